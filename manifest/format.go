@@ -1,0 +1,82 @@
+package manifest
+
+import (
+	"net/url"
+	"strings"
+)
+
+// budget is the size that the root manifest, and any manifest that lists
+// subfolders inline, stays under.
+const budget = 16 << 10
+
+// marker names the format. Updates reuse the previous tree's rows and files, so
+// raise the number whenever any tree would get different manifests.
+const marker = "<!-- gitshelf manifest, format 1 -->\n"
+
+const (
+	rootHeader = marker + `# Manifest
+
+Every document in this repository, with its path from the repository root.
+A large section links to a manifest of its own.
+This file is generated on every push and edits to it are overwritten. To change
+a row, edit the document's first heading and paragraph, or the ` + "`title` and\n`summary`" + ` in its front matter.
+`
+	tableHeader = "\n| Path | Title | Summary |\n|---|---|---|\n"
+	noDocuments = "\nNo documents yet.\n"
+	cutNote     = "\nThe root folder has too many entries to list. Run `git ls-files` to see them all.\n"
+
+	rowPrefix   = "| `"
+	linkPrefix  = "- [`"
+	rowOverhead = len("| `` |  |  |\n")
+)
+
+// isCurrentRoot reports whether text is a complete root manifest in this format.
+func isCurrentRoot(text string) bool {
+	return strings.HasPrefix(text, marker) && !strings.HasSuffix(text, cutNote)
+}
+
+func sectionHeading(name string) string {
+	return "\n## " + pathSpan(name+"/") + "\n"
+}
+
+func rootFiles(rows string) string {
+	if rows == "" {
+		return ""
+	}
+	return "\n## Root files\n" + table(rows)
+}
+
+func folderHeader(path string) string {
+	return "# Manifest of " + pathSpan(path) + "\n\n" +
+		"Generated; edits are overwritten. Paths start at the repository root.\n"
+}
+
+func table(rows string) string {
+	if rows == "" {
+		return ""
+	}
+	return tableHeader + rows
+}
+
+func formatRow(path string, desc description) string {
+	return "| " + pathSpan(path) + " | " + escapeText(desc.title) + " | " + escapeText(desc.summary) + " |\n"
+}
+
+func subfolderLinks(parent string, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("\n## Folders\n\n")
+	for _, name := range names {
+		out.WriteString(formatLink(parent, name))
+	}
+	return out.String()
+}
+
+// formatLink links from parent's manifest to that of its subfolder name.
+func formatLink(parent, name string) string {
+	// PathEscape would leave ":" and "&", which can form a scheme or an entity.
+	segment := strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+	return "- [" + pathSpan(parent+name+"/"+Name) + "](" + segment + "/" + Name + ")\n"
+}

@@ -1,0 +1,134 @@
+package manifest
+
+import (
+	"cmp"
+	"html"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// Markdown is parsed in two steps, blocks and then the inlines of the few blocks
+// that matter, because hostile input costs goldmark quadratic time in both.
+const (
+	maxNesting = 8
+	maxBlock   = 4 << 10 // bytes of one heading or paragraph
+)
+
+var blockParser = parser.NewParser(
+	parser.WithBlockParsers(shallowBlockParsers()...),
+	parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+)
+
+func shallowBlockParsers() []util.PrioritizedValue {
+	parsers := parser.DefaultBlockParsers()
+	for i, p := range parsers {
+		parsers[i].Value = shallow{p.Value.(parser.BlockParser)}
+	}
+	return parsers
+}
+
+// shallow opens no block deeper than maxNesting.
+type shallow struct{ parser.BlockParser }
+
+func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		depth++
+	}
+	// goldmark relies on a list getting its item.
+	if depth > maxNesting && parent.Kind() != ast.KindList {
+		return nil, parser.NoChildren
+	}
+	return s.BlockParser.Open(parent, reader, pc)
+}
+
+var (
+	tableDelimiter = regexp.MustCompile(`^[ :-]*\|[ :|-]*-[ :|-]*$`)
+	htmlComment    = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
+	htmlHeading    = regexp.MustCompile(`(?is)<h[1-3]\b[^>]*>(.*?)</h[1-3]>`)
+	htmlTag        = regexp.MustCompile(`<[^>]*>`)
+	// leadingMark is an alert's label or a task's box.
+	leadingMark = regexp.MustCompile(`^\[(?:![A-Za-z]+|[ xX])\](?:\s|$)`)
+	headingID   = regexp.MustCompile(`\s\{#[\w-]+\}$`)
+)
+
+// outline collects a document's first heading and first paragraph.
+type outline struct {
+	source     []byte
+	references parser.Context
+	cut        bool
+	description
+	linksOnly string // the first paragraph with no words outside links
+}
+
+// describeMarkdown returns the first heading and paragraph that hold any text.
+// cut says that the document goes on.
+func describeMarkdown(body string, cut bool) description {
+	o := outline{source: []byte(body), references: parser.NewContext(), cut: cut}
+	doc := blockParser.Parse(text.NewReader(o.source), parser.WithContext(o.references))
+	_ = ast.Walk(doc, o.visit) // visit returns no error
+	return description{title: o.title, summary: cmp.Or(o.summary, o.linksOnly)}
+}
+
+func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	if !entering {
+		return ast.WalkContinue, nil
+	}
+	switch kind := n.Kind(); {
+	case kind == ast.KindHeading && o.title == "":
+		o.title = oneLine(headingID.ReplaceAllString(o.inlines(n).text.String(), ""), maxTitle)
+	case kind == ast.KindHTMLBlock && o.title == "":
+		o.title = oneLine(headingInHTML(string(n.Lines().Value(o.source))), maxTitle)
+	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.summary == "":
+		o.paragraph(o.inlines(n))
+	}
+	if o.title != "" && o.summary != "" {
+		return ast.WalkStop, nil
+	}
+	return ast.WalkContinue, nil
+}
+
+// paragraph passes over badges, navigation bars and tables of contents.
+func (o *outline) paragraph(p *plainText) {
+	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
+	if p.hasProse {
+		o.summary = summary
+	} else if o.linksOnly == "" && strings.ContainsFunc(summary, isAlphanumeric) {
+		o.linksOnly = summary
+	}
+}
+
+// inlines returns the text of a block, up to any table in it.
+func (o *outline) inlines(block ast.Node) *plainText {
+	var lines []string
+	size := 0
+	for i := range block.Lines().Len() {
+		segment := block.Lines().At(i)
+		line := strings.TrimSpace(string(segment.Value(o.source)))
+		if i > 0 && tableDelimiter.MatchString(line) {
+			lines = lines[:i-1]
+			break
+		}
+		if size += len(line) + 1; size > maxBlock {
+			if i == 0 {
+				lines = append(lines, trimSplitRune(line[:min(len(line), maxBlock)]))
+			}
+			break
+		}
+		lines = append(lines, line)
+	}
+	return parseInlines(strings.Join(lines, "\n"), o.references, o.cut)
+}
+
+func headingInHTML(block string) string {
+	match := htmlHeading.FindStringSubmatch(htmlComment.ReplaceAllString(block, ""))
+	if match == nil {
+		return ""
+	}
+	return html.UnescapeString(htmlTag.ReplaceAllString(match[1], " "))
+}
