@@ -1,0 +1,26 @@
+// Package blob is the port to the store that holds what is too large for a
+// database row.
+package blob
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// ErrNotFound means that no blob has that key.
+var ErrNotFound = errors.New("no such blob")
+
+// Store keeps blobs under keys such as "projects/UID/packs/NAME": segments of
+// letters, digits, '.', '_' and '-', joined by slashes. It is safe for
+// concurrent use.
+type Store interface {
+	// Put streams exactly size bytes from content, and reads on to see that it
+	// ends there. When Put returns nil the blob is durable. After any error,
+	// content's included, the key holds what it held before.
+	Put(ctx context.Context, key string, content io.Reader, size int64) error
+	// Open streams a blob.
+	Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
+	// Delete removes a blob. A missing one is no error.
+	Delete(ctx context.Context, key string) error
+}

@@ -1,0 +1,129 @@
+// Package journal is the port to the source of truth: the ordered, durable
+// record of every write.
+//
+// An adapter makes no decisions. Each write is a compare-and-swap on its
+// project's sequence number, so a caller may read rows, change them and store
+// them whole: if anything moved meanwhile, the append fails and it starts over.
+package journal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+var (
+	// ErrNotFound means that no such row exists.
+	ErrNotFound = errors.New("not in the journal")
+	// ErrMoved means that another write took the sequence number first.
+	ErrMoved = errors.New("the project moved on")
+	// ErrNameTaken means that a live project has that name.
+	ErrNameTaken = errors.New("the project name is taken")
+	// ErrDuplicateWrite means that a write with that id is already stored.
+	ErrDuplicateWrite = errors.New("the write id is taken")
+)
+
+// Journal stores writes and answers questions about them. It is safe for
+// concurrent use. Projects are addressed by uid unless a name is asked for.
+type Journal interface {
+	// Append stores the whole write in one durable transaction, or nothing.
+	// After an error other than this package's, the outcome is unknown: look
+	// the write's id up with Receipt.
+	Append(ctx context.Context, write Write) error
+	// Receipt finds a write by its id, in any project.
+	Receipt(ctx context.Context, writeID string) (Receipt, error)
+
+	// Project finds a project, deleted or not.
+	Project(ctx context.Context, uid string) (Project, error)
+	// LiveProject finds the project that has the name now.
+	LiveProject(ctx context.Context, name string) (Project, error)
+	// LastDeletedProject finds the project of that name that was deleted last.
+	LastDeletedProject(ctx context.Context, name string) (Project, error)
+	Projects(ctx context.Context, query ProjectQuery) ([]Project, error)
+
+	// Events returns matching events in sequence order. It may stop short of
+	// the limit to bound the page's bytes, but never before the first event;
+	// more says whether matching events remain.
+	Events(ctx context.Context, uid string, query EventQuery) (events []gitshelf.Event, more bool, err error)
+	// Entries returns, in order, the writes that changed the repository and
+	// whose last sequence number is in (after, through]. It may stop early to
+	// bound the page's bytes; the last page is empty. It fails with
+	// ErrCompacted when after is older than the oldest checkpoint's tail.
+	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
+
+	Token(ctx context.Context, id string) (Token, error)
+	Tokens(ctx context.Context, uid string, query TokenQuery) ([]Token, error)
+	// Demand finds a demand whatever the letter case of its id.
+	Demand(ctx context.Context, uid, id string) (Demand, error)
+	// Demands lists by lower-cased id, after the given one.
+	Demands(ctx context.Context, uid, after string, limit int) ([]Demand, error)
+	Attention(ctx context.Context, uid string, query AttentionQuery) ([]AttentionItem, error)
+	// ProjectsWithDueAttention lists the uids of live projects that have a
+	// pending item whose OpensAt is not after now.
+	ProjectsWithDueAttention(ctx context.Context, now time.Time) ([]string, error)
+	// RefOwner says who created a ref that exists.
+	RefOwner(ctx context.Context, uid, ref string) (string, error)
+
+	// Checkpoints returns the project's checkpoints, newest first: at most two.
+	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
+	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
+	// newer than all others. It keeps the one before and every entry after
+	// that one; older checkpoints and entries go (their events and receipts
+	// stay). It returns the blob keys that only those referred to.
+	AddCheckpoint(ctx context.Context, uid string, checkpoint Checkpoint) (unused []string, err error)
+
+	// SigningKeys returns the keys, newest first.
+	SigningKeys(ctx context.Context) ([]SigningKey, error)
+	AddSigningKey(ctx context.Context, key SigningKey) error
+	DeleteSigningKey(ctx context.Context, id string) error
+
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// ErrCompacted means that a checkpoint has replaced the entries asked for.
+var ErrCompacted = errors.New("the entries were replaced by a checkpoint")
+
+// ProjectQuery selects a page of projects, ordered by name and then uid.
+type ProjectQuery struct {
+	// DeletedSince, when set, selects projects deleted at or after it instead
+	// of live ones.
+	DeletedSince time.Time
+	// AfterName and AfterUID are those of the last project already seen.
+	AfterName, AfterUID string
+	Limit               int
+}
+
+// EventQuery selects a page of events.
+type EventQuery struct {
+	After int64
+	Limit int
+	Type  gitshelf.EventType
+	// Demand matches the demand that an event is about: its Demand, its
+	// Grant's or its Attention's if it has one, and otherwise its Actor's.
+	Demand string
+	// Latest takes the page from the end of the matches instead of the start.
+	Latest bool
+}
+
+// TokenQuery selects a page of tokens, ordered by id.
+type TokenQuery struct {
+	Demand string
+	// LiveAt, when set, leaves out revoked tokens and those expired by then.
+	LiveAt time.Time
+	After  string
+	// Limit is unbounded when zero.
+	Limit int
+}
+
+// AttentionQuery selects a page of attention items, ordered by id.
+type AttentionQuery struct {
+	Owner string
+	// States keeps only items in one of these states, when there are any.
+	States []gitshelf.AttentionState
+	After  string
+	// Limit is unbounded when zero.
+	Limit int
+}

@@ -1,0 +1,119 @@
+package journal
+
+import (
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+// Write is everything that one transaction stores.
+type Write struct {
+	// ID is unique across projects.
+	ID string
+	// Fingerprint identifies the request, to tell a repeat from a reused id.
+	Fingerprint string
+	// Project is the project's row as the write leaves it, except that its Seq
+	// is the one that the write was decided at. Seq 0 creates the project.
+	Project Project
+	// Events number Project.Seq+1 onwards. There is at least one.
+	Events []gitshelf.Event
+
+	// Packs and Refs change the repository. A write with either makes an Entry.
+	Packs []Pack
+	Refs  []RefChange
+
+	// These rows are inserted, or replace the row with the same id.
+	Tokens    []Token
+	Demands   []Demand
+	Attention []AttentionItem
+}
+
+// Receipt says where a write went.
+type Receipt struct {
+	ProjectUID        string
+	Fingerprint       string
+	FirstSeq, LastSeq int64
+}
+
+// Project is a project's row. CloneURL is not stored.
+type Project struct {
+	gitshelf.Project
+	// Epoch advances when history is replaced, which voids copies and caches.
+	Epoch int64
+	// RepoSeq is the Seq of the latest Entry, kept by the adapter, so that a
+	// copy can tell that it is current without asking for entries.
+	RepoSeq int64
+}
+
+// Entry is the part of a write that a bare copy replays.
+type Entry struct {
+	// Seq is that of the write's last event.
+	Seq   int64
+	Packs []Pack
+	Refs  []RefChange
+}
+
+// Pack is a self-contained git pack, held in Data or in the blob store.
+type Pack struct {
+	// Checksum is the pack's trailer, which also names its file.
+	Checksum plumbing.Hash
+	Size     int64
+	Data     []byte
+	BlobKey  string
+}
+
+// RefChange moves a ref. A zero Old creates it, and a zero New deletes it.
+type RefChange struct {
+	Name     string
+	Old, New plumbing.Hash
+	// Owner is recorded when the ref is created. Entries do not return it.
+	Owner string
+}
+
+// Ref is a ref's value.
+type Ref struct {
+	Name string
+	ID   plumbing.Hash
+}
+
+// Checkpoint is a whole repository at one sequence number. Its packs are all
+// in the blob store.
+type Checkpoint struct {
+	Seq   int64
+	Head  string
+	Refs  []Ref
+	Packs []Pack
+}
+
+// Token is a demand token's row.
+type Token struct {
+	gitshelf.Token
+	ProjectUID string
+	// KeyID names the key that signed it.
+	KeyID string
+}
+
+// Demand is a demand's row.
+type Demand struct {
+	gitshelf.Demand
+	// LastLanded is the last commit that it pushed to a shelf's main.
+	LastLanded plumbing.Hash
+}
+
+// AttentionItem is an attention item's row.
+type AttentionItem struct {
+	gitshelf.AttentionItem
+	// Owner is whose landings can resolve it.
+	Owner string
+	// Outstanding are the paths that the owner has not landed since.
+	Outstanding []string
+}
+
+// SigningKey is a token signing key, sealed with the master key.
+type SigningKey struct {
+	ID        string
+	Sealed    []byte
+	CreatedAt time.Time
+}

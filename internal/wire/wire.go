@@ -1,0 +1,93 @@
+// Package wire holds the JSON shapes that the REST server and its client share
+// and that have no place in the public vocabulary.
+package wire
+
+import "github.com/gitshelf/gitshelf"
+
+// Prefix is where the REST API lives.
+const Prefix = "/api/v1"
+
+// Header names.
+const (
+	CommitHeader         = "Gitshelf-Commit"
+	IdempotencyKeyHeader = "Idempotency-Key"
+)
+
+// ImportOption is the push option that lets an admin land unrelated history.
+const ImportOption = "gitshelf.import"
+
+// Problem is an RFC 9457 problem document.
+type Problem struct {
+	Type   string        `json:"type"`
+	Title  string        `json:"title"`
+	Status int           `json:"status"`
+	Detail string        `json:"detail"`
+	Code   gitshelf.Code `json:"code"`
+	Fix    string        `json:"fix" doc:"The command or change that gets the request accepted"`
+	Paths  []string      `json:"paths,omitempty"`
+}
+
+// TokenRequest is gitshelf.TokenRequest with its duration as text.
+type TokenRequest struct {
+	Demand string           `json:"demand" example:"fix-login"`
+	Person *gitshelf.Person `json:"person,omitempty"`
+	Agent  string           `json:"agent,omitempty" doc:"The agent thread"`
+	Access gitshelf.Access  `json:"access" doc:"read or write"`
+	TTL    string           `json:"ttl,omitempty" example:"15m" doc:"15m by default, 24h at most"`
+	Paths  []string         `json:"paths,omitzero" doc:"Files and folders that it may write; by default all but other demands' folders"`
+}
+
+// CommitRequest is gitshelf.CommitRequest with its bytes as text.
+type CommitRequest struct {
+	Message string     `json:"message"`
+	Base    string     `json:"base,omitempty" doc:"With it the commit is merged; without it the files are overwritten"`
+	Branch  string     `json:"branch,omitempty" doc:"The default branch when absent"`
+	Files   []FileEdit `json:"files"`
+}
+
+// FileEdit sets exactly one of Content, ContentBase64 and Delete.
+type FileEdit struct {
+	Path          string  `json:"path"`
+	Content       *string `json:"content,omitempty"`
+	ContentBase64 *string `json:"contentBase64,omitempty"`
+	Delete        bool    `json:"delete,omitempty"`
+}
+
+// UndeleteRequest restores a project.
+type UndeleteRequest struct {
+	As string `json:"as,omitempty" doc:"A new org/name, for when the old one is taken"`
+}
+
+// ProjectList is one page of projects, by name.
+type ProjectList struct {
+	Projects []gitshelf.Project `json:"projects"`
+	Next     string             `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
+}
+
+// TokenList is one page of tokens, oldest first.
+type TokenList struct {
+	Tokens []gitshelf.Token `json:"tokens"`
+	Next   string           `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
+}
+
+// DemandList is one page of demands, by id.
+type DemandList struct {
+	Demands []gitshelf.Demand `json:"demands"`
+	Next    string            `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
+}
+
+// AttentionList is one page of attention items, oldest first.
+type AttentionList struct {
+	Items []gitshelf.AttentionItem `json:"items"`
+	Next  string                   `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
+}
+
+// RefList is every visible ref, by name.
+type RefList struct {
+	Refs []gitshelf.Ref `json:"refs"`
+}
+
+// SigningKey names the key that signs new tokens.
+type SigningKey struct {
+	ID string `json:"id"`
+}
