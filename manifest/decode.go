@@ -27,7 +27,8 @@ func decode(head []byte, cut bool) (string, bool) {
 		text = trimSplitRune(text)
 	}
 	text, known := mendStrayBytes(text)
-	return lineEndings.Replace(text), known
+	// Colour codes go before parsing, where their brackets would open links.
+	return terminalCode.ReplaceAllString(lineEndings.Replace(text), ""), known
 }
 
 // trimSplitRune drops what a cut has left of the last character.

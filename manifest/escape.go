@@ -37,10 +37,13 @@ func parsePathSpan(text string) string {
 	return span
 }
 
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
 // oneLine returns text without hidden characters, its white space collapsed,
 // in at most limit runes. The result shares no memory with text.
 func oneLine(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(strings.Map(dropHidden, text)), " "))
+	text = strings.Map(dropHidden, terminalCode.ReplaceAllString(text, ""))
+	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) <= limit {
 		return string(runes)
 	}
@@ -62,9 +65,14 @@ func dropHidden(r rune) rune {
 	return r
 }
 
+// mailbox is what may precede an "@", apart from the backtick and the pipe, whose
+// backslashes end an address. Any of it left outside a code span could start an
+// e-mail link that runs through the opening backtick.
+const mailbox = `\w.+!#$%&'*/=?^{}~-`
+
 var (
 	// address matches whatever GFM could turn into an autolink, with the rest of its word.
-	address = regexp.MustCompile(`(?i)[\w.+-]*(?:://|www\.|@[\w-]*\.[\w-])[\w./:@%#?=&+~-]*`)
+	address = regexp.MustCompile(`(?i)[` + mailbox + `]*(?:://|www\.|@[\w-]*\.[\w-])[:@` + mailbox + `]*`)
 	entity  = regexp.MustCompile(`^&#?\w+;`)
 )
 
@@ -75,7 +83,7 @@ func escapeText(text string) string {
 	e := escaper{text: text}
 	pos := 0
 	for _, match := range address.FindAllStringIndex(text, -1) {
-		span := strings.TrimRight(text[match[0]:match[1]], ".:?")
+		span := strings.TrimRight(text[match[0]:match[1]], ".:?!'")
 		e.escape(pos, match[0])
 		e.out.WriteString("`" + span + "`")
 		pos = match[0] + len(span)

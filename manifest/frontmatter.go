@@ -74,11 +74,14 @@ func parseYAML(block string) (fields, bool) {
 // It may be unclosed, or no front matter but a horizontal rule, and then a
 // closer is only a later rule: prose before it starts the body.
 func brokenEnd(lines []string, closer int) int {
+	seenField := false
 	for i, line := range lines {
 		if i == closer {
 			return i + 1
 		}
-		if line == "" || fieldLine.MatchString(line) || strings.ContainsAny(line[:1], " \t-") {
+		isField := fieldLine.MatchString(line)
+		seenField = seenField || isField
+		if line == "" || isField || seenField && strings.ContainsAny(line[:1], " \t-") {
 			continue
 		}
 		afterBlank := i > 0 && lines[i-1] == ""

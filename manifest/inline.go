@@ -8,17 +8,16 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	htmlrenderer "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
+// inlineParser leaves tildes alone: struck-out words must not read as affirmed.
 var inlineParser = parser.NewParser(
 	parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
 	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-	parser.WithInlineParsers(util.Prioritized(extension.NewStrikethroughParser(), 500)),
 )
 
 // markup matches the inline HTML that documents use. Any other tag is more

@@ -17,6 +17,8 @@ import (
 const (
 	maxNesting = 8
 	maxBlock   = 4 << 10 // bytes of one heading or paragraph
+	maxInlines = 8 << 10 // bytes of all those tried
+	leastBlock = 32      // what a block counts for, however short
 )
 
 var blockParser = parser.NewParser(
@@ -62,6 +64,7 @@ type outline struct {
 	source     []byte
 	references parser.Context
 	cut        bool
+	spent      int // of maxInlines
 	description
 	linksOnly string // the first paragraph with no words outside links
 }
@@ -87,7 +90,7 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.summary == "":
 		o.paragraph(o.inlines(n))
 	}
-	if o.title != "" && o.summary != "" {
+	if o.title != "" && o.summary != "" || o.spent >= maxInlines {
 		return ast.WalkStop, nil
 	}
 	return ast.WalkContinue, nil
@@ -122,7 +125,9 @@ func (o *outline) inlines(block ast.Node) *plainText {
 		}
 		lines = append(lines, line)
 	}
-	return parseInlines(strings.Join(lines, "\n"), o.references, o.cut)
+	joined := strings.Join(lines, "\n")
+	o.spent += max(len(joined), leastBlock)
+	return parseInlines(joined, o.references, o.cut)
 }
 
 func headingInHTML(block string) string {

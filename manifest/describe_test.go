@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+)
+
+func utf16(order xunicode.Endianness, text string) string {
+	encoded, err := xunicode.UTF16(order, xunicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
+
+var describeCases = map[string]struct{ content, title, summary string }{
+	"atx":                 {"## T ##\n\nOne\ntwo.\n\nLater.", "T", "One two."},
+	"setext":              {"T\n===\nS", "T", "S"},
+	"no heading":          {"S", "", "S"},
+	"empty heading":       {"#\n\n# T {#id}", "T", ""},
+	"inline markup":       {"# **A** `b\\*` [c](d) ~~e~~\n\n\\*x\\* &amp; \\&amp; &#233;<br>y <b>z</b>", `A b\* c ~~e~~`, "*x* & &amp; é y z"},
+	"placeholders":        {"# List<T>\n\nIn demand/<id>/.", "List<T>", "In demand/<id>/."},
+	"comment first":       {"<!--\n# no\n\nno\n-->\n# T <!-- no -->\nS", "T", "S"},
+	"fence first":         {"```sh\n# no\n\nno\n```\n# T\nS", "T", "S"},
+	"badges":              {"# T [![ci](a)](b)\n[![a][b]][c]\n![d](e)\n\nS\n\n[b]: x\n[c]: y", "T", "S"},
+	"badges in long file": {"# T\n[![a][b]][c]\n\nS\n\n" + strings.Repeat("é\n", maxRead) + "\n[b]: x\n[c]: y", "T", "S"},
+	"contents first":      {"# T\n- [A](#a)\n- [B](#b)\n\nS", "T", "S"},
+	"only a link":         {"# T\n[S](x)", "T", "S"},
+	"list":                {"# T\n- [ ] S\n- later", "T", "S"},
+	"alert":               {"# T\n> [!NOTE]\n> S", "T", "S"},
+	"table first":         {"# T\n| a | b |\n|---|---|\n| c | d |\n\nS", "T", "S"},
+	"html heading":        {"<h1 align=center><img src=x> A &amp; B</h1>\n\nS\n\n## Install", "A & B", "S"},
+	"hidden characters":   {"# a\u202eb\x1b\u200b\tc &#x202e;&#10;d", "ab c d", ""},
+	"colour codes":        {"# \x1b[1;32mT\x1b[0m\n\x1b[32mS\x1b[0m(s)", "T", "S(s)"},
+	"long title":          {"# " + strings.Repeat("日", 200), strings.Repeat("日", maxTitle-1) + "…", ""},
+	"long summary":        {strings.Repeat("word ", 9000), "", strings.Repeat("word ", 31) + "word…"},
+	"past the limit":      {strings.Repeat("\n", maxRead) + "# T", "", ""},
+
+	"front matter":      {"---\ntitle: T\ndescription: no\nsummary: >\n  S\n  s\n---\n# no", "T", "S s"},
+	"description":       {"---\nDescription: 'S'\ntags: [a]\n...\n# T\nno", "T", "S"},
+	"not text":          {"---\ntitle: [a, b]\nsummary: null\n---\n# T\nS", "T", "S"},
+	"number and alias":  {"---\nname: &n S\ntitle: 1.10\nsummary: *n\n---", "1.10", "S"},
+	"empty matter":      {"---\n---\n# T\nS", "T", "S"},
+	"colon in value":    {"---\ntitle: Fix: it\n\n# note\nx: y\n---\nS", "Fix: it", "S"},
+	"broken":            {"---\ntitle: [a, b\n{{{\n---\n# T\nS", "T", "S"},
+	"unclosed quote":    {"---\ntitle: \"T\n---\nS", "T", "S"},
+	"unclosed":          {"---\nauthor: a\n# T\nS", "T", "S"},
+	"unclosed and rule": {"---\nauthor: a\n\n# T\n\nS\n\n---\nlater", "T", "S"},
+	"rule first":        {"---\n# T\nS\n\n---\nlater", "T", "S"},
+	"rule and list":     {"---\n\n- S\n", "", "S"},
+	"toml":              {"+++\ntitle = \"T\"\n\n[extra]\na = 1\n+++\nS", "T", "S"},
+
+	"bom and crlf": {"\ufeff---\r\ntitle: T\r\n---\r\nOne\r\ntwo\r\n", "T", "One two"},
+	"lone cr":      {"T\r=\r\rS\r\rlater", "T", "S"},
+	"utf-16le":     {utf16(xunicode.LittleEndian, "# Té😀\r\n\r\nS"), "Té😀", "S"},
+	"utf-16be":     {utf16(xunicode.BigEndian, "# Té\n\nS"), "Té", "S"},
+	"windows-1252": {"# Caf\xe9\n\x93S\x94", "Café", "“S”"},
+	"windows-1251": {"# \xcf\xf0\xe8\xe2\xe5\xf2", "", "Binary file, or text in an unknown encoding."},
+	"empty":        {"", "", "Empty file."},
+	"blank":        {"\ufeff \r\n", "", "Empty file."},
+	"binary":       {"# T\x00", "", "Binary file."},
+	"lfs":          {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "", "Git LFS pointer; the content is stored apart."},
+}
+
+func TestDescribe(t *testing.T) {
+	for name, tc := range describeCases {
+		t.Run(name, func(t *testing.T) {
+			if got, want := describe(markdownFile, []byte(tc.content)), (description{tc.title, tc.summary}); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+// pathological returns documents that cost naive parsers far more than their size.
+func pathological() map[string]string {
+	repeat := func(s string) string { return strings.Repeat(s, maxRead/len(s)) }
+	return map[string]string{
+		"quotes":      repeat(">"),
+		"lists":       repeat("- ") + "a",
+		"brackets":    repeat("["),
+		"open links":  repeat("[a]("),
+		"link blocks": repeat(strings.Repeat("[](", 1300) + "\n\n"),
+		"emphasis":    repeat(strings.Repeat("*. _", 1000) + "\n\n"),
+		"backticks":   repeat("`a``"),
+		"comments":    "a" + repeat("<!--"),
+		"definitions": repeat("[a]: b\n"),
+		"open labels": repeat("[a\n"),
+		"paragraphs":  repeat(".\n\n"),
+		"table":       strings.Repeat("|a", 4000) + "\n" + strings.Repeat("|-", 4000) + "\n" + repeat("a\n"),
+		"yaml depth":  "---\na: " + strings.Repeat("[", 8000) + "\n---\n",
+		"yaml alias":  "---\na: &a [x]\n" + strings.Repeat("a: &a [*a,*a,*a,*a]\n", 300) + "title: *a\n---\n",
+	}
+}
+
+func FuzzDescribe(f *testing.F) {
+	for _, tc := range describeCases {
+		f.Add([]byte(tc.content))
+	}
+	for _, content := range pathological() {
+		f.Add([]byte(content))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		desc := describe(markdownFile, content)
+		if utf8.RuneCountInString(desc.title) > maxTitle || utf8.RuneCountInString(desc.summary) > maxSummary {
+			t.Errorf("too long: %q", desc)
+		}
+		hidden := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
+		if text := desc.title + desc.summary; !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) {
+			t.Errorf("not a clean line: %q", desc)
+		}
+		checkRow(t, desc)
+	})
+}
