@@ -1,0 +1,157 @@
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/seal"
+)
+
+// Config is what an Authority needs.
+type Config struct {
+	Journal journal.Journal
+	// Sealer protects the signing keys in the journal.
+	Sealer *seal.Sealer
+	// AdminToken opens everything. When it is empty, no secret does.
+	AdminToken string
+	// Now is time.Now when nil.
+	Now func() time.Time
+}
+
+// Authority signs and verifies credentials. It is safe for concurrent use, and
+// any number of them may share a journal.
+type Authority struct {
+	journal   journal.Journal
+	keys      *keyring
+	adminHash [sha256.Size]byte
+	now       func() time.Time
+}
+
+// NewAuthority opens the journal's signing keys, and makes the first if there
+// is none. It fails if they were sealed with another master key.
+func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
+	if cfg.Journal == nil || cfg.Sealer == nil {
+		return nil, errors.New("an authority needs a journal and a sealer: set both in auth.Config")
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	keys := &keyring{journal: cfg.Journal, sealer: cfg.Sealer, now: cfg.Now}
+	if _, err := keys.current(ctx); err != nil {
+		return nil, err
+	}
+	return &Authority{
+		journal:   cfg.Journal,
+		keys:      keys,
+		adminHash: sha256.Sum256([]byte(strings.TrimSpace(cfg.AdminToken))),
+		now:       cfg.Now,
+	}, nil
+}
+
+// Authenticate says who holds the secret, ignoring white space around it. A
+// secret that opens nothing gets gitshelf.ErrUnauthenticated. Any other error
+// is the server's fault and says nothing about the secret.
+func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, error) {
+	secret = strings.TrimSpace(secret)
+	if secret == "" {
+		return Caller{}, missingToken()
+	}
+	// Comparing hashes hides the admin token's length too.
+	if hash := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(hash[:], a.adminHash[:]) == 1 {
+		return Admin(), nil
+	}
+	claims, err := a.verify(ctx, secret)
+	if err != nil {
+		return Caller{}, err
+	}
+	held, err := a.standingGrant(ctx, claims.ID, claims.ProjectUID)
+	if err != nil {
+		return Caller{}, err
+	}
+	if !a.now().Before(held.token.ExpiresAt) {
+		return Caller{}, a.unlessDemandClosed(ctx, held, held.expired())
+	}
+	return held.caller(), nil
+}
+
+// Recheck refuses a caller whose token was revoked, or whose project was
+// deleted, since it was authenticated. It lets an expired token pass, so that
+// a long transfer can finish.
+func (a *Authority) Recheck(ctx context.Context, c Caller) error {
+	switch {
+	case c.isAdmin():
+		return nil
+	case !c.IsDemand():
+		return missingToken()
+	}
+	_, err := a.standingGrant(ctx, c.Actor.Token, c.ProjectUID)
+	return err
+}
+
+// CurrentKeyID names the key that signs new tokens, which it replaces after 30 days.
+func (a *Authority) CurrentKeyID(ctx context.Context) (string, error) {
+	return a.keys.current(ctx)
+}
+
+// RotateKey makes a new key sign from now on. Live tokens keep working.
+func (a *Authority) RotateKey(ctx context.Context) (id string, err error) {
+	return a.keys.rotate(ctx)
+}
+
+// grant is a token's row with its project's.
+type grant struct {
+	token   journal.Token
+	project journal.Project
+}
+
+// standingGrant reads a grant, and refuses one that was withdrawn.
+func (a *Authority) standingGrant(ctx context.Context, tokenID, projectUID string) (grant, error) {
+	var held grant
+	var err error
+	if held.token, err = a.journal.Token(ctx, tokenID); err == nil {
+		held.project, err = a.journal.Project(ctx, held.token.ProjectUID)
+	}
+	switch {
+	case errors.Is(err, journal.ErrNotFound):
+		return grant{}, foreignToken()
+	case err != nil:
+		return grant{}, fmt.Errorf("look up token %q: %w", tokenID, err)
+	case held.token.ProjectUID != projectUID:
+		return grant{}, foreignToken()
+	case !held.project.DeletedAt.IsZero():
+		return grant{}, held.projectDeleted()
+	case !held.token.RevokedAt.IsZero():
+		return grant{}, a.unlessDemandClosed(ctx, held, held.revoked())
+	}
+	return held, nil
+}
+
+// unlessDemandClosed replaces a refusal whose fix is a new token for the same
+// demand, when that demand can get no more.
+func (a *Authority) unlessDemandClosed(ctx context.Context, held grant, refused error) error {
+	demand, err := a.journal.Demand(ctx, held.token.ProjectUID, held.token.Demand)
+	if err == nil && demand.State == gitshelf.DemandClosed {
+		return held.demandClosed(demand)
+	}
+	return refused
+}
+
+func (g grant) caller() Caller {
+	return Caller{
+		ProjectUID: g.token.ProjectUID,
+		Identity: gitshelf.Identity{
+			Actor:     gitshelf.Actor{Person: g.token.Person, Demand: g.token.Demand, Agent: g.token.Agent, Token: g.token.ID},
+			Access:    g.token.Access,
+			Project:   g.project.Name,
+			Paths:     g.token.Paths,
+			ExpiresAt: g.token.ExpiresAt,
+		},
+	}
+}
