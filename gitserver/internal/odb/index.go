@@ -1,0 +1,102 @@
+package odb
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"sort"
+
+	"golang.org/x/sys/unix"
+)
+
+// The layout of a version 2 pack index.
+const (
+	idSize      = len(ID{})
+	indexMagic  = "\xfftOc\x00\x00\x00\x02"
+	fanoutEnd   = len(indexMagic) + 256*4
+	largeOffset = 1 << 31
+	// An index above this size is mapped, so that it costs no heap.
+	mapThreshold = 256 << 10
+)
+
+// index is a pack's .idx file.
+type index struct {
+	data   []byte
+	count  int
+	mapped bool
+}
+
+func openIndex(path string) (x index, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return index{}, err
+	}
+	if x.mapped = info.Size() > mapThreshold; x.mapped {
+		x.data, err = mapFile(path, int(info.Size()))
+	} else {
+		x.data, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return index{}, err
+	}
+	if len(x.data) >= fanoutEnd && bytes.HasPrefix(x.data, []byte(indexMagic)) {
+		x.count = x.fanout(255)
+		if len(x.data) >= fanoutEnd+x.count*(idSize+8)+2*idSize {
+			return x, nil
+		}
+	}
+	x.close()
+	return index{}, fmt.Errorf("%w: %s is no whole pack index", ErrCorrupt, path)
+}
+
+func mapFile(path string, size int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
+}
+
+func (x index) close() {
+	if x.mapped {
+		_ = unix.Munmap(x.data) // fails only on a range that is not mapped
+	}
+}
+
+// fanout is the number of ids whose first byte is at most b.
+func (x index) fanout(b int) int {
+	if b < 0 {
+		return 0
+	}
+	return int(binary.BigEndian.Uint32(x.data[len(indexMagic)+4*b:]))
+}
+
+func (x index) id(i int) ID { return ID(x.data[fanoutEnd+i*idSize:]) }
+
+func (x index) offset(i int) int64 {
+	table := fanoutEnd + x.count*(idSize+4)
+	small := binary.BigEndian.Uint32(x.data[table+4*i:])
+	if small&largeOffset == 0 {
+		return int64(small)
+	}
+	return int64(binary.BigEndian.Uint64(x.data[table+4*x.count+8*int(small&^largeOffset):]))
+}
+
+// search returns the position of the first id that is not below id.
+func (x index) search(id ID) int {
+	low, high := min(x.fanout(int(id[0])-1), x.count), min(x.fanout(int(id[0])), x.count)
+	return low + sort.Search(high-low, func(i int) bool {
+		return bytes.Compare(x.data[fanoutEnd+(low+i)*idSize:][:idSize], id[:]) >= 0
+	})
+}
+
+func (x index) find(id ID) (offset int64, ok bool) {
+	if i := x.search(id); i < x.count && x.id(i) == id {
+		return x.offset(i), true
+	}
+	return 0, false
+}
+
+func (x index) packChecksum() ID { return ID(x.data[len(x.data)-2*idSize:]) }

@@ -1,0 +1,172 @@
+// Package odb reads and makes git objects without starting a process.
+//
+// It reads packs by itself because go-git's storage is not safe for concurrent
+// use and loads every index onto the heap. Objects live in three layers: the
+// repository's packs, packs staged by a push, and objects made in memory.
+package odb
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// ID is a git object id.
+type ID = plumbing.Hash
+
+// MaxObjectBytes is the largest object that is read into memory.
+const MaxObjectBytes = 32 << 20
+
+var (
+	// ErrCorrupt means that the files on disk are damaged, or lack an object
+	// that another refers to.
+	ErrCorrupt = errors.New("the repository is damaged")
+	// ErrUnreadable means that an object is sound but only git can read it.
+	ErrUnreadable = errors.New("the object cannot be read in process")
+	// ErrTooLarge is the usual reason: the object, or a delta base of it, is
+	// over MaxObjectBytes.
+	ErrTooLarge = fmt.Errorf("%w: it is too large", ErrUnreadable)
+)
+
+type rawObject struct {
+	kind plumbing.ObjectType
+	data []byte
+}
+
+// Store is one request's view of a repository. It is not safe for concurrent
+// use, and does not retain the packs that it is given.
+type Store struct {
+	cache  *Cache
+	shared *Facts
+	// local holds facts about objects that the repository may never gain.
+	local *Facts
+
+	stored []*Pack
+	staged []*Pack
+	made   map[ID]rawObject
+}
+
+// NewStore returns a view of packs. Facts belong to that one repository.
+func NewStore(cache *Cache, facts *Facts, packs []*Pack) *Store {
+	return &Store{cache: cache, shared: facts, local: NewFacts(), stored: packs, made: map[ID]rawObject{}}
+}
+
+// Rebase moves the view to a later state of the repository. It keeps the
+// staged packs and forgets the objects made in memory.
+func (s *Store) Rebase(packs []*Pack) {
+	s.stored = packs
+	clear(s.made)
+}
+
+// Stage makes a pack that is not yet part of the repository readable.
+func (s *Store) Stage(pack *Pack) { s.staged = append(s.staged, pack) }
+
+// Has reports whether any layer holds the object.
+func (s *Store) Has(id ID) bool {
+	_, made := s.made[id]
+	return made || s.isPacked(id)
+}
+
+// IsStored reports whether the repository itself holds the object.
+func (s *Store) IsStored(id ID) bool {
+	pack, _ := locate(s.stored, id)
+	return pack != nil
+}
+
+func (s *Store) isPacked(id ID) bool {
+	pack, _ := locate(s.staged, id)
+	return pack != nil || s.IsStored(id)
+}
+
+func locate(packs []*Pack, id ID) (*Pack, int64) {
+	for _, pack := range slices.Backward(packs) {
+		if offset, ok := pack.index.find(id); ok {
+			return pack, offset
+		}
+	}
+	return nil, 0
+}
+
+// fromPack calls read on the pack that holds id, and classifies its failure.
+func fromPack[T any](s *Store, id ID, read func(*Pack, *entryReader, int64) (T, error)) (value T, err error) {
+	pack, offset := locate(s.stored, id)
+	if pack == nil {
+		pack, offset = locate(s.staged, id)
+	}
+	if pack == nil {
+		return value, fmt.Errorf("%w: object %s is missing", ErrCorrupt, id)
+	}
+	r := entryReaders.Get().(*entryReader)
+	defer entryReaders.Put(r)
+	value, err = read(pack, r, offset)
+	switch {
+	case err == nil:
+		return value, nil
+	case errors.Is(err, ErrUnreadable):
+		return value, fmt.Errorf("read object %s: %w", id, err)
+	}
+	return value, fmt.Errorf("%w: read object %s: %w", ErrCorrupt, id, err)
+}
+
+// Kind returns the type of an object that exists.
+func (s *Store) Kind(id ID) (plumbing.ObjectType, error) {
+	if object, ok := s.made[id]; ok {
+		return object.kind, nil
+	}
+	return fromPack(s, id, (*Pack).kind)
+}
+
+// Size returns the size of an object that exists.
+func (s *Store) Size(id ID) (int64, error) {
+	if object, ok := s.made[id]; ok {
+		return int64(len(object.data)), nil
+	}
+	return fromPack(s, id, (*Pack).size)
+}
+
+// Blob returns a file's bytes, which the caller must not change.
+func (s *Store) Blob(id ID) ([]byte, error) { return s.read(id, plumbing.BlobObject) }
+
+func (s *Store) read(id ID, want plumbing.ObjectType) (_ []byte, err error) {
+	object, ok := s.made[id]
+	if !ok {
+		object, err = fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (rawObject, error) {
+			return p.read(r, s.cache, offset)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if object.kind != want {
+		return nil, fmt.Errorf("object %s is a %s, not a %s", id, object.kind, want)
+	}
+	return object.data, nil
+}
+
+// Put makes an object in memory. It keeps data, which must not change.
+func (s *Store) Put(kind plumbing.ObjectType, data []byte) ID {
+	id := plumbing.ComputeHash(kind, data)
+	s.made[id] = rawObject{kind, data}
+	return id
+}
+
+// Expand returns up to two stored ids that start with the given hex digits.
+func (s *Store) Expand(prefix string) []ID {
+	const zeros = "0000000000000000000000000000000000000000"
+	lowest := plumbing.NewHash(prefix + zeros[len(prefix):])
+	var found []ID
+	for _, pack := range s.stored {
+		for i := pack.index.search(lowest); i < pack.index.count && len(found) < 2; i++ {
+			id := pack.index.id(i)
+			if id.String()[:len(prefix)] != prefix {
+				break
+			}
+			if !slices.Contains(found, id) {
+				found = append(found, id)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,53 @@
+package git
+
+import (
+	"fmt"
+	"os"
+)
+
+// ServerRefs is the namespace of the server's own refs.
+const ServerRefs = "refs/gitshelf/"
+
+var settings = [][2]string{
+	// A bare copy is rebuilt from the journal, so syncing it buys nothing.
+	{"core.fsync", "none"},
+	// The server repacks by itself, and must never lose an unreachable object.
+	{"gc.auto", "0"},
+	{"maintenance.auto", "false"},
+	// These keep git's memory from following the size of the repository.
+	{"core.bigFileThreshold", "50m"},
+	{"core.packedGitLimit", "256m"},
+	{"core.packedGitWindowSize", "32m"},
+	{"pack.windowMemory", "100m"},
+	// Partial clones fetch objects by id, and a stateless v0 fetch may ask for
+	// a tip that has just moved. Protocol v2 allows both regardless.
+	{"uploadpack.allowFilter", "true"},
+	{"uploadpack.allowAnySHA1InWant", "true"},
+	{"transfer.hideRefs", ServerRefs},
+	// A new file must stay where its author put it, and the in-process merge
+	// could not agree with git otherwise.
+	{"merge.directoryRenames", "false"},
+	// Some versions read HEAD's .gitattributes in a bare repository, which
+	// would let pushed content choose merge drivers. This is the empty tree.
+	{"attr.tree", "4b825dc642cb6eb9a060e54bf8d69288fbee4904"},
+	{"core.quotePath", "false"},
+}
+
+var fixedEnvironment = func() []string {
+	env := []string{
+		"GIT_CONFIG_GLOBAL=" + os.DevNull,
+		"GIT_CONFIG_SYSTEM=" + os.DevNull,
+		"GIT_ATTR_NOSYSTEM=1",
+		"GIT_TERMINAL_PROMPT=0",
+		"GIT_NO_REPLACE_OBJECTS=1",
+		"GIT_LITERAL_PATHSPECS=1",
+		"LC_ALL=C",
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)),
+	}
+	for i, setting := range settings {
+		env = append(env,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	return env
+}()
