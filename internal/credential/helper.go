@@ -1,0 +1,101 @@
+// Package credential is the git credential helper that hands a token file to
+// one server, and the rules for tokens and server URLs that its callers share.
+// It is linked into the sandbox's helper, so it stays clear of net/http.
+package credential
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+// The variables that name the server and the token file.
+const (
+	URLVariable       = "GITSHELF_URL"
+	TokenFileVariable = "GITSHELF_TOKEN_FILE"
+)
+
+// DefaultTokenFile is where a container has its token.
+const DefaultTokenFile = "/var/run/gitshelf/token"
+
+// Usage is the helper's command line.
+const Usage = "credential [--url URL] [--token-file FILE] get|store|erase"
+
+// RenewFix says how to fill a token file.
+const RenewFix = "write a token to it with: gitshelf token create ORG/NAME --demand DEMAND --out FILE"
+
+// Run answers one call from git; see gitcredentials(7). It returns
+// flag.ErrHelp when args ask for help.
+func Run(args []string, stdin io.Reader, stdout io.Writer) error {
+	flags := flag.NewFlagSet("credential", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	rawURL := flags.String("url", os.Getenv(URLVariable), "")
+	tokenFile := flags.String("token-file", cmp.Or(os.Getenv(TokenFileVariable), DefaultTokenFile), "")
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		return err
+	case err != nil:
+		return invalid(err.Error(), "run it as: "+Usage)
+	case flags.NArg() != 1:
+		return invalid("the credential helper takes one action", "run it as: "+Usage)
+	}
+	// Git asks helpers to ignore actions that they do not know.
+	if flags.Arg(0) != "get" {
+		_, err := io.Copy(io.Discard, stdin)
+		return err
+	}
+	return get(*rawURL, *tokenFile, stdin, stdout)
+}
+
+func get(rawURL, tokenFile string, stdin io.Reader, stdout io.Writer) error {
+	const urlFix = "pass --url https://HOST[:PORT] or set " + URLVariable
+	if rawURL == "" {
+		return invalid("the credential helper does not know its server", urlFix)
+	}
+	server, err := ParseServerURL(rawURL)
+	if err != nil {
+		return invalid(err.Error(), urlFix)
+	}
+	asked, err := readRequest(stdin)
+	if err != nil {
+		return fmt.Errorf("read git's request: %w", err)
+	}
+	if !SameServer(server, asked) {
+		return nil
+	}
+	token, err := ReadToken(tokenFile)
+	if err != nil {
+		// Without this git would go on to prompt, and an agent would hang.
+		fmt.Fprintln(stdout, "quit=1")
+		return &gitshelf.Error{Code: gitshelf.ErrUnauthenticated, Message: err.Error(), Fix: RenewFix}
+	}
+	_, err = fmt.Fprintf(stdout, "username=gitshelf\npassword=%s\n", token)
+	return err
+}
+
+// readRequest returns the scheme and host that git wants a password for.
+func readRequest(stdin io.Reader) (*url.URL, error) {
+	var asked url.URL
+	lines := bufio.NewScanner(stdin)
+	for lines.Scan() && lines.Text() != "" {
+		switch key, value, _ := strings.Cut(lines.Text(), "="); key {
+		case "protocol":
+			asked.Scheme = lowerASCII(value)
+		case "host":
+			asked.Host = value
+		}
+	}
+	return &asked, lines.Err()
+}
+
+func invalid(message, fix string) error {
+	return &gitshelf.Error{Code: gitshelf.ErrInvalid, Message: message, Fix: fix}
+}

@@ -1,0 +1,52 @@
+package credential
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// maxTokenBytes is far above any token, and stops a wrong path from being read whole.
+const maxTokenBytes = 1 << 20
+
+// ReadToken returns the token in a file, without what editors add around it.
+func ReadToken(path string) (string, error) {
+	content, err := readStart(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the token file %q does not exist", path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the token file: %w", err)
+	}
+	token, err := CleanToken(string(content))
+	if err != nil {
+		return "", fmt.Errorf("the token file %q %w", path, err)
+	}
+	return token, nil
+}
+
+func readStart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.LimitReader(file, maxTokenBytes+1))
+}
+
+// CleanToken drops a byte order mark and surrounding white space, and refuses
+// what could not go in a header or on one line of git's protocol. The error
+// reads on from the name of the place that held the text.
+func CleanToken(text string) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	if token == "" {
+		return "", errors.New("is empty")
+	}
+	if len(text) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		return "", errors.New("holds something other than one token on one line")
+	}
+	return token, nil
+}
