@@ -1,0 +1,30 @@
+package client
+
+import (
+	"context"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// ListDemands returns a project's demands, by id.
+func (c *Client) ListDemands(ctx context.Context, project string) ([]gitshelf.Demand, error) {
+	return list(ctx, c, projectRoute(project).at("demands"), nil,
+		func(page wire.DemandList) ([]gitshelf.Demand, string) { return page.Demands, page.Next })
+}
+
+// Demand returns one demand with its latest pushes and lessons.
+func (c *Client) Demand(ctx context.Context, project, id string) (gitshelf.DemandView, error) {
+	return call[gitshelf.DemandView](ctx, c, get(projectRoute(project).at("demands").at(id), nil))
+}
+
+// CloseDemand ends a demand for good and revokes its tokens.
+func (c *Client) CloseDemand(ctx context.Context, project, id string) (gitshelf.Demand, error) {
+	return call[gitshelf.Demand](ctx, c, post(projectRoute(project).at("demands").at(id).at("close"), ""))
+}
+
+// ListAttention returns the items in one state, or all when state is "", oldest first.
+func (c *Client) ListAttention(ctx context.Context, project string, state gitshelf.AttentionState) ([]gitshelf.AttentionItem, error) {
+	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(state)},
+		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
+}

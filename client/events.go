@@ -1,0 +1,146 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const eventStreamType = "text/event-stream"
+
+// Events returns one page of events.
+func (c *Client) Events(ctx context.Context, project string, q gitshelf.EventQuery) (gitshelf.EventPage, error) {
+	return call[gitshelf.EventPage](ctx, c, eventsRequest(project, q))
+}
+
+func eventsRequest(project string, q gitshelf.EventQuery) request {
+	return get(projectRoute(project).at("events"), query{
+		"after": number(q.After), "limit": number(q.Limit), "type": string(q.Type), "demand": q.Demand,
+	})
+}
+
+// WatchEvents yields every event after the given sequence number, in order,
+// and then each new one. Once it has reached the server it outlasts any
+// outage, resuming without loss or repeat. It ends by yielding an error: ctx's,
+// or the refusal that stopped it.
+func (c *Client) WatchEvents(ctx context.Context, project string, after int64) iter.Seq2[gitshelf.Event, error] {
+	return c.WatchMatchingEvents(ctx, project, gitshelf.EventQuery{After: after})
+}
+
+// WatchMatchingEvents is [Client.WatchEvents] for the events that q selects.
+// It ignores q.Limit.
+func (c *Client) WatchMatchingEvents(ctx context.Context, project string, q gitshelf.EventQuery) iter.Seq2[gitshelf.Event, error] {
+	q.Limit = 0
+	return func(yield func(gitshelf.Event, error) bool) {
+		w := watch{client: c, project: project, query: q, yield: yield}
+		if err := w.run(ctx); err != nil {
+			yield(gitshelf.Event{}, err)
+		}
+	}
+}
+
+// watch is one pass over a project's events, across any number of connections.
+type watch struct {
+	client  *Client
+	project string
+	query   gitshelf.EventQuery // After advances with each event
+	yield   func(gitshelf.Event, error) bool
+
+	reached  bool // the server has accepted this watch at least once
+	failures int  // since the stream last worked
+}
+
+// run returns nil when the consumer stops.
+func (w *watch) run(ctx context.Context) error {
+	for {
+		err := w.connect(ctx)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		failed, ok := errors.AsType[*failure](err)
+		if !ok {
+			return err
+		}
+		w.failures++
+		if resumable := w.reached && failed.transient; !resumable && !failed.worthRetrying(w.failures) {
+			return failed.refusal
+		}
+		if err := failed.wait(ctx, w.failures); err != nil {
+			return err
+		}
+	}
+}
+
+// connect reads one stream to its end.
+func (w *watch) connect(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	silence := time.AfterFunc(maxSilence, cancel)
+	defer silence.Stop()
+
+	r := eventsRequest(w.project, w.query)
+	r.header.Set("Accept", eventStreamType)
+	if w.query.After > 0 {
+		r.header.Set("Last-Event-ID", number(w.query.After))
+	}
+	token, _ := w.client.token() // send reports the error
+	response, err := w.client.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer closeBody(response)
+	if mediaType(response) != eventStreamType {
+		return w.client.foreignAnswer(response)
+	}
+	w.reached = true
+	err = w.deliver(ctx, newStream(response.Body, silence))
+	if failed, ok := errors.AsType[*failure](err); ok && errors.Is(err, gitshelf.ErrUnauthenticated) {
+		// The stream outlived its token; the file may hold the next one.
+		current, err := w.client.token()
+		failed.transient = err == nil && current != token
+	}
+	return err
+}
+
+func (w *watch) deliver(ctx context.Context, messages *stream) error {
+	for ctx.Err() == nil {
+		message, err := messages.next()
+		if err != nil {
+			return w.client.connectionFailure(err)
+		}
+		if message.kind == "error" {
+			if problem, ok := parseProblem(message.data); ok {
+				return refused(problem)
+			}
+			return w.garbled()
+		}
+		if message.kind != "" && message.kind != "message" {
+			continue
+		}
+		var event gitshelf.Event
+		if json.Unmarshal(message.data, &event) != nil {
+			return w.garbled()
+		}
+		if event.Seq <= w.query.After {
+			continue
+		}
+		w.query.After, w.failures = event.Seq, 0
+		if !w.yield(event, nil) {
+			return nil
+		}
+	}
+	return w.client.connectionFailure(ctx.Err())
+}
+
+func (w *watch) garbled() error {
+	return refusal.New(gitshelf.ErrInternal, "%s sent a garbled event after number %d", w.client.url, w.query.After).
+		Fix("make any proxy in front of the server pass %s through unchanged", eventStreamType)
+}

@@ -1,0 +1,49 @@
+package client
+
+import (
+	"context"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// CreateProject creates a project, or returns the one of that name and kind.
+func (c *Client) CreateProject(ctx context.Context, request gitshelf.ProjectRequest) (gitshelf.Project, error) {
+	return call[gitshelf.Project](ctx, c, post(root.at("projects"), "").with(request))
+}
+
+// Project returns one live project.
+func (c *Client) Project(ctx context.Context, project string) (gitshelf.Project, error) {
+	return call[gitshelf.Project](ctx, c, get(projectRoute(project), nil))
+}
+
+// ListProjects returns the live projects that the token may see, by name.
+func (c *Client) ListProjects(ctx context.Context) ([]gitshelf.Project, error) {
+	return c.listProjects(ctx, nil)
+}
+
+// ListDeletedProjects returns the projects that can still be restored.
+func (c *Client) ListDeletedProjects(ctx context.Context) ([]gitshelf.Project, error) {
+	return c.listProjects(ctx, query{"deleted": "true"})
+}
+
+func (c *Client) listProjects(ctx context.Context, filter query) ([]gitshelf.Project, error) {
+	return list(ctx, c, root.at("projects"), filter,
+		func(page wire.ProjectList) ([]gitshelf.Project, string) { return page.Projects, page.Next })
+}
+
+// UpdateProject changes the settings that are not empty.
+func (c *Client) UpdateProject(ctx context.Context, project string, settings gitshelf.ProjectSettings) (gitshelf.Project, error) {
+	return call[gitshelf.Project](ctx, c, patch(projectRoute(project)).with(settings))
+}
+
+// DeleteProject hides the project and stops its tokens. It can be undone for
+// [gitshelf.UndeleteWindow].
+func (c *Client) DeleteProject(ctx context.Context, project string) error {
+	return c.remove(ctx, projectRoute(project))
+}
+
+// UndeleteProject restores a deleted project, under the name as unless that is "".
+func (c *Client) UndeleteProject(ctx context.Context, project, as string) (gitshelf.Project, error) {
+	return call[gitshelf.Project](ctx, c, post(projectRoute(project).at("undelete"), "").with(wire.UndeleteRequest{As: as}))
+}

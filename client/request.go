@@ -1,0 +1,154 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/version"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+var userAgent = "gitshelf/" + version.String()
+
+// request is one API call, in a form that can be sent again.
+type request struct {
+	method string
+	route
+	query  query
+	header http.Header
+	body   []byte
+}
+
+func get(to route, parameters query) request {
+	return request{method: http.MethodGet, route: to, query: parameters, header: http.Header{}}
+}
+
+// post makes up an idempotency key when given none, so that a retry is safe.
+func post(to route, key string) request {
+	if to.err == nil && strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		to.err = refusal.New(gitshelf.ErrInvalid, "the idempotency key holds a control character").
+			Fix("use printable characters, such as a UUID")
+	}
+	header := http.Header{wire.IdempotencyKeyHeader: {cmp.Or(key, rand.Text())}}
+	return request{method: http.MethodPost, route: to, header: header}
+}
+
+func patch(to route) request {
+	return request{method: http.MethodPatch, route: to, header: http.Header{}}
+}
+
+func (r request) with(body any) request {
+	if r.err == nil {
+		r.body, r.err = json.Marshal(body)
+		r.header.Set("Content-Type", "application/json")
+	}
+	return r
+}
+
+// send makes one attempt. It returns only a successful response, whose body
+// the caller closes.
+func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	token, err := c.token()
+	if err != nil {
+		return nil, err
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.url+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	outgoing.URL.RawQuery = r.query.encode()
+	maps.Copy(outgoing.Header, r.header)
+	outgoing.Header.Set("User-Agent", userAgent)
+	if token != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := c.http.Do(outgoing)
+	if err != nil {
+		return nil, c.connectionFailure(err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer closeBody(response)
+		return nil, c.responseFailure(response)
+	}
+	return response, nil
+}
+
+func closeBody(response *http.Response) { _ = response.Body.Close() }
+
+// call sends r, with retries, and decodes the JSON answer.
+func call[T any](ctx context.Context, c *Client, r request) (T, error) {
+	return retry(ctx, func() (answer T, err error) {
+		response, err := c.send(ctx, r)
+		if err != nil {
+			return answer, err
+		}
+		defer closeBody(response)
+		body, err := io.ReadAll(response.Body)
+		if err != nil {
+			return answer, c.connectionFailure(err)
+		}
+		if json.Unmarshal(body, &answer) != nil {
+			return answer, c.foreignAnswer(response)
+		}
+		return answer, nil
+	})
+}
+
+// list reads every page. split returns a page's items and the next cursor.
+func list[Page, Item any](ctx context.Context, c *Client, from route, filter query, split func(Page) ([]Item, string)) ([]Item, error) {
+	parameters := query{}
+	maps.Copy(parameters, filter)
+	all := []Item{}
+	for {
+		page, err := call[Page](ctx, c, get(from, parameters))
+		if err != nil {
+			return nil, err
+		}
+		items, next := split(page)
+		all = append(all, items...)
+		if next == "" {
+			return all, nil
+		}
+		if next == parameters["after"] {
+			return nil, refusal.New(gitshelf.ErrInternal, "%s answered with the same page twice", c.url).
+				Fix("make any proxy or cache in front of the server pass the query string on")
+		}
+		parameters["after"] = next
+	}
+}
+
+// remove sends a DELETE. When an attempt's answer was lost, a later "not
+// found" means that the attempt worked.
+func (c *Client) remove(ctx context.Context, target route) error {
+	mayHaveWorked := false
+	_, err := retry(ctx, func() (none struct{}, err error) {
+		response, err := c.send(ctx, request{method: http.MethodDelete, route: target})
+		if err == nil {
+			defer closeBody(response)
+			if response.StatusCode != http.StatusNoContent {
+				return none, c.foreignAnswer(response)
+			}
+		}
+		if mayHaveWorked && errors.Is(err, gitshelf.ErrNotFound) {
+			return none, nil
+		}
+		if failed, ok := errors.AsType[*failure](err); ok && failed.outcomeUnknown {
+			mayHaveWorked = true
+		}
+		return none, err
+	})
+	return err
+}

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	maxAttempts  = 5
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 5 * time.Second
+	// maxRetryAfter is the longest that one call waits on the server's word.
+	// Past it, the caller gets the refusal.
+	maxRetryAfter = 30 * time.Second
+)
+
+// retry repeats attempt while it fails in a way that may pass.
+func retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
+	var none T
+	for failures := 1; ; failures++ {
+		result, err := attempt()
+		if err == nil {
+			return result, nil
+		}
+		if ctx.Err() != nil {
+			return none, ctx.Err()
+		}
+		failed, ok := errors.AsType[*failure](err)
+		if !ok {
+			return none, err
+		}
+		if !failed.worthRetrying(failures) {
+			return none, failed.refusal
+		}
+		if err := failed.wait(ctx, failures); err != nil {
+			return none, err
+		}
+	}
+}
+
+func (f *failure) worthRetrying(failures int) bool {
+	return f.transient && failures < maxAttempts && f.retryAfter <= maxRetryAfter
+}
+
+// wait adds jitter to Retry-After too, so that clients which were refused
+// together do not return together.
+func (f *failure) wait(ctx context.Context, failures int) error {
+	backoff := min(firstBackoff<<min(failures-1, 10), maxBackoff)
+	select {
+	case <-time.After(max(f.retryAfter, backoff/2) + rand.N(backoff/2)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}

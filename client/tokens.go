@@ -1,0 +1,46 @@
+package client
+
+import (
+	"context"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// CreateToken mints a token that opens one project for one demand.
+func (c *Client) CreateToken(ctx context.Context, project string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
+	body := wire.TokenRequest{Demand: request.Demand, Agent: request.Agent, Access: request.Access, Paths: request.Paths}
+	if request.Person != (gitshelf.Person{}) {
+		body.Person = &request.Person
+	}
+	if request.TTL != 0 {
+		body.TTL = request.TTL.String()
+	}
+	return call[gitshelf.IssuedToken](ctx, c, post(projectRoute(project).at("tokens"), request.IdempotencyKey).with(body))
+}
+
+// TokenFilter narrows [Client.ListTokens].
+type TokenFilter struct {
+	// Demand keeps only that demand's tokens when set.
+	Demand string
+	// All includes expired and revoked tokens.
+	All bool
+}
+
+// ListTokens returns a project's grants, oldest first, without their secrets.
+func (c *Client) ListTokens(ctx context.Context, project string, filter TokenFilter) ([]gitshelf.Token, error) {
+	return list(ctx, c, projectRoute(project).at("tokens"), query{"demand": filter.Demand, "all": boolean(filter.All)},
+		func(page wire.TokenList) ([]gitshelf.Token, string) { return page.Tokens, page.Next })
+}
+
+// RevokeToken stops the token with this id.
+func (c *Client) RevokeToken(ctx context.Context, project, id string) error {
+	return c.remove(ctx, projectRoute(project).at("tokens").at(id))
+}
+
+// RotateSigningKey signs new tokens with a new key, and returns its id. Live
+// tokens keep working.
+func (c *Client) RotateSigningKey(ctx context.Context) (string, error) {
+	key, err := call[wire.SigningKey](ctx, c, post(root.at("signing-keys").at("rotate"), ""))
+	return key.ID, err
+}
