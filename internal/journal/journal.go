@@ -27,8 +27,11 @@ var (
 
 // Journal stores writes and answers questions about them. It is safe for
 // concurrent use. Projects are addressed by uid unless a name is asked for.
+// A limit of zero is no limit. Demand ids match whatever their letter case.
+// Ref names and paths come back byte for byte, valid UTF-8 or not.
 type Journal interface {
 	// Append stores the whole write in one durable transaction, or nothing.
+	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.
 	// After an error other than this package's, the outcome is unknown: look
 	// the write's id up with Receipt.
 	Append(ctx context.Context, write Write) error
@@ -50,7 +53,7 @@ type Journal interface {
 	// Entries returns, in order, the writes that changed the repository and
 	// whose last sequence number is in (after, through]. It may stop early to
 	// bound the page's bytes; the last page is empty. It fails with
-	// ErrCompacted when after is older than the oldest checkpoint's tail.
+	// ErrCompacted when there are two checkpoints and after is before the older.
 	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
 
 	Token(ctx context.Context, id string) (Token, error)
@@ -71,7 +74,7 @@ type Journal interface {
 	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
 	// newer than all others. It keeps the one before and every entry after
 	// that one; older checkpoints and entries go (their events and receipts
-	// stay). It returns the blob keys that only those referred to.
+	// stay). It returns, sorted, the blob keys that only those referred to.
 	AddCheckpoint(ctx context.Context, uid string, checkpoint Checkpoint) (unused []string, err error)
 
 	// SigningKeys returns the keys, newest first.
@@ -105,6 +108,7 @@ type EventQuery struct {
 	// Grant's or its Attention's if it has one, and otherwise its Actor's.
 	Demand string
 	// Latest takes the page from the end of the matches instead of the start.
+	// The page is still in sequence order, and more then means earlier ones.
 	Latest bool
 }
 

@@ -1,0 +1,88 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+const (
+	insertReceipt = `INSERT INTO receipts (write_id, project_uid, fingerprint, first_seq, last_seq)
+		VALUES ($1, $2, $3, $4, $5) ON CONFLICT (write_id) DO NOTHING`
+	selectReceipt = `SELECT project_uid, fingerprint, first_seq, last_seq FROM receipts WHERE write_id = $1`
+)
+
+// Append implements journal.Journal.
+func (db *DB) Append(ctx context.Context, write journal.Write) error {
+	err := checkWrite(write)
+	if err == nil {
+		err = db.write(ctx, func(s session) error { return db.store(s, write) })
+	}
+	if err != nil {
+		return fmt.Errorf("append to project %q: %w", write.Project.Name, err)
+	}
+	return nil
+}
+
+func (db *DB) store(s session, write journal.Write) error {
+	// The receipt goes first, so that a repeat is not taken for a lost race.
+	if err := storeReceipt(s, write); err != nil {
+		return err
+	}
+	if err := storeProject(s, write); db.isUniqueViolation(err) {
+		return journal.ErrNameTaken
+	} else if err != nil {
+		return err
+	}
+	for _, storePart := range []func(session, journal.Write) error{
+		storeEvents, storeEntry, storeRefOwners, storeTokens, storeDemands, storeAttention,
+	} {
+		if err := storePart(s, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkWrite(write journal.Write) error {
+	switch {
+	case write.ID == "":
+		return errors.New("the write has no id")
+	case write.Project.UID == "" || write.Project.Name == "":
+		return errors.New("the write's project lacks a uid or a name")
+	case len(write.Events) == 0:
+		return errors.New("the write has no event")
+	}
+	for i, event := range write.Events {
+		if want := write.Project.Seq + 1 + int64(i); event.Seq != want {
+			return fmt.Errorf("the write has event %d where %d is next", event.Seq, want)
+		}
+	}
+	return nil
+}
+
+func lastSeq(write journal.Write) int64 { return write.Project.Seq + int64(len(write.Events)) }
+
+func makesEntry(write journal.Write) bool { return len(write.Packs) > 0 || len(write.Refs) > 0 }
+
+func storeReceipt(s session, write journal.Write) error {
+	added, err := s.exec(insertReceipt,
+		write.ID, write.Project.UID, []byte(write.Fingerprint), write.Project.Seq+1, lastSeq(write))
+	if err == nil && added == 0 {
+		return journal.ErrDuplicateWrite
+	}
+	return err
+}
+
+// Receipt implements journal.Journal.
+func (db *DB) Receipt(ctx context.Context, writeID string) (journal.Receipt, error) {
+	return first(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
+}
+
+func scanReceipt(rows *sql.Rows) (receipt journal.Receipt, err error) {
+	err = rows.Scan(&receipt.ProjectUID, &receipt.Fingerprint, &receipt.FirstSeq, &receipt.LastSeq)
+	return receipt, err
+}

@@ -1,0 +1,96 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+const eventPageBytes = 4 << 20
+
+const insertEvent = `INSERT INTO events (project_uid, seq, type, demand, body) VALUES ($1, $2, $3, $4, $5)`
+
+func storeEvents(s session, write journal.Write) error {
+	for _, event := range write.Events {
+		body, err := encodeBody(event)
+		if err != nil {
+			return err
+		}
+		demand := demandKey(demandOf(event))
+		about := sql.NullString{String: demand, Valid: demand != ""}
+		if err := s.do(insertEvent, write.Project.UID, event.Seq, string(event.Type), about, body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func demandOf(event gitshelf.Event) string {
+	switch {
+	case event.Demand != "":
+		return event.Demand
+	case event.Grant != nil:
+		return event.Grant.Demand
+	case event.Attention != nil:
+		return event.Attention.Demand
+	}
+	return event.Actor.Demand
+}
+
+// Events implements journal.Journal.
+func (db *DB) Events(ctx context.Context, uid string, query journal.EventQuery) ([]gitshelf.Event, bool, error) {
+	page := eventPage{limit: rowLimit(query.Limit)}
+	statement, args := selectEvents(uid, query)
+	if err := db.readers.run(ctx, func(s session) error { return s.each(page.add, statement, args...) }); err != nil {
+		return nil, false, err
+	}
+	if query.Latest {
+		slices.Reverse(page.events)
+	}
+	return page.events, page.more, nil
+}
+
+func selectEvents(uid string, query journal.EventQuery) (statement string, args []any) {
+	// One row past the limit shows whether more remain.
+	args = []any{uid, query.After, min(rowLimit(query.Limit), math.MaxInt64-1) + 1}
+	var filters, direction string
+	if query.Type != "" {
+		args = append(args, string(query.Type))
+		filters += fmt.Sprintf(" AND type = $%d", len(args))
+	}
+	if query.Demand != "" {
+		args = append(args, demandKey(query.Demand))
+		filters += fmt.Sprintf(" AND demand = $%d", len(args))
+	}
+	if query.Latest {
+		direction = " DESC"
+	}
+	return "SELECT body FROM events WHERE project_uid = $1 AND seq > $2" + filters + " ORDER BY seq" + direction + " LIMIT $3", args
+}
+
+type eventPage struct {
+	limit  int64
+	events []gitshelf.Event
+	bytes  int
+	more   bool
+}
+
+func (p *eventPage) add(rows *sql.Rows) error {
+	var body []byte
+	if err := rows.Scan(&body); err != nil {
+		return err
+	}
+	p.bytes += len(body)
+	if len(p.events) > 0 && (int64(len(p.events)) == p.limit || p.bytes > eventPageBytes) {
+		p.more = true
+		return errPageFull
+	}
+	event, err := decodeBody[gitshelf.Event](body)
+	p.events = append(p.events, event)
+	return err
+}

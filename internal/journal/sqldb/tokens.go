@@ -1,0 +1,81 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+const (
+	upsertToken = `INSERT INTO tokens (id, project_uid, demand, live_until, body) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET demand = excluded.demand, live_until = excluded.live_until, body = excluded.body
+		WHERE tokens.project_uid = excluded.project_uid`
+	selectToken = `SELECT body, project_uid FROM tokens WHERE id = $1`
+
+	selectTokens       = `SELECT body, project_uid FROM tokens WHERE project_uid = $1 AND id > $2 ORDER BY id LIMIT $3`
+	selectDemandTokens = `SELECT body, project_uid FROM tokens
+		WHERE project_uid = $1 AND demand = $4 AND id > $2 ORDER BY id LIMIT $3`
+	// "id || ''" keeps the planner off the indexes by id, where it would walk
+	// past every token that has ever expired.
+	selectLiveTokens = `SELECT body, project_uid FROM tokens
+		WHERE project_uid = $1 AND live_until > $4 AND id || '' > $2 ORDER BY id || '' LIMIT $3`
+	selectLiveDemandTokens = `SELECT body, project_uid FROM tokens
+		WHERE project_uid = $1 AND demand = $4 AND live_until > $5 AND id || '' > $2 ORDER BY id || '' LIMIT $3`
+)
+
+type tokenBody struct {
+	gitshelf.Token
+	// Paths takes the place of the token's own, which would store an empty list
+	// (no path) as nil (nearly all).
+	Paths []string `json:"paths,omitzero"`
+	KeyID string   `json:"keyId"`
+}
+
+func storeTokens(s session, write journal.Write) error {
+	for _, token := range write.Tokens {
+		body, err := encodeBody(tokenBody{Token: token.Token, Paths: token.Paths, KeyID: token.KeyID})
+		if err != nil {
+			return err
+		}
+		liveUntil := nanosIf(token.RevokedAt.IsZero(), token.ExpiresAt)
+		stored, err := s.exec(upsertToken, token.ID, write.Project.UID, demandKey(token.Demand), liveUntil, body)
+		if err != nil {
+			return err
+		}
+		if stored == 0 || token.ProjectUID != "" && token.ProjectUID != write.Project.UID {
+			return fmt.Errorf("token %q belongs to another project", token.ID)
+		}
+	}
+	return nil
+}
+
+// Token implements journal.Journal.
+func (db *DB) Token(ctx context.Context, id string) (journal.Token, error) {
+	return first(readAll(ctx, db, scanToken, selectToken, id))
+}
+
+// Tokens implements journal.Journal.
+func (db *DB) Tokens(ctx context.Context, uid string, query journal.TokenQuery) ([]journal.Token, error) {
+	read := func(statement string, filters ...any) ([]journal.Token, error) {
+		return readAll(ctx, db, scanToken, statement, append([]any{uid, query.After, rowLimit(query.Limit)}, filters...)...)
+	}
+	switch demand, live := demandKey(query.Demand), !query.LiveAt.IsZero(); {
+	case demand != "" && live:
+		return read(selectLiveDemandTokens, demand, nanos(query.LiveAt))
+	case demand != "":
+		return read(selectDemandTokens, demand)
+	case live:
+		return read(selectLiveTokens, nanos(query.LiveAt))
+	}
+	return read(selectTokens)
+}
+
+func scanToken(rows *sql.Rows) (journal.Token, error) {
+	var uid string
+	body, err := scanBody[tokenBody](rows, &uid)
+	body.Token.Paths = body.Paths
+	return journal.Token{Token: body.Token, ProjectUID: uid, KeyID: body.KeyID}, err
+}
