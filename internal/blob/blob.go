@@ -12,8 +12,8 @@ import (
 var ErrNotFound = errors.New("no such blob")
 
 // Store keeps blobs under keys such as "projects/UID/packs/NAME": segments of
-// letters, digits, '.', '_' and '-', joined by slashes. It is safe for
-// concurrent use.
+// letters, digits, '.', '_' and '-', joined by slashes. No segment is "." or
+// "..", and no key may be a folder of another. It is safe for concurrent use.
 type Store interface {
 	// Put streams exactly size bytes from content, and reads on to see that it
 	// ends there. When Put returns nil the blob is durable. After any error,
