@@ -14,6 +14,8 @@ var settings = [][2]string{
 	// The server repacks by itself, and must never lose an unreachable object.
 	{"gc.auto", "0"},
 	{"maintenance.auto", "false"},
+	// A pack is then two files in every version of git.
+	{"pack.writeReverseIndex", "false"},
 	// These keep git's memory from following the size of the repository.
 	{"core.bigFileThreshold", "50m"},
 	{"core.packedGitLimit", "256m"},

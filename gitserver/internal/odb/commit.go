@@ -36,8 +36,8 @@ func (s *Store) PutCommit(commit *object.Commit) (ID, error) {
 	return s.Put(plumbing.CommitObject, data), nil
 }
 
-// links reads only the tree and parents of a commit.
-func (s *Store) links(id ID) (tree ID, parents []ID, err error) {
+// Links reads only the tree and parents of a commit.
+func (s *Store) Links(id ID) (tree ID, parents []ID, err error) {
 	rest, err := s.read(id, plumbing.CommitObject)
 	if err != nil {
 		return ID{}, nil, err

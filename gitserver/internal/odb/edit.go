@@ -71,7 +71,7 @@ func (s *Store) editFolder(tree ID, prefix string, edits []Edit) (ID, error) {
 		if err != nil {
 			return ID{}, err
 		}
-		if id != emptyTree {
+		if id != EmptyTree {
 			added = append(added, Entry{Name: name, Mode: filemode.Dir, Hash: id})
 		}
 	}

@@ -31,7 +31,7 @@ func (s *Store) Node(ctx context.Context, id ID) (*Node, error) {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			tree, parents, err := s.links(id)
+			tree, parents, err := s.Links(id)
 			if err != nil {
 				return nil, err
 			}
@@ -97,4 +97,12 @@ func (n *Node) Back(distance int) *Node {
 		}
 	}
 	return n
+}
+
+// FirstParent returns nil for a root commit.
+func (n *Node) FirstParent() *Node {
+	if len(n.Parents) == 0 {
+		return nil
+	}
+	return n.Parents[0]
 }

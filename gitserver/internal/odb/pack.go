@@ -1,17 +1,18 @@
 package odb
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha1"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
-
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // Pack is an open, self-contained pack with its index. It is safe for
@@ -82,8 +83,47 @@ func (p *Pack) Release() {
 // holder, because a running process may be about to open it.
 func (p *Pack) Retire() error {
 	p.retired.Store(true)
-	return os.Remove(PackPath(filepath.Dir(p.file.Name()), p.Checksum) + ".idx")
+	return os.Remove(p.path() + ".idx")
 }
+
+// MoveTo renames the pack's files into dir, the index last, since that is what
+// makes git see a pack. It returns the pack opened in its new place.
+func (p *Pack) MoveTo(dir string) (*Pack, error) {
+	from, to := p.path(), PackPath(dir, p.Checksum)
+	for _, ending := range []string{".pack", ".idx"} {
+		if err := os.Rename(from+ending, to+ending); err != nil {
+			return nil, err
+		}
+	}
+	return OpenPack(dir, p.Checksum)
+}
+
+// Verify reads the files at the pack's path and checks their checksums.
+func (p *Pack) Verify() error {
+	return errors.Join(verifyTrailer(p.path()+".pack"), verifyTrailer(p.path()+".idx"))
+}
+
+func verifyTrailer(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	sum := sha1.New()
+	if _, err := io.CopyN(sum, file, info.Size()-int64(idSize)); err != nil {
+		return err
+	}
+	if trailer, err := io.ReadAll(file); err != nil || !bytes.Equal(trailer, sum.Sum(nil)) {
+		return fmt.Errorf("%w: %s does not match its checksum", ErrCorrupt, path)
+	}
+	return nil
+}
+
+func (p *Pack) path() string { return strings.TrimSuffix(p.file.Name(), ".pack") }
 
 // Content reads the pack's bytes.
 func (p *Pack) Content() *io.SectionReader { return io.NewSectionReader(p.file, 0, p.Size) }
@@ -106,119 +146,14 @@ func (p *Pack) IDs() iter.Seq[ID] {
 	}
 }
 
-// seek positions r at the data of the entry at offset, and for a delta also
-// returns the offset of its base.
-func (p *Pack) seek(r *entryReader, offset int64) (e entry, base int64, err error) {
-	r.source.Reset(io.NewSectionReader(p.file, offset, p.Size-offset))
-	if e, err = r.header(); err != nil || !e.kind.IsDelta() {
-		return e, 0, err
-	}
-	base = offset - e.baseDistance
-	if e.kind == plumbing.REFDeltaObject {
-		base, _ = p.index.find(e.baseID)
-	}
-	if base < packHeaderSize {
-		return e, 0, fmt.Errorf("%w: a delta has no base", errBadEntry)
-	}
-	return e, base, nil
-}
-
-// size returns an object's size without inflating it.
-func (p *Pack) size(r *entryReader, offset int64) (int64, error) {
-	e, _, err := p.seek(r, offset)
-	if err != nil || !e.kind.IsDelta() {
-		return e.size, err
-	}
-	delta, err := r.data()
-	if err != nil {
-		return 0, err
-	}
-	return r.deltaResultSize(delta)
-}
-
-// kind returns an object's type, which is that of the end of its delta chain.
-func (p *Pack) kind(r *entryReader, offset int64) (plumbing.ObjectType, error) {
-	for range p.index.count {
-		e, base, err := p.seek(r, offset)
-		if err != nil || !e.kind.IsDelta() {
-			return e.kind, err
-		}
-		offset = base
-	}
-	return plumbing.InvalidObject, errDeltaLoop
-}
-
-var errDeltaLoop = fmt.Errorf("%w: a delta chain loops", errBadEntry)
-
-// read inflates an object, starting from the nearest cached base.
-func (p *Pack) read(r *entryReader, cache *Cache, offset int64) (rawObject, error) {
-	var deltas []int64
-	object, cached := cache.get(p, offset)
-	for !cached {
-		e, base, err := p.seek(r, offset)
-		if err != nil {
-			return rawObject{}, err
-		}
-		if !e.kind.IsDelta() {
-			object.kind = e.kind
-			if object.data, err = inflate(r, e); err != nil {
-				return rawObject{}, err
+// CheckCovers fails unless packs hold every object that others hold.
+func CheckCovers(packs, others []*Pack) error {
+	for _, other := range others {
+		for i := range other.index.count {
+			if holder, _ := locate(packs, other.index.id(i)); holder == nil {
+				return fmt.Errorf("object %s of pack %s is left out", other.index.id(i), other.Checksum)
 			}
-			cache.add(p, offset, object)
-			break
 		}
-		if len(deltas) == p.index.count {
-			return rawObject{}, errDeltaLoop
-		}
-		deltas, offset = append(deltas, offset), base
-		object, cached = cache.get(p, offset)
 	}
-	for _, offset := range slices.Backward(deltas) {
-		var err error
-		if object.data, err = p.patch(r, object.data, offset); err != nil {
-			return rawObject{}, err
-		}
-		cache.add(p, offset, object)
-	}
-	return object, nil
-}
-
-func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) {
-	if size, err := p.size(r, offset); err != nil || size > MaxObjectBytes {
-		return nil, cmp.Or(err, ErrTooLarge)
-	}
-	e, _, err := p.seek(r, offset)
-	if err != nil {
-		return nil, err
-	}
-	delta, err := inflate(r, e)
-	if err != nil {
-		return nil, err
-	}
-	result, err := packfile.PatchDelta(base, delta)
-	if err != nil {
-		// index-pack took this delta, so it is only a form that go-git lacks,
-		// such as one with an empty base.
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	return result, nil
-}
-
-func inflate(r *entryReader, e entry) ([]byte, error) {
-	if e.size > MaxObjectBytes {
-		return nil, ErrTooLarge
-	}
-	stream, err := r.data()
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, e.size)
-	if _, err := io.ReadFull(stream, data); err != nil {
-		return nil, err
-	}
-	// Reading to the end is what verifies the stream's checksum.
-	if _, err := (byteReader{stream}).ReadByte(); err != io.EOF {
-		return nil, cmp.Or(err, errBadEntry)
-	}
-	return data, nil
+	return nil
 }

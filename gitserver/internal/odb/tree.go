@@ -14,15 +14,15 @@ import (
 // Entry is one name in a tree. The zero Entry stands for an absent one.
 type Entry = object.TreeEntry
 
-// emptyTree is known to git whether or not a repository holds it.
-var emptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
+// EmptyTree is known to git whether or not a repository holds it.
+var EmptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
 
 // Tree returns a tree's entries in git's order. The zero id is an empty tree.
 //
 // Every push reads trees of thousands of entries, so this slices one string
 // where go-git's decoder would allocate for each entry.
 func (s *Store) Tree(id ID) ([]Entry, error) {
-	if id.IsZero() || id == emptyTree {
+	if id.IsZero() || id == EmptyTree {
 		return nil, nil
 	}
 	data, err := s.read(id, plumbing.TreeObject)

@@ -7,9 +7,11 @@ import (
 
 // Exclusive returns the commits that include reaches and exclude does not,
 // parents before their children.
-func Exclusive(include *Node, exclude ...*Node) []*Node {
+func Exclusive(include, exclude []*Node) []*Node {
 	w := newWalk()
-	w.paint(include, left)
+	for _, node := range include {
+		w.paint(node, left)
+	}
 	for _, node := range exclude {
 		w.paint(node, right)
 	}
@@ -23,6 +25,27 @@ func Exclusive(include *Node, exclude ...*Node) []*Node {
 	}
 	slices.Reverse(found)
 	return found
+}
+
+// Within returns the commits that n reaches through members of set, parents
+// before their children. It returns the newest limit of them, and whether
+// that is all.
+func (n *Node) Within(set map[ID]bool, limit int) (found []*Node, all bool) {
+	w := newWalk()
+	w.paint(n, left)
+	defer func() { slices.Reverse(found) }()
+	for len(w.queue) > 0 {
+		node, colour := w.next()
+		if !set[node.ID] {
+			continue
+		}
+		if len(found) == limit {
+			return found, false
+		}
+		found = append(found, node)
+		w.paintParents(node, colour)
+	}
+	return found, true
 }
 
 // MergeBases returns the common ancestors that no other common ancestor reaches.

@@ -54,7 +54,7 @@ func (s *Store) unpacked(roots []ID) ([]ID, error) {
 		found = append(found, id)
 		switch object.kind {
 		case plumbing.CommitObject:
-			tree, parents, err := s.links(id)
+			tree, parents, err := s.Links(id)
 			if err != nil {
 				return nil, err
 			}
@@ -104,10 +104,15 @@ func (p *MadePack) Save(dir string) (*Pack, error) {
 	if _, err := idxfile.NewEncoder(&encoded).Encode(entries); err != nil {
 		return nil, fmt.Errorf("index pack: %w", err)
 	}
-	checksum := ID(p.Data[len(p.Data)-idSize:])
-	path := PackPath(dir, checksum)
+	path := PackPath(dir, p.Checksum())
 	if err := errors.Join(os.WriteFile(path+".pack", p.Data, 0o600), os.WriteFile(path+".idx", encoded.Bytes(), 0o600)); err != nil {
 		return nil, err
 	}
-	return OpenPack(dir, checksum)
+	return OpenPack(dir, p.Checksum())
 }
+
+// IsEmpty reports whether the pack has no objects.
+func (p *MadePack) IsEmpty() bool { return len(p.Data) == packHeaderSize+idSize }
+
+// Checksum is the pack's trailer.
+func (p *MadePack) Checksum() ID { return ID(p.Data[len(p.Data)-idSize:]) }

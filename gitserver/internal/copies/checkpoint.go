@@ -1,0 +1,109 @@
+package copies
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// Upload puts a pack in the blob store. Each upload has a key of its own, so
+// deleting an unused one can never race with another upload of the same pack.
+func (m *Manager) Upload(ctx context.Context, uid string, pack *odb.Pack) (journal.Pack, error) {
+	key := fmt.Sprintf("projects/%s/packs/%s-%s.pack", uid, pack.Checksum, uuid.NewString())
+	if err := m.Blobs.Put(ctx, key, pack.Content(), pack.Size); err != nil {
+		return journal.Pack{}, fmt.Errorf("store pack %s: %w", pack.Checksum, err)
+	}
+	return journal.Pack{Checksum: pack.Checksum, Size: pack.Size, BlobKey: key}, nil
+}
+
+// DeleteBlobs removes blobs that nothing refers to. One that stays only wastes
+// space, so a failure is logged.
+func (m *Manager) DeleteBlobs(keys ...string) {
+	for _, key := range keys {
+		if err := m.Blobs.Delete(context.WithoutCancel(m.ctx), key); err != nil {
+			m.Log.Warn("could not delete an unused blob", "key", key, "cause", err)
+		}
+	}
+}
+
+// checkpoint stores the whole repository, when enough has happened since the
+// last one. That bounds both a rebuild and the packs that the database holds.
+func (c *bareCopy) checkpoint() error {
+	held := c.hold()
+	if held == nil {
+		return nil
+	}
+	defer held.release()
+	var last journal.Checkpoint
+	checkpoints, err := c.Journal.Checkpoints(c.ctx, c.uid)
+	if err != nil {
+		return err
+	}
+	if len(checkpoints) > 0 {
+		last = checkpoints[0]
+	}
+	if held.seq-last.Seq < c.CheckpointEvery {
+		return nil
+	}
+	known, err := c.storedPacks(last, held.seq)
+	if err != nil {
+		return err
+	}
+	next := journal.Checkpoint{Seq: held.seq, Head: held.head, Refs: held.refs}
+	var uploaded []string
+	for _, pack := range held.packs {
+		stored, ok := known[pack.Checksum]
+		if !ok {
+			if stored, err = c.uploadVerified(pack); err != nil {
+				c.DeleteBlobs(uploaded...)
+				return err
+			}
+			uploaded = append(uploaded, stored.BlobKey)
+		}
+		next.Packs = append(next.Packs, stored)
+	}
+	unused, err := c.Journal.AddCheckpoint(c.ctx, c.uid, next)
+	if errors.Is(err, journal.ErrMoved) {
+		unused, err = uploaded, nil
+	}
+	c.DeleteBlobs(unused...)
+	return err
+}
+
+// uploadVerified keeps damage to a disposable copy out of the durable store.
+func (c *bareCopy) uploadVerified(pack *odb.Pack) (journal.Pack, error) {
+	if err := pack.Verify(); err != nil {
+		c.suspect.Store(true)
+		return journal.Pack{}, err
+	}
+	return c.Upload(c.ctx, c.uid, pack)
+}
+
+// storedPacks finds the packs that the blob store has, and will keep for as
+// long as the next checkpoint refers to them.
+func (c *bareCopy) storedPacks(last journal.Checkpoint, through int64) (map[odb.ID]journal.Pack, error) {
+	known := map[odb.ID]journal.Pack{}
+	note := func(packs []journal.Pack) {
+		for _, pack := range packs {
+			if pack.BlobKey != "" {
+				known[pack.Checksum] = pack
+			}
+		}
+	}
+	note(last.Packs)
+	for after := last.Seq; ; {
+		entries, err := c.Journal.Entries(c.ctx, c.uid, after, through)
+		if err != nil || len(entries) == 0 {
+			return known, err
+		}
+		for _, entry := range entries {
+			note(entry.Packs)
+			after = entry.Seq
+		}
+	}
+}

@@ -1,0 +1,168 @@
+// Package copies keeps the bare repositories that git serves from. Each is a
+// disposable copy of its project's journal: it is brought up to date before
+// every use, and rebuilt when it is missing or suspect.
+package copies
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+const (
+	// maxOpen bounds the descriptors and memory that idle copies hold.
+	maxOpen          = 128
+	objectCacheBytes = 16 << 20
+	scratchFolder    = "tmp"
+)
+
+// ErrClosed means that the manager has stopped.
+var ErrClosed = errors.New("the bare copies are closed")
+
+// Config is what a Manager needs.
+type Config struct {
+	Dir     string
+	Journal journal.Journal
+	Blobs   blob.Store
+	Git     *git.Runner
+	Log     *slog.Logger
+	// CheckpointEvery is the number of events between checkpoints.
+	CheckpointEvery int64
+	// OnRebuild is called after each rebuild.
+	OnRebuild func()
+}
+
+// Manager owns a folder of bare copies. It is safe for concurrent use.
+type Manager struct {
+	Config
+	cache *odb.Cache
+	// ctx outlives any one request, so that work that several wait for goes on.
+	ctx  context.Context
+	stop context.CancelFunc
+	busy sync.WaitGroup
+
+	mu     sync.Mutex
+	open   map[string]*bareCopy
+	clock  uint64
+	closed bool
+}
+
+// Open takes over the folder, discarding copies that may have lost writes.
+func Open(config Config) (_ *Manager, err error) {
+	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
+		return nil, err
+	}
+	if err := claimFolder(config.Dir, bootID()); err != nil {
+		return nil, fmt.Errorf("open %q: %w", config.Dir, err)
+	}
+	m := &Manager{Config: config, cache: odb.NewCache(objectCacheBytes), open: map[string]*bareCopy{}}
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	return m, nil
+}
+
+// Close waits for every snapshot to be released, and marks the copies as
+// trustworthy across a reboot.
+func (m *Manager) Close() error {
+	m.mu.Lock()
+	m.closed = true
+	m.mu.Unlock()
+	m.stop()
+	m.busy.Wait()
+	for _, c := range m.open {
+		c.publish(nil)
+	}
+	return markClean(m.Dir)
+}
+
+// Acquire returns the project's repository, at least as new as the given row.
+func (m *Manager) Acquire(ctx context.Context, project journal.Project) (*Snapshot, error) {
+	c, err := m.use(project.UID)
+	if err != nil {
+		return nil, err
+	}
+	current, err := c.catchUp(ctx, project)
+	if err != nil {
+		m.done(c)
+		return nil, fmt.Errorf("bring the copy of %s up to date: %w", project.Name, err)
+	}
+	return &Snapshot{state: current, copy: c}, nil
+}
+
+// Drop removes a project's copy from the disk.
+func (m *Manager) Drop(ctx context.Context, uid string) error {
+	c, err := m.use(uid)
+	if err != nil {
+		return err
+	}
+	defer m.done(c)
+	unlock, err := c.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return c.discard()
+}
+
+// Scratch makes a folder from which files can be renamed into a copy. The
+// caller removes it; the next start removes any that a crash left.
+func (m *Manager) Scratch() (string, error) {
+	parent := filepath.Join(m.Dir, scratchFolder)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "")
+}
+
+// EmptyStore returns a store in which to make a new repository's first objects.
+func (m *Manager) EmptyStore() *odb.Store { return odb.NewStore(m.cache, odb.NewFacts(), nil) }
+
+func (m *Manager) use(uid string) (*bareCopy, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return nil, ErrClosed
+	}
+	c, ok := m.open[uid]
+	if !ok {
+		m.closeIdle()
+		c = newBareCopy(m, uid)
+		m.open[uid] = c
+	}
+	m.clock++
+	c.users, c.lastUse = c.users+1, m.clock
+	m.busy.Add(1)
+	return c, nil
+}
+
+func (m *Manager) done(c *bareCopy) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.users--
+	m.busy.Done()
+}
+
+// closeIdle makes room for one more open copy. The files stay on disk.
+func (m *Manager) closeIdle() {
+	for len(m.open) >= maxOpen {
+		var oldest *bareCopy
+		for _, c := range m.open {
+			if c.users == 0 && (oldest == nil || c.lastUse < oldest.lastUse) {
+				oldest = c
+			}
+		}
+		if oldest == nil {
+			return
+		}
+		oldest.publish(nil)
+		delete(m.open, oldest.uid)
+	}
+}

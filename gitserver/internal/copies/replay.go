@@ -1,0 +1,107 @@
+package copies
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// errSource marks a failure to read the journal or the blob store, which says
+// nothing against the copy.
+var errSource = errors.New("read the journal")
+
+// isPassing reports whether a rebuild would only meet the same failure.
+func isPassing(err error) bool {
+	return errors.Is(err, git.ErrBusy) || errors.Is(err, context.Canceled) ||
+		errors.Is(err, errSource) && !errors.Is(err, journal.ErrCompacted)
+}
+
+// rebuild makes the copy anew from the latest checkpoint that can be read.
+func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
+	checkpoints, err := c.Journal.Checkpoints(c.ctx, c.uid)
+	if err != nil {
+		return nil, err
+	}
+	var failures []error
+	// The empty checkpoint stands for replaying from the first entry.
+	for _, checkpoint := range append(checkpoints, journal.Checkpoint{}) {
+		if err := errors.Join(c.discard(), createRepository(c.gitDir)); err != nil {
+			return nil, err
+		}
+		next := &state{epoch: project.Epoch, seq: checkpoint.Seq, refs: checkpoint.Refs, facts: odb.NewFacts()}
+		err := c.install(next, checkpoint.Packs)
+		if err == nil {
+			err = c.replay(next, project)
+		}
+		if err == nil {
+			if len(failures) > 0 {
+				c.Log.Error("a checkpoint is unreadable; used an earlier one", "project", project.Name, "cause", errors.Join(failures...))
+			}
+			c.OnRebuild()
+			return next, nil
+		}
+		next.release()
+		failures = append(failures, fmt.Errorf("from event %d: %w", checkpoint.Seq, err))
+	}
+	return nil, errors.Join(failures...)
+}
+
+// replay applies packs, then refs, then the marker. It never merges or judges.
+func (c *bareCopy) replay(next *state, project journal.Project) error {
+	var changes []journal.RefChange
+	for next.seq < project.RepoSeq {
+		entries, err := c.Journal.Entries(c.ctx, c.uid, next.seq, project.RepoSeq)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errSource, err)
+		}
+		if len(entries) == 0 {
+			return fmt.Errorf("the journal ends at entry %d, before %d", next.seq, project.RepoSeq)
+		}
+		for _, entry := range entries {
+			if err := c.install(next, entry.Packs); err != nil {
+				return fmt.Errorf("replay entry %d: %w", entry.Seq, err)
+			}
+			changes, next.seq = append(changes, entry.Refs...), entry.Seq
+		}
+	}
+	savedHead := next.head
+	next.refs = next.refs.with(changes)
+	next.followHead(project)
+	return next.save(c.gitDir, savedHead)
+}
+
+func (c *bareCopy) install(next *state, packs []journal.Pack) error {
+	for _, pack := range packs {
+		if next.hasPack(pack.Checksum) {
+			continue
+		}
+		if err := c.index(pack); err != nil {
+			return fmt.Errorf("index pack %s: %w", pack.Checksum, err)
+		}
+		opened, err := odb.OpenPack(packDir(c.gitDir), pack.Checksum)
+		if err != nil {
+			return err
+		}
+		next.packs = append(next.packs, opened)
+	}
+	return nil
+}
+
+func (c *bareCopy) index(pack journal.Pack) error {
+	var content io.Reader = bytes.NewReader(pack.Data)
+	if pack.BlobKey != "" {
+		stored, err := c.Blobs.Open(c.ctx, pack.BlobKey)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errSource, err)
+		}
+		defer func() { _ = stored.Close() }()
+		content = stored
+	}
+	return c.Git.Run(c.ctx, git.Command{GitDir: c.gitDir, Args: []string{"index-pack", "--stdin"}, Stdin: content})
+}

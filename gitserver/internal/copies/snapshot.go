@@ -1,0 +1,146 @@
+package copies
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// verifyInterval keeps failing requests from having a copy read over and over.
+const verifyInterval = 10 * time.Second
+
+// Snapshot is a repository at one moment. Its refs stay as they are, and its
+// objects stay readable, until it is released. A git process in GitDir sees
+// that moment or a later one.
+type Snapshot struct {
+	state *state
+	copy  *bareCopy
+}
+
+// Release ends the snapshot's use.
+func (s *Snapshot) Release() {
+	s.state.release()
+	s.copy.done(s.copy)
+}
+
+// Hold returns the same moment again, to be released on its own.
+func (s *Snapshot) Hold() (*Snapshot, error) {
+	if _, err := s.copy.use(s.copy.uid); err != nil {
+		return nil, err
+	}
+	return &Snapshot{state: s.state.clone(), copy: s.copy}, nil
+}
+
+// Seq is that of the last write in it.
+func (s *Snapshot) Seq() int64 { return s.state.seq }
+
+// GitDir is the bare repository.
+func (s *Snapshot) GitDir() string { return s.copy.gitDir }
+
+// Head is the ref of the default branch, which may not exist yet.
+func (s *Snapshot) Head() string { return s.state.head }
+
+// Refs include the server's own.
+func (s *Snapshot) Refs() Refs { return s.state.refs }
+
+// Packs hold every object.
+func (s *Snapshot) Packs() []*odb.Pack { return s.state.packs }
+
+// Store returns a new reader of the objects.
+func (s *Snapshot) Store() *odb.Store {
+	return odb.NewStore(s.copy.cache, s.state.facts, s.state.packs)
+}
+
+// Doubt checks the copy's files after a failure that damage would explain, and
+// has the next use rebuild it if they are damaged. It reports whether they are.
+func (s *Snapshot) Doubt() bool {
+	c := s.copy
+	c.stateMu.Lock()
+	due := time.Since(c.lastVerified) > verifyInterval
+	if due {
+		c.lastVerified = time.Now()
+	}
+	c.stateMu.Unlock()
+	if due {
+		if err := c.verify(); err != nil {
+			c.Log.Error("a bare copy is damaged", "uid", c.uid, "cause", err)
+			c.suspect.Store(true)
+		}
+	}
+	return !c.intact()
+}
+
+func (c *bareCopy) verify() error {
+	unlock, err := c.lock(c.ctx)
+	if err != nil {
+		return nil // the server is stopping
+	}
+	defer unlock()
+	held := c.hold()
+	if held == nil {
+		return nil
+	}
+	defer held.release()
+	for _, pack := range held.packs {
+		if err := pack.Verify(); err != nil {
+			return err
+		}
+	}
+	// The other files are cheaper to write again than to check.
+	return errors.Join(os.MkdirAll(filepath.Join(c.gitDir, "refs"), 0o700), held.save(c.gitDir, ""))
+}
+
+// Commit runs store, which journals write, and then moves the write's packs in
+// from staged. That spares the copy a replay; if the move fails, the replay
+// happens after all, so only store's error matters.
+func (s *Snapshot) Commit(ctx context.Context, write journal.Write, staged []*odb.Pack, store func() error) error {
+	c := s.copy
+	// Held across store, so that a reader who sees the new sequence number
+	// waits for the move instead of indexing the same packs again.
+	unlock, err := c.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := store(); err != nil {
+		return err
+	}
+	next := c.hold()
+	if next == nil {
+		return nil
+	}
+	defer next.release()
+	if next.epoch != write.Project.Epoch || next.seq != write.Project.RepoSeq || !c.intact() {
+		return nil
+	}
+	if err := c.apply(next, write, staged); err != nil {
+		c.Log.Warn("could not move a write into its bare copy", "project", write.Project.Name, "cause", err)
+		return nil
+	}
+	c.publish(next.clone())
+	c.maintainLater(next)
+	return nil
+}
+
+func (c *bareCopy) apply(next *state, write journal.Write, staged []*odb.Pack) error {
+	for _, pack := range staged {
+		if next.hasPack(pack.Checksum) {
+			continue
+		}
+		moved, err := pack.MoveTo(packDir(c.gitDir))
+		if err != nil {
+			return err
+		}
+		next.packs = append(next.packs, moved)
+	}
+	savedHead, project := next.head, write.Project
+	project.Seq += int64(len(write.Events))
+	next.seq, next.refs = project.Seq, next.refs.with(write.Refs)
+	next.followHead(project)
+	return next.save(c.gitDir, savedHead)
+}

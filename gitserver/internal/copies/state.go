@@ -1,0 +1,174 @@
+package copies
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// state is a copy at one sequence number. Once published it never changes.
+type state struct {
+	epoch, seq int64
+	// head is the default branch's ref, as of the project row at headSeq.
+	head    string
+	headSeq int64
+	refs    Refs
+	packs   []*odb.Pack
+	facts   *odb.Facts
+}
+
+// clone returns a copy that holds the packs too, and must be released.
+func (s *state) clone() *state {
+	for _, pack := range s.packs {
+		pack.Retain()
+	}
+	next := *s
+	next.packs = slices.Clone(s.packs)
+	return &next
+}
+
+func (s *state) release() {
+	for _, pack := range s.packs {
+		pack.Release()
+	}
+}
+
+func (s *state) hasPack(checksum odb.ID) bool {
+	return slices.ContainsFunc(s.packs, func(p *odb.Pack) bool { return p.Checksum == checksum })
+}
+
+func headOf(project journal.Project) string {
+	return plumbing.NewBranchReferenceName(project.DefaultBranch).String()
+}
+
+func (s *state) covers(project journal.Project) bool {
+	return s.epoch == project.Epoch && s.seq >= project.RepoSeq &&
+		(s.head == headOf(project) || s.headSeq >= project.Seq)
+}
+
+func (s *state) followHead(project journal.Project) {
+	if project.Seq > s.headSeq {
+		s.head, s.headSeq = headOf(project), project.Seq
+	}
+}
+
+const (
+	markerFile = "gitshelf.json"
+	// A copy in another format is rebuilt, so a change needs no migration.
+	markerFormat = 1
+)
+
+// marker is written last, and says what the other files must hold.
+type marker struct {
+	Format  int      `json:"format"`
+	Epoch   int64    `json:"epoch"`
+	Seq     int64    `json:"seq"`
+	Packs   []string `json:"packs"`
+	RefsCRC uint32   `json:"refsCrc"`
+}
+
+func packDir(gitDir string) string { return filepath.Join(gitDir, "objects", "pack") }
+
+func createRepository(gitDir string) error {
+	const config = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
+	return errors.Join(
+		os.MkdirAll(packDir(gitDir), 0o700),
+		os.MkdirAll(filepath.Join(gitDir, "refs"), 0o700),
+		os.WriteFile(filepath.Join(gitDir, "config"), []byte(config), 0o600))
+}
+
+// save writes the refs and then the marker. The packs are in place already.
+// savedHead is what the HEAD file names now, or "" if that is unknown.
+func (s *state) save(gitDir, savedHead string) error {
+	refs := s.refs.encode()
+	if err := replaceFile(filepath.Join(gitDir, "packed-refs"), refs); err != nil {
+		return err
+	}
+	if s.head != savedHead {
+		if err := replaceFile(filepath.Join(gitDir, "HEAD"), []byte("ref: "+s.head+"\n")); err != nil {
+			return err
+		}
+	}
+	m := marker{Format: markerFormat, Epoch: s.epoch, Seq: s.seq, RefsCRC: crc32.ChecksumIEEE(refs)}
+	for _, pack := range s.packs {
+		m.Packs = append(m.Packs, pack.Checksum.String())
+	}
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(gitDir, markerFile), encoded)
+}
+
+func replaceFile(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// loadState opens a copy on disk, and fails unless it matches its marker.
+func loadState(gitDir string, epoch int64) (*state, error) {
+	var m marker
+	encoded, err := os.ReadFile(filepath.Join(gitDir, markerFile))
+	if err == nil {
+		err = json.Unmarshal(encoded, &m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if m.Format != markerFormat || m.Epoch != epoch {
+		return nil, fmt.Errorf("the copy has format %d and epoch %d", m.Format, m.Epoch)
+	}
+	packedRefs, err := os.ReadFile(filepath.Join(gitDir, "packed-refs"))
+	if err != nil {
+		return nil, err
+	}
+	if crc32.ChecksumIEEE(packedRefs) != m.RefsCRC {
+		return nil, errBadPackedRefs
+	}
+	s := &state{epoch: epoch, seq: m.Seq, facts: odb.NewFacts()}
+	if s.refs, err = decodeRefs(packedRefs); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(createRepository(gitDir), s.openPacks(gitDir, m.Packs)); err != nil {
+		s.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+// openPacks also removes what an interrupted replay or repack left, so that git
+// sees the same objects as the server does.
+func (s *state) openPacks(gitDir string, checksums []string) error {
+	for _, checksum := range checksums {
+		pack, err := odb.OpenPack(packDir(gitDir), plumbing.NewHash(checksum))
+		if err != nil {
+			return err
+		}
+		s.packs = append(s.packs, pack)
+	}
+	files, err := os.ReadDir(packDir(gitDir))
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		checksum, _, _ := strings.Cut(strings.TrimPrefix(file.Name(), "pack-"), ".")
+		if !slices.Contains(checksums, checksum) {
+			if err := os.Remove(filepath.Join(packDir(gitDir), file.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

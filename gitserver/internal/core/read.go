@@ -1,0 +1,104 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const defaultHistoryLimit = 50
+
+// acquire returns the project's repository, with every acknowledged write in it.
+func (s *Service) acquire(ctx context.Context, call Call, name string, action auth.Action) (journal.Project, *copies.Snapshot, error) {
+	project, err := s.open(ctx, call, name, action)
+	if err != nil {
+		return project, nil, err
+	}
+	snapshot, err := s.copies.Acquire(ctx, project)
+	return project, snapshot, explain(err)
+}
+
+// diagnose has the copy checked when damage could explain err.
+func diagnose(snapshot *copies.Snapshot, err error) error {
+	_, gitFailed := errors.AsType[*git.ExitError](err)
+	if (gitFailed || errors.Is(err, odb.ErrCorrupt)) && snapshot.Doubt() {
+		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of the repository was damaged, and will be rebuilt; nothing is lost").
+			Fix("try again")
+	}
+	return explain(err)
+}
+
+func (s *Service) browser(snapshot *copies.Snapshot) browse.Browser {
+	return browse.Browser{Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git}
+}
+
+func read[Result any](ctx context.Context, s *Service, call Call, name string, do func(browse.Browser) (Result, error)) (result Result, err error) {
+	_, snapshot, err := s.acquire(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return result, err
+	}
+	defer snapshot.Release()
+	result, err = do(s.browser(snapshot))
+	return result, diagnose(snapshot, err)
+}
+
+// Refs lists the refs that a clone sees.
+func (s *Service) Refs(ctx context.Context, call Call, name string) ([]gitshelf.Ref, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) ([]gitshelf.Ref, error) {
+		refs := []gitshelf.Ref{}
+		for _, ref := range b.Snapshot.Refs() {
+			if !strings.HasPrefix(ref.Name, git.ServerRefs) {
+				refs = append(refs, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
+			}
+		}
+		return refs, nil
+	})
+}
+
+// ReadFile opens a file, which the caller closes.
+func (s *Service) ReadFile(ctx context.Context, call Call, name, ref, path string) (gitshelf.File, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.File, error) {
+		// A large file is streamed after this returns, and needs its own hold.
+		held, err := b.Snapshot.Hold()
+		if err != nil {
+			return gitshelf.File{}, err
+		}
+		ctx, cancel := s.whileOpen(ctx)
+		return b.File(ctx, ref, path, func() { cancel(); held.Release() })
+	})
+}
+
+// ListFiles lists a folder.
+func (s *Service) ListFiles(ctx context.Context, call Call, name, ref, folder string) (gitshelf.Tree, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Tree, error) { return b.Folder(ref, folder) })
+}
+
+// History returns one page of commits.
+func (s *Service) History(ctx context.Context, call Call, name string, query gitshelf.HistoryQuery) (gitshelf.History, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (_ gitshelf.History, err error) {
+		if query.Limit, err = pageLimit(query.Limit, defaultHistoryLimit); err != nil {
+			return gitshelf.History{}, err
+		}
+		return b.History(ctx, query)
+	})
+}
+
+// Diff compares two commits.
+func (s *Service) Diff(ctx context.Context, call Call, name string, query gitshelf.DiffQuery) (gitshelf.Diff, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Diff, error) { return b.Diff(ctx, query) })
+}
+
+// Serve lends a git transport the repository of a project that the caller may read.
+func (s *Service) Serve(ctx context.Context, call Call, name string, serve func(browse.Browser) error) error {
+	_, err := read(ctx, s, call, name, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}

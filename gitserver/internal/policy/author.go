@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// IsForeign reports whether a shelf commit's author is someone other than the
+// person that the credential names.
+func (j Judge) IsForeign(authorEmail string) bool {
+	person := j.Caller.Actor.Person
+	return j.isShelf() && person.Email != "" && !strings.EqualFold(authorEmail, person.Email)
+}
+
+// CheckAuthors refuses foreign commits unless the project only flags them. The
+// range holds commits that no ref reaches yet: the others were judged under the
+// credential that brought them.
+func (j Judge) CheckAuthors(r Range) error {
+	person := j.Caller.Actor.Person
+	if !j.isShelf() || person.Email == "" || j.Project.Authors == gitshelf.AuthorsFlag || j.Importing {
+		return nil
+	}
+	for _, node := range r.Commits {
+		commit, err := j.Store.Commit(node.ID)
+		if err != nil {
+			return err
+		}
+		if !j.IsForeign(commit.Author.Email) {
+			continue
+		}
+		onto, author := "--root", person.Name+" <"+person.Email+">"
+		if base := r.base(); base != nil {
+			onto = short(base.ID)
+		}
+		return j.fix(
+			refusal.New(gitshelf.ErrForbidden, "commit %s has the author %.200q, but this token writes for %s", short(node.ID), commit.Author.String(), author),
+			"make that person the author of your unpushed commits",
+			"git config author.name "+shell.Quote(person.Name),
+			"git config author.email "+shell.Quote(person.Email),
+			"git rebase --autostash --exec "+shell.Quote("git commit --amend --allow-empty --no-edit --author "+shell.Quote(author))+" "+onto,
+			pushTo(r.Ref))
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/git"
+)
+
+// Version is the protocol in which a client fetches.
+type Version int
+
+// A client that asks for version 1 gets 0, which it must also accept.
+const (
+	V0 Version = 0
+	V2 Version = 2
+)
+
+// ParseVersion reads the Git-Protocol header, or GIT_PROTOCOL over SSH.
+func ParseVersion(parameters string) Version {
+	if slices.Contains(strings.Split(parameters, ":"), "version=2") {
+		return V2
+	}
+	return V0
+}
+
+// fetchCapabilities are git's own for v2, which are the same for every repository.
+type fetchCapabilities struct{ advertisement atomic.Pointer[[]byte] }
+
+// AdvertiseFetch returns the upload-pack advertisement.
+func (s *Server) AdvertiseFetch(ctx context.Context, call core.Call, project string, version Version) (advertisement []byte, err error) {
+	err = s.service.Serve(ctx, call, project, func(b browse.Browser) (err error) {
+		if known := s.advertisement.Load(); known != nil && version == V2 {
+			advertisement = *known
+			return nil
+		}
+		advertisement, err = b.Git.Output(ctx, uploadPack(b, version, "--advertise-refs"))
+		if err == nil && version == V2 {
+			s.advertisement.Store(&advertisement)
+		}
+		return err
+	})
+	return advertisement, err
+}
+
+// Fetch answers one stateless upload-pack request.
+func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request []byte, out io.Writer) error {
+	return s.service.Serve(ctx, call, project, func(b browse.Browser) error {
+		if len(request) == 0 || string(request) == flushPacket {
+			return nil // git's probe before a large request
+		}
+		if listing, ok := parseListRefs(request); ok && version == V2 {
+			return listing.answer(b, out)
+		}
+		command := uploadPack(b, version)
+		command.Stdin, command.Stdout, command.Lengthy = bytes.NewReader(request), out, true
+		return b.Git.Run(ctx, command)
+	})
+}
+
+// uploadPack is what git http-backend would start, without that process in
+// between and without CGI.
+func uploadPack(b browse.Browser, version Version, flags ...string) git.Command {
+	command := git.Command{Args: slices.Concat([]string{"upload-pack", "--stateless-rpc", "--strict"}, flags, []string{b.Snapshot.GitDir()})}
+	if version == V2 {
+		command.Env = []string{"GIT_PROTOCOL=version=2"}
+	}
+	return command
+}

@@ -1,0 +1,169 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/draft"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// decision is one attempt at deciding a push.
+type decision struct {
+	*Push
+	draft *draft.Draft
+	refs  copies.Refs
+	// demand is the pusher's row, or nil if the credential names no demand.
+	demand *journal.Demand
+	// created holds the refs that earlier commands of this push make.
+	created []string
+
+	pathBudget, commitBudget int
+}
+
+// verdict is a command's result, with what to record if it stands.
+type verdict struct {
+	Result
+	// record is nil when nothing changes. A refusal has one only for a
+	// conflict, whose commits are kept.
+	record func()
+}
+
+// Decide judges every command against snapshot, and adds what follows to d,
+// except the packs. It returns those that d's refs need.
+func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.Draft) ([]Result, []*odb.Pack, error) {
+	p.store.Rebase(snapshot.Packs())
+	p.judge.Project = d.Project.Project
+	s := &decision{Push: p, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
+	if id := d.Actor.Demand; id != "" {
+		demand, err := p.Journal.Demand(ctx, d.Project.UID, id)
+		if err != nil {
+			return nil, nil, err
+		}
+		s.demand = &demand
+	}
+	verdicts, err := s.judgeAll(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	results := make([]Result, len(verdicts))
+	for i, v := range verdicts {
+		if results[i] = v.Result; v.record != nil {
+			v.record()
+		}
+	}
+	if len(d.Events) == 0 {
+		return results, nil, nil
+	}
+	if s.demand != nil {
+		d.Demands = append(d.Demands, *s.demand)
+	}
+	s.adoptDefaultBranch()
+	packs, err := s.neededPacks()
+	return results, packs, err
+}
+
+func (s *decision) judgeAll(ctx context.Context) ([]verdict, error) {
+	verdicts := make([]verdict, len(s.request.Commands))
+	seen := map[string]bool{}
+	for i, command := range s.request.Commands {
+		if seen[command.Ref] {
+			return nil, refusal.New(gitshelf.ErrInvalid, "the push names %.200q twice", command.Ref).Fix("name each ref once")
+		}
+		seen[command.Ref] = true
+		v, err := s.judgeOne(ctx, command)
+		if _, refused := errors.AsType[*gitshelf.Error](err); refused {
+			v.Refusal = err
+		} else if err != nil {
+			return nil, err
+		}
+		v.Ref = command.Ref
+		verdicts[i] = v
+	}
+	failed := slices.IndexFunc(verdicts, func(v verdict) bool { return v.Refusal != nil })
+	for i, v := range verdicts {
+		if s.request.Atomic && failed >= 0 && v.Refusal == nil {
+			verdicts[i] = verdict{Result: Result{Ref: v.Ref, Refusal: refusal.
+				New(gitshelf.ErrRefused, "the push is atomic, and %.200q was refused", verdicts[failed].Ref).
+				Fix("mend that ref, or push without --atomic")}}
+		}
+	}
+	return verdicts, nil
+}
+
+func (s *decision) judgeOne(ctx context.Context, command Command) (verdict, error) {
+	if err := s.judge.CheckRefName(command.Ref); err != nil {
+		return verdict{}, err
+	}
+	if command.New.IsZero() {
+		if command.Ref == s.defaultRef() {
+			return verdict{}, s.judge.RefuseDeleteDefault()
+		}
+		return s.update(ctx, command)
+	}
+	// index-pack never saw the commands.
+	if !s.store.Has(command.New) {
+		return verdict{}, s.judge.RefuseIncomplete(s.request.Shallow)
+	}
+	kind, err := s.store.Kind(command.New)
+	if err != nil {
+		return verdict{}, err
+	}
+	if kind != plumbing.CommitObject && plumbing.ReferenceName(command.Ref).IsBranch() {
+		return verdict{}, refusal.New(gitshelf.ErrRefused, "a branch must point at a commit, and %s is a %s", command.New, kind).
+			Fix("push a commit; for a tag's commit, write 'TAG^{commit}' before the colon")
+	}
+	if s.draft.Project.Kind == gitshelf.KindShelf && command.Ref == policy.MainRef {
+		return s.land(ctx, command.New)
+	}
+	return s.update(ctx, command)
+}
+
+func (s *decision) defaultRef() string {
+	return plumbing.NewBranchReferenceName(s.draft.Project.DefaultBranch).String()
+}
+
+// adoptDefaultBranch points HEAD at a pushed branch when the one that it names
+// does not exist, or clones would check nothing out.
+func (s *decision) adoptDefaultBranch() {
+	if !s.refs.Get(s.defaultRef()).IsZero() {
+		return
+	}
+	var branches []string
+	for _, change := range s.draft.Refs {
+		if branch, ok := strings.CutPrefix(change.Name, "refs/heads/"); ok && !change.New.IsZero() {
+			branches = append(branches, branch)
+		}
+	}
+	if len(branches) > 0 && !slices.Contains(branches, s.draft.Project.DefaultBranch) {
+		s.draft.Project.DefaultBranch = branches[max(slices.Index(branches, "master"), 0)]
+		s.draft.EmitProject(gitshelf.EventProjectUpdated)
+	}
+}
+
+func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
+	var tips []odb.ID
+	for _, change := range s.draft.Refs {
+		if !change.New.IsZero() && !s.store.IsStored(change.New) {
+			tips = append(tips, change.New)
+		}
+	}
+	if len(tips) > 0 && s.Received != nil {
+		packs = append(packs, s.Received)
+	}
+	made, err := s.quarantine.Save(s.store, tips...)
+	if made != nil {
+		packs = append(packs, made)
+	}
+	return packs, err
+}

@@ -1,0 +1,150 @@
+package push
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/merge"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
+	"github.com/gitshelf/gitshelf/gitserver/internal/starter"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+// land judges a push to a shelf's main. The command's old value means nothing,
+// since the client was not told the tip.
+func (s *decision) land(ctx context.Context, pushedID odb.ID) (verdict, error) {
+	pushed, err := s.store.Node(ctx, pushedID)
+	if err != nil {
+		return verdict{}, err
+	}
+	tip, err := s.store.Node(ctx, s.refs.Get(policy.MainRef))
+	if err != nil {
+		return verdict{}, err
+	}
+	leftOut, err := s.leftOut(ctx, pushed)
+	if err != nil {
+		return verdict{}, err
+	}
+	bases := odb.MergeBases(tip, pushed)
+	switch {
+	case len(bases) == 0 && !s.judge.Importing:
+		return verdict{}, s.judge.RefuseUnrelated()
+	case leftOut != nil && leftOut.Reaches(pushed):
+		return verdict{}, s.judge.RefuseRewind(pushed, leftOut)
+	case len(bases) == 1 && bases[0].ID == pushed.ID:
+		const note = "nothing new: main already has that commit. main is append-only; undo a commit with git revert"
+		return verdict{Result: Result{Base: pushed.ID, Notes: []string{note}}}, nil
+	}
+	l := policy.Landing{OldTip: tip, Gained: policy.Range{
+		Ref: policy.MainRef, Tip: pushed, Commits: odb.Exclusive([]*odb.Node{pushed}, []*odb.Node{tip}),
+	}}
+	v, err := s.landNew(ctx, l, bases)
+	if err == nil && leftOut != nil {
+		v.Notes = append(v.Notes, fmt.Sprintf("warning: this push leaves out %.12s, which this demand landed before. "+
+			"main is append-only, so it now has both; undo a commit with git revert, not by amending", leftOut.ID))
+	}
+	return v, err
+}
+
+// leftOut returns the demand's last landed commit if pushed does not build on it.
+func (s *decision) leftOut(ctx context.Context, pushed *odb.Node) (*odb.Node, error) {
+	if s.demand == nil || s.demand.LastLanded.IsZero() {
+		return nil, nil
+	}
+	last, err := s.store.Node(ctx, s.demand.LastLanded)
+	if err != nil || pushed.Reaches(last) {
+		return nil, err
+	}
+	return last, nil
+}
+
+func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.Node) (verdict, error) {
+	pushed := l.Gained.Tip
+	editedManifests, err := s.judge.CheckContent(ctx, l.Gained)
+	if err != nil {
+		return verdict{}, err
+	}
+	if err := s.judge.CheckAuthors(s.freshRange(policy.MainRef, pushed)); err != nil {
+		return verdict{}, err
+	}
+	merged, err := s.merge(ctx, l.OldTip, pushed, bases)
+	if err != nil {
+		return verdict{}, err
+	}
+	if len(merged.Conflicts) > 0 {
+		return s.keepConflict(ctx, l, merged.Conflicts)
+	}
+	if err := s.judge.CheckMerged(l, merged.Tree); err != nil {
+		return verdict{}, err
+	}
+	v, err := s.accept(ctx, l, merged.Tree)
+	if len(bases) > 0 {
+		v.Base = bases[0].ID
+	}
+	if len(editedManifests) > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("note: the server generates %.300q, so your edit to it was overwritten. "+
+			"To change a line there, change that document's title or first paragraph", editedManifests[0]))
+	}
+	return v, err
+}
+
+func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.Node) (merge.Result, error) {
+	merger := merge.Merger{Store: p.store, Quarantine: p.quarantine, Generated: func(path string) bool {
+		return p.judge.Project.Kind == gitshelf.KindShelf && manifest.IsManifest(path)
+	}}
+	if len(bases) == 0 {
+		return merger.Union(ours, theirs, starter.IsUntouched)
+	}
+	result, err := merger.Merge(ctx, ours, theirs, bases)
+	if err == nil {
+		p.OnMerge(result.ByGit)
+	}
+	return result, err
+}
+
+// accept makes the landing commit and the verdict that records it.
+func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) (verdict, error) {
+	pushed := l.Gained.Tip
+	tree, err := s.withManifests(s.store, l.OldTip.Tree, merged)
+	if err != nil {
+		return verdict{}, err
+	}
+	landing, err := s.store.PutCommit(serverCommit(s.draft, landingSubject(s.draft.Actor), tree, l.OldTip.ID, pushed.ID))
+	if err != nil {
+		return verdict{}, err
+	}
+	event, err := s.describe(l.Gained.Commits, l.OldTip.Tree, tree)
+	if err != nil {
+		return verdict{}, err
+	}
+	event.Pushed = pushed.ID.String()
+	settle, err := s.settleConflicts(ctx, l, tree)
+	if err != nil {
+		return verdict{}, err
+	}
+	return verdict{record: func() {
+		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
+		if s.demand != nil {
+			s.demand.LastLanded = pushed.ID
+		}
+		s.recordLesson(landing, event.Paths)
+		settle()
+	}}, nil
+}
+
+func (s *decision) recordLesson(landing odb.ID, paths []gitshelf.PathChange) {
+	lessons := slices.DeleteFunc(slices.Clone(paths), func(p gitshelf.PathChange) bool {
+		return !strings.HasPrefix(p.Path, "memory/") || p.Change == gitshelf.ChangeDeleted
+	})
+	if len(lessons) == 0 {
+		return
+	}
+	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons})
+	if s.demand != nil {
+		s.demand.LeftLesson = true
+	}
+}

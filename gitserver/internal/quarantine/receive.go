@@ -1,0 +1,145 @@
+package quarantine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Old versions of git and other tools wrote these harmless faults into
+// well-known histories.
+const strict = "--strict=badTimezone=ignore,missingSpaceBeforeDate=ignore,zeroPaddedFilemode=ignore"
+
+// ErrIncomplete means that the pack refers to an object that the server lacks.
+var ErrIncomplete = errors.New("the pack refers to a missing object")
+
+// Received is a pack that git has checked. Every object that its objects refer
+// to exists, so a ref may point at any of them.
+type Received struct {
+	// Pack is nil when the push brought no objects. It is open until Close.
+	Pack *odb.Pack
+	// Largest is the size of the largest object sent.
+	Largest int64
+}
+
+// Receive reads one pack from content, completes it if it is thin, and checks it.
+//
+// The pack is spooled before git starts, so a slow upload holds no process, and
+// one that breaks a limit never reaches git.
+func (q *Quarantine) Receive(ctx context.Context, content io.Reader, bounds limits.Limits) (Received, error) {
+	spool, err := os.Create(filepath.Join(q.dir, "incoming"))
+	if err != nil {
+		return Received{}, err
+	}
+	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
+
+	tee := &spooler{from: content, to: spool, room: bounds.PushBytes}
+	stats, err := odb.ScanPack(tee, odb.PackBounds{Objects: bounds.Objects, InflatedBytes: bounds.InflatedBytes})
+	switch {
+	case tee.diskErr != nil:
+		return Received{}, fmt.Errorf("spool a pack: %w", tee.diskErr)
+	case err != nil:
+		return Received{}, explainScan(err, bounds)
+	case stats.Objects == 0:
+		return Received{}, nil
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return Received{}, err
+	}
+	output, err := q.Git(ctx, spool, "index-pack", "--stdin", "--fix-thin", strict)
+	if err != nil {
+		return Received{}, q.explainIndex(err)
+	}
+	var checksum string
+	if _, err := fmt.Sscanf(string(output), "pack %s", &checksum); err != nil {
+		return Received{}, fmt.Errorf("read index-pack's answer: %w", err)
+	}
+	pack, err := odb.OpenPack(q.packDir(), plumbing.NewHash(checksum))
+	if err != nil {
+		return Received{}, err
+	}
+	q.packs = append(q.packs, pack)
+	return Received{Pack: pack, Largest: stats.Largest}, nil
+}
+
+var errPushTooLarge = errors.New("the push is too large")
+
+// spooler copies what is read through it, and tells the disk's failures from
+// the sender's.
+type spooler struct {
+	from    io.Reader
+	to      io.Writer
+	room    int64
+	diskErr error
+}
+
+func (s *spooler) Read(p []byte) (int, error) {
+	if s.room == 0 {
+		return 0, errPushTooLarge
+	}
+	n, err := s.from.Read(p[:min(int64(len(p)), s.room)])
+	s.room -= int64(n)
+	if _, s.diskErr = s.to.Write(p[:n]); s.diskErr != nil {
+		return 0, s.diskErr
+	}
+	return n, err
+}
+
+func explainScan(err error, bounds limits.Limits) error {
+	const inParts = "push older commits first (git push origin OLDER_COMMIT:refs/heads/BRANCH), or start the server with a higher %s"
+	switch {
+	case errors.Is(err, errPushTooLarge):
+		return refusal.New(gitshelf.ErrTooLarge, "the push is larger than %s", humanize.IBytes(uint64(bounds.PushBytes))).
+			Fix(inParts, "--max-push-size")
+	case errors.Is(err, odb.ErrTooManyObjects):
+		return refusal.New(gitshelf.ErrTooLarge, "the push has more than %d objects", bounds.Objects).
+			Fix(inParts, "--max-objects")
+	case errors.Is(err, odb.ErrInflatesTooFar):
+		return refusal.New(gitshelf.ErrTooLarge, "the push inflates to more than %s", humanize.IBytes(uint64(bounds.InflatedBytes))).
+			Fix(inParts, "--max-inflated-size")
+	}
+	return refusal.New(gitshelf.ErrInvalid, "the pack is cut short or damaged (%v)", err).
+		Fix("push again; if it fails again, run git fsck in the repository")
+}
+
+// explainIndex tells a bad pack from a bad disk by git's words, as both end
+// with the same status.
+func (q *Quarantine) explainIndex(err error) error {
+	exit, ok := errors.AsType[*git.ExitError](err)
+	if !ok {
+		return err
+	}
+	says := func(phrases ...string) bool {
+		for _, phrase := range phrases {
+			if strings.Contains(exit.Stderr, phrase) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case says(q.dir, q.gitDir):
+		return err
+	case says("did not receive expected object", "unresolved delta"):
+		return fmt.Errorf("%w: %w", ErrIncomplete, err)
+	case says("fsck error", "bad object at offset", "pack is corrupted", "junk at the end", "appears twice",
+		"invalid commit", "invalid tag", "invalid tree", "type mismatch", "expected type", "Not all child objects", "duplicate base", "unsupported"):
+		first, _, _ := strings.Cut(exit.Stderr, "\n")
+		return refusal.New(gitshelf.ErrRefused, "git found a bad object in the push: %+.300q", strings.TrimPrefix(first, "error: ")).
+			Fix("run git fsck --strict, and rewrite the commits that hold what it names")
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package smarthttp
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const (
+	// maxFetchRequest, after inflating, is room for 300,000 wanted objects.
+	maxFetchRequest = 16 << 20
+	// drainTime is how long a refused push may go on uploading. Closing at once
+	// would reset the connection before git has read the reason.
+	drainTime = 5 * time.Second
+)
+
+// body authorizes the request, and only then opens what it sends.
+func (h *handler) body(x exchange, action auth.Action, service string) (io.Reader, error) {
+	if err := h.service.Authorize(x.request.Context(), x.call, x.project, action); err != nil {
+		return nil, err
+	}
+	// A browser cannot send this type to another site, so no page can use
+	// credentials that the browser remembers.
+	if want := "application/x-" + service + "-request"; x.request.Header.Get("Content-Type") != want {
+		return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Type is not that of git's protocol").Fix("send %s", want)
+	}
+	x.contentType, x.live = "application/x-"+service+"-result", true
+	switch x.request.Header.Get("Content-Encoding") {
+	case "", "identity":
+		return x.request.Body, nil
+	case "gzip", "x-gzip":
+		inflated, err := gzip.NewReader(x.request.Body)
+		if err != nil {
+			return nil, errUnreadable(err)
+		}
+		return inflated, nil
+	}
+	return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Encoding is unknown").Fix("send the body plain or as gzip")
+}
+
+func errUnreadable(cause error) error {
+	return refusal.New(gitshelf.ErrInvalid, "the request is cut short or damaged (%v)", cause).Fix("try again")
+}
+
+func (h *handler) fetch(x exchange) error {
+	body, err := h.body(x, auth.ReadProject, uploadPack)
+	if err != nil {
+		return err
+	}
+	// Read whole, so that a slow sender holds no git process.
+	request, err := io.ReadAll(io.LimitReader(body, maxFetchRequest+1))
+	if err != nil {
+		return errUnreadable(err)
+	}
+	if len(request) > maxFetchRequest {
+		return refusal.New(gitshelf.ErrTooLarge, "the fetch request is larger than %s", humanize.IBytes(maxFetchRequest)).
+			Fix("fetch fewer refs or objects at a time, or clone without --filter")
+	}
+	err = h.protocol.Fetch(x.request.Context(), x.call, x.project, x.version(), request, x)
+	switch public, refused := refusal.Public(err); {
+	case x.started:
+	case err == nil:
+		_, err = x.Write(nil)
+	case refused && errors.Is(err, gitshelf.ErrUnavailable):
+		// git shows nothing of a POST's error status but the number.
+		_, _ = x.Write(protocol.ErrorPacket(public))
+	}
+	return err
+}
+
+func (h *handler) push(x exchange) error {
+	body, err := h.body(x, auth.WriteProject, receivePack)
+	if err != nil {
+		return err
+	}
+	// Keep-alives and early refusals go out while the pack is still arriving.
+	// HTTP/2 needs no asking.
+	_ = http.NewResponseController(x.ResponseWriter).EnableFullDuplex()
+	defer drain(x.request.Body)
+	in := bufio.NewReader(body)
+	request, err := protocol.ReadPushRequest(in)
+	if err != nil {
+		return err
+	}
+	if len(request.Commands) == 0 {
+		_, err := x.Write(nil)
+		return err
+	}
+	return h.protocol.Push(x.request.Context(), x.call, x.project, request, in, x)
+}
+
+func drain(body io.Reader) {
+	for deadline := time.Now().Add(drainTime); time.Now().Before(deadline); {
+		if _, err := io.CopyN(io.Discard, body, 16<<10); err != nil {
+			return
+		}
+	}
+}
