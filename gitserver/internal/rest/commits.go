@@ -1,0 +1,80 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+const commitExample = `{"message": "Say hello", "files": [{"path": "memory/hello.md", "content": "# Hello\n"}]}`
+
+func (a *API) commitRoutes() {
+	const path = projectPath + "/commits"
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: path, OperationID: "list-commits",
+		Summary: "Read history, newest first",
+	}, a.listCommits)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: path, OperationID: "commit",
+		Summary:       "Commit files without a clone",
+		Description:   "The answer is the push event.",
+		DefaultStatus: http.StatusCreated,
+	}, a.commit)
+	// Declared after the route, or huma would read the body, whole and twice.
+	a.huma.OpenAPI().Paths[path].Post.RequestBody = &huma.RequestBody{
+		Required: true,
+		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[wire.CommitRequest](a)}},
+	}
+}
+
+type listCommitsInput struct {
+	ProjectParams
+	RefParam
+	Path        string `query:"path" doc:"Only commits that changed this file or folder"`
+	FirstParent bool   `query:"firstParent" doc:"Follow first parents only; on a shelf that is the push log"`
+	Cursor      string `query:"cursor" doc:"The next of the page before"`
+	LimitParam
+}
+
+func (a *API) listCommits(ctx context.Context, call core.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
+	history, err := a.service.History(ctx, call, in.project(), gitshelf.HistoryQuery{
+		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, Cursor: in.Cursor, Limit: in.Limit,
+	})
+	history.Commits = list(history.Commits)
+	return reply(history, err)
+}
+
+type commitInput struct {
+	ProjectParams
+	request *http.Request
+}
+
+// Resolve is huma's hook for what its tags cannot express.
+func (in *commitInput) Resolve(ctx huma.Context) []error {
+	in.request, _ = humachi.Unwrap(ctx)
+	return nil
+}
+
+func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*answer[gitshelf.Event], error) {
+	// First, to spare the server a body that it would refuse.
+	if err := a.service.Authorize(ctx, call, in.project(), auth.WriteProject); err != nil {
+		return nil, err
+	}
+	body, release, err := a.bodies.receive(ctx, in.request.Body, in.request.ContentLength)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	request, err := decodeCommit(body)
+	if err != nil {
+		return nil, err
+	}
+	return reply(a.service.Commit(ctx, call, in.project(), request))
+}

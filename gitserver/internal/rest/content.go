@@ -1,0 +1,119 @@
+package rest
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+const bytesType = "application/octet-stream"
+
+func (a *API) contentRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/refs", OperationID: "list-refs",
+		Summary: "List branches and tags",
+	}, a.listRefs)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/files/{path}", OperationID: "read-file",
+		Summary: "Read a file",
+		Responses: map[string]*huma.Response{"200": {
+			Description: "The file's bytes",
+			Headers: map[string]*huma.Param{wire.CommitHeader: {
+				Description: "The commit that ref resolved to",
+				Schema:      &huma.Schema{Type: huma.TypeString},
+			}},
+			Content: map[string]*huma.MediaType{bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},
+		}},
+	}, a.readFile)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/tree", OperationID: "list-files",
+		Summary: "List a folder",
+	}, a.listFiles)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/diff", OperationID: "diff",
+		Summary: "Compare two commits",
+	}, a.diff)
+}
+
+// RefParam names a commit.
+type RefParam struct {
+	Ref string `query:"ref" doc:"A branch, a tag or a commit id; the default branch when absent"`
+}
+
+func (a *API) listRefs(ctx context.Context, call core.Call, in *ProjectParams) (*answer[wire.RefList], error) {
+	refs, err := a.service.Refs(ctx, call, in.project())
+	return reply(wire.RefList{Refs: list(refs)}, err)
+}
+
+type readFileInput struct {
+	ProjectParams
+	Path string `path:"path" example:"memory/hello.md" doc:"Percent-encoded; its slashes may stay as they are"`
+	RefParam
+}
+
+func (a *API) readFile(ctx context.Context, call core.Call, in *readFileInput) (*huma.StreamResponse, error) {
+	file, err := a.service.ReadFile(ctx, call, in.project(), in.Ref, in.Path)
+	if err != nil {
+		return nil, err
+	}
+	return stream(func(w http.ResponseWriter, r *http.Request) error {
+		defer func() { _ = file.Close() }() // the copy reports a short read
+		header := w.Header()
+		header.Set("Content-Type", bytesType)
+		// Agents write these files, so a browser must never run one.
+		header.Set("Content-Security-Policy", "default-src 'none'; sandbox")
+		header.Set("Content-Length", strconv.FormatInt(file.Size, 10))
+		header.Set(wire.CommitHeader, file.Commit)
+		w.WriteHeader(http.StatusOK)
+		if r.Method == http.MethodHead {
+			return nil
+		}
+		_, err := io.Copy(w, file)
+		return err
+	}), nil
+}
+
+// stream is an answer that send writes. By the time that it fails the status
+// has gone out, so its error is for the log.
+func stream(send func(http.ResponseWriter, *http.Request) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		r, w := humachi.Unwrap(ctx)
+		if err := send(w, r); err != nil {
+			gate.RecordOf(r.Context()).Err = err
+		}
+	}}
+}
+
+type listFilesInput struct {
+	ProjectParams
+	RefParam
+	Path string `query:"path" doc:"The folder; the root when absent"`
+}
+
+func (a *API) listFiles(ctx context.Context, call core.Call, in *listFilesInput) (*answer[gitshelf.Tree], error) {
+	tree, err := a.service.ListFiles(ctx, call, in.project(), in.Ref, in.Path)
+	tree.Entries = list(tree.Entries)
+	return reply(tree, err)
+}
+
+type diffInput struct {
+	ProjectParams
+	From string `query:"from" doc:"The first parent of to when absent"`
+	To   string `query:"to" doc:"The default branch when absent"`
+	Path string `query:"path" doc:"Only this file or folder"`
+}
+
+func (a *API) diff(ctx context.Context, call core.Call, in *diffInput) (*answer[gitshelf.Diff], error) {
+	diff, err := a.service.Diff(ctx, call, in.project(), gitshelf.DiffQuery{From: in.From, To: in.To, Path: in.Path})
+	diff.Paths = list(diff.Paths)
+	return reply(diff, err)
+}

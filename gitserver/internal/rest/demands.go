@@ -1,0 +1,52 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+func (a *API) demandRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/demands", OperationID: "list-demands",
+		Summary: "List demands",
+	}, a.listDemands)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/demands/{id}", OperationID: "get-demand",
+		Summary: "Show a demand with its pushes and lessons",
+	}, a.getDemand)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: projectPath + "/demands/{id}/close", OperationID: "close-demand",
+		Summary: "Close a demand and revoke all its tokens",
+	}, a.closeDemand)
+}
+
+type listDemandsInput struct {
+	ProjectParams
+	PageParams
+}
+
+func (a *API) listDemands(ctx context.Context, call core.Call, in *listDemandsInput) (*answer[wire.DemandList], error) {
+	demands, next, err := a.service.Demands(ctx, call, in.project(), in.page())
+	return reply(wire.DemandList{Demands: list(demands), Next: next}, err)
+}
+
+type demandInput struct {
+	ProjectParams
+	ID string `path:"id" example:"fix-login"`
+}
+
+func (a *API) getDemand(ctx context.Context, call core.Call, in *demandInput) (*answer[gitshelf.DemandView], error) {
+	view, err := a.service.Demand(ctx, call, in.project(), in.ID)
+	view.Pushes, view.Lessons = list(view.Pushes), list(view.Lessons)
+	return reply(view, err)
+}
+
+func (a *API) closeDemand(ctx context.Context, call core.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
+	return reply(a.service.CloseDemand(ctx, call, in.project(), in.ID))
+}

@@ -1,0 +1,77 @@
+package rest
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+func (a *API) eventRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/events", OperationID: "list-events",
+		Summary: "Read events, as a page or as a live stream",
+		Description: "Under `Accept: text/event-stream` each event is sent as `id: SEQ` and `data: EVENT`. " +
+			"A refusal in mid-stream is `event: error` and `data: PROBLEM`, and ends it. " +
+			"After any other end, reconnect with `Last-Event-ID`.",
+		Responses: map[string]*huma.Response{"200": {
+			Description: "The events, in sequence order",
+			Content: map[string]*huma.MediaType{
+				jsonType:        {Schema: schemaOf[gitshelf.EventPage](a)},
+				eventStreamType: {Schema: &huma.Schema{Type: huma.TypeString}},
+			},
+		}},
+	}, a.events)
+}
+
+type eventsInput struct {
+	ProjectParams
+	After int64 `query:"after" minimum:"0" doc:"The sequence number of the last event already seen"`
+	LimitParam
+	Type        string `query:"type" example:"push" doc:"Only events of this type"`
+	Demand      string `query:"demand" doc:"Only events about this demand"`
+	Accept      string `header:"Accept" hidden:"true"`
+	LastEventID string `header:"Last-Event-ID" doc:"Resumes a live stream, in place of after"`
+}
+
+func (a *API) events(ctx context.Context, call core.Call, in *eventsInput) (*huma.StreamResponse, error) {
+	query := gitshelf.EventQuery{After: in.After, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand}
+	if !acceptsEventStream(in.Accept) {
+		return a.eventPage(ctx, call, in.project(), query)
+	}
+	if in.LastEventID != "" {
+		after, err := strconv.ParseUint(in.LastEventID, 10, 63)
+		if err != nil {
+			return nil, refusal.New(gitshelf.ErrInvalid, "Last-Event-ID is not a sequence number").
+				Fix("send the id of the last event that the stream gave, or leave the header out")
+		}
+		query.After = int64(after)
+	}
+	return a.eventStream(ctx, call, in.project(), query)
+}
+
+func (a *API) eventPage(ctx context.Context, call core.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+	page, err := a.service.Events(ctx, call, project, query)
+	page.Events = list(page.Events)
+	return stream(func(w http.ResponseWriter, _ *http.Request) error {
+		w.Header().Set("Content-Type", jsonType)
+		return huma.DefaultJSONFormat.Marshal(w, page)
+	}), err
+}
+
+func acceptsEventStream(accept string) bool {
+	for offer := range strings.SplitSeq(accept, ",") {
+		if media, params, _ := mime.ParseMediaType(offer); media == eventStreamType {
+			quality, err := strconv.ParseFloat(params["q"], 64)
+			return err != nil || quality > 0
+		}
+	}
+	return false
+}

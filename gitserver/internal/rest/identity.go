@@ -1,0 +1,33 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+func (a *API) identityRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: "/whoami", OperationID: "whoami",
+		Summary: "Show what the server makes of the token",
+	}, whoami)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: "/signing-keys/rotate", OperationID: "rotate-signing-key",
+		Summary:     "Sign new tokens with a new key",
+		Description: "Live tokens keep working.",
+	}, a.rotateSigningKey)
+}
+
+func whoami(_ context.Context, call core.Call, _ *nothing) (*answer[gitshelf.Identity], error) {
+	return reply(call.Identity, nil)
+}
+
+func (a *API) rotateSigningKey(ctx context.Context, call core.Call, _ *nothing) (*answer[wire.SigningKey], error) {
+	id, err := a.service.RotateSigningKey(ctx, call)
+	return reply(wire.SigningKey{ID: id}, err)
+}

@@ -1,0 +1,99 @@
+package rest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// maxFaults is how many of a request's faults one problem lists.
+const maxFaults = 5
+
+// malformed words huma's complaint about a request. It says where the faults
+// are and never what stood there, which could be a secret.
+func malformed(op *huma.Operation, complaint huma.StatusError) error {
+	switch status := complaint.GetStatus(); {
+	case status == http.StatusRequestEntityTooLarge:
+		return refusal.New(gitshelf.ErrTooLarge, "the request body is over %s", humanize.IBytes(maxBodyBytes)).
+			Fix("send a smaller body; only a commit may be larger")
+	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
+		return errBodyCutShort
+	}
+	faults := []string{"it does not match the route's schema"}
+	if model, ok := complaint.(*huma.ErrorModel); ok {
+		faults = listFaults(model)
+	}
+	return invalid(op, strings.Join(faults, "; "))
+}
+
+var errBodyCutShort = refusal.New(gitshelf.ErrInvalid, "the request body stalled or was cut short").
+	Fix("send the request again")
+
+func listFaults(model *huma.ErrorModel) []string {
+	if len(model.Errors) == 0 {
+		return []string{model.Detail}
+	}
+	var faults []string
+	for _, detail := range model.Errors[:min(len(model.Errors), maxFaults)] {
+		faults = append(faults, fmt.Sprintf("%.60s: %s", detail.Location, detail.Message))
+	}
+	return faults
+}
+
+// invalid refuses a request to op, and shows one that would do.
+func invalid(op *huma.Operation, fault string) error {
+	draft := refusal.New(gitshelf.ErrInvalid, "the request is malformed: %s", fault)
+	if example, ok := op.Metadata[exampleKey].(string); ok {
+		return draft.Fix("send a JSON body such as %s", example)
+	}
+	return draft.Fix("give that parameter as operation %s in GET %s/openapi.json describes it", op.OperationID, wire.Prefix)
+}
+
+const exampleKey = "example"
+
+// exampleBody is an operation's metadata that gives refusals a body to show.
+func exampleBody(body string) map[string]any { return map[string]any{exampleKey: body} }
+
+// unmarshal is json.Unmarshal with errors that quote no value. It refuses bytes
+// that are not UTF-8, which json.Unmarshal would silently replace.
+func unmarshal(data []byte, into any) error {
+	if !utf8.Valid(data) {
+		return errors.New(jsonFault(encoding.ErrInvalidUTF8))
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return errors.New(jsonFault(err))
+	}
+	return nil
+}
+
+// jsonFault describes a decoding error without quoting a value.
+func jsonFault(err error) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("not valid JSON near byte %d", syntax.Offset)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return strings.TrimSpace(mismatch.Field + " has the wrong type")
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return fmt.Sprintf("unexpected property %.60s", name)
+	}
+	switch {
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		return "not valid UTF-8"
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return "the JSON is missing or ends early"
+	}
+	return "not valid JSON"
+}

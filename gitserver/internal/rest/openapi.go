@@ -1,0 +1,98 @@
+package rest
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+const bearerScheme = "bearer"
+
+func newDocument() *huma.OpenAPI {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[wire.Problem]())
+	return &huma.OpenAPI{
+		Info: &huma.Info{
+			Title:       "gitshelf",
+			Version:     "1",
+			Description: "Projects, tokens, events and files of a gitshelf server.",
+		},
+		Servers:  []*huma.Server{{URL: wire.Prefix}},
+		Security: []map[string][]string{{bearerScheme: {}}},
+		Components: &huma.Components{
+			Schemas: schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{
+				bearerScheme: {Type: "http", Scheme: "bearer", Description: "The admin token or a demand token"},
+			},
+		},
+	}
+}
+
+func schemaOf[T any](a *API) *huma.Schema {
+	return a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
+}
+
+// describe adds what all operations have in common.
+func (a *API) describe(op *huma.Operation) {
+	if op.Responses == nil {
+		op.Responses = map[string]*huma.Response{}
+	}
+	op.Responses["default"] = &huma.Response{
+		Description: "A refusal, with its fix",
+		Content:     map[string]*huma.MediaType{problemType: {Schema: schemaOf[wire.Problem](a)}},
+	}
+	if op.Method == http.MethodPost {
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: wire.IdempotencyKeyHeader, In: "header",
+			Description: "A repeat of the request under the same key returns the first result",
+			Schema:      &huma.Schema{Type: huma.TypeString},
+		})
+	}
+}
+
+// documentRoutes serves the document. It comes after every other route.
+func (a *API) documentRoutes() {
+	document := a.huma.OpenAPI()
+	a.serveDocument("json", jsonType, func() ([]byte, error) { return json.Marshal(document) })
+	a.serveDocument("yaml", "application/yaml", document.YAML)
+
+	// huma calls every array nullable, but an empty list is sent as [].
+	for _, schema := range document.Components.Schemas.Map() {
+		for _, property := range schema.Properties {
+			if property.Type == huma.TypeArray {
+				property.Nullable = false
+			}
+		}
+	}
+}
+
+type documentOutput struct {
+	ContentType string `header:"Content-Type" hidden:"true"`
+	Body        []byte
+}
+
+func (a *API) serveDocument(format, contentType string, render func() ([]byte, error)) {
+	op := huma.Operation{
+		Method: http.MethodGet, Path: "/openapi." + format, OperationID: "openapi-" + format,
+		Summary:  "Read this document",
+		Security: []map[string][]string{{}}, // no token needed
+		Responses: map[string]*huma.Response{"200": {
+			Content: map[string]*huma.MediaType{contentType: {Schema: &huma.Schema{Type: huma.TypeObject}}},
+		}},
+	}
+	a.describe(&op)
+	render = sync.OnceValues(render)
+	huma.Register(a.huma, op, func(context.Context, *nothing) (*documentOutput, error) {
+		text, err := render()
+		if err != nil {
+			return nil, failure{err}
+		}
+		return &documentOutput{ContentType: contentType, Body: text}, nil
+	})
+}

@@ -1,0 +1,45 @@
+package rest
+
+import "github.com/gitshelf/gitshelf/gitserver/internal/core"
+
+const projectPath = "/projects/{org}/{name}"
+
+// ProjectParams are the parameters of projectPath. huma reads only exported
+// embedded types.
+type ProjectParams struct {
+	Org  string `path:"org" example:"acme"`
+	Name string `path:"name" example:"app"`
+}
+
+func (p ProjectParams) project() string { return p.Org + "/" + p.Name }
+
+// LimitParam bounds a page.
+type LimitParam struct {
+	Limit int `query:"limit" minimum:"0" doc:"The most items to return; the server has a default and a ceiling"`
+}
+
+// PageParams select a page of a list.
+type PageParams struct {
+	After string `query:"after" doc:"The next of the page before"`
+	LimitParam
+}
+
+func (p PageParams) page() core.Page { return core.Page{After: p.After, Limit: p.Limit} }
+
+// answer is a JSON answer with the operation's usual status.
+type answer[Body any] struct{ Body Body }
+
+func reply[Body any](body Body, err error) (*answer[Body], error) {
+	return &answer[Body]{Body: body}, err
+}
+
+// nothing is a request without parameters, or an answer without a body.
+type nothing struct{}
+
+// list keeps an empty list from being sent as null.
+func list[Item any](items []Item) []Item {
+	if items == nil {
+		return []Item{}
+	}
+	return items
+}

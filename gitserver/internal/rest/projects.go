@@ -1,0 +1,104 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+func (a *API) projectRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: "/projects", OperationID: "create-project",
+		Summary:       "Create a project",
+		DefaultStatus: http.StatusCreated,
+		Metadata:      exampleBody(`{"name": "acme/app", "kind": "shelf"}`),
+		Responses: map[string]*huma.Response{"200": {
+			Description: "A project of that name and kind was already there",
+			Content:     map[string]*huma.MediaType{jsonType: {Schema: schemaOf[gitshelf.Project](a)}},
+		}},
+	}, a.createProject)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: "/projects", OperationID: "list-projects",
+		Summary: "List the projects that the token may see",
+	}, a.listProjects)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath, OperationID: "get-project",
+		Summary: "Show a project",
+	}, a.getProject)
+	route(a, huma.Operation{
+		Method: http.MethodPatch, Path: projectPath, OperationID: "update-project",
+		Summary:  "Change a project's settings",
+		Metadata: exampleBody(`{"authors": "flag"}`),
+	}, a.updateProject)
+	route(a, huma.Operation{
+		Method: http.MethodDelete, Path: projectPath, OperationID: "delete-project",
+		Summary:     "Delete a project",
+		Description: "It can be restored for 7 days.",
+	}, a.deleteProject)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: projectPath + "/undelete", OperationID: "undelete-project",
+		Summary:  "Restore a deleted project",
+		Metadata: exampleBody(`{"as": "acme/old-app"}`),
+	}, a.undeleteProject)
+}
+
+type createProjectInput struct{ Body gitshelf.ProjectRequest }
+
+type createProjectOutput struct {
+	Status int
+	Body   gitshelf.Project
+}
+
+func (a *API) createProject(ctx context.Context, call core.Call, in *createProjectInput) (*createProjectOutput, error) {
+	project, created, err := a.service.CreateProject(ctx, call, in.Body)
+	status := http.StatusOK
+	if created {
+		status = http.StatusCreated
+	}
+	return &createProjectOutput{Status: status, Body: project}, err
+}
+
+type listProjectsInput struct {
+	Deleted bool `query:"deleted" doc:"List the projects that can be restored instead"`
+	PageParams
+}
+
+func (a *API) listProjects(ctx context.Context, call core.Call, in *listProjectsInput) (*answer[wire.ProjectList], error) {
+	projects, next, err := a.service.Projects(ctx, call, in.Deleted, in.page())
+	return reply(wire.ProjectList{Projects: list(projects), Next: next}, err)
+}
+
+func (a *API) getProject(ctx context.Context, call core.Call, in *ProjectParams) (*answer[gitshelf.Project], error) {
+	return reply(a.service.Project(ctx, call, in.project()))
+}
+
+type updateProjectInput struct {
+	ProjectParams
+	Body gitshelf.ProjectSettings
+}
+
+func (a *API) updateProject(ctx context.Context, call core.Call, in *updateProjectInput) (*answer[gitshelf.Project], error) {
+	return reply(a.service.UpdateProject(ctx, call, in.project(), in.Body))
+}
+
+func (a *API) deleteProject(ctx context.Context, call core.Call, in *ProjectParams) (*nothing, error) {
+	return nil, a.service.DeleteProject(ctx, call, in.project())
+}
+
+type undeleteProjectInput struct {
+	ProjectParams
+	Body *wire.UndeleteRequest
+}
+
+func (a *API) undeleteProject(ctx context.Context, call core.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
+	var as string
+	if in.Body != nil {
+		as = in.Body.As
+	}
+	return reply(a.service.UndeleteProject(ctx, call, in.project(), as))
+}

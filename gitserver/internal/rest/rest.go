@@ -1,0 +1,131 @@
+// Package rest serves the JSON API. Its handlers only translate: package core
+// authorizes, validates and does the work. huma parses the requests and derives
+// the OpenAPI document from the same declarations.
+package rest
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// maxBodyBytes caps every body but a commit's.
+const maxBodyBytes = 1 << 20
+
+// Config is what the API needs.
+type Config struct {
+	Service *core.Service
+	Gate    *gate.Gate
+	// CommitBodyBytes caps a commit's body, and the sum of the large ones that
+	// are in memory at once.
+	CommitBodyBytes int64
+	// SpoolDir holds large commit bodies while they arrive.
+	SpoolDir string
+	// Heartbeat is the time between comments on a live stream.
+	Heartbeat time.Duration
+	// Draining ends when live streams must.
+	Draining context.Context
+}
+
+// API is the handler for every path under /api/.
+type API struct {
+	config  Config
+	service *core.Service
+	bodies  *commitBodies
+	router  *chi.Mux
+	huma    huma.API
+	origins http.CrossOriginProtection
+}
+
+// New declares the routes.
+func New(config Config) *API {
+	a := &API{
+		config:  config,
+		service: config.Service,
+		bodies:  newCommitBodies(config.CommitBodyBytes, config.SpoolDir),
+		router:  chi.NewRouter(),
+	}
+	a.router.Use(middleware.GetHead)
+	a.router.NotFound(unknownRoute)
+	a.router.MethodNotAllowed(a.wrongMethod)
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}
+	a.huma = huma.NewAPI(huma.Config{
+		OpenAPI:      newDocument(),
+		Formats:      map[string]huma.Format{jsonType: format, "json": format}, // "json" is the suffix of problemType
+		Transformers: []huma.Transformer{asProblem},
+	}, adapter{Adapter: humachi.NewAdapter(a.router)})
+
+	a.identityRoutes()
+	a.projectRoutes()
+	a.tokenRoutes()
+	a.demandRoutes()
+	a.eventRoutes()
+	a.attentionRoutes()
+	a.contentRoutes()
+	a.commitRoutes()
+	a.documentRoutes()
+	return a
+}
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// Otherwise chi would carry on the routing of a chi router that embeds us.
+	ctx := context.WithValue(r.Context(), chi.RouteCtxKey, nil)
+	a.router.ServeHTTP(w, r.WithContext(ctx))
+}
+
+type callKey struct{}
+
+// route declares an operation that needs a token.
+func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, core.Call, *In) (*Out, error)) {
+	op.Middlewares = huma.Middlewares{a.admit}
+	op.MaxBodyBytes = maxBodyBytes
+	a.describe(&op)
+	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, ctx.Value(callKey{}).(core.Call), in)
+		if err != nil {
+			return nil, failure{err}
+		}
+		return out, nil
+	})
+}
+
+// admit authenticates, before any of the body is read.
+func (a *API) admit(ctx huma.Context, next func(huma.Context)) {
+	r, w := humachi.Unwrap(ctx)
+	caller, err := a.config.Gate.Admit(r, false)
+	if err == nil {
+		err = a.checkOrigin(r)
+	}
+	if err != nil {
+		WriteProblem(w, r, err)
+		return
+	}
+	call := core.Call{Caller: caller}
+	if r.Method == http.MethodPost {
+		call.IdempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
+	}
+	next(&exchange{humaContext: huma.WithValue(ctx, callKey{}, call)})
+}
+
+// checkOrigin stops another site's form from writing with a Basic password
+// that the browser remembers. A browser never adds a Bearer token by itself.
+func (a *API) checkOrigin(r *http.Request) error {
+	if _, _, basic := r.BasicAuth(); !basic || a.origins.Check(r) == nil {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrForbidden, "a page of another site cannot write with a Basic password").
+		Fix("send the token as 'Authorization: Bearer TOKEN'")
+}
