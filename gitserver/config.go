@@ -1,0 +1,146 @@
+package gitserver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/seal"
+)
+
+// DefaultConflictGrace is what a zero [Config.ConflictGrace] means.
+const DefaultConflictGrace = 10 * time.Minute
+
+// Config sets a server up. A zero field means its default.
+type Config struct {
+	// DataDir holds everything that the server stores. The default is
+	// $GITSHELF_DATA, else $XDG_DATA_HOME/gitshelf, else ~/.local/share/gitshelf.
+	DataDir string
+	// PublicURL is where clients reach [Server.Handler]. Clone URLs start with it.
+	PublicURL string
+	// AdminToken opens everything. The default is the content of
+	// DataDir/admin.token, which the first start makes.
+	AdminToken string
+	// MasterKey seals the signing keys: 32 bytes, in base64. The default is the
+	// content of DataDir/master.key, which the first start makes.
+	MasterKey string
+	Limits    Limits
+	// ConflictGrace is how long an agent has to mend a conflict before its
+	// attention item opens.
+	ConflictGrace time.Duration
+	// Logger is [slog.Default] when nil.
+	Logger *slog.Logger
+}
+
+// Limits keep one client from exhausting the server. A zero field means its
+// value in [DefaultLimits].
+type Limits struct {
+	// PushBytes bounds a push as it is sent.
+	PushBytes int64
+	// InflatedBytes bounds the objects of a push once unpacked.
+	InflatedBytes int64
+	// ShelfBlobBytes bounds one file of a shelf.
+	ShelfBlobBytes int64
+	// CommitBodyBytes bounds the JSON body of a commit through the API.
+	CommitBodyBytes int64
+
+	// Objects bounds the number of objects in a push.
+	Objects int
+	// TreeDepth bounds how deep folders nest.
+	TreeDepth int
+	// TreeEntries bounds the files and folders in a commit's tree.
+	TreeEntries int
+	// RefsPerPush bounds the refs that one push changes.
+	RefsPerPush int
+
+	// RequestsPerSecond is the rate that a demand token may keep up.
+	RequestsPerSecond int
+	// RequestBurst is how far a demand token may run ahead of that rate.
+	RequestBurst int
+
+	// GitProcesses bounds the git processes that run at once.
+	GitProcesses int
+	// GitQueue bounds the requests that wait for one.
+	GitQueue int
+
+	// Stall is how long a client may send or take nothing in mid-request.
+	Stall time.Duration
+}
+
+// DefaultLimits returns limits well above what a busy agent does.
+func DefaultLimits() Limits { return Limits(limits.Default()) }
+
+func (l Limits) withDefaults() (Limits, error) {
+	defaults := DefaultLimits()
+	err := errors.Join(
+		settle("Limits.PushBytes", &l.PushBytes, defaults.PushBytes),
+		settle("Limits.InflatedBytes", &l.InflatedBytes, defaults.InflatedBytes),
+		settle("Limits.ShelfBlobBytes", &l.ShelfBlobBytes, defaults.ShelfBlobBytes),
+		settle("Limits.CommitBodyBytes", &l.CommitBodyBytes, defaults.CommitBodyBytes),
+		settle("Limits.Objects", &l.Objects, defaults.Objects),
+		settle("Limits.TreeDepth", &l.TreeDepth, defaults.TreeDepth),
+		settle("Limits.TreeEntries", &l.TreeEntries, defaults.TreeEntries),
+		settle("Limits.RefsPerPush", &l.RefsPerPush, defaults.RefsPerPush),
+		settle("Limits.RequestsPerSecond", &l.RequestsPerSecond, defaults.RequestsPerSecond),
+		settle("Limits.RequestBurst", &l.RequestBurst, defaults.RequestBurst),
+		settle("Limits.GitProcesses", &l.GitProcesses, defaults.GitProcesses),
+		settle("Limits.GitQueue", &l.GitQueue, defaults.GitQueue),
+		settle("Limits.Stall", &l.Stall, defaults.Stall),
+	)
+	return l, err
+}
+
+func settle[Number ~int | ~int64](name string, value *Number, fallback Number) error {
+	if *value < 0 {
+		return fmt.Errorf("%s is negative\nfix: make it positive, or zero for the default of %v", name, fallback)
+	}
+	*value = cmp.Or(*value, fallback)
+	return nil
+}
+
+// withDefaults checks all that can be checked before anything is written.
+func (c Config) withDefaults() (Config, error) {
+	var dirErr, urlErr, limitsErr, tokenErr, keyErr error
+	c.DataDir, dirErr = absoluteDataDir(c.DataDir)
+	c.PublicURL, urlErr = cleanPublicURL(c.PublicURL)
+	c.Limits, limitsErr = c.Limits.withDefaults()
+	graceErr := settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace)
+	if c.AdminToken != "" {
+		c.AdminToken, tokenErr = cleanAdminToken(c.AdminToken)
+	}
+	if c.MasterKey != "" {
+		_, keyErr = seal.ParseKey(c.MasterKey)
+	}
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr)
+}
+
+// absoluteDataDir keeps the folder right for git, which runs elsewhere.
+func absoluteDataDir(dir string) (_ string, err error) {
+	if dir == "" {
+		if dir, err = datadir.Default(); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(dir)
+}
+
+func cleanPublicURL(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#") {
+		// It is not quoted, since it may hold a password.
+		return "", errors.New("the public URL is not a plain http or https URL\n" +
+			"fix: give one such as https://git.example.com, with no user, password or query")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}

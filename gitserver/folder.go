@@ -1,0 +1,149 @@
+package gitserver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/seal"
+)
+
+// The names in the data folder, beside those in package datadir.
+const (
+	lockFile      = "lock"
+	masterKeyFile = "master.key"
+	journalFile   = "journal.db"
+	blobsFolder   = "blobs"
+	reposFolder   = "repos"
+)
+
+const (
+	minAdminTokenLength = 12
+	// lockPatience covers a restart that overtakes the old server's exit.
+	lockPatience = 500 * time.Millisecond
+)
+
+// dataFolder is a data folder that this process alone holds.
+type dataFolder struct {
+	dir  string
+	lock *os.File
+}
+
+// claimFolder makes the folder and locks it. The kernel drops the lock however
+// the process ends, and os.OpenFile keeps it from child processes.
+func claimFolder(dir string) (*dataFolder, error) {
+	folder := &dataFolder{dir: dir}
+	err := durable.MkdirAll(dir, 0o700)
+	if err == nil {
+		folder.lock, err = os.OpenFile(folder.path(lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the data folder: %w\nfix: choose a folder that this user can write to, with --data", err)
+	}
+	if err := folder.acquire(); err != nil {
+		return nil, errors.Join(err, folder.lock.Close())
+	}
+	return folder, nil
+}
+
+func (f *dataFolder) acquire() error {
+	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(lockPatience / 20) {
+		err := unix.Flock(int(f.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return fmt.Errorf("lock the data folder %q: %w\nfix: choose a folder on a local disk, with --data", f.dir, err)
+		}
+	}
+	return fmt.Errorf("the data folder %q is in use by another server\nfix: stop that server, or choose another folder with --data", f.dir)
+}
+
+// Close unlocks first, since a child between fork and exec shares the file.
+func (f *dataFolder) Close() error {
+	return errors.Join(unix.Flock(int(f.lock.Fd()), unix.LOCK_UN), f.lock.Close())
+}
+
+func (f *dataFolder) path(name string) string { return filepath.Join(f.dir, name) }
+
+// secret reads a file, which the first call fills from generate.
+func (f *dataFolder) secret(name string, generate func() (string, error)) (string, error) {
+	stored, err := os.ReadFile(f.path(name))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(stored), err
+	}
+	text, err := generate()
+	if err != nil {
+		return "", err
+	}
+	return text, durable.WriteFile(f.path(name), []byte(text+"\n"), 0o600)
+}
+
+func (f *dataFolder) adminToken(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	text, err := f.secret(datadir.AdminTokenFile, func() (string, error) {
+		// The prefix lets secret scanners find one that has leaked.
+		return "gitshelf_admin_" + rand.Text(), nil
+	})
+	if err != nil {
+		return "", err
+	}
+	token, err := cleanAdminToken(text)
+	if err != nil {
+		return "", fmt.Errorf("read %q: %w; or delete the file, to have a new one made", f.path(datadir.AdminTokenFile), err)
+	}
+	return token, nil
+}
+
+func cleanAdminToken(text string) (string, error) {
+	token := strings.TrimSpace(text)
+	if len(token) < minAdminTokenLength || strings.ContainsFunc(token, unicode.IsControl) {
+		return "", fmt.Errorf("the admin token is not one line of at least %d characters\n"+
+			"fix: use the output of `openssl rand -hex 32`", minAdminTokenLength)
+	}
+	return token, nil
+}
+
+func (f *dataFolder) sealer(ctx context.Context, given string, records journal.Journal) (*seal.Sealer, error) {
+	text, source := given, "the master key"
+	if given == "" {
+		var err error
+		source = fmt.Sprintf("%q", f.path(masterKeyFile))
+		text, err = f.secret(masterKeyFile, func() (string, error) { return f.firstMasterKey(ctx, records) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	key, err := seal.ParseKey(text)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", source, err)
+	}
+	return seal.New(key)
+}
+
+// firstMasterKey makes a key, unless the journal shows that one is lost.
+func (f *dataFolder) firstMasterKey(ctx context.Context, records journal.Journal) (string, error) {
+	sealed, err := records.SigningKeys(ctx)
+	if err != nil {
+		return "", fmt.Errorf("read signing keys: %w", err)
+	}
+	if len(sealed) > 0 {
+		return "", fmt.Errorf("%q is missing, and the journal holds keys that were sealed with it\n"+
+			"fix: restore that file, or set GITSHELF_MASTER_KEY to the key that this server had", f.path(masterKeyFile))
+	}
+	return seal.NewKeyText(), nil
+}

@@ -1,0 +1,97 @@
+package gitserver
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
+)
+
+const (
+	// heartbeat is well under the minute after which proxies close idle streams.
+	heartbeat   = 15 * time.Second
+	pingTimeout = 2 * time.Second
+)
+
+// router picks a handler by path. It is no http.ServeMux, which would answer a
+// path that it finds untidy with a redirect.
+type router struct {
+	server   *Server
+	api, git http.Handler
+	probes   map[string]http.Handler
+}
+
+func (s *Server) newHandler(config Config, authority *auth.Authority, metrics *metrics) http.Handler {
+	bounds := limits.Limits(config.Limits)
+	door := gate.New(authority, bounds)
+	routes := &router{
+		server: s,
+		git:    smarthttp.New(s.service, door, bounds),
+		api: rest.New(rest.Config{
+			Service: s.service, Gate: door,
+			CommitBodyBytes: bounds.CommitBodyBytes, SpoolDir: config.DataDir,
+			Heartbeat: heartbeat, Draining: s.draining,
+		}),
+		probes: map[string]http.Handler{
+			"/healthz": http.HandlerFunc(healthy),
+			"/readyz":  http.HandlerFunc(s.ready),
+			"/metrics": metrics.handler(),
+		},
+	}
+	return &observer{
+		next: routes, stall: bounds.Stall, metrics: metrics,
+		log: accessLog{logger: config.Logger, adminToken: config.AdminToken, quiet: routes.isProbe},
+	}
+}
+
+func (rt *router) isProbe(route string) bool { return rt.probes[route] != nil }
+
+func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := rt.server.enter(); err != nil {
+		rest.WriteProblem(w, r, err)
+		return
+	}
+	defer rt.server.calls.Done()
+	ctx, cancel := until(r.Context(), rt.server.closing)
+	defer cancel()
+	r = r.WithContext(ctx)
+
+	switch path := r.URL.Path; {
+	case rt.isProbe(path):
+		gate.RecordOf(ctx).Route = path
+		rt.probes[path].ServeHTTP(w, r)
+	case strings.HasPrefix(path, "/api/"):
+		rt.api.ServeHTTP(w, r)
+	default:
+		rt.git.ServeHTTP(w, r)
+	}
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Err() != nil {
+		unready(w, r, "draining", rest.ErrDraining)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
+	defer cancel()
+	if err := s.journal.Ping(ctx); err != nil {
+		unready(w, r, "the journal does not answer; the log has the cause", err)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func unready(w http.ResponseWriter, r *http.Request, reason string, cause error) {
+	gate.RecordOf(r.Context()).Err = cause
+	w.Header().Set("Retry-After", "1")
+	http.Error(w, reason, http.StatusServiceUnavailable)
+}

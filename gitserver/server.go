@@ -1,0 +1,156 @@
+// Package gitserver is a gitshelf server that runs in process. A program serves
+// [Server.Handler] to git and to remote clients, and may itself call the
+// server as a [gitshelf.ProjectRepository].
+package gitserver
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/internal/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
+)
+
+// Server hosts the projects of one data folder. It is safe for concurrent use.
+type Server struct {
+	journal journal.Journal
+	service *core.Service
+	handler http.Handler
+
+	// draining ends at Drain, and closing at Close.
+	draining, closing     context.Context
+	startDrain, cancelAll context.CancelFunc
+
+	// entry orders calls.Add before Close's calls.Wait.
+	entry sync.RWMutex
+	calls sync.WaitGroup
+
+	// parts are closed last to first.
+	parts []io.Closer
+	close func() error
+}
+
+// Open locks the data folder, which it makes if need be, and starts a server on
+// it. It needs git 2.39 or newer on PATH. ctx bounds only the start.
+func Open(ctx context.Context, config Config) (*Server, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{}
+	s.close = sync.OnceValue(s.shutDown)
+	s.closing, s.cancelAll = context.WithCancel(context.Background())
+	s.draining, s.startDrain = context.WithCancel(s.closing)
+	if err := s.start(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, config Config) error {
+	runner, err := git.NewRunner(ctx, git.Options{Processes: config.Limits.GitProcesses, Queue: config.Limits.GitQueue})
+	if err != nil {
+		return err
+	}
+	data, err := claimFolder(config.DataDir)
+	if err != nil {
+		return err
+	}
+	s.parts = append(s.parts, data)
+	if config.AdminToken, err = data.adminToken(config.AdminToken); err != nil {
+		return err
+	}
+	if s.journal, err = sqldb.OpenSQLite(ctx, data.path(journalFile)); err != nil {
+		return err
+	}
+	s.parts = append(s.parts, s.journal)
+	blobs, err := folder.Open(data.path(blobsFolder))
+	if err != nil {
+		return err
+	}
+	authority, err := s.newAuthority(ctx, config, data)
+	if err != nil {
+		return err
+	}
+	metrics := newMetrics(runner)
+	s.service, err = core.New(ctx, core.Config{
+		Journal: s.journal, Blobs: blobs, Authority: authority,
+		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL,
+		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
+		Log: config.Logger, Metrics: metrics.registry, Now: time.Now,
+	})
+	if err != nil {
+		return err
+	}
+	s.parts = append(s.parts, s.service)
+	s.handler = s.newHandler(config, authority, metrics)
+	return nil
+}
+
+func (s *Server) newAuthority(ctx context.Context, config Config, data *dataFolder) (*auth.Authority, error) {
+	sealer, err := data.sealer(ctx, config.MasterKey, s.journal)
+	if err != nil {
+		return nil, err
+	}
+	return auth.NewAuthority(ctx, auth.Config{Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, Now: time.Now})
+}
+
+// Handler serves git, the REST API under /api/v1, /healthz, /readyz and
+// /metrics. It drops stalled clients by itself, so the [http.Server] needs a
+// ReadHeaderTimeout but no ReadTimeout or WriteTimeout, which would cut long
+// transfers short.
+func (s *Server) Handler() http.Handler { return s.handler }
+
+// Drain says that the server is about to stop: /readyz answers 503, and live
+// streams and watches end. All else is still served. Call it before
+// [http.Server.Shutdown], which would otherwise wait for the streams.
+func (s *Server) Drain() { s.startDrain() }
+
+// Close cancels the requests in flight, waits for them, and releases the data
+// folder. Later calls and requests are refused with [gitshelf.ErrUnavailable].
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) shutDown() error {
+	s.entry.Lock()
+	s.cancelAll()
+	s.entry.Unlock()
+	s.calls.Wait()
+
+	var errs []error
+	for _, part := range slices.Backward(s.parts) {
+		errs = append(errs, part.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// enter makes Close wait for a call, which then owes s.calls.Done.
+func (s *Server) enter() error {
+	s.entry.RLock()
+	defer s.entry.RUnlock()
+	if s.closing.Err() != nil {
+		return rest.ErrDraining
+	}
+	s.calls.Add(1)
+	return nil
+}
+
+// until returns a context that also ends when end does.
+func until(ctx, end context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(end, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
