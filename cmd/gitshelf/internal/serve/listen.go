@@ -1,0 +1,94 @@
+package serve
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// endpoint is the open socket and how to reach it.
+type endpoint struct {
+	listener *net.TCPListener
+	// tls is nil for plain HTTP.
+	tls *tls.Config
+	// url reaches the server from this machine.
+	url string
+}
+
+func listen(s *settings, log *slog.Logger) (*endpoint, error) {
+	address, err := resolve(s)
+	if err != nil {
+		return nil, err
+	}
+	var pair *keyPair
+	if s.tlsCert != "" {
+		if pair, err = loadKeyPair(s.tlsCert, s.tlsKey, log); err != nil {
+			return nil, err
+		}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use, perhaps by another server\nfix: stop that program, or choose another port with --listen", address)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w\nfix: choose an address of this machine and a port above 1023 with --listen", err)
+	}
+
+	host, port := localHost(address), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	if pair == nil {
+		return &endpoint{listener: listener, url: baseURL("http", host, port)}, nil
+	}
+	return &endpoint{
+		listener: listener,
+		tls:      &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: pair.certificate},
+		url:      secureURL(pair.current.Leaf, host, port, s.server.PublicURL),
+	}, nil
+}
+
+// resolve refuses an address on which tokens would travel in the clear.
+func resolve(s *settings) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", s.listen)
+	if err != nil {
+		return nil, fmt.Errorf("read --listen: %w\nfix: give HOST:PORT, such as 127.0.0.1:7420", err)
+	}
+	if s.tlsCert == "" && !s.behindProxy && !address.IP.IsLoopback() {
+		return nil, fmt.Errorf("plain HTTP on %q would send tokens over the network in the clear\n"+
+			"fix: pass --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS, or listen on 127.0.0.1", s.listen)
+	}
+	return address, nil
+}
+
+func localHost(address *net.TCPAddr) string {
+	if address.IP == nil || address.IP.IsUnspecified() {
+		return "127.0.0.1"
+	}
+	return (&net.IPAddr{IP: address.IP, Zone: address.Zone}).String()
+}
+
+// secureURL picks a name that the certificate is good for.
+func secureURL(leaf *x509.Certificate, host, port, publicURL string) string {
+	switch {
+	case leaf.VerifyHostname(host) == nil:
+		return baseURL("https", host, port)
+	case net.ParseIP(host).IsLoopback() && leaf.VerifyHostname("localhost") == nil:
+		return baseURL("https", "localhost", port)
+	case publicURL != "":
+		return strings.TrimRight(publicURL, "/")
+	}
+	for _, name := range leaf.DNSNames {
+		if !strings.HasPrefix(name, "*") {
+			return baseURL("https", name, port)
+		}
+	}
+	return baseURL("https", host, port)
+}
+
+func baseURL(scheme, host, port string) string {
+	return (&url.URL{Scheme: scheme, Host: net.JoinHostPort(host, port)}).String()
+}

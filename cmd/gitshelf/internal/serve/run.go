@@ -1,0 +1,135 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/durable"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 128 << 10
+)
+
+var errAborted = errors.New("stopped by a second signal, without waiting for requests")
+
+// run serves until the first signal, or until ctx ends, and then drains. At a
+// second signal it returns at once, for the process to exit: the journal holds
+// every acknowledged write already.
+func run(ctx context.Context, s *settings, signals <-chan os.Signal, stdout, stderr io.Writer) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	ended := make(chan error, 1)
+	go func() { ended <- serve(ctx, s, stdout, s.logger(stderr)) }()
+	for range 2 {
+		select {
+		case err := <-ended:
+			return err
+		case <-signals:
+			stop()
+		}
+	}
+	return errAborted
+}
+
+func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger) (err error) {
+	socket, err := listen(s, log)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = socket.listener.Close() }() // serving closes it too
+	if s.behindProxy && s.server.PublicURL == "" {
+		log.Warn("clone URLs will not name the proxy; pass --public-url", "url", socket.url)
+	}
+
+	config := s.server
+	config.PublicURL, config.Logger = cmp.Or(config.PublicURL, socket.url), log
+	// The start is short, and a signal in the middle of it is no failure.
+	starting := context.WithoutCancel(ctx)
+	server, err := gitserver.Open(starting, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	projects, err := ensureProjects(starting, server, s.projects)
+	if err != nil {
+		return err
+	}
+
+	urlFile := filepath.Join(config.DataDir, datadir.URLFile)
+	if err := durable.WriteFile(urlFile, []byte(socket.url+"\n"), 0o600); err != nil {
+		return err
+	}
+	// Left behind, it would send the CLI's token to whatever takes the port next.
+	defer func() { _ = os.Remove(urlFile) }()
+
+	log.Info("serving", "url", config.PublicURL, "listen", socket.listener.Addr().String(), "data", config.DataDir)
+	newWelcome(s, config.PublicURL, projects).print(stdout)
+	return serveHTTP(ctx, server, socket, s.drainTimeout, log)
+}
+
+// ensureProjects creates the absent ones as shelves.
+func ensureProjects(ctx context.Context, server *gitserver.Server, names []string) ([]gitshelf.Project, error) {
+	var projects []gitshelf.Project
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		project, err := server.Project(ctx, name)
+		if errors.Is(err, gitshelf.ErrNotFound) {
+			project, err = server.CreateProject(ctx, gitshelf.ProjectRequest{Name: name})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--project: %w", err)
+		}
+		projects = append(projects, project)
+	}
+	return projects, nil
+}
+
+func serveHTTP(ctx context.Context, server *gitserver.Server, socket *endpoint, drainTimeout time.Duration, log *slog.Logger) error {
+	web := &http.Server{
+		Handler:           server.Handler(),
+		TLSConfig:         socket.tls,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	// Closing the connections cancels what outlasts the drain.
+	defer func() { _ = web.Close() }()
+	failed := make(chan error, 1)
+	go func() {
+		if socket.tls != nil {
+			failed <- web.ServeTLS(socket.listener, "", "")
+		} else {
+			failed <- web.Serve(socket.listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("accept connections: %w", err)
+	case <-ctx.Done():
+	}
+
+	log.Info("draining; a second signal stops at once", "timeout", drainTimeout)
+	server.Drain()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if err := web.Shutdown(patience); err != nil {
+		log.Warn("cancelling the requests that outlasted --drain-timeout")
+	}
+	return nil
+}

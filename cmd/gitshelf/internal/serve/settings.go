@@ -1,0 +1,111 @@
+package serve
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/datadir"
+)
+
+// settings are the flags and variables of one run.
+type settings struct {
+	server          gitserver.Config
+	listen          string
+	projects        []string
+	tlsCert, tlsKey string
+	behindProxy     bool
+	drainTimeout    time.Duration
+	logFormat       logFormat
+	logLevel        slog.Level
+}
+
+func defaultSettings() *settings {
+	return &settings{
+		server:    gitserver.Config{Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace},
+		listen:    "127.0.0.1:7420",
+		logFormat: logText,
+		// Kubernetes kills a pod 30 seconds after it asks it to stop.
+		drainTimeout: 25 * time.Second,
+	}
+}
+
+func (s *settings) flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.StringVar(&s.server.DataDir, "data", "", "`folder` for all that the server stores (default ~/.local/share/gitshelf)")
+	flags.StringVar(&s.listen, "listen", s.listen, "`host:port` to listen on; port 0 picks a free one")
+	flags.StringSliceVar(&s.projects, "project", nil, "create the project `org/name` if it is absent; repeatable")
+	flags.StringVar(&s.server.PublicURL, "public-url", "", "`URL` at which clients reach the server (default: from --listen)")
+	flags.StringVar(&s.tlsCert, "tls-cert", "", "serve HTTPS with this PEM `file`, reloaded when it changes")
+	flags.StringVar(&s.tlsKey, "tls-key", "", "PEM `file` with the certificate's key")
+	flags.BoolVar(&s.behindProxy, "behind-proxy", false, "a proxy ends TLS, so plain HTTP may be served beyond loopback")
+	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")
+	flags.Var(duration(&s.drainTimeout), "drain-timeout", "time that requests have to finish when the server stops")
+	flags.Var(&s.logFormat, "log-format", "text or json")
+	flags.TextVar(&s.logLevel, "log-level", s.logLevel, "lowest `level` to log: debug, info, warn or error")
+
+	limits := &s.server.Limits
+	flags.Var(size(&limits.PushBytes), "max-push-size", "largest push, as sent")
+	flags.Var(size(&limits.InflatedBytes), "max-inflated-size", "largest push, once unpacked")
+	flags.Var(size(&limits.ShelfBlobBytes), "max-blob-size", "largest file in a shelf")
+	flags.Var(size(&limits.CommitBodyBytes), "max-commit-body", "largest JSON body of a commit through the API")
+	flags.Var(count(&limits.Objects), "max-objects", "most objects in a push")
+	flags.Var(count(&limits.TreeDepth), "max-tree-depth", "deepest nesting of folders")
+	flags.Var(count(&limits.TreeEntries), "max-tree-entries", "most files and folders in a commit's tree")
+	flags.Var(count(&limits.RefsPerPush), "max-refs-per-push", "most refs that one push changes")
+	flags.Var(count(&limits.RequestsPerSecond), "token-rate", "requests a second that a demand token may keep up")
+	flags.Var(count(&limits.RequestBurst), "token-burst", "requests that a demand token may make at once")
+	flags.Var(count(&limits.GitProcesses), "max-git-processes", "most git processes at once")
+	flags.Var(count(&limits.GitQueue), "git-queue", "most requests that wait for a git process")
+	flags.Var(duration(&limits.Stall), "stall-timeout", "time after which a client that sends or takes nothing is dropped")
+	return flags
+}
+
+// complete fills from the environment what the command line left out.
+func (s *settings) complete(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) { err = errors.Join(err, setFromVariable(flag)) })
+	if err != nil {
+		return err
+	}
+	s.server.AdminToken = os.Getenv("GITSHELF_ADMIN_TOKEN")
+	s.server.MasterKey = os.Getenv("GITSHELF_MASTER_KEY")
+	if (s.tlsCert == "") != (s.tlsKey == "") {
+		return errors.New("only one of --tls-cert and --tls-key is set\nfix: pass both")
+	}
+	if s.server.DataDir == "" {
+		if s.server.DataDir, err = datadir.Default(); err != nil {
+			return err
+		}
+	}
+	s.server.DataDir, err = filepath.Abs(s.server.DataDir)
+	return err
+}
+
+func setFromVariable(flag *pflag.Flag) error {
+	name := "GITSHELF_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	text := os.Getenv(name)
+	if flag.Changed || text == "" {
+		return nil
+	}
+	if err := flag.Value.Set(text); err != nil {
+		return fmt.Errorf("read %s: %w\nfix: set it as `gitshelf serve --help` describes --%s, or unset it", name, err, flag.Name)
+	}
+	return nil
+}
+
+func (s *settings) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.logLevel}
+	if s.logFormat == logJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
