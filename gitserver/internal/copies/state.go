@@ -84,6 +84,8 @@ func createRepository(gitDir string) error {
 	return errors.Join(
 		os.MkdirAll(packDir(gitDir), 0o700),
 		os.MkdirAll(filepath.Join(gitDir, "refs"), 0o700),
+		// git needs some HEAD to see a repository. The first save sets the real one.
+		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
 		os.WriteFile(filepath.Join(gitDir, "config"), []byte(config), 0o600))
 }
 
