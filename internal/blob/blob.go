@@ -5,7 +5,11 @@ package blob
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
+	"strings"
+	"time"
 )
 
 // ErrNotFound means that no blob has that key.
@@ -21,6 +25,27 @@ type Store interface {
 	Put(ctx context.Context, key string, content io.Reader, size int64) error
 	// Open streams a blob.
 	Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
+	// Stat returns a blob's size.
+	Stat(ctx context.Context, key string) (int64, error)
 	// Delete removes a blob. A missing one is no error.
 	Delete(ctx context.Context, key string) error
+}
+
+// Presigner is a Store that clients can also read from directly.
+type Presigner interface {
+	// Presign returns a URL that serves a blob, with no other credential, for
+	// at most the length of ttl. The URL is a secret.
+	Presign(ctx context.Context, key string, ttl time.Duration) (string, error)
+}
+
+var segmentPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,255}$`)
+
+// CheckKey refuses a key that a [Store] does not take.
+func CheckKey(key string) error {
+	for segment := range strings.SplitSeq(key, "/") {
+		if segment == "." || segment == ".." || !segmentPattern.MatchString(segment) {
+			return fmt.Errorf("blob key %q is invalid: use names of letters, digits, '.', '_' and '-', joined by slashes", key)
+		}
+	}
+	return nil
 }

@@ -63,12 +63,18 @@ func (f fixture) expect(key, want string) {
 	if got, err := f.get(key); err != nil || got != want {
 		f.Errorf("%s holds %.40q (%v), want %.40q", key, got, err, want)
 	}
+	if size, err := f.store.Stat(f.Context(), key); err != nil || size != int64(len(want)) {
+		f.Errorf("%s has size %d (%v), want %d", key, size, err, len(want))
+	}
 }
 
 func (f fixture) expectMissing(key string) {
 	f.Helper()
 	if _, err := f.store.Open(f.Context(), key); !errors.Is(err, blob.ErrNotFound) {
 		f.Errorf("opening %s gave %v, want ErrNotFound", key, err)
+	}
+	if _, err := f.store.Stat(f.Context(), key); !errors.Is(err, blob.ErrNotFound) {
+		f.Errorf("the size of %s gave %v, want ErrNotFound", key, err)
 	}
 }
 
@@ -169,7 +175,8 @@ func missing(f fixture) {
 func badKeys(f fixture) {
 	for _, bad := range []string{"", ".", "..", "../a", "a/../b", "a/./b", "/a", "a/", "a//b", "a b", `a\b`, "a\n", "a\x00", "é", "+a"} {
 		_, openErr := f.store.Open(f.Context(), bad)
-		for _, err := range []error{f.put(bad, "content"), openErr, f.store.Delete(f.Context(), bad)} {
+		_, statErr := f.store.Stat(f.Context(), bad)
+		for _, err := range []error{f.put(bad, "content"), openErr, statErr, f.store.Delete(f.Context(), bad)} {
 			if err == nil || errors.Is(err, blob.ErrNotFound) {
 				f.Errorf("key %q gave %v, want a refusal", bad, err)
 			}
@@ -182,7 +189,8 @@ func cancelled(f fixture) {
 	ctx, cancel := context.WithCancel(f.Context())
 	cancel()
 	_, openErr := f.store.Open(ctx, key)
-	for _, err := range []error{f.store.Put(ctx, key, strings.NewReader("after"), 5), openErr, f.store.Delete(ctx, key)} {
+	_, statErr := f.store.Stat(ctx, key)
+	for _, err := range []error{f.store.Put(ctx, key, strings.NewReader("after"), 5), openErr, statErr, f.store.Delete(ctx, key)} {
 		if !errors.Is(err, context.Canceled) {
 			f.Errorf("got %v, want context.Canceled", err)
 		}

@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -20,8 +18,6 @@ import (
 
 // stagingName holds unfinished blobs. No key can spell it.
 const stagingName = "+staging"
-
-var segmentPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,255}$`)
 
 // Store is a blob.Store on the local disk, for one process at a time.
 type Store struct {
@@ -55,7 +51,8 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader, size int
 		return err
 	}
 	staged, err := durable.Stage(filepath.Join(s.dir, stagingName), 0o600, func(w io.Writer) error {
-		return copyExactly(w, contextReader{ctx, content}, size)
+		_, err := io.Copy(w, blob.Exactly(contextReader{ctx, content}, size))
+		return err
 	})
 	if err == nil {
 		err = s.publish(staged, path)
@@ -83,7 +80,7 @@ func (s *Store) Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
 		return nil, err
 	}
 	var file *os.File
-	if err = statBlob(path); err == nil {
+	if _, err = statBlob(path); err == nil {
 		file, err = os.Open(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -95,13 +92,29 @@ func (s *Store) Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
 	return openBlob{contextReader{ctx, file}, file, file}, nil
 }
 
+// Stat implements blob.Store.
+func (s *Store) Stat(ctx context.Context, key string) (int64, error) {
+	path, err := s.locate(ctx, key)
+	if err != nil {
+		return 0, err
+	}
+	info, err := statBlob(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = blob.ErrNotFound
+	}
+	if err != nil {
+		return 0, fmt.Errorf("stat blob %q: %w", key, err)
+	}
+	return info.Size(), nil
+}
+
 // Delete implements blob.Store.
 func (s *Store) Delete(ctx context.Context, key string) error {
 	path, err := s.locate(ctx, key)
 	if err != nil {
 		return err
 	}
-	if err = statBlob(path); err == nil {
+	if _, err = statBlob(path); err == nil {
 		err = os.Remove(path)
 	}
 	if err == nil {
@@ -114,36 +127,19 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 }
 
 func (s *Store) locate(ctx context.Context, key string) (string, error) {
-	for segment := range strings.SplitSeq(key, "/") {
-		if segment == "." || segment == ".." || !segmentPattern.MatchString(segment) {
-			return "", fmt.Errorf("blob key %q is invalid: use names of letters, digits, '.', '_' and '-', joined by slashes", key)
-		}
+	if err := blob.CheckKey(key); err != nil {
+		return "", err
 	}
 	return filepath.Join(s.dir, filepath.FromSlash(key)), ctx.Err()
 }
 
 // statBlob counts a folder, and a path that runs through a file, as missing.
-func statBlob(path string) error {
+func statBlob(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir() {
-		return fs.ErrNotExist
+		return nil, fs.ErrNotExist
 	}
-	return err
-}
-
-func copyExactly(w io.Writer, content io.Reader, size int64) error {
-	// Asking for one byte more reaches the end, where a verifying reader gives
-	// its verdict.
-	copied, err := io.Copy(w, io.LimitReader(content, size+1))
-	switch {
-	case err != nil:
-		return err
-	case copied > size:
-		return fmt.Errorf("the content is longer than the %d bytes declared", size)
-	case copied < size:
-		return fmt.Errorf("the content has %d of the %d bytes declared: %w", copied, size, io.ErrUnexpectedEOF)
-	}
-	return nil
+	return info, err
 }
 
 type contextReader struct {
