@@ -19,6 +19,10 @@ const (
 	EventTokenRevoked EventType = "token.revoked" // Grant
 	EventDemandClosed EventType = "demand.closed" // Demand
 
+	EventMemberAdded   EventType = "member.added"   // Member
+	EventMemberChanged EventType = "member.changed" // Member
+	EventMemberRemoved EventType = "member.removed" // Member
+
 	EventAttentionRaised   EventType = "attention.raised"   // Attention, and Ref, Before, After of the kept commit
 	EventAttentionOpened   EventType = "attention.opened"   // Attention
 	EventAttentionResolved EventType = "attention.resolved" // Attention, and Ref, Before, After of the ref that goes
@@ -46,6 +50,7 @@ type Event struct {
 	Grant     *Token         `json:"grant,omitempty"`
 	Demand    string         `json:"demand,omitempty" doc:"The demand that was closed"`
 	Attention *AttentionItem `json:"attention,omitempty"`
+	Member    *Member        `json:"member,omitempty"`
 }
 
 // EventQuery selects a page of events.

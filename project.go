@@ -34,6 +34,7 @@ type Project struct {
 	Authors       AuthorPolicy `json:"authors" enum:"enforce,flag" doc:"What a shelf does with commits by someone other than the token's person"`
 	DefaultBranch string       `json:"defaultBranch"`
 	CloneURL      string       `json:"cloneUrl,omitempty"`
+	SSHURL        string       `json:"sshUrl,omitempty" doc:"Absent when the server does not serve SSH"`
 	Seq           int64        `json:"seq" doc:"Sequence number of the latest event"`
 	CreatedAt     time.Time    `json:"createdAt"`
 	DeletedAt     time.Time    `json:"deletedAt,omitzero"`

@@ -72,8 +72,12 @@ type IssuedToken struct {
 // Identity is what the server makes of a credential.
 type Identity struct {
 	Actor     Actor     `json:"actor"`
-	Access    Access    `json:"access" enum:"read,write,admin"`
+	Access    Access    `json:"access,omitempty" enum:"read,write,admin" doc:"Absent for a person who is no server admin: their memberships decide"`
 	Project   string    `json:"project,omitempty" doc:"The one project that a demand token opens"`
 	Paths     []string  `json:"paths,omitempty"`
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	Account   string    `json:"account,omitempty" doc:"A person's id"`
+	Org       string    `json:"org,omitempty" doc:"The one organisation that a service token opens"`
+	Admin     bool      `json:"admin,omitempty" doc:"Whether it administers the whole server"`
+	Groups    []string  `json:"groups,omitempty"`
 }
