@@ -1,0 +1,71 @@
+package rest_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// posts has a request for each POST, and where the route takes a body, a
+// different one that must not pass under the same key.
+var posts = map[string]struct{ project, body, different string }{
+	"/projects":                        {"", `{"name": "acme/new"}`, `{"name": "acme/newer"}`},
+	"/signing-keys/rotate":             {},
+	anyProject + "/undelete":           {project: "acme/deleted"},
+	anyProject + "/demands/{id}/close": {project: servertest.Project},
+	anyProject + "/tokens":             {servertest.Project, `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
+	anyProject + "/commits": {
+		servertest.Project,
+		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "one"}]}`,
+		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "two"}]}`,
+	},
+}
+
+func TestIdempotencyKey_everyPost(t *testing.T) {
+	s := servertest.Start(t, gitserver.Config{})
+	s.Mint(t, servertest.Project, "work", gitshelf.AccessRead)
+	s.Do(t, admin, "POST", wire.Prefix+"/projects", `{"name": "acme/deleted"}`)
+	if err := s.DeleteProject(t.Context(), "acme/deleted"); err != nil {
+		t.Fatal(err)
+	}
+	for _, route := range documentedRoutes(t, s) {
+		pattern, isPost := strings.CutPrefix(route, "POST ")
+		if !isPost {
+			continue
+		}
+		t.Run(pattern, func(t *testing.T) {
+			if pattern == "/signing-keys/rotate" {
+				t.Skip("a rotation is no project's write, so it has no receipt and a repeat rotates again")
+			}
+			post, listed := posts[pattern]
+			if !listed {
+				t.Fatal("missing from the table")
+			}
+			send := func(body string) servertest.Answer {
+				path := strings.NewReplacer("{org}/{name}", post.project, "{id}", "work").Replace(pattern)
+				request := s.Request(t, admin, "POST", wire.Prefix+path, strings.NewReader(body))
+				request.Header.Set(wire.IdempotencyKeyHeader, "key for "+pattern)
+				return s.Send(t, request)
+			}
+			first := send(post.body)
+			before := s.Do(t, admin, "GET", wire.Prefix+"/projects", "") // it shows each project's seq
+			again := send(post.body)
+			if first.Status >= 300 || again.Status >= 300 || again.Body != first.Body {
+				t.Errorf("first %d %s\nagain %d %s", first.Status, first.Body, again.Status, again.Body)
+			}
+			if post.different != "" {
+				if answer := send(post.different); answer.Status != http.StatusUnprocessableEntity {
+					t.Errorf("another body under the key got %d %s", answer.Status, answer.Body)
+				}
+			}
+			if after := s.Do(t, admin, "GET", wire.Prefix+"/projects", ""); after.Body != before.Body {
+				t.Errorf("a repeat wrote something:\n%s%s", before.Body, after.Body)
+			}
+		})
+	}
+}
