@@ -181,11 +181,13 @@ func TestClient_namesCannotReachAnotherRoute(t *testing.T) {
 	c, ctx := server.client(t), t.Context()
 	_, readErr := c.ReadFile(ctx, "acme/app", "", "../tokens")
 	_, commitErr := c.Commit(ctx, "acme/app", gitshelf.CommitRequest{Files: []gitshelf.FileEdit{{Path: "a\xff"}}})
+	_ = wantRefusal(t, readErr, gitshelf.ErrNotFound, "no file has the path")
+	_ = wantRefusal(t, commitErr, gitshelf.ErrInvalid, "not UTF-8")
 	for _, err := range []error{
-		readErr, commitErr, c.DeleteProject(ctx, "acme"), c.DeleteProject(ctx, "acme/app/tokens/x"),
+		c.DeleteProject(ctx, "acme"), c.DeleteProject(ctx, "acme/app/tokens/x"),
 		c.RevokeToken(ctx, "acme/app", ".."), c.RevokeToken(ctx, "acme/app", ""),
 	} {
-		_ = wantRefusal(t, err, gitshelf.ErrInvalid, "")
+		_ = wantRefusal(t, err, gitshelf.ErrNotFound, "")
 	}
 	if server.count() != 0 {
 		t.Errorf("sent %d requests", server.count())

@@ -21,7 +21,7 @@ var root = route{path: wire.Prefix}
 func projectRoute(project string) route {
 	org, name, _ := strings.Cut(project, "/")
 	if !isSegment(org) || !isSegment(name) || strings.Contains(name, "/") {
-		return route{err: refusal.New(gitshelf.ErrInvalid, "a project's name has two parts").
+		return route{err: refusal.New(gitshelf.ErrNotFound, "there is no project %q", project).
 			Fix("name it as ORG/NAME, such as acme/app")}
 	}
 	return root.at("projects").at(org).at(name)
@@ -30,7 +30,7 @@ func projectRoute(project string) route {
 // at adds one segment.
 func (r route) at(segment string) route {
 	if r.err == nil && !isSegment(segment) {
-		r.err = refusal.New(gitshelf.ErrInvalid, "%q is not an id", segment).Fix("give the id as the server lists it")
+		r.err = refusal.New(gitshelf.ErrNotFound, "nothing has the id %q", segment).Fix("give the id as the server lists it")
 	}
 	r.path += "/" + url.PathEscape(segment)
 	return r
@@ -38,9 +38,9 @@ func (r route) at(segment string) route {
 
 // file adds a path within a repository.
 func (r route) file(path string) route {
-	for segment := range strings.SplitSeq(path, "/") {
+	for segment := range strings.SplitSeq(strings.Trim(path, "/"), "/") {
 		if r.err == nil && !isSegment(segment) {
-			r.err = refusal.New(gitshelf.ErrInvalid, "%q is not the path of a file", path).
+			r.err = refusal.New(gitshelf.ErrNotFound, "no file has the path %q", path).
 				Fix("give it from the repository's root, without . or .., such as rules/style.md")
 		}
 		r = r.at(segment)

@@ -1,0 +1,100 @@
+// Package checkout clones a project and leaves it ready to commit and push.
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// savedToken is the file in .git that holds a token which came without one.
+const savedToken = "gitshelf-token"
+
+// savedTokenWord finds that file from any worktree, even after the checkout has moved.
+const savedTokenWord = `"$(git rev-parse --git-common-dir)/` + savedToken + `"`
+
+// Request describes one clone.
+type Request struct {
+	Server  *remote.Server
+	Project gitshelf.Project
+	// Dir is an absolute path that CheckDestination accepted.
+	Dir    string
+	Filter string
+	// Token is what the checkout will use, and Actor is who that token names.
+	Token remote.Token
+	Actor gitshelf.Actor
+}
+
+// CheckDestination refuses a place that git would not clone into.
+func CheckDestination(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrConflict, "%q exists and is not an empty folder", dir).
+		Fix("name a new folder: gitshelf clone ORG/NAME DIR")
+}
+
+// Clone makes the checkout, and returns the file from which it reads its token.
+func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, err error) {
+	scratch, err := os.MkdirTemp("", "gitshelf-clone-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	trust := usergit.TrustSettings(ctx, r.Server.Trust, r.Server.URL)
+	args, err := r.cloneArguments(ctx, git, trust)
+	if err != nil {
+		return "", err
+	}
+	if git, err = git.With(trust...).SignedIn(r.Server.URL, r.Token, scratch); err != nil {
+		return "", err
+	}
+	if _, err := git.Run(ctx, args...); err != nil {
+		return "", usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "git could not clone %s", r.Project.Name).
+			Fix("mend what git says above, and run the command again"))
+	}
+	if r.Token.File != "" {
+		return r.Token.File, nil
+	}
+	tokenFile = filepath.Join(r.Dir, ".git", savedToken)
+	return tokenFile, durable.WriteFile(tokenFile, []byte(strings.TrimSpace(r.Token.Secret)+"\n"), 0o600)
+}
+
+func (r Request) cloneArguments(ctx context.Context, git usergit.Git, trust []usergit.Setting) ([]string, error) {
+	helper, err := lastingHelper()
+	if err != nil {
+		return nil, fmt.Errorf("install the credential helper: %w", err)
+	}
+	tokenWord := savedTokenWord
+	if r.Token.File != "" {
+		tokenWord = text.Command(r.Token.File)
+	}
+	settings := slices.Concat(
+		usergit.CredentialSettings(r.Server.URL, helper, tokenWord),
+		trust,
+		identitySettings(r.Actor, hasOwnIdentity(ctx, git, r.Dir)),
+		[]usergit.Setting{{Key: "pull.rebase", Value: "true"}},
+	)
+	args := []string{"clone", git.Verbosity(), "--origin=origin"}
+	for _, setting := range settings {
+		args = append(args, "--config="+setting.String())
+	}
+	if r.Filter != "" {
+		args = append(args, "--filter="+r.Filter)
+	}
+	return append(args, "--", r.Server.CloneURL(r.Project), r.Dir), nil
+}

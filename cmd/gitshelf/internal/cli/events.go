@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+func eventsCommand() *cobra.Command {
+	var (
+		query  gitshelf.EventQuery
+		follow bool
+	)
+	cmd := onServer(&cobra.Command{
+		Use:   "events ORG/NAME",
+		Short: "Print a project's events, oldest first",
+		Long:  "Print a project's events, oldest first. With --json each event is one line.",
+		Example: `  gitshelf events acme/app --follow
+  gitshelf events acme/app --type push --demand fix-login --after 40 --json`,
+	}, func(ctx context.Context, s session, args []string) error {
+		if follow {
+			return s.followEvents(ctx, args[0], query)
+		}
+		return s.listEvents(ctx, args[0], query)
+	})
+	cmd.Flags().Int64Var(&query.After, "after", 0, "start after the event numbered `SEQ`")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "wait for new events, across restarts of the server")
+	cmd.Flags().StringVar(&query.Demand, "demand", "", "only the events of the demand `ID`")
+	choiceFlag(cmd, &query.Type, "type", "only events of this `TYPE`, such as push or lesson.recorded",
+		gitshelf.EventPush, gitshelf.EventLessonRecorded,
+		gitshelf.EventProjectCreated, gitshelf.EventProjectUpdated, gitshelf.EventProjectDeleted, gitshelf.EventProjectUndeleted,
+		gitshelf.EventTokenCreated, gitshelf.EventTokenRevoked, gitshelf.EventDemandClosed,
+		gitshelf.EventAttentionRaised, gitshelf.EventAttentionOpened, gitshelf.EventAttentionResolved)
+	return cmd
+}
+
+func (s session) listEvents(ctx context.Context, project string, query gitshelf.EventQuery) error {
+	for {
+		page, err := s.server.Events(ctx, project, query)
+		if err != nil {
+			return err
+		}
+		if err := s.printEvents(page.Events...); err != nil || !page.More {
+			return err
+		}
+		query.After = page.Next
+	}
+}
+
+func (s session) followEvents(ctx context.Context, project string, query gitshelf.EventQuery) error {
+	for event, err := range s.server.WatchMatchingEvents(ctx, project, query) {
+		if ctx.Err() != nil {
+			break // an interrupt is the usual way to stop
+		}
+		if err != nil {
+			return err
+		}
+		if err := s.printEvents(event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printEvents pads to fixed widths, since a stream has no widest row.
+func (p printer) printEvents(events ...gitshelf.Event) error {
+	for _, event := range events {
+		who := cmp.Or(event.Actor.Demand, event.Actor.Token, "server")
+		line := fmt.Sprintf("%-4d %s  %-18s  %-12s  %s", event.Seq, formatTime(event.Time), event.Type, who, describeEvent(event))
+		if err := p.result(event, row{strings.TrimSpace(line)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeEvent(event gitshelf.Event) string {
+	switch {
+	case event.Project != nil:
+		return fmt.Sprintf("%s (%s)", event.Project.Name, event.Project.Kind)
+	case event.Grant != nil:
+		return fmt.Sprintf("%s: %s access for %s", event.Grant.ID, event.Grant.Access, event.Grant.Demand)
+	case event.Attention != nil:
+		return fmt.Sprintf("%s: %s", event.Attention.Kind, formatPaths(event.Attention.Paths))
+	case event.Type == gitshelf.EventPush:
+		return describePush(event)
+	}
+	return cmp.Or(changedPaths(event), event.Demand)
+}
+
+func describePush(event gitshelf.Event) string {
+	ref := strings.TrimPrefix(event.Ref, "refs/heads/")
+	if strings.Trim(event.After, "0") == "" {
+		return ref + " deleted"
+	}
+	description := fmt.Sprintf("%s %.7s", ref, event.After)
+	if event.Forced {
+		description += " (forced)"
+	}
+	if n := len(event.Commits); n > 0 {
+		description += " " + event.Commits[n-1].Subject
+	}
+	if len(event.Paths) > 0 {
+		description += " [" + changedPaths(event) + "]"
+	}
+	return description
+}
+
+func changedPaths(event gitshelf.Event) string {
+	return formatPaths(each(event.Paths, func(change gitshelf.PathChange) string { return change.Path }))
+}

@@ -1,0 +1,55 @@
+package importer
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// copySource makes a bare copy in dir whose HEAD is the branch to import, and
+// returns a Git that works on it.
+func copySource(ctx context.Context, git usergit.Git, trust remote.Trust, r Request, dir string) (usergit.Git, error) {
+	// A local clone would carry over the source's grafts and missing objects.
+	args := []string{"clone", git.Verbosity(), "--bare", "--no-local", "--no-reject-shallow"}
+	if r.Kind == gitshelf.KindShelf {
+		args = append(args, "--single-branch", "--no-tags")
+	}
+	if r.Branch != "" {
+		args = append(args, "--branch="+r.Branch)
+	}
+	cloner := git
+	if address, err := url.Parse(r.Source); err == nil {
+		cloner = git.With(usergit.TrustSettings(ctx, trust, address)...)
+	}
+	name := text.WithoutCredentials(r.Source)
+	if _, err := cloner.Run(ctx, append(args, "--", r.Source, dir)...); err != nil {
+		return git, usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "git could not read %q", name).
+			Fix("name the top folder of a git repository or a URL that git clone accepts, and a branch that it has"))
+	}
+	git = git.In(dir)
+	return git, checkCopy(ctx, git, r.Kind, name)
+}
+
+func checkCopy(ctx context.Context, git usergit.Git, kind gitshelf.Kind, name string) error {
+	if shallow, _ := git.Ask(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+		return refusal.New(gitshelf.ErrInvalid, "%q is a shallow clone, which lacks part of its history", name).
+			Fix("run git fetch --unshallow in it, or import the repository that it was cloned from")
+	}
+	if format, _ := git.Ask(ctx, "rev-parse", "--show-object-format"); format == "sha256" {
+		return refusal.New(gitshelf.ErrInvalid, "%q uses SHA-256 object ids, and a project uses SHA-1", name).
+			Fix("convert it with git fast-export --all and git fast-import, and import the result")
+	}
+	if _, ok := git.Ask(ctx, "rev-parse", "--verify", "HEAD"); ok {
+		return nil
+	}
+	if refs, _ := git.Ask(ctx, "for-each-ref", "--count=1"); refs != "" && kind == gitshelf.KindPlain {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrInvalid, "the default branch of %q has no commit", name).
+		Fix("commit the files there first, or name another branch with --branch BRANCH")
+}

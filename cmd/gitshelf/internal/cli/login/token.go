@@ -1,0 +1,83 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Token returns a token for server, refreshed if that is due. Many issuers end a
+// login whose refresh token is spent twice, so one process refreshes while the
+// others wait, and then take its result.
+func (s Store) Token(ctx context.Context, server *url.URL) (string, error) {
+	logins, err := s.Read()
+	if err != nil {
+		return "", err
+	}
+	seen, ok := logins.Find(server)
+	if !ok {
+		return "", NotLoggedIn(server)
+	}
+	if !seen.Doubted && !reached(seen.RefreshAt) {
+		return seen.Token, nil
+	}
+	var token string
+	var failure error
+	err = s.changeOne(ctx, server, func(logins Logins, i int) Logins {
+		login := &logins[i]
+		if login.Token == seen.Token || login.Doubted {
+			// Saved even after a failure, which may have rotated the refresh token.
+			failure = login.renew(ctx)
+		}
+		token = login.Token
+		return logins
+	})
+	if err = errors.Join(err, failure); err != nil {
+		return "", err
+	}
+	return token, nil
+}
+
+func reached(moment time.Time) bool { return !moment.IsZero() && !time.Now().Before(moment) }
+
+func (l *Login) renew(ctx context.Context) error {
+	if l.Doubted {
+		return l.settleDoubt(ctx)
+	}
+	if !reached(l.RefreshAt) {
+		return nil
+	}
+	// While the old token lasts, an issuer that is down stops nothing.
+	if err := l.refresh(ctx); err != nil && reached(l.ExpiresAt) {
+		return l.expired(err)
+	}
+	return nil
+}
+
+// settleDoubt hands out only a token that the server takes: given one that it
+// refuses, git-lfs would ask again without end.
+func (l *Login) settleDoubt(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, lockPatience/2)
+	defer cancel()
+	_, err := l.Identify(ctx)
+	if errors.Is(err, gitshelf.ErrUnauthenticated) && l.Grant.RefreshToken != "" {
+		if err := l.refresh(ctx); err != nil {
+			return l.expired(err)
+		}
+		_, err = l.Identify(ctx)
+	}
+	l.Doubted = err != nil
+	return Explain(err, l.Address())
+}
+
+func (l *Login) expired(cause error) error {
+	draft := refusal.New(gitshelf.ErrUnauthenticated, "your login to %s could not be refreshed: %v", l.Server, cause)
+	if _, unreachable := errors.AsType[*url.Error](cause); unreachable {
+		return draft.Fix("try again once the issuer answers, or run %s", Command(l.Address()))
+	}
+	return draft.Fix("run %s", Command(l.Address()))
+}

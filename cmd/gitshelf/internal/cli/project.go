@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+func projectCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:   "project",
+		Short: "Create, import, change and delete projects",
+		Example: `  gitshelf project create acme/app
+  gitshelf project list`,
+	}, projectCreate(), projectList(), projectShow(), projectUpdate(), projectDelete(), projectUndelete(), projectImport())
+}
+
+func projectCreate() *cobra.Command {
+	var kind gitshelf.Kind
+	cmd := onServer(&cobra.Command{
+		Use:   "create ORG/NAME",
+		Short: "Create a project; safe to repeat",
+		Example: `  gitshelf project create acme/app
+  gitshelf project create acme/tools --kind plain`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s session, args []string) error {
+		return s.showProject(s.server.CreateProject(ctx, gitshelf.ProjectRequest{Name: args[0], Kind: kind}))
+	})
+	addKindFlag(cmd, &kind)
+	return cmd
+}
+
+func addKindFlag(cmd *cobra.Command, kind *gitshelf.Kind) {
+	choiceFlag(cmd, kind, "kind", "the `KIND` of a new project: shelf (the default), or plain for ordinary git",
+		gitshelf.KindShelf, gitshelf.KindPlain)
+}
+
+func projectList() *cobra.Command {
+	var deleted bool
+	cmd := onServer(&cobra.Command{
+		Use:   "list",
+		Short: "List projects",
+		Example: `  gitshelf project list
+  gitshelf project list --deleted`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s session, _ []string) error {
+		if deleted {
+			return s.listDeletedProjects(ctx)
+		}
+		projects, err := s.server.ListProjects(ctx)
+		if err != nil {
+			return err
+		}
+		return printList(s.printer, "projects", projects, row{"NAME", "KIND", "CREATED", "URL"}, func(p gitshelf.Project) row {
+			return row{p.Name, string(p.Kind), formatTime(p.CreatedAt), p.CloneURL}
+		})
+	})
+	cmd.Flags().BoolVar(&deleted, "deleted", false, "list the deleted projects that can still be restored")
+	return cmd
+}
+
+func (s session) listDeletedProjects(ctx context.Context) error {
+	projects, err := s.server.ListDeletedProjects(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(s.printer, "deleted projects", projects, row{"NAME", "KIND", "DELETED", "KEPT UNTIL"}, func(p gitshelf.Project) row {
+		return row{p.Name, string(p.Kind), formatTime(p.DeletedAt), formatTime(p.DeletedAt.Add(gitshelf.UndeleteWindow))}
+	})
+}
+
+func projectShow() *cobra.Command {
+	return onServer(&cobra.Command{
+		Use:     "show ORG/NAME",
+		Short:   "Show a project and its settings",
+		Example: "  gitshelf project show acme/app --json",
+	}, func(ctx context.Context, s session, args []string) error {
+		return s.showProject(s.server.Project(ctx, args[0]))
+	})
+}
+
+func projectUpdate() *cobra.Command {
+	var settings gitshelf.ProjectSettings
+	cmd := &cobra.Command{
+		Use:   "update ORG/NAME",
+		Short: "Change a project's settings",
+		Example: `  gitshelf project update acme/app --authors flag
+  gitshelf project update acme/tools --default-branch trunk`,
+	}
+	choiceFlag(cmd, &settings.Authors, "authors", "a shelf's `POLICY` on commits by someone other than the token's person: enforce or flag",
+		gitshelf.AuthorsEnforce, gitshelf.AuthorsFlag)
+	cmd.Flags().StringVar(&settings.DefaultBranch, "default-branch", "", "the `BRANCH` that clones of a plain project check out")
+	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
+		if settings == (gitshelf.ProjectSettings{}) {
+			return usageError(cmd, "nothing to change without --authors or --default-branch")
+		}
+		return s.showProject(s.server.UpdateProject(ctx, args[0], settings))
+	})
+}
+
+func projectDelete() *cobra.Command {
+	return onServer(&cobra.Command{
+		Use:     "delete ORG/NAME",
+		Short:   "Delete a project; it can be restored for 7 days",
+		Example: "  gitshelf project delete acme/app",
+	}, func(ctx context.Context, s session, args []string) error {
+		if err := s.server.DeleteProject(ctx, args[0]); err != nil {
+			return err
+		}
+		s.notice("Deleted %s. For 7 days it can be restored with: gitshelf project undelete %[1]s", args[0])
+		return s.result(struct {
+			Deleted string `json:"deleted"`
+		}{args[0]})
+	})
+}
+
+func projectUndelete() *cobra.Command {
+	var as string
+	cmd := onServer(&cobra.Command{
+		Use:   "undelete ORG/NAME",
+		Short: "Restore a deleted project",
+		Example: `  gitshelf project undelete acme/app
+  gitshelf project undelete acme/app --as acme/app-old`,
+		ValidArgsFunction: completeArgs(deletedProjects),
+	}, func(ctx context.Context, s session, args []string) error {
+		return s.showProject(s.server.UndeleteProject(ctx, args[0], as))
+	})
+	cmd.Flags().StringVar(&as, "as", "", "restore it under the name `ORG/NAME`")
+	return cmd
+}
+
+// showProject prints the outcome of a call that returns a project.
+func (s session) showProject(project gitshelf.Project, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.result(project,
+		row{"name", project.Name},
+		row{"kind", string(project.Kind)},
+		row{"url", project.CloneURL},
+		row{"default branch", project.DefaultBranch},
+		row{"authors", string(project.Authors)},
+		row{"events", strconv.FormatInt(project.Seq, 10)},
+		row{"created", formatTime(project.CreatedAt)},
+	)
+}

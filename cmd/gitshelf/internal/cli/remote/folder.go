@@ -1,0 +1,83 @@
+package remote
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const (
+	adminTokenVariable = "GITSHELF_ADMIN_TOKEN"
+	// lockFile is locked for as long as a server runs on the folder.
+	lockFile = "lock"
+)
+
+func (f Flags) folder() (string, error) {
+	if f.Data != "" {
+		return f.Data, nil
+	}
+	return datadir.Default()
+}
+
+// folderAddress returns the URL of the server that runs on the data folder.
+func (f Flags) folderAddress() (*url.URL, error) {
+	dir, err := f.folder()
+	if err != nil {
+		return nil, err
+	}
+	content, err := os.ReadFile(filepath.Join(dir, datadir.URLFile))
+	if errors.Is(err, fs.ErrNotExist) || abandoned(dir) {
+		return nil, refusal.New(gitshelf.ErrUnavailable, "no server is running on the data folder %q", dir).
+			Fix("start one with gitshelf serve, pass its folder as --data DIR, or set %s and %s", credential.URLVariable, tokenVariable)
+	}
+	var address *url.URL
+	if err == nil {
+		address, err = credential.ParseServerURL(string(content))
+	}
+	if err != nil {
+		return nil, refusal.New(gitshelf.ErrInvalid, "find the server of the data folder %q: %v", dir, err).
+			Fix("run as the user who runs the server, or set %s and %s", credential.URLVariable, tokenVariable)
+	}
+	return address, nil
+}
+
+// abandoned reports that no server holds the folder. One that was killed leaves
+// its URL behind, and another program may have the port by now.
+func abandoned(dir string) bool {
+	lock, err := os.Open(filepath.Join(dir, lockFile))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = lock.Close() }()
+	return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
+}
+
+// folderToken returns the folder's admin token if address is the folder's own server.
+func (f Flags) folderToken(address *url.URL) (Token, error) {
+	missing := refusal.New(gitshelf.ErrUnauthenticated, "no token for %s", address).
+		Fix("set %s, or pass --token-file FILE", tokenVariable)
+	if own, err := f.folderAddress(); err != nil || !credential.SameServer(own, address) {
+		return Token{}, missing
+	}
+	// A server that was given its admin token writes no file.
+	if secret := os.Getenv(adminTokenVariable); secret != "" {
+		return Token{Secret: secret}, nil
+	}
+	dir, err := f.folder()
+	if err != nil {
+		return Token{}, err
+	}
+	file := filepath.Join(dir, datadir.AdminTokenFile)
+	if _, err := os.Stat(file); err != nil {
+		return Token{}, missing
+	}
+	return Token{File: file}, nil
+}

@@ -1,0 +1,129 @@
+// Package remote finds the server that a command is meant for, and the token
+// that may be sent to it.
+package remote
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const tokenVariable = "GITSHELF_TOKEN"
+
+// Flags are what the command line says of the server.
+type Flags struct {
+	URL, TokenFile, Data string
+}
+
+// Token is a secret, or the absolute path of a file that holds one.
+type Token struct {
+	Secret, File string
+}
+
+// Server is a server with the means to use it.
+type Server struct {
+	*client.Client
+	URL   *url.URL
+	Token Token
+	Trust Trust
+}
+
+// Find follows the flags, then the variables, then the data folder.
+func Find(flags Flags) (*Server, error) {
+	address, err := flags.address()
+	if err != nil {
+		return nil, err
+	}
+	return connect(address, flags)
+}
+
+// At is Find for a server that a clone URL names. A token that was given for
+// another server is not sent to it.
+func At(address *url.URL, flags Flags) (*Server, error) {
+	configured, err := credential.ParseServerURL(cmp.Or(flags.URL, os.Getenv(credential.URLVariable)))
+	if err == nil && !credential.SameServer(configured, address) && flags.TokenFile == "" && flags.givenToken() != (Token{}) {
+		return nil, refusal.New(gitshelf.ErrInvalid, "the token in the environment is for %s, not %s", configured, address).
+			Fix("pass --token-file FILE with a token for %s", address)
+	}
+	return connect(address, flags)
+}
+
+func (f Flags) address() (*url.URL, error) {
+	raw := cmp.Or(f.URL, os.Getenv(credential.URLVariable))
+	if raw == "" {
+		return f.folderAddress()
+	}
+	address, err := ParseURL(raw)
+	if err != nil || f.URL != "" || f.Data == "" {
+		return address, err
+	}
+	if local, err := f.folderAddress(); err != nil || !credential.SameServer(local, address) {
+		return nil, refusal.New(gitshelf.ErrInvalid, "--data and %s name different servers", credential.URLVariable).
+			Fix("leave out --data, or unset %s", credential.URLVariable)
+	}
+	return address, nil
+}
+
+// ParseURL checks the URL of a server, or of a project on it.
+func ParseURL(raw string) (*url.URL, error) {
+	address, err := credential.ParseServerURL(raw)
+	if err != nil {
+		return nil, refusal.New(gitshelf.ErrInvalid, "%v", err).
+			Fix("give it as https://HOST[:PORT], and the token in %s or --token-file FILE", tokenVariable)
+	}
+	return address, nil
+}
+
+func (f Flags) givenToken() Token {
+	if secret := os.Getenv(tokenVariable); secret != "" && f.TokenFile == "" {
+		return Token{Secret: secret}
+	}
+	return Token{File: cmp.Or(f.TokenFile, os.Getenv(credential.TokenFileVariable))}
+}
+
+func (f Flags) token(address *url.URL) (token Token, err error) {
+	if token = f.givenToken(); token == (Token{}) {
+		token, err = f.folderToken(address)
+	}
+	if err == nil && token.File != "" {
+		token.File, err = filepath.Abs(token.File)
+	}
+	return token, err
+}
+
+func connect(address *url.URL, flags Flags) (*Server, error) {
+	token, err := flags.token(address)
+	if err != nil {
+		return nil, err
+	}
+	trust, err := loadTrust()
+	if err != nil {
+		return nil, err
+	}
+	api, err := client.New(client.Config{
+		URL: address.String(), Token: token.Secret, TokenFile: token.File,
+		HTTPClient: &http.Client{Transport: newTransport(trust.all)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Server{Client: api, URL: address, Token: token, Trust: trust}, nil
+}
+
+// CloneURL is a project's address on this server. The server's own idea of it
+// may be a name that the token is not meant for.
+func (s *Server) CloneURL(project gitshelf.Project) string {
+	return s.URL.JoinPath(project.Name + ".git").String()
+}
+
+// Origin returns the scheme, host and port of address, as git's config keys take them.
+func Origin(address *url.URL) string {
+	return (&url.URL{Scheme: address.Scheme, Host: address.Host}).String()
+}

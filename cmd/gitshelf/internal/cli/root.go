@@ -1,0 +1,82 @@
+// Package cli is the gitshelf command line. Results go to stdout, notices and
+// errors to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/serve"
+	"github.com/gitshelf/gitshelf/internal/version"
+)
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	err := Command().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "gitshelf:", text.Block(text.WithoutCredentials(err.Error())))
+	return 1
+}
+
+// Command returns the root command.
+func Command() *cobra.Command {
+	root := group(&cobra.Command{
+		Use:   "gitshelf",
+		Short: "A git server for what coding agents know",
+		Long: `A git server for what coding agents know.
+
+Commands find the server by --url or GITSHELF_URL, with the token in
+--token-file, GITSHELF_TOKEN or GITSHELF_TOKEN_FILE. Without a URL they use the
+server that runs on the data folder, as its admin. GITSHELF_CA_FILE adds a
+private certificate authority.`,
+		Example: `  gitshelf serve --project acme/app
+  gitshelf clone acme/app --demand fix-login --person 'Ada <ada@example.com>'
+  gitshelf events acme/app --follow`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}, serve.Command(), versionCommand(), credentialCommand())
+	for _, command := range []*cobra.Command{
+		projectCommand(), tokenCommand(), demandCommand(), attentionCommand(), eventsCommand(), cloneCommand(), whoamiCommand(),
+	} {
+		addServerFlags(command)
+		root.AddCommand(command)
+	}
+	root.PersistentFlags().Bool(jsonFlag, false, "print the result as JSON")
+	root.SetVersionTemplate("gitshelf {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
+	addBuiltInCommands(root)
+	return root
+}
+
+// addBuiltInCommands adds cobra's own commands early, to give them examples.
+func addBuiltInCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = "  gitshelf help project import"
+		case "completion":
+			group(command).Example = "  source <(gitshelf completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Example = fmt.Sprintf("  gitshelf completion %s > gitshelf.%[1]s", shell.Name())
+			}
+		}
+	}
+}
