@@ -64,7 +64,7 @@ func TestCreateToken_idempotencyKey(t *testing.T) {
 		if err != nil || again.ID != first.ID || again.Token != first.Token {
 			f.Errorf("a repeat gave token %s, %v; want %s", again.ID, err, first.ID)
 		}
-		if f.mint("d1").ID == f.mint("d1").ID {
+		if one, other := f.mint("d1"), f.mint("d1"); one.ID == other.ID {
 			f.Error("two requests without a key gave one token")
 		}
 	})
