@@ -1,6 +1,8 @@
 package blob
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 )
@@ -8,19 +10,21 @@ import (
 // Exactly reads size bytes of content. It hands over the last of them only once
 // content has ended there without an error, so whoever got size bytes got
 // content that passed its own checks, even if it never reads to the end.
-func Exactly(content io.Reader, size int64) io.Reader {
-	return &exactReader{content: content, size: size}
+// Reads fail once ctx ends.
+func Exactly(ctx context.Context, content io.Reader, size int64) io.Reader {
+	return &exactReader{ctx: ctx, content: content, size: size}
 }
 
 type exactReader struct {
+	ctx        context.Context
 	content    io.Reader
 	size, read int64
 	end        error
 }
 
 func (r *exactReader) Read(p []byte) (n int, err error) {
-	if r.end != nil {
-		return 0, r.end
+	if err := cmp.Or(r.end, r.ctx.Err()); err != nil {
+		return 0, err
 	}
 	if left := r.size - r.read; left > 0 {
 		n, err = r.content.Read(p[:min(int64(len(p)), left)])

@@ -51,7 +51,7 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader, size int
 		return err
 	}
 	staged, err := durable.Stage(filepath.Join(s.dir, stagingName), 0o600, func(w io.Writer) error {
-		_, err := io.Copy(w, blob.Exactly(contextReader{ctx, content}, size))
+		_, err := io.Copy(w, blob.Exactly(ctx, content, size))
 		return err
 	})
 	if err == nil {
