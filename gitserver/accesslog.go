@@ -71,10 +71,10 @@ func cause(err error) string {
 }
 
 // demandToken matches a JWT, even one that was cut short or lower-cased.
-var demandToken = regexp.MustCompile(`(?i)eyJ[\w.-]{16,}`)
+var anyToken = regexp.MustCompile(`(?i)(eyJ|gs[a-z]_)[\w.-]{16,}`)
 
 // redact covers for a caller who puts a token where a name or an id belongs.
 func (l accessLog) redact(text string) string {
 	const mark = "[token]"
-	return demandToken.ReplaceAllString(strings.ReplaceAll(text, l.adminToken, mark), mark)
+	return anyToken.ReplaceAllString(strings.ReplaceAll(text, l.adminToken, mark), mark)
 }

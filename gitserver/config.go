@@ -25,6 +25,19 @@ type Config struct {
 	DataDir string
 	// PublicURL is where clients reach [Server.Handler]. Clone URLs start with it.
 	PublicURL string
+	// SSHURL is where clients reach [Server.ServeSSH], such as
+	// ssh://git@git.example.com:2222. Projects show no SSH URL without it.
+	SSHURL string
+	// Blobs is where large packs and LFS objects go: s3://BUCKET/PREFIX, reached
+	// through the usual AWS_* variables. The default is DataDir/blobs.
+	Blobs string
+	// PresignDownloads sends LFS clients straight to S3, which they must be
+	// able to reach.
+	PresignDownloads bool
+	// OIDC lets people use the platform's identity. The zero value leaves it off.
+	OIDC OIDCConfig
+	// CAFile adds a private certificate authority for outgoing connections.
+	CAFile string
 	// AdminToken opens everything. The default is the content of
 	// DataDir/admin.token, which the first start makes.
 	AdminToken string
@@ -50,6 +63,8 @@ type Limits struct {
 	ShelfBlobBytes int64
 	// CommitBodyBytes bounds the JSON body of a commit through the API.
 	CommitBodyBytes int64
+	// LFSObjectBytes bounds one Git LFS object.
+	LFSObjectBytes int64
 
 	// Objects bounds the number of objects in a push.
 	Objects int
@@ -84,6 +99,7 @@ func (l Limits) withDefaults() (Limits, error) {
 		settle("Limits.InflatedBytes", &l.InflatedBytes, defaults.InflatedBytes),
 		settle("Limits.ShelfBlobBytes", &l.ShelfBlobBytes, defaults.ShelfBlobBytes),
 		settle("Limits.CommitBodyBytes", &l.CommitBodyBytes, defaults.CommitBodyBytes),
+		settle("Limits.LFSObjectBytes", &l.LFSObjectBytes, defaults.LFSObjectBytes),
 		settle("Limits.Objects", &l.Objects, defaults.Objects),
 		settle("Limits.TreeDepth", &l.TreeDepth, defaults.TreeDepth),
 		settle("Limits.TreeEntries", &l.TreeEntries, defaults.TreeEntries),
@@ -119,7 +135,7 @@ func (c Config) withDefaults() (Config, error) {
 		_, keyErr = seal.ParseKey(c.MasterKey)
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr)
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr, c.OIDC.check())
 }
 
 // absoluteDataDir keeps the folder right for git, which runs elsewhere.

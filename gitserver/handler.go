@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
 )
@@ -28,27 +26,23 @@ type router struct {
 	probes   map[string]http.Handler
 }
 
-func (s *Server) newHandler(config Config, authority *auth.Authority, metrics *metrics) http.Handler {
-	bounds := limits.Limits(config.Limits)
-	door := gate.New(authority, bounds)
+func (s *Server) newHandler(parts transportParts) http.Handler {
 	routes := &router{
 		server: s,
-		git:    smarthttp.New(s.service, door, bounds),
+		git:    s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.limits)),
 		api: rest.New(rest.Config{
-			Service: s.service, Gate: door,
-			CommitBodyBytes: bounds.CommitBodyBytes, SpoolDir: config.DataDir,
+			Service: s.service, Gate: parts.gate,
+			CommitBodyBytes: parts.limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,
 			Heartbeat: heartbeat, Draining: s.draining,
 		}),
 		probes: map[string]http.Handler{
 			"/healthz": http.HandlerFunc(healthy),
 			"/readyz":  http.HandlerFunc(s.ready),
-			"/metrics": metrics.handler(),
+			"/metrics": parts.metrics.handler(),
 		},
 	}
-	return &observer{
-		next: routes, stall: bounds.Stall, metrics: metrics,
-		log: accessLog{logger: config.Logger, adminToken: config.AdminToken, quiet: routes.isProbe},
-	}
+	parts.log.quiet = routes.isProbe
+	return &observer{next: routes, stall: parts.limits.Stall, metrics: parts.metrics, log: parts.log}
 }
 
 func (rt *router) isProbe(route string) bool { return rt.probes[route] != nil }

@@ -14,9 +14,9 @@ import (
 
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
-	"github.com/gitshelf/gitshelf/internal/blob/folder"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
@@ -27,6 +27,7 @@ type Server struct {
 	journal journal.Journal
 	service *core.Service
 	handler http.Handler
+	ssh     sshTransport
 
 	// draining ends at Drain, and closing at Close.
 	draining, closing     context.Context
@@ -75,7 +76,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, s.journal)
-	blobs, err := folder.Open(data.path(blobsFolder))
+	blobs, err := s.openBlobs(ctx, config, data)
 	if err != nil {
 		return err
 	}
@@ -94,16 +95,23 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, s.service)
-	s.handler = s.newHandler(config, authority, metrics)
-	return nil
+	shared := transportParts{
+		config: config, limits: limits.Limits(config.Limits), authority: authority, metrics: metrics,
+		gate: gate.New(authority, limits.Limits(config.Limits)),
+		log:  accessLog{logger: config.Logger, adminToken: config.AdminToken},
+	}
+	s.handler = s.newHandler(shared)
+	return s.prepareSSH(shared)
 }
 
-func (s *Server) newAuthority(ctx context.Context, config Config, data *dataFolder) (*auth.Authority, error) {
-	sealer, err := data.sealer(ctx, config.MasterKey, s.journal)
-	if err != nil {
-		return nil, err
-	}
-	return auth.NewAuthority(ctx, auth.Config{Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, Now: time.Now})
+// transportParts are what HTTP and SSH share.
+type transportParts struct {
+	config    Config
+	limits    limits.Limits
+	authority *auth.Authority
+	gate      *gate.Gate
+	metrics   *metrics
+	log       accessLog
 }
 
 // Handler serves git, the REST API under /api/v1, /healthz, /readyz and

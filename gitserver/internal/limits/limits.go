@@ -12,6 +12,7 @@ type Limits struct {
 	InflatedBytes   int64
 	ShelfBlobBytes  int64
 	CommitBodyBytes int64
+	LFSObjectBytes  int64
 
 	Objects     int
 	TreeDepth   int
@@ -34,6 +35,7 @@ func Default() Limits {
 		InflatedBytes:     32 << 30,
 		ShelfBlobBytes:    5 << 20,
 		CommitBodyBytes:   16 << 20,
+		LFSObjectBytes:    5 << 30,
 		Objects:           2_000_000,
 		TreeDepth:         128,
 		TreeEntries:       1_000_000,

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -85,8 +86,11 @@ func serverSignature(when time.Time) object.Signature {
 }
 
 func authorOf(actor gitshelf.Actor, when time.Time) object.Signature {
-	if actor.Person.Email == "" {
+	person := actor.Person
+	if person == (gitshelf.Person{}) {
 		return serverSignature(when)
 	}
-	return object.Signature{Name: actor.Person.Name, Email: actor.Person.Email, When: when}
+	// A person has no address here unless their issuer verified one.
+	email := cmp.Or(person.Email, person.ID+"@people.gitshelf.invalid")
+	return object.Signature{Name: cmp.Or(person.Name, person.ID), Email: email, When: when}
 }

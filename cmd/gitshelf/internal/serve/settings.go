@@ -20,6 +20,7 @@ import (
 type settings struct {
 	server          gitserver.Config
 	listen          string
+	ssh             sshSettings
 	projects        []string
 	tlsCert, tlsKey string
 	behindProxy     bool
@@ -48,6 +49,10 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.StringVar(&s.tlsCert, "tls-cert", "", "serve HTTPS with this PEM `file`, reloaded when it changes")
 	flags.StringVar(&s.tlsKey, "tls-key", "", "PEM `file` with the certificate's key")
 	flags.BoolVar(&s.behindProxy, "behind-proxy", false, "a proxy ends TLS, so plain HTTP may be served beyond loopback")
+	s.sshFlags(flags)
+	s.blobFlags(flags)
+	s.oidcFlags(flags)
+	flags.StringVar(&s.server.CAFile, "ca-file", "", "PEM `file` of a private certificate authority, for outgoing connections")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")
 	flags.Var(duration(&s.drainTimeout), "drain-timeout", "time that requests have to finish when the server stops")
 	flags.Var(&s.logFormat, "log-format", "text or json")
@@ -58,6 +63,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.Var(size(&limits.InflatedBytes), "max-inflated-size", "largest push, once unpacked")
 	flags.Var(size(&limits.ShelfBlobBytes), "max-blob-size", "largest file in a shelf")
 	flags.Var(size(&limits.CommitBodyBytes), "max-commit-body", "largest JSON body of a commit through the API")
+	flags.Var(size(&limits.LFSObjectBytes), "max-lfs-size", "largest Git LFS object")
 	flags.Var(count(&limits.Objects), "max-objects", "most objects in a push")
 	flags.Var(count(&limits.TreeDepth), "max-tree-depth", "deepest nesting of folders")
 	flags.Var(count(&limits.TreeEntries), "max-tree-entries", "most files and folders in a commit's tree")

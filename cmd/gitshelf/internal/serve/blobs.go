@@ -1,0 +1,5 @@
+package serve
+
+import "github.com/spf13/pflag"
+
+func (s *settings) blobFlags(*pflag.FlagSet) {}

@@ -1,0 +1,22 @@
+package gitserver
+
+import (
+	"context"
+	"time"
+
+	"github.com/gitshelf/gitshelf/auth"
+)
+
+// OIDCConfig names the platform's identity provider.
+type OIDCConfig struct{}
+
+// check finds what is wrong before anything is written.
+func (c OIDCConfig) check() error { return nil }
+
+func (s *Server) newAuthority(ctx context.Context, config Config, data *dataFolder) (*auth.Authority, error) {
+	sealer, err := data.sealer(ctx, config.MasterKey, s.journal)
+	if err != nil {
+		return nil, err
+	}
+	return auth.NewAuthority(ctx, auth.Config{Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, Now: time.Now})
+}

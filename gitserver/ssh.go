@@ -1,0 +1,5 @@
+package gitserver
+
+type sshTransport struct{}
+
+func (s *Server) prepareSSH(transportParts) error { return nil }
