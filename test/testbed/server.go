@@ -106,6 +106,17 @@ func (s *Server) Restart() {
 	}
 }
 
+// For returns the server as a subtest sees it: failures and checkouts are that
+// test's. Only the test that started the server stops or restarts it.
+func (s *Server) For(t testing.TB) *Server {
+	if t == s.t {
+		return s
+	}
+	shared := *s
+	shared.t = t
+	return &shared
+}
+
 // Stop drains the server, if it runs.
 func (s *Server) Stop() { s.end(syscall.SIGTERM) }
 
