@@ -20,11 +20,14 @@ import (
 type Config struct {
 	// URL is the server's address, such as "https://git.example".
 	URL string
-	// Token is the secret. Set it or TokenFile, not both.
+	// Token is the secret. Set one of Token, TokenFile and TokenFunc.
 	Token string
 	// TokenFile holds the secret. It is read at each request, so replacing
 	// the file rotates the token.
 	TokenFile string
+	// TokenFunc is asked for the secret before each request, and may refresh
+	// it. Its error is returned as it is.
+	TokenFunc func(ctx context.Context) (string, error)
 	// HTTPClient is http.DefaultClient when nil. Its redirect policy is not
 	// used: no redirect is followed.
 	HTTPClient *http.Client
@@ -33,7 +36,7 @@ type Config struct {
 // Client is a connection to one server. It is safe for concurrent use.
 type Client struct {
 	url   string
-	token func() (string, error)
+	token func(context.Context) (string, error)
 	http  http.Client
 }
 
@@ -58,20 +61,22 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-func tokenSource(config Config) (func() (string, error), error) {
+func tokenSource(config Config) (func(context.Context) (string, error), error) {
 	switch {
-	case config.Token != "" && config.TokenFile != "":
-		return nil, refusal.New(gitshelf.ErrInvalid, "both Token and TokenFile are set").Fix("set one of them")
+	case config.Token != "" && config.TokenFile != "", config.TokenFunc != nil && config.Token+config.TokenFile != "":
+		return nil, refusal.New(gitshelf.ErrInvalid, "more than one of Token, TokenFile and TokenFunc is set").Fix("set one of them")
+	case config.TokenFunc != nil:
+		return config.TokenFunc, nil
 	case config.TokenFile != "":
-		return func() (string, error) { return readTokenFile(config.TokenFile) }, nil
+		return func(context.Context) (string, error) { return readTokenFile(config.TokenFile) }, nil
 	case config.Token == "":
-		return func() (string, error) { return "", nil }, nil
+		return func(context.Context) (string, error) { return "", nil }, nil
 	}
 	token, err := credential.CleanToken(config.Token)
 	if err != nil {
 		return nil, refusal.New(gitshelf.ErrInvalid, "the token's value %v", err).Fix("give the token as the server issued it")
 	}
-	return func() (string, error) { return token, nil }, nil
+	return func(context.Context) (string, error) { return token, nil }, nil
 }
 
 func readTokenFile(path string) (string, error) {

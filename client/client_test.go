@@ -23,7 +23,7 @@ func TestNew_refusesBadConfig(t *testing.T) {
 		"user name or password": {URL: "https://me:" + secret + "@git.example"},
 		"query":                 {URL: "https://git.example/?token=" + secret},
 		"not of the form":       {URL: "git.example:" + secret},
-		"both":                  {URL: "https://git.example", Token: secret, TokenFile: "token"},
+		"more than one":         {URL: "https://git.example", Token: secret, TokenFile: "token"},
 		"one line":              {URL: "https://git.example", Token: secret + "\nX-Other: 1"},
 	} {
 		_, err := client.New(config)

@@ -91,7 +91,7 @@ func (w *watch) connect(ctx context.Context) error {
 	if w.query.After > 0 {
 		r.header.Set("Last-Event-ID", number(w.query.After))
 	}
-	token, _ := w.client.token() // send reports the error
+	token, _ := w.client.token(ctx) // send reports the error
 	response, err := w.client.send(ctx, r)
 	if err != nil {
 		return err
@@ -103,8 +103,8 @@ func (w *watch) connect(ctx context.Context) error {
 	w.reached = true
 	err = w.deliver(ctx, newStream(response.Body, silence))
 	if failed, ok := errors.AsType[*failure](err); ok && errors.Is(err, gitshelf.ErrUnauthenticated) {
-		// The stream outlived its token; the file may hold the next one.
-		current, err := w.client.token()
+		// The stream outlived its token; there may be a newer one.
+		current, err := w.client.token(ctx)
 		failed.transient = err == nil && current != token
 	}
 	return err

@@ -40,7 +40,7 @@ func (c *Client) UpdateProject(ctx context.Context, project string, settings git
 // DeleteProject hides the project and stops its tokens. It can be undone for
 // [gitshelf.UndeleteWindow].
 func (c *Client) DeleteProject(ctx context.Context, project string) error {
-	return c.remove(ctx, projectRoute(project))
+	return c.remove(ctx, projectRoute(project), nil)
 }
 
 // UndeleteProject restores a deleted project, under the name as unless that is "".

@@ -61,7 +61,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	token, err := c.token()
+	token, err := c.token(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -132,10 +132,10 @@ func list[Page, Item any](ctx context.Context, c *Client, from route, filter que
 
 // remove sends a DELETE. When an attempt's answer was lost, a later "not
 // found" means that the attempt worked.
-func (c *Client) remove(ctx context.Context, target route) error {
+func (c *Client) remove(ctx context.Context, target route, parameters query) error {
 	mayHaveWorked := false
 	_, err := retry(ctx, func() (none struct{}, err error) {
-		response, err := c.send(ctx, request{method: http.MethodDelete, route: target})
+		response, err := c.send(ctx, request{method: http.MethodDelete, route: target, query: parameters})
 		if err == nil {
 			defer closeBody(response)
 			if response.StatusCode != http.StatusNoContent {

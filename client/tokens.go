@@ -35,7 +35,7 @@ func (c *Client) ListTokens(ctx context.Context, project string, filter TokenFil
 
 // RevokeToken stops the token with this id.
 func (c *Client) RevokeToken(ctx context.Context, project, id string) error {
-	return c.remove(ctx, projectRoute(project).at("tokens").at(id))
+	return c.remove(ctx, projectRoute(project).at("tokens").at(id), nil)
 }
 
 // RotateSigningKey signs new tokens with a new key, and returns its id. Live

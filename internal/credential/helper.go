@@ -4,15 +4,11 @@
 package credential
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
-	"net/url"
 	"os"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 )
@@ -64,36 +60,15 @@ func get(rawURL, tokenFile string, stdin io.Reader, stdout io.Writer) error {
 	if err != nil {
 		return invalid(err.Error(), urlFix)
 	}
-	asked, err := readRequest(stdin)
-	if err != nil {
-		return fmt.Errorf("read git's request: %w", err)
-	}
-	if !SameServer(server, asked) {
-		return nil
+	request, err := ReadRequest(stdin)
+	if err != nil || !SameServer(server, &request.Server) {
+		return err
 	}
 	token, err := ReadToken(tokenFile)
 	if err != nil {
-		// Without this git would go on to prompt, and an agent would hang.
-		fmt.Fprintln(stdout, "quit=1")
-		return &gitshelf.Error{Code: gitshelf.ErrUnauthenticated, Message: err.Error(), Fix: RenewFix}
+		err = &gitshelf.Error{Code: gitshelf.ErrUnauthenticated, Message: err.Error(), Fix: RenewFix}
 	}
-	_, err = fmt.Fprintf(stdout, "username=gitshelf\npassword=%s\n", token)
-	return err
-}
-
-// readRequest returns the scheme and host that git wants a password for.
-func readRequest(stdin io.Reader) (*url.URL, error) {
-	var asked url.URL
-	lines := bufio.NewScanner(stdin)
-	for lines.Scan() && lines.Text() != "" {
-		switch key, value, _ := strings.Cut(lines.Text(), "="); key {
-		case "protocol":
-			asked.Scheme = lowerASCII(value)
-		case "host":
-			asked.Host = value
-		}
-	}
-	return &asked, lines.Err()
+	return Reply(stdout, token, err)
 }
 
 func invalid(message, fix string) error {

@@ -7,10 +7,20 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/gitshelf/gitshelf"
 )
 
 // maxTokenBytes is far above any token, and stops a wrong path from being read whole.
 const maxTokenBytes = 1 << 20
+
+// LooksLikeToken spots a token that was given in place of an id or an address,
+// from where it would reach a URL, and then logs.
+func LooksLikeToken(text string) bool {
+	const jwtPrefix = "eyJ"
+	return strings.HasPrefix(text, gitshelf.PersonalTokenPrefix) || strings.HasPrefix(text, gitshelf.ServiceTokenPrefix) ||
+		strings.HasPrefix(text, jwtPrefix) && strings.Count(text, ".") == 2
+}
 
 // ReadToken returns the token in a file, without what editors add around it.
 func ReadToken(path string) (string, error) {
