@@ -15,9 +15,12 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 var commands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
@@ -29,6 +32,7 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 	"tags":        positive(tags),
 	"mode":        positive(mode),
 	"certificate": positive(certificate),
+	"need":        positive(need),
 	"snippets":    positive(snippets),
 }
 
@@ -40,6 +44,14 @@ func positive(run func(ts *testscript.TestScript, args []string)) func(*testscri
 		run(ts, args)
 	}
 }
+
+// need PROGRAM skips the script when the program is missing, or fails it in the full run.
+func need(ts *testscript.TestScript, args []string) {
+	testbed.Need(ts.Value(testKey{}).(testing.TB), args[0])
+}
+
+// testKey finds a script's own test among its values.
+type testKey struct{}
 
 // stoppers holds the way to stop each script's latest server.
 var stoppers sync.Map

@@ -59,6 +59,7 @@ func noteSources() error {
 
 func setUp(env *testscript.Env, bin string) error {
 	home := filepath.Join(env.WorkDir, "home")
+	env.Values[testKey{}] = env.T()
 	env.Setenv("BIN", bin)
 	env.Setenv("OUTER_PATH", env.Getenv("PATH"))
 	env.Setenv("PATH", fmt.Sprintf("%s%c%s", bin, os.PathListSeparator, env.Getenv("PATH")))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,10 +10,16 @@ import (
 	"github.com/gitshelf/gitshelf/internal/version"
 )
 
+// whoami is the result of whoami and of login under --json.
+type whoami struct {
+	Server string `json:"server"`
+	gitshelf.Identity
+}
+
 func whoamiCommand() *cobra.Command {
 	return onServer(&cobra.Command{
 		Use:   "whoami",
-		Short: "Show which server is in use, and what it makes of the token",
+		Short: "Show which server is in use, and who you are there",
 		Example: `  gitshelf whoami
   gitshelf whoami --token-file .git/gitshelf-token`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -27,17 +32,17 @@ func whoamiCommand() *cobra.Command {
 			{"server", s.server.URL.String()},
 			{"token", identity.Actor.Token},
 			{"access", string(identity.Access)},
+			{"organisation", identity.Org},
 			{"project", identity.Project},
 			{"demand", identity.Actor.Demand},
 			{"person", formatPerson(identity.Actor.Person)},
+			{"id", identity.Account},
+			{"groups", strings.Join(identity.Groups, ", ")},
 			{"agent", identity.Actor.Agent},
 			{"paths", strings.Join(identity.Paths, ", ")},
 			{"expires", formatTime(identity.ExpiresAt)},
 		}
-		return s.result(struct {
-			Server string `json:"server"`
-			gitshelf.Identity
-		}{s.server.URL.String(), identity}, slices.DeleteFunc(rows, func(r row) bool { return r[1] == "" })...)
+		return s.result(whoami{s.server.URL.String(), identity}, filled(rows...)...)
 	})
 }
 

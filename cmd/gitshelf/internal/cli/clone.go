@@ -31,7 +31,7 @@ type cloned struct {
 	Dir       string         `json:"dir"`
 	URL       string         `json:"url"`
 	Actor     gitshelf.Actor `json:"actor"`
-	TokenFile string         `json:"tokenFile"`
+	TokenFile string         `json:"tokenFile,omitempty"`
 	ExpiresAt time.Time      `json:"expiresAt,omitzero"`
 }
 
@@ -42,9 +42,11 @@ func cloneCommand() *cobra.Command {
 		Long: `Clone a project, ready to commit and push.
 
 The checkout gets a credential helper for this server alone, the token's person
-as author, its agent thread as committer, and pull.rebase. With the admin token,
---demand mints a token for the checkout; without --demand it works as admin.`,
-		Example: `  gitshelf clone acme/app --demand fix-login --person 'Ada <ada@example.com>' --agent planner
+as author, its agent thread as committer, pull.rebase, and its Git LFS files.
+It works as whoever you are logged in as. With --demand it gets a token of its
+own instead, which a project's admin or a service token can mint.`,
+		Example: `  gitshelf clone acme/app
+  gitshelf clone acme/app --demand fix-login --person 'Ada <ada@example.com>' --agent planner
   gitshelf clone https://git.example/acme/app.git work --token-file token.txt --filter blob:none`,
 		Args:              argsAsInUse,
 		ValidArgsFunction: completeArgs(liveProjects, nil),
@@ -63,7 +65,7 @@ as author, its agent thread as committer, and pull.rebase. With the admin token,
 			}
 		}
 		c.session = session{newPrinter(cmd), server}
-		return c.run(cmd.Context(), project, strings.Join(args[1:], ""))
+		return server.Explain(c.run(cmd.Context(), project, strings.Join(args[1:], "")))
 	}
 	return cmd
 }
@@ -108,12 +110,15 @@ func (c cloning) run(ctx context.Context, name, dir string) error {
 	tokenFile, err := checkout.Clone(ctx, usergit.New(c.stderr), request)
 	if err != nil {
 		if token.minted {
-			c.revokeUnused(ctx, project.Name, token.Actor.Token)
+			c.revokeUnused(ctx, c.demandToken(project.Name, gitshelf.TokenRequest{}), token.Actor.Token)
 		}
 		return err
 	}
 	result := cloned{project.Name, request.Dir, c.server.CloneURL(project), token.Actor, tokenFile, token.ExpiresAt}
 	c.explain(result, token.Identity)
+	if err := checkout.FetchLargeFiles(ctx, usergit.New(c.stderr), request, c.notice); err != nil {
+		return err
+	}
 	return c.result(result)
 }
 
@@ -135,7 +140,7 @@ func (c cloning) chooseToken(ctx context.Context, project string) (checkoutToken
 		return checkoutToken{Token: c.server.Token, Identity: identity}, nil
 	case own != "":
 		return checkoutToken{}, refusal.New(gitshelf.ErrForbidden, "this token is for demand %q, and cannot mint another", own).
-			Fix("leave out --demand, --person, --agent, --access, --ttl and --path, or use the admin token")
+			Fix("leave out --demand, --person, --agent, --access, --ttl and --path, or log in as an admin of the project")
 	}
 	request, err := c.grant.request()
 	if err != nil {
@@ -149,8 +154,12 @@ func (c cloning) chooseToken(ctx context.Context, project string) (checkoutToken
 }
 
 func (c cloning) explain(result cloned, identity gitshelf.Identity) {
+	if identity.Account != "" {
+		c.notice("Cloned %s into %s as %s.", result.Project, result.Dir, describeCaller(identity))
+		return
+	}
 	if identity.Actor.Demand == "" {
-		c.notice("Cloned %s into %s as admin: the checkout uses the admin token.", result.Project, result.Dir)
+		c.notice("Cloned %s into %s as %s: the checkout has all the access of that token.", result.Project, result.Dir, describeCaller(identity))
 		c.notice("For an agent, clone with --demand ID --person 'NAME <EMAIL>' instead.")
 		return
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -55,6 +56,11 @@ func deletedProjects(ctx context.Context, server *remote.Server, _ []string) ([]
 }
 
 func projectName(project gitshelf.Project) string { return project.Name }
+
+func people(ctx context.Context, server *remote.Server, _ []string) ([]string, error) {
+	accounts, err := server.ListPeople(ctx)
+	return each(accounts, func(account gitshelf.Account) string { return cmp.Or(account.Person().Email, account.ID) }), err
+}
 
 func demandIDs(ctx context.Context, server *remote.Server, args []string) ([]string, error) {
 	demands, err := server.ListDemands(ctx, args[0])

@@ -70,7 +70,7 @@ func (s session) followEvents(ctx context.Context, project string, query gitshel
 // printEvents pads to fixed widths, since a stream has no widest row.
 func (p printer) printEvents(events ...gitshelf.Event) error {
 	for _, event := range events {
-		who := cmp.Or(event.Actor.Demand, event.Actor.Token, "server")
+		who := cmp.Or(event.Actor.Demand, event.Actor.Person.Email, event.Actor.Token, "server")
 		line := fmt.Sprintf("%-4d %s  %-18s  %-12s  %s", event.Seq, formatTime(event.Time), event.Type, who, describeEvent(event))
 		if err := p.result(event, row{strings.TrimSpace(line)}); err != nil {
 			return err
@@ -85,6 +85,8 @@ func describeEvent(event gitshelf.Event) string {
 		return fmt.Sprintf("%s (%s)", event.Project.Name, event.Project.Kind)
 	case event.Grant != nil:
 		return fmt.Sprintf("%s: %s access for %s", event.Grant.ID, event.Grant.Access, event.Grant.Demand)
+	case event.Member != nil:
+		return describeMembership(*event.Member)
 	case event.Attention != nil:
 		return fmt.Sprintf("%s: %s", event.Attention.Kind, formatPaths(event.Attention.Paths))
 	case event.Type == gitshelf.EventPush:

@@ -18,8 +18,8 @@ func projectImport() *cobra.Command {
 
 SOURCE is a path or a URL, read with your own git credentials. A plain project
 gets every branch and tag. A shelf gets one branch, merged into main; its files
-must fit the shelf's layout, or be moved there with --into. Repeating an import
-sends only what is new.`,
+must fit the shelf's layout, or be moved there with --into. Git LFS files come
+along, which needs git-lfs. Repeating an import sends only what is new.`,
 		Example: `  gitshelf project import acme/app ../handbook --into index/handbook
   gitshelf project import acme/tools https://git.example/acme/tools.git --kind plain`,
 		ValidArgsFunction: completeArgs(liveProjects, nil),

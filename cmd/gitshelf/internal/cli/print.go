@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -66,6 +67,18 @@ func printList[T any](p printer, things string, items []T, header row, cells fun
 		return nil
 	}
 	return p.result(items, append([]row{header}, each(items, cells)...)...)
+}
+
+// filled leaves out the rows of a name and a value that have no value.
+func filled(rows ...row) []row {
+	return slices.DeleteFunc(rows, func(r row) bool { return r[1] == "" })
+}
+
+func formatYes(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
 }
 
 func formatTime(t time.Time) string {

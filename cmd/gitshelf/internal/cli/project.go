@@ -137,13 +137,14 @@ func (s session) showProject(project gitshelf.Project, err error) error {
 	if err != nil {
 		return err
 	}
-	return s.result(project,
+	return s.result(project, filled(
 		row{"name", project.Name},
 		row{"kind", string(project.Kind)},
 		row{"url", project.CloneURL},
+		row{"ssh", project.SSHURL},
 		row{"default branch", project.DefaultBranch},
 		row{"authors", string(project.Authors)},
 		row{"events", strconv.FormatInt(project.Seq, 10)},
 		row{"created", formatTime(project.CreatedAt)},
-	)
+	)...)
 }

@@ -41,18 +41,20 @@ func Command() *cobra.Command {
 		Long: `A git server for what coding agents know.
 
 Commands find the server by --url or GITSHELF_URL, with the token in
---token-file, GITSHELF_TOKEN or GITSHELF_TOKEN_FILE. Without a URL they use the
-server that runs on the data folder, as its admin. GITSHELF_CA_FILE adds a
-private certificate authority.`,
+--token-file, GITSHELF_TOKEN or GITSHELF_TOKEN_FILE. Otherwise they use your
+login, and without one, or with --data, the server that runs on the data folder,
+as its admin. GITSHELF_CA_FILE adds a private certificate authority.`,
 		Example: `  gitshelf serve --project acme/app
+  gitshelf login https://git.example
   gitshelf clone acme/app --demand fix-login --person 'Ada <ada@example.com>'
   gitshelf events acme/app --follow`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, serve.Command(), versionCommand(), credentialCommand())
+	}, serve.Command(), versionCommand(), credentialCommand(), loginCommand(), logoutCommand(), loginHelperCommand())
 	for _, command := range []*cobra.Command{
 		projectCommand(), tokenCommand(), demandCommand(), attentionCommand(), eventsCommand(), cloneCommand(), whoamiCommand(),
+		personCommand(), memberCommand(), serviceTokenCommand(), keyCommand(), auditCommand(),
 	} {
 		addServerFlags(command)
 		root.AddCommand(command)

@@ -34,7 +34,7 @@ func onServer(cmd *cobra.Command, act action) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return act(cmd.Context(), session{newPrinter(cmd), server}, args)
+		return server.Explain(act(cmd.Context(), session{newPrinter(cmd), server}, args))
 	}
 	return cmd
 }

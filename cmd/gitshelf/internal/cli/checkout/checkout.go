@@ -47,7 +47,8 @@ func CheckDestination(dir string) error {
 		Fix("name a new folder: gitshelf clone ORG/NAME DIR")
 }
 
-// Clone makes the checkout, and returns the file from which it reads its token.
+// Clone makes the checkout, and returns the file from which it reads its token,
+// if it has one. LFS files are left as pointers, for FetchLargeFiles.
 func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, err error) {
 	scratch, err := os.MkdirTemp("", "gitshelf-clone-")
 	if err != nil {
@@ -63,11 +64,11 @@ func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, e
 	if git, err = git.With(trust...).SignedIn(r.Server.URL, r.Token, scratch); err != nil {
 		return "", err
 	}
-	if _, err := git.Run(ctx, args...); err != nil {
+	if _, err := git.WithEnv(skipSmudgeVariable+"=1").Run(ctx, args...); err != nil {
 		return "", usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "git could not clone %s", r.Project.Name).
 			Fix("mend what git says above, and run the command again"))
 	}
-	if r.Token.File != "" {
+	if r.Token.Secret == "" {
 		return r.Token.File, nil
 	}
 	tokenFile = filepath.Join(r.Dir, ".git", savedToken)
@@ -75,16 +76,12 @@ func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, e
 }
 
 func (r Request) cloneArguments(ctx context.Context, git usergit.Git, trust []usergit.Setting) ([]string, error) {
-	helper, err := lastingHelper()
+	credentials, err := r.credentialSettings()
 	if err != nil {
 		return nil, fmt.Errorf("install the credential helper: %w", err)
 	}
-	tokenWord := savedTokenWord
-	if r.Token.File != "" {
-		tokenWord = text.Command(r.Token.File)
-	}
 	settings := slices.Concat(
-		usergit.CredentialSettings(r.Server.URL, helper, tokenWord),
+		credentials,
 		trust,
 		identitySettings(r.Actor, hasOwnIdentity(ctx, git, r.Dir)),
 		[]usergit.Setting{{Key: "pull.rebase", Value: "true"}},
@@ -97,4 +94,17 @@ func (r Request) cloneArguments(ctx context.Context, git usergit.Git, trust []us
 		args = append(args, "--filter="+r.Filter)
 	}
 	return append(args, "--", r.Server.CloneURL(r.Project), r.Dir), nil
+}
+
+// credentialSettings are none for a login, whose helper is in the global config.
+func (r Request) credentialSettings() ([]usergit.Setting, error) {
+	if r.Token.IsLogin() {
+		return nil, nil
+	}
+	helper, err := usergit.Lasting(usergit.FindHelper)
+	tokenWord := savedTokenWord
+	if r.Token.File != "" {
+		tokenWord = text.Script(r.Token.File)
+	}
+	return usergit.CredentialSettings(r.Server.URL, helper, tokenWord), err
 }

@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
+	"github.com/gitshelf/gitshelf/internal/agentmail"
 )
-
-const agentDomain = "agents.gitshelf.invalid"
-
-var unsafeInAddress = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // identitySettings make the person the author and the agent thread the
 // committer. Where the token names neither, the user's own identity stands;
@@ -24,10 +19,21 @@ func identitySettings(actor gitshelf.Actor, ownIdentity bool) []usergit.Setting 
 		committer = agentIdentity(actor.Agent)
 	}
 	if !ownIdentity {
-		committer = cmp.Or(committer, agentIdentity(cmp.Or(actor.Demand, actor.Token)))
-		author = cmp.Or(author, committer)
+		committer = withAddress(committer, agentIdentity(cmp.Or(actor.Demand, actor.Token)))
+		author = withAddress(author, committer)
 	}
 	return append(roleSettings("author", author), roleSettings("committer", committer)...)
+}
+
+// withAddress returns who as git can name them, or standIn if they are nobody.
+func withAddress(who, standIn gitshelf.Person) gitshelf.Person {
+	if who.Email == "" && who.ID != "" {
+		who.Email = who.ID + "@people.gitshelf.invalid" // the issuer vouches for no address
+	}
+	if who.Email == "" {
+		return standIn
+	}
+	return who
 }
 
 func roleSettings(role string, who gitshelf.Person) []usergit.Setting {
@@ -38,8 +44,7 @@ func roleSettings(role string, who gitshelf.Person) []usergit.Setting {
 }
 
 func agentIdentity(name string) gitshelf.Person {
-	local := strings.Trim(unsafeInAddress.ReplaceAllString(name, "-"), "-")
-	return gitshelf.Person{Name: name, Email: cmp.Or(local, "agent") + "@" + agentDomain}
+	return gitshelf.Person{Name: name, Email: agentmail.Address(name)}
 }
 
 // hasOwnIdentity asks about the checkout to come, so that the settings of a

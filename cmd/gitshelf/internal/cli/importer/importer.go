@@ -56,7 +56,8 @@ func Import(ctx context.Context, git usergit.Git, server *remote.Server, r Reque
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	if git, err = copySource(ctx, git, server.Trust, r, filepath.Join(scratch, "source.git")); err != nil {
+	git, hasLargeFiles, err := copySource(ctx, git, server.Trust, r, filepath.Join(scratch, "source.git"))
+	if err != nil {
 		return Result{}, err
 	}
 	t := transfer{server: server}
@@ -64,8 +65,13 @@ func Import(ctx context.Context, git usergit.Git, server *remote.Server, r Reque
 	if t.git, err = git.SignedIn(server.URL, server.Token, scratch); err != nil {
 		return Result{}, err
 	}
-	if t.project, err = server.CreateProject(ctx, gitshelf.ProjectRequest{Name: r.Project, Kind: r.Kind}); err != nil {
+	if t.project, err = findOrCreate(ctx, server, r); err != nil {
 		return Result{}, err
+	}
+	if hasLargeFiles {
+		if err := t.pushLargeFiles(ctx); err != nil {
+			return Result{}, err
+		}
 	}
 	var result Result
 	if r.Kind == gitshelf.KindPlain {
@@ -79,15 +85,24 @@ func Import(ctx context.Context, git usergit.Git, server *remote.Server, r Reque
 	return result, err
 }
 
+// findOrCreate looks first, because the admin of one project may not create any.
+func findOrCreate(ctx context.Context, server *remote.Server, r Request) (gitshelf.Project, error) {
+	if project, err := server.Project(ctx, r.Project); !errors.Is(err, gitshelf.ErrNotFound) {
+		return project, err
+	}
+	return server.CreateProject(ctx, gitshelf.ProjectRequest{Name: r.Project, Kind: r.Kind})
+}
+
 // resolve settles the kind and the folder, and refuses what cannot work.
 func (r Request) resolve(ctx context.Context, server *remote.Server) (Request, error) {
 	identity, err := server.Whoami(ctx)
 	if err != nil {
 		return r, err
 	}
-	if identity.Access != gitshelf.AccessAdmin {
+	// A person's access depends on the project, and the server judges it.
+	if identity.Actor.Demand != "" {
 		return r, refusal.New(gitshelf.ErrForbidden, "an import needs admin access, and this token has %s access", identity.Access).
-			Fix("run it with the admin token: --token-file DATA/admin.token")
+			Fix("log in as an admin of the project, or use the admin token: --token-file DATA/admin.token")
 	}
 	existing, err := server.Project(ctx, r.Project)
 	if err != nil && !errors.Is(err, gitshelf.ErrNotFound) {

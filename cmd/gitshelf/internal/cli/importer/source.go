@@ -5,15 +5,15 @@ import (
 	"net/url"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // copySource makes a bare copy in dir whose HEAD is the branch to import, and
-// returns a Git that works on it.
-func copySource(ctx context.Context, git usergit.Git, trust remote.Trust, r Request, dir string) (usergit.Git, error) {
+// returns a Git that works on it, and whether it holds LFS objects.
+func copySource(ctx context.Context, git usergit.Git, roots trust.Roots, r Request, dir string) (_ usergit.Git, hasLargeFiles bool, _ error) {
 	// A local clone would carry over the source's grafts and missing objects.
 	args := []string{"clone", git.Verbosity(), "--bare", "--no-local", "--no-reject-shallow"}
 	if r.Kind == gitshelf.KindShelf {
@@ -22,17 +22,21 @@ func copySource(ctx context.Context, git usergit.Git, trust remote.Trust, r Requ
 	if r.Branch != "" {
 		args = append(args, "--branch="+r.Branch)
 	}
-	cloner := git
+	reader := git.With(usergit.Setting{Key: "clone.defaultRemoteName", Value: "origin"})
 	if address, err := url.Parse(r.Source); err == nil {
-		cloner = git.With(usergit.TrustSettings(ctx, trust, address)...)
+		reader = reader.With(usergit.TrustSettings(ctx, roots, address)...)
 	}
 	name := text.WithoutCredentials(r.Source)
-	if _, err := cloner.Run(ctx, append(args, "--", r.Source, dir)...); err != nil {
-		return git, usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "git could not read %q", name).
+	if _, err := reader.Run(ctx, append(args, "--", r.Source, dir)...); err != nil {
+		return git, false, usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "git could not read %q", name).
 			Fix("name the top folder of a git repository or a URL that git clone accepts, and a branch that it has"))
 	}
 	git = git.In(dir)
-	return git, checkCopy(ctx, git, r.Kind, name)
+	if err := checkCopy(ctx, git, r.Kind, name); err != nil {
+		return git, false, err
+	}
+	hasLargeFiles, err := fetchLargeFiles(ctx, reader.In(dir), r.Kind, name)
+	return git, hasLargeFiles, err
 }
 
 func checkCopy(ctx context.Context, git usergit.Git, kind gitshelf.Kind, name string) error {

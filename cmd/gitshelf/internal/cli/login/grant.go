@@ -70,17 +70,20 @@ func (l *Login) refresh(ctx context.Context) error {
 }
 
 // take keeps the one of the issuer's tokens that is meant for the server. The ID
-// token comes first, as it more often has the person's name and groups.
+// token comes first, as it more often has the person's name and groups; and
+// the server also takes one that is only for its own client.
 func (l *Login) take(answer *oauth2.Token) error {
 	l.Grant.RefreshToken = cmp.Or(answer.RefreshToken, l.Grant.RefreshToken)
-	for _, token := range []string{idToken(answer), answer.AccessToken} {
+	for _, choice := range []struct{ token, audience string }{
+		{idToken(answer), l.Grant.Audience}, {answer.AccessToken, l.Grant.Audience}, {idToken(answer), l.Grant.ClientID},
+	} {
 		// The server verifies it; here the claims only steer the choice.
 		var claims jwt.RegisteredClaims
-		_, _, err := jwt.NewParser().ParseUnverified(token, &claims)
-		if err == nil && claims.ExpiresAt != nil && slices.Contains(claims.Audience, l.Grant.Audience) {
+		_, _, err := jwt.NewParser().ParseUnverified(choice.token, &claims)
+		if err == nil && claims.ExpiresAt != nil && slices.Contains(claims.Audience, choice.audience) {
 			now := time.Now()
 			left := timeLeft(claims, now)
-			l.Token, l.ExpiresAt = token, now.Add(left)
+			l.Token, l.ExpiresAt = choice.token, now.Add(left)
 			l.RefreshAt = l.ExpiresAt.Add(-min(refreshMargin, max(left, 0)/2))
 			return nil
 		}

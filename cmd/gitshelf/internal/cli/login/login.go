@@ -66,7 +66,7 @@ func Command(server *url.URL) string {
 // Explain makes logging in again the fix for a token that server refused.
 func Explain(err error, server *url.URL) error {
 	refused, ok := errors.AsType[*gitshelf.Error](err)
-	if !ok || refused.Code != gitshelf.ErrUnauthenticated {
+	if !ok || refused.Code != gitshelf.ErrUnauthenticated || strings.Contains(refused.Fix, Command(server)) {
 		return err
 	}
 	return refusal.New(refused.Code, "%s", refused.Message).Fix("run %s", Command(server))
@@ -78,7 +78,11 @@ const AllowHTTPFlag = "allow-http"
 // ParseServer takes a server as people type it: a URL, a bare host, or the
 // clone URL of one of its projects.
 func ParseServer(typed string) (*url.URL, error) {
-	if typed = strings.TrimSpace(typed); !strings.Contains(typed, "://") {
+	if typed = strings.TrimSpace(typed); credential.LooksLikeToken(typed) {
+		return nil, refusal.New(gitshelf.ErrInvalid, "that is a token, not a server's URL").
+			Fix("run gitshelf login URL --with-token, and paste the token when asked")
+	}
+	if !strings.Contains(typed, "://") {
 		typed = "https://" + typed
 	}
 	server, err := credential.ParseServerURL(typed)

@@ -102,6 +102,14 @@ func (s Store) Use(ctx context.Context, server *url.URL) error {
 	})
 }
 
+// NoteGitCAFile records what was added to git's config, for logging out.
+func (s Store) NoteGitCAFile(ctx context.Context, server *url.URL, file string) error {
+	return s.changeOne(ctx, server, func(logins Logins, i int) Logins {
+		logins[i].GitCAFile = file
+		return logins
+	})
+}
+
 // Remove forgets server's login and returns it, with its latest refresh token.
 func (s Store) Remove(ctx context.Context, server *url.URL) (removed Login, err error) {
 	err = s.changeOne(ctx, server, func(logins Logins, i int) Logins {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/internal/credential"
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -16,9 +17,13 @@ import (
 
 const (
 	adminTokenVariable = "GITSHELF_ADMIN_TOKEN"
+	dataVariable       = "GITSHELF_DATA"
 	// lockFile is locked for as long as a server runs on the folder.
 	lockFile = "lock"
 )
+
+// namesFolder reports whether the user chose a data folder, which then wins over a login.
+func (f Flags) namesFolder() bool { return f.Data != "" || os.Getenv(dataVariable) != "" }
 
 func (f Flags) folder() (string, error) {
 	if f.Data != "" {
@@ -36,7 +41,7 @@ func (f Flags) folderAddress() (*url.URL, error) {
 	content, err := os.ReadFile(filepath.Join(dir, datadir.URLFile))
 	if errors.Is(err, fs.ErrNotExist) || abandoned(dir) {
 		return nil, refusal.New(gitshelf.ErrUnavailable, "no server is running on the data folder %q", dir).
-			Fix("start one with gitshelf serve, pass its folder as --data DIR, or set %s and %s", credential.URLVariable, tokenVariable)
+			Fix("start one with gitshelf serve, pass its folder as --data DIR, run gitshelf login URL, or set %s and %s", credential.URLVariable, tokenVariable)
 	}
 	var address *url.URL
 	if err == nil {
@@ -63,7 +68,7 @@ func abandoned(dir string) bool {
 // folderToken returns the folder's admin token if address is the folder's own server.
 func (f Flags) folderToken(address *url.URL) (Token, error) {
 	missing := refusal.New(gitshelf.ErrUnauthenticated, "no token for %s", address).
-		Fix("set %s, or pass --token-file FILE", tokenVariable)
+		Fix("set %s, pass --token-file FILE, or run %s", tokenVariable, login.Command(address))
 	if own, err := f.folderAddress(); err != nil || !credential.SameServer(own, address) {
 		return Token{}, missing
 	}

@@ -4,13 +4,15 @@ package remote
 
 import (
 	"cmp"
-	"net/http"
+	"context"
 	"net/url"
 	"os"
 	"path/filepath"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/internal/credential"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -22,20 +24,26 @@ type Flags struct {
 	URL, TokenFile, Data string
 }
 
-// Token is a secret, or the absolute path of a file that holds one.
+// Token is one of: a secret, the absolute path of a file that holds one, or the
+// store that has a login for the server.
 type Token struct {
 	Secret, File string
+	Logins       login.Store
 }
+
+// IsLogin reports whether the token comes from a saved login.
+func (t Token) IsLogin() bool { return t.Logins != login.Store{} }
 
 // Server is a server with the means to use it.
 type Server struct {
 	*client.Client
 	URL   *url.URL
 	Token Token
-	Trust Trust
+	Trust trust.Roots
 }
 
-// Find follows the flags, then the variables, then the data folder.
+// Find follows the flags, then the variables, then the current login, then the
+// default data folder.
 func Find(flags Flags) (*Server, error) {
 	address, err := flags.address()
 	if err != nil {
@@ -58,7 +66,7 @@ func At(address *url.URL, flags Flags) (*Server, error) {
 func (f Flags) address() (*url.URL, error) {
 	raw := cmp.Or(f.URL, os.Getenv(credential.URLVariable))
 	if raw == "" {
-		return f.folderAddress()
+		return f.defaultAddress()
 	}
 	address, err := ParseURL(raw)
 	if err != nil || f.URL != "" || f.Data == "" {
@@ -69,6 +77,30 @@ func (f Flags) address() (*url.URL, error) {
 			Fix("leave out --data, or unset %s", credential.URLVariable)
 	}
 	return address, nil
+}
+
+func (f Flags) defaultAddress() (*url.URL, error) {
+	if f.namesFolder() {
+		return f.folderAddress()
+	}
+	_, logins, err := savedLogins()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(logins) > 0:
+		return logins[0].Address(), nil
+	}
+	return f.folderAddress()
+}
+
+// savedLogins finds none for a user without a home, as in many containers.
+func savedLogins() (login.Store, login.Logins, error) {
+	store, err := login.UserStore()
+	if err != nil {
+		return store, nil, nil
+	}
+	logins, err := store.Read()
+	return store, logins, err
 }
 
 // ParseURL checks the URL of a server, or of a project on it.
@@ -88,33 +120,52 @@ func (f Flags) givenToken() Token {
 	return Token{File: cmp.Or(f.TokenFile, os.Getenv(credential.TokenFileVariable))}
 }
 
-func (f Flags) token(address *url.URL) (token Token, err error) {
-	if token = f.givenToken(); token == (Token{}) {
-		token, err = f.folderToken(address)
+// token also returns the CA file that the server's login was made with.
+func (f Flags) token(address *url.URL) (token Token, caFile string, err error) {
+	store, logins, unreadable := savedLogins()
+	saved, loggedIn := logins.Find(address)
+	if given := f.givenToken(); given != (Token{}) {
+		return given, saved.CAFile, nil
 	}
-	if err == nil && token.File != "" {
-		token.File, err = filepath.Abs(token.File)
+	token, err = f.folderToken(address)
+	switch {
+	case err == nil && f.namesFolder():
+		return token, saved.CAFile, nil
+	case loggedIn:
+		return Token{Logins: store}, saved.CAFile, nil
 	}
-	return token, err
+	return token, "", cmp.Or(unreadable, err)
 }
 
 func connect(address *url.URL, flags Flags) (*Server, error) {
-	token, err := flags.token(address)
+	token, caFile, err := flags.token(address)
+	if err == nil && token.File != "" {
+		token.File, err = filepath.Abs(token.File)
+	}
 	if err != nil {
 		return nil, err
 	}
-	trust, err := loadTrust()
+	roots, err := trust.Load(caFile)
 	if err != nil {
 		return nil, err
 	}
-	api, err := client.New(client.Config{
-		URL: address.String(), Token: token.Secret, TokenFile: token.File,
-		HTTPClient: &http.Client{Transport: newTransport(trust.all)},
-	})
+	config := client.Config{URL: address.String(), Token: token.Secret, TokenFile: token.File, HTTPClient: roots.HTTPClient()}
+	if token.IsLogin() {
+		config.TokenFunc = func(ctx context.Context) (string, error) { return token.Logins.Token(ctx, address) }
+	}
+	api, err := client.New(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Client: api, URL: address, Token: token, Trust: trust}, nil
+	return &Server{Client: api, URL: address, Token: token, Trust: roots}, nil
+}
+
+// Explain gives the refusal of a login's token the fix that suits a login.
+func (s *Server) Explain(err error) error {
+	if s.Token.IsLogin() {
+		return login.Explain(err, s.URL)
+	}
+	return err
 }
 
 // CloneURL is a project's address on this server. The server's own idea of it

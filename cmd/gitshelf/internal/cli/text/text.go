@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // isControl covers what moves the cursor, starts an escape sequence or reorders a line.
@@ -47,16 +49,23 @@ func JSON(document string) string {
 	return safe.String()
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+// Command joins words into one line for a person to paste into their shell.
+func Command(words ...string) string { return join(words, shell.Quote) }
 
-// Command joins words into a line that a POSIX shell splits back into them.
-func Command(words ...string) string {
+// Script is Command for a line that git runs in /bin/sh, which may not know $'...'.
+func Script(words ...string) string {
+	return join(words, func(word string) string {
+		if quoted := shell.Quote(word); !strings.HasPrefix(quoted, "$'") {
+			return quoted
+		}
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	})
+}
+
+func join(words []string, quote func(string) string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = word
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = quote(word)
 	}
 	return strings.Join(quoted, " ")
 }

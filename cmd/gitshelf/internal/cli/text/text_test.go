@@ -33,9 +33,9 @@ func TestJSON_keepsTheValue(t *testing.T) {
 	}
 }
 
-func TestCommand_survivesAShell(t *testing.T) {
+func TestScript_survivesAShell(t *testing.T) {
 	words := []string{"plain", "", "two words", "it's", `"$HOME" \ *`, "`true`;~", "a\nb"}
-	output, err := exec.Command("sh", "-c", `printf '%s|' `+Command(words...)).Output()
+	output, err := exec.Command("sh", "-c", `printf '%s|' `+Script(words...)).Output()
 	if want := strings.Join(words, "|") + "|"; err != nil || string(output) != want {
 		t.Errorf("got %q, %v; want %q", output, err, want)
 	}

@@ -2,60 +2,55 @@ package usergit
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 )
 
-const (
-	sandboxHelper = "gitshelf-sandbox"
-	caKeySuffix   = ".sslCAInfo"
-)
+const caKeySuffix = ".sslCAInfo"
 
-// FindHelper returns the program whose credential subcommand git should run:
-// gitshelf-sandbox beside this executable or on PATH, else this executable.
-func FindHelper() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("find the credential helper: %w", err)
-	}
-	for _, candidate := range []string{filepath.Join(filepath.Dir(self), sandboxHelper), sandboxHelper} {
-		if found, err := exec.LookPath(candidate); err == nil {
-			return filepath.Abs(found)
-		}
-	}
-	return self, nil
+func helperKey(server *url.URL) string { return "credential." + remote.Origin(server) + ".helper" }
+func caKey(server *url.URL) string     { return "http." + remote.Origin(server) + caKeySuffix }
+
+// onlyHelper starts with the empty value, which drops inherited helpers: they
+// would save the token, or answer with a stale one.
+func onlyHelper(server *url.URL, command string) []Setting {
+	return []Setting{{helperKey(server), ""}, {helperKey(server), "!" + command}}
 }
 
 // CredentialSettings make helper the only one for server. tokenFile is a word
 // for the shell, already quoted.
 func CredentialSettings(server *url.URL, helper, tokenFile string) []Setting {
-	origin := remote.Origin(server)
-	key := "credential." + origin + ".helper"
-	return []Setting{
-		// The empty value drops inherited helpers, which would save the token.
-		{key, ""},
-		{key, "!" + text.Command(helper, "credential", "--url", origin, "--token-file") + " " + tokenFile},
-	}
+	return onlyHelper(server, text.Script(helper, "credential", "--url", remote.Origin(server), "--token-file")+" "+tokenFile)
+}
+
+// loginSettings name the store, since an editor may run git without the shell's variables.
+func loginSettings(server *url.URL, self string, logins login.Store) []Setting {
+	return onlyHelper(server, text.Script(self, login.HelperCommand, "--logins", logins.Dir, "--url", server.String()))
 }
 
 // TrustSettings give git the private certificate authority, if address needs it.
-func TrustSettings(ctx context.Context, trust remote.Trust, address *url.URL) []Setting {
-	file := trust.FileFor(ctx, address)
+func TrustSettings(ctx context.Context, roots trust.Roots, address *url.URL) []Setting {
+	file := roots.FileFor(ctx, address)
 	if file == "" {
 		return nil
 	}
-	return []Setting{{"http." + remote.Origin(address) + caKeySuffix, file}}
+	return []Setting{{caKey(address), file}}
 }
 
 // SignedIn returns a Git that presents token to server. A secret goes through
 // a file in scratch, a private folder that the caller removes.
 func (g Git) SignedIn(server *url.URL, token remote.Token, scratch string) (Git, error) {
+	g = g.WithEnv("GIT_TERMINAL_PROMPT=0")
+	if token.IsLogin() {
+		self, err := Self()
+		return g.With(loginSettings(server, self, token.Logins)...), err
+	}
 	helper, err := FindHelper()
 	if err != nil {
 		return Git{}, err
@@ -66,5 +61,5 @@ func (g Git) SignedIn(server *url.URL, token remote.Token, scratch string) (Git,
 			return Git{}, err
 		}
 	}
-	return g.With(CredentialSettings(server, helper, text.Command(token.File))...).WithEnv("GIT_TERMINAL_PROMPT=0"), nil
+	return g.With(CredentialSettings(server, helper, text.Script(token.File))...), nil
 }

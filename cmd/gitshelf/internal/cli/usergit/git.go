@@ -63,6 +63,12 @@ func (g Git) In(gitDir string) Git {
 	return g
 }
 
+// At works in the checkout at dir.
+func (g Git) At(dir string) Git {
+	g.options = slices.Concat(g.options, []string{"-C", dir})
+	return g
+}
+
 // With adds settings that last for the command alone.
 func (g Git) With(settings ...Setting) Git {
 	for _, setting := range settings {
