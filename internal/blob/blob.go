@@ -21,7 +21,8 @@ var ErrNotFound = errors.New("no such blob")
 type Store interface {
 	// Put streams exactly size bytes from content, and reads on to see that it
 	// ends there. When Put returns nil the blob is durable. After any error,
-	// content's included, the key holds what it held before.
+	// content's included, the key holds what it held before, unless a remote
+	// store took all of it and its answer was lost.
 	Put(ctx context.Context, key string, content io.Reader, size int64) error
 	// Open streams a blob.
 	Open(ctx context.Context, key string) (io.ReadSeekCloser, error)

@@ -126,6 +126,9 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	return nil
 }
 
+// Dir is the folder's absolute path.
+func (s *Store) Dir() string { return s.dir }
+
 func (s *Store) locate(ctx context.Context, key string) (string, error) {
 	if err := blob.CheckKey(key); err != nil {
 		return "", err

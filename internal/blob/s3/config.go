@@ -19,11 +19,10 @@ import (
 
 // Config is what the AWS_* variables leave unsaid.
 type Config struct {
-	// URL is s3://BUCKET or s3://BUCKET/PREFIX.
+	// URL is s3://BUCKET or s3://BUCKET/PREFIX. Requests name the bucket in the
+	// host or the path as suits the endpoint, unless the URL ends in ?style=path
+	// or ?style=virtual-host.
 	URL string
-	// Style is how a request names the bucket: "path", "virtual-host", or
-	// "auto" (also ""), which picks by the endpoint.
-	Style string
 	// RootCAs are the system's when nil.
 	RootCAs *x509.CertPool
 	// SpoolDir holds the parts of uploads on their way.
@@ -33,17 +32,10 @@ type Config struct {
 	dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Check reports the faults that show without asking the store.
-func (c Config) Check() error {
-	_, _, urlErr := c.bucketAndPrefix()
-	_, styleErr := c.lookup()
-	_, endpointErr := endpointURL()
-	return errors.Join(urlErr, styleErr, endpointErr)
-}
-
 // bucketAndPrefix returns a prefix that is empty or ends in a slash.
 func (c Config) bucketAndPrefix() (bucket, prefix string, err error) {
-	rest, isS3 := strings.CutPrefix(c.URL, "s3://")
+	address, _, _ := strings.Cut(c.URL, "?")
+	rest, isS3 := strings.CutPrefix(address, "s3://")
 	bucket, prefix, _ = strings.Cut(strings.TrimRight(rest, "/"), "/")
 	if !isS3 || strings.Contains(bucket, ":") || s3utils.CheckValidBucketName(bucket) != nil || prefix != "" && blob.CheckKey(prefix) != nil {
 		// It is not quoted, since it may hold a password.
@@ -58,15 +50,15 @@ func (c Config) bucketAndPrefix() (bucket, prefix string, err error) {
 }
 
 func (c Config) lookup() (minio.BucketLookupType, error) {
-	switch c.Style {
-	case "", "auto":
+	switch _, query, _ := strings.Cut(c.URL, "?"); query {
+	case "":
 		return minio.BucketLookupAuto, nil
-	case "path":
+	case "style=path":
 		return minio.BucketLookupPath, nil
-	case "virtual-host":
+	case "style=virtual-host":
 		return minio.BucketLookupDNS, nil
 	}
-	return 0, fmt.Errorf("%q is no S3 addressing style\nfix: use auto, path or virtual-host", c.Style)
+	return 0, errors.New("the blob store's URL has an unknown query\nfix: end it in ?style=path or ?style=virtual-host, or leave the query out")
 }
 
 func region() string { return cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")) }

@@ -41,7 +41,7 @@ func TestOpen_refusals(t *testing.T) {
 		"no scheme":         {config: Config{URL: "shelves/x"}, want: "s3://BUCKET/PREFIX"},
 		"keys in the URL":   {config: Config{URL: "s3://id:hunter2@shelves/x"}, want: "s3://BUCKET/PREFIX"},
 		"climbing prefix":   {config: Config{URL: "s3://shelves/../x"}, want: "s3://BUCKET/PREFIX"},
-		"unknown style":     {config: Config{URL: good.URL, Style: "dns"}, want: "virtual-host"},
+		"unknown style":     {config: Config{URL: good.URL + "?secret=hunter2"}, want: "virtual-host"},
 		"wrong secret":      {good, "AWS_SECRET_ACCESS_KEY", "hunter2", "check AWS_ACCESS_KEY_ID"},
 		"wrong id":          {good, "AWS_ACCESS_KEY_ID", "nobody", "check AWS_ACCESS_KEY_ID"},
 		"wrong session":     {good, "AWS_SESSION_TOKEN", "hunter2", "check AWS_ACCESS_KEY_ID"},

@@ -60,5 +60,6 @@ func (s *Store) fixFor(err error) string {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return "use a host name that the store's certificate lists, and point GITSHELF_CA_FILE at its authority"
 	}
-	return "check that AWS_ENDPOINT_URL is the store's S3 address, that this machine can reach it, and --s3-style"
+	return "check that AWS_ENDPOINT_URL is the store's S3 address and that this machine can reach it; " +
+		"if the store needs one addressing style, end --blobs in ?style=path or ?style=virtual-host"
 }

@@ -32,9 +32,10 @@ func start(t *testing.T) *s3test.Server {
 }
 
 // open returns an empty store that must have nothing spooled when the test ends.
+// config.URL is only the query.
 func open(t *testing.T, config Config) *Store {
 	t.Helper()
-	config.URL, config.SpoolDir = "s3://"+s3test.Bucket+"/tests/"+rand.Text()+"/", t.TempDir()
+	config.URL, config.SpoolDir = "s3://"+s3test.Bucket+"/tests/"+rand.Text()+"/"+config.URL, t.TempDir()
 	store, err := Open(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
@@ -98,7 +99,7 @@ func TestStore_contract(t *testing.T) {
 			}
 			return new(net.Dialer).DialContext(ctx, network, server.Address)
 		}
-		blobtest.Run(t, func(t *testing.T) blob.Store { return open(t, Config{Style: "virtual-host", dial: dial}) })
+		blobtest.Run(t, func(t *testing.T) blob.Store { return open(t, Config{URL: "?style=virtual-host", dial: dial}) })
 	})
 }
 

@@ -1,0 +1,89 @@
+package home
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf/internal/blob/folder"
+)
+
+const inBucket = "s3://bucket"
+
+// fixture has a second folder stand for a bucket.
+type fixture struct {
+	*testing.T
+	Record
+	bucket *folder.Store
+}
+
+func newFixture(t *testing.T) fixture {
+	f := fixture{T: t}
+	f.Record, f.bucket = Record{Path: filepath.Join(t.TempDir(), "blobs.json"), Folder: f.emptyStore()}, f.emptyStore()
+	return f
+}
+
+func (f fixture) ok(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fixture) emptyStore() *folder.Store {
+	store, err := folder.Open(f.TempDir())
+	f.ok(err)
+	return store
+}
+
+func (f fixture) storeBlob() {
+	f.ok(f.Folder.Put(f.Context(), "projects/a", strings.NewReader("a"), 1))
+}
+
+func (f fixture) refused(store *folder.Store, location, want string) {
+	f.Helper()
+	if err := f.Claim(f.Context(), store, location); err == nil || !strings.Contains(err.Error(), want) {
+		f.Fatalf("got %v, want %q", err, want)
+	}
+}
+
+func TestRecord_Claim_followsACopyButNotBack(t *testing.T) {
+	f := newFixture(t)
+	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
+	f.storeBlob()
+	f.refused(f.bucket, inBucket, "start without --blobs")
+	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
+
+	f.ok(os.CopyFS(f.bucket.Dir(), os.DirFS(f.Folder.Dir())))
+	f.ok(f.Claim(t.Context(), f.bucket, inBucket))
+	f.refused(f.Folder, InFolder, "are in "+inBucket)
+	f.refused(f.emptyStore(), "s3://other", "are in "+inBucket)
+	f.ok(f.Claim(t.Context(), f.bucket, inBucket))
+}
+
+func TestRecord_Claim_leavesAnUnusedFolder(t *testing.T) {
+	f := newFixture(t)
+	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
+	f.ok(f.Claim(t.Context(), f.bucket, inBucket))
+	f.refused(f.Folder, InFolder, "are in "+inBucket)
+}
+
+func TestRecord_Claim_guardsAFolderWithoutARecord(t *testing.T) {
+	f := newFixture(t)
+	f.storeBlob()
+	f.refused(f.bucket, inBucket, "start without --blobs")
+}
+
+func TestRecord_Claim_noticesALostStore(t *testing.T) {
+	f := newFixture(t)
+	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
+	f.Folder = f.emptyStore()
+	f.refused(f.Folder, InFolder, "are missing")
+	f.refused(f.bucket, inBucket, "lost for good")
+
+	f.ok(os.WriteFile(f.Path, []byte("{}"), 0o600))
+	f.refused(f.Folder, InFolder, "is damaged")
+	f.ok(os.Remove(f.Path))
+	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
+}
