@@ -2,15 +2,50 @@ package gitserver
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfshttp"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/blob/home"
+	"github.com/gitshelf/gitshelf/internal/blob/s3"
 )
 
-func (s *Server) openBlobs(_ context.Context, _ Config, data *dataFolder) (blob.Store, error) {
-	return folder.Open(data.path(blobsFolder))
+func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder) (blob.Store, error) {
+	if config.PresignDownloads && config.Blobs == "" {
+		return nil, errors.New("presigned downloads need an S3 blob store\nfix: pass --blobs s3://BUCKET/PREFIX, or leave --presign-downloads out")
+	}
+	local, err := folder.Open(data.path(blobsFolder))
+	if err != nil {
+		return nil, err
+	}
+	record := home.Record{Path: data.path(blobsHomeFile), Folder: local}
+	if config.Blobs == "" {
+		return local, record.Claim(ctx, local, home.InFolder)
+	}
+	roots, err := config.rootCAs()
+	if err != nil {
+		return nil, err
+	}
+	bucket, err := s3.Open(ctx, s3.Config{URL: config.Blobs, RootCAs: roots, SpoolDir: data.dir})
+	if err != nil {
+		return nil, err
+	}
+	s.parts = append(s.parts, bucket)
+	return bucket, record.Claim(ctx, bucket, bucket.String())
 }
 
 // withLFS serves Git LFS, and leaves every other path to next.
-func (s *Server) withLFS(_ transportParts, next http.Handler) http.Handler { return next }
+func (s *Server) withLFS(parts transportParts, next http.Handler) http.Handler {
+	lfs := lfshttp.New(lfshttp.Config{
+		Service: s.service, Gate: parts.gate, PublicURL: parts.config.PublicURL, Presign: parts.config.PresignDownloads,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if lfshttp.Matches(r.URL.Path) {
+			lfs.ServeHTTP(w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+}

@@ -2,10 +2,12 @@ package gitserver
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -29,7 +31,8 @@ type Config struct {
 	// ssh://git@git.example.com:2222. Projects show no SSH URL without it.
 	SSHURL string
 	// Blobs is where large packs and LFS objects go: s3://BUCKET/PREFIX, reached
-	// through the usual AWS_* variables. The default is DataDir/blobs.
+	// through the usual AWS_* variables. The default is DataDir/blobs. Open
+	// refuses a store that lacks the blobs that DataDir has had so far.
 	Blobs string
 	// PresignDownloads sends LFS clients straight to S3, which they must be
 	// able to reach.
@@ -134,8 +137,30 @@ func (c Config) withDefaults() (Config, error) {
 	if c.MasterKey != "" {
 		_, keyErr = seal.ParseKey(c.MasterKey)
 	}
+	_, caErr := c.rootCAs()
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr, c.OIDC.check())
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr, caErr, c.OIDC.check())
+}
+
+// rootCAs adds CAFile to the system's authorities. Without one it is nil, which
+// means the system's.
+func (c Config) rootCAs() (*x509.CertPool, error) {
+	if c.CAFile == "" {
+		return nil, nil
+	}
+	const fix = "fix: point --ca-file at the authority's certificate in PEM form, or leave it out"
+	text, err := os.ReadFile(c.CAFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the certificate authority: %w\n%s", err, fix)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%q holds no certificate\n%s", c.CAFile, fix)
+	}
+	return roots, nil
 }
 
 // absoluteDataDir keeps the folder right for git, which runs elsewhere.

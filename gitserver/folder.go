@@ -26,6 +26,7 @@ const (
 	masterKeyFile = "master.key"
 	journalFile   = "journal.db"
 	blobsFolder   = "blobs"
+	blobsHomeFile = "blobs.json"
 	reposFolder   = "repos"
 )
 

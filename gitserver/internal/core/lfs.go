@@ -1,0 +1,112 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// LFSReader is one project's large files, for a caller who may read them.
+type LFSReader struct {
+	store        lfs.Store
+	project, uid string
+}
+
+// LFSWriter is the same for a caller who may also add to them.
+type LFSWriter struct {
+	LFSReader
+	maxBytes int64
+}
+
+// ReadLFS authorizes one request's reads of large files.
+func (s *Service) ReadLFS(ctx context.Context, call Call, name string) (LFSReader, error) {
+	return s.openLFS(ctx, call, name, auth.ReadProject)
+}
+
+// WriteLFS authorizes one request's uploads of large files.
+func (s *Service) WriteLFS(ctx context.Context, call Call, name string) (LFSWriter, error) {
+	reader, err := s.openLFS(ctx, call, name, auth.WriteProject)
+	return LFSWriter{LFSReader: reader, maxBytes: s.config.Limits.LFSObjectBytes}, err
+}
+
+func (s *Service) openLFS(ctx context.Context, call Call, name string, action auth.Action) (LFSReader, error) {
+	project, err := s.open(ctx, call, name, action)
+	if err != nil {
+		return LFSReader{}, err
+	}
+	return LFSReader{store: lfs.Store{Blobs: s.config.Blobs}, project: project.Name, uid: project.UID}, nil
+}
+
+// Require refuses an object that the project does not hold.
+func (r LFSReader) Require(ctx context.Context, p lfs.Pointer) error {
+	if err := p.Check(); err != nil {
+		return err
+	}
+	present, err := r.store.Has(ctx, r.uid, p)
+	if err == nil && !present {
+		return r.missing(p)
+	}
+	return err
+}
+
+// Open streams an object.
+func (r LFSReader) Open(ctx context.Context, p lfs.Pointer) (io.ReadSeekCloser, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	content, err := r.store.Open(ctx, r.uid, p)
+	if errors.Is(err, blob.ErrNotFound) {
+		return nil, r.missing(p)
+	}
+	return content, err
+}
+
+// Presign returns a URL at which the blob store itself serves an object that is
+// present, or "" if it cannot.
+func (r LFSReader) Presign(ctx context.Context, p lfs.Pointer, ttl time.Duration) (string, error) {
+	presigner, ok := r.store.Blobs.(blob.Presigner)
+	if !ok || p.Size == 0 {
+		return "", nil
+	}
+	return presigner.Presign(ctx, lfs.Key(r.uid, p), ttl)
+}
+
+func (r LFSReader) missing(p lfs.Pointer) error {
+	return refusal.New(gitshelf.ErrNotFound, "%s has no LFS object %s of %d bytes", r.project, p.OID, p.Size).
+		Fix("in a clone that has the file, run: git lfs push --object-id origin %s", p.OID)
+}
+
+// Wants reports whether an object has yet to be uploaded, and refuses one that
+// may not be.
+func (w LFSWriter) Wants(ctx context.Context, p lfs.Pointer) (bool, error) {
+	present, err := w.store.Has(ctx, w.uid, p)
+	if err != nil || present {
+		return false, err
+	}
+	return true, w.admit(p)
+}
+
+// Put streams an object in.
+func (w LFSWriter) Put(ctx context.Context, p lfs.Pointer, content io.Reader) error {
+	if err := w.admit(p); err != nil {
+		return err
+	}
+	return w.store.Put(ctx, w.uid, p, content)
+}
+
+func (w LFSWriter) admit(p lfs.Pointer) error {
+	if p.Size <= w.maxBytes {
+		return p.Check()
+	}
+	return refusal.New(gitshelf.ErrTooLarge, "LFS object %.64s has %d bytes, over the limit of %s", p.OID, p.Size, humanize.IBytes(uint64(w.maxBytes))).
+		Fix("take the file out of your commits (git lfs ls-files --all --long names it), or start the server with a higher --max-lfs-size")
+}

@@ -1,0 +1,114 @@
+// Package lfshttp serves Git LFS: the batch API, the basic transfer with
+// verify, and as much of the locking API as keeps git-lfs quiet.
+package lfshttp
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+const (
+	mediaType    = "application/vnd.git-lfs+json"
+	maxJSONBytes = 1 << 20
+)
+
+// Config is what the handler needs.
+type Config struct {
+	Service *core.Service
+	Gate    *gate.Gate
+	// PublicURL is where clients reach the server, or "" if that is not known.
+	PublicURL string
+	// Presign sends downloads straight to a blob store that can serve them.
+	Presign bool
+}
+
+type handler struct{ Config }
+
+// New returns the handler of the paths that [Matches] takes.
+func New(config Config) http.Handler { return &handler{config} }
+
+// exchange is one admitted request.
+type exchange struct {
+	http.ResponseWriter
+	request *http.Request
+	call    core.Call
+	project string
+	// endpoint is the path up to info/lfs, as the client spelled it.
+	endpoint string
+	// params are the values of the route's pattern.
+	params []string
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := h.serve(w, r); err != nil {
+		gate.RecordOf(r.Context()).Err = err
+		refuse(w, err)
+	}
+}
+
+func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
+	match := endpointPattern.FindStringSubmatch(r.URL.Path)
+	if match == nil {
+		return errNoRoute
+	}
+	found, params := findRoute(r.Method, match[3])
+	if found == nil {
+		return errNoRoute
+	}
+	gate.RecordOf(r.Context()).Route = found.Pattern
+	caller, err := h.Gate.Admit(r, found.perObject)
+	if err != nil {
+		return err
+	}
+	return found.serve(h, exchange{
+		ResponseWriter: w, request: r, call: core.Call{Caller: caller},
+		endpoint: match[1], project: strings.ToLower(match[2]), params: params,
+	})
+}
+
+var errNoRoute = refusal.New(gitshelf.ErrNotFound, "the LFS API has nothing at this URL for this method").
+	Fix("use git-lfs, or POST to /ORG/NAME.git/info/lfs/objects/batch and follow the answer")
+
+func decode[Body any](x exchange) (body Body, err error) {
+	data, err := io.ReadAll(http.MaxBytesReader(nil, x.request.Body, maxJSONBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return body, errBatchTooLarge
+	}
+	if err != nil || json.Unmarshal(data, &body) != nil {
+		return body, refusal.New(gitshelf.ErrInvalid, "the body is not the JSON of the LFS API").
+			Fix(`give each object as {"oid": "SHA256", "size": BYTES}, as git-lfs does`)
+	}
+	return body, nil
+}
+
+func reply[Body any](w http.ResponseWriter, status int, body Body) {
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+}
+
+// failure is an error of a request, or with its code, of one object.
+type failure struct {
+	Code int `json:"code,omitempty"`
+	// Message is all that git-lfs shows, so it holds the fix too.
+	Message string `json:"message"`
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	public, _ := refusal.Public(err)
+	gate.SetErrorHeaders(w.Header(), public)
+	if challenge := w.Header().Get("WWW-Authenticate"); challenge != "" {
+		w.Header().Set("LFS-Authenticate", challenge)
+	}
+	reply(w, refusal.Status(public.Code), failure{Message: public.Error()})
+}
