@@ -80,11 +80,6 @@ var refusalCases = map[string]refusalCase{
 	"other ref":      {arrange: pushesTo("refs/replace/x"), says: "only branches, tags and notes"},
 	"tag named main": {arrange: pushesTo("refs/tags/main"), says: "mistaken for"},
 	"ref under main": {arrange: pushesTo("refs/heads/main/x"), says: "folder of another"},
-	"oversize": {says: "5.0 MiB at most", arrange: saves("memory/big.txt", strings.Repeat("x", 5<<20+1)),
-		after: func(t *testing.T, fresh, a *testbed.Repo) {
-			has("!memory/big.txt", "memory/fine.md")(t, fresh, a)
-			equal(t, "the size on disk", len(a.Read("memory/big.txt")), 5<<20+1)
-		}},
 	"oversize and deleted again": {says: "big.txt", after: has("memory/fine.md"), arrange: func(p project, a *testbed.Repo) []string {
 		saves("memory/big.txt", strings.Repeat("x", 6<<20))(p, a)
 		a.Git("rm", "-q", "memory/big.txt")
@@ -92,6 +87,7 @@ var refusalCases = map[string]refusalCase{
 		return nil
 	}},
 	"oversize on a branch": {says: "big.txt", arrange: func(p project, a *testbed.Repo) []string {
+		testbed.Need(p.t, "git-lfs")
 		saves("memory/big.txt", strings.Repeat("x", 6<<20))(p, a)
 		return []string{"push", "origin", "HEAD:refs/heads/side"}
 	}},

@@ -11,7 +11,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -19,26 +21,44 @@ import (
 // maxBufferedFile is the largest file served from memory. git streams the others.
 const maxBufferedFile = 1 << 20
 
-// File opens a file. It calls done, once, when it has no more use for the
-// snapshot, which may be after it returns.
-func (b Browser) File(ctx context.Context, ref, name string, done func()) (gitshelf.File, error) {
+// File opens a file. An LFS pointer gives its object, if the project has that.
+// When git has to stream the file, File calls hold, and keeps the snapshot that
+// way until the stream ends.
+func (b Browser) File(ctx context.Context, ref, name string, hold Holder) (gitshelf.File, error) {
 	commit, entry, err := b.findFile(ref, strings.Trim(name, "/"))
+	if err != nil {
+		return gitshelf.File{}, err
+	}
 	file := gitshelf.File{Commit: commit.String()}
+	pointer, isPointer, err := lfs.PointerAt(b.Store, entry)
+	if err != nil {
+		return file, err
+	}
+	if isPointer {
+		if file.ReadCloser, err = b.LFS.Open(ctx, pointer); !errors.Is(err, blob.ErrNotFound) {
+			file.Size = pointer.Size
+			return file, err
+		}
+	}
+	if file.Size, err = b.Store.Size(entry.Hash); err != nil {
+		return file, err
+	}
+	if file.Size <= maxBufferedFile {
+		if content, err := b.Store.Blob(entry.Hash); !errors.Is(err, odb.ErrUnreadable) {
+			file.ReadCloser = io.NopCloser(bytes.NewReader(content))
+			return file, err
+		}
+	}
+	ctx, done, err := hold(ctx)
 	if err == nil {
-		file.Size, err = b.Store.Size(entry.Hash)
-	}
-	if err == nil && file.Size <= maxBufferedFile {
-		var content []byte
-		content, err = b.Store.Blob(entry.Hash)
-		file.ReadCloser = io.NopCloser(bytes.NewReader(content))
-	}
-	if err == nil && file.Size > maxBufferedFile || errors.Is(err, odb.ErrUnreadable) && !entry.Hash.IsZero() {
 		file.ReadCloser = b.stream(ctx, entry.Hash, done)
-		return file, nil
 	}
-	done()
 	return file, err
 }
+
+// Holder keeps a snapshot until done is called. Its context ends when it wants
+// the snapshot back.
+type Holder func(context.Context) (_ context.Context, done func(), _ error)
 
 func (b Browser) findFile(ref, name string) (odb.ID, odb.Entry, error) {
 	commit, entry, err := b.find(ref, name)
@@ -48,13 +68,13 @@ func (b Browser) findFile(ref, name string) (odb.ID, odb.Entry, error) {
 	return commit, entry, err
 }
 
-func (b Browser) stream(ctx context.Context, blob odb.ID, done func()) io.ReadCloser {
+func (b Browser) stream(ctx context.Context, id odb.ID, done func()) io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {
 		defer done()
 		// A reader that is abandoned must not hold git, or the snapshot, for good.
 		defer context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })()
-		writer.CloseWithError(b.git(ctx, git.Command{Args: []string{"cat-file", "blob", blob.String()}, Stdout: writer}, ""))
+		writer.CloseWithError(b.git(ctx, git.Command{Args: []string{"cat-file", "blob", id.String()}, Stdout: writer}, ""))
 	}()
 	return reader
 }
@@ -81,12 +101,19 @@ func (b Browser) Folder(ref, folder string) (gitshelf.Tree, error) {
 			ID: entry.Hash.String(), Executable: entry.Mode == filemode.Executable,
 		}
 		if entry.Mode.IsFile() {
-			if tree.Entries[i].Size, err = b.Store.Size(entry.Hash); err != nil {
+			if tree.Entries[i].Size, err = b.fileSize(entry); err != nil {
 				return gitshelf.Tree{}, err
 			}
 		}
 	}
 	return tree, nil
+}
+
+func (b Browser) fileSize(entry odb.Entry) (int64, error) {
+	if pointer, ok, err := lfs.PointerAt(b.Store, entry); ok || err != nil {
+		return pointer.Size, err
+	}
+	return b.Store.Size(entry.Hash)
 }
 
 func entryType(entry odb.Entry) gitshelf.EntryType {

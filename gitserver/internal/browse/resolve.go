@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -20,6 +21,7 @@ type Browser struct {
 	Snapshot *copies.Snapshot
 	Store    *odb.Store
 	Git      *git.Runner
+	LFS      *lfs.Inventory
 }
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)

@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -37,17 +38,16 @@ func diagnose(snapshot *copies.Snapshot, err error) error {
 	return explain(err)
 }
 
-func (s *Service) browser(snapshot *copies.Snapshot) browse.Browser {
-	return browse.Browser{Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git}
-}
-
 func read[Result any](ctx context.Context, s *Service, call Call, name string, do func(browse.Browser) (Result, error)) (result Result, err error) {
-	_, snapshot, err := s.acquire(ctx, call, name, auth.ReadProject)
+	project, snapshot, err := s.acquire(ctx, call, name, auth.ReadProject)
 	if err != nil {
 		return result, err
 	}
 	defer snapshot.Release()
-	result, err = do(s.browser(snapshot))
+	result, err = do(browse.Browser{
+		Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git,
+		LFS: lfs.NewInventory(lfs.Store{Blobs: s.config.Blobs}, project.UID),
+	})
 	return result, diagnose(snapshot, err)
 }
 
@@ -67,13 +67,14 @@ func (s *Service) Refs(ctx context.Context, call Call, name string) ([]gitshelf.
 // ReadFile opens a file, which the caller closes.
 func (s *Service) ReadFile(ctx context.Context, call Call, name, ref, path string) (gitshelf.File, error) {
 	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.File, error) {
-		// A large file is streamed after this returns, and needs its own hold.
-		held, err := b.Snapshot.Hold()
-		if err != nil {
-			return gitshelf.File{}, err
-		}
-		ctx, cancel := s.whileOpen(ctx)
-		return b.File(ctx, ref, path, func() { cancel(); held.Release() })
+		return b.File(ctx, ref, path, func(ctx context.Context) (context.Context, func(), error) {
+			held, err := b.Snapshot.Hold()
+			if err != nil {
+				return nil, nil, err
+			}
+			ctx, cancel := s.whileOpen(ctx)
+			return ctx, func() { cancel(); held.Release() }, nil
+		})
 	})
 }
 

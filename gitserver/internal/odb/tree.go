@@ -159,3 +159,12 @@ func (s *Store) AlignAll(trees []ID, same func(Entry), visit func(name string, e
 		}
 	}
 }
+
+// Lookup searches entries for a folder of that name if like is filemode.Dir,
+// and otherwise for anything else. It returns the zero Entry if there is none.
+func Lookup(entries []Entry, name string, like filemode.FileMode) Entry {
+	if at, ok := slices.BinarySearchFunc(entries, Entry{Name: name, Mode: like}, compareEntries); ok {
+		return entries[at]
+	}
+	return Entry{}
+}

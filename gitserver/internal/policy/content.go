@@ -27,7 +27,7 @@ type findings struct {
 func (j Judge) CheckContent(ctx context.Context, r Range) (editedManifests []string, err error) {
 	var found findings
 	var edited offenders
-	err = j.eachIntroduced(ctx, r, func(change odb.Change) error {
+	err = j.eachIntroduced(ctx, r, func(_ *odb.Node, change odb.Change) error {
 		if manifest.IsManifest(change.Path) {
 			edited.add(change.Path)
 		}
@@ -39,7 +39,7 @@ func (j Judge) CheckContent(ctx context.Context, r Range) (editedManifests []str
 	return edited, j.refuseContent(found, r)
 }
 
-func (j Judge) eachIntroduced(ctx context.Context, r Range, visit func(odb.Change) error) error {
+func (j Judge) eachIntroduced(ctx context.Context, r Range, visit func(*odb.Node, odb.Change) error) error {
 	// Small trees can name each other so as to differ in a huge number of paths.
 	budget := 4 * j.Limits.TreeEntries
 	for _, commit := range r.Commits {
@@ -51,7 +51,7 @@ func (j Judge) eachIntroduced(ctx context.Context, r Range, visit func(odb.Chang
 			if err := ctx.Err(); err != nil || change.IsFolder() {
 				return err
 			}
-			return visit(change)
+			return visit(commit, change)
 		})
 		if err != nil {
 			return err
@@ -132,9 +132,23 @@ func (j Judge) refuseContent(found findings, r Range) error {
 	refused := refusal.New(code, "%s", strings.Join(reasons, "; ")).Paths(paths...)
 	switch {
 	case j.Importing:
-		return refused.Fix("remove those files from the source's whole history, or import it with --kind plain")
+		return refused.Fix("rewrite the source's history without them (git lfs migrate import --everything --above=%d does it for large files), or import it with --kind plain", j.Limits.ShelfBlobBytes)
 	case j.NoCheckout:
-		return refused.Fix("leave those files out, or split them")
+		return refused.Fix("leave those files out")
 	}
-	return j.fix(refused, "deleting a file leaves it in history, so redo your unpushed commits as one without it (it stays on disk)", r.without(paths)...)
+	var steps []string
+	advice := "deleting a file leaves it in history, so redo your unpushed commits as one"
+	large, err := j.atTip(r, found.oversize)
+	if err != nil {
+		return err
+	}
+	if len(large) > 0 {
+		advice += ", with large files in Git LFS"
+		steps = append(steps, trackInLFS(large)...)
+	}
+	if others := slices.Concat(found.submodules, found.escaping); len(others) > 0 {
+		advice += ", without those links (they stay on disk)"
+		steps = append(steps, leaveOut(others))
+	}
+	return j.fix(refused, advice, r.redo(steps...)...)
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"context"
 	"path"
 	"slices"
 
@@ -28,7 +29,7 @@ func (l Landing) commands(message string, steps ...string) []string {
 }
 
 // CheckMerged judges what the landing changes: the old tip against the merged tree.
-func (j Judge) CheckMerged(l Landing, merged odb.ID) error {
+func (j Judge) CheckMerged(ctx context.Context, l Landing, merged odb.ID) error {
 	var forbidden offenders
 	var found findings
 	var misfit *misfit
@@ -61,7 +62,10 @@ func (j Judge) CheckMerged(l Landing, merged odb.ID) error {
 	if err := j.refuseContent(found, l.Gained); err != nil {
 		return err
 	}
-	return j.checkCollisions(l, merged, added)
+	if err := j.checkCollisions(l, merged, added); err != nil {
+		return err
+	}
+	return j.checkMergedLFS(ctx, l, merged)
 }
 
 func (j Judge) refusePaths(paths []string, advice string, commands []string) error {
@@ -80,7 +84,7 @@ func (j Judge) CheckConflicts(l Landing, conflicts []string) error {
 	if len(forbidden) == 0 {
 		return nil
 	}
-	return j.refusePaths(forbidden, "leave those changes out", l.Gained.without(forbidden))
+	return j.refusePaths(forbidden, "leave those changes out", l.Gained.redo(leaveOut(forbidden)))
 }
 
 // RefuseConflict explains a real conflict. keptAt is the ref that keeps the

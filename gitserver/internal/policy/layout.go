@@ -90,7 +90,7 @@ func (j Judge) refuseLayout(l Landing, m *misfit) error {
 	refused := refuse("a shelf holds only rules/, index/, memory/, demand/<id>/ and the root files %s; these fit nowhere: %s",
 		strings.Join(rootFiles, ", "), listPaths(m.paths))
 	if j.Importing {
-		return refused.Fix("import the whole tree into one folder, with --into index/imported")
+		return refused.Fix("import the whole tree into a folder under one of those, with --into index/imported")
 	}
 	home := shell.Quote(j.home(m.rule) + "/")
 	return j.fix(refused, "move them into one of those folders",

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -31,6 +33,9 @@ type Judge struct {
 	Limits  limits.Limits
 	Caller  auth.Caller
 	Project gitshelf.Project
+	// Attributes reads the same store, and LFS the same project.
+	Attributes *attributes.Reader
+	LFS        *lfs.Inventory
 	// NoCheckout says that the push came through the API, where git commands
 	// would be no help.
 	NoCheckout bool
@@ -66,6 +71,9 @@ func (j Judge) isShelf() bool { return j.Project.Kind == gitshelf.KindShelf }
 
 // fix completes a refusal with advice, and commands if the caller can run them.
 func (j Judge) fix(d refusal.Draft, advice string, commands ...string) error {
+	if j.Importing {
+		return d.Fix("%s in the source, and import again", advice)
+	}
 	if j.NoCheckout || len(commands) == 0 {
 		return d.Fix("%s", advice)
 	}
@@ -81,20 +89,17 @@ func pushTo(ref string) string {
 	return "git push origin " + shell.Quote("HEAD:"+ref)
 }
 
-// without returns commands that make the range one commit that leaves paths
-// out. The files stay in the working tree.
-func (r Range) without(paths []string) []string {
+// redo returns commands that make the range one commit, changed by steps.
+func (r Range) redo(steps ...string) []string {
 	unwind := "git update-ref -d HEAD"
 	if base := r.base(); base != nil {
 		unwind = "git reset --soft " + short(base.ID)
 	}
-	return []string{
-		unwind,
-		"git reset -q -- " + pathspecs(paths),
-		"git commit --allow-empty -C " + short(r.Tip.ID),
-		pushTo(r.Ref),
-	}
+	return slices.Concat([]string{unwind}, steps, []string{"git commit --allow-empty -C " + short(r.Tip.ID), pushTo(r.Ref)})
 }
+
+// leaveOut is a step of redo. The files stay in the working tree.
+func leaveOut(paths []string) string { return "git reset -q -- " + pathspecs(paths) }
 
 func short(id odb.ID) string { return id.String()[:12] }
 

@@ -42,7 +42,7 @@ func (p *Push) Compose(ctx context.Context, snapshot *copies.Snapshot, request g
 			return err
 		}
 	}
-	if command.New, err = p.commitEdits(parent, request, now); err != nil {
+	if command.New, err = p.commitEdits(ctx, parent, request, now); err != nil {
 		return err
 	}
 	lands := p.judge.Project.Kind == gitshelf.KindShelf && ref == policy.MainRef
@@ -58,7 +58,7 @@ func (p *Push) Compose(ctx context.Context, snapshot *copies.Snapshot, request g
 	return p.Prepare(ctx, snapshot, Request{Commands: []Command{command}}, bytes.NewReader(pack.Data))
 }
 
-func (p *Push) commitEdits(parent odb.ID, request gitshelf.CommitRequest, now time.Time) (odb.ID, error) {
+func (p *Push) commitEdits(ctx context.Context, parent odb.ID, request gitshelf.CommitRequest, now time.Time) (odb.ID, error) {
 	var tree odb.ID
 	var parents []odb.ID
 	var err error
@@ -74,7 +74,13 @@ func (p *Push) commitEdits(parent odb.ID, request gitshelf.CommitRequest, now ti
 			return odb.ID{}, err
 		}
 	}
-	tree, err = p.store.EditTree(tree, edits)
+	edited, err := p.store.EditTree(tree, edits)
+	if err == nil {
+		edited, err = p.trackOversize(edited, request.Files)
+	}
+	if err == nil {
+		edited, err = p.moveRawToLFS(ctx, tree, edited)
+	}
 	if clash, ok := errors.AsType[*odb.ClashError](err); ok {
 		return odb.ID{}, refusal.New(gitshelf.ErrConflict, "%v", clash).Paths(clash.Path).
 			Fix("choose another path, or delete what is there in the same commit")
@@ -82,7 +88,7 @@ func (p *Push) commitEdits(parent odb.ID, request gitshelf.CommitRequest, now ti
 	if err != nil {
 		return odb.ID{}, err
 	}
-	return p.putOwnCommit(strings.TrimRight(request.Message, "\n")+"\n", now, tree, parents...)
+	return p.putOwnCommit(strings.TrimRight(request.Message, "\n")+"\n", now, edited, parents...)
 }
 
 func (p *Push) editFor(tree odb.ID, file gitshelf.FileEdit) (odb.Edit, error) {

@@ -71,6 +71,9 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err := s.judge.CheckAuthors(s.freshRange(policy.MainRef, pushed)); err != nil {
 		return verdict{}, err
 	}
+	if err := s.judge.CheckLFS(ctx, l.Gained); err != nil {
+		return verdict{}, err
+	}
 	merged, err := s.merge(ctx, l.OldTip, pushed, bases)
 	if err != nil {
 		return verdict{}, err
@@ -78,7 +81,13 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if len(merged.Conflicts) > 0 {
 		return s.keepConflict(ctx, l, merged.Conflicts)
 	}
-	if err := s.judge.CheckMerged(l, merged.Tree); err != nil {
+	if s.judge.Importing {
+		// The source knew nothing of the shelf's .gitattributes.
+		if merged.Tree, err = s.moveRawToLFS(ctx, l.OldTip.Tree, merged.Tree); err != nil {
+			return verdict{}, err
+		}
+	}
+	if err := s.judge.CheckMerged(ctx, l, merged.Tree); err != nil {
 		return verdict{}, err
 	}
 	v, err := s.accept(ctx, l, merged.Tree)

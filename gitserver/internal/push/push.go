@@ -17,7 +17,9 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
@@ -95,7 +97,10 @@ func (r *Receiver) Begin(snapshot *copies.Snapshot, caller auth.Caller, project 
 		return nil, err
 	}
 	store := snapshot.Store()
-	judge := policy.Judge{Store: store, Limits: r.Limits, Caller: caller, Project: project}
+	judge := policy.Judge{
+		Store: store, Limits: r.Limits, Caller: caller, Project: project,
+		Attributes: attributes.NewReader(store), LFS: lfs.NewInventory(lfs.Store{Blobs: r.Copies.Blobs}, project.UID),
+	}
 	return &Push{Receiver: r, judge: judge, store: store, quarantine: q}, nil
 }
 
@@ -119,6 +124,9 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 		if p.Received = received.Pack; p.Received != nil {
 			p.store.Stage(p.Received)
 			if oversize, err = p.judge.CheckPack(ctx, p.Received, received.Largest); err != nil {
+				return err
+			}
+			if err := p.lookUpPointers(ctx); err != nil {
 				return err
 			}
 		}

@@ -41,7 +41,11 @@ func (s *decision) update(ctx context.Context, command Command) (verdict, error)
 		}
 	}
 	if after != nil && s.draft.Project.Kind == gitshelf.KindShelf {
-		if err := s.judge.CheckAuthors(s.freshRange(command.Ref, after)); err != nil {
+		fresh := s.freshRange(command.Ref, after)
+		if err := s.judge.CheckAuthors(fresh); err != nil {
+			return verdict{}, err
+		}
+		if err := s.judge.CheckLFS(ctx, fresh); err != nil {
 			return verdict{}, err
 		}
 	}

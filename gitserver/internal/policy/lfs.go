@@ -1,0 +1,217 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+const installLFS = "git lfs install --local"
+
+// CheckLFS refuses a commit that has a pointer without its bytes, or raw bytes
+// where its own .gitattributes call for a pointer.
+func (j Judge) CheckLFS(ctx context.Context, r Range) error {
+	var raw, dangling, oids offenders
+	err := j.eachIntroduced(ctx, r, func(commit *odb.Node, change odb.Change) error {
+		pointer, isPointer, err := lfs.PointerAt(j.Store, change.New)
+		if err != nil {
+			return err
+		}
+		if isPointer {
+			present, err := j.LFS.Has(ctx, pointer)
+			if !present {
+				dangling.add(change.Path)
+				oids.add(pointer.OID)
+			}
+			return err
+		}
+		// An import's landing mends what is left of these in its last commit.
+		isRaw, err := j.isRaw(commit.Tree, change)
+		if isRaw && !j.Importing {
+			raw.add(change.Path)
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(raw) > 0:
+		remaining, err := j.atTip(r, raw)
+		if err != nil {
+			return err
+		}
+		return j.fix(refuseRaw(raw), "install git-lfs, and redo your unpushed commits as one with those files in it", r.redo(convert(remaining)...)...)
+	case len(dangling) > 0:
+		return j.refuseDangling(r, dangling, oids)
+	}
+	return nil
+}
+
+func (j Judge) refuseDangling(r Range, paths, oids []string) error {
+	refused := refusal.New(gitshelf.ErrRefused, "the server has no Git LFS bytes for %s", listPaths(paths)).Paths(paths...)
+	switch {
+	case j.NoCheckout:
+		return refused.Fix("send the file's own bytes instead of its pointer")
+	case j.Importing:
+		return refused.Fix("install git-lfs, run git lfs fetch --all in the source, and import again")
+	}
+	return j.fix(refused, "upload the bytes and push again",
+		installLFS, "git lfs push --object-id origin "+strings.Join(oids, " "), pushTo(r.Ref))
+}
+
+func refuseRaw(paths []string) refusal.Draft {
+	return refusal.New(gitshelf.ErrRefused, "%s sends %s to Git LFS, but the push has raw bytes there, which would leave every other checkout dirty",
+		attributes.FileName, listPaths(paths)).Paths(paths...)
+}
+
+// isRaw reports whether a changed file needs to be a pointer and is none.
+func (j Judge) isRaw(tree odb.ID, change odb.Change) (bool, error) {
+	if change.New.Mode != filemode.Regular && change.New.Mode != filemode.Executable ||
+		j.isShelf() && manifest.IsManifest(change.Path) || path.Base(change.Path) == attributes.FileName {
+		return false, nil
+	}
+	if isLFS, err := j.Attributes.IsLFS(tree, change.Path); err != nil || !isLFS {
+		return false, err
+	}
+	if _, isPointer, err := lfs.PointerAt(j.Store, change.New); err != nil || isPointer {
+		return false, err
+	}
+	size, err := j.Store.Size(change.New.Hash)
+	return size > 0, err
+}
+
+// eachAffected visits the files and folders that changed, and all those whose
+// attributes may have. It may visit a path twice.
+func (j Judge) eachAffected(ctx context.Context, from, to odb.ID, visit func(odb.Change) error) error {
+	return j.Store.Diff(from, to, func(change odb.Change) error {
+		folder, name := path.Split(change.Path)
+		if name != attributes.FileName {
+			return cmp.Or(ctx.Err(), visit(change))
+		}
+		governed := odb.Change{Path: strings.TrimSuffix(folder, "/")}
+		var err error
+		if governed.New, err = j.Store.Find(to, governed.Path); err == nil && governed.IsFolder() {
+			err = visit(governed)
+		}
+		if err != nil {
+			return err
+		}
+		return j.Store.Diff(odb.ID{}, odb.Subtree(governed.New), func(below odb.Change) error {
+			below.Path = folder + below.Path
+			return cmp.Or(ctx.Err(), visit(below))
+		})
+	})
+}
+
+// EachRaw visits the files of to that need to be pointers and are none, given
+// that from has no such file.
+func (j Judge) EachRaw(ctx context.Context, from, to odb.ID, visit func(odb.Change) error) error {
+	seen := map[string]bool{}
+	return j.eachAffected(ctx, from, to, func(change odb.Change) error {
+		if isRaw, err := j.isRaw(to, change); err != nil || !isRaw || seen[change.Path] {
+			return err
+		}
+		seen[change.Path] = true
+		return visit(change)
+	})
+}
+
+// checkMergedLFS catches a pattern and a file that are each fine alone.
+func (j Judge) checkMergedLFS(ctx context.Context, l Landing, merged odb.ID) error {
+	if err := j.checkManifestsStayText(ctx, l, merged); err != nil {
+		return err
+	}
+	var raw offenders
+	err := j.EachRaw(ctx, l.OldTip.Tree, merged, func(change odb.Change) error {
+		raw.add(change.Path)
+		return nil
+	})
+	if err != nil || len(raw) == 0 {
+		return err
+	}
+	if j.NoCheckout {
+		return refuseRaw(raw).Fix("commit again with %s as base", l.OldTip.ID)
+	}
+	if forbidden := slices.DeleteFunc(slices.Clone(raw), j.Caller.MayWrite); len(forbidden) > 0 {
+		return refuseRaw(forbidden).Fix("this token may not convert those files, so move your pattern to a %s in your own folder", attributes.FileName)
+	}
+	return j.fix(refuseRaw(raw), "install git-lfs and convert them", l.commands("Move files to LFS", convert(raw)...)...)
+}
+
+// checkManifestsStayText refuses a pattern, such as assets/**, that covers a
+// place where the server may come to write a manifest.
+func (j Judge) checkManifestsStayText(ctx context.Context, l Landing, merged odb.ID) error {
+	return j.eachAffected(ctx, l.OldTip.Tree, merged, func(change odb.Change) error {
+		if change.New.Mode != filemode.Dir {
+			return nil
+		}
+		covered := path.Join(change.Path, manifest.Name)
+		if isLFS, err := j.Attributes.IsLFS(merged, covered); err != nil || !isLFS {
+			return err
+		}
+		// The nearest file has the last word.
+		file := path.Join(change.Path, attributes.FileName)
+		const line = manifest.Name + " !filter !diff !merge"
+		return j.fix(
+			refusal.New(gitshelf.ErrRefused, "%s would send %.300q to Git LFS, and the server writes manifests as text", attributes.FileName, covered).Paths(covered),
+			fmt.Sprintf("end %.300q with the line %q", file, line),
+			l.commands("Keep manifests out of LFS", appendLine(file, line), "git add -- "+pathspecs([]string{file}))...)
+	})
+}
+
+func appendLine(file, line string) string {
+	return `printf '\n%s\n' ` + shell.Quote(line) + " >> " + shell.Quote(file)
+}
+
+// atTip keeps the paths that the range's last commit has.
+func (j Judge) atTip(r Range, paths []string) (present []string, err error) {
+	for _, path := range paths {
+		entry, err := j.Store.Find(r.Tip.Tree, path)
+		if err != nil {
+			return nil, err
+		}
+		if entry.Mode.IsFile() {
+			present = append(present, path)
+		}
+	}
+	return present, nil
+}
+
+// convert returns the steps that stage files at LFS paths as pointers.
+func convert(paths []string) []string {
+	if len(paths) == 0 {
+		return nil
+	}
+	return []string{installLFS, "git add --renormalize -- " + pathspecs(paths)}
+}
+
+// trackInLFS returns the steps that send files to LFS and stage them. Each is
+// tracked in its own folder, which the token may write if it may write the file.
+func trackInLFS(paths []string) []string {
+	var steps, attributeFiles []string
+	for _, name := range paths {
+		file, line := attributes.Track(name)
+		attributeFiles = append(attributeFiles, file)
+		if folder, base := path.Split(name); shell.Quote(base) == base {
+			steps = append(steps, "git -C "+shell.Quote(path.Clean(folder))+" lfs track -- "+base)
+		} else {
+			// git lfs track mangles some names.
+			steps = append(steps, appendLine(file, line))
+		}
+	}
+	slices.Sort(attributeFiles)
+	return slices.Concat(steps, []string{"git add -- " + pathspecs(slices.Compact(attributeFiles))}, convert(paths))
+}
