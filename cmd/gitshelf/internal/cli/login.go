@@ -71,7 +71,7 @@ func (l loggingIn) run(ctx context.Context) error {
 	if err := l.store.Save(ctx, fresh); err != nil {
 		return err
 	}
-	if err := l.configureGit(ctx, previous, fresh); err != nil {
+	if err := l.configureGit(ctx, previous); err != nil {
 		return usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "the login is saved, but git's global config could not be changed").
 			Fix("mend what git says above, or point GIT_CONFIG_GLOBAL at a file that you can write, and run %s again", login.Command(server)))
 	}
@@ -85,7 +85,7 @@ func (l loggingIn) obtain(ctx context.Context, previous login.Login) (_ login.Lo
 	if err := login.CheckPrivate(server, l.flow.AllowHTTP); err != nil {
 		return login.Login{}, err
 	}
-	if l.flow.Roots, err = trust.Load(existingFile(previous.CAFile)); err != nil {
+	if l.flow.Roots, err = trust.Load(cmp.Or(trust.Configured(), existingFile(previous.CAFile))); err != nil {
 		return login.Login{}, err
 	}
 	if l.flow.Info, err = askLoginInfo(ctx, server, l.flow.Roots); err != nil {
@@ -102,7 +102,7 @@ func (l loggingIn) obtain(ctx context.Context, previous login.Login) (_ login.Lo
 		l.notice("%s has no identity provider. Its admin can give you a personal token.", server)
 	}
 	token, err := login.ReadPasted(ctx, os.Stdin, l.stderr)
-	return login.Login{Server: server.String(), Token: token, CAFile: l.flow.Roots.File}, err
+	return login.Login{Server: server.String(), Token: token, CAFile: l.flow.Roots.File()}, err
 }
 
 func existingFile(path string) string {
@@ -120,7 +120,7 @@ func askLoginInfo(ctx context.Context, server *url.URL, roots trust.Roots) (gits
 	return api.LoginInfo(ctx)
 }
 
-func (l loggingIn) configureGit(ctx context.Context, previous, fresh login.Login) error {
+func (l loggingIn) configureGit(ctx context.Context, previous login.Login) error {
 	git, server := usergit.New(l.stderr), l.flow.Server
 	if previous.Server != "" {
 		if err := git.UninstallLogin(ctx, previous); err != nil {
@@ -130,15 +130,11 @@ func (l loggingIn) configureGit(ctx context.Context, previous, fresh login.Login
 	if err := git.InstallLogin(ctx, server, l.store); err != nil {
 		return err
 	}
-	caFile := l.flow.Roots.FileFor(ctx, server)
-	if caFile != "" {
-		if added, err := git.InstallTrust(ctx, server, caFile); err != nil {
-			return err
-		} else if !added {
-			caFile = ""
-		}
+	added, err := git.InstallTrust(ctx, server, l.flow.Roots)
+	if err != nil {
+		return err
 	}
-	return l.store.NoteGitCAFile(ctx, fresh.Address(), caFile)
+	return l.store.NoteGitCAFile(ctx, server, added)
 }
 
 func (l loggingIn) explain(fresh login.Login, identity gitshelf.Identity) {

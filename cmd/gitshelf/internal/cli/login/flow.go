@@ -57,7 +57,7 @@ func (f Flow) Run(ctx context.Context) (Login, error) {
 	if err != nil {
 		return Login{}, f.explain(err)
 	}
-	login := Login{Server: f.Server.String(), CAFile: f.Roots.File, Grant: issuer.grant}
+	login := Login{Server: f.Server.String(), CAFile: f.Roots.File(), Grant: issuer.grant}
 	if err := login.take(answer); err != nil {
 		return Login{}, refusal.New(gitshelf.ErrUnauthenticated, "%v", err).
 			Fix("have the server's admin match --oidc-audience to the issuer's tokens; until then, %s", withTokenFix)

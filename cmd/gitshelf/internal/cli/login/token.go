@@ -10,6 +10,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
+// refreshPause is the time between attempts at an issuer that fails.
+const refreshPause = time.Minute
+
 // Token returns a token for server, refreshed if that is due. Many issuers end a
 // login whose refresh token is spent twice, so one process refreshes while the
 // others wait, and then take its result.
@@ -51,9 +54,12 @@ func (l *Login) renew(ctx context.Context) error {
 	if !reached(l.RefreshAt) {
 		return nil
 	}
-	// While the old token lasts, an issuer that is down stops nothing.
-	if err := l.refresh(ctx); err != nil && reached(l.ExpiresAt) {
+	switch err := l.refresh(ctx); {
+	case err != nil && reached(l.ExpiresAt):
 		return l.expired(err)
+	case err != nil:
+		// The old token serves on, and the next command need not wait for the issuer too.
+		l.RefreshAt = time.Now().Add(min(refreshPause, time.Until(l.ExpiresAt)))
 	}
 	return nil
 }

@@ -145,7 +145,7 @@ func connect(address *url.URL, flags Flags) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := trust.Load(caFile)
+	roots, err := trust.Load(trust.Configured(), caFile)
 	if err != nil {
 		return nil, err
 	}

@@ -2,11 +2,11 @@
 package trust
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,37 +19,66 @@ import (
 
 const fileVariable = "GITSHELF_CA_FILE"
 
-// Roots are the system's certificate authorities plus those in one file.
+// Roots are the system's certificate authorities plus those in some files.
 type Roots struct {
-	// File is an absolute path, or "" for the system's alone.
-	File         string
-	private, all *x509.CertPool
+	private []authority
+	all     *x509.CertPool
 }
 
-// Load reads GITSHELF_CA_FILE, or else saved, the file that a login was made with.
-func Load(saved string) (Roots, error) {
-	file := cmp.Or(os.Getenv(fileVariable), saved)
-	if file == "" {
-		return Roots{}, nil
+// authority is one file, by its absolute path.
+type authority struct {
+	file string
+	pool *x509.CertPool
+}
+
+// Configured returns the file that GITSHELF_CA_FILE names.
+func Configured() string { return os.Getenv(fileVariable) }
+
+// Load reads each file that is not "": the configured one, or that of a login.
+func Load(files ...string) (Roots, error) {
+	var roots Roots
+	for _, file := range files {
+		if file == "" {
+			continue
+		}
+		if err := roots.add(file); err != nil {
+			then := "or unset it"
+			if file != Configured() {
+				then = "and run gitshelf login again"
+			}
+			return Roots{}, refusal.New(gitshelf.ErrInvalid, "%v", err).
+				Fix("point %s at the authority's certificate in PEM form, %s", fileVariable, then)
+		}
 	}
-	fix := "point " + fileVariable + " at the authority's certificate in PEM form, or unset it"
-	if file == saved {
-		fix = "point " + fileVariable + " at the authority's certificate in PEM form, and run gitshelf login again"
-	}
+	return roots, nil
+}
+
+func (r *Roots) add(file string) error {
 	certificates, err := os.ReadFile(file)
 	if err != nil {
-		return Roots{}, refusal.New(gitshelf.ErrInvalid, "read %s: %v", fileVariable, err).Fix("%s", fix)
+		return fmt.Errorf("read %s: %w", fileVariable, err)
 	}
-	roots := Roots{private: x509.NewCertPool()}
-	if !roots.private.AppendCertsFromPEM(certificates) {
-		return Roots{}, refusal.New(gitshelf.ErrInvalid, "%q holds no certificate", file).Fix("%s", fix)
+	private := authority{pool: x509.NewCertPool()}
+	if !private.pool.AppendCertsFromPEM(certificates) {
+		return fmt.Errorf("%q holds no certificate", file)
 	}
-	if roots.all, err = x509.SystemCertPool(); err != nil {
-		roots.all = x509.NewCertPool()
+	if r.all == nil {
+		if r.all, err = x509.SystemCertPool(); err != nil {
+			r.all = x509.NewCertPool()
+		}
 	}
-	roots.all.AppendCertsFromPEM(certificates)
-	roots.File, err = filepath.Abs(file)
-	return roots, err
+	r.all.AppendCertsFromPEM(certificates)
+	private.file, err = filepath.Abs(file)
+	r.private = append(r.private, private)
+	return err
+}
+
+// File returns the absolute path of the first file, or "".
+func (r Roots) File() string {
+	if len(r.private) == 0 {
+		return ""
+	}
+	return r.private[0].file
 }
 
 // HTTPClient returns a new client that trusts the roots.
@@ -67,24 +96,27 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 // none. Git takes such a file in place of the system's authorities, so it must
 // get it only for a host whose certificate comes from that file.
 func (r Roots) FileFor(ctx context.Context, address *url.URL) string {
-	if r.File == "" || address.Scheme != "https" {
-		return ""
+	for _, private := range r.private {
+		if address.Scheme == "https" && private.mayVouchFor(ctx, address.Host) {
+			return private.file
+		}
 	}
+	return ""
+}
+
+func (a authority) mayVouchFor(ctx context.Context, host string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	health := url.URL{Scheme: address.Scheme, Host: address.Host, Path: "/healthz"}
-	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, health.String(), nil)
+	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/healthz", nil)
 	if err != nil {
-		return ""
+		return false
 	}
-	transport := newTransport(r.private)
+	transport := newTransport(a.pool)
 	defer transport.CloseIdleConnections()
 	response, err := transport.RoundTrip(probe)
-	if _, foreign := errors.AsType[*tls.CertificateVerificationError](err); foreign {
-		return ""
-	}
 	if err == nil {
 		_ = response.Body.Close()
 	}
-	return r.File
+	_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
+	return !foreign
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 )
 
 // InstallLogin makes the login's helper the only one for server in the user's
@@ -23,13 +24,15 @@ func (g Git) InstallLogin(ctx context.Context, server *url.URL, logins login.Sto
 	return g.setGlobal(ctx, helperKey(server), values)
 }
 
-// InstallTrust makes git trust caFile for server, and reports false if it did already.
-func (g Git) InstallTrust(ctx context.Context, server *url.URL, caFile string) (added bool, err error) {
-	if values := g.globalValues(ctx, caKey(server)); len(values) > 0 && values[len(values)-1] == caFile {
-		return false, nil
+// InstallTrust gives git the CA file that server needs, and returns it, unless
+// there is none or the user had set it already.
+func (g Git) InstallTrust(ctx context.Context, server *url.URL, roots trust.Roots) (added string, err error) {
+	file, values := roots.FileFor(ctx, server), g.globalValues(ctx, caKey(server))
+	if file == "" || len(values) > 0 && values[len(values)-1] == file {
+		return "", nil
 	}
-	_, err = g.Run(ctx, "config", "--global", "--add", "--", caKey(server), caFile)
-	return err == nil, err
+	_, err = g.Run(ctx, "config", "--global", "--add", "--", caKey(server), file)
+	return file, err
 }
 
 // UninstallLogin takes out of the global config what was added for saved, and nothing else.
