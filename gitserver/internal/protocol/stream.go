@@ -1,0 +1,131 @@
+package protocol
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// MaxFetchRequest is room for 300,000 wanted objects.
+const MaxFetchRequest = 16 << 20
+
+// ErrFetchTooLarge refuses a request beyond MaxFetchRequest.
+var ErrFetchTooLarge = refusal.New(gitshelf.ErrTooLarge, "the fetch request is larger than %s", humanize.IBytes(MaxFetchRequest)).
+	Fix("fetch fewer refs or objects at a time, or clone without --filter")
+
+// Peer is a client whose whole command travels on one stream.
+type Peer interface {
+	io.ReadWriter
+	// Pause runs wait, whose reads may take far longer than a stall. The server
+	// holds nothing for the client meanwhile.
+	Pause(wait func())
+	// Admit checks the client's credential anew, as each HTTP request would.
+	Admit(ctx context.Context) (core.Call, error)
+}
+
+// ToldError is a failure that the client has been told of within the protocol.
+type ToldError struct{ Err error }
+
+func (e *ToldError) Error() string { return e.Err.Error() }
+func (e *ToldError) Unwrap() error { return e.Err }
+
+// await waits for the client's next byte. It returns io.EOF if there is none.
+func await(peer Peer, in *bufio.Reader) (err error) {
+	peer.Pause(func() { _, err = in.Peek(1) })
+	return err
+}
+
+// FetchStream is git upload-pack on a stream.
+func (s *Server) FetchStream(ctx context.Context, call core.Call, project string, version Version, peer Peer) error {
+	if version != V2 {
+		return s.fetchStateful(ctx, call, project, peer)
+	}
+	advertisement, err := s.AdvertiseFetch(ctx, call, project, V2)
+	if err != nil {
+		return err
+	}
+	if _, err := peer.Write(advertisement); err != nil {
+		return err
+	}
+	// Each request of protocol v2 stands alone, so nothing is held between them.
+	for in := bufio.NewReader(peer); ; {
+		request, err := nextRequest(peer, in)
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if call, err = peer.Admit(ctx); err != nil {
+			return err
+		}
+		out := newAnswer(peer)
+		if err := s.Fetch(ctx, call, project, V2, request, out); err != nil {
+			return out.blame(err)
+		}
+	}
+}
+
+// nextRequest returns io.EOF when the client has no more.
+func nextRequest(peer Peer, in *bufio.Reader) ([]byte, error) {
+	if err := await(peer, in); err != nil {
+		return nil, err
+	}
+	var request bytes.Buffer
+	limited := &io.LimitedReader{R: in, N: MaxFetchRequest}
+	if err := readLines(io.TeeReader(limited, &request), func(string) error { return nil }); err != nil {
+		return nil, unreadableFetch(err, limited)
+	}
+	if request.Len() == len(flushPacket) {
+		return nil, io.EOF
+	}
+	return request.Bytes(), nil
+}
+
+func unreadableFetch(cause error, limited *io.LimitedReader) error {
+	if limited.N == 0 {
+		return ErrFetchTooLarge
+	}
+	return malformed(cause)
+}
+
+// answer watches what git sends to the client.
+type answer struct {
+	to   io.Writer
+	tail []byte
+	// flushed fires after a write that ends as a flush packet does.
+	flushed chan struct{}
+}
+
+func newAnswer(to io.Writer) *answer { return &answer{to: to, flushed: make(chan struct{}, 1)} }
+
+func (a *answer) Write(p []byte) (int, error) {
+	n, err := a.to.Write(p)
+	a.tail = lastHeader(append(a.tail, lastHeader(p)...))
+	if string(a.tail) == flushPacket {
+		select {
+		case a.flushed <- struct{}{}:
+		default:
+		}
+	}
+	return n, err
+}
+
+func lastHeader(data []byte) []byte { return data[max(len(data)-len(flushPacket), 0):] }
+
+// blame leaves the last word to a git that failed after it began to answer, as
+// it does on an unknown object.
+func (a *answer) blame(err error) error {
+	if _, gitFailed := errors.AsType[*git.ExitError](err); gitFailed && len(a.tail) > 0 {
+		return &ToldError{Err: err}
+	}
+	return err
+}
