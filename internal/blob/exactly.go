@@ -33,10 +33,11 @@ func (r *exactReader) Read(p []byte) (n int, err error) {
 	if err == nil && r.read >= r.size {
 		err = r.probe()
 	}
-	if err == io.EOF && r.read != r.size {
-		err = fmt.Errorf("the content has %d of the %d bytes declared: %w", r.read, r.size, io.ErrUnexpectedEOF)
+	ended := err == io.EOF //nolint:errorlint // a wrapped io.EOF is a failure
+	if ended && r.read != r.size {
+		ended, err = false, fmt.Errorf("the content has %d of the %d bytes declared: %w", r.read, r.size, io.ErrUnexpectedEOF)
 	}
-	if r.end = err; err != nil && err != io.EOF {
+	if r.end = err; err != nil && !ended {
 		return 0, err
 	}
 	return n, err

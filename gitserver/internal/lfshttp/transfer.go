@@ -1,6 +1,7 @@
 package lfshttp
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -53,7 +54,7 @@ type recorded struct {
 
 func (r recorded) Read(p []byte) (int, error) {
 	n, err := r.ReadSeeker.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		r.record.Err = err
 	}
 	return n, err
@@ -78,7 +79,7 @@ type uploadBody struct{ io.Reader }
 
 func (b uploadBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = refusal.New(gitshelf.ErrInvalid, "the upload stalled or was cut off").Fix("push again")
 	}
 	return n, err
