@@ -4,9 +4,11 @@ package testbed
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -69,6 +71,7 @@ func builder(folder string, flags ...string) func() (string, error) {
 		if buildDir == "" {
 			return "", errors.New("call testbed.Main from TestMain")
 		}
+		listSources()
 		dir := filepath.Join(buildDir, folder)
 		build := exec.Command("go", slices.Concat([]string{"build", "-o", dir + "/"}, flags, []string{"github.com/gitshelf/gitshelf/cmd/..."})...)
 		build.Dir, build.Env = startDir, startEnv
@@ -77,6 +80,16 @@ func builder(folder string, flags ...string) func() (string, error) {
 		}
 		return dir, nil
 	})
+}
+
+// listSources lists the programs' folders. go test notes what a test reads,
+// and would otherwise reuse a result after the server's code has changed.
+func listSources() {
+	_, file, _, _ := runtime.Caller(0)
+	root := os.DirFS(filepath.Join(filepath.Dir(file), "..", ".."))
+	for _, folder := range []string{"auth", "cmd", "gitserver", "internal", "manifest"} {
+		_ = fs.WalkDir(root, folder, func(string, fs.DirEntry, error) error { return nil })
+	}
 }
 
 var buildPlain, buildRace = builder("plain"), builder("race", "-race")
