@@ -30,6 +30,8 @@ var (
 // A limit of zero is no limit. Demand ids match whatever their letter case.
 // Ref names and paths come back byte for byte, valid UTF-8 or not.
 type Journal interface {
+	Directory
+
 	// Append stores the whole write in one durable transaction, or nothing.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.
 	// After an error other than this package's, the outcome is unknown: look
@@ -94,6 +96,8 @@ type ProjectQuery struct {
 	// DeletedSince, when set, selects projects deleted at or after it instead
 	// of live ones.
 	DeletedSince time.Time
+	// Org, when set, keeps only that organisation's projects.
+	Org string
 	// AfterName and AfterUID are those of the last project already seen.
 	AfterName, AfterUID string
 	Limit               int

@@ -28,6 +28,8 @@ type Write struct {
 	Tokens    []Token
 	Demands   []Demand
 	Attention []AttentionItem
+	// Members are the project's own.
+	Members []Member
 }
 
 // Receipt says where a write went.
@@ -37,7 +39,7 @@ type Receipt struct {
 	FirstSeq, LastSeq int64
 }
 
-// Project is a project's row. CloneURL is not stored.
+// Project is a project's row. Its URLs are not stored.
 type Project struct {
 	gitshelf.Project
 	// Epoch advances when history is replaced, which voids copies and caches.

@@ -44,6 +44,13 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"Attention_queries":           attentionQueries,
 		"ProjectsWithDueAttention":    dueAttention,
 		"SigningKeys":                 signingKeys,
+		"Record_order":                recordOrder,
+		"Accounts":                    accounts,
+		"Secrets":                     secrets,
+		"PublicKeys":                  publicKeys,
+		"Members":                     members,
+		"Projects_ofOrg":              projectsOfOrg,
+		"ServerSecret":                serverSecrets,
 		"Journal_missingRows":         missingRows,
 		"Journal_pingFailsOnceClosed": pingFailsOnceClosed,
 	} {

@@ -38,7 +38,7 @@ func (db *DB) store(s session, write journal.Write) error {
 		return err
 	}
 	for _, storePart := range []func(session, journal.Write) error{
-		storeEvents, storeEntry, storeRefOwners, storeTokens, storeDemands, storeAttention,
+		storeEvents, storeEntry, storeRefOwners, storeTokens, storeDemands, storeAttention, storeProjectMembers,
 	} {
 		if err := storePart(s, write); err != nil {
 			return err

@@ -25,7 +25,10 @@ var _ journal.Journal = (*DB)(nil)
 
 // These run for every request or every write, so they are prepared once.
 var (
-	hotReads  = []string{selectProject, selectLiveProject, selectToken, selectDemand, selectReceipt}
+	hotReads = []string{
+		selectProject, selectLiveProject, selectToken, selectDemand, selectReceipt,
+		selectAccount, selectNamedAccounts, selectSecret, selectSecretByHash, selectPublicKey,
+	}
 	hotWrites = []string{
 		insertReceipt, advanceProject, updateProject, insertEvent, insertEntry, insertEntryPack,
 		upsertRefOwner, upsertToken, upsertDemand,

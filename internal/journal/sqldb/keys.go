@@ -24,6 +24,15 @@ func (db *DB) AddSigningKey(ctx context.Context, key journal.SigningKey) error {
 	return db.write(ctx, func(s session) error { return s.do(insertSigningKey, key.ID, nanos(key.CreatedAt), key.Sealed) })
 }
 
+func storeSigningKeys(s session, change journal.Change) error {
+	for _, key := range change.SigningKeys {
+		if err := s.do(insertSigningKey, key.ID, nanos(key.CreatedAt), key.Sealed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // DeleteSigningKey implements journal.Journal.
 func (db *DB) DeleteSigningKey(ctx context.Context, id string) error {
 	return db.write(ctx, func(s session) error { return s.do(deleteSigningKey, id) })

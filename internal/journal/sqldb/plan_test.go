@@ -23,7 +23,7 @@ func TestSQLite_plans(t *testing.T) {
 		selectProject:            "uid=?",
 		selectLiveProject:        "name=?",
 		selectLastDeletedProject: "name=? AND deletion>?",
-		selectLiveProjects:       "name>?",
+		selectLiveProjects:       "name>? AND name<?",
 		selectDeletedProjects:    "deleted_at>?",
 
 		selectEntries:        "project_uid=? AND seq>? AND seq<?",
@@ -46,6 +46,16 @@ func TestSQLite_plans(t *testing.T) {
 		selectDemands:          "project_uid=? AND demand>?",
 		deleteSigningKey:       "id=?",
 
+		selectRecorded:               "change_id=?",
+		selectAudit:                  "rowid>?",
+		selectAccount:                "id=?",
+		selectAccounts:               "removed=? AND id>?",
+		selectNamedAccounts:          "email=?",
+		selectSecretByHash:           "hash=?",
+		selectSecrets:                "account=? AND org=?",
+		selectPublicKeyByFingerprint: "fingerprint=?",
+		selectPublicKeys:             "account=?",
+
 		selectAttention:                "project_uid=? AND id>?",
 		selectAttentionByOwner:         "project_uid=? AND owner=? AND id>?",
 		selectAttentionByState:         "project_uid=? AND state=? AND id>?",
@@ -61,6 +71,13 @@ func TestSQLite_plans(t *testing.T) {
 			statement, _ := selectEvents("uid", query)
 			bounds[statement] = "project_uid=? AND " + filters + "seq>?"
 		}
+	}
+	scopes, principals := make([]journal.Scope, 2), make([]journal.Principal, 2)
+	for want, query := range map[string]journal.MemberQuery{
+		"scope=?": {Scopes: scopes}, "principal=?": {Principals: principals}, "scope=? AND principal=?": {Scopes: scopes, Principals: principals},
+	} {
+		statement, _ := selectMembers(query)
+		bounds[statement] = want
 	}
 	// These sort only the rows inside a window of time.
 	maySort := []string{selectDeletedProjects, selectLiveTokens, selectLiveDemandTokens}

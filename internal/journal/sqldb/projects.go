@@ -24,9 +24,9 @@ const (
 	selectLastDeletedProject = `SELECT body, repo_seq, epoch FROM projects
 		WHERE name = $1 AND deletion IS NOT NULL ORDER BY deletion DESC LIMIT 1`
 	selectLiveProjects = `SELECT body, repo_seq, epoch FROM projects
-		WHERE deleted_at IS NULL AND name >= $1 AND (name > $1 OR uid > $2) ORDER BY name LIMIT $3`
+		WHERE deleted_at IS NULL AND name >= $1 AND name < $4 AND (name > $1 OR uid > $2) ORDER BY name LIMIT $3`
 	selectDeletedProjects = `SELECT body, repo_seq, epoch FROM projects
-		WHERE deleted_at >= $4 AND (name, uid) > ($1, $2) ORDER BY name, uid LIMIT $3`
+		WHERE deleted_at >= $5 AND (name, uid) > ($1, $2) AND name < $4 ORDER BY name, uid LIMIT $3`
 )
 
 func storeProject(s session, write journal.Write) error {
@@ -36,7 +36,7 @@ func storeProject(s session, write journal.Write) error {
 		return err
 	}
 	public := project.Project
-	public.CloneURL, public.Seq = "", lastSeq(write)
+	public.CloneURL, public.SSHURL, public.Seq = "", "", lastSeq(write)
 	body, err := encodeBody(public)
 	if err != nil {
 		return err
@@ -102,11 +102,16 @@ func (db *DB) LastDeletedProject(ctx context.Context, name string) (journal.Proj
 
 // Projects implements journal.Journal.
 func (db *DB) Projects(ctx context.Context, query journal.ProjectQuery) ([]journal.Project, error) {
+	before := "~" // sorts after every name
+	if query.Org != "" {
+		// '0' is the byte after '/'.
+		query.AfterName, before = max(query.AfterName, query.Org+"/"), query.Org+"0"
+	}
 	if query.DeletedSince.IsZero() {
-		return readAll(ctx, db, scanProject, selectLiveProjects, query.AfterName, query.AfterUID, rowLimit(query.Limit))
+		return readAll(ctx, db, scanProject, selectLiveProjects, query.AfterName, query.AfterUID, rowLimit(query.Limit), before)
 	}
 	return readAll(ctx, db, scanProject, selectDeletedProjects,
-		query.AfterName, query.AfterUID, rowLimit(query.Limit), nanos(query.DeletedSince))
+		query.AfterName, query.AfterUID, rowLimit(query.Limit), before, nanos(query.DeletedSince))
 }
 
 func scanProject(rows *sql.Rows) (project journal.Project, err error) {
