@@ -4,12 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth/internal/issuer"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
@@ -17,10 +20,13 @@ import (
 // Config is what an Authority needs.
 type Config struct {
 	Journal journal.Journal
-	// Sealer protects the signing keys in the journal.
+	// Sealer protects the signing keys and other secrets in the journal.
 	Sealer *seal.Sealer
 	// AdminToken opens everything. When it is empty, no secret does.
 	AdminToken string
+	OIDC       OIDC
+	// RootCAs are trusted for the identity provider; nil means the system's.
+	RootCAs *x509.CertPool
 	// Now is time.Now when nil.
 	Now func() time.Time
 }
@@ -32,6 +38,15 @@ type Authority struct {
 	keys      *keyring
 	adminHash [sha256.Size]byte
 	now       func() time.Time
+	sealer    *seal.Sealer
+	oidc      OIDC
+	issuer    *issuer.Issuer
+
+	signingIn sync.Mutex
+	// serverSecrets are by name, and never change.
+	serverSecrets sync.Map
+	// noting holds the ids of the credentials whose use is being written.
+	noting sync.Map
 }
 
 // NewAuthority opens the journal's signing keys, and makes the first if there
@@ -39,6 +54,9 @@ type Authority struct {
 func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 	if cfg.Journal == nil || cfg.Sealer == nil {
 		return nil, errors.New("an authority needs a journal and a sealer: set both in auth.Config")
+	}
+	if err := cfg.OIDC.Check(); err != nil {
+		return nil, err
 	}
 	if cfg.Now == nil {
 		cfg.Now = time.Now
@@ -52,6 +70,9 @@ func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 		keys:      keys,
 		adminHash: sha256.Sum256([]byte(strings.TrimSpace(cfg.AdminToken))),
 		now:       cfg.Now,
+		sealer:    cfg.Sealer,
+		oidc:      cfg.OIDC,
+		issuer:    cfg.OIDC.newIssuer(cfg.RootCAs, cfg.Now),
 	}, nil
 }
 
@@ -60,13 +81,31 @@ func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 // is the server's fault and says nothing about the secret.
 func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, error) {
 	secret = strings.TrimSpace(secret)
-	if secret == "" {
+	switch {
+	case secret == "":
 		return Caller{}, missingToken()
-	}
-	// Comparing hashes hides the admin token's length too.
-	if hash := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(hash[:], a.adminHash[:]) == 1 {
+	case a.isAdminToken(secret):
 		return Admin(), nil
+	case isStoredToken(secret):
+		return a.authenticateStored(ctx, secret)
+	case strings.HasPrefix(secret, delegatedPrefix):
+		return Caller{}, unauthenticated("a secret from git-lfs-authenticate opens only large files").Fix("use the SSH URL, or sign in: gitshelf login URL")
 	}
+	switch claimedIssuer(secret) {
+	case "", ownIssuer:
+		return a.authenticateDemand(ctx, secret)
+	case a.oidc.Issuer:
+		return a.authenticateOIDC(ctx, secret)
+	}
+	return Caller{}, otherIssuer(a.oidc.Issuer)
+}
+
+// isAdminToken compares hashes, which hides the admin token's length too.
+func (a *Authority) isAdminToken(secret string) bool {
+	return subtle.ConstantTimeCompare(hashOf(secret), a.adminHash[:]) == 1
+}
+
+func (a *Authority) authenticateDemand(ctx context.Context, secret string) (Caller, error) {
 	claims, err := a.verify(ctx, secret)
 	if err != nil {
 		return Caller{}, err
@@ -81,18 +120,41 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 	return held.caller(), nil
 }
 
-// Recheck refuses a caller whose token was revoked, or whose project was
-// deleted, since it was authenticated. It lets an expired token pass, so that
-// a long transfer can finish.
+// Recheck refuses a caller whose credential was withdrawn, whose person was
+// removed, or whose token's project was deleted, since it was authenticated.
+// It lets an expired token pass, so that a long transfer can finish.
 func (a *Authority) Recheck(ctx context.Context, c Caller) error {
-	switch {
-	case c.isAdmin():
-		return nil
-	case !c.IsDemand():
-		return missingToken()
-	}
-	_, err := a.standingGrant(ctx, c.Actor.Token, c.ProjectUID)
+	_, err := a.refresh(ctx, c)
 	return err
+}
+
+// refresh returns the caller as it now stands.
+func (a *Authority) refresh(ctx context.Context, c Caller) (Caller, error) {
+	switch {
+	case c.IsDemand():
+		_, err := a.standingGrant(ctx, c.Actor.Token, c.ProjectUID)
+		return c, err
+	case c.credential == storedToken:
+		secret, err := a.journal.Secret(ctx, c.Actor.Token)
+		if err != nil {
+			return Caller{}, fmt.Errorf("look up token %q: %w", c.Actor.Token, err)
+		}
+		return a.holderOf(ctx, secret.Secret)
+	case c.credential == oidcJWT:
+		return a.currentPerson(ctx, c)
+	case c.credential == sshKey:
+		current, err := a.currentPerson(ctx, c)
+		if err != nil {
+			return Caller{}, err
+		}
+		if _, err := a.journal.PublicKey(ctx, c.Actor.Token); err != nil {
+			return Caller{}, keyFailure(err)
+		}
+		return current, nil
+	case c.isAdmin():
+		return c, nil
+	}
+	return Caller{}, missingToken()
 }
 
 // CurrentKeyID names the key that signs new tokens, which it replaces after 30 days.
@@ -100,9 +162,11 @@ func (a *Authority) CurrentKeyID(ctx context.Context) (string, error) {
 	return a.keys.current(ctx)
 }
 
-// RotateKey makes a new key sign from now on. Live tokens keep working.
-func (a *Authority) RotateKey(ctx context.Context) (id string, err error) {
-	return a.keys.rotate(ctx)
+// NextKey returns a new key, which signs from when the journal stores it. Live
+// tokens keep working.
+func (a *Authority) NextKey(ctx context.Context) (journal.SigningKey, error) {
+	keys, err := a.keys.load(ctx)
+	return a.keys.successor(keys), err
 }
 
 // grant is a token's row with its project's.
@@ -130,7 +194,7 @@ func (a *Authority) standingGrant(ctx context.Context, tokenID, projectUID strin
 	case !held.token.RevokedAt.IsZero():
 		return grant{}, a.unlessDemandClosed(ctx, held, held.revoked())
 	}
-	return held, nil
+	return held, a.checkGrantPerson(ctx, held)
 }
 
 // unlessDemandClosed replaces a refusal whose fix is a new token for the same

@@ -58,7 +58,7 @@ func TestAuthority_Sign_claims(t *testing.T) {
 	}
 
 	s.now = s.now.Add(time.Hour)
-	_, err = s.RotateKey(t.Context())
+	_, err = rotate(t.Context(), s.Authority)
 	check(t, err)
 	if again, err := s.replica().Sign(t.Context(), token); again != secret {
 		t.Errorf("signing the grant again gave another secret (%v)", err)
@@ -141,7 +141,7 @@ func TestAuthority_Authenticate_outageIsNoRefusal(t *testing.T) {
 	s := newServer(t)
 	_, underKnownKey := s.mint(time.Minute)
 	stale := s.replica()
-	_, err := s.RotateKey(t.Context())
+	_, err := rotate(t.Context(), s.Authority)
 	check(t, err)
 	_, underNewKey := s.mint(time.Minute)
 	check(t, s.journal.Close())

@@ -1,8 +1,9 @@
 package auth
 
 import (
+	"slices"
+
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // Action is a kind of thing that a caller asks to do.
@@ -13,55 +14,148 @@ const (
 	ReadProject Action = iota + 1
 	// WriteProject is pushing and committing.
 	WriteProject
-	// ManageProject covers its tokens, demands and settings, deletion and import.
+	// ManageProject covers its settings and members, deletion and import.
 	ManageProject
 	// CreateProject is making a project.
 	CreateProject
-	// ManageServer covers what belongs to no project, such as signing keys.
+	// ManageServer covers people, signing keys and the audit log.
 	ManageServer
+	// ManageDemands is minting and revoking a project's demand tokens, and closing demands.
+	ManageDemands
+	// ManageOrg covers an organisation's members, service tokens and deleted projects.
+	ManageOrg
+	// ManageAccount is seeing one person, and managing their tokens and keys.
+	ManageAccount
 )
 
-// Target is the project that an action is on. UID is empty when no live
-// project has the name, and both are empty for ManageServer.
-type Target struct{ Name, UID string }
+// Target is what an action is on. It is empty for ManageServer.
+type Target struct {
+	// Name is a project's or an organisation's.
+	Name string
+	// UID is empty when no live project has the name.
+	UID string
+	// Account is whom ManageAccount is on.
+	Account string
+}
 
 // Authorize returns nil if the caller may take the action, and otherwise a
-// *gitshelf.Error. A demand token gets the same refusal for every other
-// project, so it cannot tell which exist.
+// *gitshelf.Error, from which an outsider cannot tell whether the target
+// exists. It sees a person's memberships only through [Authority.Permit].
 func Authorize(c Caller, action Action, target Target) error {
 	switch {
+	case c.IsDelegated() && !c.delegation.allows(action, target):
+		return forbidden("a secret from git-lfs-authenticate is for one operation on one project").Fix("run the git command again, which gets the right one")
 	case c.isAdmin():
 		return nil
-	case !c.IsDemand():
-		return missingToken()
+	case c.IsDemand():
+		return authorizeDemand(c, action, target)
+	case c.isService():
+		return authorizeService(c, action, target)
+	case c.isPerson():
+		return authorizePerson(c, action, target)
+	}
+	return missingToken()
+}
+
+func (d *delegation) allows(action Action, target Target) bool {
+	return target.UID == d.ProjectUID && (action == ReadProject || action == WriteProject && d.Access == gitshelf.AccessWrite)
+}
+
+func authorizeDemand(c Caller, action Action, target Target) error {
+	switch {
 	case action != ReadProject && action != WriteProject:
-		return refusal.New(gitshelf.ErrForbidden, "a demand token cannot %s", action.phrase()).
-			Fix("use the admin token: set GITSHELF_TOKEN to the content of admin.token in the server's data folder")
+		return forbidden("a demand token cannot %s", action.phrase()).Fix(useAdminToken)
 	case target.UID != c.ProjectUID:
-		return refusal.New(gitshelf.ErrForbidden, "this token opens only the project %s", c.Project).
+		return forbidden("this token opens only the project %s", c.Project).
 			Fix("check the project's name, or get a token for that project: %s",
 				createCommand("ORG/NAME", c.Actor.Demand, action.access()))
 	case action == WriteProject && c.Access != gitshelf.AccessWrite:
-		return refusal.New(gitshelf.ErrForbidden, "this token may only read %s", c.Project).
+		return forbidden("this token may only read %s", c.Project).
 			Fix("get a token that may write: %s", createCommand(c.Project, c.Actor.Demand, gitshelf.AccessWrite))
 	}
 	return nil
 }
 
-func (a Action) access() gitshelf.Access {
-	if a == ReadProject {
-		return gitshelf.AccessRead
+func authorizeService(c Caller, action Action, target Target) error {
+	switch {
+	case !slices.Contains([]Action{ReadProject, WriteProject, CreateProject, ManageDemands}, action):
+		return forbidden("a service token cannot %s", action.phrase()).Fix("sign in as a person who may (gitshelf login URL), or " + useAdminToken)
+	case target.org() != c.Org:
+		return forbidden("this token opens only the organisation %s", c.Org).
+			Fix("check the project's name, or get a token for that organisation: %s", serviceTokenCommand("ORG"))
 	}
-	return gitshelf.AccessWrite
+	return nil
+}
+
+func authorizePerson(c Caller, action Action, target Target) error {
+	me := c.Account
+	if email := c.Actor.Person.Email; email != "" {
+		me = email
+	}
+	switch action {
+	case ReadProject, WriteProject, ManageProject, ManageDemands:
+		switch held := c.accessTo(target); {
+		case held == "":
+			return forbidden("there is no such project, or %s is no member of it", me).
+				Fix("check its name with gitshelf project list, or ask one of its admins to run: %s", memberCommand("ORG/NAME", me, action.access()))
+		case rank(held) < rank(action.access()):
+			return forbidden("%s has %s access to %.200s, and needs %s", me, held, target.Name, action.access()).
+				Fix("ask one of its admins to run: %s", memberCommand(target.Name, me, action.access()))
+		}
+		return nil
+	case CreateProject, ManageOrg:
+		if c.accessTo(Target{Name: target.Name}) == gitshelf.AccessAdmin {
+			return nil
+		}
+		return forbidden("only an admin of the organisation can %s", action.phrase()).
+			Fix("ask one to do it, or to run: %s", memberCommand("ORG", me, gitshelf.AccessAdmin))
+	case ManageAccount:
+		if target.Account == c.Account {
+			return nil
+		}
+		return forbidden("only an admin of the server can see or manage another person").Fix("name yourself as me, or " + useAdminToken)
+	}
+	return forbidden("only an admin of the server can %s", action.phrase()).Fix("ask one, or " + useAdminToken)
+}
+
+// accessTo is the highest access that the memberships give.
+func (c Caller) accessTo(target Target) (highest gitshelf.Access) {
+	scopes := target.scopes()
+	for _, member := range c.memberships {
+		if slices.Contains(scopes, member.Scope) && rank(member.Access) > rank(highest) {
+			highest = member.Access
+		}
+	}
+	return highest
+}
+
+func rank(access gitshelf.Access) int {
+	return slices.Index([]gitshelf.Access{gitshelf.AccessRead, gitshelf.AccessWrite, gitshelf.AccessAdmin}, access)
+}
+
+// access is the least that the action needs.
+func (a Action) access() gitshelf.Access {
+	switch a {
+	case ReadProject:
+		return gitshelf.AccessRead
+	case WriteProject:
+		return gitshelf.AccessWrite
+	}
+	return gitshelf.AccessAdmin
 }
 
 func (a Action) phrase() string {
 	switch a {
 	case ManageProject:
+		return "manage a project or its members"
+	case ManageDemands:
 		return "manage a project, its tokens or its demands"
 	case CreateProject:
 		return "create a project"
-	default:
-		return "manage the server"
+	case ManageOrg:
+		return "manage an organisation's members, service tokens or deleted projects"
+	case ManageAccount:
+		return "see or manage a person"
 	}
+	return "manage the server"
 }

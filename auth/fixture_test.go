@@ -2,6 +2,7 @@ package auth
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"path/filepath"
@@ -53,6 +54,14 @@ func (s *server) replica() *Authority {
 	authority, err := NewAuthority(s.t.Context(), s.cfg)
 	check(s.t, err)
 	return authority
+}
+
+func rotate(ctx context.Context, a *Authority) (id string, err error) {
+	key, err := a.NextKey(ctx)
+	if err != nil {
+		return "", err
+	}
+	return key.ID, a.journal.AddSigningKey(ctx, key)
 }
 
 func (s *server) append(write journal.Write) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	issuer   = "gitshelf"
-	audience = "gitshelf:demand"
+	ownIssuer = "gitshelf"
+	audience  = "gitshelf:demand"
 )
 
 // demandClaims tell a token's holder what it grants. The server trusts only
@@ -56,7 +56,7 @@ func claimsOf(token journal.Token, projectName string) demandClaims {
 	return demandClaims{
 		RegisteredClaims: jwt.RegisteredClaims{
 			ID:       token.ID,
-			Issuer:   issuer,
+			Issuer:   ownIssuer,
 			Audience: jwt.ClaimStrings{audience},
 			IssuedAt: jwt.NewNumericDate(token.CreatedAt),
 			// NewNumericDate drops the fraction, so this rounds up.
@@ -94,7 +94,7 @@ func (a *Authority) verify(ctx context.Context, secret string) (demandClaims, er
 		return demandClaims{}, keyErr
 	case errors.Is(err, jwt.ErrTokenMalformed):
 		return demandClaims{}, malformedToken()
-	case err != nil || claims.Issuer != issuer || !slices.Contains(claims.Audience, audience):
+	case err != nil || claims.Issuer != ownIssuer || !slices.Contains(claims.Audience, audience):
 		return demandClaims{}, foreignToken()
 	}
 	return claims, nil

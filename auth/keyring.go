@@ -58,16 +58,6 @@ func (r *keyring) current(ctx context.Context) (string, error) {
 	return keys[0].id, nil
 }
 
-func (r *keyring) rotate(ctx context.Context) (string, error) {
-	r.changing.Lock()
-	defer r.changing.Unlock()
-	keys, err := r.loadAndRetire(ctx)
-	if err != nil {
-		return "", err
-	}
-	return r.add(ctx, keys)
-}
-
 func (r *keyring) find(ctx context.Context, id string) (signingKey, error) {
 	if key, ok := r.cachedKey(id); ok {
 		return key, nil
@@ -82,7 +72,7 @@ func (r *keyring) find(ctx context.Context, id string) (signingKey, error) {
 	return signingKey{}, errUnknownKey
 }
 
-func (r *keyring) add(ctx context.Context, existing []signingKey) (string, error) {
+func (r *keyring) successor(existing []signingKey) journal.SigningKey {
 	key := journal.SigningKey{ID: rand.Text(), CreatedAt: r.now().UTC()}
 	// The new key must sort first even if the clock has stepped back.
 	if len(existing) > 0 && !key.CreatedAt.After(existing[0].createdAt) {
@@ -91,6 +81,11 @@ func (r *keyring) add(ctx context.Context, existing []signingKey) (string, error
 	seed := make([]byte, ed25519.SeedSize)
 	rand.Read(seed)
 	key.Sealed = r.sealer.Seal(sealPurpose(key.ID), seed)
+	return key
+}
+
+func (r *keyring) add(ctx context.Context, existing []signingKey) (string, error) {
+	key := r.successor(existing)
 	if err := r.journal.AddSigningKey(ctx, key); err != nil {
 		return "", fmt.Errorf("store a new signing key: %w", err)
 	}

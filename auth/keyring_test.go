@@ -28,11 +28,11 @@ func (s *server) expectKeys(want ...string) {
 	}
 }
 
-func TestAuthority_RotateKey_keepsLiveTokens(t *testing.T) {
+func TestAuthority_NextKey_keepsLiveTokens(t *testing.T) {
 	s := newServer(t)
 	s.now = s.now.Add(10 * 24 * time.Hour)
 	token, secret := s.mint(gitshelf.MaxTokenTTL)
-	newKey, err := s.RotateKey(t.Context())
+	newKey, err := rotate(t.Context(), s.Authority)
 	check(t, err)
 
 	s.now = token.ExpiresAt.Add(-1)
@@ -46,12 +46,12 @@ func TestAuthority_RotateKey_keepsLiveTokens(t *testing.T) {
 	expectRefusal(t, err, gitshelf.ErrConflict, "expired", "new token")
 }
 
-func TestAuthority_RotateKey_reachesReplicas(t *testing.T) {
+func TestAuthority_NextKey_reachesReplicas(t *testing.T) {
 	s := newServer(t)
 	old, _ := s.mint(time.Minute)
 	verifier, rotator := s.replica(), s.replica()
 	s.now = s.now.Add(-time.Minute) // A clock that stepped back must not undo the rotation.
-	newKey, err := rotator.RotateKey(t.Context())
+	newKey, err := rotate(t.Context(), rotator)
 	check(t, err)
 	s.expectKeys(newKey, old.KeyID)
 	_, secret := s.mint(time.Minute)

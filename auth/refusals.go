@@ -7,6 +7,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // Only a token whose signature holds gets a refusal that names its project or
@@ -24,11 +25,11 @@ func unauthenticated(format string, args ...any) refusal.Draft {
 
 func missingToken() error {
 	return unauthenticated("a token is required").
-		Fix("send one as git's password or as a Bearer token; to get one: %s", anyTokenCommand)
+		Fix("send one as git's password or as a Bearer token. A person runs gitshelf login URL; for a demand: %s", anyTokenCommand)
 }
 
 func malformedToken() error {
-	return unauthenticated("the token is neither this server's admin token nor a well-formed demand token").
+	return unauthenticated("the token is neither this server's admin token nor a well-formed token of another kind").
 		Fix("check that it was copied whole, or get a new one: %s", anyTokenCommand)
 }
 
@@ -60,3 +61,34 @@ func (g grant) projectDeleted() error {
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+const useAdminToken = "use the admin token: set GITSHELF_TOKEN to the content of admin.token in the server's data folder"
+
+func forbidden(format string, args ...any) refusal.Draft {
+	return refusal.New(gitshelf.ErrForbidden, format, args...)
+}
+
+func memberCommand(scope, person string, access gitshelf.Access) string {
+	return fmt.Sprintf("gitshelf member add %s --person %s --access %s", shell.Quote(scope), shell.Quote(person), access)
+}
+
+func serviceTokenCommand(org string) string { return "gitshelf service-token create " + org }
+
+func restoreCommand(account journal.Account) string { return "gitshelf person restore " + account.ID }
+
+func secretEnded(secret gitshelf.Secret, how string, when time.Time) error {
+	ended := unauthenticated("the token %s at %s", how, timestamp(when))
+	if secret.Org != "" {
+		return ended.Fix("have an admin of the organisation make a new one: %s", serviceTokenCommand(secret.Org))
+	}
+	return ended.Fix("sign in with gitshelf login URL, or have an admin make a new one: gitshelf person token create %s", secret.Account)
+}
+
+func otherIssuer(trusted string) error {
+	if trusted == "" {
+		return unauthenticated("this server does not know the token: it is the JWT of an identity provider, and the server trusts none").
+			Fix("use a personal token, or start the server with --oidc-issuer; for a demand: %s", anyTokenCommand)
+	}
+	return unauthenticated("the JWT's issuer is not %s", trusted).
+		Fix("sign in with gitshelf login URL; if the two differ only in spelling, start the server with the JWT's iss as --oidc-issuer")
+}

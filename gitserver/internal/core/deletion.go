@@ -19,7 +19,7 @@ func (s *Service) DeleteProject(ctx context.Context, call Call, name string) err
 	if err != nil {
 		return err
 	}
-	_, err = s.commit(ctx, write{call: call, project: project, decide: func(a *attempt) error {
+	_, err = s.commit(ctx, write{call: call, action: auth.ManageProject, project: project, decide: func(a *attempt) error {
 		a.Project.DeletedAt = a.Now
 		a.EmitProject(gitshelf.EventProjectDeleted)
 		return nil
@@ -38,8 +38,8 @@ func (s *Service) DeleteProject(ctx context.Context, call Call, name string) err
 func (s *Service) UndeleteProject(ctx context.Context, call Call, name, as string) (gitshelf.Project, error) {
 	name, as = strings.ToLower(name), strings.ToLower(cmp.Or(as, name))
 	err := cmp.Or(
-		auth.Authorize(call.Caller, auth.CreateProject, auth.Target{Name: name}),
-		auth.Authorize(call.Caller, auth.CreateProject, auth.Target{Name: as}),
+		s.permit(ctx, call, auth.ManageOrg, auth.Target{Name: name}),
+		s.permit(ctx, call, auth.ManageOrg, auth.Target{Name: as}),
 		checkProjectName(name), checkProjectName(as))
 	if err != nil {
 		return gitshelf.Project{}, err
@@ -69,7 +69,7 @@ func (s *Service) undelete(ctx context.Context, call Call, name, as string, key 
 	if err != nil {
 		return nil, err
 	}
-	return s.commit(ctx, write{call: call, project: project, onDeleted: true, idempotency: key, decide: func(a *attempt) error {
+	return s.commit(ctx, write{call: call, action: auth.ManageOrg, project: project, onDeleted: true, idempotency: key, decide: func(a *attempt) error {
 		if a.Project.DeletedAt.Before(a.Now.Add(-gitshelf.UndeleteWindow)) {
 			return gone
 		}

@@ -83,12 +83,12 @@ func (s *Service) Demand(ctx context.Context, call Call, name, id string) (view 
 // CloseDemand revokes a demand's tokens and hands its pending conflicts to a
 // person. Closing it again changes nothing.
 func (s *Service) CloseDemand(ctx context.Context, call Call, name, id string) (gitshelf.Demand, error) {
-	project, err := s.open(ctx, call, name, auth.ManageProject)
+	project, err := s.open(ctx, call, name, auth.ManageDemands)
 	if err != nil {
 		return gitshelf.Demand{}, err
 	}
 	_, err = s.commit(ctx, write{
-		call: call, project: project, idempotency: idempotent(call, "close "+project.UID, id),
+		call: call, action: auth.ManageDemands, project: project, idempotency: idempotent(call, "close "+project.UID, id),
 		decide: func(a *attempt) error { return s.closeDemand(ctx, a, id) },
 	})
 	if err != nil {

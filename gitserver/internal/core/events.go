@@ -58,7 +58,7 @@ func (s *Service) eventPage(ctx context.Context, project journal.Project, query 
 }
 
 // WatchEvents yields the matching events, and then each new one, until the
-// context ends, the token stops or the project is deleted.
+// context ends, the caller's access does or the project is deleted.
 func (s *Service) WatchEvents(ctx context.Context, call Call, name string, query gitshelf.EventQuery) (iter.Seq2[gitshelf.Event, error], error) {
 	project, err := s.openEvents(ctx, call, name, &query)
 	if err != nil {
@@ -96,7 +96,7 @@ func (s *Service) watch(ctx context.Context, call Call, uid string, query gitshe
 			return err
 		}
 		// After the read, so that nothing written after a revocation gets out.
-		if err := s.stillValid(ctx, call); err != nil {
+		if err := s.stillValid(ctx, call, project); err != nil {
 			return err
 		}
 		for _, event := range page.Events {
@@ -119,9 +119,9 @@ func (s *Service) watch(ctx context.Context, call Call, uid string, query gitshe
 	}
 }
 
-func (s *Service) stillValid(ctx context.Context, call Call) error {
+func (s *Service) stillValid(ctx context.Context, call Call, project journal.Project) error {
 	if !call.ExpiresAt.IsZero() && !s.now().Before(call.ExpiresAt) {
 		return refusal.New(gitshelf.ErrUnauthenticated, "the token has expired").Fix("resume with a new token, after the last event that you have")
 	}
-	return s.config.Authority.Recheck(ctx, call.Caller)
+	return s.stillPermitted(ctx, call, auth.ReadProject, project)
 }

@@ -17,6 +17,9 @@ import (
 // give the answer. No response is stored.
 type idempotency struct{ writeID, fingerprint string }
 
+var errKeyReused = refusal.New(gitshelf.ErrRefused, "that Idempotency-Key was used for a different request").
+	Fix("send a new key with each new request")
+
 // idempotent describes an operation, such as "close acme/app", and its arguments.
 func idempotent[Arguments any](call Call, operation string, arguments Arguments) idempotency {
 	if call.IdempotencyKey == "" {
@@ -42,8 +45,7 @@ func (s *Service) earlierResult(ctx context.Context, key idempotency) ([]gitshel
 	case err != nil:
 		return nil, err
 	case receipt.Fingerprint != key.fingerprint:
-		return nil, refusal.New(gitshelf.ErrRefused, "that Idempotency-Key was used for a different request").
-			Fix("send a new key with each new request")
+		return nil, errKeyReused
 	}
 	// Every answer comes from a write's first event.
 	events, _, err := s.journal.Events(ctx, receipt.ProjectUID, journal.EventQuery{After: receipt.FirstSeq - 1, Limit: 1})

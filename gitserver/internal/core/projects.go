@@ -18,13 +18,16 @@ func (s *Service) view(project gitshelf.Project) gitshelf.Project {
 	if s.config.PublicURL != "" && project.DeletedAt.IsZero() {
 		project.CloneURL = strings.TrimSuffix(s.config.PublicURL, "/") + "/" + project.Name + ".git"
 	}
+	if s.config.SSHURL != "" && project.DeletedAt.IsZero() {
+		project.SSHURL = strings.TrimSuffix(s.config.SSHURL, "/") + "/" + project.Name + ".git"
+	}
 	return project
 }
 
 // CreateProject makes a project, or returns the one of that name and kind.
 func (s *Service) CreateProject(ctx context.Context, call Call, request gitshelf.ProjectRequest) (_ gitshelf.Project, created bool, _ error) {
 	request.Name, request.Kind = strings.ToLower(request.Name), cmp.Or(request.Kind, gitshelf.KindShelf)
-	if err := auth.Authorize(call.Caller, auth.CreateProject, auth.Target{Name: request.Name}); err != nil {
+	if err := s.permit(ctx, call, auth.CreateProject, auth.Target{Name: request.Name}); err != nil {
 		return gitshelf.Project{}, false, err
 	}
 	if err := checkProjectName(request.Name); err != nil {
@@ -34,7 +37,7 @@ func (s *Service) CreateProject(ctx context.Context, call Call, request gitshelf
 		return gitshelf.Project{}, false, invalid("%.50q is no kind of project", request.Kind).Fix("use shelf or plain")
 	}
 	events, err := s.commit(ctx, write{
-		call: call,
+		call: call, action: auth.CreateProject,
 		project: journal.Project{Epoch: 1, Project: gitshelf.Project{
 			Name: request.Name, UID: uuid.NewString(), Kind: request.Kind, Authors: gitshelf.AuthorsEnforce, DefaultBranch: "main",
 		}},
@@ -75,33 +78,6 @@ func (s *Service) Project(ctx context.Context, call Call, name string) (gitshelf
 	return s.view(project.Project), nil
 }
 
-// Projects lists the live projects that the caller may read, or those that can
-// still be restored.
-func (s *Service) Projects(ctx context.Context, call Call, deleted bool, page Page) ([]gitshelf.Project, string, error) {
-	if call.IsDemand() && !deleted {
-		own, err := s.Project(ctx, call, call.Project)
-		return []gitshelf.Project{own}, "", err
-	}
-	if err := auth.Authorize(call.Caller, auth.ManageServer, auth.Target{}); err != nil {
-		return nil, "", err
-	}
-	var query journal.ProjectQuery
-	if deleted {
-		query.DeletedSince = s.now().Add(-gitshelf.UndeleteWindow)
-	}
-	// Deleted projects can share a name, so the cursor has the uid too.
-	query.AfterName, query.AfterUID, _ = strings.Cut(page.After, "@")
-	if query.AfterUID == "" && page.After != "" {
-		query.AfterUID = "~"
-	}
-	return listPage(page, func(limit int) ([]journal.Project, error) {
-		query.Limit = limit
-		return s.journal.Projects(ctx, query)
-	}, func(row journal.Project) (gitshelf.Project, string) {
-		return s.view(row.Project), row.Name + "@" + row.UID
-	})
-}
-
 // UpdateProject changes a project's settings.
 func (s *Service) UpdateProject(ctx context.Context, call Call, name string, settings gitshelf.ProjectSettings) (gitshelf.Project, error) {
 	project, err := s.open(ctx, call, name, auth.ManageProject)
@@ -111,7 +87,7 @@ func (s *Service) UpdateProject(ctx context.Context, call Call, name string, set
 	if settings.Authors != "" && settings.Authors != gitshelf.AuthorsEnforce && settings.Authors != gitshelf.AuthorsFlag {
 		return gitshelf.Project{}, invalid("%.50q is no author policy", settings.Authors).Fix("use enforce or flag")
 	}
-	_, err = s.commit(ctx, write{call: call, project: project, decide: func(a *attempt) error {
+	_, err = s.commit(ctx, write{call: call, action: auth.ManageProject, project: project, decide: func(a *attempt) error {
 		before := a.Project
 		a.Project.Authors = cmp.Or(settings.Authors, before.Authors)
 		a.Project.DefaultBranch = cmp.Or(settings.DefaultBranch, before.DefaultBranch)

@@ -36,7 +36,9 @@ type Config struct {
 	ReposDir  string
 	// PublicURL is the base of clone URLs, or "" if there is none.
 	PublicURL string
-	Limits    limits.Limits
+	// SSHURL is the base of SSH URLs, such as ssh://git@host:2222, or "".
+	SSHURL string
+	Limits limits.Limits
 	// ConflictGrace is how long a conflict stays pending.
 	ConflictGrace time.Duration
 	// CheckpointEvery is the number of events between checkpoints; zero picks one.
@@ -111,6 +113,19 @@ func (s *Service) whileOpen(ctx context.Context) (context.Context, context.Cance
 	return ctx, func() { detach(); cancel() }
 }
 
+func (s *Service) permit(ctx context.Context, call Call, action auth.Action, target auth.Target) error {
+	return s.config.Authority.Permit(ctx, call.Caller, action, target)
+}
+
+// stillPermitted refuses a caller who has lost the credential or the
+// membership that an operation began with.
+func (s *Service) stillPermitted(ctx context.Context, call Call, action auth.Action, project journal.Project) error {
+	if err := s.config.Authority.Recheck(ctx, call.Caller); err != nil {
+		return err
+	}
+	return s.permit(ctx, call, action, auth.Target{Name: project.Name, UID: project.UID})
+}
+
 // open finds a live project for a caller who may take the action on it.
 func (s *Service) open(ctx context.Context, call Call, name string, action auth.Action) (journal.Project, error) {
 	name = strings.ToLower(name)
@@ -123,7 +138,7 @@ func (s *Service) open(ctx context.Context, call Call, name string, action auth.
 		return project, err
 	}
 	// Before saying that it is missing, which not every caller may learn.
-	if denied := auth.Authorize(call.Caller, action, auth.Target{Name: name, UID: project.UID}); denied != nil {
+	if denied := s.permit(ctx, call, action, auth.Target{Name: name, UID: project.UID}); denied != nil {
 		return journal.Project{}, denied
 	}
 	switch {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -17,11 +15,15 @@ import (
 
 // CreateToken grants a demand access to a project, and opens the demand if it is new.
 func (s *Service) CreateToken(ctx context.Context, call Call, name string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
-	project, err := s.open(ctx, call, name, auth.ManageProject)
+	project, err := s.open(ctx, call, name, auth.ManageDemands)
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
+	asked := request.TTL.Truncate(time.Millisecond)
 	if request, err = cleanTokenRequest(request, project.Kind); err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	if err := s.config.Authority.CheckPerson(ctx, request.Person); err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
 	keyID, err := s.config.Authority.CurrentKeyID(ctx)
@@ -29,11 +31,15 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 		return gitshelf.IssuedToken{}, err
 	}
 	events, err := s.commit(ctx, write{
-		call: call, project: project, idempotency: idempotent(call, "token "+project.UID, request),
+		call: call, action: auth.ManageDemands, project: project, idempotency: idempotent(call, "token "+project.UID, request),
 		decide: func(a *attempt) error {
+			expiresAt, err := expiry(call, a.Now, asked, gitshelf.DefaultTokenTTL)
+			if err != nil {
+				return err
+			}
 			grant := gitshelf.Token{
-				ID: uuid.Must(uuid.NewV7()).String(), Demand: request.Demand, Person: request.Person, Agent: request.Agent,
-				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: a.Now.Add(request.TTL),
+				ID: newID(), Demand: request.Demand, Person: request.Person, Agent: request.Agent,
+				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: expiresAt,
 			}
 			a.Tokens = append(a.Tokens, journal.Token{Token: grant, ProjectUID: project.UID, KeyID: keyID})
 			a.Emit(gitshelf.Event{Type: gitshelf.EventTokenCreated, Grant: &grant})
@@ -45,6 +51,9 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 	}
 	// Signing the stored row gives a repeated request the same secret.
 	token, err := s.journal.Token(ctx, events[0].Grant.ID)
+	if err == nil {
+		err = checkOutlives(call, token.ExpiresAt)
+	}
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
@@ -68,7 +77,7 @@ func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ git
 
 // Tokens lists a project's live tokens, or all of them.
 func (s *Service) Tokens(ctx context.Context, call Call, name, demand string, all bool, page Page) ([]gitshelf.Token, string, error) {
-	project, err := s.open(ctx, call, name, auth.ManageProject)
+	project, err := s.open(ctx, call, name, auth.ManageDemands)
 	if err != nil {
 		return nil, "", err
 	}
@@ -84,11 +93,11 @@ func (s *Service) Tokens(ctx context.Context, call Call, name, demand string, al
 
 // RevokeToken stops a token. Revoking it again changes nothing.
 func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) error {
-	project, err := s.open(ctx, call, name, auth.ManageProject)
+	project, err := s.open(ctx, call, name, auth.ManageDemands)
 	if err != nil {
 		return err
 	}
-	_, err = s.commit(ctx, write{call: call, project: project, decide: func(a *attempt) error {
+	_, err = s.commit(ctx, write{call: call, action: auth.ManageDemands, project: project, decide: func(a *attempt) error {
 		token, err := s.journal.Token(ctx, id)
 		if errors.Is(err, journal.ErrNotFound) || err == nil && token.ProjectUID != project.UID {
 			// The id is not repeated, as someone may have given the secret.
@@ -103,12 +112,4 @@ func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) e
 		return err
 	}})
 	return err
-}
-
-// RotateSigningKey makes a new key sign from now on.
-func (s *Service) RotateSigningKey(ctx context.Context, call Call) (string, error) {
-	if err := auth.Authorize(call.Caller, auth.ManageServer, auth.Target{}); err != nil {
-		return "", err
-	}
-	return s.config.Authority.RotateKey(ctx)
 }

@@ -23,6 +23,7 @@ const (
 
 var (
 	projectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}/[a-z0-9][a-z0-9._-]{0,99}$`)
+	orgName     = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 	demandID    = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
 )
 
@@ -41,6 +42,13 @@ func checkProjectName(name string) error {
 		return invalid("the organisation name api is taken by the server's own routes").Fix("choose another organisation name")
 	}
 	return nil
+}
+
+func checkOrgName(org string) error {
+	if !orgName.MatchString(org) {
+		return invalid("%.100q is no organisation's name", org).Fix("give what its projects' names have before the slash, such as acme")
+	}
+	return checkProjectName(org + "/project")
 }
 
 // checkDemandID holds an id to what can name its folder on any system.
@@ -72,12 +80,16 @@ func cleanPerson(person gitshelf.Person) (gitshelf.Person, error) {
 			return person, err
 		}
 	}
-	local, domain, _ := strings.Cut(person.Email, "@")
-	if person.Name == "" || local == "" || domain == "" || strings.ContainsFunc(person.Email, unicode.IsSpace) {
+	if person.Name == "" || !isEmail(person.Email) {
 		return person, invalid("a person needs a name and an email address").
 			Fix(`give both, such as {"name": "Your Name", "email": "you@example.com"}, or leave the person out`)
 	}
 	return person, nil
+}
+
+func isEmail(text string) bool {
+	local, domain, _ := strings.Cut(text, "@")
+	return local != "" && domain != "" && !strings.ContainsFunc(text, unicode.IsSpace) && checkLabel("email", text) == nil
 }
 
 func validPath(path string) bool {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/draft"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
@@ -29,6 +31,9 @@ var errUnknownOutcome = errors.New("the outcome of the write is unknown")
 // write is a change to one project.
 type write struct {
 	call Call
+	// action is what the caller must still be allowed when the write is stored.
+	// It is auth.WriteProject when zero.
+	action auth.Action
 	// project is the row as the caller found it. With Seq 0 the write creates it.
 	project journal.Project
 	// onDeleted lets the write find its project deleted.
@@ -80,8 +85,11 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 		}
 	}
 	// After reading the sequence number, so that no write follows its token's revocation.
-	if err := s.config.Authority.Recheck(ctx, w.call.Caller); w.call.Actor.Token != "" && err != nil {
-		return nil, err
+	// The server's own writes have no token.
+	if w.call.Actor.Token != "" {
+		if err := s.stillPermitted(ctx, w.call, cmp.Or(w.action, auth.WriteProject), project); err != nil {
+			return nil, err
+		}
 	}
 	if !project.DeletedAt.IsZero() && !w.onDeleted {
 		return nil, errNoProject(project.Name)

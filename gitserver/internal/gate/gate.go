@@ -30,11 +30,27 @@ func (g *Gate) Admit(r *http.Request, continuing bool) (auth.Caller, error) {
 		return auth.Caller{}, err
 	}
 	RecordOf(r.Context()).Actor = caller.Actor
-	// A platform's whole backend shares the admin token.
-	if caller.Owner() == auth.Admin().Owner() {
-		return caller, nil
+	return caller, g.spend(caller, continuing)
+}
+
+// AdmitLFS authenticates a request for large files, and alone takes a secret
+// from git-lfs-authenticate. It leaves Spend to its caller, since one git
+// command may move thousands of objects.
+func (g *Gate) AdmitLFS(r *http.Request) (auth.Caller, error) {
+	caller, err := g.authority.AuthenticateLFS(r.Context(), secretOf(r))
+	RecordOf(r.Context()).Actor = caller.Actor
+	return caller, err
+}
+
+// Spend counts one command against the rate of the caller's credential.
+func (g *Gate) Spend(caller auth.Caller) error { return g.spend(caller, false) }
+
+func (g *Gate) spend(caller auth.Caller, continuing bool) error {
+	// A platform's whole backend shares the admin token or a service token.
+	if caller.Owner() == auth.Admin().Owner() || caller.Org != "" {
+		return nil
 	}
-	return caller, g.rates.spend(caller.Actor.Token, continuing)
+	return g.rates.spend(caller.Actor.Token, continuing)
 }
 
 func secretOf(r *http.Request) string {

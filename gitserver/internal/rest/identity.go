@@ -12,6 +12,15 @@ import (
 )
 
 func (a *API) identityRoutes() {
+	login := huma.Operation{
+		Method: http.MethodGet, Path: "/login", OperationID: "login-info",
+		Summary:  "Show how to sign in",
+		Security: []map[string][]string{{}}, // no token needed
+	}
+	a.describe(&login)
+	huma.Register(a.huma, login, func(context.Context, *nothing) (*answer[gitshelf.LoginInfo], error) {
+		return reply(a.service.LoginInfo(), nil)
+	})
 	route(a, huma.Operation{
 		Method: http.MethodGet, Path: "/whoami", OperationID: "whoami",
 		Summary: "Show what the server makes of the token",

@@ -21,14 +21,14 @@ func newDocument() *huma.OpenAPI {
 		Info: &huma.Info{
 			Title:       "gitshelf",
 			Version:     "1",
-			Description: "Projects, tokens, events and files of a gitshelf server.",
+			Description: "Projects, people, tokens, events and files of a gitshelf server.",
 		},
 		Servers:  []*huma.Server{{URL: wire.Prefix}},
 		Security: []map[string][]string{{bearerScheme: {}}},
 		Components: &huma.Components{
 			Schemas: schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{
-				bearerScheme: {Type: "http", Scheme: "bearer", Description: "The admin token or a demand token"},
+				bearerScheme: {Type: "http", Scheme: "bearer", Description: "The admin token, a personal, service or demand token, or a JWT of the identity provider"},
 			},
 		},
 	}

@@ -2,7 +2,11 @@ package rest
 
 import "github.com/gitshelf/gitshelf/gitserver/internal/core"
 
-const projectPath = "/projects/{org}/{name}"
+const (
+	projectPath = "/projects/{org}/{name}"
+	orgPath     = "/orgs/{org}"
+	personPath  = "/people/{person}"
+)
 
 // ProjectParams are the parameters of projectPath. huma reads only exported
 // embedded types.
@@ -12,6 +16,20 @@ type ProjectParams struct {
 }
 
 func (p ProjectParams) project() string { return p.Org + "/" + p.Name }
+
+func (p ProjectParams) scope() core.Scope { return core.Scope{Org: p.Org, Project: p.Name} }
+
+// OrgParam is the parameter of orgPath.
+type OrgParam struct {
+	Org string `path:"org" example:"acme"`
+}
+
+func (p OrgParam) scope() core.Scope { return core.Scope{Org: p.Org} }
+
+// PersonParam is the parameter of personPath.
+type PersonParam struct {
+	Person string `path:"person" example:"me" doc:"An account id, an email address or me"`
+}
 
 // LimitParam bounds a page.
 type LimitParam struct {

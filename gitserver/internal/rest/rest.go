@@ -74,6 +74,12 @@ func New(config Config) *API {
 	a.attentionRoutes()
 	a.contentRoutes()
 	a.commitRoutes()
+	a.peopleRoutes()
+	a.personalTokenRoutes()
+	a.serviceTokenRoutes()
+	a.keyRoutes()
+	a.orgMemberRoutes()
+	a.projectMemberRoutes()
 	a.documentRoutes()
 	return a
 }

@@ -3,6 +3,8 @@ package rest
 import (
 	"context"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -58,10 +60,15 @@ func parseTTL(text string) (time.Duration, error) {
 		return 0, nil
 	}
 	ttl, err := time.ParseDuration(text)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		var count uint64
+		count, err = strconv.ParseUint(days, 10, 16)
+		ttl = time.Duration(count) * 24 * time.Hour
+	}
 	// Zero would be taken for the default.
 	if err != nil || ttl == 0 {
 		return 0, refusal.New(gitshelf.ErrInvalid, "ttl is not a duration above zero").
-			Fix(`give a number and a unit, such as "90s", "15m" or "24h"`)
+			Fix(`give a number and a unit, such as "90s", "15m", "24h" or "30d"`)
 	}
 	return ttl, nil
 }

@@ -1,0 +1,110 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// currentPerson returns c as its account now stands.
+func (a *Authority) currentPerson(ctx context.Context, c Caller) (Caller, error) {
+	account, err := a.journal.Account(ctx, c.Account)
+	if err != nil {
+		return Caller{}, fmt.Errorf("look up account %q: %w", c.Account, err)
+	}
+	return a.asPerson(c, account)
+}
+
+func (a *Authority) asPerson(c Caller, account journal.Account) (Caller, error) {
+	if !account.RemovedAt.IsZero() {
+		return Caller{}, unauthenticated("%s was removed from this server at %s", account.Name, timestamp(account.RemovedAt)).
+			Fix("ask an admin to let you back in: %s", restoreCommand(account))
+	}
+	// A JWT has groups of its own. Other credentials get those last seen.
+	if c.credential == oidcJWT {
+		account.Groups = c.Groups
+	}
+	c.Account, c.Actor.Person, c.Groups = account.ID, account.Person(), account.Groups
+	c.Admin, c.Access = a.IsAdmin(account.Account), ""
+	if c.Admin {
+		c.Access = gitshelf.AccessAdmin
+	}
+	return c, nil
+}
+
+// Permit is [Authorize] for a caller as it now stands: for a person, it first
+// reads the credential, the account and the memberships that bear on the target.
+func (a *Authority) Permit(ctx context.Context, c Caller, action Action, target Target) (err error) {
+	if c.isPerson() {
+		if c, err = a.refresh(ctx, c); err != nil {
+			return err
+		}
+		if scopes := target.scopes(); len(scopes) > 0 && !c.Admin {
+			if c.memberships, err = a.journal.Members(ctx, journal.MemberQuery{Scopes: scopes, Principals: c.Principals()}); err != nil {
+				return fmt.Errorf("look up memberships: %w", err)
+			}
+		}
+	}
+	return Authorize(c, action, target)
+}
+
+func (t Target) org() string {
+	org, _, _ := strings.Cut(t.Name, "/")
+	return org
+}
+
+func (t Target) scopes() (scopes []journal.Scope) {
+	if t.Name != "" {
+		scopes = append(scopes, journal.Scope{Org: t.org()})
+	}
+	if t.UID != "" {
+		scopes = append(scopes, journal.Scope{ProjectUID: t.UID})
+	}
+	return scopes
+}
+
+// CheckPerson refuses a new demand token in the name of someone who was removed.
+func (a *Authority) CheckPerson(ctx context.Context, person gitshelf.Person) error {
+	named, err := a.accountsNamed(ctx, person)
+	if err != nil || !allRemoved(named) {
+		return err
+	}
+	return forbidden("%s was removed from this server, so no token can be minted in their name", person.Name).
+		Fix("name another person, or have an admin let them back in: %s", restoreCommand(named[0]))
+}
+
+// checkGrantPerson refuses a demand token whose person was removed. It stays
+// refused when they are let back in.
+func (a *Authority) checkGrantPerson(ctx context.Context, held grant) error {
+	named, err := a.accountsNamed(ctx, held.token.Person)
+	removedSince := func(account journal.Account) bool { return account.LastRemovedAt.After(held.token.CreatedAt) }
+	if err != nil || !allRemoved(named) && !slices.ContainsFunc(named, removedSince) {
+		return err
+	}
+	return unauthenticated("the token was minted for %s, who was removed from this server", held.token.Person.Name).
+		Fix("%s --person 'NAME <EMAIL>'", held.renewal())
+}
+
+// accountsNamed matches by id, and when that finds nobody, by verified email.
+func (a *Authority) accountsNamed(ctx context.Context, person gitshelf.Person) ([]journal.Account, error) {
+	if person.ID == "" && person.Email == "" {
+		return nil, nil
+	}
+	found, err := a.journal.FindAccounts(ctx, person.ID, person.Email)
+	if err != nil {
+		return nil, fmt.Errorf("look up a token's person: %w", err)
+	}
+	otherID := func(account journal.Account) bool { return account.ID != person.ID && account.Subject != person.ID }
+	if byID := slices.DeleteFunc(slices.Clone(found), otherID); person.ID != "" && len(byID) > 0 {
+		return byID, nil
+	}
+	return found, nil
+}
+
+func allRemoved(accounts []journal.Account) bool {
+	return len(accounts) > 0 && !slices.ContainsFunc(accounts, func(account journal.Account) bool { return account.RemovedAt.IsZero() })
+}

@@ -1,0 +1,146 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Holder names a person, for personal tokens, or an organisation, for service tokens.
+type Holder struct{ Person, Org string }
+
+// openHolder returns the change that managing the holder's tokens is. Its
+// target has the account, or the organisation as its name.
+func (s *Service) openHolder(ctx context.Context, call Call, holder Holder) (change, error) {
+	if holder.Org != "" {
+		scope, err := s.openScope(ctx, call, Scope{Org: holder.Org})
+		return change{call: call, action: scope.action, target: scope.target}, err
+	}
+	account, err := s.openAccount(ctx, call, holder.Person)
+	return change{call: call, action: auth.ManageAccount, target: auth.Target{Account: account.ID}}, err
+}
+
+// CreateSecret mints a personal or service token. A zero ttl is the default.
+func (s *Service) CreateSecret(ctx context.Context, call Call, holder Holder, name string, ttl time.Duration) (gitshelf.IssuedToken, error) {
+	mint, err := s.openHolder(ctx, call, holder)
+	if err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	secret := gitshelf.Secret{Name: cmp.Or(strings.TrimSpace(name), "unnamed"), Account: mint.target.Account, Org: mint.target.Name}
+	if err := cmp.Or(checkCredentialName(secret.Name), checkSecretTTL(ttl)); err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	// With the key as the nonce, a repeat gets the same value, though only its hash is stored.
+	nonce := cmp.Or(call.IdempotencyKey, rand.Text())
+	mint.idempotency = idempotent(call, "secret "+ttl.String(), secret)
+	mint.decide = func(c *journal.Change) (err error) {
+		secret.ID, secret.CreatedAt = newID(), c.Event.Time
+		if secret.ExpiresAt, err = expiry(call, c.Event.Time, ttl.Truncate(time.Millisecond), gitshelf.DefaultSecretTTL); err != nil {
+			return err
+		}
+		_, hash, err := s.config.Authority.SecretValue(ctx, secret, nonce)
+		c.Secrets, c.Event.Type, c.Event.Secret = []journal.Secret{{Secret: secret, Hash: hash}}, gitshelf.EventSecretCreated, &secret
+		return cmp.Or(err, s.checkPresent(ctx, secret.Account))
+	}
+	event, err := s.record(ctx, mint)
+	if err == nil {
+		// A repeat may come under a token that ends sooner than the first one did.
+		err = checkOutlives(call, event.Secret.ExpiresAt)
+	}
+	if err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	value, _, err := s.config.Authority.SecretValue(ctx, *event.Secret, nonce)
+	return gitshelf.IssuedToken{ID: event.Secret.ID, Token: value, ExpiresAt: event.Secret.ExpiresAt}, err
+}
+
+// checkPresent refuses a new credential for a removed person.
+func (s *Service) checkPresent(ctx context.Context, accountID string) error {
+	if accountID == "" {
+		return nil
+	}
+	account, err := s.journal.Account(ctx, accountID)
+	if err == nil && isRemoved(account) {
+		return errRemoved(account)
+	}
+	return err
+}
+
+func checkCredentialName(name string) error {
+	if checkLabel("name", name) != nil {
+		return invalid("that name cannot be shown in a list").Fix("give name as one line of up to %d characters, without < or >", maxLabel)
+	}
+	return nil
+}
+
+func checkSecretTTL(ttl time.Duration) error {
+	if ttl != 0 && (ttl < time.Second || ttl > gitshelf.MaxSecretTTL) {
+		return invalid("a token cannot last %s", ttl).Fix("give a ttl from 1s to 365d, or leave it out for 90d")
+	}
+	return nil
+}
+
+// expiry is when a new token ends. The default is cut to what the caller may
+// mint, but a ttl that was asked for is kept or refused.
+func expiry(call Call, now time.Time, asked, fallback time.Duration) (time.Time, error) {
+	expiresAt := now.Add(cmp.Or(asked, fallback))
+	err := checkOutlives(call, expiresAt)
+	if err != nil && asked == 0 {
+		return call.MintsUntil(), nil
+	}
+	return expiresAt, err
+}
+
+func checkOutlives(call Call, expiresAt time.Time) error {
+	if until := call.MintsUntil(); !until.IsZero() && expiresAt.After(until) {
+		return refusal.New(gitshelf.ErrForbidden, "a token cannot mint one that outlives it, and this one expires at %s", until.Format(time.RFC3339)).
+			Fix("leave the ttl out or give a shorter one; for a longer one, sign in through the identity provider or ask an admin")
+	}
+	return nil
+}
+
+// Secrets lists a holder's live tokens, or all of them.
+func (s *Service) Secrets(ctx context.Context, call Call, holder Holder, all bool) (secrets []gitshelf.Secret, _ error) {
+	opened, err := s.openHolder(ctx, call, holder)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.journal.Secrets(ctx, opened.target.Account, opened.target.Name)
+	for _, row := range rows {
+		if all || row.RevokedAt.IsZero() && s.now().Before(row.ExpiresAt) {
+			secrets = append(secrets, row.Secret)
+		}
+	}
+	return secrets, err
+}
+
+// RevokeSecret stops a token. Revoking it again changes nothing.
+func (s *Service) RevokeSecret(ctx context.Context, call Call, holder Holder, id string) error {
+	revoke, err := s.openHolder(ctx, call, holder)
+	if err != nil {
+		return err
+	}
+	revoke.decide = func(c *journal.Change) error {
+		secret, err := s.journal.Secret(ctx, id)
+		if errors.Is(err, journal.ErrNotFound) || err == nil && (secret.Account != revoke.target.Account || secret.Org != revoke.target.Name) {
+			// The id is not repeated, as someone may have given the value.
+			return refusal.New(gitshelf.ErrNotFound, "that person or organisation has no token with that id").
+				Fix("give the token's id, not its value; the list of their tokens shows it")
+		}
+		if err == nil && secret.RevokedAt.IsZero() {
+			secret.RevokedAt = c.Event.Time
+			c.Secrets, c.Event.Type, c.Event.Secret = []journal.Secret{secret}, gitshelf.EventSecretRevoked, &secret.Secret
+		}
+		return err
+	}
+	_, err = s.record(ctx, revoke)
+	return err
+}
