@@ -1,6 +1,7 @@
 package lfs_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -118,6 +119,25 @@ func missingObject(t *testing.T, p project) {
 	p.repo(t, p.reader).Refused("git lfs push --object-id origin "+oid, "clone", p.site.CloneURL(p.Name), ".")
 	author.Git("lfs", "push", "--object-id", "origin", oid)
 	expectFile(t, p.clone(t, p.reader), "a.dat", "late")
+}
+
+func TestGitLFS_manyFilesStayUnderTheRate(t *testing.T) {
+	const files = 250
+	s := onFolder(t, testbed.Options{Flags: []string{"--token-rate", "1", "--token-burst", "30"}})
+	p := s.project("acme/app", gitshelf.KindPlain)
+	author := p.clone(t, p.writer)
+	for i := range files {
+		author.Write(fmt.Sprint(i, ".dat"), fmt.Sprint("file ", i))
+	}
+	author.Commit("Add many files")
+	author.Git("push", "origin", "HEAD:main")
+	other := p.clone(t, p.reader)
+	for i := range files {
+		expectFile(t, other, fmt.Sprint(i, ".dat"), fmt.Sprint("file ", i))
+	}
+	if strings.Contains(s.Log(), "status=429") {
+		t.Error("a request was throttled")
+	}
 }
 
 // front returns a proxy to the server that shows each request to watch.

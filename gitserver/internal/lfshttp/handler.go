@@ -66,7 +66,10 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		return errNoRoute
 	}
 	gate.RecordOf(r.Context()).Route = found.Pattern
-	caller, err := h.Gate.Admit(r, found.perObject)
+	caller, err := h.Gate.AdmitLFS(r)
+	if err == nil && !found.perObject {
+		err = h.Gate.Spend(caller)
+	}
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,13 @@ type links struct {
 }
 
 // linksFor leaves credentials to git-lfs, which asks git's helper again when a
-// token has been rotated.
+// token has been rotated. A caller that came by SSH has no helper to ask.
 func (h *handler) linksFor(x exchange) links {
-	return links{endpoint: baseURL(x.request, h.PublicURL) + x.endpoint}
+	own := links{endpoint: baseURL(x.request, h.PublicURL) + x.endpoint}
+	if x.call.IsDelegated() {
+		own.header.Authorization = x.request.Header.Get("Authorization")
+	}
+	return own
 }
 
 func (l links) to(path string) action { return action{Href: l.endpoint + "/" + path, Header: l.header} }
