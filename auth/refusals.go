@@ -81,7 +81,7 @@ func secretEnded(secret gitshelf.Secret, how string, when time.Time) error {
 	if secret.Org != "" {
 		return ended.Fix("have an admin of the organisation make a new one: %s", serviceTokenCommand(secret.Org))
 	}
-	return ended.Fix("sign in with gitshelf login URL, or have an admin make a new one: gitshelf person token create %s", secret.Account)
+	return ended.Fix("sign in with gitshelf login URL, or have an admin make a new one: gitshelf person token create --person %s", secret.Account)
 }
 
 func otherIssuer(trusted string) error {

@@ -11,11 +11,18 @@ import (
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
+const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB"
+
 // posts has a request for each POST, and where the route takes a body, a
 // different one that must not pass under the same key.
 var posts = map[string]struct{ project, body, different string }{
 	"/projects":                        {"", `{"name": "acme/new"}`, `{"name": "acme/newer"}`},
 	"/signing-keys/rotate":             {},
+	"/people":                          {"", `{"name": "New", "email": "new@example.com"}`, `{"name": "New", "email": "newer@example.com"}`},
+	"/people/{person}/restore":         {},
+	"/people/{person}/tokens":          {"", `{"ttl": "1d"}`, `{"ttl": "2d"}`},
+	"/people/{person}/keys":            {"", `{"key": "` + publicKey + `"}`, `{"name": "other", "key": "` + publicKey + `"}`},
+	"/orgs/{org}/tokens":               {"", `{"name": "a"}`, `{"name": "b"}`},
 	anyProject + "/undelete":           {project: "acme/deleted"},
 	anyProject + "/demands/{id}/close": {project: servertest.Project},
 	anyProject + "/tokens":             {servertest.Project, `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
@@ -33,27 +40,29 @@ func TestIdempotencyKey_everyPost(t *testing.T) {
 	if err := s.DeleteProject(t.Context(), "acme/deleted"); err != nil {
 		t.Fatal(err)
 	}
+	s.Do(t, admin, "POST", wire.Prefix+"/people", `{"name": "P", "email": "p@example.com"}`)
+	// The list of projects shows each one's seq.
+	written := func(t *testing.T) string {
+		return s.Do(t, admin, "GET", wire.Prefix+"/projects", "").Body + s.Do(t, admin, "GET", wire.Prefix+"/audit", "").Body
+	}
 	for _, route := range documentedRoutes(t, s) {
 		pattern, isPost := strings.CutPrefix(route, "POST ")
 		if !isPost {
 			continue
 		}
 		t.Run(pattern, func(t *testing.T) {
-			if pattern == "/signing-keys/rotate" {
-				t.Skip("a rotation is no project's write, so it has no receipt and a repeat rotates again")
-			}
 			post, listed := posts[pattern]
 			if !listed {
 				t.Fatal("missing from the table")
 			}
 			send := func(body string) servertest.Answer {
-				path := strings.NewReplacer("{org}/{name}", post.project, "{id}", "work").Replace(pattern)
+				path := strings.NewReplacer("{org}/{name}", post.project, "{id}", "work", "{org}", "acme", "{person}", "p@example.com").Replace(pattern)
 				request := s.Request(t, admin, "POST", wire.Prefix+path, strings.NewReader(body))
 				request.Header.Set(wire.IdempotencyKeyHeader, "key for "+pattern)
 				return s.Send(t, request)
 			}
 			first := send(post.body)
-			before := s.Do(t, admin, "GET", wire.Prefix+"/projects", "") // it shows each project's seq
+			before := written(t)
 			again := send(post.body)
 			if first.Status >= 300 || again.Status >= 300 || again.Body != first.Body {
 				t.Errorf("first %d %s\nagain %d %s", first.Status, first.Body, again.Status, again.Body)
@@ -63,8 +72,8 @@ func TestIdempotencyKey_everyPost(t *testing.T) {
 					t.Errorf("another body under the key got %d %s", answer.Status, answer.Body)
 				}
 			}
-			if after := s.Do(t, admin, "GET", wire.Prefix+"/projects", ""); after.Body != before.Body {
-				t.Errorf("a repeat wrote something:\n%s%s", before.Body, after.Body)
+			if after := written(t); after != before {
+				t.Errorf("a repeat wrote something:\n%s%s", before, after)
 			}
 		})
 	}

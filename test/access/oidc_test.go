@@ -1,0 +1,91 @@
+package access
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/oidctest"
+	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestOIDC_claims(t *testing.T) {
+	idp := oidctest.StartTLS(t)
+	w := worldOf(t, idp, "--ca-file", idp.CAFile, "--oidc-groups-claim", "realm.roles", "--oidc-admin", "Boss@example.com,sub:root")
+	w.grant(app, "invited", gitshelf.AccessRead)
+	must(w.API.SetMember(t.Context(), app, client.Grantee{Group: "dev"}, gitshelf.AccessRead))
+	for _, step := range []struct {
+		what, name string
+		claims     oidctest.Claims
+		status     int
+	}{
+		{"an unverified invitee", "invited", oidctest.Claims{"sub": "early", "email_verified": false}, 403},
+		{"the invitee, verified as text", "invited", oidctest.Claims{"email_verified": "true"}, 200},
+		{"a second subject with that email", "invited", oidctest.Claims{"sub": "late"}, 403},
+		{"the invitee with a new email", "invited", oidctest.Claims{"email": "new@example.com"}, 200},
+		{"an ID token", "invited", oidctest.Claims{"aud": oidctest.ClientID}, 200},
+		{"another audience", "invited", oidctest.Claims{"aud": "other"}, 401},
+		{"another issuer", "invited", oidctest.Claims{"iss": idp.URL + "/other"}, 401},
+		{"expired", "invited", oidctest.Claims{"exp": time.Now().Unix() - 1}, 401},
+		{"no subject", "invited", oidctest.Claims{"sub": ""}, 401},
+		{"an unverified admin", "boss", oidctest.Claims{"email_verified": "false"}, 403},
+		{"an admin by email", "boss", nil, 200},
+		{"an admin by subject", "other", oidctest.Claims{"sub": "root"}, 200},
+		{"a nested group", "dev", oidctest.Claims{"realm": oidctest.Claims{"roles": []string{"dev"}}}, 200},
+		{"a group in another claim", "dev", oidctest.Claims{"groups": []string{"dev"}}, 403},
+	} {
+		w.expect(step.what, idp.MintWith(user(step.name), step.claims), step.status)
+	}
+}
+
+func TestOIDC_personalTokenHasTheGroupsLastSeen(t *testing.T) {
+	w := newWorld(t)
+	must(w.API.SetMember(t.Context(), "acme", client.Grantee{Group: "dev"}, gitshelf.AccessRead))
+	older := w.idp.MintWith(user("p", "dev"), oidctest.Claims{"iat": time.Now().Unix() - 60})
+	token := must(w.Client(older).CreatePersonalToken(t.Context(), wire.Me, client.SecretRequest{TTL: gitshelf.MaxSecretTTL})).Token
+	w.expect("in the group", token, 200)
+	w.whoami(w.idp.Mint(user("p")))
+	w.whoami(older)
+	w.expect("out of it", token, 403)
+}
+
+func TestOIDC_rotationAndOutage(t *testing.T) {
+	idp := oidctest.Start(t)
+	idp.Down()
+	w := worldOf(t, idp)
+	personal, first := w.member("p", app, gitshelf.AccessRead), idp.Mint(user("p"))
+	w.expect("a JWT before any keys", first, 503)
+	w.expect("a personal token", personal, 200)
+	w.expect("a demand token", w.Mint(app, gitshelf.TokenRequest{Demand: "d"}).Token, 200)
+	idp.Up()
+	testbed.Eventually(t, "the JWT works", func() bool { return w.do(first, "GET", wire.Prefix+"/whoami", "").status == http.StatusOK })
+
+	idp.RotateKeys()
+	second := idp.Mint(user("p"))
+	w.expect("a new key, at the first try", second, 200)
+	w.expect("the old key", first, 200)
+
+	forged := oidctest.Start(t).MintWith(user("p"), oidctest.Claims{"iss": idp.URL})
+	before := idp.Hits(oidctest.KeysPath)
+	var burst sync.WaitGroup
+	for range 50 {
+		burst.Go(func() { w.expect("an unpublished key", forged, 401) })
+	}
+	burst.Wait()
+	if fetches := idp.Hits(oidctest.KeysPath) - before; fetches > 10 {
+		t.Errorf("50 requests made %d fetches", fetches)
+	}
+
+	idp.Down()
+	idp.RotateKeys()
+	w.expect("a key that could not be fetched", idp.Mint(user("p")), 503)
+	w.expect("a cached key", second, 200)
+	if strings.Contains(w.Log(), first) || strings.Contains(w.Log(), personal) {
+		t.Error("the log holds a token")
+	}
+}

@@ -1,0 +1,132 @@
+// Package access tests who may do what, against the real server.
+package access
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/oidctest"
+	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+const app = "acme/app"
+
+// world is a server with one shelf, and the provider that it trusts.
+type world struct {
+	*testbed.Server
+	t   *testing.T
+	idp *oidctest.Provider
+}
+
+func newWorld(t *testing.T, flags ...string) world {
+	return worldOf(t, oidctest.Start(t), flags...)
+}
+
+func worldOf(t *testing.T, idp *oidctest.Provider, flags ...string) world {
+	w := world{t: t, idp: idp, Server: testbed.Start(t, testbed.Options{Flags: append(idp.Flags(), flags...)})}
+	w.Create(app, gitshelf.KindShelf)
+	return w
+}
+
+// must is for setup that no test expects to fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (w world) ok(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w world) refused(err error, code gitshelf.Code, text string) {
+	w.t.Helper()
+	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
+		w.t.Errorf("got %v, want %s with %q", err, code, text)
+	}
+}
+
+func user(name string, groups ...string) oidctest.User {
+	return oidctest.User{Subject: "sub-" + name, Name: name, Email: name + "@example.com", Verified: true, Groups: groups}
+}
+
+// person adds name@example.com and returns a personal token.
+func (w world) person(name string) string {
+	account := must(w.API.AddPerson(w.t.Context(), gitshelf.AccountRequest{Name: name, Email: name + "@example.com"}))
+	return must(w.API.CreatePersonalToken(w.t.Context(), account.ID, client.SecretRequest{})).Token
+}
+
+func (w world) grant(scope, name string, access gitshelf.Access) {
+	must(w.API.SetMember(w.t.Context(), scope, client.Grantee{Person: name + "@example.com"}, access))
+}
+
+func (w world) member(name, scope string, access gitshelf.Access) string {
+	w.grant(scope, name, access)
+	return w.person(name)
+}
+
+func (w world) service(org string) string {
+	return must(w.API.CreateServiceToken(w.t.Context(), org, client.SecretRequest{})).Token
+}
+
+func newPublicKey() string {
+	public, _, _ := ed25519.GenerateKey(nil)
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public)))))
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (w world) do(token, method, path, body string) answer {
+	request := must(http.NewRequestWithContext(w.t.Context(), method, w.URL+path, strings.NewReader(body)))
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if _, service, isGit := strings.Cut(path, ".git/git-"); isGit {
+		request.Header.Set("Content-Type", "application/x-git-"+service+"-request")
+	}
+	response, err := http.DefaultClient.Do(request)
+	w.ok(err)
+	defer func() { _ = response.Body.Close() }()
+	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+}
+
+// expect checks the status with which a token reads the shelf.
+func (w world) expect(what, token string, status int) {
+	w.t.Helper()
+	if got := w.do(token, "GET", wire.Prefix+"/projects/"+app, ""); got.status != status {
+		w.t.Errorf("%s: got %d %s, want %d", what, got.status, got.body, status)
+	}
+}
+
+func decode[Body any](w world, got answer) (body Body) {
+	w.t.Helper()
+	if err := json.Unmarshal([]byte(got.body), &body); err != nil || got.status != http.StatusOK {
+		w.t.Fatalf("got %d %s", got.status, got.body)
+	}
+	return body
+}
+
+func (w world) whoami(token string) gitshelf.Identity {
+	w.t.Helper()
+	return decode[gitshelf.Identity](w, w.do(token, "GET", wire.Prefix+"/whoami", ""))
+}
