@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
@@ -27,7 +28,7 @@ type Server struct {
 	journal journal.Journal
 	service *core.Service
 	handler http.Handler
-	ssh     sshTransport
+	ssh     *sshd.Server
 
 	// draining ends at Drain, and closing at Close.
 	draining, closing     context.Context
@@ -47,6 +48,9 @@ type Server struct {
 func Open(ctx context.Context, config Config) (*Server, error) {
 	config, err := config.withDefaults()
 	if err != nil {
+		return nil, err
+	}
+	if config.SSHURL, err = cleanSSHURL(config.SSHURL); err != nil {
 		return nil, err
 	}
 	s := &Server{}
@@ -87,7 +91,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	metrics := newMetrics(runner)
 	s.service, err = core.New(ctx, core.Config{
 		Journal: s.journal, Blobs: blobs, Authority: authority,
-		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL,
+		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
 		Log: config.Logger, Metrics: metrics.registry, Now: time.Now,
 	})
@@ -100,8 +104,8 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		gate: gate.New(authority, limits.Limits(config.Limits)),
 		log:  accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
-	s.handler = s.newHandler(shared)
-	return s.prepareSSH(shared)
+	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
+	return nil
 }
 
 // transportParts are what HTTP and SSH share.
@@ -120,9 +124,9 @@ type transportParts struct {
 // transfers short.
 func (s *Server) Handler() http.Handler { return s.handler }
 
-// Drain says that the server is about to stop: /readyz answers 503, and live
-// streams and watches end. All else is still served. Call it before
-// [http.Server.Shutdown], which would otherwise wait for the streams.
+// Drain says that the server is about to stop: /readyz answers 503, live streams
+// and watches end, and SSH takes no new command. All else is still served. Call
+// it before [http.Server.Shutdown], which would otherwise wait for the streams.
 func (s *Server) Drain() { s.startDrain() }
 
 // Close cancels the requests in flight, waits for them, and releases the data

@@ -33,11 +33,9 @@ func listen(s *settings, log *slog.Logger) (*endpoint, error) {
 			return nil, err
 		}
 	}
-	listener, err := net.ListenTCP("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is in use, perhaps by another server\nfix: stop that program, or choose another port with --listen", address)
-	} else if err != nil {
-		return nil, fmt.Errorf("%w\nfix: choose an address of this machine and a port above 1023 with --listen", err)
+	listener, err := listenTCP(address, "--listen")
+	if err != nil {
+		return nil, err
 	}
 
 	host, port := localHost(address), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
@@ -49,6 +47,16 @@ func listen(s *settings, log *slog.Logger) (*endpoint, error) {
 		tls:      &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: pair.certificate},
 		url:      secureURL(pair.current.Leaf, host, port, s.server.PublicURL),
 	}, nil
+}
+
+func listenTCP(address *net.TCPAddr, flag string) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use, perhaps by another server\nfix: stop that program, or choose another port with %s", address, flag)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w\nfix: choose an address of this machine and a port above 1023 with %s", err, flag)
+	}
+	return listener, nil
 }
 
 // resolve refuses an address on which tokens would travel in the clear.

@@ -58,6 +58,12 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 
 	config := s.server
 	config.PublicURL, config.Logger = cmp.Or(config.PublicURL, socket.url), log
+	sshSocket, err := listenSSH(s, config.PublicURL)
+	if err != nil {
+		return err
+	}
+	defer sshSocket.close()
+	config.SSHURL = sshSocket.url
 	// The start is short, and a signal in the middle of it is no failure.
 	starting := context.WithoutCancel(ctx)
 	server, err := gitserver.Open(starting, config)
@@ -69,6 +75,10 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 	if err != nil {
 		return err
 	}
+	greeting := newWelcome(s, config.PublicURL, projects)
+	if greeting.ssh, err = sshSocket.announce(starting, server, log); err != nil {
+		return err
+	}
 
 	urlFile := filepath.Join(config.DataDir, datadir.URLFile)
 	if err := durable.WriteFile(urlFile, []byte(socket.url+"\n"), 0o600); err != nil {
@@ -78,8 +88,8 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 	defer func() { _ = os.Remove(urlFile) }()
 
 	log.Info("serving", "url", config.PublicURL, "listen", socket.listener.Addr().String(), "data", config.DataDir)
-	newWelcome(s, config.PublicURL, projects).print(stdout)
-	return serveHTTP(ctx, server, socket, s.drainTimeout, log)
+	greeting.print(stdout)
+	return serveAndDrain(ctx, server, socket, sshSocket, s.drainTimeout, log)
 }
 
 // ensureProjects creates the absent ones as shelves.
@@ -99,7 +109,7 @@ func ensureProjects(ctx context.Context, server *gitserver.Server, names []strin
 	return projects, nil
 }
 
-func serveHTTP(ctx context.Context, server *gitserver.Server, socket *endpoint, drainTimeout time.Duration, log *slog.Logger) error {
+func serveAndDrain(ctx context.Context, server *gitserver.Server, socket *endpoint, sshSocket sshEndpoint, drainTimeout time.Duration, log *slog.Logger) error {
 	web := &http.Server{
 		Handler:           server.Handler(),
 		TLSConfig:         socket.tls,
@@ -110,7 +120,13 @@ func serveHTTP(ctx context.Context, server *gitserver.Server, socket *endpoint, 
 	}
 	// Closing the connections cancels what outlasts the drain.
 	defer func() { _ = web.Close() }()
-	failed := make(chan error, 1)
+	failed, sshEnded := make(chan error, 2), make(chan struct{})
+	go func() {
+		defer close(sshEnded)
+		if err := sshSocket.serve(server); err != nil {
+			failed <- err
+		}
+	}()
 	go func() {
 		if socket.tls != nil {
 			failed <- web.ServeTLS(socket.listener, "", "")
@@ -128,7 +144,12 @@ func serveHTTP(ctx context.Context, server *gitserver.Server, socket *endpoint, 
 	server.Drain()
 	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if err := web.Shutdown(patience); err != nil {
+	_ = web.Shutdown(patience) // it fails when patience ends
+	select {
+	case <-sshEnded:
+	case <-patience.Done():
+	}
+	if patience.Err() != nil {
 		log.Warn("cancelling the requests that outlasted --drain-timeout")
 	}
 	return nil
