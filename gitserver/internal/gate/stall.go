@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -36,7 +37,7 @@ func (b *guardedBody) Read(p []byte) (n int, err error) {
 	}
 	_ = b.control.SetReadDeadline(time.Now().Add(b.stall))
 	n, b.end = b.ReadCloser.Read(p)
-	if b.end == nil || b.end == io.EOF {
+	if b.end == nil || errors.Is(b.end, io.EOF) {
 		// net/http goes on reading to notice a hang-up, and would take a
 		// deadline that passes while the handler works for one.
 		_ = b.control.SetReadDeadline(time.Time{})
