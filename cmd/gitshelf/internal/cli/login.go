@@ -56,7 +56,7 @@ refreshes the login by itself. URL defaults to GITSHELF_URL, then the current lo
 	})
 }
 
-func (l loggingIn) run(ctx context.Context) error {
+func (l *loggingIn) run(ctx context.Context) error {
 	server := l.flow.Server
 	previous, _ := l.logins.Find(server)
 	fresh, err := l.obtain(ctx, previous)
@@ -80,7 +80,7 @@ func (l loggingIn) run(ctx context.Context) error {
 }
 
 // obtain returns a credential that is not yet checked.
-func (l loggingIn) obtain(ctx context.Context, previous login.Login) (_ login.Login, err error) {
+func (l *loggingIn) obtain(ctx context.Context, previous login.Login) (_ login.Login, err error) {
 	server := l.flow.Server
 	if err := login.CheckPrivate(server, l.flow.AllowHTTP); err != nil {
 		return login.Login{}, err
@@ -120,7 +120,7 @@ func askLoginInfo(ctx context.Context, server *url.URL, roots trust.Roots) (gits
 	return api.LoginInfo(ctx)
 }
 
-func (l loggingIn) configureGit(ctx context.Context, previous login.Login) error {
+func (l *loggingIn) configureGit(ctx context.Context, previous login.Login) error {
 	git, server := usergit.New(l.stderr), l.flow.Server
 	if previous.Server != "" {
 		if err := git.UninstallLogin(ctx, previous); err != nil {
@@ -137,7 +137,7 @@ func (l loggingIn) configureGit(ctx context.Context, previous login.Login) error
 	return l.store.NoteGitCAFile(ctx, server, added)
 }
 
-func (l loggingIn) explain(fresh login.Login, identity gitshelf.Identity) {
+func (l *loggingIn) explain(fresh login.Login, identity gitshelf.Identity) {
 	l.notice("Logged in to %s as %s.", fresh.Server, describeCaller(identity))
 	l.notice("Git now uses this login there: git clone %s/%s.git", fresh.Server, cmp.Or(identity.Project, "ORG/NAME"))
 	if fresh.Grant.RefreshToken == "" && !identity.ExpiresAt.IsZero() {

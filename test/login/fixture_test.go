@@ -1,0 +1,200 @@
+// Package login logs in with the real binary at a real OpenID provider, and then
+// uses real git, all over HTTPS under a private certificate authority.
+package login
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/oidctest"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+var developer = oidctest.User{
+	Subject: "u1", Name: "Test Developer", Email: "developer@example.com", Verified: true, Groups: []string{"engineering"},
+}
+
+// platform is an issuer, and a server whose shelf acme/app the developer's group may write.
+type platform struct {
+	*testbed.Server
+	t      *testing.T
+	issuer *oidctest.Provider
+	admin  *client.Client
+}
+
+func newPlatform(t *testing.T) platform {
+	t.Parallel()
+	return startPlatform(t, true)
+}
+
+func startPlatform(t *testing.T, withOIDC bool) platform {
+	p := platform{t: t, issuer: oidctest.StartTLS(t)}
+	// Every httptest server has the certificate that is in the issuer's CA file.
+	web := httptest.NewTLSServer(nil)
+	defer web.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(web.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	keyFile := filepath.Join(t.TempDir(), "key.pem")
+	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+
+	flags := []string{"--project", "acme/app", "--tls-cert", p.issuer.CAFile, "--tls-key", keyFile, "--ca-file", p.issuer.CAFile}
+	if withOIDC {
+		flags = append(flags, p.issuer.Flags()...)
+	}
+	p.Server = testbed.Start(t, testbed.Options{Flags: flags})
+	p.admin, err = client.New(client.Config{URL: p.URL, Token: testbed.AdminToken, HTTPClient: web.Client()})
+	must(t, err)
+	_, err = p.admin.SetMember(t.Context(), "acme", client.Grantee{Group: "engineering"}, gitshelf.AccessWrite)
+	must(t, err)
+	return p
+}
+
+// personalToken adds a person who may write in acme.
+func (p platform) personalToken(email string) gitshelf.IssuedToken {
+	ctx := p.t.Context()
+	_, err := p.admin.AddPerson(ctx, gitshelf.AccountRequest{Name: "Test Author", Email: email})
+	must(p.t, err)
+	_, err = p.admin.SetMember(ctx, "acme", client.Grantee{Person: email}, gitshelf.AccessWrite)
+	must(p.t, err)
+	token, err := p.admin.CreatePersonalToken(ctx, email, client.SecretRequest{})
+	must(p.t, err)
+	return token
+}
+
+// laptop is the developer's own machine, where no variable names a server or an authority.
+type laptop struct {
+	*testbed.Repo
+	t      *testing.T
+	server string
+	issuer *oidctest.Provider
+	// visit is what the person does with an address of the issuer that a command prints.
+	visit func(page string) error
+}
+
+func (p platform) laptop() *laptop {
+	l := &laptop{Repo: testbed.NewRepo(p.t), t: p.t, server: p.URL, issuer: p.issuer}
+	l.visit = func(page string) error { return l.issuer.Approve(page, developer) }
+	l.Env = append(l.Env, "XDG_CONFIG_HOME="+filepath.Join(l.Home, "my config"))
+	l.Git("config", "--global", "user.email", developer.Email)
+	return l
+}
+
+// loggedIn returns a laptop after a login and a plain clone.
+func (p platform) loggedIn() *laptop {
+	l := p.laptop()
+	l.succeed(l.login(p.URL))
+	l.Git("clone", "--quiet", p.CloneURL("acme/app"), ".")
+	return l
+}
+
+// login is the command as typed on a machine with a browser, which notes the page that it is given.
+func (l *laptop) login(args ...string) *exec.Cmd {
+	browser := filepath.Join(l.Home, "my browser")
+	must(l.t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
+	return with(l.gitshelf(append([]string{"login"}, args...)...), "BROWSER="+browser, "GITSHELF_CA_FILE="+l.issuer.CAFile)
+}
+
+func (l *laptop) gitshelf(args ...string) *exec.Cmd { return l.Command("gitshelf", args...) }
+
+func with(cmd *exec.Cmd, variables ...string) *exec.Cmd {
+	cmd.Env = slices.Concat(cmd.Env, variables)
+	return cmd
+}
+
+func fed(cmd *exec.Cmd, input string) *exec.Cmd {
+	cmd.Stdin = strings.NewReader(input)
+	return cmd
+}
+
+// run returns stderr, then stdout.
+func (l *laptop) run(cmd *exec.Cmd) (string, error) {
+	l.t.Helper()
+	var notices, results bytes.Buffer
+	cmd.Stdout = &results
+	stderr, err := cmd.StderrPipe()
+	must(l.t, err)
+	must(l.t, cmd.Start())
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		notices.WriteString(lines.Text() + "\n")
+		if page := strings.TrimSpace(lines.Text()); strings.HasPrefix(page, l.issuer.URL) {
+			if err := l.visit(page); err != nil {
+				l.t.Errorf("visit %s: %v", page, err)
+				_ = cmd.Process.Kill()
+			}
+		}
+	}
+	err = cmd.Wait()
+	return notices.String() + results.String(), err
+}
+
+func (l *laptop) succeed(cmd *exec.Cmd, want ...string) string {
+	l.t.Helper()
+	output, err := l.run(cmd)
+	if err != nil {
+		l.t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+	contains(l.t, output, want...)
+	return output
+}
+
+func (l *laptop) fail(cmd *exec.Cmd, want ...string) string {
+	l.t.Helper()
+	output, err := l.run(cmd)
+	if err == nil {
+		l.t.Fatalf("%s should have failed:\n%s", cmd, output)
+	}
+	contains(l.t, output, want...)
+	return output
+}
+
+func (l *laptop) loginsFile() string {
+	found, err := filepath.Glob(filepath.Join(l.Home, "my config", "gitshelf", "logins.json"))
+	must(l.t, err)
+	return append(found, filepath.Join(l.Home, "Library", "Application Support", "gitshelf", "logins.json"))[0]
+}
+
+// password returns what git would send to the server.
+func (l *laptop) password() string {
+	l.t.Helper()
+	answer := l.succeed(fed(l.Command("git", "credential", "fill"), "url="+l.server+"\n"), "password=")
+	_, password, _ := strings.Cut(answer, "password=")
+	return strings.TrimSpace(password)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func contains(t *testing.T, output string, want ...string) {
+	t.Helper()
+	for _, part := range want {
+		if !strings.Contains(output, part) {
+			t.Fatalf("%q is missing from:\n%s", part, output)
+		}
+	}
+}
+
+func lacks(t *testing.T, output string, unwanted ...string) {
+	t.Helper()
+	for _, part := range unwanted {
+		if strings.Contains(output, part) {
+			t.Fatalf("%q should not be in:\n%s", part, output)
+		}
+	}
+}
