@@ -59,7 +59,7 @@ func (s *Server) FetchStream(ctx context.Context, call core.Call, project string
 	// Each request of protocol v2 stands alone, so nothing is held between them.
 	for in := bufio.NewReader(peer); ; {
 		request, err := nextRequest(peer, in)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -3,6 +3,7 @@ package protocol
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -22,7 +23,7 @@ func (s *Server) PushStream(ctx context.Context, call core.Call, project, agent 
 	}
 	in := bufio.NewReader(peer)
 	// git runs its pre-push hook now, in which git-lfs may upload gigabytes.
-	if err := await(peer, in); err != nil && err != io.EOF {
+	if err := await(peer, in); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	request, err := ReadPushRequest(in)
@@ -31,7 +32,7 @@ func (s *Server) PushStream(ctx context.Context, call core.Call, project, agent 
 	}
 	if slices.ContainsFunc(request.Commands, func(c push.Command) bool { return !c.New.IsZero() }) {
 		// git sends no byte of the pack until it has found every delta.
-		if err := await(peer, in); err != nil && err != io.EOF {
+		if err := await(peer, in); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 	}

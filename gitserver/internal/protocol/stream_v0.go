@@ -3,6 +3,7 @@ package protocol
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -51,7 +52,7 @@ func relay(ctx context.Context, in *bufio.Reader, toGit io.Writer, answered <-ch
 		}
 	}
 	awaitGit() // the advertisement
-	if _, err := in.Peek(1); err == io.EOF {
+	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 		_, err = io.WriteString(toGit, flushPacket) // the client wanted only the refs
 		return err
 	}
