@@ -37,7 +37,7 @@ func TestAccessLog_oneLineForEachRequest(t *testing.T) {
 	}
 	want := []requestLine{
 		{"INFO", "request", "GET", path, route, "fix", "", token.ID, 200},
-		{"INFO", "request", "DELETE", path, route, "fix", "a demand token cannot manage a project, its tokens or its demands", token.ID, 403},
+		{"INFO", "request", "DELETE", path, route, "fix", "a demand token cannot manage a project or its members", token.ID, 403},
 		{"DEBUG", "request", "GET", "/healthz", "/healthz", "", "", "", 200},
 	}
 	if len(got) != len(want) {

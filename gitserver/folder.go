@@ -22,7 +22,6 @@ import (
 
 // The names in the data folder, beside those in package datadir.
 const (
-	lockFile      = "lock"
 	masterKeyFile = "master.key"
 	journalFile   = "journal.db"
 	blobsFolder   = "blobs"
@@ -48,7 +47,7 @@ func claimFolder(dir string) (*dataFolder, error) {
 	folder := &dataFolder{dir: dir}
 	err := durable.MkdirAll(dir, 0o700)
 	if err == nil {
-		folder.lock, err = os.OpenFile(folder.path(lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+		folder.lock, err = os.OpenFile(folder.path(datadir.LockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the data folder: %w\nfix: choose a folder that this user can write to, with --data", err)

@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// LockFile is locked for as long as a server runs on the folder.
+	LockFile = "lock"
 	// AdminTokenFile holds the admin token, unless the server was given one.
 	AdminTokenFile = "admin.token"
 	// URLFile holds the URL at which this machine reaches the running server.

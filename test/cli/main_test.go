@@ -4,16 +4,13 @@ package cli
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 const moduleRoot = "../.."
@@ -28,33 +25,15 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 // build returns a folder with both programs. Its name needs quoting in a shell.
 func build(t *testing.T) string {
 	bin := filepath.Join(t.TempDir(), "it's my bin")
-	args := []string{"build", "-buildvcs=false", "-o", bin + "/"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	cmd := exec.Command("go", append(args, "./cmd/gitshelf", "./cmd/gitshelf-sandbox")...)
-	cmd.Dir = moduleRoot
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, output)
-	}
-	if err := noteSources(); err != nil {
+	if err := os.CopyFS(bin, os.DirFS(testbed.InstrumentedBin(t))); err != nil {
 		t.Fatal(err)
 	}
 	return bin
-}
-
-// noteSources makes go test's cache depend on the programs' sources: it
-// records the folders that a test reads, but not what a child process does.
-func noteSources() error {
-	return filepath.WalkDir(moduleRoot, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && path != moduleRoot && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
 }
 
 func setUp(env *testscript.Env, bin string) error {

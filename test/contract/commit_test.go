@@ -110,15 +110,15 @@ func TestCommit_refusals(t *testing.T) {
 			request gitshelf.CommitRequest
 			code    gitshelf.Code
 		}{
-			"no message":         {gitshelf.CommitRequest{Files: []gitshelf.FileEdit{edit("rules/a.md", "a")}}, gitshelf.ErrInvalid},
-			"no files":           {change(""), gitshelf.ErrInvalid},
-			"dot segments":       {change("", edit("rules/../../a.md", "a")), gitshelf.ErrInvalid},
-			"one path twice":     {change("", edit("rules/a.md", "a"), edit("rules/a.md", "b")), gitshelf.ErrInvalid},
-			"write and delete":   {change("", gitshelf.FileEdit{Path: "rules/README.md", Content: []byte("a"), Delete: true}), gitshelf.ErrInvalid},
-			"unknown base":       {change(strings.Repeat("1", 40), edit("rules/a.md", "a")), gitshelf.ErrNotFound},
-			"outside the layout": {change("", edit("src/main.go", "a")), gitshelf.ErrRefused},
-			"a clash of case":    {change("", edit("rules/readme.md", "a")), gitshelf.ErrRefused},
-			"a large file":       {change("", gitshelf.FileEdit{Path: "index/big.txt", Content: make([]byte, 5<<20+1)}), gitshelf.ErrTooLarge},
+			"no message":                             {gitshelf.CommitRequest{Files: []gitshelf.FileEdit{edit("rules/a.md", "a")}}, gitshelf.ErrInvalid},
+			"no files":                               {change(""), gitshelf.ErrInvalid},
+			"dot segments":                           {change("", edit("rules/../../a.md", "a")), gitshelf.ErrInvalid},
+			"one path twice":                         {change("", edit("rules/a.md", "a"), edit("rules/a.md", "b")), gitshelf.ErrInvalid},
+			"write and delete":                       {change("", gitshelf.FileEdit{Path: "rules/README.md", Content: []byte("a"), Delete: true}), gitshelf.ErrInvalid},
+			"unknown base":                           {change(strings.Repeat("1", 40), edit("rules/a.md", "a")), gitshelf.ErrNotFound},
+			"outside the layout":                     {change("", edit("src/main.go", "a")), gitshelf.ErrRefused},
+			"a clash of case":                        {change("", edit("rules/readme.md", "a")), gitshelf.ErrRefused},
+			"a file too large that cannot go to LFS": {change("", gitshelf.FileEdit{Path: "index/MANIFEST.md", Content: make([]byte, 5<<20+1)}), gitshelf.ErrTooLarge},
 		} {
 			f.refused(what, failure(f.repo.Commit(f.Context(), app, c.request)), c.code)
 		}

@@ -76,6 +76,37 @@ var refusalCases = map[string]refusalCase{
 	"climbing link":  {arrange: runs("ln -s ../../x memory/link; ln -s ../rules memory/good"), says: "symlink", after: has("!memory/link", "memory/good")},
 	"chained link":   {arrange: runs("ln -s .. memory/up; ln -s up/../x memory/link"), says: "symlink", after: has("!memory/link", "memory/up")},
 	"link into .git": {arrange: runs("ln -s ../.git/config memory/link"), says: "symlink", after: has("!memory/link")},
+	"odd pointer":    {arrange: saves("memory/a.png", "version https://git-lfs.github.com/spec/v1\r\noid sha256:"+strings.Repeat("a", 64)+"\r\nsize 1\r\n"), says: "plain form", after: has("!memory/a.png", "memory/fine.md")},
+	"CRLF as text": {arrange: func(_ project, a *testbed.Repo) []string {
+		a.Save("memory/a.txt", "a\r\n")
+		a.Shell("echo '*.txt text' >memory/.gitattributes", "git add memory/.gitattributes", "git commit -qm Text")
+		return nil
+	}, says: "CRLF", after: func(t *testing.T, fresh, _ *testbed.Repo) { equal(t, "the file", fresh.Read("memory/a.txt"), "a\n") }},
+	"ident":                    {arrange: saves("memory/.gitattributes", "*.md ident"), says: "rewritten at checkout", after: has("memory/fine.md")},
+	"tag named HEAD":           {arrange: pushesTo("refs/tags/HEAD"), says: "for another"},
+	"branch that shadows main": {arrange: pushesTo("refs/heads/refs/heads/main"), says: "for another"},
+	"a branch that is not checked out": {says: "symlink", after: has("memory/fine.md", "!memory/private.md"), arrange: func(p project, a *testbed.Repo) []string {
+		runs("git switch -qc topic; ln -s /etc/hostname memory/link")(p, a)
+		a.Git("switch", "main")
+		a.Save("memory/private.md", "not to be pushed")
+		return []string{"push", "origin", "topic:main"}
+	}},
+	"author, with another's branch merged": {says: "this token writes for", arrange: func(p project, a *testbed.Repo) []string {
+		other := p.admin()
+		other.Git("config", "author.email", "other@example.com")
+		other.Save("memory/side.md", "side")
+		other.Git("push", "origin", "HEAD:refs/heads/side")
+		other.Git("reset", "--hard", "HEAD~")
+		other.Save("memory/landed.md", "landed")
+		other.Git("push")
+		a.Git("pull")
+		a.Git("config", "author.email", "wrong@example.com")
+		a.Save("memory/mine.md", "mine")
+		a.Git("merge", "--no-edit", "origin/side")
+		return nil
+	}, after: func(t *testing.T, fresh, _ *testbed.Repo) {
+		equal(t, "the authors", fresh.Git("log", "--full-history", "--no-merges", "--format=%ae", "--", "memory/side.md", "memory/landed.md"), "other@example.com\nother@example.com")
+	}},
 	"server's ref":   {arrange: pushesTo("refs/gitshelf/kept/x"), says: "belong to the server"},
 	"other ref":      {arrange: pushesTo("refs/replace/x"), says: "only branches, tags and notes"},
 	"tag named main": {arrange: pushesTo("refs/tags/main"), says: "mistaken for"},

@@ -140,6 +140,9 @@ func TestLanding_warnsOfAnAmend(t *testing.T) {
 	a.Git("commit", "--amend", "-m", "Amended")
 	contains(t, a.Git("push", "--force"), "warning: this push leaves out "+landed[:12])
 	equal(t, "the file from before the amend", p.admin().Read("memory/a.md"), "a")
+	a.Write("memory/b.md", "reworded")
+	a.Git("commit", "--all", "--amend", "--no-edit")
+	contains(t, a.Refused("conflict", "push"), "not by amending")
 }
 
 func TestLanding_overwritesAnEditedManifest(t *testing.T) {

@@ -35,7 +35,8 @@ func TestPlain_goSourceClonesBackIdentical(t *testing.T) {
 	b.Git("fsck", "--strict")
 }
 
-// The modules that this project builds with hold real Markdown of every style.
+// The module cache holds real Markdown of every style. Where it has fewer than
+// 2,000 files, some go in more than once.
 func TestShelf_takesRealMarkdown(t *testing.T) {
 	testbed.Slow(t)
 	const documents = 2000

@@ -54,9 +54,9 @@ func TestLFS_refusalsNameAFixThatWorks(t *testing.T) {
 		}, "raw bytes", "memory/old/a.dat", small},
 		"pattern-over-a-manifest": {func(p project, a *testbed.Repo) []string {
 			a.Git("lfs", "install", "--local")
-			a.Git("-C", "memory", "lfs", "track", "assets/*.*[a-r]")
-			return saves("memory/assets/a.raw.d", small)(p, a)
-		}, "manifests as text", "memory/assets/a.raw.d", small},
+			a.Git("-C", "memory", "lfs", "track", "assets/**")
+			return saves("memory/assets/a.dat", small)(p, a)
+		}, "writes it as text", "memory/assets/a.dat", small},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -110,3 +110,25 @@ func TestShelf_aRefusedLargePushLeavesNoBlob(t *testing.T) {
 	a.Refused("fit nowhere", "push")
 	nothingIsLeft(p)
 }
+
+func TestLimits_holdForTheMergedTree(t *testing.T) {
+	p := start(t, gitshelf.KindShelf, "--max-tree-entries", "100")
+	a, b, c := p.agent("a"), p.agent("b"), p.agent("c")
+	for i := range 60 {
+		a.Write(fmt.Sprint("memory/a", i), "")
+		b.Write(fmt.Sprint("memory/b", i), "")
+	}
+	a.Commit("Sixty")
+	b.Commit("Sixty more")
+	a.Git("push")
+	b.Refused("--max-tree-entries", "push")
+	c.Save("memory/c", "")
+	c.Git("push")
+}
+
+func TestLimits_attributesThatCostTooMuchToMatch(t *testing.T) {
+	p := start(t, gitshelf.KindShelf)
+	a := p.agent("a")
+	a.Save("memory/.gitattributes", strings.Repeat("*a*b*c? -text\n", 3000))
+	a.Refused("too many patterns", "push")
+}

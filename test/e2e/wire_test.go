@@ -88,6 +88,16 @@ func TestWire_oddAndBrokenPushes(t *testing.T) {
 	contains(t, answer, "ok refs/heads/no-pack")
 	status, _ := p.post("git-upload-pack", "0000")
 	equal(t, "the status of a fetch's probe", status, 200)
+	status, _ = p.post("git-upload-pack", "garbage")
+	equal(t, "the status of a malformed fetch", status, 400)
+	wants := func(count int) string {
+		return strings.Repeat(packet("want "+tip+"\n"), count) + "0000" + packet("done\n")
+	}
+	_, answer = p.post("git-upload-pack", wants(2000))
+	contains(t, answer, "PACK")
+	status, _ = p.post("git-upload-pack", wants(16<<20/50+1))
+	equal(t, "the status of an oversize fetch", status, 413)
+	lacks(t, p.Log(), "level=ERROR")
 }
 
 func children(t *testing.T, pid int) string {

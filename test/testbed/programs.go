@@ -73,7 +73,7 @@ func builder(folder string, flags ...string) func() (string, error) {
 		}
 		listSources()
 		dir := filepath.Join(buildDir, folder)
-		build := exec.Command("go", slices.Concat([]string{"build", "-o", dir + "/"}, flags, []string{"github.com/gitshelf/gitshelf/cmd/..."})...)
+		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + "/"}, flags, []string{"github.com/gitshelf/gitshelf/cmd/..."})...)
 		build.Dir, build.Env = startDir, startEnv
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("go build: %w\n%s", err, output)
@@ -101,6 +101,14 @@ func raceDetectorOn() bool {
 
 // Bin returns a folder with gitshelf and gitshelf-sandbox, built as users build them.
 func Bin(t testing.TB) string { return built(t, buildPlain) }
+
+// InstrumentedBin is Bin, with the race detector if the test has it.
+func InstrumentedBin(t testing.TB) string {
+	if raceDetectorOn() {
+		return built(t, buildRace)
+	}
+	return Bin(t)
+}
 
 func built(t testing.TB, build func() (string, error)) string {
 	t.Helper()

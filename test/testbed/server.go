@@ -64,12 +64,12 @@ func Start(t testing.TB, options Options) *Server {
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
-	listen, build := "127.0.0.1:0", buildPlain
+	listen, bin := "127.0.0.1:0", InstrumentedBin
 	if known, err := url.Parse(s.URL); err == nil && known.Host != "" {
 		listen = known.Host
 	}
-	if raceDetectorOn() && !s.Measured {
-		build = buildRace
+	if s.Measured {
+		bin = Bin
 	}
 	log, err := os.OpenFile(s.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -79,7 +79,7 @@ func (s *Server) Restart() {
 	urlFile := filepath.Join(s.DataDir, datadir.URLFile)
 	_ = os.Remove(urlFile)
 
-	process := exec.Command(filepath.Join(built(s.t, build), "gitshelf"),
+	process := exec.Command(filepath.Join(bin(s.t), "gitshelf"),
 		slices.Concat([]string{"serve", "--data", s.DataDir, "--listen", listen}, s.Flags)...)
 	process.Env = append([]string{"PATH=" + os.Getenv("PATH"), "GITSHELF_ADMIN_TOKEN=" + AdminToken, "GORACE=atexit_sleep_ms=0"}, s.Env...)
 	process.Stdout, process.Stderr = log, log

@@ -1,9 +1,10 @@
-// Package attributes says which paths of a tree go through Git LFS, as git
-// would from its .gitattributes files. git check-attr would cost a process and,
+// Package attributes says which paths of a tree git converts, by Git LFS or
+// otherwise, from its .gitattributes files. git check-attr would cost a process and,
 // before git 2.40, an index of the whole tree for every commit.
 package attributes
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -19,8 +20,23 @@ import (
 // FileName is the name of the files that hold attributes.
 const FileName = ".gitattributes"
 
-// maxFileBytes bounds the patterns that each changed path is matched against.
-const maxFileBytes = 256 << 10
+// Matching runs while the project's other writers wait, so it is bounded.
+const (
+	maxFileBytes = 256 << 10
+	// maxGlobBytes bounds the patterns of one file that are more than a name or
+	// an ending.
+	maxGlobBytes = 16 << 10
+	// maxEffort is a few seconds' worth, counted in bytes of such patterns
+	// times bytes of path.
+	maxEffort   = 300_000_000
+	stateEffort = 10
+	parseEffort = 100
+	// rememberedFiles bounds memory when every commit changes the file.
+	rememberedFiles = 64
+)
+
+var errTooCostly = refusal.New(gitshelf.ErrTooLarge, "a %s file is too large, or has too many patterns for this many paths", FileName).
+	Fix("rewrite the commits with a few patterns such as *.png, or push fewer files at a time")
 
 // Reader remembers the files that it has parsed. It is not safe for concurrent use.
 type Reader struct {
@@ -28,7 +44,8 @@ type Reader struct {
 	files map[odb.ID]*file
 	// last holds the folders on the way to the path that was last asked about.
 	// Paths come in tree order, so each folder is read once.
-	last []folder
+	last   []folder
+	effort int
 }
 
 type folder struct {
@@ -40,26 +57,44 @@ type folder struct {
 // NewReader returns a reader of the trees in store.
 func NewReader(store *odb.Store) *Reader { return &Reader{store: store, files: map[odb.ID]*file{}} }
 
+// Conversions are what git does to a file between the repository and a checkout.
+type Conversions struct {
+	LFS bool
+	// LineFeeds says that git stores the file with LF line ends, whatever it holds.
+	LineFeeds bool
+	// Rewritten says that ident or working-tree-encoding applies.
+	Rewritten bool
+}
+
 // IsLFS reports whether a file at name, which need not exist, has filter=lfs.
 func (r *Reader) IsLFS(root odb.ID, name string) (bool, error) {
+	conversions, err := r.Conversions(root, name)
+	return conversions.LFS, err
+}
+
+// Conversions returns those of a file at name, which need not exist.
+func (r *Reader) Conversions(root odb.ID, name string) (Conversions, error) {
 	segments := strings.Split(name, "/")
 	tree := root
 	for depth, segment := range segments {
 		if err := r.enter(depth, tree); err != nil {
-			return false, err
+			return Conversions{}, err
 		}
 		tree = odb.Lookup(r.last[depth].entries, segment, filemode.Dir).Hash
 	}
 	states := decided{}
 	for depth := len(segments) - 1; depth >= 0; depth-- {
-		below := strings.Join(segments[depth:], "/")
-		for _, rule := range slices.Backward(r.last[depth].file.rules) {
+		below, parsed := strings.Join(segments[depth:], "/"), r.last[depth].file
+		if r.effort += len(parsed.rules) + parsed.globBytes*len(below); r.effort > maxEffort {
+			return Conversions{}, errTooCostly
+		}
+		for _, rule := range slices.Backward(parsed.rules) {
 			if rule.matches(below) {
-				states.take(rule.states, r.last[0].file.macros)
+				r.effort += stateEffort * states.take(rule.states, r.last[0].file.macros)
 			}
 		}
 	}
-	return states["filter"] == "filter=lfs", nil
+	return states.conversions(), nil
 }
 
 func (r *Reader) enter(depth int, tree odb.ID) error {
@@ -85,18 +120,21 @@ func (r *Reader) file(entry odb.Entry) (*file, error) {
 		return parsed, nil
 	}
 	if size, err := r.store.Size(entry.Hash); err != nil || size > maxFileBytes {
-		if err == nil {
-			err = refusal.New(gitshelf.ErrTooLarge, "a %s file is larger than %d KiB", FileName, maxFileBytes>>10).
-				Fix("rewrite the commits with patterns such as *.png in place of a line for each file")
-		}
-		return nil, err
+		return nil, cmp.Or(err, errTooCostly)
 	}
 	text, err := r.store.Blob(entry.Hash)
 	if err != nil {
 		return nil, err
 	}
-	r.files[entry.Hash] = parse(string(text))
-	return r.files[entry.Hash], nil
+	parsed := parse(string(text))
+	if r.effort += parseEffort * len(text); parsed.globBytes > maxGlobBytes {
+		return nil, errTooCostly
+	}
+	if len(r.files) == rememberedFiles {
+		clear(r.files)
+	}
+	r.files[entry.Hash] = parsed
+	return parsed, nil
 }
 
 // Track returns the .gitattributes beside a file, and the line in it that sends

@@ -6,13 +6,25 @@ import (
 	"strings"
 )
 
-// compileGlob returns the matcher of a gitattributes pattern, for paths below
-// the file's folder, or nil if the pattern matches nothing. A regular
-// expression takes linear time, whatever pattern was pushed.
-func compileGlob(pattern string) func(path string) bool {
-	if ending, ok := strings.CutPrefix(pattern, "*"); ok && !strings.ContainsAny(ending, `*?[\/`) {
+// simpleMatcher returns the matcher of a pattern that is a name, a path or an
+// ending, and nil for any other. Paths start below the file's folder.
+func simpleMatcher(pattern string) func(path string) bool {
+	ending, isEnding := strings.CutPrefix(pattern, "*")
+	switch hasSlash := strings.Contains(pattern, "/"); {
+	case strings.ContainsAny(ending, `*?[\`) || isEnding && hasSlash:
+		return nil
+	case isEnding:
 		return func(path string) bool { return strings.HasSuffix(path, ending) }
+	case hasSlash:
+		return func(path string) bool { return path == strings.TrimPrefix(pattern, "/") }
 	}
+	below := "/" + pattern
+	return func(path string) bool { return path == pattern || strings.HasSuffix(path, below) }
+}
+
+// compileGlob returns the matcher of any pattern, or nil if it matches nothing.
+// A regular expression takes linear time, whatever was pushed.
+func compileGlob(pattern string) func(path string) bool {
 	var expression strings.Builder
 	expression.WriteString(`(?s)^`)
 	if !strings.Contains(pattern, "/") {

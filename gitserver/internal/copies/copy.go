@@ -29,9 +29,9 @@ type bareCopy struct {
 	suspect     atomic.Bool
 	maintaining atomic.Bool
 
-	stateMu      sync.Mutex
-	current      *state
-	lastVerified time.Time
+	stateMu    sync.Mutex
+	current    *state
+	nextVerify time.Time
 }
 
 func newBareCopy(m *Manager, uid string) *bareCopy {

@@ -11,8 +11,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
-// verifyInterval keeps failing requests from having a copy read over and over.
-const verifyInterval = 10 * time.Second
+// verifyRest is how many times as long as a verification took the next must
+// wait, so that failing requests cannot have a copy read over and over.
+const verifyRest = 50
 
 // Snapshot is a repository at one moment. Its refs stay as they are, and its
 // objects stay readable, until it is released. A git process in GitDir sees
@@ -61,9 +62,10 @@ func (s *Snapshot) Store() *odb.Store {
 func (s *Snapshot) Doubt() bool {
 	c := s.copy
 	c.stateMu.Lock()
-	due := time.Since(c.lastVerified) > verifyInterval
+	start := time.Now()
+	due := start.After(c.nextVerify)
 	if due {
-		c.lastVerified = time.Now()
+		c.nextVerify = start.Add(time.Hour) // until this one ends
 	}
 	c.stateMu.Unlock()
 	if due {
@@ -71,28 +73,34 @@ func (s *Snapshot) Doubt() bool {
 			c.Log.Error("a bare copy is damaged", "uid", c.uid, "cause", err)
 			c.suspect.Store(true)
 		}
+		c.stateMu.Lock()
+		c.nextVerify = time.Now().Add(verifyRest * time.Since(start))
+		c.stateMu.Unlock()
 	}
 	return !c.intact()
 }
 
 func (c *bareCopy) verify() error {
+	if held := c.hold(); held != nil {
+		defer held.release()
+		for _, pack := range held.packs {
+			if err := pack.Verify(); err != nil {
+				return err
+			}
+		}
+	}
+	// The other files are cheaper to write again than to check.
 	unlock, err := c.lock(c.ctx)
 	if err != nil {
 		return nil // the server is stopping
 	}
 	defer unlock()
-	held := c.hold()
-	if held == nil {
+	current := c.hold()
+	if current == nil {
 		return nil
 	}
-	defer held.release()
-	for _, pack := range held.packs {
-		if err := pack.Verify(); err != nil {
-			return err
-		}
-	}
-	// The other files are cheaper to write again than to check.
-	return errors.Join(os.MkdirAll(filepath.Join(c.gitDir, "refs"), 0o700), held.save(c.gitDir, ""))
+	defer current.release()
+	return errors.Join(os.MkdirAll(filepath.Join(c.gitDir, "refs"), 0o700), current.save(c.gitDir, ""))
 }
 
 // Commit runs store, which journals write, and then moves the write's packs in

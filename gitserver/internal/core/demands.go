@@ -88,7 +88,7 @@ func (s *Service) CloseDemand(ctx context.Context, call Call, name, id string) (
 		return gitshelf.Demand{}, err
 	}
 	_, err = s.commit(ctx, write{
-		call: call, action: auth.ManageDemands, project: project, idempotency: idempotent(call, "close "+project.UID, id),
+		call: call, action: auth.ManageDemands, project: project, urgent: true, idempotency: idempotent(call, "close "+project.UID, id),
 		decide: func(a *attempt) error { return s.closeDemand(ctx, a, id) },
 	})
 	if err != nil {

@@ -158,6 +158,21 @@ func TestCommit_neverFollowsItsTokensRevocation(t *testing.T) {
 	}
 }
 
+func TestRevoke_doesNotWaitForTheWriterAhead(t *testing.T) {
+	s := newStores(t)
+	service := s.replica(nil)
+	token, err := service.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessWrite})
+	s.check(err)
+	caller, err := s.config.Authority.Authenticate(t.Context(), token.Token)
+	s.check(err)
+	endTurn, err := service.lanes.takeTurn(t.Context(), caller.ProjectUID)
+	s.check(err)
+	defer endTurn()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	s.check(service.RevokeToken(ctx, asAdmin, shelf, token.ID))
+}
+
 func TestCommit_anUnknownOutcomeIsLookedUp(t *testing.T) {
 	s, lost := newStores(t), errors.New("the connection was lost")
 	answerLost := s.replica(func(store func() error) error { return errors.Join(store(), lost) })

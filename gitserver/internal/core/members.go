@@ -157,6 +157,7 @@ func (s *Service) storeProjectMember(ctx context.Context, w write, member gitshe
 		}
 		return err
 	}
+	w.urgent = true
 	_, err := s.commit(ctx, w)
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/blob"
@@ -88,7 +89,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	s.receiver = &push.Receiver{
-		Journal: config.Journal, Copies: s.copies, Git: config.Git, Manifests: manifest.NewBuilder(),
+		Journal: config.Journal, Copies: s.copies, LFS: lfs.Store{Blobs: config.Blobs}, Git: config.Git, Manifests: manifest.NewBuilder(),
 		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
 	}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))

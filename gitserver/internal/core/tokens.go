@@ -97,7 +97,7 @@ func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) e
 	if err != nil {
 		return err
 	}
-	_, err = s.commit(ctx, write{call: call, action: auth.ManageDemands, project: project, decide: func(a *attempt) error {
+	_, err = s.commit(ctx, write{call: call, action: auth.ManageDemands, project: project, urgent: true, decide: func(a *attempt) error {
 		token, err := s.journal.Token(ctx, id)
 		if errors.Is(err, journal.ErrNotFound) || err == nil && token.ProjectUID != project.UID {
 			// The id is not repeated, as someone may have given the secret.

@@ -22,7 +22,8 @@ const (
 	// maxAttempts bounds races lost to other processes. Each loss is another's win.
 	maxAttempts = 100
 	// appendTimeout bounds an append, which goes on when the client hangs up.
-	appendTimeout = time.Minute
+	appendTimeout  = time.Minute
+	urgentPatience = 200 * time.Millisecond
 )
 
 // errUnknownOutcome means that the write may be in the journal.
@@ -36,6 +37,8 @@ type write struct {
 	action auth.Action
 	// project is the row as the caller found it. With Seq 0 the write creates it.
 	project journal.Project
+	// urgent marks a write that ends access, and so must not wait for a slow push.
+	urgent bool
 	// onDeleted lets the write find its project deleted.
 	onDeleted bool
 	// idempotency is the zero value when the caller gave no key.
@@ -60,11 +63,18 @@ func (a *attempt) onEnd(cleanup func(stored bool)) { a.cleanups = append(a.clean
 // commit makes the write durable and returns its events, or those of the
 // earlier write that it repeats.
 func (s *Service) commit(ctx context.Context, w write) ([]gitshelf.Event, error) {
-	endTurn, err := s.lanes.takeTurn(ctx, w.project.UID)
-	if err != nil {
+	waiting := ctx
+	if w.urgent {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, urgentPatience)
+		defer cancel()
+	}
+	// An urgent write that gets no turn races for the sequence number instead.
+	if endTurn, err := s.lanes.takeTurn(waiting, w.project.UID); err == nil {
+		defer endTurn()
+	} else if ctx.Err() != nil {
 		return nil, err
 	}
-	defer endTurn()
 	for range maxAttempts {
 		if events, err := s.earlierResult(ctx, w.idempotency); err != nil || events != nil {
 			return events, err

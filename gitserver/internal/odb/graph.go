@@ -106,3 +106,6 @@ func (n *Node) FirstParent() *Node {
 	}
 	return n.Parents[0]
 }
+
+// IsNewerThan reports whether n has the longer history.
+func (n *Node) IsNewerThan(other *Node) bool { return n.generation > other.generation }

@@ -80,8 +80,10 @@ func (s *Store) isPacked(id ID) bool {
 	return pack != nil || s.IsStored(id)
 }
 
+// locate prefers older packs, so that sending an object again cannot make it
+// costlier to read.
 func locate(packs []*Pack, id ID) (*Pack, int64) {
-	for _, pack := range slices.Backward(packs) {
+	for _, pack := range packs {
 		if offset, ok := pack.index.find(id); ok {
 			return pack, offset
 		}
@@ -150,6 +152,16 @@ func (s *Store) Put(kind plumbing.ObjectType, data []byte) ID {
 	id := plumbing.ComputeHash(kind, data)
 	s.made[id] = rawObject{kind, data}
 	return id
+}
+
+// LargestMadeTree returns the size of the largest tree that was made in memory.
+func (s *Store) LargestMadeTree() (size int) {
+	for _, object := range s.made {
+		if object.kind == plumbing.TreeObject {
+			size = max(size, len(object.data))
+		}
+	}
+	return size
 }
 
 // Expand returns up to two stored ids that start with the given hex digits.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // seek positions r at the data of the entry at offset, and for a delta also
@@ -88,9 +87,6 @@ func (p *Pack) read(r *entryReader, cache *Cache, offset int64) (rawObject, erro
 }
 
 func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) {
-	if size, err := p.size(r, offset); err != nil || size > MaxObjectBytes {
-		return nil, cmp.Or(err, ErrTooLarge)
-	}
 	e, _, err := p.seek(r, offset)
 	if err != nil {
 		return nil, err
@@ -99,13 +95,7 @@ func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	result, err := packfile.PatchDelta(base, delta)
-	if err != nil {
-		// index-pack took this delta, so it is only a form that go-git lacks,
-		// such as one with an empty base.
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	return result, nil
+	return applyDelta(base, delta)
 }
 
 func inflate(r *entryReader, e entry) ([]byte, error) {

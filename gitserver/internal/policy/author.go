@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -31,17 +33,26 @@ func (j Judge) CheckAuthors(r Range) error {
 		if !j.IsForeign(commit.Author.Email) {
 			continue
 		}
-		onto, author := "--root", person.Name+" <"+person.Email+">"
-		if base := r.base(); base != nil {
-			onto = short(base.ID)
-		}
+		author := person.Name + " <" + person.Email + ">"
 		return j.fix(
 			refusal.New(gitshelf.ErrForbidden, "commit %s has the author %.200q, but this token writes for %s", short(node.ID), commit.Author.String(), author),
 			"make that person the author of your unpushed commits",
 			"git config author.name "+shell.Quote(person.Name),
 			"git config author.email "+shell.Quote(person.Email),
-			"git rebase --autostash --exec "+shell.Quote("git commit --amend --allow-empty --no-edit --author "+shell.Quote(author))+" "+onto,
-			pushTo(r.Ref))
+			r.reauthor(author), pushTo(r.Ref))
 	}
 	return nil
+}
+
+func (r Range) reauthor(author string) string {
+	rebase, onto := "git rebase --autostash", "--root"
+	amend := "git commit --amend --allow-empty --no-edit --author " + shell.Quote(author)
+	if base := r.base(); base != nil {
+		onto = base.ID.String()
+	}
+	if slices.ContainsFunc(r.Commits, func(commit *odb.Node) bool { return len(commit.Parents) > 1 }) {
+		// The merges bring in commits that the server has, which must stay as they are.
+		rebase, amend = rebase+" --rebase-merges", "git branch -r --contains HEAD | grep -q . || "+amend
+	}
+	return rebase + " --exec " + shell.Quote(amend) + " " + onto
 }

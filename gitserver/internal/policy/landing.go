@@ -57,12 +57,15 @@ func (j Judge) CheckMerged(ctx context.Context, l Landing, merged odb.ID) error 
 	case len(forbidden) > 0:
 		return j.refusePaths(forbidden, "undo those changes",
 			l.commands("Undo changes outside my paths",
-				"git restore --source "+short(l.OldTip.ID)+" --staged --worktree -- "+pathspecs(forbidden)))
+				"git restore --source "+l.OldTip.ID.String()+" --staged --worktree -- "+pathspecs(forbidden)))
 	}
 	if err := j.refuseContent(found, l.Gained); err != nil {
 		return err
 	}
 	if err := j.checkCollisions(l, merged, added); err != nil {
+		return err
+	}
+	if err := j.checkConversions(ctx, l, merged); err != nil {
 		return err
 	}
 	return j.checkMergedLFS(ctx, l, merged)
@@ -126,5 +129,5 @@ func (j Judge) RefuseRewind(pushed, landed *odb.Node) error {
 	return j.fix(
 		refusal.New(gitshelf.ErrRefused, "main is append-only, and %s is behind %s, which this demand already landed", short(pushed.ID), short(landed.ID)),
 		"if you are merely behind, git pull is all you need; to undo that commit, revert it",
-		"git pull --ff-only origin main", revert+short(landed.ID), pushTo(MainRef))
+		"git pull --ff-only origin main", revert+landed.ID.String(), pushTo(MainRef))
 }

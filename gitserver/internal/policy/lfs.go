@@ -1,13 +1,13 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
@@ -24,10 +24,17 @@ const installLFS = "git lfs install --local"
 // CheckLFS refuses a commit that has a pointer without its bytes, or raw bytes
 // where its own .gitattributes call for a pointer.
 func (j Judge) CheckLFS(ctx context.Context, r Range) error {
-	var raw, dangling, oids offenders
+	var raw, odd, dangling, oids offenders
 	err := j.eachIntroduced(ctx, r, func(commit *odb.Node, change odb.Change) error {
 		pointer, isPointer, err := lfs.PointerAt(j.Store, change.New)
 		if err != nil {
+			return err
+		}
+		if isPointer && !isCanonical(pointer, change.New) {
+			isLFS, err := j.Attributes.IsLFS(commit.Tree, change.Path)
+			if isLFS {
+				odd.add(change.Path)
+			}
 			return err
 		}
 		if isPointer {
@@ -48,6 +55,9 @@ func (j Judge) CheckLFS(ctx context.Context, r Range) error {
 	switch {
 	case err != nil:
 		return err
+	case len(odd) > 0:
+		return j.fix(refusal.New(gitshelf.ErrRefused, "these LFS pointers are not in the plain form that every git-lfs can check out: %s", listPaths(odd)).Paths(odd...),
+			"leave them out, then add the files' own bytes with no LFS extension set up", r.redo(leaveOut(odd))...)
 	case len(raw) > 0:
 		remaining, err := j.atTip(r, raw)
 		if err != nil {
@@ -60,6 +70,10 @@ func (j Judge) CheckLFS(ctx context.Context, r Range) error {
 	return nil
 }
 
+func isCanonical(pointer lfs.Pointer, entry odb.Entry) bool {
+	return plumbing.ComputeHash(plumbing.BlobObject, pointer.Encode()) == entry.Hash
+}
+
 func (j Judge) refuseDangling(r Range, paths, oids []string) error {
 	refused := refusal.New(gitshelf.ErrRefused, "the server has no Git LFS bytes for %s", listPaths(paths)).Paths(paths...)
 	switch {
@@ -68,7 +82,7 @@ func (j Judge) refuseDangling(r Range, paths, oids []string) error {
 	case j.Importing:
 		return refused.Fix("install git-lfs, run git lfs fetch --all in the source, and import again")
 	}
-	return j.fix(refused, "upload the bytes and push again",
+	return j.fix(refused, fmt.Sprintf("if you lack the bytes too, leave the files out (%s); otherwise upload them", strings.Join(r.redo(leaveOut(paths)), "; ")),
 		installLFS, "git lfs push --object-id origin "+strings.Join(oids, " "), pushTo(r.Ref))
 }
 
@@ -86,34 +100,11 @@ func (j Judge) isRaw(tree odb.ID, change odb.Change) (bool, error) {
 	if isLFS, err := j.Attributes.IsLFS(tree, change.Path); err != nil || !isLFS {
 		return false, err
 	}
-	if _, isPointer, err := lfs.PointerAt(j.Store, change.New); err != nil || isPointer {
+	if pointer, isPointer, err := lfs.PointerAt(j.Store, change.New); err != nil || isPointer && isCanonical(pointer, change.New) {
 		return false, err
 	}
 	size, err := j.Store.Size(change.New.Hash)
 	return size > 0, err
-}
-
-// eachAffected visits the files and folders that changed, and all those whose
-// attributes may have. It may visit a path twice.
-func (j Judge) eachAffected(ctx context.Context, from, to odb.ID, visit func(odb.Change) error) error {
-	return j.Store.Diff(from, to, func(change odb.Change) error {
-		folder, name := path.Split(change.Path)
-		if name != attributes.FileName {
-			return cmp.Or(ctx.Err(), visit(change))
-		}
-		governed := odb.Change{Path: strings.TrimSuffix(folder, "/")}
-		var err error
-		if governed.New, err = j.Store.Find(to, governed.Path); err == nil && governed.IsFolder() {
-			err = visit(governed)
-		}
-		if err != nil {
-			return err
-		}
-		return j.Store.Diff(odb.ID{}, odb.Subtree(governed.New), func(below odb.Change) error {
-			below.Path = folder + below.Path
-			return cmp.Or(ctx.Err(), visit(below))
-		})
-	})
 }
 
 // EachRaw visits the files of to that need to be pointers and are none, given
@@ -131,9 +122,6 @@ func (j Judge) EachRaw(ctx context.Context, from, to odb.ID, visit func(odb.Chan
 
 // checkMergedLFS catches a pattern and a file that are each fine alone.
 func (j Judge) checkMergedLFS(ctx context.Context, l Landing, merged odb.ID) error {
-	if err := j.checkManifestsStayText(ctx, l, merged); err != nil {
-		return err
-	}
 	var raw offenders
 	err := j.EachRaw(ctx, l.OldTip.Tree, merged, func(change odb.Change) error {
 		raw.add(change.Path)
@@ -149,27 +137,6 @@ func (j Judge) checkMergedLFS(ctx context.Context, l Landing, merged odb.ID) err
 		return refuseRaw(forbidden).Fix("this token may not convert those files, so move your pattern to a %s in your own folder", attributes.FileName)
 	}
 	return j.fix(refuseRaw(raw), "install git-lfs and convert them", l.commands("Move files to LFS", convert(raw)...)...)
-}
-
-// checkManifestsStayText refuses a pattern, such as assets/**, that covers a
-// place where the server may come to write a manifest.
-func (j Judge) checkManifestsStayText(ctx context.Context, l Landing, merged odb.ID) error {
-	return j.eachAffected(ctx, l.OldTip.Tree, merged, func(change odb.Change) error {
-		if change.New.Mode != filemode.Dir {
-			return nil
-		}
-		covered := path.Join(change.Path, manifest.Name)
-		if isLFS, err := j.Attributes.IsLFS(merged, covered); err != nil || !isLFS {
-			return err
-		}
-		// The nearest file has the last word.
-		file := path.Join(change.Path, attributes.FileName)
-		const line = manifest.Name + " !filter !diff !merge"
-		return j.fix(
-			refusal.New(gitshelf.ErrRefused, "%s would send %.300q to Git LFS, and the server writes manifests as text", attributes.FileName, covered).Paths(covered),
-			fmt.Sprintf("end %.300q with the line %q", file, line),
-			l.commands("Keep manifests out of LFS", appendLine(file, line), "git add -- "+pathspecs([]string{file}))...)
-	})
 }
 
 func appendLine(file, line string) string {

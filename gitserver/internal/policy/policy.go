@@ -41,6 +41,8 @@ type Judge struct {
 	NoCheckout bool
 	// Importing says that an admin is bringing in another repository's history.
 	Importing bool
+	// Pushed is the commit of the ref that is being judged, if it has one.
+	Pushed odb.ID
 }
 
 // Range is commits that a ref is about to gain.
@@ -57,14 +59,15 @@ func (r Range) base() *odb.Node {
 	for _, commit := range r.Commits {
 		within[commit.ID] = true
 	}
-	for _, commit := range slices.Backward(r.Commits) {
-		for _, parent := range slices.Backward(commit.Parents) {
-			if !within[parent.ID] {
-				return parent
+	var latest *odb.Node
+	for _, commit := range r.Commits {
+		for _, parent := range commit.Parents {
+			if !within[parent.ID] && (latest == nil || parent.IsNewerThan(latest)) {
+				latest = parent
 			}
 		}
 	}
-	return nil
+	return latest
 }
 
 func (j Judge) isShelf() bool { return j.Project.Kind == gitshelf.KindShelf }
@@ -76,6 +79,10 @@ func (j Judge) fix(d refusal.Draft, advice string, commands ...string) error {
 	}
 	if j.NoCheckout || len(commands) == 0 {
 		return d.Fix("%s", advice)
+	}
+	if !j.Pushed.IsZero() {
+		// The commands work on HEAD, and the push may have been of another branch.
+		commands = slices.Insert(commands, 0, fmt.Sprintf(`test "$(git rev-parse HEAD)" = %s || git switch --detach %[1]s`, j.Pushed))
 	}
 	return d.Fix("%s:\n  %s", advice, strings.Join(commands, "\n  "))
 }
@@ -93,14 +100,15 @@ func pushTo(ref string) string {
 func (r Range) redo(steps ...string) []string {
 	unwind := "git update-ref -d HEAD"
 	if base := r.base(); base != nil {
-		unwind = "git reset --soft " + short(base.ID)
+		unwind = "git reset --soft " + base.ID.String()
 	}
-	return slices.Concat([]string{unwind}, steps, []string{"git commit --allow-empty -C " + short(r.Tip.ID), pushTo(r.Ref)})
+	return slices.Concat([]string{unwind}, steps, []string{"git commit --allow-empty -C " + r.Tip.ID.String(), pushTo(r.Ref)})
 }
 
 // leaveOut is a step of redo. The files stay in the working tree.
 func leaveOut(paths []string) string { return "git reset -q -- " + pathspecs(paths) }
 
+// short is for prose. A command takes the whole id, which no ref can shadow.
 func short(id odb.ID) string { return id.String()[:12] }
 
 func pathspecs(paths []string) string {

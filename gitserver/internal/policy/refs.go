@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -15,6 +16,13 @@ const (
 	maxRefBytes = 900
 	// A client stores each part of a ref as a file name, with ".lock" added.
 	maxRefPartBytes = maxNameBytes - len(".lock")
+)
+
+// With a branch named refs/heads/main nobody could push, and with a tag named
+// HEAD, "git push origin HEAD:main" would push the tag's commit.
+var (
+	shadowsAnywhere = regexp.MustCompile(`^refs/(heads|tags)/(refs/|HEAD$)`)
+	shadowsOnShelf  = regexp.MustCompile(`^refs/(heads|tags)/(?i:(refs|heads|tags|remotes|origin)/|((fetch|orig|merge)_)?head$|@$)`)
 )
 
 // ValidRefName reports whether git would store a ref of that name.
@@ -39,6 +47,8 @@ func (j Judge) CheckRefName(ref string) error {
 		return refuse("that is not a valid ref name")
 	case strings.HasPrefix(ref, git.ServerRefs):
 		return refuse("refs under " + git.ServerRefs + " belong to the server")
+	case shadowsAnywhere.MatchString(ref) || j.isShelf() && shadowsOnShelf.MatchString(ref):
+		return refuse("git would take that name for another in everyone's clone")
 	case !j.isShelf() || ref == MainRef:
 		return nil
 	case !name.IsBranch() && !name.IsTag() && !name.IsNote():

@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-// maxStructureBytes bounds a commit, tree or tag, which the server reads whole.
+// maxStructureBytes bounds a commit, tree, tag or manifest, which the server reads whole.
 const maxStructureBytes = 16 << 20
 
 // CheckPack applies the size limits to every new object in the pack, whether
@@ -51,6 +51,7 @@ func (j Judge) CheckPack(ctx context.Context, pack *odb.Pack, largest int64) (ov
 // of the ranges has it.
 func (j Judge) RefuseOversize(ctx context.Context, blob odb.ID, ranges []Range) error {
 	for _, r := range ranges {
+		j.Pushed = r.Tip.ID
 		_, err := j.CheckContent(ctx, r)
 		if err != nil && !errors.Is(err, gitshelf.ErrRefused) {
 			return err
@@ -58,6 +59,16 @@ func (j Judge) RefuseOversize(ctx context.Context, blob odb.ID, ranges []Range) 
 	}
 	return refusal.New(gitshelf.ErrTooLarge, "a file on a shelf may be %s at most: blob %s", humanize.IBytes(uint64(j.Limits.ShelfBlobBytes)), blob).
 		Fix("push again without that blob or the tag that names it")
+}
+
+// CheckLanded holds the tree that the server made to the limits of a pushed one.
+// Pushes that each fit can merge into a tree that nobody could push to again.
+func (j Judge) CheckLanded(ctx context.Context, tree odb.ID, largestManifest int) error {
+	if max(j.Store.LargestMadeTree(), largestManifest) > maxStructureBytes {
+		return refusal.New(gitshelf.ErrTooLarge, "a folder would have so many files that its listing or manifest passes %s", humanize.IBytes(maxStructureBytes)).
+			Fix("spread the folder's files over subfolders")
+	}
+	return j.CheckShapes(ctx, []odb.ID{tree})
 }
 
 // CheckShapes refuses trees that nobody could check out.

@@ -36,7 +36,7 @@ func (r PushRequest) wants(capability string) bool {
 func ReadPushRequest(from io.Reader) (request PushRequest, err error) {
 	limited := &io.LimitedReader{R: from, N: maxCommandBytes}
 	err = readLines(limited, request.addLine)
-	if err == io.EOF && limited.N == maxCommandBytes {
+	if errors.Is(err, io.EOF) && limited.N == maxCommandBytes {
 		return request, nil
 	}
 	if err == nil && len(request.Commands) > 0 && request.wants("push-options") {

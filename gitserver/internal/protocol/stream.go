@@ -2,25 +2,13 @@ package protocol
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
 
-	"github.com/dustin/go-humanize"
-
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
-
-// MaxFetchRequest is room for 300,000 wanted objects.
-const MaxFetchRequest = 16 << 20
-
-// ErrFetchTooLarge refuses a request beyond MaxFetchRequest.
-var ErrFetchTooLarge = refusal.New(gitshelf.ErrTooLarge, "the fetch request is larger than %s", humanize.IBytes(MaxFetchRequest)).
-	Fix("fetch fewer refs or objects at a time, or clone without --filter")
 
 // Peer is a client whose whole command travels on one stream.
 type Peer interface {
@@ -58,43 +46,36 @@ func (s *Server) FetchStream(ctx context.Context, call core.Call, project string
 	}
 	// Each request of protocol v2 stands alone, so nothing is held between them.
 	for in := bufio.NewReader(peer); ; {
-		request, err := nextRequest(peer, in)
-		if errors.Is(err, io.EOF) {
+		if err := s.answerNext(ctx, project, peer, in); errors.Is(err, errNoMoreRequests) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if call, err = peer.Admit(ctx); err != nil {
-			return err
-		}
-		out := newAnswer(peer)
-		if err := s.Fetch(ctx, call, project, V2, request, out); err != nil {
-			return out.blame(err)
-		}
 	}
 }
 
-// nextRequest returns io.EOF when the client has no more.
-func nextRequest(peer Peer, in *bufio.Reader) ([]byte, error) {
-	if err := await(peer, in); err != nil {
-		return nil, err
-	}
-	var request bytes.Buffer
-	limited := &io.LimitedReader{R: in, N: MaxFetchRequest}
-	if err := readLines(io.TeeReader(limited, &request), func(string) error { return nil }); err != nil {
-		return nil, unreadableFetch(err, limited)
-	}
-	if request.Len() == len(flushPacket) {
-		return nil, io.EOF
-	}
-	return request.Bytes(), nil
-}
+var errNoMoreRequests = errors.New("the client has no more requests")
 
-func unreadableFetch(cause error, limited *io.LimitedReader) error {
-	if limited.N == 0 {
-		return ErrFetchTooLarge
+func (s *Server) answerNext(ctx context.Context, project string, peer Peer, in *bufio.Reader) error {
+	if err := await(peer, in); errors.Is(err, io.EOF) {
+		return errNoMoreRequests
+	} else if err != nil {
+		return err
 	}
-	return malformed(cause)
+	var request FetchRequest
+	defer request.Close()
+	if err := readLines(io.TeeReader(in, &request), func(string) error { return request.failure }); err != nil || request.failure != nil {
+		return request.Explain(err)
+	}
+	if request.isEmpty() {
+		return errNoMoreRequests
+	}
+	call, err := peer.Admit(ctx)
+	if err != nil {
+		return err
+	}
+	out := newAnswer(peer)
+	return out.blame(s.Fetch(ctx, call, project, V2, &request, out))
 }
 
 // answer watches what git sends to the client.

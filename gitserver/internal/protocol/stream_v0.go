@@ -56,13 +56,15 @@ func relay(ctx context.Context, in *bufio.Reader, toGit io.Writer, answered <-ch
 		_, err = io.WriteString(toGit, flushPacket) // the client wanted only the refs
 		return err
 	}
-	limited := &io.LimitedReader{R: in, N: MaxFetchRequest}
+	limited := &io.LimitedReader{R: in, N: maxFetchRequest}
 	packets := io.TeeReader(limited, toGit)
 	for first, deepens := true, false; ; first = false {
 		line, kind, err := readPacket(packets)
 		switch {
+		case err != nil && limited.N == 0:
+			return errFetchTooLarge
 		case err != nil:
-			return unreadableFetch(err, limited)
+			return malformed(err)
 		case line == "done", kind == flush && first:
 			return nil
 		case kind == flush && deepens:

@@ -1,16 +1,20 @@
 package protocol
 
 import (
-	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // Version is the protocol in which a client fetches.
@@ -50,19 +54,29 @@ func (s *Server) AdvertiseFetch(ctx context.Context, call core.Call, project str
 }
 
 // Fetch answers one stateless upload-pack request.
-func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request []byte, out io.Writer) error {
-	return s.service.Serve(ctx, call, project, func(b browse.Browser) error {
-		if len(request) == 0 || string(request) == flushPacket {
-			return nil // git's probe before a large request
+func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
+	err := s.service.Serve(ctx, call, project, func(b browse.Browser) error {
+		if request.isEmpty() {
+			return nil
 		}
-		if listing, ok := parseListRefs(request); ok && version == V2 {
+		if listing, ok := parseListRefs(request.small); ok && version == V2 {
 			return listing.answer(b, out)
 		}
 		command := uploadPack(b, version)
-		command.Stdin, command.Stdout, command.Lengthy = bytes.NewReader(request), out, true
+		command.Stdin, command.Stdout, command.Lengthy = request.content(), out, true
 		return b.Git.Run(ctx, command)
 	})
+	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {
+		return fmt.Errorf("%w: %w", errBadFetch, err)
+	}
+	return err
 }
+
+var (
+	clientsFault = regexp.MustCompile(`not our ref|protocol error|hung up|unknown capability|invalid command|no command|unexpected line|expected flush|invalid filter`)
+	errBadFetch  = refusal.New(gitshelf.ErrInvalid, "the fetch is malformed, or wants an object that the project lacks").
+			Fix("use a git client, and see what there is to fetch with git ls-remote")
+)
 
 // uploadPack is what git http-backend would start, without that process in
 // between and without CGI.

@@ -16,7 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
-	"github.com/gitshelf/gitshelf/internal/agentmail"
+	"github.com/gitshelf/gitshelf/internal/commitmail"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -113,7 +113,7 @@ func (p *Push) putOwnCommit(message string, when time.Time, tree odb.ID, parents
 	commit := &object.Commit{Message: message, TreeHash: tree, ParentHashes: parents, Author: authorOf(actor, when)}
 	commit.Committer = commit.Author
 	if actor.Agent != "" {
-		commit.Committer.Name, commit.Committer.Email = actor.Agent, agentmail.Address(actor.Agent)
+		commit.Committer.Name, commit.Committer.Email = actor.Agent, commitmail.Agent(actor.Agent)
 	}
 	for {
 		id, err := p.store.PutCommit(commit)

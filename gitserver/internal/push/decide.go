@@ -102,6 +102,13 @@ func (s *decision) judgeAll(ctx context.Context) ([]verdict, error) {
 }
 
 func (s *decision) judgeOne(ctx context.Context, command Command) (verdict, error) {
+	pushed, err := s.commitAt(ctx, command.New)
+	if s.judge.Pushed = plumbing.ZeroHash; err != nil {
+		return verdict{}, err
+	}
+	if pushed != nil {
+		s.judge.Pushed = pushed.ID
+	}
 	if err := s.judge.CheckRefName(command.Ref); err != nil {
 		return verdict{}, err
 	}
@@ -124,7 +131,7 @@ func (s *decision) judgeOne(ctx context.Context, command Command) (verdict, erro
 			Fix("push a commit; for a tag's commit, write 'TAG^{commit}' before the colon")
 	}
 	if s.draft.Project.Kind == gitshelf.KindShelf && command.Ref == policy.MainRef {
-		return s.land(ctx, command.New)
+		return s.land(ctx, pushed)
 	}
 	return s.update(ctx, command)
 }

@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,11 +17,7 @@ import (
 
 // land judges a push to a shelf's main. The command's old value means nothing,
 // since the client was not told the tip.
-func (s *decision) land(ctx context.Context, pushedID odb.ID) (verdict, error) {
-	pushed, err := s.store.Node(ctx, pushedID)
-	if err != nil {
-		return verdict{}, err
-	}
+func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) {
 	tip, err := s.store.Node(ctx, s.refs.Get(policy.MainRef))
 	if err != nil {
 		return verdict{}, err
@@ -43,9 +40,9 @@ func (s *decision) land(ctx context.Context, pushedID odb.ID) (verdict, error) {
 		Ref: policy.MainRef, Tip: pushed, Commits: odb.Exclusive([]*odb.Node{pushed}, []*odb.Node{tip}),
 	}}
 	v, err := s.landNew(ctx, l, bases)
-	if err == nil && leftOut != nil {
+	if leftOut != nil && (err == nil || errors.Is(err, gitshelf.ErrConflict)) {
 		v.Notes = append(v.Notes, fmt.Sprintf("warning: this push leaves out %.12s, which this demand landed before. "+
-			"main is append-only, so it now has both; undo a commit with git revert, not by amending", leftOut.ID))
+			"main is append-only, so it keeps that commit; undo a commit with git revert, not by amending", leftOut.ID))
 	}
 	return v, err
 }
@@ -118,7 +115,10 @@ func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.N
 // accept makes the landing commit and the verdict that records it.
 func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) (verdict, error) {
 	pushed := l.Gained.Tip
-	tree, err := s.withManifests(s.store, l.OldTip.Tree, merged)
+	tree, largestManifest, err := s.withManifests(s.store, l.OldTip.Tree, merged)
+	if err == nil {
+		err = s.judge.CheckLanded(ctx, tree, largestManifest)
+	}
 	if err != nil {
 		return verdict{}, err
 	}
@@ -137,7 +137,8 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 	}
 	return verdict{record: func() {
 		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
-		if s.demand != nil {
+		// No checkout has a commit that the API made.
+		if s.demand != nil && !s.judge.NoCheckout {
 			s.demand.LastLanded = pushed.ID
 		}
 		s.recordLesson(landing, event.Paths)

@@ -2,6 +2,7 @@ package push
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/gitserver/internal/starter"
+	"github.com/gitshelf/gitshelf/internal/commitmail"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
@@ -22,7 +24,7 @@ func (r *Receiver) Seed(d *draft.Draft) error {
 	store := r.Copies.EmptyStore()
 	tree, err := starter.Tree(store)
 	if err == nil {
-		tree, err = r.withManifests(store, plumbing.ZeroHash, tree)
+		tree, _, err = r.withManifests(store, plumbing.ZeroHash, tree)
 	}
 	if err != nil {
 		return err
@@ -43,20 +45,34 @@ func (r *Receiver) Seed(d *draft.Draft) error {
 	return nil
 }
 
-// withManifests returns tree with fresh manifests. Those of previous are right.
-func (r *Receiver) withManifests(store *odb.Store, previous, tree odb.ID) (odb.ID, error) {
-	files, err := r.Manifests.Update(store, previous, tree)
+// documents shows the manifest a file that is too large to read as a binary one.
+// A shelf can hold such a file when its blob limit was raised.
+type documents struct{ *odb.Store }
+
+func (d documents) Blob(id odb.ID) ([]byte, error) {
+	content, err := d.Store.Blob(id)
+	if errors.Is(err, odb.ErrTooLarge) {
+		return []byte{0}, nil
+	}
+	return content, err
+}
+
+// withManifests returns tree with fresh manifests, and the size of the largest
+// that changed. Those of previous are right.
+func (r *Receiver) withManifests(store *odb.Store, previous, tree odb.ID) (_ odb.ID, largest int, _ error) {
+	files, err := r.Manifests.Update(documents{store}, previous, tree)
 	if err != nil {
-		return odb.ID{}, err
+		return odb.ID{}, 0, err
 	}
 	edits := make([]odb.Edit, len(files))
 	for i, file := range files {
-		edits[i].Path = file.Path
+		edits[i].Path, largest = file.Path, max(largest, len(file.Content))
 		if file.Content != nil {
 			edits[i].Mode, edits[i].ID = filemode.Regular, store.Put(plumbing.BlobObject, file.Content)
 		}
 	}
-	return store.EditTree(tree, edits)
+	tree, err = store.EditTree(tree, edits)
+	return tree, largest, err
 }
 
 func landingSubject(actor gitshelf.Actor) string {
@@ -90,7 +106,6 @@ func authorOf(actor gitshelf.Actor, when time.Time) object.Signature {
 	if person == (gitshelf.Person{}) {
 		return serverSignature(when)
 	}
-	// A person has no address here unless their issuer verified one.
-	email := cmp.Or(person.Email, person.ID+"@people.gitshelf.invalid")
+	email := cmp.Or(person.Email, commitmail.Person(person.ID))
 	return object.Signature{Name: cmp.Or(person.Name, person.ID), Email: email, When: when}
 }

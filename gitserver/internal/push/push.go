@@ -34,6 +34,7 @@ import (
 type Receiver struct {
 	Journal       journal.Journal
 	Copies        *copies.Manager
+	LFS           lfs.Store
 	Git           *git.Runner
 	Manifests     *manifest.Builder
 	Limits        limits.Limits
@@ -99,7 +100,7 @@ func (r *Receiver) Begin(snapshot *copies.Snapshot, caller auth.Caller, project 
 	store := snapshot.Store()
 	judge := policy.Judge{
 		Store: store, Limits: r.Limits, Caller: caller, Project: project,
-		Attributes: attributes.NewReader(store), LFS: lfs.NewInventory(lfs.Store{Blobs: r.Copies.Blobs}, project.UID),
+		Attributes: attributes.NewReader(store), LFS: lfs.NewInventory(r.LFS, project.UID),
 	}
 	return &Push{Receiver: r, judge: judge, store: store, quarantine: q}, nil
 }

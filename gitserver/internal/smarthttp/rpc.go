@@ -8,21 +8,15 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-const (
-	// maxFetchRequest, after inflating, is room for 300,000 wanted objects.
-	maxFetchRequest = 16 << 20
-	// drainTime is how long a refused push may go on uploading. Closing at once
-	// would reset the connection before git has read the reason.
-	drainTime = 5 * time.Second
-)
+// drainTime is how long a refused push may go on uploading. Closing at once
+// would reset the connection before git has read the reason.
+const drainTime = 5 * time.Second
 
 // body authorizes the request, and only then opens what it sends.
 func (h *handler) body(x exchange, action auth.Action, service string) (io.Reader, error) {
@@ -41,15 +35,11 @@ func (h *handler) body(x exchange, action auth.Action, service string) (io.Reade
 	case "gzip", "x-gzip":
 		inflated, err := gzip.NewReader(x.request.Body)
 		if err != nil {
-			return nil, errUnreadable(err)
+			return nil, refusal.New(gitshelf.ErrInvalid, "the body is not the gzip that it claims to be").Fix("try again")
 		}
 		return inflated, nil
 	}
 	return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Encoding is unknown").Fix("send the body plain or as gzip")
-}
-
-func errUnreadable(cause error) error {
-	return refusal.New(gitshelf.ErrInvalid, "the request is cut short or damaged (%v)", cause).Fix("try again")
 }
 
 func (h *handler) fetch(x exchange) error {
@@ -57,16 +47,12 @@ func (h *handler) fetch(x exchange) error {
 	if err != nil {
 		return err
 	}
-	// Read whole, so that a slow sender holds no git process.
-	request, err := io.ReadAll(io.LimitReader(body, maxFetchRequest+1))
-	if err != nil {
-		return errUnreadable(err)
+	var request protocol.FetchRequest
+	defer request.Close()
+	if _, err := io.Copy(&request, body); err != nil {
+		return request.Explain(err)
 	}
-	if len(request) > maxFetchRequest {
-		return refusal.New(gitshelf.ErrTooLarge, "the fetch request is larger than %s", humanize.IBytes(maxFetchRequest)).
-			Fix("fetch fewer refs or objects at a time, or clone without --filter")
-	}
-	err = h.protocol.Fetch(x.request.Context(), x.call, x.project, x.version(), request, x)
+	err = h.protocol.Fetch(x.request.Context(), x.call, x.project, x.version(), &request, x)
 	switch public, refused := refusal.Public(err); {
 	case x.started:
 	case err == nil:

@@ -12,7 +12,7 @@ import (
 )
 
 // memoryLimit makes the collector work harder before the heap grows past it.
-const memoryLimit = 100 << 20
+const memoryLimit = 80 << 20
 
 // Command returns `gitshelf serve`.
 func Command() *cobra.Command {

@@ -20,11 +20,11 @@ func parse(args ...string) (*settings, error) {
 }
 
 func TestSettings_limits(t *testing.T) {
-	s, err := parse(strings.Fields(`--data /data --max-push-size 1GiB --max-inflated-size 2GB --max-blob-size 1.5MiB --max-commit-body 4096
+	s, err := parse(strings.Fields(`--data /data --max-push-size 1GiB --max-inflated-size 2GB --max-blob-size 1.5MiB --max-commit-body 4096 --max-lfs-size 3GiB
 		--max-objects 1 --max-tree-depth 2 --max-tree-entries 3 --max-refs-per-push 4 --token-rate 5 --token-burst 6
 		--max-git-processes 7 --git-queue 8 --stall-timeout 9s`)...)
 	want := gitserver.Limits{
-		PushBytes: 1 << 30, InflatedBytes: 2e9, ShelfBlobBytes: 3 << 19, CommitBodyBytes: 4096,
+		PushBytes: 1 << 30, InflatedBytes: 2e9, ShelfBlobBytes: 3 << 19, CommitBodyBytes: 4096, LFSObjectBytes: 3 << 30,
 		Objects: 1, TreeDepth: 2, TreeEntries: 3, RefsPerPush: 4, RequestsPerSecond: 5, RequestBurst: 6,
 		GitProcesses: 7, GitQueue: 8, Stall: 9 * time.Second,
 	}

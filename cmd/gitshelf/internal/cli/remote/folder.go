@@ -18,8 +18,6 @@ import (
 const (
 	adminTokenVariable = "GITSHELF_ADMIN_TOKEN"
 	dataVariable       = "GITSHELF_DATA"
-	// lockFile is locked for as long as a server runs on the folder.
-	lockFile = "lock"
 )
 
 // namesFolder reports whether the user chose a data folder, which then wins over a login.
@@ -57,7 +55,7 @@ func (f Flags) folderAddress() (*url.URL, error) {
 // abandoned reports that no server holds the folder. One that was killed leaves
 // its URL behind, and another program may have the port by now.
 func abandoned(dir string) bool {
-	lock, err := os.Open(filepath.Join(dir, lockFile))
+	lock, err := os.Open(filepath.Join(dir, datadir.LockFile))
 	if err != nil {
 		return false
 	}
