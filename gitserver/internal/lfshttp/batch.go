@@ -170,7 +170,7 @@ func planUpload(writer core.LFSWriter, own links) planner {
 		if wanted, err := writer.Wants(ctx, p); err != nil || !wanted {
 			return plan{}, err
 		}
-		return own.plan(actions{Upload: own.to(objectPath(p)), Verify: own.to("objects/verify")}), nil
+		return own.plan(actions{Upload: own.to(objectPath(p)), Verify: own.verify()}), nil
 	}
 }
 

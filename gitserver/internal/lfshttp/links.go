@@ -7,12 +7,15 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 )
 
 // links makes the actions that lead back to this server.
 type links struct {
 	endpoint string
 	header   header
+	// expiresIn is the seconds that header has left, if there is one.
+	expiresIn int
 }
 
 // linksFor leaves credentials to git-lfs, which asks git's helper again when a
@@ -21,11 +24,23 @@ func (h *handler) linksFor(x exchange) links {
 	own := links{endpoint: baseURL(x.request, h.PublicURL) + x.endpoint}
 	if x.call.IsDelegated() {
 		own.header.Authorization = x.request.Header.Get("Authorization")
+		own.expiresIn = max(int(time.Until(x.call.ExpiresAt).Seconds()), 1)
 	}
 	return own
 }
 
-func (l links) to(path string) action { return action{Href: l.endpoint + "/" + path, Header: l.header} }
+func (l links) to(path string) action {
+	return action{Href: l.endpoint + "/" + path, Header: l.header, ExpiresIn: l.expiresIn}
+}
+
+// verify is left out for a credential that cannot be renewed, since a long
+// upload would outlast it. The upload itself has checked the bytes.
+func (l links) verify() action {
+	if l.expiresIn > 0 {
+		return action{}
+	}
+	return l.to("objects/verify")
+}
 
 func (l links) plan(next actions) plan {
 	return plan{Authenticated: l.header != header{}, Actions: next}
