@@ -68,25 +68,49 @@ func (t Target) scopes() (scopes []journal.Scope) {
 }
 
 // CheckPerson refuses a new demand token in the name of someone who was removed.
-func (a *Authority) CheckPerson(ctx context.Context, person gitshelf.Person) error {
+// It returns the ids of the person's accounts, for the token's row to keep.
+func (a *Authority) CheckPerson(ctx context.Context, person gitshelf.Person) (accounts []string, _ error) {
 	named, err := a.accountsNamed(ctx, person)
-	if err != nil || !allRemoved(named) {
-		return err
+	if allRemoved(named) {
+		return nil, forbidden("%s was removed from this server, so no token can be minted in their name", person.Name).
+			Fix("name another person, or have an admin let them back in: %s", restoreCommand(named[0]))
 	}
-	return forbidden("%s was removed from this server, so no token can be minted in their name", person.Name).
-		Fix("name another person, or have an admin let them back in: %s", restoreCommand(named[0]))
+	for _, account := range slices.DeleteFunc(named, isRemoved) {
+		accounts = append(accounts, account.ID)
+	}
+	return accounts, err
 }
 
 // checkGrantPerson refuses a demand token whose person was removed. It stays
 // refused when they are let back in.
 func (a *Authority) checkGrantPerson(ctx context.Context, held grant) error {
-	named, err := a.accountsNamed(ctx, held.token.Person)
+	named, err := a.accountsOfToken(ctx, held.token)
 	removedSince := func(account journal.Account) bool { return account.LastRemovedAt.After(held.token.CreatedAt) }
 	if err != nil || !allRemoved(named) && !slices.ContainsFunc(named, removedSince) {
 		return err
 	}
 	return unauthenticated("the token was minted for %s, who was removed from this server", held.token.Person.Name).
 		Fix("%s --person 'NAME <EMAIL>'", held.renewal())
+}
+
+// accountsOfToken are those that its person names now, and those named when it
+// was minted, whose address may have changed since.
+func (a *Authority) accountsOfToken(ctx context.Context, token journal.Token) ([]journal.Account, error) {
+	accounts, err := a.accountsNamed(ctx, token.Person)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range token.Accounts {
+		if slices.ContainsFunc(accounts, func(account journal.Account) bool { return account.ID == id }) {
+			continue
+		}
+		account, err := a.journal.Account(ctx, id)
+		if err != nil {
+			return nil, fmt.Errorf("look up account %q: %w", id, err)
+		}
+		accounts = append(accounts, account)
+	}
+	return accounts, nil
 }
 
 // accountsNamed matches by id, and when that finds nobody, by verified email.
@@ -108,3 +132,5 @@ func (a *Authority) accountsNamed(ctx context.Context, person gitshelf.Person) (
 func allRemoved(accounts []journal.Account) bool {
 	return len(accounts) > 0 && !slices.ContainsFunc(accounts, func(account journal.Account) bool { return account.RemovedAt.IsZero() })
 }
+
+func isRemoved(account journal.Account) bool { return !account.RemovedAt.IsZero() }

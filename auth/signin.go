@@ -81,7 +81,8 @@ func (a *Authority) reconcile(ctx context.Context, claims issuer.Claims) (_ jour
 	account.Invited, account.ClaimsAt = false, claims.IssuedAt
 	// An access token often lacks what the ID token said.
 	if claims.Email != "" {
-		account.Email, account.EmailVerified = claims.Email, claims.EmailVerified
+		stillVerified := stored.EmailVerified && !claims.EmailDenied && journal.EmailKey(claims.Email) == journal.EmailKey(stored.Email)
+		account.Email, account.EmailVerified = claims.Email, claims.EmailVerified || stillVerified
 	}
 	mailbox, _, _ := strings.Cut(account.Person().Email, "@")
 	account.Name = cmp.Or(claims.Name, stored.Name, mailbox, issuer.CleanName(claims.Subject), "unnamed")

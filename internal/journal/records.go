@@ -95,6 +95,8 @@ type Token struct {
 	ProjectUID string
 	// KeyID names the key that signed it.
 	KeyID string
+	// Accounts are those that its person named when it was minted.
+	Accounts []string
 }
 
 // Demand is a demand's row.

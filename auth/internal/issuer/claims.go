@@ -23,6 +23,8 @@ const (
 type Claims struct {
 	Subject, Name, Email string
 	EmailVerified        bool
+	// EmailDenied means that email_verified is there, and is not true.
+	EmailDenied bool
 	// Groups are sorted.
 	Groups              []string
 	IssuedAt, ExpiresAt time.Time
@@ -50,6 +52,7 @@ func claimsOf(token *oidc.IDToken, groupsClaim string) (Claims, error) {
 	if email := member[string](d, "email"); isEmail(email) {
 		claims.Email = email
 		claims.EmailVerified = member[bool](d, "email_verified") || member[string](d, "email_verified") == "true"
+		claims.EmailDenied = !claims.EmailVerified && d["email_verified"] != nil && string(d["email_verified"]) != "null"
 	}
 	switch {
 	case strings.ContainsFunc(claims.Subject, unicode.IsControl):

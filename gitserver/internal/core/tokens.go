@@ -23,7 +23,8 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 	if request, err = cleanTokenRequest(request, project.Kind); err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
-	if err := s.config.Authority.CheckPerson(ctx, request.Person); err != nil {
+	accounts, err := s.config.Authority.CheckPerson(ctx, request.Person)
+	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
 	keyID, err := s.config.Authority.CurrentKeyID(ctx)
@@ -41,7 +42,7 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 				ID: newID(), Demand: request.Demand, Person: request.Person, Agent: request.Agent,
 				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: expiresAt,
 			}
-			a.Tokens = append(a.Tokens, journal.Token{Token: grant, ProjectUID: project.UID, KeyID: keyID})
+			a.Tokens = append(a.Tokens, journal.Token{Token: grant, ProjectUID: project.UID, KeyID: keyID, Accounts: accounts})
 			a.Emit(gitshelf.Event{Type: gitshelf.EventTokenCreated, Grant: &grant})
 			return s.joinDemand(ctx, a, request)
 		},

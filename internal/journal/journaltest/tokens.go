@@ -8,7 +8,7 @@ import (
 )
 
 func token(id, demand string) journal.Token {
-	return journal.Token{KeyID: "key", Token: gitshelf.Token{
+	return journal.Token{KeyID: "key", Accounts: []string{"a"}, Token: gitshelf.Token{
 		ID: id, Demand: demand, Agent: "thread-1", Access: gitshelf.AccessWrite,
 		Person:    gitshelf.Person{Name: "Test Person", Email: "person@example.com", ID: "p1"},
 		CreatedAt: noon, ExpiresAt: noon.Add(time.Hour),

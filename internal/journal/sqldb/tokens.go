@@ -30,13 +30,14 @@ type tokenBody struct {
 	gitshelf.Token
 	// Paths takes the place of the token's own, which would store an empty list
 	// (no path) as nil (nearly all).
-	Paths []string `json:"paths,omitzero"`
-	KeyID string   `json:"keyId"`
+	Paths    []string `json:"paths,omitzero"`
+	KeyID    string   `json:"keyId"`
+	Accounts []string `json:"accounts,omitempty"`
 }
 
 func storeTokens(s session, write journal.Write) error {
 	for _, token := range write.Tokens {
-		body, err := encodeBody(tokenBody{Token: token.Token, Paths: token.Paths, KeyID: token.KeyID})
+		body, err := encodeBody(tokenBody{Token: token.Token, Paths: token.Paths, KeyID: token.KeyID, Accounts: token.Accounts})
 		if err != nil {
 			return err
 		}
@@ -77,5 +78,5 @@ func scanToken(rows *sql.Rows) (journal.Token, error) {
 	var uid string
 	body, err := scanBody[tokenBody](rows, &uid)
 	body.Token.Paths = body.Paths
-	return journal.Token{Token: body.Token, ProjectUID: uid, KeyID: body.KeyID}, err
+	return journal.Token{Token: body.Token, ProjectUID: uid, KeyID: body.KeyID, Accounts: body.Accounts}, err
 }
