@@ -43,42 +43,80 @@ func oidcCredential(accountID string) string { return "oidc:" + accountID }
 
 // signIn returns the account of a JWT's person, made or brought up to date.
 func (a *Authority) signIn(ctx context.Context, claims issuer.Claims) (journal.Account, error) {
-	account, news, err := a.reconcile(ctx, claims)
-	if err != nil || news == "" {
-		return account, err
+	seen, err := a.reconcile(ctx, claims)
+	if err != nil || seen.news == "" && !seen.newest {
+		return seen.account, err
 	}
 	// A burst of requests then makes one change, and loses no races to itself.
 	a.signingIn.Lock()
 	defer a.signingIn.Unlock()
 	for ctx.Err() == nil {
 		seq, err := a.journal.DirectorySeq(ctx)
-		if err != nil {
-			return account, err
+		if err == nil {
+			seen, err = a.reconcile(ctx, claims)
 		}
-		if account, news, err = a.reconcile(ctx, claims); err != nil || news == "" {
-			return account, err
+		if err == nil {
+			err = a.store(ctx, seen, seq)
 		}
-		err = a.journal.Record(ctx, journal.Change{ID: uuid.NewString(), Accounts: []journal.Account{account}, Event: gitshelf.AuditEvent{
-			Seq: seq + 1, Type: news, Time: a.timestamp(), Account: &account.Account,
-			Actor: gitshelf.Actor{Person: account.Person(), Token: oidcCredential(account.ID)},
-		}})
 		if !errors.Is(err, journal.ErrMoved) {
-			return account, err
+			return seen.account, err
 		}
 	}
-	return account, ctx.Err()
+	return seen.account, ctx.Err()
 }
 
-// reconcile returns the account as the claims leave it, and the event that
-// this calls for, if any.
-func (a *Authority) reconcile(ctx context.Context, claims issuer.Claims) (_ journal.Account, news gitshelf.EventType, _ error) {
-	stored, err := a.accountOf(ctx, claims)
-	if err != nil || !stored.RemovedAt.IsZero() || claims.IssuedAt.Before(stored.ClaimsAt) && !stored.ClaimsAt.IsZero() {
-		return stored, "", err
+// sighting is what a JWT does to the directory.
+type sighting struct {
+	account journal.Account
+	// news is the event that it calls for, if any.
+	news gitshelf.EventType
+	// newest means that it was issued after all that were seen before.
+	newest bool
+}
+
+func (a *Authority) store(ctx context.Context, seen sighting, seq int64) error {
+	account := seen.account
+	if seen.news != "" {
+		return a.journal.Record(ctx, journal.Change{ID: uuid.NewString(), Accounts: []journal.Account{account}, Event: gitshelf.AuditEvent{
+			Seq: seq + 1, Type: seen.news, Time: a.timestamp(), Account: &account.Account,
+			Actor: gitshelf.Actor{Person: account.Person(), Token: oidcCredential(account.ID)},
+		}})
 	}
+	if seen.newest {
+		// A full disk must not stop reads. The JWT's next use tries again.
+		_ = a.journal.MarkClaimsSeen(ctx, account.ID, account.ClaimsAt)
+	}
+	return nil
+}
+
+func (a *Authority) reconcile(ctx context.Context, claims issuer.Claims) (sighting, error) {
+	stored, err := a.accountOf(ctx, claims)
+	if err != nil || isRemoved(stored) || claims.IssuedAt.Before(stored.ClaimsAt) {
+		return sighting{account: stored}, err
+	}
+	account := a.withClaims(stored, claims)
+	seen := sighting{account: account, newest: claims.IssuedAt.After(stored.ClaimsAt)}
+	switch {
+	case stored.ID == "":
+		seen.account.ID, seen.account.CreatedAt, seen.news = uuid.Must(uuid.NewV7()).String(), a.timestamp(), gitshelf.EventPersonAdded
+	case account.Issuer != stored.Issuer || account.Email != stored.Email || account.Person() != stored.Person() || !slices.Equal(account.Groups, stored.Groups):
+		seen.news = gitshelf.EventPersonUpdated
+	}
+	return seen, nil
+}
+
+// withClaims returns the account as the claims leave it.
+func (a *Authority) withClaims(stored journal.Account, claims issuer.Claims) journal.Account {
 	account := stored
 	account.Issuer, account.Subject, account.Groups = a.oidc.Issuer, claims.Subject, claims.Groups
 	account.Invited, account.ClaimsAt = false, claims.IssuedAt
+	// Of two JWTs of one second, either may be the older, so neither adds a group.
+	if stored.Issuer != "" && !claims.IssuedAt.After(stored.ClaimsAt) {
+		account.Groups = slices.DeleteFunc(slices.Clone(stored.Groups), func(group string) bool {
+			_, claimed := slices.BinarySearch(claims.Groups, group)
+			return !claimed
+		})
+	}
 	// An access token often lacks what the ID token said.
 	if claims.Email != "" {
 		stillVerified := stored.EmailVerified && !claims.EmailDenied && journal.EmailKey(claims.Email) == journal.EmailKey(stored.Email)
@@ -86,14 +124,7 @@ func (a *Authority) reconcile(ctx context.Context, claims issuer.Claims) (_ jour
 	}
 	mailbox, _, _ := strings.Cut(account.Person().Email, "@")
 	account.Name = cmp.Or(claims.Name, stored.Name, mailbox, issuer.CleanName(claims.Subject), "unnamed")
-	switch {
-	case stored.ID == "":
-		account.ID, account.CreatedAt = uuid.Must(uuid.NewV7()).String(), a.timestamp()
-		return account, gitshelf.EventPersonAdded, nil
-	case account.Issuer != stored.Issuer || account.Email != stored.Email || account.Person() != stored.Person() || !slices.Equal(account.Groups, stored.Groups):
-		return account, gitshelf.EventPersonUpdated, nil
-	}
-	return stored, "", nil
+	return account
 }
 
 // accountOf finds the person by issuer and subject. At first sight it is the

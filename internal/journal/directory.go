@@ -29,6 +29,8 @@ type Directory interface {
 	// those whose verified email is email by [EmailKey]. Removed ones are
 	// included, and an empty argument matches none.
 	FindAccounts(ctx context.Context, id, email string) ([]Account, error)
+	// MarkClaimsSeen moves ClaimsAt forward without an event. Nothing moves it back.
+	MarkClaimsSeen(ctx context.Context, id string, at time.Time) error
 
 	Secret(ctx context.Context, id string) (Secret, error)
 	SecretByHash(ctx context.Context, hash []byte) (Secret, error)
@@ -85,8 +87,8 @@ type Account struct {
 	// Invited means that the account only holds the memberships of an email
 	// address whose person has been neither added nor seen.
 	Invited bool `json:"invited,omitempty"`
-	// ClaimsAt is when the JWT that last changed the row was issued.
-	ClaimsAt time.Time `json:"claimsAt,omitzero"`
+	// ClaimsAt is when the newest JWT that was seen was issued.
+	ClaimsAt time.Time `json:"-"`
 	// LastRemovedAt stays when the person is let back in.
 	LastRemovedAt time.Time `json:"lastRemovedAt,omitzero"`
 }

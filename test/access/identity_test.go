@@ -2,9 +2,12 @@ package access
 
 import (
 	"testing"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
+	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func demandFor(name string) gitshelf.TokenRequest {
@@ -27,4 +30,27 @@ func TestPeople_removalAfterTheAddressChanged(t *testing.T) {
 	}
 	_, err := w.API.CreateToken(t.Context(), app, demandFor("silent"))
 	w.refused(err, gitshelf.ErrForbidden, "was removed")
+}
+
+func TestOIDC_onlyANewerJWTAddsGroups(t *testing.T) {
+	w, start := newWorld(t, "--oidc-admin", "group:root"), time.Now().Unix()-60
+	token := w.person("p")
+	present := func(second int64, groups ...string) {
+		w.whoami(w.idp.MintWith(user("p", groups...), oidctest.Claims{"iat": start + second}))
+	}
+	audit := func() string { return w.do(testbed.AdminToken, "GET", wire.Prefix+"/audit", "").body }
+	present(1)
+	before := audit()
+	present(3)
+	present(2, "root")
+	w.expect("after an older JWT", token, 403)
+	present(3, "root")
+	w.expect("after one of the same second", token, 403)
+	if after := audit(); after != before {
+		t.Errorf("the audit log grew to %s", after)
+	}
+	present(4, "root")
+	w.expect("after a newer one", token, 200)
+	present(4)
+	w.expect("after one of that second without the group", token, 403)
 }

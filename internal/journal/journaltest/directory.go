@@ -66,7 +66,10 @@ func accounts(f fixture) {
 	c := journal.Account{Account: gitshelf.Account{ID: "c", Email: "k@example.com", EmailVerified: true}}
 	f.record(journal.Change{Accounts: []journal.Account{c, b, a}})
 	c.RemovedAt = noon
-	f.record(journal.Change{Accounts: []journal.Account{c}})
+	f.ok(f.j.MarkClaimsSeen(ctx, "a", noon.Add(time.Hour)))
+	f.ok(f.j.MarkClaimsSeen(ctx, "a", noon))
+	f.record(journal.Change{Accounts: []journal.Account{a, c}})
+	a.ClaimsAt = noon.Add(time.Hour)
 
 	equal(f, "row", read(f.j.Account(ctx, "a")).must(f), a)
 	equal(f, "first page", read(f.j.Accounts(ctx, false, "", 1)).must(f), []journal.Account{a})

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -12,9 +13,10 @@ import (
 const (
 	upsertAccount = `INSERT INTO accounts (id, subject, email, removed, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET subject = excluded.subject, email = excluded.email, removed = excluded.removed, body = excluded.body`
-	selectAccount       = `SELECT body FROM accounts WHERE id = $1`
-	selectAccounts      = `SELECT body FROM accounts WHERE removed = $1 AND id > $2 ORDER BY id LIMIT $3`
-	selectNamedAccounts = `SELECT body FROM accounts WHERE id = $1 OR subject = $1 OR email = $2`
+	markClaimsSeen      = `UPDATE accounts SET claims_at = $2 WHERE id = $1 AND (claims_at IS NULL OR claims_at < $2)`
+	selectAccount       = `SELECT body, claims_at FROM accounts WHERE id = $1`
+	selectAccounts      = `SELECT body, claims_at FROM accounts WHERE removed = $1 AND id > $2 ORDER BY id LIMIT $3`
+	selectNamedAccounts = `SELECT body, claims_at FROM accounts WHERE id = $1 OR subject = $1 OR email = $2`
 )
 
 func storeAccounts(s session, change journal.Change) error {
@@ -25,6 +27,9 @@ func storeAccounts(s session, change journal.Change) error {
 		}
 		email := journal.EmailKey(account.Person().Email)
 		if err := s.do(upsertAccount, account.ID, nullIfEmpty(account.Subject), nullIfEmpty(email), !account.RemovedAt.IsZero(), body); err != nil {
+			return err
+		}
+		if err := s.do(markClaimsSeen, account.ID, nanosIf(!account.ClaimsAt.IsZero(), account.ClaimsAt)); err != nil {
 			return err
 		}
 	}
@@ -49,6 +54,16 @@ func (db *DB) FindAccounts(ctx context.Context, id, email string) ([]journal.Acc
 	return found, err
 }
 
-func scanAccount(rows *sql.Rows) (journal.Account, error) { return scanBody[journal.Account](rows) }
+// MarkClaimsSeen implements journal.Directory.
+func (db *DB) MarkClaimsSeen(ctx context.Context, id string, at time.Time) error {
+	return db.write(ctx, func(s session) error { return s.do(markClaimsSeen, id, nanos(at)) })
+}
+
+func scanAccount(rows *sql.Rows) (journal.Account, error) {
+	var claimsAt sql.NullInt64
+	account, err := scanBody[journal.Account](rows, &claimsAt)
+	account.ClaimsAt = timeOf(claimsAt)
+	return account, err
+}
 
 func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }

@@ -8,12 +8,13 @@ CREATE TABLE audit (
 ) STRICT;
 
 CREATE TABLE accounts (
-    id      TEXT    NOT NULL PRIMARY KEY,
-    subject TEXT,
+    id        TEXT    NOT NULL PRIMARY KEY,
+    subject   TEXT,
     -- Null unless it is verified.
-    email   TEXT,
-    removed INTEGER NOT NULL,
-    body    TEXT    NOT NULL
+    email     TEXT,
+    removed   INTEGER NOT NULL,
+    claims_at INTEGER,
+    body      TEXT    NOT NULL
 ) STRICT;
 CREATE INDEX accounts_by_subject ON accounts (subject);
 CREATE INDEX accounts_by_email ON accounts (email);
