@@ -90,9 +90,13 @@ func (a *Authority) store(ctx context.Context, seen sighting, seq int64) error {
 }
 
 func (a *Authority) reconcile(ctx context.Context, claims issuer.Claims) (sighting, error) {
-	stored, err := a.accountOf(ctx, claims)
+	stored, holders, err := a.accountOf(ctx, claims)
 	if err != nil || isRemoved(stored) || claims.IssuedAt.Before(stored.ClaimsAt) {
 		return sighting{account: stored}, err
+	}
+	// A new subject is no way back in for a removed person.
+	if allRemoved(holders) {
+		return sighting{account: holders[0]}, nil
 	}
 	account := a.withClaims(stored, claims)
 	seen := sighting{account: account, newest: claims.IssuedAt.After(stored.ClaimsAt)}
@@ -128,22 +132,40 @@ func (a *Authority) withClaims(stored journal.Account, claims issuer.Claims) jou
 }
 
 // accountOf finds the person by issuer and subject. At first sight it is the
-// account that waits under their verified email, or else the zero one.
-func (a *Authority) accountOf(ctx context.Context, claims issuer.Claims) (waiting journal.Account, _ error) {
+// account that waits under their verified email, or else the zero one. holders
+// are the accounts with that email, unless it is the person's already.
+func (a *Authority) accountOf(ctx context.Context, claims issuer.Claims) (own journal.Account, holders []journal.Account, _ error) {
 	var email string
 	if claims.EmailVerified {
 		email = journal.EmailKey(claims.Email)
 	}
+	holds := func(account journal.Account) bool {
+		return email != "" && journal.EmailKey(account.Person().Email) == email
+	}
 	found, err := a.journal.FindAccounts(ctx, claims.Subject, email)
 	for _, account := range found {
-		switch {
-		case account.Issuer == a.oidc.Issuer && account.Subject == claims.Subject:
-			return account, nil
-		case account.Issuer == "" && email != "" && journal.EmailKey(account.Email) == email:
-			waiting = account
+		if account.Issuer == a.oidc.Issuer && account.Subject == claims.Subject {
+			own = account
+		} else if holds(account) {
+			holders = append(holders, account)
 		}
 	}
-	return waiting, err
+	if own.ID == "" {
+		return waitingAmong(holders), holders, err
+	}
+	if holds(own) {
+		return own, nil, err
+	}
+	return own, holders, err
+}
+
+// waitingAmong returns the account that was added or invited and has not
+// signed in, or else the zero one.
+func waitingAmong(accounts []journal.Account) journal.Account {
+	if i := slices.IndexFunc(accounts, func(account journal.Account) bool { return account.Issuer == "" }); i >= 0 {
+		return accounts[i]
+	}
+	return journal.Account{}
 }
 
 // timestamp is the time in the form that survives storage unchanged.

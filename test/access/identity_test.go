@@ -54,3 +54,16 @@ func TestOIDC_onlyANewerJWTAddsGroups(t *testing.T) {
 	present(4)
 	w.expect("after one of that second without the group", token, 403)
 }
+
+func TestPeople_removalHoldsForANewSubject(t *testing.T) {
+	w, ctx := newWorld(t, "--oidc-admin", "p@example.com"), t.Context()
+	id := w.whoami(w.idp.Mint(user("p"))).Account
+	w.ok(w.API.RemovePerson(ctx, id))
+	w.expect("without the address", w.idp.MintWith(user("p"), oidctest.Claims{"sub": "known", "email_verified": false}), 403)
+	for _, subject := range []string{"new", "known"} {
+		_, err := w.Client(w.idp.MintWith(user("p"), oidctest.Claims{"sub": subject})).ListKeys(ctx, wire.Me)
+		w.refused(err, gitshelf.ErrUnauthenticated, "gitshelf person restore "+id)
+	}
+	must(w.API.RestorePerson(ctx, id))
+	w.expect("restored", w.idp.MintWith(user("p"), oidctest.Claims{"sub": "new"}), 200)
+}
