@@ -2,6 +2,7 @@ package odb
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -111,7 +112,7 @@ func inflate(r *entryReader, e entry) ([]byte, error) {
 		return nil, err
 	}
 	// Reading to the end is what verifies the stream's checksum.
-	if _, err := (byteReader{stream}).ReadByte(); err != io.EOF {
+	if _, err := (byteReader{stream}).ReadByte(); !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(err, errBadEntry)
 	}
 	return data, nil
