@@ -73,7 +73,7 @@ func (a *Authority) CheckPerson(ctx context.Context, person gitshelf.Person) (ac
 	named, err := a.accountsNamed(ctx, person)
 	if allRemoved(named) {
 		return nil, forbidden("%s was removed from this server, so no token can be minted in their name", person.Name).
-			Fix("name another person, or have an admin let them back in: %s", restoreCommand(named[0]))
+			Fix("name another person, or have an admin let them back in: %s", restoreCommand(firstRemoved(named)))
 	}
 	for _, account := range slices.DeleteFunc(named, isRemoved) {
 		accounts = append(accounts, account.ID)
@@ -114,23 +114,27 @@ func (a *Authority) accountsOfToken(ctx context.Context, token journal.Token) ([
 }
 
 // accountsNamed matches by id, and when that finds nobody, by verified email.
-func (a *Authority) accountsNamed(ctx context.Context, person gitshelf.Person) ([]journal.Account, error) {
-	if person.ID == "" && person.Email == "" {
-		return nil, nil
+func (a *Authority) accountsNamed(ctx context.Context, person gitshelf.Person) (found []journal.Account, err error) {
+	if person.ID != "" {
+		found, err = a.journal.FindAccounts(ctx, person.ID, "")
 	}
-	found, err := a.journal.FindAccounts(ctx, person.ID, person.Email)
+	if err == nil && len(found) == 0 && person.Email != "" {
+		found, err = a.journal.FindAccounts(ctx, "", person.Email)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("look up a token's person: %w", err)
-	}
-	otherID := func(account journal.Account) bool { return account.ID != person.ID && account.Subject != person.ID }
-	if byID := slices.DeleteFunc(slices.Clone(found), otherID); person.ID != "" && len(byID) > 0 {
-		return byID, nil
 	}
 	return found, nil
 }
 
+// allRemoved overlooks open invitations, which are nobody yet.
 func allRemoved(accounts []journal.Account) bool {
-	return len(accounts) > 0 && !slices.ContainsFunc(accounts, func(account journal.Account) bool { return account.RemovedAt.IsZero() })
+	present := func(account journal.Account) bool { return !isRemoved(account) && !account.Invited }
+	return slices.ContainsFunc(accounts, isRemoved) && !slices.ContainsFunc(accounts, present)
+}
+
+func firstRemoved(accounts []journal.Account) journal.Account {
+	return accounts[slices.IndexFunc(accounts, isRemoved)]
 }
 
 func isRemoved(account journal.Account) bool { return !account.RemovedAt.IsZero() }

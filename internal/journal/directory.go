@@ -22,6 +22,7 @@ type Directory interface {
 	// Audit returns the changes' events in order.
 	Audit(ctx context.Context, after int64, limit int) ([]gitshelf.AuditEvent, error)
 
+	// Account, like FindAccounts, takes an absorbed id for the account that absorbed it.
 	Account(ctx context.Context, id string) (Account, error)
 	// Accounts lists by id either the removed accounts or the others.
 	Accounts(ctx context.Context, removed bool, after string, limit int) ([]Account, error)
@@ -72,7 +73,16 @@ type Change struct {
 	AddedKeys   []gitshelf.PublicKey
 	RemovedKeys []string
 	SigningKeys []SigningKey
+
+	// Absorbed is stored after the rest, unless it is the zero value.
+	Absorbed Absorption
 }
+
+// Absorption makes two accounts of one person into one. From's row goes, and
+// its id becomes another name for Into, which gets its tokens, keys and
+// memberships. Where both are members, the higher access stays. From must have
+// absorbed none itself.
+type Absorption struct{ From, Into string }
 
 // Recorded is what remains of a change.
 type Recorded struct {

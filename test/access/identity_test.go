@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/wire"
 	"github.com/gitshelf/gitshelf/test/testbed"
@@ -66,4 +67,49 @@ func TestPeople_removalHoldsForANewSubject(t *testing.T) {
 	}
 	must(w.API.RestorePerson(ctx, id))
 	w.expect("restored", w.idp.MintWith(user("p"), oidctest.Claims{"sub": "new"}), 200)
+}
+
+// signInUnverified returns the account that a JWT without a verified address makes.
+func (w world) signInUnverified(name string) string {
+	return w.whoami(w.idp.MintWith(user(name), oidctest.Claims{"email_verified": false})).Account
+}
+
+func TestOIDC_aLateAddressAbsorbsTheInvitation(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	w.grant(app, "p", gitshelf.AccessRead)
+	earlier, id, jwt := w.Mint(app, demandFor("p")).Token, w.signInUnverified("p"), w.idp.Mint(user("p"))
+	w.expect("verified", jwt, 200)
+	w.expect("a token minted for the invitee", earlier, 200)
+	w.ok(w.API.RemoveMember(ctx, app, client.Grantee{Person: "p@example.com"}))
+	w.expect("no longer a member", jwt, 403)
+
+	w.ok(w.API.RemovePerson(ctx, id))
+	w.expect("the invitee's token, after the removal", earlier, 401)
+	_, err := w.API.CreateToken(ctx, app, demandFor("p"))
+	w.refused(err, gitshelf.ErrForbidden, "was removed")
+}
+
+func TestOIDC_aLateAddressAbsorbsAnAddedPerson(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	personal, id := w.member("p", "acme", gitshelf.AccessRead), w.signInUnverified("p")
+	w.expect("verified", w.idp.Mint(user("p")), 200)
+	if holder := w.whoami(personal).Account; holder != id {
+		t.Errorf("the token is of %s, want %s", holder, id)
+	}
+	w.ok(w.API.RemovePerson(ctx, "p@example.com"))
+	must(w.API.RestorePerson(ctx, id))
+	w.expect("the token, after a removal", personal, 401)
+}
+
+func TestOIDC_aLateAddressAbsorbsARemoval(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	w.person("p")
+	w.ok(w.API.RemovePerson(ctx, "p@example.com"))
+	id := w.signInUnverified("p")
+	personal, jwt := must(w.API.CreatePersonalToken(ctx, id, client.SecretRequest{})).Token, w.idp.Mint(user("p"))
+	w.expect("verified", jwt, 401)
+	w.expect("their token", personal, 401)
+	must(w.API.RestorePerson(ctx, "p@example.com"))
+	w.expect("restored", jwt, 403)
+	w.expect("their token, after that", personal, 401)
 }

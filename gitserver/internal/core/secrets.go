@@ -68,8 +68,11 @@ func (s *Service) checkPresent(ctx context.Context, accountID string) error {
 		return nil
 	}
 	account, err := s.journal.Account(ctx, accountID)
-	if err == nil && isRemoved(account) {
+	switch {
+	case err == nil && isRemoved(account):
 		return errRemoved(account)
+	case err == nil && account.ID != accountID:
+		return refusal.New(gitshelf.ErrConflict, "%s has just signed in, and now has the id %s", account.Name, account.ID).Fix("try again")
 	}
 	return err
 }

@@ -46,6 +46,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"SigningKeys":                 signingKeys,
 		"Record_order":                recordOrder,
 		"Accounts":                    accounts,
+		"Record_absorbs":              recordAbsorbs,
 		"Secrets":                     secrets,
 		"PublicKeys":                  publicKeys,
 		"Members":                     members,

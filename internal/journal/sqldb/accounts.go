@@ -14,9 +14,9 @@ const (
 	upsertAccount = `INSERT INTO accounts (id, subject, email, removed, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET subject = excluded.subject, email = excluded.email, removed = excluded.removed, body = excluded.body`
 	markClaimsSeen      = `UPDATE accounts SET claims_at = $2 WHERE id = $1 AND (claims_at IS NULL OR claims_at < $2)`
-	selectAccount       = `SELECT body, claims_at FROM accounts WHERE id = $1`
+	selectAccount       = `SELECT body, claims_at FROM accounts WHERE id = ` + presentID
 	selectAccounts      = `SELECT body, claims_at FROM accounts WHERE removed = $1 AND id > $2 ORDER BY id LIMIT $3`
-	selectNamedAccounts = `SELECT body, claims_at FROM accounts WHERE id = $1 OR subject = $1 OR email = $2`
+	selectNamedAccounts = `SELECT body, claims_at FROM accounts WHERE id = ` + presentID + ` OR subject = $1 OR email = $2`
 )
 
 func storeAccounts(s session, change journal.Change) error {

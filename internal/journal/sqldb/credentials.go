@@ -13,16 +13,16 @@ const (
 	upsertSecret = `INSERT INTO secrets (id, hash, account, org, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET body = excluded.body`
 	markSecretUsed     = `UPDATE secrets SET used_at = $2 WHERE id = $1 AND (used_at IS NULL OR used_at < $2)`
-	selectSecret       = `SELECT body, hash, used_at FROM secrets WHERE id = $1`
-	selectSecretByHash = `SELECT body, hash, used_at FROM secrets WHERE hash = $1`
-	selectSecrets      = `SELECT body, hash, used_at FROM secrets WHERE account = $1 AND org = $2 ORDER BY id`
+	selectSecret       = `SELECT body, account, hash, used_at FROM secrets WHERE id = $1`
+	selectSecretByHash = `SELECT body, account, hash, used_at FROM secrets WHERE hash = $1`
+	selectSecrets      = `SELECT body, account, hash, used_at FROM secrets WHERE account = $1 AND org = $2 ORDER BY id`
 
 	insertPublicKey              = `INSERT INTO public_keys (id, fingerprint, account, body) VALUES ($1, $2, $3, $4)`
 	deletePublicKey              = `DELETE FROM public_keys WHERE id = $1`
 	markPublicKeyUsed            = `UPDATE public_keys SET used_at = $2 WHERE id = $1 AND (used_at IS NULL OR used_at < $2)`
-	selectPublicKey              = `SELECT body, used_at FROM public_keys WHERE id = $1`
-	selectPublicKeyByFingerprint = `SELECT body, used_at FROM public_keys WHERE fingerprint = $1`
-	selectPublicKeys             = `SELECT body, used_at FROM public_keys WHERE account = $1 ORDER BY id`
+	selectPublicKey              = `SELECT body, account, used_at FROM public_keys WHERE id = $1`
+	selectPublicKeyByFingerprint = `SELECT body, account, used_at FROM public_keys WHERE fingerprint = $1`
+	selectPublicKeys             = `SELECT body, account, used_at FROM public_keys WHERE account = $1 ORDER BY id`
 )
 
 func storeSecrets(s session, change journal.Change) error {
@@ -60,8 +60,9 @@ func (db *DB) MarkSecretUsed(ctx context.Context, id string, at time.Time) error
 
 func scanSecret(rows *sql.Rows) (secret journal.Secret, err error) {
 	var usedAt sql.NullInt64
-	secret.Secret, err = scanBody[gitshelf.Secret](rows, &secret.Hash, &usedAt)
-	secret.LastUsedAt = timeOf(usedAt)
+	var account string
+	secret.Secret, err = scanBody[gitshelf.Secret](rows, &account, &secret.Hash, &usedAt)
+	secret.Account, secret.LastUsedAt = account, timeOf(usedAt)
 	return secret, err
 }
 
@@ -105,8 +106,9 @@ func (db *DB) MarkPublicKeyUsed(ctx context.Context, id string, at time.Time) er
 
 func scanPublicKey(rows *sql.Rows) (gitshelf.PublicKey, error) {
 	var usedAt sql.NullInt64
-	key, err := scanBody[gitshelf.PublicKey](rows, &usedAt)
-	key.LastUsedAt = timeOf(usedAt)
+	var account string
+	key, err := scanBody[gitshelf.PublicKey](rows, &account, &usedAt)
+	key.Account, key.LastUsedAt = account, timeOf(usedAt)
 	return key, err
 }
 

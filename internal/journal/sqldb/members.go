@@ -26,6 +26,12 @@ func storeOrgMembers(s session, change journal.Change) error {
 
 func storeMembers(s session, members []journal.Member, projectUID string) (err error) {
 	for _, member := range members {
+		// The write may have been decided just before the account was absorbed.
+		if member.Account != "" {
+			if member.Account, err = first(all(s, scanColumn[string], selectPresentID, member.Account)); err != nil {
+				return err
+			}
+		}
 		switch scope, principal := scopeKey(member.Scope), principalKey(member.Principal); {
 		case member.ProjectUID != projectUID:
 			err = errors.New("a project's members change only in its own writes")

@@ -20,6 +20,11 @@ CREATE INDEX accounts_by_subject ON accounts (subject);
 CREATE INDEX accounts_by_email ON accounts (email);
 CREATE INDEX accounts_by_removed ON accounts (removed, id);
 
+CREATE TABLE absorbed_accounts (
+    id      TEXT NOT NULL PRIMARY KEY,
+    account TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE secrets (
     id      TEXT NOT NULL PRIMARY KEY,
     hash    BLOB NOT NULL UNIQUE,
