@@ -48,13 +48,22 @@ func (s *Service) AddKey(ctx context.Context, call Call, who string, request wir
 		}
 		key.ID, key.CreatedAt = newID(), c.Event.Time
 		c.AddedKeys, c.Event.Type, c.Event.Key = []gitshelf.PublicKey{key}, gitshelf.EventKeyAdded, &key
-		return s.checkPresent(ctx, key.Account)
+		return cmp.Or(s.checkPresent(ctx, key.Account), s.checkRoomForKey(ctx, key.Account))
 	}
 	event, err := s.record(ctx, add)
 	if err != nil {
 		return gitshelf.PublicKey{}, err
 	}
 	return *event.Key, nil
+}
+
+func (s *Service) checkRoomForKey(ctx context.Context, accountID string) error {
+	held, err := s.journal.PublicKeys(ctx, accountID)
+	if err != nil || len(held) < maxCredentials {
+		return err
+	}
+	return refusal.New(gitshelf.ErrConflict, "a person can have %d keys, and this one has as many", maxCredentials).
+		Fix("remove one first; find it with: gitshelf key list --person %s", accountID)
 }
 
 // parseKey repeats none of the text, which may be a private key.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,10 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
+
+// maxCredentials bounds a holder's live tokens, and a person's keys. Each has a
+// rate limit of its own.
+const maxCredentials = 100
 
 // Holder names a person, for personal tokens, or an organisation, for service tokens.
 type Holder struct{ Person, Org string }
@@ -48,7 +53,7 @@ func (s *Service) CreateSecret(ctx context.Context, call Call, holder Holder, na
 		}
 		_, hash, err := s.config.Authority.SecretValue(ctx, secret, nonce)
 		c.Secrets, c.Event.Type, c.Event.Secret = []journal.Secret{{Secret: secret, Hash: hash}}, gitshelf.EventSecretCreated, &secret
-		return cmp.Or(err, s.checkPresent(ctx, secret.Account))
+		return cmp.Or(err, s.checkPresent(ctx, secret.Account), s.checkRoomForSecret(ctx, secret))
 	}
 	event, err := s.record(ctx, mint)
 	if err == nil {
@@ -60,6 +65,23 @@ func (s *Service) CreateSecret(ctx context.Context, call Call, holder Holder, na
 	}
 	value, _, err := s.config.Authority.SecretValue(ctx, *event.Secret, nonce)
 	return gitshelf.IssuedToken{ID: event.Secret.ID, Token: value, ExpiresAt: event.Secret.ExpiresAt}, err
+}
+
+func (s *Service) checkRoomForSecret(ctx context.Context, secret gitshelf.Secret) error {
+	held, err := s.journal.Secrets(ctx, secret.Account, secret.Org)
+	if err != nil || len(slices.DeleteFunc(held, s.hasEnded)) < maxCredentials {
+		return err
+	}
+	if secret.Org != "" {
+		return refusal.New(gitshelf.ErrConflict, "an organisation can have %d live service tokens, and %s has as many", maxCredentials, secret.Org).
+			Fix("revoke one first; find it with: gitshelf service-token list %s", secret.Org)
+	}
+	return refusal.New(gitshelf.ErrConflict, "a person can have %d live tokens, and this one has as many", maxCredentials).
+		Fix("revoke one first; find it with: gitshelf person token list --person %s", secret.Account)
+}
+
+func (s *Service) hasEnded(secret journal.Secret) bool {
+	return !secret.RevokedAt.IsZero() || !s.now().Before(secret.ExpiresAt)
 }
 
 // checkPresent refuses a new credential for a removed person.
@@ -118,7 +140,7 @@ func (s *Service) Secrets(ctx context.Context, call Call, holder Holder, all boo
 	}
 	rows, err := s.journal.Secrets(ctx, opened.target.Account, opened.target.Name)
 	for _, row := range rows {
-		if all || row.RevokedAt.IsZero() && s.now().Before(row.ExpiresAt) {
+		if all || !s.hasEnded(row) {
 			secrets = append(secrets, row.Secret)
 		}
 	}
