@@ -95,3 +95,22 @@ func TestPlain_memoryStaysLowDuringALargePushAndClone(t *testing.T) {
 		t.Errorf("that is over %.0f MB", ceiling/1e6)
 	}
 }
+
+func TestShelf_aFolderCannotBeMergedPastWhatTheServerReads(t *testing.T) {
+	testbed.Slow(t)
+	p := start(t, gitshelf.KindShelf)
+	a := p.agent("a")
+	// Each fills a folder with 35,000 long names, about 10 MB, without a checkout.
+	fill := func(prefix string) string {
+		return strings.TrimSpace(a.Shell(
+			`export GIT_INDEX_FILE=../index; git read-tree HEAD; empty=$(git hash-object -w /dev/null)`,
+			`seq -f "100644 $empty`+"\t"+`demand/a/`+strings.Repeat(prefix, 240)+`%g" 35000 | git update-index --index-info`,
+			`git commit-tree -p HEAD -m Fill $(git write-tree)`)) + ":main"
+	}
+	first, _ := a.Try("push", "origin", fill("x"))
+	second, _ := a.Try("push", "origin", fill("y"))
+	contains(t, first+second, "spread the folder's files")
+	b := p.Clone(p.name, p.token("b"), "--sparse")
+	b.Git("commit", "--allow-empty", "-m", "Still working")
+	b.Git("push")
+}

@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"bytes"
+	"compress/zlib"
+	"crypto/sha1"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/test/testbed"
@@ -98,6 +103,31 @@ func TestWire_oddAndBrokenPushes(t *testing.T) {
 	status, _ = p.post("git-upload-pack", wants(16<<20/50+1))
 	equal(t, "the status of an oversize fetch", status, 413)
 	lacks(t, p.Log(), "level=ERROR")
+}
+
+// git takes a delta against an empty base, though it never makes one.
+func TestWire_aDeltaOfNothingCanBeRead(t *testing.T) {
+	p := start(t, gitshelf.KindShelf)
+	a := p.admin()
+	const document = "# Made from nothing\n"
+	a.Write("memory/empty.md", "")
+	commit := a.Save("memory/delta.md", document)
+	others := strings.Fields(a.Git("rev-parse", "HEAD", "HEAD:", "HEAD:memory", "HEAD:memory/empty.md"))
+	whole := packOf(t, a, others...)
+
+	pack := bytes.NewBufferString(whole[:len(whole)-sha1.Size])
+	pack.Bytes()[11]++ // the number of objects
+	delta := append([]byte{0, byte(len(document)), byte(len(document))}, document...)
+	pack.Write([]byte{0x80 | byte(plumbing.REFDeltaObject)<<4 | byte(len(delta)&15), byte(len(delta) >> 4)})
+	pack.Write(must(hex.DecodeString(others[3]))(t))
+	deflater := zlib.NewWriter(pack)
+	must(deflater.Write(delta))(t)
+	must(0, deflater.Close())(t)
+	checksum := sha1.Sum(pack.Bytes())
+
+	_, answer := p.post("git-receive-pack", command(zeros, commit, "refs/heads/main")+pack.String()+string(checksum[:]))
+	contains(t, answer, "ok refs/heads/main")
+	contains(t, p.admin().Read("MANIFEST.md"), "Made from nothing")
 }
 
 func children(t *testing.T, pid int) string {
