@@ -89,13 +89,14 @@ func TestLimits_refsPerPush(t *testing.T) {
 func TestLimits_requestsPerToken(t *testing.T) {
 	p := start(t, gitshelf.KindShelf, "--token-rate", "1", "--token-burst", "2")
 	a := p.agent("a")
-	var output string
 	testbed.Eventually(t, "the token is slowed down", func() bool {
-		var err error
-		output, err = a.Try("fetch")
-		return err != nil
+		output, err := a.Try("fetch")
+		if err != nil {
+			contains(t, output, "remote: gitshelf: this token made more than 1 requests a second")
+		}
+		// Newer versions of git obey Retry-After instead of failing.
+		return err != nil || strings.Contains(output, "rate limited, waiting 1 second")
 	})
-	contains(t, output, "remote: gitshelf: this token made more than 1 requests a second")
 	p.agent("b")
 	testbed.Eventually(t, "the token works again", func() bool {
 		_, err := a.Try("fetch")
