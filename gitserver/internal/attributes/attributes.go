@@ -113,7 +113,7 @@ func (r *Reader) enter(depth int, tree odb.ID) error {
 }
 
 func (r *Reader) file(entry odb.Entry) (*file, error) {
-	if entry.Mode != filemode.Regular && entry.Mode != filemode.Executable {
+	if !odb.IsRegular(entry) {
 		return &file{}, nil
 	}
 	if parsed, ok := r.files[entry.Hash]; ok {

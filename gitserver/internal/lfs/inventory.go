@@ -7,8 +7,6 @@ import (
 	"io"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/filemode"
-
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 )
 
@@ -65,7 +63,7 @@ func (i *Inventory) Open(ctx context.Context, p Pointer) (io.ReadCloser, error) 
 
 // PointerAt returns the pointer that a tree's entry is, if it is one.
 func PointerAt(objects *odb.Store, entry odb.Entry) (Pointer, bool, error) {
-	if entry.Mode != filemode.Regular && entry.Mode != filemode.Executable {
+	if !odb.IsRegular(entry) {
 		return Pointer{}, false, nil
 	}
 	if size, err := objects.Size(entry.Hash); err != nil || size >= MaxPointerBytes {

@@ -38,15 +38,6 @@ var routes = []route{
 	{Route{http.MethodPost, patternPrefix + "locks/{id}/unlock"}, (*handler).refuseLock, false},
 }
 
-// Routes lists every request that the handler answers.
-func Routes() []Route {
-	listed := make([]Route, len(routes))
-	for i, r := range routes {
-		listed[i] = r.Route
-	}
-	return listed
-}
-
 // findRoute takes the path below info/lfs.
 func findRoute(method, path string) (*route, []string) {
 	segments := strings.Split(path, "/")

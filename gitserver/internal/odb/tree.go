@@ -110,6 +110,9 @@ func (s *Store) Find(root ID, path string) (Entry, error) {
 	return found, nil
 }
 
+// IsRegular reports whether the entry is an ordinary file, executable or not.
+func IsRegular(e Entry) bool { return e.Mode == filemode.Regular || e.Mode == filemode.Executable }
+
 // Subtree returns the entry's id if it is a folder, and otherwise the zero id.
 func Subtree(e Entry) ID {
 	if e.Mode == filemode.Dir {

@@ -28,24 +28,19 @@ func Exclusive(include, exclude []*Node) []*Node {
 }
 
 // Within returns the commits that n reaches through members of set, parents
-// before their children. It returns the newest limit of them, and whether
-// that is all.
-func (n *Node) Within(set map[ID]bool, limit int) (found []*Node, all bool) {
+// before their children. It returns the newest limit of them.
+func (n *Node) Within(set map[ID]bool, limit int) []*Node {
 	w := newWalk()
 	w.paint(n, left)
-	defer func() { slices.Reverse(found) }()
-	for len(w.queue) > 0 {
-		node, colour := w.next()
-		if !set[node.ID] {
-			continue
+	var found []*Node
+	for len(w.queue) > 0 && len(found) < limit {
+		if node, colour := w.next(); set[node.ID] {
+			found = append(found, node)
+			w.paintParents(node, colour)
 		}
-		if len(found) == limit {
-			return found, false
-		}
-		found = append(found, node)
-		w.paintParents(node, colour)
 	}
-	return found, true
+	slices.Reverse(found)
+	return found
 }
 
 // MergeBases returns the common ancestors that no other common ancestor reaches.

@@ -50,7 +50,7 @@ func (j Judge) checkConversions(ctx context.Context, l Landing, merged odb.ID) e
 		case change.New.Mode == filemode.Dir:
 			// The server may come to write a manifest in any folder.
 			name = path.Join(name, manifest.Name)
-		case change.New.Mode != filemode.Regular && change.New.Mode != filemode.Executable || manifest.IsManifest(name):
+		case !odb.IsRegular(change.New) || manifest.IsManifest(name):
 			return nil
 		}
 		conversions, err := j.Attributes.Conversions(merged, name)

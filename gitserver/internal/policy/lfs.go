@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
@@ -93,7 +92,7 @@ func refuseRaw(paths []string) refusal.Draft {
 
 // isRaw reports whether a changed file needs to be a pointer and is none.
 func (j Judge) isRaw(tree odb.ID, change odb.Change) (bool, error) {
-	if change.New.Mode != filemode.Regular && change.New.Mode != filemode.Executable ||
+	if !odb.IsRegular(change.New) ||
 		j.isShelf() && manifest.IsManifest(change.Path) || path.Base(change.Path) == attributes.FileName {
 		return false, nil
 	}

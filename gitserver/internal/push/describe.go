@@ -34,7 +34,7 @@ func (s *decision) describeUpdate(before, after *odb.Node) (gitshelf.Event, erro
 	if from != nil {
 		fromTree = from.Tree
 	}
-	commits, _ := after.Within(s.fresh, min(commitsPerEvent, s.commitBudget)+1)
+	commits := after.Within(s.fresh, min(commitsPerEvent, s.commitBudget)+1)
 	return s.describe(commits, fromTree, after.Tree)
 }
 

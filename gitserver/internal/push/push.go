@@ -205,6 +205,5 @@ func (p *Push) commitAt(ctx context.Context, id odb.ID) (*odb.Node, error) {
 }
 
 func (p *Push) freshRange(ref string, tip *odb.Node) policy.Range {
-	commits, _ := tip.Within(p.fresh, len(p.fresh))
-	return policy.Range{Ref: ref, Tip: tip, Commits: commits}
+	return policy.Range{Ref: ref, Tip: tip, Commits: tip.Within(p.fresh, len(p.fresh))}
 }
