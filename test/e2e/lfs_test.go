@@ -126,3 +126,17 @@ func TestLFS_anImportsImagesBecomeObjects(t *testing.T) {
 	}
 	equal(t, "whether a clone has the image", p.withLFS(testbed.AdminToken).Read("index/handbook/images/a.png") == noise(1, 3000), true)
 }
+
+func TestLFS_theCommitAPIAddsToAnExecutableAttributesFile(t *testing.T) {
+	p := start(t, gitshelf.KindShelf)
+	a := p.admin()
+	a.Write("memory/.gitattributes", "*.log -diff\n")
+	a.Shell("chmod +x memory/.gitattributes")
+	a.Commit("Add attributes")
+	a.Git("push")
+	must(p.API.Commit(t.Context(), p.name, gitshelf.CommitRequest{
+		Message: "Add", Files: []gitshelf.FileEdit{{Path: "memory/big.txt", Content: make([]byte, 6<<20)}},
+	}))(t)
+	a.Git("pull")
+	contains(t, a.Read("memory/.gitattributes"), "*.log -diff\n/big.txt filter=lfs")
+}

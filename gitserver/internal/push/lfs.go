@@ -90,7 +90,7 @@ func (p *Push) track(tree odb.ID, name string) (odb.ID, error) {
 	attributesPath, line := attributes.Track(name)
 	existing, err := p.store.Find(tree, attributesPath)
 	var text []byte
-	if err == nil && existing.Mode.IsRegular() {
+	if err == nil && odb.IsRegular(existing) {
 		text, err = p.store.Blob(existing.Hash)
 	}
 	if err != nil {
