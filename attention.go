@@ -27,6 +27,10 @@ type AttentionItem struct {
 	State      AttentionState `json:"state" enum:"pending,open,resolved"`
 	Demand     string         `json:"demand"`
 	Paths      []string       `json:"paths"`
+	Message    string         `json:"message,omitempty" doc:"What is wrong, or an agent's note"`
+	Fix        string         `json:"fix,omitempty" doc:"What a person can do about it"`
+	Mirror     string         `json:"mirror,omitempty" doc:"The mirror that it is about"`
+	Webhook    string         `json:"webhook,omitempty" doc:"The webhook that it is about"`
 	Actor      Actor          `json:"actor"`
 	Commit     string         `json:"commit,omitempty" doc:"The commit that did not land"`
 	Ref        string         `json:"ref,omitempty" doc:"The hidden ref that keeps the commit until the item is resolved"`

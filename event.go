@@ -48,9 +48,13 @@ type Event struct {
 	Commit    string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`
 	Project   *Project       `json:"project,omitempty"`
 	Grant     *Token         `json:"grant,omitempty"`
-	Demand    string         `json:"demand,omitempty" doc:"The demand that was closed"`
+	Demand    string         `json:"demand,omitempty" doc:"The demand that was closed, or that the sandbox works for"`
 	Attention *AttentionItem `json:"attention,omitempty"`
 	Member    *Member        `json:"member,omitempty"`
+	Mirror    *Mirror        `json:"mirror,omitempty"`
+	Webhook   *Webhook       `json:"webhook,omitempty"`
+	Sandbox   *SandboxReport `json:"sandbox,omitempty"`
+	Reverts   string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
 }
 
 // EventQuery selects a page of events.

@@ -108,9 +108,11 @@ type AuditEvent struct {
 	Time  time.Time `json:"time"`
 	Actor Actor     `json:"actor"`
 
-	Account    *Account   `json:"account,omitempty"`
-	Secret     *Secret    `json:"secret,omitempty"`
-	Key        *PublicKey `json:"key,omitempty"`
-	Member     *Member    `json:"member,omitempty"`
-	SigningKey string     `json:"signingKey,omitempty" doc:"The id of the key that signs from now on"`
+	Account    *Account    `json:"account,omitempty"`
+	Secret     *Secret     `json:"secret,omitempty"`
+	Key        *PublicKey  `json:"key,omitempty"`
+	Member     *Member     `json:"member,omitempty"`
+	Credential *Credential `json:"credential,omitempty"`
+	Webhook    *Webhook    `json:"webhook,omitempty"`
+	SigningKey string      `json:"signingKey,omitempty" doc:"The id of the key that signs from now on"`
 }

@@ -80,7 +80,7 @@ func (r *keyring) successor(existing []signingKey) journal.SigningKey {
 	}
 	seed := make([]byte, ed25519.SeedSize)
 	rand.Read(seed)
-	key.Sealed = r.sealer.Seal(sealPurpose(key.ID), seed)
+	key.Sealed = r.sealer.Seal(journal.SigningKeyPurpose(key.ID), seed)
 	return key
 }
 
@@ -132,7 +132,7 @@ func (r *keyring) unseal(row journal.SigningKey) (signingKey, error) {
 	if key, ok := r.cachedKey(row.ID); ok {
 		return key, nil
 	}
-	seed, err := r.sealer.Open(sealPurpose(row.ID), row.Sealed)
+	seed, err := r.sealer.Open(journal.SigningKeyPurpose(row.ID), row.Sealed)
 	if err != nil {
 		return signingKey{}, err
 	}
@@ -155,5 +155,3 @@ func keyByID(keys []signingKey, id string) (signingKey, bool) {
 	}
 	return signingKey{}, false
 }
-
-func sealPurpose(keyID string) string { return "signing key " + keyID }

@@ -52,7 +52,7 @@ func (a *Authority) serverSecret(ctx context.Context, name string) ([]byte, erro
 	if secret, ok := a.serverSecrets.Load(name); ok {
 		return secret.([]byte), nil
 	}
-	purpose, secret := "server secret "+name, make([]byte, serverSecretBytes)
+	purpose, secret := journal.ServerSecretPurpose(name), make([]byte, serverSecretBytes)
 	rand.Read(secret)
 	sealed, err := a.journal.ServerSecret(ctx, name, a.sealer.Seal(purpose, secret))
 	if err == nil {

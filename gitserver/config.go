@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,10 +16,15 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/mirror"
 )
 
-// DefaultConflictGrace is what a zero [Config.ConflictGrace] means.
-const DefaultConflictGrace = 10 * time.Minute
+// What the zero value of each such field of [Config] means.
+const (
+	DefaultConflictGrace = 10 * time.Minute
+	DefaultRetryDelay    = time.Second
+	DefaultOutageGrace   = 15 * time.Minute
+)
 
 // Config sets a server up. A zero field means its default.
 type Config struct {
@@ -41,6 +47,12 @@ type Config struct {
 	OIDC OIDCConfig
 	// CAFile adds a private certificate authority for outgoing connections.
 	CAFile string
+	// AllowEgress lets mirrors and webhooks reach these addresses although they
+	// are loopback, private or link-local.
+	AllowEgress []netip.Prefix
+	// Vault keeps the secrets of mirrors and webhooks. The default is the
+	// journal, sealed with MasterKey.
+	Vault mirror.Vault
 	// AdminToken opens everything. The default is the content of
 	// DataDir/admin.token, which the first start makes.
 	AdminToken string
@@ -51,6 +63,12 @@ type Config struct {
 	// ConflictGrace is how long an agent has to mend a conflict before its
 	// attention item opens.
 	ConflictGrace time.Duration
+	// RetryDelay is how long a mirror or webhook waits after its first failure.
+	// Each further one doubles it.
+	RetryDelay time.Duration
+	// OutageGrace is how long a mirror or webhook may be down before an
+	// attention item opens.
+	OutageGrace time.Duration
 	// Logger is [slog.Default] when nil.
 	Logger *slog.Logger
 }
@@ -130,7 +148,11 @@ func (c Config) withDefaults() (Config, error) {
 	c.DataDir, dirErr = absoluteDataDir(c.DataDir)
 	c.PublicURL, urlErr = cleanPublicURL(c.PublicURL)
 	c.Limits, limitsErr = c.Limits.withDefaults()
-	graceErr := settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace)
+	graceErr := errors.Join(
+		settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace),
+		settle("RetryDelay", &c.RetryDelay, DefaultRetryDelay),
+		settle("OutageGrace", &c.OutageGrace, DefaultOutageGrace),
+	)
 	if c.AdminToken != "" {
 		c.AdminToken, tokenErr = cleanAdminToken(c.AdminToken)
 	}

@@ -18,6 +18,8 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
+	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
+	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
@@ -84,7 +86,20 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	authority, err := s.newAuthority(ctx, config, data)
+	sealer, err := data.sealer(ctx, config.MasterKey, s.journal)
+	if err != nil {
+		return err
+	}
+	roots, err := config.rootCAs()
+	if err != nil {
+		return err
+	}
+	if config.Vault == nil {
+		config.Vault = vault.Sealed{Journal: s.journal, Sealer: sealer}
+	}
+	authority, err := auth.NewAuthority(ctx, auth.Config{
+		Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, OIDC: auth.OIDC(config.OIDC), RootCAs: roots,
+	})
 	if err != nil {
 		return err
 	}
@@ -93,6 +108,8 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Journal: s.journal, Blobs: blobs, Authority: authority,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
+		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
+		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
 		Log: config.Logger, Metrics: metrics.registry, Now: time.Now,
 	})
 	if err != nil {

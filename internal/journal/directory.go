@@ -74,6 +74,10 @@ type Change struct {
 	RemovedKeys []string
 	SigningKeys []SigningKey
 
+	CredentialRows
+	// WebhookRows are those of organisations.
+	WebhookRows
+
 	// Absorbed is stored after the rest, unless it is the zero value.
 	Absorbed Absorption
 }

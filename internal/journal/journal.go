@@ -31,6 +31,9 @@ var (
 // Ref names and paths come back byte for byte, valid UTF-8 or not.
 type Journal interface {
 	Directory
+	Sealed
+	Mirrors
+	Webhooks
 
 	// Append stores the whole write in one durable transaction, or nothing.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.

@@ -30,6 +30,9 @@ type Write struct {
 	Attention []AttentionItem
 	// Members are the project's own.
 	Members []Member
+
+	MirrorRows
+	WebhookRows
 }
 
 // Receipt says where a write went.
@@ -113,6 +116,8 @@ type AttentionItem struct {
 	Owner string
 	// Outstanding are the paths that the owner has not landed since.
 	Outstanding []string
+	// Key tells apart the items that the server raised for one owner.
+	Key string
 }
 
 // SigningKey is a token signing key, sealed with the master key.

@@ -3,6 +3,7 @@ package access
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 )
 
 // Each kind of caller is a bit, so that a row can list those whom it lets in.
@@ -60,13 +61,17 @@ var (
 	object = fmt.Sprintf(`{"oid": %q, "size": %d}`, oid, len(largeFile))
 )
 
-// routes has every route. Those whom a row does not let in get 401 if they are
-// unknown, and otherwise 403.
-var routes = []struct {
+// Those whom a row does not let in get 401 if they are unknown, and otherwise 403.
+type routeRow struct {
 	route, body string
 	allowed     callers
 	status      int
-}{
+}
+
+// routes has every route.
+var routes = slices.Concat(shelfRoutes, attentionRoutes, mirrorRoutes, webhookRoutes)
+
+var shelfRoutes = []routeRow{
 	{"GET" + api + "/openapi.json", "", everyone, 200},
 	{"GET" + api + "/openapi.yaml", "", everyone, 200},
 	{"GET" + api + "/login", "", everyone, 200},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -88,12 +89,15 @@ func (w world) fill(route string) *strings.Replacer {
 		w.Create("acme/"+name, gitshelf.KindPlain)
 		w.ok(w.API.DeleteProject(ctx, "acme/"+name))
 	}
-	return strings.NewReplacer("{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
-		"{oid}", oid, "{size}", strconv.Itoa(len(largeFile)), "UNIQUE", unique, "PUBLIC-KEY", newPublicKey())
+	// Of two values for a blank, the first counts.
+	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), []string{
+		"{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
+		"{oid}", oid, "{size}", strconv.Itoa(len(largeFile)), "UNIQUE", unique, "PUBLIC-KEY", newPublicKey(),
+	})...)
 }
 
 func TestAccess_everyRouteAndCaller(t *testing.T) {
-	w := newWorld(t, "--oidc-admin", "group:operators", "--token-rate", "10000")
+	w := newWorld(t, "--oidc-admin", "group:operators", "--token-rate", "10000", "--allow-egress", "127.0.0.1/32")
 	all := w.everyCaller()
 	outsiders := demandElsewhere | stranger | unverifiedEmail | adminElsewhere | serviceElsewhere
 	absent := strings.NewReplacer(app, "acme/absent", "owner@", "absent@")

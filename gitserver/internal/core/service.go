@@ -19,10 +19,12 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/manifest"
+	"github.com/gitshelf/gitshelf/mirror"
 )
 
 // defaultCheckpointEvery keeps a rebuild to a few hundred small packs.
@@ -34,7 +36,10 @@ type Config struct {
 	Blobs     blob.Store
 	Authority *auth.Authority
 	Git       *git.Runner
-	ReposDir  string
+	Vault     mirror.Vault
+	// Egress makes the connections of mirrors and webhooks.
+	Egress   egress.Guard
+	ReposDir string
 	// PublicURL is the base of clone URLs, or "" if there is none.
 	PublicURL string
 	// SSHURL is the base of SSH URLs, such as ssh://git@host:2222, or "".
@@ -42,6 +47,10 @@ type Config struct {
 	Limits limits.Limits
 	// ConflictGrace is how long a conflict stays pending.
 	ConflictGrace time.Duration
+	// RetryDelay is the first wait of a mirror or webhook that failed.
+	RetryDelay time.Duration
+	// OutageGrace is how long a mirror or webhook may be down before a person is asked.
+	OutageGrace time.Duration
 	// CheckpointEvery is the number of events between checkpoints; zero picks one.
 	CheckpointEvery int64
 	Log             *slog.Logger
@@ -64,6 +73,8 @@ type Service struct {
 	receiver *push.Receiver
 	lanes    lanes
 	metrics  *metrics
+	mirrors  *mirrorWork
+	webhooks *webhookWork
 
 	// ctx ends when the service closes.
 	ctx        context.Context
@@ -93,6 +104,10 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
 	}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	// Each may write at once, and so wake the other.
+	s.mirrors, s.webhooks = newMirrorWork(s), newWebhookWork(s)
+	s.mirrors.start()
+	s.webhooks.start()
 	s.background.Go(s.openDueAttention)
 	return s, nil
 }
@@ -101,6 +116,8 @@ func New(ctx context.Context, config Config) (*Service, error) {
 func (s *Service) Close() error {
 	s.stop()
 	s.background.Wait()
+	s.mirrors.close()
+	s.webhooks.close()
 	return s.copies.Close()
 }
 

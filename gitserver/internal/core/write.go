@@ -120,9 +120,15 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 	}
 	store := func() error { return s.append(ctx, a.Write) }
 	if a.snapshot == nil {
-		return a.Events, store()
+		err = store()
+	} else {
+		err = a.snapshot.Commit(ctx, a.Write, a.staged, store)
 	}
-	return a.Events, a.snapshot.Commit(ctx, a.Write, a.staged, store)
+	if err == nil {
+		s.mirrors.written(a.Write)
+		s.webhooks.written(a.Write)
+	}
+	return a.Events, err
 }
 
 func (s *Service) append(ctx context.Context, w journal.Write) error {

@@ -1,7 +1,10 @@
 package rest_test
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -13,9 +16,14 @@ import (
 
 const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB"
 
-// posts has a request for each POST, and where the route takes a body, a
-// different one that must not pass under the same key.
-var posts = map[string]struct{ project, body, different string }{
+// post is a request, and where the route takes a body, a different one that
+// must not pass under the same key.
+type post struct {
+	// path is the route with its blanks filled, when the usual values will not do.
+	path, body, different string
+}
+
+var shelfPosts = map[string]post{
 	"/projects":                        {"", `{"name": "acme/new"}`, `{"name": "acme/newer"}`},
 	"/signing-keys/rotate":             {},
 	"/people":                          {"", `{"name": "New", "email": "new@example.com"}`, `{"name": "New", "email": "newer@example.com"}`},
@@ -23,24 +31,28 @@ var posts = map[string]struct{ project, body, different string }{
 	"/people/{person}/tokens":          {"", `{"ttl": "1d"}`, `{"ttl": "2d"}`},
 	"/people/{person}/keys":            {"", `{"key": "` + publicKey + `"}`, `{"name": "other", "key": "` + publicKey + `"}`},
 	"/orgs/{org}/tokens":               {"", `{"name": "a"}`, `{"name": "b"}`},
-	anyProject + "/undelete":           {project: "acme/deleted"},
-	anyProject + "/demands/{id}/close": {project: servertest.Project},
-	anyProject + "/tokens":             {servertest.Project, `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
+	anyProject + "/undelete":           {path: "/projects/acme/deleted/undelete"},
+	anyProject + "/demands/{id}/close": {},
+	anyProject + "/tokens":             {"", `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
 	anyProject + "/commits": {
-		servertest.Project,
+		"",
 		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "one"}]}`,
 		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "two"}]}`,
 	},
 }
 
 func TestIdempotencyKey_everyPost(t *testing.T) {
-	s := servertest.Start(t, gitserver.Config{})
+	s := servertest.Start(t, gitserver.Config{AllowEgress: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	s.Mint(t, servertest.Project, "work", gitshelf.AccessRead)
 	s.Do(t, admin, "POST", wire.Prefix+"/projects", `{"name": "acme/deleted"}`)
 	if err := s.DeleteProject(t.Context(), "acme/deleted"); err != nil {
 		t.Fatal(err)
 	}
 	s.Do(t, admin, "POST", wire.Prefix+"/people", `{"name": "P", "email": "p@example.com"}`)
+	posts := maps.Clone(shelfPosts)
+	maps.Copy(posts, attentionPosts(t, s))
+	maps.Copy(posts, mirrorPosts(t, s))
+	maps.Copy(posts, webhookPosts(t, s))
 	// The list of projects shows each one's seq.
 	written := func(t *testing.T) string {
 		return s.Do(t, admin, "GET", wire.Prefix+"/projects", "").Body + s.Do(t, admin, "GET", wire.Prefix+"/audit", "").Body
@@ -56,7 +68,7 @@ func TestIdempotencyKey_everyPost(t *testing.T) {
 				t.Fatal("missing from the table")
 			}
 			send := func(body string) servertest.Answer {
-				path := strings.NewReplacer("{org}/{name}", post.project, "{id}", "work", "{org}", "acme", "{person}", "p@example.com").Replace(pattern)
+				path := strings.NewReplacer("{org}/{name}", servertest.Project, "{id}", "work", "{org}", "acme", "{person}", "p@example.com").Replace(cmp.Or(post.path, pattern))
 				request := s.Request(t, admin, "POST", wire.Prefix+path, strings.NewReader(body))
 				request.Header.Set(wire.IdempotencyKeyHeader, "key for "+pattern)
 				return s.Send(t, request)

@@ -80,6 +80,8 @@ func New(config Config) *API {
 	a.keyRoutes()
 	a.orgMemberRoutes()
 	a.projectMemberRoutes()
+	a.mirrorRoutes()
+	a.webhookRoutes()
 	a.documentRoutes()
 	return a
 }

@@ -31,11 +31,12 @@ const (
 type attentionBody struct {
 	gitshelf.AttentionItem
 	Outstanding []string `json:"outstanding,omitzero"`
+	Key         string   `json:"key,omitempty"`
 }
 
 func storeAttention(s session, write journal.Write) error {
 	for _, item := range write.Attention {
-		body, err := encodeBody(attentionBody{AttentionItem: item.AttentionItem, Outstanding: item.Outstanding})
+		body, err := encodeBody(attentionBody{AttentionItem: item.AttentionItem, Outstanding: item.Outstanding, Key: item.Key})
 		if err != nil {
 			return err
 		}
@@ -101,5 +102,5 @@ func (db *DB) ProjectsWithDueAttention(ctx context.Context, now time.Time) ([]st
 func scanAttention(rows *sql.Rows) (journal.AttentionItem, error) {
 	var owner string
 	body, err := scanBody[attentionBody](rows, &owner)
-	return journal.AttentionItem{AttentionItem: body.AttentionItem, Owner: owner, Outstanding: body.Outstanding}, err
+	return journal.AttentionItem{AttentionItem: body.AttentionItem, Owner: owner, Outstanding: body.Outstanding, Key: body.Key}, err
 }

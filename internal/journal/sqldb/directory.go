@@ -25,7 +25,8 @@ const (
 func (db *DB) Record(ctx context.Context, change journal.Change) error {
 	err := db.write(ctx, func(s session) error {
 		for _, storePart := range []func(session, journal.Change) error{
-			storeAudit, storeAccounts, storeSecrets, storePublicKeys, storeOrgMembers, storeSigningKeys, storeAbsorption,
+			storeAudit, storeAccounts, storeSecrets, storePublicKeys, storeOrgMembers, storeSigningKeys,
+			storeCredentials, storeOrgWebhooks, storeAbsorption,
 		} {
 			if err := storePart(s, change); err != nil {
 				return err

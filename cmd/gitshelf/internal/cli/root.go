@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,11 @@ import (
 	"github.com/gitshelf/gitshelf/internal/version"
 )
 
+// exitStatus ends the program with the status of one that it ran, and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -25,6 +31,9 @@ func Main() int {
 	err := Command().ExecuteContext(ctx)
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
@@ -52,10 +61,10 @@ as its admin. GITSHELF_CA_FILE adds a private certificate authority.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}, serve.Command(), versionCommand(), credentialCommand(), loginCommand(), logoutCommand(), loginHelperCommand())
-	for _, command := range []*cobra.Command{
+	for _, command := range slices.Concat([]*cobra.Command{
 		projectCommand(), tokenCommand(), demandCommand(), attentionCommand(), eventsCommand(), cloneCommand(), whoamiCommand(),
 		personCommand(), memberCommand(), serviceTokenCommand(), keyCommand(), auditCommand(),
-	} {
+	}, mirrorCommands(), webhookCommands(), workspaceCommands()) {
 		addServerFlags(command)
 		root.AddCommand(command)
 	}

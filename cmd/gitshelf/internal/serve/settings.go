@@ -31,7 +31,10 @@ type settings struct {
 
 func defaultSettings() *settings {
 	return &settings{
-		server:    gitserver.Config{Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace},
+		server: gitserver.Config{
+			Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace,
+			RetryDelay: gitserver.DefaultRetryDelay, OutageGrace: gitserver.DefaultOutageGrace,
+		},
 		listen:    "127.0.0.1:7420",
 		logFormat: logText,
 		// Kubernetes kills a pod 30 seconds after it asks it to stop.
@@ -54,6 +57,9 @@ func (s *settings) flags() *pflag.FlagSet {
 	s.oidcFlags(flags)
 	flags.StringVar(&s.server.CAFile, "ca-file", "", "PEM `file` of a private certificate authority, for outgoing connections")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")
+	flags.Var((*ranges)(&s.server.AllowEgress), "allow-egress", "let mirrors and webhooks reach this private or loopback `CIDR`; repeatable")
+	flags.Var(duration(&s.server.RetryDelay), "retry-delay", "first wait of a mirror or webhook that failed; it then doubles")
+	flags.Var(duration(&s.server.OutageGrace), "outage-grace", "time that a mirror or webhook may be down before a person is asked")
 	flags.Var(duration(&s.drainTimeout), "drain-timeout", "time that requests have to finish when the server stops")
 	flags.Var(&s.logFormat, "log-format", "text or json")
 	flags.TextVar(&s.logLevel, "log-level", s.logLevel, "lowest `level` to log: debug, info, warn or error")

@@ -1,0 +1,3 @@
+package journaltest
+
+func mirrors(fixture) {}

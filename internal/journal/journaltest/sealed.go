@@ -1,0 +1,5 @@
+package journaltest
+
+func vault(fixture) {}
+
+func reseal(fixture) {}

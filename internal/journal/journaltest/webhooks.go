@@ -1,0 +1,3 @@
+package journaltest
+
+func webhooks(fixture) {}

@@ -1,0 +1,5 @@
+package access
+
+var mirrorRoutes = []routeRow{}
+
+func (w world) fillMirror(route string) []string { return nil }

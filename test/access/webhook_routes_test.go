@@ -1,0 +1,5 @@
+package access
+
+var webhookRoutes = []routeRow{}
+
+func (w world) fillWebhook(route string) []string { return nil }
