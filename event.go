@@ -17,6 +17,7 @@ const (
 
 	EventTokenCreated EventType = "token.created" // Grant
 	EventTokenRevoked EventType = "token.revoked" // Grant
+	EventTokenRevived EventType = "token.revived" // Grant
 	EventDemandClosed EventType = "demand.closed" // Demand
 
 	EventMemberAdded   EventType = "member.added"   // Member

@@ -114,6 +114,10 @@ func (a *Authority) authenticateDemand(ctx context.Context, secret string) (Call
 	if err != nil {
 		return Caller{}, err
 	}
+	// A renewal extends the grant, but not the secrets that were made before it.
+	if claims.ExpiresAt != nil && claims.ExpiresAt.Before(held.token.ExpiresAt) {
+		held.token.ExpiresAt = claims.ExpiresAt.UTC()
+	}
 	if !a.now().Before(held.token.ExpiresAt) {
 		return Caller{}, a.unlessDemandClosed(ctx, held, held.expired())
 	}
@@ -167,6 +171,12 @@ func (a *Authority) CurrentKeyID(ctx context.Context) (string, error) {
 func (a *Authority) NextKey(ctx context.Context) (journal.SigningKey, error) {
 	keys, err := a.keys.load(ctx)
 	return a.keys.successor(keys), err
+}
+
+// CheckGrant refuses a grant that was withdrawn, but not one that expired.
+func (a *Authority) CheckGrant(ctx context.Context, token journal.Token) error {
+	_, err := a.standingGrant(ctx, token.ID, token.ProjectUID)
+	return err
 }
 
 // grant is a token's row with its project's.

@@ -20,7 +20,7 @@ const (
 )
 
 // demandClaims tell a token's holder what it grants. The server trusts only
-// the two ids, and takes the rest from the journal.
+// the two ids and the expiry, and takes the rest from the journal.
 type demandClaims struct {
 	jwt.RegisteredClaims
 	ProjectUID string          `json:"projectUid"`
@@ -73,7 +73,7 @@ func claimsOf(token journal.Token, projectName string) demandClaims {
 }
 
 // verify checks that this server signed the secret as a demand token. Expiry
-// is left to the journal, which has it exactly. The parser's errors are
+// is left to the caller, as the journal has it exactly. The parser's errors are
 // dropped, since they may quote the secret.
 func (a *Authority) verify(ctx context.Context, secret string) (demandClaims, error) {
 	var claims demandClaims

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/wire"
@@ -17,6 +18,17 @@ func (c *Client) CreateToken(ctx context.Context, project string, request gitshe
 		body.TTL = request.TTL.String()
 	}
 	return call[gitshelf.IssuedToken](ctx, c, post(projectRoute(project).at("tokens"), request.IdempotencyKey).with(body))
+}
+
+// RenewToken makes a token last ttl from now, and returns a new secret for it.
+// Its earlier secrets expire when they would have. A token that was revoked, or
+// whose demand is closed, gives [gitshelf.ErrConflict].
+func (c *Client) RenewToken(ctx context.Context, project, id string, ttl time.Duration) (gitshelf.IssuedToken, error) {
+	var body wire.Renewal
+	if ttl != 0 {
+		body.TTL = ttl.String()
+	}
+	return call[gitshelf.IssuedToken](ctx, c, patch(projectRoute(project).at("tokens").at(id)).with(body))
 }
 
 // TokenFilter narrows [Client.ListTokens].

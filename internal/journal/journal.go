@@ -62,6 +62,9 @@ type Journal interface {
 	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
 
 	Token(ctx context.Context, id string) (Token, error)
+	// ExtendToken stores a token's row without an event, if it has a later expiry
+	// than the stored one, and that is not revoked. Otherwise it does nothing.
+	ExtendToken(ctx context.Context, token Token) error
 	Tokens(ctx context.Context, uid string, query TokenQuery) ([]Token, error)
 	// Demand finds a demand whatever the letter case of its id.
 	Demand(ctx context.Context, uid, id string) (Demand, error)

@@ -113,6 +113,8 @@ var shelfRoutes = []routeRow{
 	{"DELETE" + project + "/tokens/{id}", "", demandManagers, 204},
 	{"GET" + project + "/demands", "", readers, 200},
 	{"GET" + project + "/demands/{id}", "", readers, 200},
+	{"PATCH" + project + "/tokens/{id}", `{"ttl": "1m"}`, demandManagers, 200},
+	{"POST" + project + "/sandbox-events", `{"name": "a", "state": "ready", "demand": "work"}`, demandManagers, 201},
 	{"POST" + project + "/demands/{id}/close", "", demandManagers, 200},
 	{"GET" + project + "/events", "", readers, 200},
 	{"GET" + project + "/attention", "", readers, 200},

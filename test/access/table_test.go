@@ -79,7 +79,7 @@ func (w world) fill(route string) *strings.Replacer {
 		must(w.API.SetMember(ctx, "acme", client.Grantee{Group: "spare"}, gitshelf.AccessRead))
 	case "DELETE" + project + "/members?group=spare":
 		must(w.API.SetMember(ctx, app, client.Grantee{Group: "spare"}, gitshelf.AccessRead))
-	case "DELETE" + project + "/tokens/{id}":
+	case "DELETE" + project + "/tokens/{id}", "PATCH" + project + "/tokens/{id}":
 		id = w.Mint(app, gitshelf.TokenRequest{Demand: "spare"}).ID
 	case "POST" + project + "/demands/{id}/close":
 		id = unique

@@ -68,12 +68,19 @@ func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ git
 	if request.Access != gitshelf.AccessRead && request.Access != gitshelf.AccessWrite {
 		return request, invalid("%.50q is no access that a token can have", request.Access).Fix("give access as read or write")
 	}
-	if request.TTL < time.Second || request.TTL > gitshelf.MaxTokenTTL {
-		return request, invalid("a token cannot last %s", request.TTL).
-			Fix("give a ttl from 1s to 24h; for longer work, replace the token's file before it expires")
+	if err := checkTokenTTL(request.TTL); err != nil {
+		return request, err
 	}
 	request.Person, err = cleanPerson(request.Person)
 	return request, cmp.Or(checkDemandID(request.Demand), err, checkLabel("agent", request.Agent), checkTokenPaths(request.Paths, kind))
+}
+
+func checkTokenTTL(ttl time.Duration) error {
+	if ttl < time.Second || ttl > gitshelf.MaxTokenTTL {
+		return invalid("a token cannot last %s", ttl).
+			Fix("give a ttl from 1s to 24h; for longer work, renew the token and replace its file before it expires")
+	}
+	return nil
 }
 
 // Tokens lists a project's live tokens, or all of them.
@@ -99,12 +106,7 @@ func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) e
 		return err
 	}
 	_, err = s.commit(ctx, write{call: call, action: auth.ManageDemands, project: project, urgent: true, decide: func(a *attempt) error {
-		token, err := s.journal.Token(ctx, id)
-		if errors.Is(err, journal.ErrNotFound) || err == nil && token.ProjectUID != project.UID {
-			// The id is not repeated, as someone may have given the secret.
-			return refusal.New(gitshelf.ErrNotFound, "%s has no token with that id", project.Name).
-				Fix("give the token's id, not its secret; find it with: gitshelf token list %s", project.Name)
-		}
+		token, err := s.findToken(ctx, project, id)
 		if err == nil && token.RevokedAt.IsZero() {
 			token.RevokedAt = a.Now
 			a.Tokens = append(a.Tokens, token)
@@ -113,4 +115,14 @@ func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) e
 		return err
 	}})
 	return err
+}
+
+func (s *Service) findToken(ctx context.Context, project journal.Project, id string) (journal.Token, error) {
+	token, err := s.journal.Token(ctx, id)
+	if errors.Is(err, journal.ErrNotFound) || err == nil && token.ProjectUID != project.UID {
+		// The id is not repeated, as someone may have given the secret.
+		return journal.Token{}, refusal.New(gitshelf.ErrNotFound, "%s has no token with that id", project.Name).
+			Fix("give the token's id, not its secret; find it with: gitshelf token list %s", project.Name)
+	}
+	return token, err
 }

@@ -34,6 +34,7 @@ var shelfPosts = map[string]post{
 	anyProject + "/undelete":           {path: "/projects/acme/deleted/undelete"},
 	anyProject + "/demands/{id}/close": {},
 	anyProject + "/tokens":             {"", `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
+	anyProject + "/sandbox-events":     {"", `{"name": "a", "state": "ready", "demand": "work"}`, `{"name": "a", "state": "lost", "demand": "work"}`},
 	anyProject + "/commits": {
 		"",
 		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "one"}]}`,

@@ -82,6 +82,7 @@ func New(config Config) *API {
 	a.projectMemberRoutes()
 	a.mirrorRoutes()
 	a.webhookRoutes()
+	a.sandboxRoutes()
 	a.documentRoutes()
 	return a
 }

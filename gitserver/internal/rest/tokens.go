@@ -27,6 +27,11 @@ func (a *API) tokenRoutes() {
 		Summary: "List tokens, without their secrets",
 	}, a.listTokens)
 	route(a, huma.Operation{
+		Method: http.MethodPatch, Path: projectPath + "/tokens/{id}", OperationID: "renew-token",
+		Summary:  "Extend a token, and get a new secret for it",
+		Metadata: exampleBody(`{"ttl": "1h"}`),
+	}, a.renewToken)
+	route(a, huma.Operation{
 		Method: http.MethodDelete, Path: projectPath + "/tokens/{id}", OperationID: "revoke-token",
 		Summary: "Revoke a token",
 	}, a.revokeToken)
@@ -92,4 +97,18 @@ type tokenInput struct {
 
 func (a *API) revokeToken(ctx context.Context, call core.Call, in *tokenInput) (*nothing, error) {
 	return nil, a.service.RevokeToken(ctx, call, in.project(), in.ID)
+}
+
+type renewTokenInput struct {
+	ProjectParams
+	ID   string `path:"id" doc:"The token's id, not its secret"`
+	Body wire.Renewal
+}
+
+func (a *API) renewToken(ctx context.Context, call core.Call, in *renewTokenInput) (*answer[gitshelf.IssuedToken], error) {
+	ttl, err := parseTTL(in.Body.TTL)
+	if err != nil {
+		return nil, err
+	}
+	return reply(a.service.RenewToken(ctx, call, in.project(), in.ID, ttl))
 }

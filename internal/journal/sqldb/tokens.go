@@ -13,6 +13,8 @@ const (
 	upsertToken = `INSERT INTO tokens (id, project_uid, demand, live_until, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET demand = excluded.demand, live_until = excluded.live_until, body = excluded.body
 		WHERE tokens.project_uid = excluded.project_uid`
+	// A revoked token's live_until is null, and so fails the comparison.
+	extendToken = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until < $2`
 	selectToken = `SELECT body, project_uid FROM tokens WHERE id = $1`
 
 	selectTokens       = `SELECT body, project_uid FROM tokens WHERE project_uid = $1 AND id > $2 ORDER BY id LIMIT $3`
@@ -35,9 +37,13 @@ type tokenBody struct {
 	Accounts []string `json:"accounts,omitempty"`
 }
 
+func bodyOfToken(token journal.Token) tokenBody {
+	return tokenBody{Token: token.Token, Paths: token.Paths, KeyID: token.KeyID, Accounts: token.Accounts}
+}
+
 func storeTokens(s session, write journal.Write) error {
 	for _, token := range write.Tokens {
-		body, err := encodeBody(tokenBody{Token: token.Token, Paths: token.Paths, KeyID: token.KeyID, Accounts: token.Accounts})
+		body, err := encodeBody(bodyOfToken(token))
 		if err != nil {
 			return err
 		}
@@ -51,6 +57,15 @@ func storeTokens(s session, write journal.Write) error {
 		}
 	}
 	return nil
+}
+
+// ExtendToken implements journal.Journal.
+func (db *DB) ExtendToken(ctx context.Context, token journal.Token) error {
+	body, err := encodeBody(bodyOfToken(token))
+	if err != nil {
+		return err
+	}
+	return db.write(ctx, func(s session) error { return s.do(extendToken, token.ID, nanos(token.ExpiresAt), body) })
 }
 
 // Token implements journal.Journal.
