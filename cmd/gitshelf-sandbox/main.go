@@ -3,18 +3,28 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/version"
 )
 
 const usage = `Usage:
+  gitshelf-sandbox ` + shelf.SyncUsage + `
+  gitshelf-sandbox ` + shelf.NoteUsage + `
+  gitshelf-sandbox ` + shelf.UnparkUsage + `
   gitshelf-sandbox ` + credential.Usage + `
   gitshelf-sandbox version
+
+sync, note and unpark work on the shelf; each has --help. The other commands
+that it knows are for the executor and for git.
 
 credential is a git credential helper. It reads the token file at every use and
 answers only for the server at URL.
@@ -27,8 +37,19 @@ Example:
     '!gitshelf-sandbox credential --url https://git.example'
 `
 
+// exitStatus ends the program with the status of one that it ran, and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 func main() {
-	switch err := run(os.Args[1:]); {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	err := run(ctx, os.Args[1:])
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	}
+	switch {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(usage)
 	case err != nil:
@@ -37,13 +58,19 @@ func main() {
 	}
 }
 
-func run(args []string) error {
+func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return flag.ErrHelp
 	}
-	switch args[0] {
+	switch command, args := args[0], args[1:]; command {
+	case "sync":
+		return shelf.Sync(ctx, args, os.Stdout, os.Stderr)
+	case "note":
+		return shelf.Note(ctx, args, os.Stdout, os.Stderr)
+	case "unpark":
+		return shelf.Unpark(ctx, args, os.Stdout, os.Stderr)
 	case "credential":
-		return credential.Run(args[1:], os.Stdin, os.Stdout)
+		return credential.Run(args, os.Stdin, os.Stdout)
 	case "version", "--version":
 		fmt.Println("gitshelf-sandbox", version.String())
 		return nil

@@ -1,0 +1,105 @@
+package gitshelf
+
+import (
+	"io"
+	"time"
+)
+
+// SandboxStarting is the state of a sandbox that is being created or resumed. It has no event.
+const SandboxStarting SandboxState = "starting"
+
+// Sandbox is one run of a workspace. Its paths are as its own processes see them.
+type Sandbox struct {
+	Name      string       `json:"name"`
+	Workspace string       `json:"workspace"`
+	Executor  string       `json:"executor"`
+	State     SandboxState `json:"state"`
+	// Reason says why it failed or was lost.
+	Reason string `json:"reason,omitempty"`
+	// Branch is empty when there is no slot.
+	Branch string `json:"branch"`
+	// Project is the path of the shelf's clone, and ProjectName its ORG/NAME.
+	// They are empty in a sandbox of no project, as is Demand.
+	Project     string `json:"project"`
+	ProjectName string `json:"projectName,omitempty"`
+	Demand      string `json:"demand,omitempty"`
+	Person      Person `json:"person,omitzero"`
+	// Work is the folder that holds the slots.
+	Work  string        `json:"work"`
+	Slots []SandboxSlot `json:"slots"`
+	// Parked is the ref on the server that holds what it never pushed to the shelf.
+	Parked string `json:"parked,omitempty"`
+	// ExitStatus is that of the workspace's command, once it has ended.
+	ExitStatus *int `json:"exitStatus,omitempty"`
+	// Warnings say what is wrong with a sandbox that still runs, such as a revoked token.
+	Warnings  []string  `json:"warnings,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// SandboxSlot is one repository in a sandbox.
+type SandboxSlot struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	// Path is the worktree of the sandbox's branch.
+	Path string `json:"path"`
+	// Review is the detached worktree of the review commit, if the slot has it.
+	Review string `json:"review,omitempty"`
+	// Stale is set while the last fetch from the upstream has failed, with StaleReason.
+	Stale       bool   `json:"stale,omitempty"`
+	StaleReason string `json:"staleReason,omitempty"`
+}
+
+// Process is a command to run in a sandbox. It starts in the work folder.
+type Process struct {
+	Args []string
+	// Env adds NAME=VALUE pairs.
+	Env []string
+	// Agent names the thread, which becomes the committer of its commits.
+	Agent string
+	// Each stream may be nil.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal, when set, gives the process a TTY, whose output goes to Stdout.
+	Terminal *Terminal
+}
+
+// Terminal is a TTY's size, at first and as it changes.
+type Terminal struct {
+	Size TerminalSize
+	// Resized may be nil.
+	Resized <-chan TerminalSize
+}
+
+// TerminalSize is in characters.
+type TerminalSize struct{ Rows, Columns uint16 }
+
+// Publication is what the push of a slot's branch did.
+type Publication struct {
+	Slot   string `json:"slot"`
+	URL    string `json:"url"`
+	Branch string `json:"branch"`
+	// Commit is the branch's tip at the upstream. Signing or squashing makes it
+	// differ from the sandbox's.
+	Commit string `json:"commit"`
+	// UpToDate is set when there was nothing to push.
+	UpToDate bool `json:"upToDate,omitempty"`
+}
+
+// CachedRepository is what an executor knows of a repository that slots attach.
+type CachedRepository struct {
+	Identity string `json:"identity"`
+	URL      string `json:"url"`
+	// Entry is the match of the credential entry that fills the cache, or "".
+	Entry string `json:"entry,omitempty"`
+	// Bound is set when a definition names it.
+	Bound bool `json:"bound"`
+	// Present is set once it is cloned.
+	Present    bool      `json:"present"`
+	ProbedAt   time.Time `json:"probedAt,omitzero"`
+	FetchedAt  time.Time `json:"fetchedAt,omitzero"`
+	AttachedAt time.Time `json:"attachedAt,omitzero"`
+	// Error is git's, from the last probe or fetch.
+	Error string `json:"error,omitempty"`
+	// Sandboxes names those that mount it.
+	Sandboxes []string `json:"sandboxes,omitempty"`
+}
