@@ -35,6 +35,9 @@ type Plan struct {
 	WorkGroup *int         `json:"workGroup,omitempty"`
 	Resources Resources    `json:"resources,omitzero"`
 	Secrets   []SecretFile `json:"secrets,omitempty"`
+	// SecretsDir is the folder of Secrets that the config names, or "" for the
+	// one in the state folder.
+	SecretsDir string `json:"secretsDir,omitempty"`
 }
 
 // Token is what the sandbox's demand token grants.
@@ -73,9 +76,11 @@ type Slot struct {
 
 // Credential names at most one secret: the one for its slot's scheme.
 type Credential struct {
-	// Token is the name of a variable, and SSHKey that of a Secret.
-	Token  string `json:"token,omitempty"`
-	SSHKey string `json:"sshKey,omitempty"`
+	// Token is the name of a variable.
+	Token string `json:"token,omitempty"`
+	// BasicAuth and SSHKey are names of Secrets.
+	BasicAuth string `json:"basicAuth,omitempty"`
+	SSHKey    string `json:"sshKey,omitempty"`
 }
 
 // Push says how a slot's branch is published.
