@@ -1,0 +1,133 @@
+package forgetest
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func (f *Forge) startHTTPS() {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(f.serveHTTP))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{f.certificate()}}
+	f.Host = server.Listener.Addr().String()
+	f.URL = "https://" + f.Host
+	server.StartTLS()
+	f.t.Cleanup(server.Close)
+}
+
+// certificate makes one that is its own authority, and writes CAFile.
+func (f *Forge) certificate() tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(f.t, err)
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "forge " + rand.Text()},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		IsCA: true, BasicConstraintsValid: true,
+		KeyUsage:    x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"localhost"},
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(f.t, err)
+	f.CAFile = filepath.Join(f.root, "ca.pem")
+	must(f.t, os.WriteFile(f.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o644))
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+}
+
+func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
+	repo, rest := f.route(request.URL.Path)
+	if repo == nil {
+		http.Error(w, "Repository not found.", http.StatusNotFound)
+		return
+	}
+	// CGI refuses a chunked body, so it is read first. git http-backend inflates a gzipped one.
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	request.Body, request.ContentLength, request.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+
+	now := repo.admit(request.Context())
+	switch {
+	case now.down:
+		http.Error(w, "The forge is down.", http.StatusServiceUnavailable)
+	case now.redirect != "":
+		http.Redirect(w, request, now.redirect+"/"+rest+"?"+request.URL.RawQuery, http.StatusTemporaryRedirect)
+	case strings.HasPrefix(rest, "info/lfs/"):
+		repo.serveLFS(w, request, strings.TrimPrefix(rest, "info/lfs/"), now)
+	default:
+		repo.serveGit(w, request, rest, now)
+	}
+}
+
+// allow answers a request that lacks the access, and reports whether it has it.
+func (f *Forge) allow(w http.ResponseWriter, request *http.Request, write bool, now settings) bool {
+	_, token, given := request.BasicAuth()
+	switch {
+	case token == f.WriteToken, !write && token == f.ReadToken, !write && !given && now.anonymous:
+		return true
+	case token == f.ReadToken:
+		http.Error(w, "Write access to repository not granted.", http.StatusForbidden)
+	default:
+		w.Header().Set("WWW-Authenticate", `Basic realm="forge"`)
+		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
+	}
+	return false
+}
+
+func (r *Repo) serveGit(w http.ResponseWriter, request *http.Request, rest string, now settings) {
+	service := request.URL.Query().Get("service")
+	pushing := rest == "git-receive-pack"
+	if !r.forge.allow(w, request, pushing || service == "git-receive-pack", now) {
+		return
+	}
+	if service == "git-upload-pack" {
+		r.countFetch()
+	}
+	program, err := exec.LookPath("git")
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	request.URL.Path = "/" + rest
+	backend := cgi.Handler{
+		Path: program, Args: []string{"http-backend"}, Dir: r.Dir,
+		Stderr: io.Discard, Logger: log.New(io.Discard, "", 0),
+		Env: append(r.env(), "GIT_PROJECT_ROOT="+r.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=git"),
+	}
+	// Before a large push, git probes with a lone flush packet.
+	if !pushing || request.ContentLength == int64(len("0000")) {
+		backend.ServeHTTP(w, request)
+		return
+	}
+	if now.beforePush != nil {
+		now.beforePush()
+	}
+	answer := httptest.NewRecorder()
+	backend.ServeHTTP(answer, request)
+	if now.afterPush != nil {
+		now.afterPush()
+	}
+	maps.Copy(w.Header(), answer.Header())
+	w.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(w)
+}
