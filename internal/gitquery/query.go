@@ -1,0 +1,102 @@
+// Package gitquery asks a repository about its objects, however git is started for it.
+package gitquery
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Git runs git in one repository.
+type Git func(stdin io.Reader, stdout io.Writer, args ...string) error
+
+var idPattern = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// IsID reports whether text is a whole object id, and so cannot be read as an option or a name.
+func IsID(text string) bool { return idPattern.MatchString(text) }
+
+// Not marks commits whose history a walk leaves out.
+func Not(ids ...string) (revisions []string) {
+	for _, id := range ids {
+		revisions = append(revisions, "^"+id)
+	}
+	return revisions
+}
+
+// Input gives lines to a command's --stdin.
+func Input(lines []string) io.Reader {
+	if len(lines) == 0 {
+		return strings.NewReader("")
+	}
+	return strings.NewReader(strings.Join(lines, "\n") + "\n")
+}
+
+// Text returns what git prints, without the last line's end.
+func (git Git) Text(stdin io.Reader, args ...string) (string, error) {
+	var stdout bytes.Buffer
+	err := git(stdin, &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// Lines feeds lines to git, and returns those that it prints.
+func (git Git) Lines(input []string, args ...string) ([]string, error) {
+	text, err := git.Text(Input(input), args...)
+	if err != nil || text == "" {
+		return nil, err
+	}
+	return strings.Split(text, "\n"), nil
+}
+
+// Walk lists the commits that tips reach and others do not, with rev-list's options.
+func (git Git) Walk(tips, others []string, options ...string) ([]string, error) {
+	if len(tips) == 0 {
+		return nil, nil
+	}
+	return git.Lines(slices.Concat(tips, Not(others...)), slices.Concat([]string{"rev-list"}, options, []string{"--stdin"})...)
+}
+
+// Commits returns the ids of those names that lead to a commit here, in order.
+func (git Git) Commits(names ...string) (ids []string, err error) {
+	var input []string
+	for _, name := range names {
+		input = append(input, name+"^{commit}")
+	}
+	lines, err := git.Lines(input, "cat-file", "--batch-check=%(objectname)", "--buffer")
+	return slices.DeleteFunc(lines, func(line string) bool { return !IsID(line) }), err
+}
+
+// Commit returns the id of the first name that leads to a commit, or "".
+func (git Git) Commit(names ...string) (string, error) {
+	ids, err := git.Commits(names...)
+	return cmp.Or(ids...), err
+}
+
+// Read calls visit with the content of each object, in order. The caller knows that they are small.
+func (git Git) Read(ids []string, visit func(id string, content []byte)) error {
+	output, input := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		input.CloseWithError(git(Input(ids), input, "cat-file", "--batch=%(objectsize)", "--buffer"))
+	}()
+	defer func() { _ = output.Close(); <-done }()
+
+	reader := bufio.NewReader(output)
+	for _, id := range ids {
+		var size int
+		if _, err := fmt.Fscanf(reader, "%d\n", &size); err != nil {
+			return fmt.Errorf("read object %s: %w", id, err)
+		}
+		content := make([]byte, size+len("\n"))
+		if _, err := io.ReadFull(reader, content); err != nil {
+			return fmt.Errorf("read object %s: %w", id, err)
+		}
+		visit(id, content[:size])
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package export
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+)
+
+// clone is a slot's repository, for the length of one command.
+type clone struct {
+	ctx  context.Context
+	spec sandbox.Spec
+	slot sandbox.Slot
+	git  gitquery.Git
+}
+
+func open(ctx context.Context, spec sandbox.Spec, slot sandbox.Slot) clone {
+	return clone{ctx: ctx, spec: spec, slot: slot, git: gitIn(ctx, spec.CloneDir(slot))}
+}
+
+func find(ctx context.Context, spec sandbox.Spec, name string) (clone, error) {
+	var names []string
+	for _, slot := range spec.Slots {
+		if slot.Name == name {
+			return open(ctx, spec, slot), nil
+		}
+		names = append(names, slot.Name)
+	}
+	return clone{}, fmt.Errorf("the sandbox has no slot %q\nfix: name one of %q", name, names)
+}
+
+func (c clone) ref() string { return "refs/heads/" + c.spec.Branch }
+
+// gitIn runs git with the agent's own settings, without which a file that LFS
+// or another filter wrote would look changed.
+func gitIn(ctx context.Context, dir string, env ...string) gitquery.Git {
+	return func(stdin io.Reader, stdout io.Writer, args ...string) error {
+		var stderr bytes.Buffer
+		command := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
+		command.Env = slices.Concat(os.Environ(), env, []string{
+			"GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
+		})
+		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, &stderr
+		command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+		command.WaitDelay = 5 * time.Second
+		if err := command.Run(); err != nil {
+			return fmt.Errorf("git %s in %s: %w: %s", args[0], dir, err, bytes.TrimSpace(stderr.Bytes()))
+		}
+		return nil
+	}
+}
+
+type worktree struct {
+	dir, head string
+	// branch is a full ref name, or "" when HEAD is detached.
+	branch string
+}
+
+func (c clone) worktrees() (trees []worktree, err error) {
+	text, err := c.git.Text(nil, "worktree", "list", "--porcelain", "-z")
+	if err != nil {
+		return nil, err
+	}
+	for field := range strings.SplitSeq(text, "\x00") {
+		switch key, value, _ := strings.Cut(field, " "); key {
+		case "worktree":
+			trees = append(trees, worktree{dir: value})
+		case "HEAD":
+			trees[len(trees)-1].head = value
+		case "branch":
+			trees[len(trees)-1].branch = value
+		}
+	}
+	return trees, nil
+}
+
+// uncommitted counts a worktree's changed and untracked files. One that was removed has none.
+func uncommitted(ctx context.Context, dir string) (int, error) {
+	if isAbsent(dir) {
+		return 0, nil
+	}
+	lines, err := gitIn(ctx, dir).Lines(nil, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none")
+	return len(lines), err
+}
+
+func isAbsent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

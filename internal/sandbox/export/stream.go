@@ -1,0 +1,142 @@
+// Package export is the sandbox's side of publishing. It streams a slot's
+// branch, notes what was published, and finds the work that was not.
+//
+// A stream is a Header as one line of JSON, the bytes of the LFS objects that
+// it lists, and a git bundle. The bundle is absent when the publisher has the commit.
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// maxEarlier is how much of the branch's reflog a header carries.
+const maxEarlier = 10_000
+
+// Request asks for a slot's branch.
+type Request struct {
+	Slot string `json:"slot"`
+	// Have lists commits whose history the publisher holds.
+	Have []string `json:"have,omitempty"`
+	// HaveLFS lists the LFS objects that it has uploaded before.
+	HaveLFS []string `json:"haveLfs,omitempty"`
+}
+
+// Header starts a stream.
+type Header struct {
+	// Commit is the tip of the branch.
+	Commit string `json:"commit"`
+	// Earlier lists where the branch has been in this checkout.
+	Earlier []string `json:"earlier,omitempty"`
+	// Uncommitted counts the changed and untracked files of the branch's worktree.
+	Uncommitted int `json:"uncommitted,omitempty"`
+	// OffBranch is set when that worktree has something else checked out.
+	OffBranch bool                 `json:"offBranch,omitempty"`
+	LFS       []gitquery.LFSObject `json:"lfs,omitempty"`
+}
+
+// Stream writes the branch of the slot that request names.
+func Stream(ctx context.Context, spec sandbox.Spec, request Request, w io.Writer) error {
+	c, err := find(ctx, spec, request.Slot)
+	if err != nil {
+		return err
+	}
+	header, err := c.describe()
+	if err != nil {
+		return err
+	}
+	have, err := c.git.Commits(request.Have...)
+	if err != nil {
+		return err
+	}
+	storage, err := c.lfsStorage()
+	if err != nil {
+		return err
+	}
+	if header.LFS, err = c.git.LFSObjects(header.Commit, have); err != nil {
+		return err
+	}
+	// Upstream may have an object that is absent here. The publisher asks it.
+	header.LFS = slices.DeleteFunc(header.LFS, func(object gitquery.LFSObject) bool {
+		info, err := os.Stat(filepath.Join(storage, object.Path()))
+		return err != nil || info.Size() != object.Size || slices.Contains(request.HaveLFS, object.OID)
+	})
+	if err := json.NewEncoder(w).Encode(header); err != nil {
+		return err
+	}
+	for _, object := range header.LFS {
+		if err := copyFile(w, filepath.Join(storage, object.Path()), object.Size); err != nil {
+			return fmt.Errorf("send LFS object %s: %w", object.OID, err)
+		}
+	}
+	return c.bundle(header.Commit, have, w)
+}
+
+func (c clone) describe() (header Header, err error) {
+	if header.Commit, err = c.git.Commit(c.ref()); err != nil {
+		return header, err
+	}
+	if header.Commit == "" {
+		return header, fmt.Errorf("the branch %s of slot %s has no commit\nfix: make it from what is checked out, once that has a commit:\n"+
+			"  gitshelf workspace exec %s -- git -C %s checkout -B %s",
+			c.spec.Branch, c.slot.Name, shell.Quote(c.spec.Name), shell.Quote(c.spec.BranchDir(c.slot)), shell.Quote(c.spec.Branch))
+	}
+	reflog, err := c.git.Lines(nil, "rev-list", "--walk-reflogs", fmt.Sprint("--max-count=", maxEarlier), c.ref(), "--")
+	if err != nil {
+		return header, err
+	}
+	if header.Earlier, err = c.git.Commits(publishedRef); err != nil {
+		return header, err
+	}
+	header.Earlier = append(header.Earlier, reflog...)
+
+	trees, err := c.worktrees()
+	if err != nil {
+		return header, err
+	}
+	at := slices.IndexFunc(trees, func(tree worktree) bool { return tree.branch == c.ref() })
+	dir := c.spec.BranchDir(c.slot)
+	if header.OffBranch = at < 0; !header.OffBranch {
+		dir = trees[at].dir
+	}
+	header.Uncommitted, err = uncommitted(c.ctx, dir)
+	return header, err
+}
+
+func (c clone) lfsStorage() (string, error) {
+	storage, err := c.git.Text(nil, "config", "--default=lfs", "--get", "lfs.storage")
+	if err != nil || filepath.IsAbs(storage) {
+		return storage, err
+	}
+	gitDir, err := c.git.Text(nil, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return filepath.Join(gitDir, storage), err
+}
+
+func copyFile(w io.Writer, path string, size int64) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	_, err = io.CopyN(w, file, size)
+	return err
+}
+
+func (c clone) bundle(tip string, have []string, w io.Writer) error {
+	// git refuses to make an empty bundle.
+	if added, err := c.git.Walk([]string{tip}, have, "--max-count=1"); err != nil || len(added) == 0 {
+		return err
+	}
+	// The id is named too, as the branch may have moved since the header was written.
+	revisions := append(gitquery.Not(have...), tip)
+	return c.git(gitquery.Input(revisions), w, "bundle", "create", "--quiet", "-", c.ref(), "--stdin")
+}

@@ -1,0 +1,204 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+)
+
+// publishedRef is the sandbox's commit that was last published.
+const publishedRef = "refs/gitshelf/published"
+
+// Receipt says that upstream has the work of one of the sandbox's commits,
+// though perhaps under other ids.
+type Receipt struct {
+	Slot   string `json:"slot"`
+	Commit string `json:"commit"`
+}
+
+// Note keeps a receipt, so that Unpublished leaves that work out.
+func Note(ctx context.Context, spec sandbox.Spec, receipt Receipt) error {
+	c, err := find(ctx, spec, receipt.Slot)
+	if err != nil {
+		return err
+	}
+	return c.git(nil, nil, "update-ref", "--no-deref", "--", publishedRef, receipt.Commit)
+}
+
+// Kind is a way in which work is unpublished.
+type Kind string
+
+// The kinds of Work.
+const (
+	Commits Kind = "commits"
+	Stashes Kind = "stashes"
+	Files   Kind = "files"
+)
+
+// Work is something that only the sandbox has.
+type Work struct {
+	Slot  string `json:"slot"`
+	Kind  Kind   `json:"kind"`
+	Count int    `json:"count"`
+	// Ref is the branch or tag that holds commits, by its full name.
+	Ref string `json:"ref,omitempty"`
+	// Dir is the worktree that holds files, or commits on a detached HEAD.
+	Dir string `json:"dir,omitempty"`
+}
+
+// String describes the work in one line.
+func (w Work) String() string {
+	counted := func(one, many string) string {
+		if w.Count != 1 {
+			one = many
+		}
+		return fmt.Sprintf("slot %s: %d %s", w.Slot, w.Count, one)
+	}
+	commits := counted("unpublished commit", "unpublished commits")
+	switch tag, isTag := strings.CutPrefix(w.Ref, "refs/tags/"); {
+	case w.Kind == Stashes:
+		return counted("stash", "stashes")
+	case w.Kind == Files:
+		return fmt.Sprintf("%s in %q", counted("uncommitted file", "uncommitted files"), w.Dir)
+	case w.Ref == "":
+		return fmt.Sprintf("%s on the detached HEAD of %q", commits, w.Dir)
+	case isTag:
+		return fmt.Sprintf("%s under the tag %q", commits, tag)
+	}
+	return fmt.Sprintf("%s on the branch %q", commits, strings.TrimPrefix(w.Ref, "refs/heads/"))
+}
+
+// Unpublished lists what would be lost with the slots' folders.
+func Unpublished(ctx context.Context, spec sandbox.Spec) ([]Work, error) {
+	var all []Work
+	for _, slot := range spec.Slots {
+		if isAbsent(spec.CloneDir(slot)) && isAbsent(spec.BranchDir(slot)) {
+			continue
+		}
+		found, err := open(ctx, spec, slot).unpublished()
+		if err != nil {
+			return nil, fmt.Errorf("look for unpublished work in slot %s: %w", slot.Name, err)
+		}
+		for _, work := range found {
+			if work.Slot = slot.Name; work.Count > 0 {
+				all = append(all, work)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (c clone) unpublished() ([]Work, error) {
+	trees, err := c.worktrees()
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.unpublishedCommits(trees)
+	if err != nil {
+		return nil, err
+	}
+	stashes, err := c.git.Lines(nil, "stash", "list", "--format=%H")
+	if err != nil {
+		return nil, err
+	}
+	found = append(found, Work{Kind: Stashes, Count: len(stashes)})
+	for _, tree := range trees {
+		count, err := uncommitted(c.ctx, tree.dir)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, Work{Kind: Files, Count: count, Dir: tree.dir})
+	}
+	return found, nil
+}
+
+func (c clone) unpublishedCommits(trees []worktree) (found []Work, err error) {
+	own, err := c.ownCommits(trees)
+	if err != nil || len(own) == 0 {
+		return nil, err
+	}
+	refs, err := c.git.Lines(nil, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/heads", "refs/tags")
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range refs {
+		fields := strings.Fields(line)
+		found = append(found, Work{Kind: Commits, Count: own.from(fields[len(fields)-1]), Ref: fields[0]})
+	}
+	for _, tree := range trees {
+		if tree.branch == "" {
+			found = append(found, Work{Kind: Commits, Count: own.from(tree.head), Dir: tree.dir})
+		}
+	}
+	return found, nil
+}
+
+// graph maps commits to their parents.
+type graph map[string][]string
+
+// from counts the graph's commits that tip reaches.
+func (g graph) from(tip string) int {
+	seen := map[string]bool{}
+	for next := []string{tip}; len(next) > 0; next = next[1:] {
+		if parents, ok := g[next[0]]; ok && !seen[next[0]] {
+			seen[next[0]] = true
+			next = append(next, parents...)
+		}
+	}
+	return len(seen)
+}
+
+// ownCommits returns those that were neither published nor borrowed. It asks
+// the cache and not refs/remotes, which a push to any other folder can move.
+func (c clone) ownCommits(trees []worktree) (graph, error) {
+	var heads []string
+	for _, tree := range trees {
+		heads = append(heads, tree.head)
+	}
+	heads, err := c.git.Commits(heads...)
+	if err != nil {
+		return nil, err
+	}
+	published, err := c.git.Commits(publishedRef)
+	if err != nil {
+		return nil, err
+	}
+	lines, err := c.git.Lines(append(heads, gitquery.Not(published...)...),
+		"rev-list", "--parents", "--stdin", "--branches", "--tags", "--not", "--alternate-refs")
+	if err != nil || len(lines) == 0 {
+		return nil, err
+	}
+	own, ids := graph{}, []string(nil)
+	for _, line := range lines {
+		fields := strings.Fields(line)
+		own[fields[0]], ids = fields[1:], append(ids, fields[0])
+	}
+	borrowed, err := c.borrowed(ids)
+	for _, id := range borrowed {
+		delete(own, id)
+	}
+	return own, err
+}
+
+// borrowed returns the commits that the cache holds. It keeps those that
+// upstream has since dropped, and they are not the agent's work either.
+func (c clone) borrowed(ids []string) (found []string, err error) {
+	lines, err := c.git.Lines(nil, "-c", "core.quotePath=false", "count-objects", "--verbose")
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range lines {
+		if objects, ok := strings.CutPrefix(line, "alternate: "); ok {
+			held, err := gitIn(c.ctx, c.spec.CloneDir(c.slot), "GIT_OBJECT_DIRECTORY="+objects).Commits(ids...)
+			if err != nil {
+				return nil, err
+			}
+			found = slices.Concat(found, held)
+		}
+	}
+	return found, nil
+}
