@@ -35,6 +35,8 @@ const DefaultFolder = "default"
 // it has no secret.
 type Spec struct {
 	Name string `json:"name"`
+	// Start is new at each start of the sandbox, as Scratch may outlast one.
+	Start string `json:"start,omitempty"`
 	// Helper is the path of gitshelf-sandbox, for git's config to name.
 	Helper string `json:"helper"`
 	// Scratch is a writable folder for the helper's own state.

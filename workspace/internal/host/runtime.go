@@ -1,10 +1,10 @@
-// Package host runs sandboxes on this machine, through a Runtime.
 package host
 
 import (
 	"context"
 	"io"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/plan"
 )
 
@@ -34,7 +34,7 @@ type Runtime interface {
 
 // Box is one sandbox, as its runtime needs it.
 type Box struct {
-	// ID is unique among all sandboxes that the machine ever had.
+	// ID is new at each start, and unique among all that the machine ever had.
 	ID   string
 	Plan plan.Plan
 	// Dir is the sandbox's folder on the host, where the runtime may keep files.
@@ -74,10 +74,7 @@ type Process struct {
 }
 
 // Terminal is a TTY's size, at first and as it changes.
-type Terminal struct {
-	Size    Size
-	Resized <-chan Size
-}
+type Terminal = gitshelf.Terminal
 
 // Size is in characters.
-type Size struct{ Rows, Columns uint16 }
+type Size = gitshelf.TerminalSize

@@ -1,0 +1,4 @@
+package client
+
+// URL returns the server's address, without a trailing slash.
+func (c *Client) URL() string { return c.url }

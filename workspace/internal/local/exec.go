@@ -1,0 +1,84 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/workspace/internal/host"
+)
+
+// killed is the exit status of a process whose end nobody lived to report.
+const killed = 128 + int(syscall.SIGKILL)
+
+func (r Runtime) Exec(ctx context.Context, box host.Box, process host.Process) (int, error) {
+	if err := r.checkRunning(ctx, box); err != nil {
+		return 0, err
+	}
+	streams, err := openStreams(process)
+	if err != nil {
+		return 0, err
+	}
+	defer streams.close()
+	mark := execVariable + "=" + rand.Text()
+	ended, err := hold(ctx, box, process, streams, mark)
+	if err != nil {
+		return 0, err
+	}
+	// Remove may have swept the sandbox before the process showed.
+	if err := r.checkRunning(ctx, box); err != nil {
+		return 0, errors.Join(err, endAll(ctx, mark))
+	}
+	streams.flow()
+	select {
+	case status := <-ended:
+		return status, streams.drain()
+	case <-ctx.Done():
+		streams.hangUp()
+		err := endAll(context.WithoutCancel(ctx), mark)
+		_ = streams.drain() // the caller has gone
+		return 0, errors.Join(ctx.Err(), err)
+	}
+}
+
+func (r Runtime) checkRunning(ctx context.Context, box host.Box) error {
+	running, err := r.Running(ctx, box)
+	if err == nil && !running {
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s has stopped", box.Plan.Name).Fix("see its state with: gitshelf workspace list")
+	}
+	return err
+}
+
+// hold starts the process under the helper, which stays as its orphans' parent.
+func hold(ctx context.Context, box host.Box, process host.Process, streams *streams, mark string) (<-chan int, error) {
+	report, reporter, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	mode := first.HoldPipes
+	if process.Terminal != nil {
+		mode = first.HoldTerminal
+	}
+	command := helperCommand(box, append([]string{mark}, process.Env...), append([]string{"hold", mode}, process.Args...)...)
+	command.Dir, command.ExtraFiles = process.Dir, []*os.File{reporter}
+	command.Stdin, command.Stdout, command.Stderr = streams.stdin, streams.stdout, streams.stderr
+	if err := errors.Join(launch(ctx, command, mark), reporter.Close()); err != nil {
+		return nil, errors.Join(err, report.Close())
+	}
+	ended := make(chan int, 1)
+	go func() {
+		var status int
+		if _, err := fmt.Fscanln(report, &status); err != nil {
+			status = killed
+		}
+		_ = report.Close()
+		ended <- status
+	}()
+	return ended, nil
+}
