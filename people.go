@@ -99,6 +99,7 @@ const (
 	EventKeyRemoved EventType = "key.removed" // Key
 
 	EventSigningKeyRotated EventType = "signing-key.rotated" // SigningKey
+	EventMasterKeyRotated  EventType = "master-key.rotated"
 )
 
 // AuditEvent records a write that belongs to no project.

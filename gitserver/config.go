@@ -15,7 +15,6 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/internal/datadir"
-	"github.com/gitshelf/gitshelf/internal/seal"
 	"github.com/gitshelf/gitshelf/mirror"
 )
 
@@ -56,10 +55,14 @@ type Config struct {
 	// AdminToken opens everything. The default is the content of
 	// DataDir/admin.token, which the first start makes.
 	AdminToken string
-	// MasterKey seals the signing keys: 32 bytes, in base64. The default is the
-	// content of DataDir/master.key, which the first start makes.
+	// MasterKey seals the signing keys and the vault: 32 bytes, in base64. The
+	// default is the content of DataDir/master.key, which the first start makes.
 	MasterKey string
-	Limits    Limits
+	// OldMasterKey is the key before MasterKey. Open seals anew all that it sealed.
+	OldMasterKey string
+	// RotateMasterKey makes Open replace DataDir/master.key by a new key.
+	RotateMasterKey bool
+	Limits          Limits
 	// ConflictGrace is how long an agent has to mend a conflict before its
 	// attention item opens.
 	ConflictGrace time.Duration
@@ -144,7 +147,7 @@ func settle[Number ~int | ~int64](name string, value *Number, fallback Number) e
 
 // withDefaults checks all that can be checked before anything is written.
 func (c Config) withDefaults() (Config, error) {
-	var dirErr, urlErr, limitsErr, tokenErr, keyErr error
+	var dirErr, urlErr, limitsErr, tokenErr error
 	c.DataDir, dirErr = absoluteDataDir(c.DataDir)
 	c.PublicURL, urlErr = cleanPublicURL(c.PublicURL)
 	c.Limits, limitsErr = c.Limits.withDefaults()
@@ -156,12 +159,9 @@ func (c Config) withDefaults() (Config, error) {
 	if c.AdminToken != "" {
 		c.AdminToken, tokenErr = cleanAdminToken(c.AdminToken)
 	}
-	if c.MasterKey != "" {
-		_, keyErr = seal.ParseKey(c.MasterKey)
-	}
 	_, caErr := c.rootCAs()
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, keyErr, caErr, c.OIDC.check())
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkMasterKeys(), caErr, c.OIDC.check())
 }
 
 // rootCAs adds CAFile to the system's authorities. Without one it is nil, which

@@ -1,7 +1,6 @@
 package gitserver
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,17 +15,17 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/durable"
-	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
 // The names in the data folder, beside those in package datadir.
 const (
 	masterKeyFile = "master.key"
-	journalFile   = "journal.db"
-	blobsFolder   = "blobs"
-	blobsHomeFile = "blobs.json"
-	reposFolder   = "repos"
+	// oldMasterKeyFile exists only while a rotation is under way.
+	oldMasterKeyFile = "master.key.old"
+	journalFile      = "journal.db"
+	blobsFolder      = "blobs"
+	blobsHomeFile    = "blobs.json"
+	reposFolder      = "repos"
 )
 
 const (
@@ -116,34 +115,4 @@ func cleanAdminToken(text string) (string, error) {
 			"fix: use the output of `openssl rand -hex 32`", minAdminTokenLength)
 	}
 	return token, nil
-}
-
-func (f *dataFolder) sealer(ctx context.Context, given string, records journal.Journal) (*seal.Sealer, error) {
-	text, source := given, "the master key"
-	if given == "" {
-		var err error
-		source = fmt.Sprintf("%q", f.path(masterKeyFile))
-		text, err = f.secret(masterKeyFile, func() (string, error) { return f.firstMasterKey(ctx, records) })
-		if err != nil {
-			return nil, err
-		}
-	}
-	key, err := seal.ParseKey(text)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", source, err)
-	}
-	return seal.New(key)
-}
-
-// firstMasterKey makes a key, unless the journal shows that one is lost.
-func (f *dataFolder) firstMasterKey(ctx context.Context, records journal.Journal) (string, error) {
-	sealed, err := records.SigningKeys(ctx)
-	if err != nil {
-		return "", fmt.Errorf("read signing keys: %w", err)
-	}
-	if len(sealed) > 0 {
-		return "", fmt.Errorf("%q is missing, and the journal holds keys that were sealed with it\n"+
-			"fix: restore that file, or set GITSHELF_MASTER_KEY to the key that this server had", f.path(masterKeyFile))
-	}
-	return seal.NewKeyText(), nil
 }

@@ -86,7 +86,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	sealer, err := data.sealer(ctx, config.MasterKey, s.journal)
+	sealer, err := data.sealer(ctx, config, s.journal)
 	if err != nil {
 		return err
 	}

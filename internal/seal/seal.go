@@ -30,7 +30,8 @@ const (
 var (
 	// ErrWrongKey means that the value was sealed under another master key.
 	ErrWrongKey = errors.New("the master key is not the one that sealed this data: " +
-		"set GITSHELF_MASTER_KEY to the original key, or restore master.key in the data folder")
+		"set GITSHELF_MASTER_KEY to the original key, or restore master.key in the data folder; " +
+		"to change keys, also set GITSHELF_OLD_MASTER_KEY to the original")
 	// ErrDamaged means that the value was altered, or sealed for another purpose.
 	ErrDamaged = errors.New("the sealed data is damaged: restore it from a backup")
 )
@@ -39,6 +40,8 @@ var (
 type Sealer struct {
 	aead   cipher.AEAD
 	header []byte
+	// old, unless nil, opens what an earlier key sealed.
+	old *Sealer
 }
 
 // New returns a Sealer for a master key of 32 bytes.
@@ -63,6 +66,23 @@ func New(key []byte) (*Sealer, error) {
 	return &Sealer{aead: aead, header: append([]byte{formatVersion}, derived[keySize:]...)}, nil
 }
 
+// WithOld returns a Sealer that seals as s does, and opens what either sealed.
+func (s *Sealer) WithOld(old *Sealer) *Sealer {
+	return &Sealer{aead: s.aead, header: s.header, old: old}
+}
+
+// Reseal returns the value sealed under the present key, or nil if it already is.
+func (s *Sealer) Reseal(purpose string, sealed []byte) ([]byte, error) {
+	if bytes.HasPrefix(sealed, s.header) {
+		return nil, nil
+	}
+	plain, err := s.Open(purpose, sealed)
+	if err != nil {
+		return nil, fmt.Errorf("open the %s: %w", purpose, err)
+	}
+	return s.Seal(purpose, plain), nil
+}
+
 // Seal encrypts plain. Only Open with the same purpose gives it back.
 func (s *Sealer) Seal(purpose string, plain []byte) []byte {
 	return s.aead.Seal(slices.Clone(s.header), nil, plain, s.binding(purpose))
@@ -75,6 +95,8 @@ func (s *Sealer) Open(purpose string, sealed []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the sealed data has format %d, which this release cannot read: upgrade gitshelf", sealed[0])
 	case len(sealed) < len(s.header) || sealed[0] != formatVersion:
 		return nil, ErrDamaged
+	case !bytes.HasPrefix(sealed, s.header) && s.old != nil:
+		return s.old.Open(purpose, sealed)
 	case !bytes.HasPrefix(sealed, s.header):
 		return nil, ErrWrongKey
 	}

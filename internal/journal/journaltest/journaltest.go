@@ -40,6 +40,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"AddCheckpoint_refusals":      checkpointRefusals,
 		"Token_row":                   tokenRow,
 		"Tokens_queries":              tokensQueries,
+		"ExtendToken":                 extendToken,
 		"Demands":                     demands,
 		"Attention_queries":           attentionQueries,
 		"ProjectsWithDueAttention":    dueAttention,

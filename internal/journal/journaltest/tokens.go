@@ -98,3 +98,29 @@ func signingKeys(f fixture) {
 	}
 	equal(f, "after a deletion", read(f.j.SigningKeys(ctx)).must(f), []journal.SigningKey{newest, oldest})
 }
+
+func extendToken(f fixture) {
+	ctx, project := f.Context(), f.create("acme/app")
+	token := journal.Token{Token: gitshelf.Token{ID: "t", Demand: "d", ExpiresAt: noon}, ProjectUID: project.UID, KeyID: "first"}
+	store := func(row journal.Token) {
+		write := writeTo(project)
+		write.Tokens = []journal.Token{row}
+		project = f.append(write)
+	}
+	until := func(expiry time.Time) journal.Token {
+		extended := token
+		extended.ExpiresAt, extended.KeyID = expiry, "second"
+		f.ok(f.j.ExtendToken(ctx, extended))
+		return extended
+	}
+	store(token)
+	extended := until(noon.Add(time.Hour))
+	until(noon.Add(time.Minute))
+	equal(f, "only forward", read(f.j.Tokens(ctx, project.UID, journal.TokenQuery{LiveAt: noon.Add(30 * time.Minute)})).must(f), []journal.Token{extended})
+	equal(f, "no event", f.project(project.UID).Seq, project.Seq)
+
+	extended.RevokedAt = noon
+	store(extended)
+	until(noon.Add(2 * time.Hour))
+	equal(f, "stays revoked", read(f.j.Token(ctx, "t")).must(f), extended)
+}

@@ -40,6 +40,10 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 		return fmt.Sprintf("%s of %s", event.Secret.ID, cmp.Or(event.Secret.Account, event.Secret.Org))
 	case event.Key != nil:
 		return fmt.Sprintf("%s of %s", event.Key.Fingerprint, event.Key.Account)
+	case event.Credential != nil:
+		return event.Credential.Name
+	case event.Webhook != nil:
+		return event.Webhook.Name
 	case event.Account != nil:
 		return formatPerson(event.Account.Person())
 	}

@@ -87,8 +87,14 @@ func describeEvent(event gitshelf.Event) string {
 		return fmt.Sprintf("%s: %s access for %s", event.Grant.ID, event.Grant.Access, event.Grant.Demand)
 	case event.Member != nil:
 		return describeMembership(*event.Member)
+	case event.Mirror != nil:
+		return event.Mirror.Name
+	case event.Webhook != nil:
+		return event.Webhook.Name
+	case event.Sandbox != nil:
+		return strings.TrimSpace(event.Sandbox.Name + " " + cmp.Or(firstLine(event.Sandbox.Reason), event.Sandbox.Parked))
 	case event.Attention != nil:
-		return fmt.Sprintf("%s: %s", event.Attention.Kind, formatPaths(event.Attention.Paths))
+		return fmt.Sprintf("%s: %s", event.Attention.Kind, cmp.Or(firstLine(event.Attention.Message), formatPaths(event.Attention.Paths)))
 	case event.Type == gitshelf.EventPush:
 		return describePush(event)
 	}
@@ -115,4 +121,9 @@ func describePush(event gitshelf.Event) string {
 
 func changedPaths(event gitshelf.Event) string {
 	return formatPaths(each(event.Paths, func(change gitshelf.PathChange) string { return change.Path }))
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }

@@ -23,11 +23,12 @@ func Command() *cobra.Command {
 		Long: `Run the server: git over HTTP, the REST API, health checks and metrics.
 
 Every flag is also a variable: --max-push-size is GITSHELF_MAX_PUSH_SIZE.
-The two secrets are variables only. Without them, the first start makes both in
+Secrets are variables only. Without the first two, the first start makes both in
 the data folder:
 
-  GITSHELF_ADMIN_TOKEN   the token that opens everything (admin.token)
-  GITSHELF_MASTER_KEY    32 bytes in base64 that seal the signing keys (master.key)
+  GITSHELF_ADMIN_TOKEN      the token that opens everything (admin.token)
+  GITSHELF_MASTER_KEY       32 bytes in base64 that seal stored secrets (master.key)
+  GITSHELF_OLD_MASTER_KEY   the key before that one, for the start that changes it
 
 SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 		Example: `  # On this machine only, with one project
