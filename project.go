@@ -26,12 +26,23 @@ const (
 	AuthorsFlag AuthorPolicy = "flag"
 )
 
+// SecretScan says whether a shelf refuses a push that holds a credential.
+type SecretScan string
+
+// The settings. A new shelf has the scan on.
+const (
+	SecretScanOn  SecretScan = "on"
+	SecretScanOff SecretScan = "off"
+)
+
 // Project is one hosted repository and its settings.
 type Project struct {
 	Name          string       `json:"name" doc:"org/name, in lower case"`
 	UID           string       `json:"uid" doc:"Tells this project from an earlier one of the same name"`
 	Kind          Kind         `json:"kind" enum:"shelf,plain"`
 	Authors       AuthorPolicy `json:"authors" enum:"enforce,flag" doc:"What a shelf does with commits by someone other than the token's person"`
+	SecretScan    SecretScan   `json:"secretScan,omitempty" enum:"on,off" doc:"Whether a shelf refuses a push that holds a credential"`
+	SecretPaths   []string     `json:"secretPaths,omitempty" doc:"The files and folders in which a shelf allows credentials"`
 	DefaultBranch string       `json:"defaultBranch"`
 	CloneURL      string       `json:"cloneUrl,omitempty"`
 	SSHURL        string       `json:"sshUrl,omitempty" doc:"Absent when the server does not serve SSH"`
@@ -48,6 +59,9 @@ type ProjectRequest struct {
 
 // ProjectSettings changes a project. An empty field stays as it is.
 type ProjectSettings struct {
-	Authors       AuthorPolicy `json:"authors,omitempty" doc:"enforce or flag"`
-	DefaultBranch string       `json:"defaultBranch,omitempty" doc:"Plain projects only"`
+	Authors         AuthorPolicy `json:"authors,omitempty" doc:"enforce or flag"`
+	DefaultBranch   string       `json:"defaultBranch,omitempty" doc:"Plain projects only"`
+	SecretScan      SecretScan   `json:"secretScan,omitempty" doc:"on or off; shelves only"`
+	AllowSecrets    []string     `json:"allowSecrets,omitempty" doc:"Files and folders to add to secretPaths"`
+	DisallowSecrets []string     `json:"disallowSecrets,omitempty" doc:"Entries to take out of secretPaths"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/google/uuid"
@@ -20,6 +21,9 @@ func (s *Service) view(project gitshelf.Project) gitshelf.Project {
 	}
 	if s.config.SSHURL != "" && project.DeletedAt.IsZero() {
 		project.SSHURL = strings.TrimSuffix(s.config.SSHURL, "/") + "/" + project.Name + ".git"
+	}
+	if project.Kind == gitshelf.KindShelf {
+		project.SecretScan = cmp.Or(project.SecretScan, gitshelf.SecretScanOn)
 	}
 	return project
 }
@@ -44,6 +48,7 @@ func (s *Service) CreateProject(ctx context.Context, call Call, request gitshelf
 		idempotency: idempotent(call, "create", request),
 		decide: func(a *attempt) error {
 			if a.Project.CreatedAt = a.Now; request.Kind == gitshelf.KindShelf {
+				a.Project.SecretScan = gitshelf.SecretScanOn
 				return s.receiver.Seed(a.Draft)
 			}
 			a.EmitProject(gitshelf.EventProjectCreated)
@@ -96,7 +101,10 @@ func (s *Service) UpdateProject(ctx context.Context, call Call, name string, set
 				return err
 			}
 		}
-		if a.Project != before {
+		if err := applySecretSettings(&a.Project.Project, settings); err != nil {
+			return err
+		}
+		if !reflect.DeepEqual(a.Project, before) {
 			a.EmitProject(gitshelf.EventProjectUpdated)
 		}
 		return nil

@@ -97,12 +97,16 @@ func pushTo(ref string) string {
 }
 
 // redo returns commands that make the range one commit, changed by steps.
-func (r Range) redo(steps ...string) []string {
-	unwind := "git update-ref -d HEAD"
+func (r Range) redo(steps ...string) []string { return r.redoAs("-C "+r.Tip.ID.String(), steps...) }
+
+// redoAs is redo with the options of git commit that give the message.
+func (r Range) redoAs(message string, steps ...string) []string {
+	// Deleting HEAD would do on a branch, but a detached one takes the repository with it.
+	unwind := "git checkout -q --orphan redo-" + short(r.Tip.ID)
 	if base := r.base(); base != nil {
 		unwind = "git reset --soft " + base.ID.String()
 	}
-	return slices.Concat([]string{unwind}, steps, []string{"git commit --allow-empty -C " + r.Tip.ID.String(), pushTo(r.Ref)})
+	return slices.Concat([]string{unwind}, steps, []string{"git commit --allow-empty " + message, pushTo(r.Ref)})
 }
 
 // leaveOut is a step of redo. The files stay in the working tree.

@@ -132,20 +132,48 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 			}
 		}
 	}
-	if err := p.survey(ctx, snapshot.Refs()); err != nil || oversize.IsZero() {
+	if err := p.survey(ctx, snapshot.Refs()); err != nil {
 		return err
 	}
-	var ranges []policy.Range
-	for _, command := range request.Commands {
+	if oversize.IsZero() {
+		return p.checkSecrets(ctx)
+	}
+	ranges, err := p.freshRanges(ctx)
+	if err != nil {
+		return err
+	}
+	return p.judge.RefuseOversize(ctx, oversize, ranges)
+}
+
+// checkSecrets judges the pack as a whole, since the journal stores all of it
+// when any ref is accepted or a conflict is kept.
+func (p *Push) checkSecrets(ctx context.Context) error {
+	suspects, err := p.judge.FindSecrets(ctx, p.Received, p.request.Options)
+	if err != nil || len(suspects) == 0 {
+		return err
+	}
+	ranges, err := p.freshRanges(ctx)
+	if err != nil {
+		return err
+	}
+	refs := map[odb.ID]string{}
+	for _, command := range p.request.Commands {
+		refs[command.New] = command.Ref
+	}
+	return p.judge.RefuseSecrets(ctx, suspects, ranges, refs)
+}
+
+func (p *Push) freshRanges(ctx context.Context) (ranges []policy.Range, _ error) {
+	for _, command := range p.request.Commands {
 		tip, err := p.commitAt(ctx, command.New)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if tip != nil {
 			ranges = append(ranges, p.freshRange(command.Ref, tip))
 		}
 	}
-	return p.judge.RefuseOversize(ctx, oversize, ranges)
+	return ranges, nil
 }
 
 // survey finds the fresh commits and checks the shapes of their trees. They

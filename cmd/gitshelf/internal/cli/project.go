@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -88,14 +90,19 @@ func projectUpdate() *cobra.Command {
 		Use:   "update ORG/NAME",
 		Short: "Change a project's settings",
 		Example: `  gitshelf project update acme/app --authors flag
+  gitshelf project update acme/app --allow-secrets index/test-keys/
   gitshelf project update acme/tools --default-branch trunk`,
 	}
 	choiceFlag(cmd, &settings.Authors, "authors", "a shelf's `POLICY` on commits by someone other than the token's person: enforce or flag",
 		gitshelf.AuthorsEnforce, gitshelf.AuthorsFlag)
 	cmd.Flags().StringVar(&settings.DefaultBranch, "default-branch", "", "the `BRANCH` that clones of a plain project check out")
+	choiceFlag(cmd, &settings.SecretScan, "secret-scan", "the `STATE` of a shelf's check for credentials in pushes: on or off",
+		gitshelf.SecretScanOn, gitshelf.SecretScanOff)
+	cmd.Flags().StringArrayVar(&settings.AllowSecrets, "allow-secrets", nil, "let the file or folder `PATH` hold credentials; repeatable")
+	cmd.Flags().StringArrayVar(&settings.DisallowSecrets, "disallow-secrets", nil, "take back --allow-secrets `PATH`; repeatable")
 	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
-		if settings == (gitshelf.ProjectSettings{}) {
-			return usageError(cmd, "nothing to change without --authors or --default-branch")
+		if reflect.ValueOf(settings).IsZero() {
+			return usageError(cmd, "nothing to change without --authors, --default-branch, --secret-scan, --allow-secrets or --disallow-secrets")
 		}
 		return s.showProject(s.server.UpdateProject(ctx, args[0], settings))
 	})
@@ -144,6 +151,8 @@ func (s session) showProject(project gitshelf.Project, err error) error {
 		row{"ssh", project.SSHURL},
 		row{"default branch", project.DefaultBranch},
 		row{"authors", string(project.Authors)},
+		row{"secret scan", string(project.SecretScan)},
+		row{"secrets allowed", strings.Join(project.SecretPaths, ", ")},
 		row{"events", strconv.FormatInt(project.Seq, 10)},
 		row{"created", formatTime(project.CreatedAt)},
 	)...)
