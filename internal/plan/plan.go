@@ -29,7 +29,7 @@ type Plan struct {
 	Command []string `json:"command,omitempty"`
 	// Env holds NAME=VALUE pairs.
 	Env []string `json:"env,omitempty"`
-	// User is UID or UID:GID, or "" for the executor's choice.
+	// User is USER or USER:GROUP, or "" for the executor's choice.
 	User string `json:"user,omitempty"`
 	// WorkGroup is the id of the group that owns /work, or nil.
 	WorkGroup *int         `json:"workGroup,omitempty"`

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +24,8 @@ const (
 	knownHostsFile = "known_hosts"
 	gpgFile        = "private.asc"
 )
+
+const gpgExport = "gpg --armor --export-secret-keys KEY"
 
 var secretName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
 
@@ -69,7 +70,7 @@ func (s Secrets) SigningKey(key SigningKey) ([]byte, error) {
 	case key.SSHKey != "":
 		return s.read(key.SSHKey, identityFile, s.keygen(key.SSHKey))
 	case key.GPGKey != "":
-		return s.read(key.GPGKey, gpgFile, s.filling(key.GPGKey, gpgFile, "gpg --armor --export-secret-keys KEY"))
+		return s.read(key.GPGKey, gpgFile, s.filling(key.GPGKey, gpgFile, gpgExport))
 	}
 	return nil, nil
 }
@@ -123,7 +124,7 @@ func (s Secrets) read(name, file, fix string) ([]byte, error) {
 		return nil, fmt.Errorf("read the Secret %s: %w", name, err)
 	case strings.TrimSpace(string(data)) == "":
 		return nil, refusal.New(gitshelf.ErrNotFound, "the Secret %s has no %s in %s", name, file, filepath.Join(s.Dir, name)).
-			Fix("%s", cmp.Or(fix, "add it"))
+			Fix("%s", fix)
 	}
 	return data, nil
 }

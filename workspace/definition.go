@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
+)
+
+// Definition describes a workspace. A sandbox is one run of it. It names no
+// credential and reads no variable of the host, so it can be shared.
+type Definition struct {
+	// Image is for the executors that run containers.
+	Image string
+	// Command starts once the sandbox is ready. It may be empty.
+	Command []string
+	Env     map[string]string
+	// User is USER or USER:GROUP, by id or by a name in the image. Empty leaves it to the executor.
+	User string
+	// WorkGroup is the id of the group that owns /work.
+	WorkGroup *int
+	Resources Resources
+	Secrets   []SecretFile
+	Token     TokenGrant
+	// Inputs are what a run is asked for. Each reaches the sandbox as a
+	// variable: base-ref becomes GITSHELF_INPUT_BASE_REF.
+	Inputs map[string]Input
+
+	// Repos are the slots, in order. Nil is a workspace with no repository.
+	Repos []Slot
+	// OpenRepos leaves the naming of all slots to [Customize].
+	OpenRepos bool
+	// Pushes has the slots whose branch may be published.
+	Pushes map[string]Push
+
+	at yamlfile.Positions
+	// bindings are those of the workspace's own customize line.
+	bindings []Slot
+}
+
+// Input is one value that a run is given.
+type Input struct {
+	Description string
+	// Default is nil for an input that each run must give.
+	Default *string
+	// Enum lists the values allowed. Nil allows any.
+	Enum []string
+}
+
+// Push says how a slot's branch is published.
+type Push struct {
+	// Sign re-creates the commits, signed with the key of the slot's entry.
+	Sign bool
+	// Squash makes one commit of them.
+	Squash bool
+}
+
+// Resources are a sandbox's limits. Zero is none.
+type Resources struct {
+	MilliCPU    int64
+	MemoryBytes int64
+}
+
+// SecretFile shows a Secret to the agent, as a read-only file for each key. It
+// is never one that clones, pushes or signs.
+type SecretFile struct {
+	Secret string
+	// Path is an absolute folder. Empty means /run/secrets/ and the Secret's name.
+	Path string
+}
+
+// TokenGrant is what a sandbox may do to its project's shelf.
+type TokenGrant struct {
+	// Access is read or write. Empty means write.
+	Access gitshelf.Access
+	// Paths limit what it may write. In them, {demand} stands for the run's demand.
+	Paths []string
+	// TTL is how long each token lasts. Zero means gitshelf.DefaultTokenTTL.
+	TTL time.Duration
+}
+
+// wrap says where in which workspace err arose. Key is a path in its YAML.
+func (d Definition) wrap(workspace, key string, err error) error {
+	return d.at.Of(key).Wrap(yamlfile.Prefix("workspace "+workspace, err))
+}
+
+func (d Definition) wrapSlot(workspace string, slot Slot, err error) error {
+	return d.wrap(workspace, "repos."+slot.Name, yamlfile.Prefix("slot "+slot.Name, err))
+}

@@ -1,0 +1,207 @@
+package workspace
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/workspace/internal/fence"
+	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+)
+
+var (
+	// wordPattern is for the names of workspaces, slots and inputs.
+	wordPattern  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
+	userPattern  = regexp.MustCompile(`^\w[\w.-]{0,31}(:\w[\w.-]{0,31})?$`)
+	imagePattern = regexp.MustCompile(`^[A-Za-z0-9\[][\w.:/@\[\]-]*$`)
+	mountPattern = regexp.MustCompile(`^(/[\w.-]+)+/?$`)
+)
+
+// takenFolders are those that an executor fills.
+var takenFolders = []string{
+	sandbox.WorkDir, sandbox.ProjectDir, sandbox.ReposDir, sandbox.RunDir,
+	"/run/gitshelf", "/var/lib/gitshelf", "/usr/local/bin", "/proc", "/sys", "/dev",
+}
+
+func checkWord(kind, name string) error {
+	if !wordPattern.MatchString(name) {
+		return invalid("%.80q is no name for %s", repourl.Redact(name), kind).
+			Fix("start it with a letter, and use up to 63 letters, digits, '-' and '_'")
+	}
+	return nil
+}
+
+func (c Config) checkDefinition(name string, entries fence.Fence) error {
+	d := c.Workspaces[name]
+	if err := checkWord("a workspace", name); err != nil {
+		return d.at.Of("").Wrap(err)
+	}
+	if d.Image == "" && c.Executor != "" && c.Executor != "local" {
+		return d.wrap(name, "", invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
+	}
+	for _, rule := range []func() (key string, err error){d.checkProcess, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes} {
+		if key, err := rule(); err != nil {
+			return d.wrap(name, key, err)
+		}
+	}
+	for _, file := range d.Secrets {
+		if entries.Holds(file.Secret) {
+			return d.wrap(name, "secrets."+file.Secret, forgeSecret(file.Secret))
+		}
+	}
+	return nil
+}
+
+func forgeSecret(name string) error {
+	return invalid("the Secret %s holds a credential of a forge or a signing key, which no sandbox may see", name).
+		Fix("in the workspace's secrets, set:\n  %s: false", name)
+}
+
+func (d Definition) checkProcess() (key string, err error) {
+	switch {
+	case d.Image != "" && !imagePattern.MatchString(d.Image):
+		return "image", invalid("%.200q is no image's name", d.Image).Fix("write it like registry.example/devbox:1")
+	case len(d.Command) > 0 && d.Command[0] == "", strings.Contains(strings.Join(d.Command, ""), "\x00"):
+		return "command", invalid("the command names no program, or holds a NUL").Fix("write it like [make, test]")
+	case d.User != "" && !userPattern.MatchString(d.User):
+		return "user", invalid("%.80q is no user", d.User).Fix(`give USER or USER:GROUP, such as "1000:1000"`)
+	case d.WorkGroup != nil && (*d.WorkGroup < 0 || *d.WorkGroup > math.MaxInt32):
+		return "workGroup", invalid("workGroup is no group's id").Fix("give one such as 1000")
+	case d.Resources.MilliCPU < 0 || d.Resources.MemoryBytes < 0:
+		return "resources", invalid("a resource's limit is negative").Fix("leave it out for no limit")
+	}
+	for _, name := range sortedKeys(d.Env) {
+		switch {
+		case !variablePattern.MatchString(name) || strings.Contains(d.Env[name], "\x00"):
+			return "env." + name, invalid("a variable has an unfit name, or a NUL in its value").Fix("write it like LOG_LEVEL: debug")
+		case strings.HasPrefix(name, "GITSHELF_") && !strings.HasPrefix(name, inputPrefix):
+			return "env." + name, invalid("the variable %s is among gitshelf's own", name).Fix("name it without GITSHELF_")
+		}
+	}
+	return "", nil
+}
+
+func (d Definition) checkInputs() (key string, err error) {
+	variables := map[string]string{}
+	for _, name := range sortedKeys(d.Inputs) {
+		key, input := "inputs."+name, d.Inputs[name]
+		switch twin := variables[inputVariable(name)]; {
+		case checkWord("an input", name) != nil:
+			return key, checkWord("an input", name)
+		case twin != "":
+			return key, invalid("the inputs %s and %s would both be %s", twin, name, inputVariable(name)).Fix("rename one")
+		case input.Enum != nil && len(input.Enum) == 0:
+			return key, invalid("the enum of the input %s is empty", name).Fix("list its values, or leave enum out")
+		case input.Default != nil && input.check(name, *input.Default) != nil:
+			return key, input.check(name, *input.Default)
+		}
+		variables[inputVariable(name)] = name
+	}
+	return "", nil
+}
+
+func (d Definition) checkToken() (key string, err error) {
+	switch token := d.Token; {
+	case token.Access != "" && token.Access != gitshelf.AccessRead && token.Access != gitshelf.AccessWrite:
+		return "token.access", invalid("a sandbox's token cannot have the access %.40q", token.Access).Fix("use read or write")
+	case token.TTL != 0 && (token.TTL < time.Second || token.TTL > gitshelf.MaxTokenTTL):
+		return "token.ttl", invalid("the token's ttl is not between a second and %.0f hours", gitshelf.MaxTokenTTL.Hours()).
+			Fix("give one such as 15m; the token is replaced for as long as the sandbox lives")
+	case token.Paths != nil && len(token.Paths) == 0:
+		return "token.paths", invalid("the token's paths are empty, which could mean all or none").Fix("leave paths out for all, or set access: read")
+	}
+	return "", nil
+}
+
+func (f SecretFile) folder() string { return path.Clean(cmp.Or(f.Path, "/run/secrets/"+f.Secret)) }
+
+func (d Definition) checkSecrets() (key string, err error) {
+	taken := slices.Clone(takenFolders)
+	for _, file := range d.Secrets {
+		key, folder := "secrets."+file.Secret, file.folder()
+		if err := checkSecretName("each key of secrets", cmp.Or(file.Secret, "?")); err != nil {
+			return key, err
+		}
+		overlaps := func(other string) bool {
+			return strings.HasPrefix(folder+"/", other+"/") || strings.HasPrefix(other, folder+"/")
+		}
+		if !mountPattern.MatchString(folder) || slices.ContainsFunc(taken, overlaps) {
+			return key, invalid("the Secret %s needs an absolute folder that holds nothing else", file.Secret).Fix("use /run/secrets/%s", file.Secret)
+		}
+		taken = append(taken, folder)
+	}
+	return "", nil
+}
+
+func (d Definition) checkOpenRepos() error {
+	if d.OpenRepos && len(d.Repos)+len(d.Pushes) > 0 {
+		return invalid("a definition with repos: open cannot itself refer to a slot").
+			Fix("declare the slots, as in repos: {target: open}, or leave pushes to whoever uses the definition")
+	}
+	return nil
+}
+
+func emptyRepos() error {
+	return invalid("repos is empty").Fix("leave repos out for a workspace with no repository")
+}
+
+func (d Definition) checkRepos() (key string, err error) {
+	if d.Repos != nil && len(d.Repos) == 0 {
+		return "repos", emptyRepos()
+	}
+	for i, slot := range d.Repos {
+		err := cmp.Or(checkWord("a slot", slot.Name), d.checkSlot(slot))
+		// Slots are folders, and some file systems ignore case.
+		if slices.ContainsFunc(d.Repos[:i], func(other Slot) bool { return strings.EqualFold(other.Name, slot.Name) }) {
+			err = invalid("two slots are named %.80q", slot.Name).Fix("rename one")
+		}
+		if err != nil {
+			return "repos." + slot.Name, err
+		}
+	}
+	return "pushes", d.checkOpenRepos()
+}
+
+func (d Definition) checkSlot(slot Slot) error {
+	switch {
+	case slot.URL != "" && slot.URLInput != "", slot.Ref != "" && slot.RefInput != "":
+		return invalid("the slot %s has both a value and an input for it", slot.Name).Fix("keep one")
+	case slot.Kind() == SlotOpen && slot.Ref+slot.RefInput != "":
+		return invalid("the slot %s has a ref and no url", slot.Name).Fix("give it a url, or make it just %s: open", slot.Name)
+	}
+	for _, input := range []string{slot.URLInput, slot.RefInput} {
+		if _, declared := d.Inputs[input]; input != "" && !declared {
+			return invalid("the slot %s takes the input %.80q, which is not declared", slot.Name, input).
+				Fix("in the workspace's inputs, set:\n  %.80s: {}", input)
+		}
+	}
+	if slot.Kind() == SlotBound {
+		if _, err := parseSlotURL(slot.URL); err != nil {
+			return err
+		}
+	}
+	return checkRef(slot.Ref)
+}
+
+func (d Definition) checkPushes() (key string, err error) {
+	for _, name := range sortedKeys(d.Pushes) {
+		if !slices.Contains(slotNames(d.Repos), name) {
+			return "pushes." + name, d.unknownPush(name)
+		}
+	}
+	return "", nil
+}
+
+func (d Definition) unknownPush(name string) error {
+	if len(d.Repos) == 0 {
+		return invalid("a workspace with no repository has nothing to push").Fix("leave pushes out, or add repos")
+	}
+	return invalid("pushes names %.80q, which is no slot", name).Fix("%s", spelling.Suggest(name, slotNames(d.Repos)))
+}

@@ -1,0 +1,159 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
+)
+
+const maxFileBytes = 1 << 20
+
+// Load reads a gitshelf.yaml, and the packaged definitions that it uses. An
+// error gives the file and line. Paths in a file are relative to that file.
+// Slots may still be open: the Manager refuses those.
+func Load(path string) (Config, error) {
+	root, err := parseFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	fields := root.Fields("executor", "project", "secrets", "cache", "git", "workspaces")
+	cache := fields["cache"].Fields("interval", "ttl")
+	config := Config{
+		Executor: fields["executor"].Text(), Project: fields["project"].Text(), SecretsDir: readAbsolutePath(fields["secrets"]),
+		Cache:      CacheSettings{Interval: readDuration(cache["interval"]), TTL: readDuration(cache["ttl"])},
+		Workspaces: map[string]Definition{},
+	}
+	for _, entry := range fields["git"].Fields("credentials")["credentials"].List() {
+		config.Credentials = append(config.Credentials, readCredential(entry))
+	}
+	for _, node := range fields["workspaces"].Pairs() {
+		if config.Workspaces[node.Key], err = readDefinition(node, []string{path}); err != nil {
+			return Config{}, err
+		}
+	}
+	if err := root.Err(); err != nil {
+		return Config{}, err
+	}
+	config.at = root.Positions()
+	if _, err := config.validate(); err != nil {
+		return Config{}, err
+	}
+	return config, nil
+}
+
+// LoadDefinition reads a packaged definition, for [Customize].
+func LoadDefinition(path string) (Definition, error) {
+	root, err := parseFile(path)
+	if err != nil {
+		return Definition{}, err
+	}
+	return readPackage(root, []string{path})
+}
+
+func parseFile(path string) (yamlfile.Node, error) {
+	data, err := readSmallFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return yamlfile.Node{}, refusal.New(gitshelf.ErrNotFound, "there is no file %s", path).
+			Fix("correct the path; gitshelf init writes a first gitshelf.yaml")
+	}
+	if err != nil {
+		return yamlfile.Node{}, invalid("%v", err).Fix("name a YAML file that you can read")
+	}
+	return yamlfile.Parse(path, data), nil
+}
+
+func readSmallFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	}
+	return data, err
+}
+
+// readUse loads the package that node names. Users are the files that led here.
+func readUse(node yamlfile.Node, users []string) (Definition, error) {
+	path := node.Path()
+	chain := append(slices.Clone(users), path)
+	if slices.ContainsFunc(users, func(user string) bool { return sameFile(user, path) }) {
+		node.Fail(invalid("use goes round in a circle: %s", strings.Join(chain, " uses ")).Fix("remove one of those use lines"))
+		return Definition{}, node.Err()
+	}
+	root, err := parseFile(path)
+	if errors.Is(err, gitshelf.ErrNotFound) {
+		err = invalid("there is no file %s to use", path).Fix("give the package's path from the folder of this file")
+	}
+	if node.Fail(err); node.Err() != nil {
+		return Definition{}, node.Err()
+	}
+	return readPackage(root, chain)
+}
+
+func readPackage(root yamlfile.Node, chain []string) (Definition, error) {
+	if root.Empty() {
+		root.Fail(invalid("the package is empty").Fix("write one definition in it, such as repos: {target: open}"))
+	}
+	for _, node := range root.Pairs() {
+		if slices.Contains([]string{"git", "executor", "project", "cache", "workspaces"}, node.Key) {
+			node.Fail(invalid("a package holds one definition, and cannot set %s", node.Key).Fix("leave %s to the gitshelf.yaml that uses it", node.Key))
+		}
+	}
+	return readDefinition(root, chain)
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func readAbsolutePath(node yamlfile.Node) string {
+	if node.Text() == "" {
+		return ""
+	}
+	if strings.HasPrefix(node.Text(), "~") {
+		node.Expected("a path without ~, which only a shell expands", "/etc/gitshelf/secrets")
+	}
+	path, err := filepath.Abs(node.Path())
+	node.Fail(err)
+	return path
+}
+
+func readCredential(node yamlfile.Node) Credential {
+	fields := node.Fields("match", "token", "basicAuth", "sshKey", "push", "sign", "committer")
+	if fields["match"].Empty() {
+		node.Fail(invalid("the entry has no match").Fix(`add one, such as match: github.com/acme/ or match: "*"`))
+	}
+	sign := fields["sign"].Fields("sshKey", "gpgKey", "name", "email")
+	credential := Credential{
+		Match: fields["match"].Text(), Clone: readAuth(fields), Push: readAuth(fields["push"].Fields("token", "basicAuth", "sshKey")),
+		Sign:      Signing{SSHKey: sign["sshKey"].Text(), GPGKey: sign["gpgKey"].Text(), Committer: readPerson(sign)},
+		Committer: readPerson(fields["committer"].Fields("name", "email")),
+	}
+	// Taken as absent, it would quietly spend the clone credential.
+	if fields["push"].Written() && credential.Push == (Auth{}) {
+		fields["push"].Expected("one of token, basicAuth and sshKey", "push: {token: GIT_PUSH_TOKEN}")
+	}
+	return credential
+}
+
+func readAuth(fields map[string]yamlfile.Node) Auth {
+	return Auth{Token: fields["token"].Text(), BasicAuth: fields["basicAuth"].Text(), SSHKey: fields["sshKey"].Text()}
+}
+
+func readPerson(fields map[string]yamlfile.Node) gitshelf.Person {
+	return gitshelf.Person{Name: fields["name"].Text(), Email: fields["email"].Text()}
+}

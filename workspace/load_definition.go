@@ -1,0 +1,177 @@
+package workspace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
+)
+
+// readDefinition lays what node says over the package that it uses, if any.
+func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
+	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "secrets", "token",
+		"inputs", "repos", "pushes", "use", "customize")
+	if fields["use"].Written() {
+		if fields["repos"].Written() {
+			fields["repos"].Fail(invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
+		}
+		if d, err = readUse(fields["use"], users); err != nil {
+			return d, err
+		}
+	}
+	d = d.clone()
+	d.readProcess(fields)
+	d.readSecrets(fields["secrets"])
+	d.readToken(fields["token"])
+	d.readRepos(fields["repos"])
+	if !fields["use"].Written() {
+		d.readInputs(fields["inputs"])
+	}
+	d.readCustomize(fields["customize"])
+	if fields["use"].Written() { // these outlive the slots that customize replaces
+		d.readInputs(fields["inputs"])
+	}
+	d.readPushes(fields["pushes"])
+	fields["pushes"].Fail(d.checkOpenRepos())
+
+	own := node.Positions()
+	maps.Copy(d.at, own)
+	for _, binding := range d.bindings {
+		d.at["repos."+binding.Name] = own["customize.repos."+binding.Name]
+	}
+	return d, node.Err()
+}
+
+func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
+	d.Image, d.User = cmp.Or(fields["image"].Text(), d.Image), cmp.Or(fields["user"].Text(), d.User)
+	if command := fields["command"]; command.IsText() {
+		d.Command = []string{"sh", "-c", command.Text()}
+	} else if !command.Empty() {
+		d.Command = command.Texts()
+	}
+	for _, variable := range fields["env"].Pairs() {
+		if variable.Empty() {
+			variable.Expected("a value, since none is taken from the host", variable.Key+`: ""; give a secret as a file, under secrets`)
+		}
+		d.Env[variable.Key] = variable.Text()
+	}
+	d.WorkGroup = cmp.Or(readID(fields["workGroup"]), d.WorkGroup)
+	resources := fields["resources"].Fields("cpu", "memory")
+	d.Resources.MilliCPU = cmp.Or(readMilliCPU(resources["cpu"]), d.Resources.MilliCPU)
+	d.Resources.MemoryBytes = cmp.Or(readBytes(resources["memory"]), d.Resources.MemoryBytes)
+}
+
+func (d *Definition) readSecrets(node yamlfile.Node) {
+	for _, secret := range node.Pairs() {
+		d.Secrets = slices.DeleteFunc(d.Secrets, func(file SecretFile) bool { return file.Secret == secret.Key })
+		switch path := secret.Text(); strings.ToLower(path) {
+		case "false":
+		case "true":
+			d.Secrets = append(d.Secrets, SecretFile{Secret: secret.Key})
+		default:
+			d.Secrets = append(d.Secrets, SecretFile{Secret: secret.Key, Path: path})
+		}
+	}
+}
+
+func (d *Definition) readToken(node yamlfile.Node) {
+	fields := node.Fields("access", "paths", "ttl")
+	d.Token.Access = cmp.Or(gitshelf.Access(fields["access"].Text()), d.Token.Access)
+	d.Token.TTL = cmp.Or(readDuration(fields["ttl"]), d.Token.TTL)
+	if !fields["paths"].Empty() {
+		d.Token.Paths = fields["paths"].Texts()
+	}
+}
+
+func (d *Definition) readInputs(node yamlfile.Node) {
+	for _, declared := range node.Pairs() {
+		fields := declared.Fields("description", "default", "enum")
+		input := Input{Description: fields["description"].Text(), Enum: fields["enum"].Texts()}
+		if !fields["default"].Empty() {
+			input.Default = new(fields["default"].Text())
+		}
+		d.Inputs[declared.Key] = input
+	}
+}
+
+func (d *Definition) readRepos(node yamlfile.Node) {
+	switch {
+	case !node.Written():
+	case node.IsText() && node.Text() == string(SlotOpen):
+		d.OpenRepos = true
+	case node.IsText():
+		node.Expected("open, or a mapping of slots", "repos: {app: https://github.com/acme/app.git}")
+	default:
+		for _, slot := range node.Pairs() {
+			d.Repos = append(d.Repos, readSlot(slot))
+		}
+		if d.Repos == nil {
+			node.Fail(emptyRepos())
+		}
+	}
+}
+
+func (d *Definition) readCustomize(node yamlfile.Node) {
+	if !node.Written() {
+		return
+	}
+	for _, field := range node.Pairs() {
+		if slices.Contains([]string{"inputs", "pushes", "image", "command", "env", "secrets"}, field.Key) {
+			field.Fail(invalid("customize binds repos, and takes no %s", field.Key).Fix("move %s out of customize, beside use", field.Key))
+		}
+	}
+	before := d.clone()
+	for _, binding := range node.Fields("repos")["repos"].Pairs() {
+		binding.Fail(d.bind(readSlot(binding)))
+	}
+	node.Fail(d.settle(before))
+}
+
+func (d *Definition) readPushes(node yamlfile.Node) {
+	for _, slot := range node.Pairs() {
+		switch {
+		case !slot.IsText():
+			fields := slot.Fields("sign", "squash")
+			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Bool(), Squash: fields["squash"].Bool()}
+		case slot.Bool():
+			d.Pushes[slot.Key] = Push{}
+		default:
+			if !slices.Contains(slotNames(d.Repos), slot.Key) {
+				slot.Fail(d.unknownPush(slot.Key))
+			}
+			delete(d.Pushes, slot.Key)
+		}
+	}
+}
+
+func readSlot(node yamlfile.Node) Slot {
+	slot := Slot{Name: node.Key}
+	url := node
+	if !node.IsText() {
+		fields := node.Fields("url", "ref")
+		url = fields["url"]
+		slot.Ref, slot.RefInput = readTextOrInput(fields["ref"])
+	}
+	switch slot.URL, slot.URLInput = readTextOrInput(url); {
+	case slot.URL == string(SlotOpen):
+		slot.URL = ""
+	case strings.HasPrefix(slot.URL, "./") || strings.HasPrefix(slot.URL, "../") || slot.URL == "." || slot.URL == "..":
+		slot.URL = readAbsolutePath(url)
+	case slot.Kind() == SlotOpen:
+		node.Expected("open, a URL, or a mapping with a url", "{url: https://github.com/acme/app.git, ref: main} or {url: {input: repo}}")
+	}
+	return slot
+}
+
+func readTextOrInput(node yamlfile.Node) (text, input string) {
+	if node.Empty() || node.IsText() {
+		return node.Text(), ""
+	}
+	if input = node.Fields("input")["input"].Text(); input == "" {
+		node.Expected("a value, or the name of an input", "{input: repo}")
+	}
+	return "", input
+}

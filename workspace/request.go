@@ -1,0 +1,158 @@
+package workspace
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+)
+
+// Request asks for a sandbox. Nothing in it is trusted.
+type Request struct {
+	// Definition is a key of Config.Workspaces.
+	Definition string
+	// Name is the sandbox's: up to 63 lower-case letters, digits and '-'.
+	Name string
+	// Branch is worked on in every slot. Empty means gitshelf/ and the Name.
+	Branch string
+	// ReviewSHA is a commit to check out too, in each slot that has it.
+	ReviewSHA string
+	Inputs    map[string]string
+	// Project is Config.Project when empty. With neither, there is no shelf.
+	Project string
+	// Demand is the Name when empty.
+	Demand string
+	// Person is the author of the sandbox's commits.
+	Person gitshelf.Person
+}
+
+const (
+	inputPrefix = "GITSHELF_INPUT_"
+	// maxInputBytes is under the size that Linux allows one variable.
+	maxInputBytes = 100 << 10
+	maxRefBytes   = 200
+)
+
+var (
+	sandboxPattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	commitPattern  = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+)
+
+func (r Request) check(d Definition, project string) error {
+	switch {
+	case !sandboxPattern.MatchString(r.Name):
+		return invalid("%.80q is no name for a sandbox", r.Name).
+			Fix("use up to 63 lower-case letters, digits and inner dashes, such as fix-login")
+	case d.Repos == nil && r.Branch+r.ReviewSHA != "":
+		return invalid("the workspace %s has no repository, so it takes no branch and no commit to review", r.Definition).
+			Fix("leave out --branch and --review-sha")
+	case r.ReviewSHA != "" && !commitPattern.MatchString(r.ReviewSHA):
+		return invalid("%.80q is no commit's id", r.ReviewSHA).Fix("give at least 7 of its hexadecimal digits, as git rev-parse prints them")
+	case r.Demand != "" && project == "":
+		return invalid("a demand belongs to a project, and none is named").Fix("add --project ORG/NAME, or leave out --demand")
+	}
+	return cmp.Or(checkBranch(r.Branch), checkProject(project), checkPerson("the person", r.Person))
+}
+
+func checkBranch(branch string) error {
+	top, _, _ := strings.Cut(branch, "/")
+	switch {
+	case branch == "":
+		return nil
+	case !isRef(branch) || branch == "HEAD" || top == "refs":
+		return invalid("%.250q is no name for a branch", branch).Fix("use one such as fix/login, without refs/heads/")
+	case strings.EqualFold(top, sandbox.DefaultFolder):
+		return invalid("the branch %s would be in the folder %s, which holds each slot's clone", branch, sandbox.DefaultFolder).
+			Fix("use --branch work%s", branch[len(top):])
+	}
+	return nil
+}
+
+func checkRef(ref string) error {
+	if ref != "" && !isRef(ref) {
+		return invalid("%.250q is no branch, tag or commit", ref).Fix("give one such as main or v3, or none for the default branch")
+	}
+	return nil
+}
+
+func isRef(name string) bool {
+	return len(name) <= maxRefBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl) &&
+		!strings.HasPrefix(name, "-") && plumbing.NewBranchReferenceName(name).Validate() == nil
+}
+
+// parseSlotURL refuses a URL with a secret, since a sandbox sees its slots' URLs.
+func parseSlotURL(raw string) (repourl.URL, error) {
+	u, err := repourl.Parse(raw)
+	if err == nil && u.Password() != "" {
+		return u, invalid("the URL of %s holds a password or token", u.Identity()).
+			Fix("put the token in a variable, name that in an entry of git.credentials, and use this URL:\n  %s", u)
+	}
+	return u, err
+}
+
+func inputVariable(name string) string {
+	return inputPrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// inputValues returns the value of every input.
+func (d Definition) inputValues(given map[string]string) (map[string]string, error) {
+	names := sortedKeys(d.Inputs)
+	for _, name := range sortedKeys(given) {
+		unknown := invalid("it takes no input %.80q", repourl.Redact(name))
+		if len(names) == 0 {
+			return nil, unknown.Fix("leave out --input")
+		}
+		if !slices.Contains(names, name) {
+			return nil, unknown.Fix("%s", spelling.Suggest(name, names))
+		}
+	}
+	values := map[string]string{}
+	for _, name := range names {
+		input := d.Inputs[name]
+		value, ok := given[name]
+		if !ok && input.Default == nil {
+			return nil, invalid("the input %s is missing%s", name, input.explanation()).Fix("add --input %s=%s", name, input.example())
+		}
+		if !ok {
+			value = *input.Default
+		}
+		if err := input.check(name, value); err != nil {
+			return nil, err
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+func (i Input) explanation() string {
+	if i.Description == "" {
+		return ""
+	}
+	return " (" + i.Description + ")"
+}
+
+func (i Input) example() string {
+	if len(i.Enum) > 0 {
+		return "VALUE, with one of " + strings.Join(i.Enum, ", ")
+	}
+	return "VALUE"
+}
+
+func (i Input) check(name, value string) error {
+	switch {
+	case len(value) > maxInputBytes || strings.Contains(value, "\x00") || !utf8.ValidString(value):
+		return invalid("the input %s is not text of up to %d KiB", name, maxInputBytes>>10).Fix("commit it to the shelf as a file, and give its path")
+	case i.Enum != nil && !slices.Contains(i.Enum, value):
+		return invalid("the input %s cannot be %.200q", name, repourl.Redact(value)).Fix("%s", spelling.Suggest(value, i.Enum))
+	}
+	return nil
+}
