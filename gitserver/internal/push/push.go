@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -197,6 +198,9 @@ func (p *Push) survey(ctx context.Context, refs copies.Refs) error {
 		}
 	}
 	for _, ref := range refs {
+		if strings.HasPrefix(ref.Name, "refs/parked/") {
+			continue // parked commits were not judged, so they stay fresh
+		}
 		var err error
 		if known, err = p.appendCommit(ctx, known, ref.ID); err != nil {
 			return err
