@@ -3,12 +3,13 @@ package git
 import (
 	"fmt"
 	"os"
+	"slices"
 )
 
 // ServerRefs is the namespace of the server's own refs.
 const ServerRefs = "refs/gitshelf/"
 
-var settings = [][2]string{
+var settings = []Setting{
 	// A bare copy is rebuilt from the journal, so syncing it buys nothing.
 	{"core.fsync", "none"},
 	// The server repacks by itself, and must never lose an unreachable object.
@@ -35,21 +36,25 @@ var settings = [][2]string{
 	{"core.quotePath", "false"},
 }
 
-var fixedEnvironment = func() []string {
-	env := []string{
-		"GIT_CONFIG_GLOBAL=" + os.DevNull,
-		"GIT_CONFIG_SYSTEM=" + os.DevNull,
-		"GIT_ATTR_NOSYSTEM=1",
-		"GIT_TERMINAL_PROMPT=0",
-		"GIT_NO_REPLACE_OBJECTS=1",
-		"GIT_LITERAL_PATHSPECS=1",
-		"LC_ALL=C",
-		fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)),
-	}
+// cleanEnvironment keeps the machine's own settings away from git.
+var cleanEnvironment = []string{
+	"GIT_CONFIG_GLOBAL=" + os.DevNull,
+	"GIT_CONFIG_SYSTEM=" + os.DevNull,
+	"GIT_ATTR_NOSYSTEM=1",
+	"GIT_TERMINAL_PROMPT=0",
+	"GIT_NO_REPLACE_OBJECTS=1",
+	"LC_ALL=C",
+}
+
+var fixedEnvironment = slices.Concat(cleanEnvironment, []string{"GIT_LITERAL_PATHSPECS=1"}, ConfigEnvironment(settings))
+
+// ConfigEnvironment returns the variables that give git the settings.
+func ConfigEnvironment(settings []Setting) []string {
+	env := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings))}
 	for i, setting := range settings {
 		env = append(env,
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]),
-			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting.Key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting.Value))
 	}
 	return env
-}()
+}

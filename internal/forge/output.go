@@ -1,0 +1,103 @@
+package forge
+
+import (
+	"bytes"
+	"encoding/base64"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	hidden        = "***"
+	maxLine       = 64 << 10
+	maxTranscript = 4 << 10
+)
+
+var (
+	// A proxy's URL may hold a password, and an LFS link a signature.
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]*@`)
+	urlQuery    = regexp.MustCompile(`(https?://[^\s?'"]*\?)[^\s'"]+`)
+	// progressLine matches what git and git-lfs print when all is well.
+	progressLine = regexp.MustCompile(`^(remote: )?([A-Za-z ]+: +\d+(% \(|, done|$)|Total \d+ \(delta|Cloning into |Delta compression )`)
+)
+
+// redactor passes on whole lines, so that no secret is split between writes.
+type redactor struct {
+	secrets *strings.Replacer
+	heard   func()
+	to      io.Writer
+	pending []byte
+}
+
+func (r Remote) newRedactor(heard func(), to io.Writer) *redactor {
+	var pairs []string
+	if user, password := r.login(); password != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+		pairs = []string{basic, hidden, password, hidden, url.QueryEscape(password), hidden}
+	}
+	return &redactor{secrets: strings.NewReplacer(pairs...), heard: heard, to: to}
+}
+
+func (r *redactor) Write(p []byte) (int, error) {
+	r.heard()
+	r.pending = append(r.pending, p...)
+	end := bytes.LastIndexAny(r.pending, "\r\n") + 1
+	if len(r.pending)-end > maxLine { // no message is so long, and a part of one could be half a secret
+		r.pending = append(r.pending[:end], hidden...)
+	}
+	return len(p), r.pass(end)
+}
+
+func (r *redactor) flush() error { return r.pass(len(r.pending)) }
+
+func (r *redactor) pass(length int) error {
+	if length == 0 {
+		return nil
+	}
+	text := r.secrets.Replace(string(r.pending[:length]))
+	r.pending = slices.Delete(r.pending, 0, length)
+	text = urlPassword.ReplaceAllString(text, "${1}"+hidden+"@")
+	_, err := io.WriteString(r.to, urlQuery.ReplaceAllString(text, "${1}"+hidden))
+	return err
+}
+
+// transcript keeps the last lines that tell of more than progress.
+type transcript struct {
+	lines []string
+	size  int
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	for line := range strings.FieldsFuncSeq(string(p), func(r rune) bool { return r == '\r' || r == '\n' }) {
+		line = strings.TrimSpace(strings.Map(printable, line[:min(len(line), maxTranscript)]))
+		if line == "" || progressLine.MatchString(line) {
+			continue
+		}
+		t.lines, t.size = append(t.lines, line), t.size+len(line)
+		for t.size > maxTranscript && len(t.lines) > 1 {
+			t.lines, t.size = t.lines[1:], t.size-len(t.lines[0])
+		}
+	}
+	return len(p), nil
+}
+
+func (t *transcript) String() string { return strings.Join(t.lines, "\n") }
+
+// printable keeps a remote from driving the reader's terminal.
+func printable(r rune) rune {
+	if r < ' ' || r >= 0x7f && r < 0xa0 {
+		return ' '
+	}
+	return r
+}
+
+// lenient keeps git going when whoever watched its progress has left.
+type lenient struct{ to io.Writer }
+
+func (l lenient) Write(p []byte) (int, error) {
+	_, _ = l.to.Write(p)
+	return len(p), nil
+}
