@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -12,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/sandbox/container"
+	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/version"
 )
@@ -71,11 +74,21 @@ func run(ctx context.Context, args []string) error {
 		return shelf.Unpark(ctx, args, os.Stdout, os.Stderr)
 	case "credential":
 		return credential.Run(args, os.Stdin, os.Stdout)
+	case "hold":
+		return first.Hold(args)
+	case "supervise":
+		status, err := container.Supervise(args)
+		return cmp.Or[error](err, exitStatus(status))
+	case "own":
+		return container.Own(args)
 	case "version", "--version":
 		fmt.Println("gitshelf-sandbox", version.String())
 		return nil
 	case "help", "--help", "-h":
 		return flag.ErrHelp
+	}
+	if command, ok := executorCommands[args[0]]; ok {
+		return withSpec(ctx, command)
 	}
 	return fmt.Errorf("unknown command %q\nfix: see gitshelf-sandbox --help", args[0])
 }

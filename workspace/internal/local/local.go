@@ -155,8 +155,11 @@ func (Runtime) Logs(_ context.Context, box host.Box, w io.Writer) error {
 
 func (Runtime) Remove(ctx context.Context, box host.Box) error {
 	// From here on Exec ends what it starts, so no process escapes the sweep.
-	if err := os.Remove(pidFile(box)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(pidFile(box)); err != nil {
 		return err
 	}
-	return endAll(ctx, markOf(box))
+	if err := endAll(ctx, markOf(box)); err != nil {
+		return err
+	}
+	return os.RemoveAll(logFile(box))
 }

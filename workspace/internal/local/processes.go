@@ -18,19 +18,28 @@ const (
 )
 
 // process is one that has not ended.
-type process struct{ pid, parent int }
+type process struct {
+	identity
+	parent int
+}
+
+// identity tells a process from a later one with its id.
+type identity struct {
+	pid     int
+	started int64
+}
 
 func hasMark(pid int, mark string) bool {
 	return slices.ContainsFunc(bytes.Split(environment(pid), []byte{0}), func(pair []byte) bool { return string(pair) == mark })
 }
 
-// marked returns the processes with the mark, and their descendants. A process
-// that runs in the sandbox may be the one that removes it, so it is left out.
-func marked(mark string) ([]process, error) {
+// find returns the processes that have the mark or were seen before, and their
+// descendants. It leaves out this one, which may itself run in the sandbox.
+func find(mark string, seen map[identity]bool) ([]process, error) {
 	all, err := processes()
 	var found []process
 	for _, p := range all {
-		if hasMark(p.pid, mark) {
+		if seen[p.identity] || hasMark(p.pid, mark) {
 			found = append(found, p)
 		}
 	}
@@ -44,12 +53,11 @@ func marked(mark string) ([]process, error) {
 	return slices.DeleteFunc(found, func(p process) bool { return p.pid == os.Getpid() }), err
 }
 
-// endAll asks the marked processes to end, and then kills them. A process that
-// has children is killed only after them, as they may be found only through it.
+// endAll asks the marked processes to end, and kills those that do not.
 func endAll(ctx context.Context, mark string) error {
-	asked := map[int]bool{}
+	seen := map[identity]bool{}
 	for began := time.Now(); ; time.Sleep(pollInterval) {
-		left, err := marked(mark)
+		left, err := find(mark, seen)
 		if err != nil || len(left) == 0 {
 			return err
 		}
@@ -57,24 +65,15 @@ func endAll(ctx context.Context, mark string) error {
 		if waited > grace+patience {
 			return fmt.Errorf("process %d of the sandbox does not end", left[0].pid)
 		}
+		// Each may have ended since, so no error counts.
 		for _, p := range left {
-			switch {
-			case waited > grace || ctx.Err() != nil:
-				if !isRootOfOthers(p, left) {
-					_ = syscall.Kill(p.pid, syscall.SIGKILL) // it may have ended
-				}
-			case !asked[p.pid]:
-				asked[p.pid] = true
-
+			if waited > grace || ctx.Err() != nil {
+				_ = syscall.Kill(p.pid, syscall.SIGKILL)
+			} else if !seen[p.identity] {
 				_ = syscall.Kill(p.pid, syscall.SIGTERM)
 				_ = syscall.Kill(p.pid, syscall.SIGCONT) // a stopped process sees no other signal
 			}
+			seen[p.identity] = true
 		}
 	}
-}
-
-func isRootOfOthers(p process, all []process) bool {
-	isParent := slices.ContainsFunc(all, func(other process) bool { return other.parent == p.pid })
-	isChild := slices.ContainsFunc(all, func(other process) bool { return other.pid == p.parent })
-	return isParent && !isChild
 }

@@ -17,7 +17,7 @@ func processes() ([]process, error) {
 	var all []process
 	for _, entry := range entries {
 		if entry.Proc.P_stat != zombie {
-			all = append(all, process{pid: int(entry.Proc.P_pid), parent: int(entry.Eproc.Ppid)})
+			all = append(all, process{identity{int(entry.Proc.P_pid), entry.Proc.P_starttime.Nano()}, int(entry.Eproc.Ppid)})
 		}
 	}
 	return all, err

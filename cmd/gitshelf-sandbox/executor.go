@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
+)
+
+// command is one that an executor runs. It takes all that it needs from the spec and stdin.
+type command func(context.Context, sandbox.Spec) error
+
+var executorCommands = map[string]command{
+	"run":                      first.Run,
+	sandbox.AttachCommand:      replying(attach),
+	sandbox.UnpublishedCommand: replying(export.Unpublished),
+	sandbox.ParkCommand:        replying(park),
+	sandbox.ExportCommand:      stream,
+	sandbox.ReceiptCommand:     replying(keepReceipt),
+}
+
+func withSpec(ctx context.Context, run command) error {
+	spec, err := sandbox.Load()
+	if err != nil {
+		return err
+	}
+	return run(ctx, spec)
+}
+
+func replying[Result any](work func(context.Context, sandbox.Spec) (Result, error)) command {
+	return func(ctx context.Context, spec sandbox.Spec) error {
+		return json.NewEncoder(os.Stdout).Encode(sandbox.NewReply(work(ctx, spec)))
+	}
+}
+
+func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, err error) {
+	// Neither is cut short by the other's failure, since a repeat would have to mend that.
+	var both errgroup.Group
+	if spec.Shelf != nil {
+		both.Go(func() error {
+			err := first.AwaitRelays(ctx, spec)
+			if err == nil {
+				_, err = shelf.Attach(ctx, spec, os.Stderr)
+			}
+			return err
+		})
+	}
+	if err := both.Wait(); err != nil {
+		return attached, err
+	}
+	return attached, first.MarkAttached(spec)
+}
+
+func park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
+	if err := first.AwaitRelays(ctx, spec); err != nil || spec.Shelf == nil {
+		return "", err
+	}
+	return shelf.Park(ctx, spec)
+}
+
+func stream(ctx context.Context, spec sandbox.Spec) error {
+	request, err := readInput[export.Request]()
+	if err != nil {
+		return err
+	}
+	return export.Stream(ctx, spec, request, os.Stdout)
+}
+
+func keepReceipt(ctx context.Context, spec sandbox.Spec) (none struct{}, _ error) {
+	receipt, err := readInput[export.Receipt]()
+	if err != nil {
+		return none, err
+	}
+	return none, export.Note(ctx, spec, receipt)
+}
+
+func readInput[Input any]() (input Input, _ error) {
+	if err := json.NewDecoder(os.Stdin).Decode(&input); err != nil {
+		return input, fmt.Errorf("read the request from stdin: %w\nfix: publish a slot from outside the sandbox, with: gitshelf workspace push", err)
+	}
+	return input, nil
+}

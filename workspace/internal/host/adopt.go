@@ -1,0 +1,101 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/plan"
+)
+
+// keeperPatience bounds the wait for a keeper that was told to go.
+const keeperPatience = 30 * time.Second
+
+// Handover is all that a keeper in another process needs, but for the server.
+type Handover struct {
+	Dir    string `json:"dir"`
+	Name   string `json:"name"`
+	CAFile string `json:"caFile,omitempty"`
+	// Variables holds the sandbox's clone tokens, and no other secret.
+	Variables map[string]string `json:"variables,omitempty"`
+}
+
+func (e *Executor) upkeep(p plan.Plan) upkeep {
+	u := upkeep{CAFile: e.CAFile, FetchInterval: e.FetchInterval}
+	for _, slot := range p.Slots {
+		if name := slot.Clone.Token; name != "" && e.Secrets.Getenv(name) != "" && !slices.Contains(u.Variables, name) {
+			u.Variables = append(u.Variables, name)
+		}
+	}
+	return u
+}
+
+// lacks says what a keeper from this process could not do for the sandbox, or "".
+func (e *Executor) lacks(r record) string {
+	if r.Plan.Project != "" && !e.reaches(r.Server) {
+		return "its token is not being renewed; run any workspace command that reaches " + r.Server
+	}
+	for _, name := range r.Upkeep.Variables {
+		if e.Secrets.Getenv(name) == "" {
+			return fmt.Sprintf("its caches are not being fetched; run any workspace command with %s set", name)
+		}
+	}
+	return ""
+}
+
+// adopt gives a sandbox a keeper if it has none, or only one that lacks something.
+func (e *Executor) adopt(ctx context.Context, f folder) error {
+	r, err := f.read()
+	if err != nil {
+		return err
+	}
+	if isHeld(f.path(keeperLock)) {
+		if r.Upkeep.Lacks == "" || e.lacks(r) != "" {
+			return nil
+		}
+		if _, err := f.update(func(r *record) { r.Upkeep.Lacks = "" }); err != nil {
+			return err
+		}
+		awaitKeeper(ctx, f)
+	}
+	if r, err = e.current(ctx, f); err != nil || r.State != gitshelf.SandboxReady || r.Ending != nil {
+		return err
+	}
+	return e.ensureKeeper(ctx, f, r)
+}
+
+// ensureKeeper returns once the sandbox is kept.
+func (e *Executor) ensureKeeper(ctx context.Context, f folder, r record) error {
+	if isHeld(f.path(keeperLock)) {
+		return nil
+	}
+	if e.Detach != nil {
+		handover := Handover{Dir: e.Dir, Name: f.name, CAFile: r.Upkeep.CAFile, Variables: map[string]string{}}
+		for _, name := range r.Upkeep.Variables {
+			handover.Variables[name] = e.Secrets.Getenv(name)
+		}
+		return e.Detach(ctx, handover)
+	}
+	outcome := make(chan error, 2)
+	if !e.inBackground(func(life context.Context) { outcome <- e.keep(life, f, func() { outcome <- nil }) }) {
+		return errors.New("the manager is closed")
+	}
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// awaitKeeper waits for the keeper of a sandbox that has stopped. One that is slow
+// to go does no harm, so the wait is bounded.
+func awaitKeeper(ctx context.Context, f folder) {
+	ctx, cancel := context.WithTimeout(ctx, keeperPatience)
+	defer cancel()
+	for isHeld(f.path(keeperLock)) && pause(ctx, lockRetry) == nil {
+	}
+}

@@ -1,0 +1,142 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+func newID() string { return strings.ToLower(rand.Text()) }
+
+// Create takes the name of a sandbox that failed.
+func (e *Executor) Create(ctx context.Context, p plan.Plan, progress io.Writer) (gitshelf.Sandbox, error) {
+	f, err := e.folder(p.Name)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	r := record{
+		Version: recordVersion, UID: newID(), Executor: e.Runtime, Plan: p, CreatedAt: time.Now().UTC(),
+		State: gitshelf.SandboxStarting, Fallback: gitshelf.SandboxFailed,
+	}
+	if err := checkFree(e.current(ctx, f)); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	if err := cmp.Or(e.checkStartable(ctx, r), e.findProject(ctx, &r)); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	unlock, err := f.claim(ctx)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	defer unlock()
+	if err := checkFree(e.settle(ctx, f)); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	awaitKeeper(ctx, f)
+	if err := f.empty(); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	if err := f.write(r); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.start(ctx, f, progress)
+}
+
+func checkFree(r record, err error) error {
+	switch {
+	case errors.Is(err, gitshelf.ErrNotFound), err == nil && (r.State == gitshelf.SandboxFailed || r.State == gitshelf.SandboxDeleted):
+		return nil
+	case err != nil:
+		return err
+	}
+	return refusal.New(gitshelf.ErrConflict, "there is already a sandbox named %s, which is %s", r.Plan.Name, r.State).
+		Fix("choose another name, or run: gitshelf workspace delete %s", r.Plan.Name)
+}
+
+// checkStartable refuses what can be known before anything is written.
+func (e *Executor) checkStartable(ctx context.Context, r record) error {
+	runtime, err := e.runtime(r)
+	if err != nil {
+		return err
+	}
+	if _, err := e.findHelper(!runtime.SharesLoopback()); err != nil {
+		return err
+	}
+	for _, secret := range r.Plan.Secrets {
+		if _, err := e.secrets(r.Plan).Files(secret.Secret); err != nil {
+			return err
+		}
+	}
+	return runtime.Check(ctx, r.Plan)
+}
+
+func (e *Executor) findProject(ctx context.Context, r *record) error {
+	if r.Plan.Project == "" {
+		return nil
+	}
+	if e.Server == nil {
+		return refusal.New(gitshelf.ErrUnavailable, "the project %s needs a server, and none was found", r.Plan.Project).
+			Fix("start one with gitshelf serve, run gitshelf login URL, or set GITSHELF_URL and GITSHELF_TOKEN")
+	}
+	project, err := e.Server.Project(ctx, r.Plan.Project)
+	r.Server, r.Plan.Project = e.Server.URL(), project.Name
+	return err
+}
+
+// Resume also gives a running sandbox a new token in place of a revoked one.
+func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
+	f, r, unlock, err := e.operate(ctx, name)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	defer unlock()
+	switch r.State {
+	case gitshelf.SandboxFailed:
+		return gitshelf.Sandbox{}, notReady(r)
+	case gitshelf.SandboxReady:
+		return e.refreshGrant(ctx, f, r)
+	}
+	if err := cmp.Or(e.checkStartable(ctx, r), e.checkDemand(ctx, r)); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	awaitKeeper(ctx, f)
+	if _, err := f.update(func(r *record) { r.State, r.Fallback = gitshelf.SandboxStarting, r.State }); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.start(ctx, f, progress)
+}
+
+func (e *Executor) checkDemand(ctx context.Context, r record) error {
+	if err := e.checkServer(r); err != nil || r.Plan.Project == "" {
+		return err
+	}
+	demand, err := e.Server.Demand(ctx, r.Plan.Project, r.Plan.Demand)
+	if err == nil && demand.State == gitshelf.DemandClosed {
+		return refusal.New(gitshelf.ErrConflict, "demand %s is closed, so sandbox %s can get no token", r.Plan.Demand, r.Plan.Name).
+			Fix("create a sandbox for another demand, and remove this one with: gitshelf workspace delete %s", r.Plan.Name)
+	}
+	return err
+}
+
+func (e *Executor) refreshGrant(ctx context.Context, f folder, r record) (gitshelf.Sandbox, error) {
+	e.renew(ctx, f, r)
+	r, err := f.read()
+	if err == nil && r.Plan.Project != "" && (r.Grant.Withdrawn || r.Grant.ID == "") {
+		if err = e.checkDemand(ctx, r); err == nil {
+			err = e.mint(ctx, f)
+		}
+		e.deliver(ctx)
+	}
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.show(f)
+}

@@ -1,0 +1,133 @@
+// Package host runs sandboxes on this machine, through a Runtime.
+//
+// All that it knows is in the state folder, which any number of processes may
+// share. An operation holds its sandbox's lock and writes each step to the record
+// before taking it. So a record that is unfinished while its lock is free was left
+// by a process that died, and whoever finds it settles it.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// tendInterval is how soon a process that lives on takes over from one that died.
+const tendInterval = 30 * time.Second
+
+// Config is what an Executor works with.
+type Config struct {
+	// Dir is the state folder. Every path here is absolute.
+	Dir string
+	// Runtimes run the sandboxes that exist, and the one named Runtime new ones.
+	Runtimes map[string]Runtime
+	Runtime  string
+	// Server is nil when there is none.
+	Server *client.Client
+	CAFile string
+	// Secrets is for Up. A sandbox's plan names its own folder.
+	Secrets plan.Secrets
+	// Helper is the path of gitshelf-sandbox, or "" to look for it.
+	Helper string
+	// FetchInterval and CacheTTL have defaults.
+	FetchInterval, CacheTTL time.Duration
+	Log                     *slog.Logger
+	// Detach, when set, starts each keeper in another process.
+	Detach func(ctx context.Context, handover Handover) error
+}
+
+// Executor implements the port for the local and docker executors.
+type Executor struct {
+	Config
+	caches *caches
+
+	// life ends with Close, and background is what then has to stop.
+	life       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	starting   sync.Mutex
+}
+
+var _ executor.Executor = (*Executor)(nil)
+
+// Open settles what other processes left, and sees that each live sandbox has a keeper.
+func Open(ctx context.Context, config Config) (*Executor, error) {
+	e, err := newExecutor(config)
+	if err != nil {
+		return nil, err
+	}
+	e.tend(ctx)
+	e.inBackground(func(ctx context.Context) {
+		for pause(ctx, tendInterval) == nil {
+			e.tend(ctx)
+		}
+	})
+	return e, nil
+}
+
+func newExecutor(config Config) (*Executor, error) {
+	// The folder alone keeps other users from tokens that any sandbox's user may read.
+	if err := errors.Join(durable.MkdirAll(config.Dir, 0o700), os.Chmod(config.Dir, 0o700)); err != nil {
+		return nil, refusal.New(gitshelf.ErrInvalid, "the state folder cannot be used: %v", err).
+			Fix("set GITSHELF_STATE to a folder of your own")
+	}
+	e := &Executor{Config: config}
+	var err error
+	if e.caches, err = openCaches(config); err != nil {
+		return nil, err
+	}
+	e.life, e.stop = context.WithCancel(context.Background())
+	return e, nil
+}
+
+// inBackground reports false, and does nothing, after Close.
+func (e *Executor) inBackground(work func(context.Context)) bool {
+	e.starting.Lock()
+	defer e.starting.Unlock()
+	if e.life.Err() != nil {
+		return false
+	}
+	e.background.Go(func() { work(e.life) })
+	return true
+}
+
+// Close stops the keepers that run in this process.
+func (e *Executor) Close() error {
+	e.starting.Lock()
+	e.stop()
+	e.starting.Unlock()
+	e.background.Wait()
+	return e.caches.close()
+}
+
+func (e *Executor) tend(ctx context.Context) {
+	folders, err := e.folders()
+	if err != nil {
+		e.Log.Warn("the sandboxes could not be listed", "error", err)
+	}
+	for _, f := range folders {
+		if err := e.adopt(ctx, f); err != nil && !errors.Is(err, gitshelf.ErrNotFound) && ctx.Err() == nil {
+			e.Log.Warn("a sandbox could not be looked after", "sandbox", f.name, "error", err)
+		}
+	}
+	e.deliver(ctx)
+}
+
+func (e *Executor) runtime(r record) (Runtime, error) {
+	runtime, ok := e.Runtimes[r.Executor]
+	if !ok {
+		return nil, fmt.Errorf("sandbox %s runs on the executor %q, which this program lacks", r.Plan.Name, r.Executor)
+	}
+	return runtime, nil
+}

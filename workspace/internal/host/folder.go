@@ -1,0 +1,180 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// What a sandbox's folder holds. Only parts of the box are ever mounted.
+const (
+	recordFile = "record.json"
+	// recordLock is held to change the record, operationLock for the whole of a
+	// create, suspend, resume or delete, and keeperLock by the keeper.
+	recordLock    = "record.lock"
+	operationLock = "operation.lock"
+	keeperLock    = "keeper.lock"
+	keeperLog     = "keeper.log"
+	// earlierLog has the output of the boxes that are gone.
+	earlierLog = "earlier.log"
+	boxDir     = "box"
+	publishDir = "publish"
+)
+
+// folder is one sandbox's part of the state folder.
+type folder struct{ dir, name string }
+
+func (e *Executor) sandboxesDir() string { return filepath.Join(e.Dir, "sandboxes") }
+
+func (e *Executor) folder(name string) (folder, error) {
+	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") || strings.ContainsAny(name, "/\x00") || len(name) > 255 {
+		return folder{}, noSuchSandbox(name)
+	}
+	return folder{filepath.Join(e.sandboxesDir(), name), name}, nil
+}
+
+// folders returns them by name.
+func (e *Executor) folders() ([]folder, error) {
+	entries, err := os.ReadDir(e.sandboxesDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var all []folder
+	for _, entry := range entries {
+		if f, err := e.folder(entry.Name()); err == nil && entry.IsDir() {
+			all = append(all, f)
+		}
+	}
+	return all, err
+}
+
+func noSuchSandbox(name string) error {
+	return refusal.New(gitshelf.ErrNotFound, "there is no sandbox named %.80q", name).Fix("see the names with: gitshelf workspace list")
+}
+
+func (f folder) path(elements ...string) string {
+	return filepath.Join(append([]string{f.dir}, elements...)...)
+}
+
+func (f folder) read() (r record, _ error) {
+	text, err := os.ReadFile(f.path(recordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, noSuchSandbox(f.name)
+	}
+	if err != nil {
+		return r, err
+	}
+	err = json.Unmarshal(text, &r)
+	switch {
+	case r.Version > recordVersion:
+		return r, refusal.New(gitshelf.ErrConflict, "sandbox %s was made by a newer gitshelf", f.name).Fix("upgrade this one")
+	case err != nil || r.Version < 1:
+		return r, refusal.New(gitshelf.ErrInternal, "the record of sandbox %s is damaged", f.name).
+			Fix("end its processes, copy what you need from its folder, and run: rm -rf %s", shell.Quote(f.dir))
+	}
+	return r, nil
+}
+
+func (f folder) write(r record) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(f.path(recordFile), text, 0o600)
+}
+
+// change rewrites the record, unless edit fails. It holds the lock so briefly
+// that it needs no context.
+func (f folder) change(edit func(*record) error) (record, error) {
+	unlock, err := acquire(context.Background(), f.path(recordLock), exclusive)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = noSuchSandbox(f.name)
+	}
+	if err != nil {
+		return record{}, err
+	}
+	defer unlock()
+	r, err := f.read()
+	if err == nil {
+		err = edit(&r)
+	}
+	if err != nil {
+		return r, err
+	}
+	return r, f.write(r)
+}
+
+func (f folder) update(edit func(*record)) (record, error) {
+	return f.change(func(r *record) error { edit(r); return nil })
+}
+
+// claim makes the folder if need be, and takes its operation lock.
+func (f folder) claim(ctx context.Context) (unlock func(), err error) {
+	for {
+		if err := durable.MkdirAll(f.dir, 0o700); err != nil {
+			return nil, err
+		}
+		// A delete that held the lock has taken the folder with it.
+		if unlock, err = acquire(ctx, f.path(operationLock), exclusive); !errors.Is(err, fs.ErrNotExist) {
+			return unlock, err
+		}
+	}
+}
+
+func (f folder) lock(ctx context.Context, mode lockMode) (unlock func(), err error) {
+	if unlock, err = acquire(ctx, f.path(operationLock), mode); errors.Is(err, fs.ErrNotExist) {
+		err = noSuchSandbox(f.name)
+	}
+	return unlock, err
+}
+
+// empty removes all but the operation lock, and the record last.
+func (f folder) empty() error {
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		if name := entry.Name(); name != operationLock && name != recordFile {
+			err = errors.Join(err, removeAll(f.path(name)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return removeAll(f.path(recordFile))
+}
+
+// purge ends the caller's hold on the operation lock as well.
+func (f folder) purge() error {
+	if err := f.empty(); err != nil {
+		return err
+	}
+	err := os.Remove(f.path(operationLock))
+	_ = os.Remove(f.dir) // a create may have claimed it already
+	return err
+}
+
+// removeAll also removes read-only folders, such as those of Go's module cache.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the second try reports what is left
+		}
+		return nil
+	})
+	if err := os.RemoveAll(path); err != nil {
+		return fmt.Errorf("remove %q: %w", path, err)
+	}
+	return nil
+}

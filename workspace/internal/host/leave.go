@@ -1,0 +1,125 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// departure is a suspend or a delete.
+type departure struct {
+	verb  string
+	state gitshelf.SandboxState
+	force bool
+}
+
+// Suspend implements the port.
+func (e *Executor) Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
+	return e.leave(ctx, name, departure{"suspend", gitshelf.SandboxSuspended, force})
+}
+
+// Delete implements the port.
+func (e *Executor) Delete(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
+	return e.leave(ctx, name, departure{"delete", gitshelf.SandboxDeleted, force})
+}
+
+func (e *Executor) leave(ctx context.Context, name string, d departure) (gitshelf.Sandbox, error) {
+	f, r, unlock, err := e.operate(ctx, name)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	defer unlock()
+	switch {
+	case r.State == d.state && !r.HoldsWork:
+		return e.show(f)
+	case r.State == gitshelf.SandboxFailed && d.state == gitshelf.SandboxSuspended:
+		return gitshelf.Sandbox{}, notReady(r)
+	}
+	dropped := e.rescue(ctx, f, r, d)
+	interruption := ctx.Err()
+	// What is decided from here is carried through.
+	ctx = context.WithoutCancel(ctx)
+	if interruption != nil || dropped != nil && !d.force {
+		_, err := e.settle(ctx, f)
+		e.deliver(ctx)
+		return gitshelf.Sandbox{}, errors.Join(cmp.Or(interruption, dropped), err)
+	}
+	if err := e.end(ctx, f, ending{State: d.state, Event: d.state, Discard: true}); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	e.deliver(ctx)
+	awaitKeeper(ctx, f)
+	left, err := e.show(f)
+	if dropped != nil {
+		left.Warnings = append(left.Warnings, "dropped by force: "+message(dropped))
+	}
+	if err == nil && d.state == gitshelf.SandboxDeleted {
+		err = f.purge()
+	}
+	return left, err
+}
+
+// rescue parks what it can, and returns what would still be lost.
+//
+// It looks twice. The first look is while the agent runs, so that a refusal
+// disturbs nothing. The second is in a new box over the same folders, where only
+// the helper runs, so that no work can slip in after it.
+func (e *Executor) rescue(ctx context.Context, f folder, r record, d departure) error {
+	if !r.HoldsWork || r.Plan.Project == "" && (len(r.Slots) == 0 || d.force) {
+		return nil
+	}
+	running := r.State == gitshelf.SandboxReady
+	if running {
+		e.renew(ctx, f, r)
+	}
+	if running && !d.force {
+		if err := e.search(ctx, f, d); err != nil {
+			return err
+		}
+	}
+	if err := e.restartAlone(ctx, f); err != nil {
+		return refusal.New(gitshelf.ErrUnavailable, "sandbox %s could not be searched for work: %s", f.name, message(err)).
+			Fix("mend that and run this again, %s", d.orForce(f.name))
+	}
+	err := e.search(ctx, f, d)
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && running && !d.force {
+		refused.Message += "\nThis came up as its processes were ended. It still runs, without them"
+	}
+	return err
+}
+
+func (d departure) orForce(name string) string {
+	return fmt.Sprintf("or drop the work with: gitshelf workspace %s %s --force", d.verb, name)
+}
+
+func (e *Executor) restartAlone(ctx context.Context, f folder) error {
+	r, err := f.read()
+	if err != nil {
+		return err
+	}
+	if !r.needsKeeper() {
+		awaitKeeper(ctx, f)
+	}
+	if r, err = f.update(func(r *record) { r.Closing = true }); err != nil {
+		return err
+	}
+	if err := e.removeBox(ctx, f, r); err != nil {
+		return err
+	}
+	s, err := e.prepare(ctx, f)
+	if err != nil {
+		return err
+	}
+	if r.State != gitshelf.SandboxReady {
+		// With nothing to park no token is needed, so this failure is kept for then.
+		if failure := e.mint(ctx, f); failure != nil {
+			_, _ = f.update(func(r *record) { r.Grant.Trouble = message(failure) })
+		}
+	}
+	return s.Start(ctx, s.box, io.Discard)
+}

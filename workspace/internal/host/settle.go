@@ -1,0 +1,169 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+)
+
+const (
+	interrupted = "its start was interrupted"
+	vanished    = "its first process ended, or the machine restarted"
+)
+
+// operate takes a sandbox's lock, and returns its settled record.
+func (e *Executor) operate(ctx context.Context, name string) (f folder, r record, unlock func(), err error) {
+	if f, err = e.folder(name); err != nil {
+		return f, r, nil, err
+	}
+	if unlock, err = f.lock(ctx, exclusive); err != nil {
+		return f, r, nil, err
+	}
+	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
+		err = errors.Join(noSuchSandbox(name), f.purge())
+	}
+	if err != nil {
+		unlock()
+	}
+	return f, r, unlock, err
+}
+
+// current returns the record, settled unless an operation is under way.
+func (e *Executor) current(ctx context.Context, f folder) (record, error) {
+	r, err := f.read()
+	if err != nil || !r.unfinished() && !e.hasVanished(ctx, f, r) {
+		return r, err
+	}
+	unlock, err := attempt(f.path(operationLock), exclusive)
+	if unlock == nil || err != nil {
+		return f.read()
+	}
+	defer unlock()
+	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
+		err = f.purge()
+	}
+	e.deliver(ctx)
+	return r, err
+}
+
+// hasVanished is false when the runtime does not know.
+func (e *Executor) hasVanished(ctx context.Context, f folder, r record) bool {
+	s, err := e.site(f, r)
+	if err != nil || r.State != gitshelf.SandboxReady {
+		return false
+	}
+	if r.Start == "" {
+		return true
+	}
+	running, err := s.Running(ctx, s.box)
+	return err == nil && !running
+}
+
+// settle completes or undoes what a dead process began, and notices a loss. The
+// caller holds the operation lock.
+func (e *Executor) settle(ctx context.Context, f folder) (record, error) {
+	r, err := f.read()
+	switch {
+	case err != nil:
+	case r.Ending != nil:
+		err = e.finish(ctx, f, r)
+	case r.State == gitshelf.SandboxStarting:
+		err = e.fail(ctx, f, interrupted)
+	case e.hasVanished(ctx, f, r):
+		err = e.end(ctx, f, ending{State: gitshelf.SandboxLost, Event: gitshelf.SandboxLost, Reason: vanished})
+	case r.Closing && r.State == gitshelf.SandboxReady:
+		_, err = f.update(func(r *record) { r.Closing = false })
+	case r.Closing:
+		err = e.end(ctx, f, ending{State: r.State, Reason: r.Reason})
+	default:
+		return r, nil
+	}
+	if err != nil {
+		return r, err
+	}
+	return f.read()
+}
+
+func (e *Executor) fail(ctx context.Context, f folder, reason string) error {
+	r, err := f.read()
+	if err != nil {
+		return err
+	}
+	return e.end(ctx, f, ending{State: r.Fallback, Event: gitshelf.SandboxFailed, Reason: reason, Discard: !r.HoldsWork})
+}
+
+// end decides that the sandbox stops, and sees to it.
+func (e *Executor) end(ctx context.Context, f folder, how ending) error {
+	how.Key = newID()
+	r, err := f.update(func(r *record) { r.Ending = &how })
+	if err != nil {
+		return err
+	}
+	return e.finish(ctx, f, r)
+}
+
+// finish can be repeated. The token goes first, since that cannot be held up by a runtime.
+func (e *Executor) finish(ctx context.Context, f folder, r record) error {
+	how := *r.Ending
+	if err := e.revoke(f); err != nil {
+		return err
+	}
+	if err := e.removeBox(ctx, f, r); err != nil {
+		return err
+	}
+	if how.Discard {
+		if err := removeAll(f.path(boxDir)); err != nil {
+			return err
+		}
+		if err := e.caches.release(ctx, r); err != nil {
+			return err
+		}
+	}
+	_, err := f.change(func(r *record) error {
+		r.State, r.Reason, r.Fallback, r.Closing, r.Ending, r.Upkeep.Lacks = how.State, how.Reason, "", false, nil, ""
+		if how.Discard {
+			r.HoldsWork, r.Slots = false, nil
+		}
+		if how.Event == "" {
+			return nil
+		}
+		return e.owe(*r, errand{Report: r.report(how.Event, how.Reason), Key: how.Key})
+	})
+	return err
+}
+
+// removeBox ends the sandbox's processes, and keeps what they had to say.
+func (e *Executor) removeBox(ctx context.Context, f folder, r record) error {
+	s, err := e.site(f, r)
+	if err != nil || r.Start == "" {
+		return err
+	}
+	status := first.ExitStatus(s.box.Mounts.Scratch, r.Start)
+	if r.Ending == nil || r.Ending.State != gitshelf.SandboxDeleted {
+		s.saveLog(ctx, f.path(earlierLog))
+	}
+	if err := s.Remove(ctx, s.box); err != nil {
+		return err
+	}
+	_, err = f.update(func(r *record) {
+		if r.Start = ""; status != nil {
+			r.ExitStatus = status
+		}
+	})
+	return err
+}
+
+// saveLog keeps nothing of a box that never started, or is gone.
+func (s site) saveLog(ctx context.Context, path string) {
+	log, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return
+	}
+	defer func() { _ = log.Close() }()
+	if before, err := log.Stat(); err == nil && s.Logs(ctx, s.box, log) != nil {
+		_ = log.Truncate(before.Size()) // it holds the runtime's complaint
+	}
+}

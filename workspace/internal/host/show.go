@@ -1,0 +1,135 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"path/filepath"
+	"reflect"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+)
+
+// Get implements the port.
+func (e *Executor) Get(ctx context.Context, name string) (gitshelf.Sandbox, error) {
+	f, r, err := e.find(ctx, name)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.describe(f, r)
+}
+
+func (e *Executor) find(ctx context.Context, name string) (folder, record, error) {
+	f, err := e.folder(name)
+	if err != nil {
+		return f, record{}, err
+	}
+	r, err := e.current(ctx, f)
+	if err == nil && r.State == gitshelf.SandboxDeleted {
+		err = noSuchSandbox(name)
+	}
+	return f, r, err
+}
+
+// List shows a sandbox that cannot be read as failed, so that it hides no other.
+func (e *Executor) List(ctx context.Context) ([]gitshelf.Sandbox, error) {
+	folders, err := e.folders()
+	all := []gitshelf.Sandbox{}
+	for _, f := range folders {
+		switch found, err := e.Get(ctx, f.name); {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err == nil:
+			all = append(all, found)
+		case !errors.Is(err, gitshelf.ErrNotFound):
+			all = append(all, gitshelf.Sandbox{Name: f.name, State: gitshelf.SandboxFailed, Reason: err.Error(), Slots: []gitshelf.SandboxSlot{}})
+		}
+	}
+	return all, err
+}
+
+// Watch reads the record often, and asks the runtime seldom.
+func (e *Executor) Watch(ctx context.Context, name string) iter.Seq2[gitshelf.Sandbox, error] {
+	return func(yield func(gitshelf.Sandbox, error) bool) {
+		f, r, err := e.find(ctx, name)
+		var last gitshelf.Sandbox
+		for uid, asked := r.UID, time.Now(); err == nil; {
+			now := last
+			if now.State = gitshelf.SandboxDeleted; r.UID == uid {
+				if now, err = e.describe(f, r); err != nil {
+					break
+				}
+			}
+			if !reflect.DeepEqual(now, last) && !yield(now, nil) || now.State == gitshelf.SandboxDeleted {
+				return
+			}
+			if last, err = now, pause(ctx, recordInterval); err != nil {
+				break
+			}
+			if r, err = f.read(); time.Since(asked) > lossInterval {
+				r, err = e.current(ctx, f)
+				asked = time.Now()
+			}
+			if errors.Is(err, gitshelf.ErrNotFound) {
+				r, err = record{}, nil
+			}
+		}
+		yield(gitshelf.Sandbox{}, err)
+	}
+}
+
+func (e *Executor) show(f folder) (gitshelf.Sandbox, error) {
+	r, err := f.read()
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.describe(f, r)
+}
+
+func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
+	s, err := e.site(f, r)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	p := r.Plan
+	shown := gitshelf.Sandbox{
+		Name: p.Name, Workspace: p.Workspace, Executor: r.Executor, State: r.State, Reason: r.Reason, Branch: p.Branch,
+		Project: s.view.Project, ProjectName: p.Project, Demand: p.Demand, Person: p.Person, Work: s.view.Work,
+		Slots: []gitshelf.SandboxSlot{}, Parked: r.Parked, ExitStatus: r.ExitStatus, CreatedAt: r.CreatedAt,
+	}
+	if r.Start != "" && shown.ExitStatus == nil && r.State == gitshelf.SandboxReady && !r.unfinished() {
+		shown.ExitStatus = first.ExitStatus(s.box.Mounts.Scratch, r.Start)
+	}
+	for i, slot := range p.Slots {
+		entry := gitshelf.SandboxSlot{Name: slot.Name, URL: slot.URL, Path: filepath.Join(s.view.Work, slot.Name, p.Branch)}
+		if i < len(r.Slots) {
+			entry.Review, entry.StaleReason = r.Slots[i].Review, e.caches.staleness(r.Slots[i].Cache)
+			entry.Stale = entry.StaleReason != ""
+		}
+		shown.Slots = append(shown.Slots, entry)
+	}
+	for _, warning := range []string{r.tokenWarning(), r.Upkeep.Lacks} {
+		if warning != "" && r.State == gitshelf.SandboxReady {
+			shown.Warnings = append(shown.Warnings, warning)
+		}
+	}
+	return shown, nil
+}
+
+// notReady is the refusal of what needs a running sandbox.
+func notReady(r record) error {
+	name := r.Plan.Name
+	switch {
+	case r.Closing || r.Ending != nil:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s is being stopped", name).Fix("see how that ends with: gitshelf workspace list")
+	case r.State == gitshelf.SandboxStarting:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s is still starting", name).Fix("wait until gitshelf workspace list shows it as ready")
+	case r.State == gitshelf.SandboxFailed:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s failed to start: %s", name, r.Reason).
+			Fix("mend that, and create it again under the same name")
+	}
+	return refusal.New(gitshelf.ErrConflict, "sandbox %s is %s", name, r.State).Fix("gitshelf workspace resume %s", name)
+}

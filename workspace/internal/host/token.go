@@ -1,0 +1,155 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+const (
+	// A token is renewed after a third of its life, which leaves the rest for retries.
+	renewalShare = 3
+	retryShare   = 10
+	maxRetry     = 15 * time.Second
+	renewTimeout = 30 * time.Second
+)
+
+// grant is the sandbox's token, without its secret.
+type grant struct {
+	// Key is the request's idempotency key, and is written before it is sent.
+	Key     string    `json:"key,omitempty"`
+	ID      string    `json:"id,omitempty"`
+	RenewAt time.Time `json:"renewAt,omitzero"`
+	// Trouble is why the last renewal failed.
+	Trouble string `json:"trouble,omitempty"`
+	// Withdrawn is set once it is known to be revoked, or its demand closed.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+}
+
+func (r record) tokenRequest() gitshelf.TokenRequest {
+	p := r.Plan
+	return gitshelf.TokenRequest{
+		Demand: p.Demand, Person: p.Person, Access: p.Token.Access, Paths: p.Token.Paths, TTL: p.Token.TTL, IdempotencyKey: r.Grant.Key,
+	}
+}
+
+func (r record) tokenTTL() time.Duration {
+	if r.Plan.Token.TTL == 0 {
+		return gitshelf.DefaultTokenTTL
+	}
+	return r.Plan.Token.TTL
+}
+
+func (e *Executor) checkServer(r record) error {
+	if r.Plan.Project == "" || e.reaches(r.Server) {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrUnavailable, "sandbox %s belongs to the server at %s, which this command does not reach", r.Plan.Name, r.Server).
+		Fix("start that server if it is down, and pass --url %s with a token for it", shell.Quote(r.Server))
+}
+
+// mint gives the sandbox a new token, in place of any that it has.
+func (e *Executor) mint(ctx context.Context, f folder) error {
+	r, err := f.read()
+	if err != nil || r.Plan.Project == "" {
+		return err
+	}
+	if err := e.checkServer(r); err != nil {
+		return err
+	}
+	if err := e.revoke(f); err != nil {
+		return err
+	}
+	if r, err = f.update(func(r *record) { r.Grant = grant{Key: rand.Text()} }); err != nil {
+		return err
+	}
+	token, err := e.Server.CreateToken(ctx, r.Plan.Project, r.tokenRequest())
+	if wasRefused(err) {
+		_, _ = f.update(func(r *record) { r.Grant = grant{} }) // at worst an errand finds nothing to undo
+	}
+	if err != nil {
+		return err
+	}
+	_, err = f.change(func(r *record) error { return store(f, r, token) })
+	return err
+}
+
+// store replaces the token file in one step. The state folder keeps others from
+// it, and the sandbox may run as anyone.
+func store(f folder, r *record, token gitshelf.IssuedToken) error {
+	// The server shortens a token to the life of its maker's own.
+	life := min(r.tokenTTL(), max(time.Until(token.ExpiresAt), time.Second))
+	r.Grant = grant{ID: token.ID, RenewAt: time.Now().Add(life / renewalShare)}
+	return durable.WriteFile(f.path(boxDir, runDir, tokenFile), []byte(token.Token+"\n"), 0o644)
+}
+
+var errSuperseded = errors.New("the sandbox has another token by now")
+
+// renew records its own failure, for Get to show.
+func (e *Executor) renew(ctx context.Context, f folder, seen record) {
+	if seen.Grant.ID == "" || seen.Grant.Withdrawn || !e.reaches(seen.Server) {
+		return
+	}
+	asking, cancel := context.WithTimeout(ctx, renewTimeout)
+	defer cancel()
+	token, failure := e.Server.RenewToken(asking, seen.Plan.Project, seen.Grant.ID, seen.Plan.Token.TTL)
+	if ctx.Err() != nil {
+		return
+	}
+	_, err := f.change(func(r *record) error {
+		switch {
+		case r.Grant.ID != seen.Grant.ID:
+			return errSuperseded
+		case failure == nil:
+			return store(f, r, token)
+		}
+		r.Grant.Trouble, r.Grant.Withdrawn = message(failure), errors.Is(failure, gitshelf.ErrConflict)
+		r.Grant.RenewAt = time.Now().Add(min(r.tokenTTL()/retryShare, maxRetry))
+		return nil
+	})
+	if err != nil && !errors.Is(err, errSuperseded) && !errors.Is(err, gitshelf.ErrNotFound) {
+		e.Log.Warn("a renewed token could not be stored", "sandbox", f.name, "error", err)
+		_ = pause(ctx, min(seen.tokenTTL()/retryShare, maxRetry))
+	}
+}
+
+// revoke leaves the server's part to the outbox.
+func (e *Executor) revoke(f folder) error {
+	_, err := f.change(func(r *record) (err error) {
+		switch request := r.tokenRequest(); {
+		case r.Grant.ID != "":
+			err = e.owe(*r, errand{Revoke: r.Grant.ID})
+		case r.Grant.Key != "":
+			err = e.owe(*r, errand{Unmint: &request})
+		}
+		r.Grant = grant{}
+		return errors.Join(err, os.RemoveAll(f.path(boxDir, runDir, tokenFile)))
+	})
+	return err
+}
+
+func (r record) tokenWarning() string {
+	switch {
+	case r.Grant.Withdrawn:
+		return fmt.Sprintf("%s; unless its demand is closed, get a new one with: gitshelf workspace resume %s", r.Grant.Trouble, r.Plan.Name)
+	case r.Grant.Trouble != "":
+		return "its token is not being renewed: " + r.Grant.Trouble
+	}
+	return ""
+}
+
+// message returns an error's text without its fix.
+func message(err error) string {
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
+		return refused.Message
+	}
+	return err.Error()
+}

@@ -1,0 +1,90 @@
+package workspace
+
+import (
+	"context"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/plan"
+)
+
+// Manager runs the workspaces of one [Config]. It is safe for concurrent use.
+//
+// A live sandbox needs keeping: its token renewed, its caches fetched, its loss
+// noticed. An open Manager does that for those that it starts, and for any in
+// its state folder that nobody keeps.
+type Manager struct {
+	config   Config
+	secrets  plan.Secrets
+	executor executor.Executor
+}
+
+// UpReport is what [Manager.Up] found.
+type UpReport struct {
+	Report
+	// Repositories are the bound ones. A failed probe sets one's Error.
+	Repositories []gitshelf.CachedRepository `json:"repositories"`
+}
+
+// Status is all that an executor holds.
+type Status struct {
+	Repositories []gitshelf.CachedRepository `json:"repositories"`
+	Sandboxes    []gitshelf.Sandbox          `json:"sandboxes"`
+}
+
+// NewManager checks config, which must not change afterwards. ctx bounds only
+// the opening. An empty Config will do for sandboxes that exist.
+func NewManager(ctx context.Context, config Config, options Options) (*Manager, error) {
+	if _, err := config.validate(); err != nil {
+		return nil, err
+	}
+	options, err := options.withDefaults()
+	if err == nil {
+		err = makeAbsolute(&config.SecretsDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m := &Manager{config: config, secrets: config.secrets(options.StateDir, options.Getenv)}
+	if m.executor, err = openHost(ctx, config, options); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close stops the keeping. Sandboxes run on, and the next Manager adopts them.
+func (m *Manager) Close() error { return m.executor.Close() }
+
+// Up checks every definition before it changes anything. It then registers each
+// bound repository and probes it, but clones none. Create does not need it.
+func (m *Manager) Up(ctx context.Context) (UpReport, error) {
+	report, bound, err := m.config.check(m.secrets)
+	if err != nil {
+		return UpReport{}, err
+	}
+	repositories, err := m.executor.Up(ctx, bound)
+	return UpReport{report, repositories}, err
+}
+
+// MakeSSHKey makes the key of a Secret in [Report.MissingKeys], and returns its public half.
+func (m *Manager) MakeSSHKey(secret string) (public string, err error) {
+	return m.secrets.MakeSSHKey(secret)
+}
+
+// Status contacts no repository.
+func (m *Manager) Status(ctx context.Context) (status Status, err error) {
+	if status.Sandboxes, err = m.executor.List(ctx); err == nil {
+		status.Repositories, err = m.executor.Repositories(ctx)
+	}
+	return status, err
+}
+
+// GC evicts each cache that no definition binds, no sandbox borrows from, and no
+// attach has touched within the TTL. It returns them; with dryRun it only does that.
+func (m *Manager) GC(ctx context.Context, dryRun bool) ([]gitshelf.CachedRepository, error) {
+	bound, err := m.config.bound()
+	if err != nil {
+		return nil, err
+	}
+	return m.executor.GC(ctx, bound, dryRun)
+}
