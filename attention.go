@@ -5,8 +5,12 @@ import "time"
 // AttentionKind says what went wrong. Expect more kinds than are listed here.
 type AttentionKind string
 
-// AttentionConflict is a push to a shelf that could not be merged.
-const AttentionConflict AttentionKind = "conflict"
+const (
+	// AttentionConflict is a push to a shelf that could not be merged.
+	AttentionConflict AttentionKind = "conflict"
+	// AttentionNote is a message that an agent left for a person.
+	AttentionNote AttentionKind = "note"
+)
 
 // AttentionState says whether an item needs a person.
 type AttentionState string
@@ -34,7 +38,74 @@ type AttentionItem struct {
 	Actor      Actor          `json:"actor"`
 	Commit     string         `json:"commit,omitempty" doc:"The commit that did not land"`
 	Ref        string         `json:"ref,omitempty" doc:"The hidden ref that keeps the commit until the item is resolved"`
+	Against    string         `json:"against,omitempty" doc:"The tip of main that the commit conflicted with"`
+	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Absent when the server resolved it"`
+	Landing    string         `json:"landing,omitempty" doc:"The landing that resolved a conflict"`
+	Dismissed  bool           `json:"dismissed,omitempty"`
 	CreatedAt  time.Time      `json:"createdAt"`
 	OpensAt    time.Time      `json:"opensAt,omitzero" doc:"When a pending item opens, or when it opened"`
 	ResolvedAt time.Time      `json:"resolvedAt,omitzero"`
+}
+
+// AttentionView is an item with what a person needs to resolve it. Only an
+// unresolved conflict has more than the item.
+type AttentionView struct {
+	AttentionItem
+	Version   string       `json:"version,omitempty" doc:"Names the two commits that were compared. Pass it as seen to resolve"`
+	Conflicts []Conflict   `json:"conflicts,omitzero" doc:"The paths that conflict with main as it is now"`
+	Changes   []PathChange `json:"changes,omitzero" doc:"What else lands with the kept commit"`
+	Truncated bool         `json:"truncated,omitempty" doc:"Conflicts or changes were left out for their number"`
+}
+
+// Conflict is one path that both sides changed. A side that has nothing there is nil.
+type Conflict struct {
+	Path   string        `json:"path"`
+	Base   *ConflictFile `json:"base,omitempty" doc:"What both sides started from"`
+	Main   *ConflictFile `json:"main,omitempty"`
+	Kept   *ConflictFile `json:"kept,omitempty"`
+	Merged *ConflictFile `json:"merged,omitempty" doc:"Both sides with conflict markers, when both are text"`
+}
+
+// ConflictFile is one version of a conflicting path.
+type ConflictFile struct {
+	Type   EntryType `json:"type" enum:"file,folder,symlink"`
+	Commit string    `json:"commit,omitempty" doc:"With path, where the files call finds it. Absent when a merge made it"`
+	Path   string    `json:"path,omitempty" doc:"Differs from the conflict's path after a rename"`
+	Size   int64     `json:"size"`
+	LFS    bool      `json:"lfs,omitempty"`
+	Binary bool      `json:"binary,omitempty" doc:"It is not UTF-8 text"`
+	Text   *string   `json:"text,omitempty" doc:"Absent for a folder, and for an LFS, binary or large file"`
+}
+
+// Side is one of the two sides of a conflict.
+type Side string
+
+const (
+	// SideMain is what main has.
+	SideMain Side = "main"
+	// SideKept is what the commit that did not land has.
+	SideKept Side = "kept"
+)
+
+// PathSide keeps one side of one path.
+type PathSide struct {
+	Path string `json:"path"`
+	Keep Side   `json:"keep" enum:"main,kept"`
+}
+
+// Resolution says how to resolve an item: with Dismiss alone, or with a choice
+// for each conflicting path.
+type Resolution struct {
+	// Seen is the Version of the view that the choices were made on. When it is
+	// empty, they are taken to be about main as of the item's Against.
+	Seen string
+	// Keep decides the paths that Sides and Files do not.
+	Keep  Side
+	Sides []PathSide
+	// Files are merged files. They may also mend paths that do not conflict.
+	Files []FileEdit
+	// Dismiss drops all that the kept commit changes, or closes an item of another kind.
+	Dismiss bool
+	// IdempotencyKey makes a repeat of the request return the first result.
+	IdempotencyKey string
 }

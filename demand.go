@@ -28,4 +28,26 @@ type DemandView struct {
 	Demand
 	Pushes  []Event `json:"pushes" doc:"Its latest push events, oldest first. Read the events with ?demand= for all of them"`
 	Lessons []Event `json:"lessons" doc:"Its latest lesson.recorded events, oldest first"`
+	Parked  []Ref   `json:"parked,omitzero" doc:"Work that its sandboxes never pushed"`
+}
+
+// The events of parked work, which set Ref, Before and After.
+const (
+	EventWorkParked   EventType = "work.parked"
+	EventWorkUnparked EventType = "work.unparked"
+)
+
+// RevertRequest asks to undo what a demand landed.
+type RevertRequest struct {
+	DryRun bool `json:"dryRun,omitempty" doc:"Only say what would change"`
+	// IdempotencyKey makes a repeat of the request return the first result.
+	IdempotencyKey string `json:"-"`
+}
+
+// Revert says how much of a demand was undone.
+type Revert struct {
+	Demand  string       `json:"demand"`
+	Landing string       `json:"landing,omitempty" doc:"Absent for a dry run, and when nothing changes"`
+	Paths   []PathChange `json:"paths" doc:"What the revert does to main"`
+	Skipped []string     `json:"skipped" doc:"Files that others changed since, and that stay as they are"`
 }

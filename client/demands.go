@@ -23,8 +23,8 @@ func (c *Client) CloseDemand(ctx context.Context, project, id string) (gitshelf.
 	return call[gitshelf.Demand](ctx, c, post(projectRoute(project).at("demands").at(id).at("close"), ""))
 }
 
-// ListAttention returns the items in one state, or all when state is "", oldest first.
-func (c *Client) ListAttention(ctx context.Context, project string, state gitshelf.AttentionState) ([]gitshelf.AttentionItem, error) {
-	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(state)},
-		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
+// RevertDemand undoes all that a demand landed on a shelf, in one new commit.
+// Files that others changed since are named, and stay as they are.
+func (c *Client) RevertDemand(ctx context.Context, project, id string, request gitshelf.RevertRequest) (gitshelf.Revert, error) {
+	return call[gitshelf.Revert](ctx, c, post(projectRoute(project).at("demands").at(id).at("revert"), request.IdempotencyKey).with(request))
 }

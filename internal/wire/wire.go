@@ -2,7 +2,11 @@
 // and that have no place in the public vocabulary.
 package wire
 
-import "github.com/gitshelf/gitshelf"
+import (
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+)
 
 // Prefix is where the REST API lives.
 const Prefix = "/api/v1"
@@ -13,8 +17,31 @@ const (
 	IdempotencyKeyHeader = "Idempotency-Key"
 )
 
-// ImportOption is the push option that lets an admin land unrelated history.
-const ImportOption = "gitshelf.import"
+// The push options that the server acts on.
+const (
+	// ImportOption lets an admin land unrelated history.
+	ImportOption = "gitshelf.import"
+	// SetAsideOption leaves a conflict to a person at once.
+	SetAsideOption = "gitshelf.set-aside"
+)
+
+const (
+	// NoteRef raises an attention item when a blob of text is pushed to it. It never exists.
+	NoteRef = "refs/attention/new"
+	// ParkedRefs is the namespace of work that sandboxes never pushed.
+	ParkedRefs = "refs/parked/"
+)
+
+// ParkedRefsOf is the prefix of one demand's parked work.
+func ParkedRefsOf(demand string) string { return ParkedRefs + RefPart(demand) + "/" }
+
+// RefPart makes a demand's id or a sandbox's name fit between two slashes of a ref.
+func RefPart(name string) string {
+	if strings.Contains(name, "..") || strings.HasSuffix(name, ".lock") || strings.Trim(name, ".") != name {
+		return strings.ReplaceAll(name, ".", "%2e")
+	}
+	return name
+}
 
 // Problem is an RFC 9457 problem document.
 type Problem struct {
@@ -51,6 +78,20 @@ type FileEdit struct {
 	Content       *string `json:"content,omitempty"`
 	ContentBase64 *string `json:"contentBase64,omitempty"`
 	Delete        bool    `json:"delete,omitempty"`
+}
+
+// NoteRequest raises an attention item.
+type NoteRequest struct {
+	Message string `json:"message" doc:"Up to 4096 bytes of text for a person"`
+}
+
+// Resolution is gitshelf.Resolution with its bytes as text.
+type Resolution struct {
+	Seen    string              `json:"seen,omitempty" doc:"The version of the item that was looked at"`
+	Keep    gitshelf.Side       `json:"keep,omitempty" enum:"main,kept" doc:"Decides the paths that sides and files do not"`
+	Sides   []gitshelf.PathSide `json:"sides,omitzero"`
+	Files   []FileEdit          `json:"files,omitzero" doc:"Merged files"`
+	Dismiss bool                `json:"dismiss,omitempty" doc:"Drop all that the kept commit changes, or close an item of another kind"`
 }
 
 // UndeleteRequest restores a project.

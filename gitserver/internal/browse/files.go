@@ -63,7 +63,7 @@ type Holder func(context.Context) (_ context.Context, done func(), _ error)
 func (b Browser) findFile(ref, name string) (odb.ID, odb.Entry, error) {
 	commit, entry, err := b.find(ref, name)
 	if err == nil && (entry.Mode == filemode.Dir || entry.Mode == filemode.Submodule) {
-		err = refusal.New(gitshelf.ErrNotFound, "%.300q is a %s, not a file", name, entryType(entry)).Fix("list a folder with the tree call")
+		err = refusal.New(gitshelf.ErrNotFound, "%.300q is a %s, not a file", name, EntryType(entry)).Fix("list a folder with the tree call")
 	}
 	return commit, entry, err
 }
@@ -87,7 +87,7 @@ func (b Browser) Folder(ref, folder string) (gitshelf.Tree, error) {
 		return gitshelf.Tree{}, err
 	}
 	if found.Mode != filemode.Dir {
-		return gitshelf.Tree{}, refusal.New(gitshelf.ErrNotFound, "%.300q is a %s, not a folder", folder, entryType(found)).
+		return gitshelf.Tree{}, refusal.New(gitshelf.ErrNotFound, "%.300q is a %s, not a folder", folder, EntryType(found)).
 			Fix("read a file with the files call")
 	}
 	entries, err := b.Store.Tree(found.Hash)
@@ -97,7 +97,7 @@ func (b Browser) Folder(ref, folder string) (gitshelf.Tree, error) {
 	tree := gitshelf.Tree{Commit: commit.String(), Entries: make([]gitshelf.TreeEntry, len(entries))}
 	for i, entry := range entries {
 		tree.Entries[i] = gitshelf.TreeEntry{
-			Name: entry.Name, Path: path.Join(folder, entry.Name), Type: entryType(entry),
+			Name: entry.Name, Path: path.Join(folder, entry.Name), Type: EntryType(entry),
 			ID: entry.Hash.String(), Executable: entry.Mode == filemode.Executable,
 		}
 		if entry.Mode.IsFile() {
@@ -116,7 +116,8 @@ func (b Browser) fileSize(entry odb.Entry) (int64, error) {
 	return b.Store.Size(entry.Hash)
 }
 
-func entryType(entry odb.Entry) gitshelf.EntryType {
+// EntryType says what an entry is.
+func EntryType(entry odb.Entry) gitshelf.EntryType {
 	switch entry.Mode {
 	case filemode.Dir:
 		return gitshelf.EntryFolder

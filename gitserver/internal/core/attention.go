@@ -34,6 +34,28 @@ func (s *Service) Attention(ctx context.Context, call Call, name string, state g
 	}, func(row journal.AttentionItem) (gitshelf.AttentionItem, string) { return row.AttentionItem, row.ID })
 }
 
+// RaiseAttention opens an item with a note, unless the caller has the same one open.
+func (s *Service) RaiseAttention(ctx context.Context, call Call, name, message string) (item gitshelf.AttentionItem, err error) {
+	project, err := s.open(ctx, call, name, auth.WriteProject)
+	if err != nil {
+		return item, err
+	}
+	events, err := s.commit(ctx, write{
+		call: call, project: project, idempotency: idempotent(call, "note "+project.UID, message),
+		decide: func(a *attempt) (err error) {
+			var record func()
+			if item, record, err = s.receiver.Note(ctx, a.Draft, call.Owner(), message); record != nil {
+				record()
+			}
+			return err
+		},
+	})
+	if len(events) > 0 {
+		item = *events[0].Attention
+	}
+	return item, err
+}
+
 // openDueAttention opens pending items when their time is up. The times are in
 // the journal, so a restart loses none.
 func (s *Service) openDueAttention() {

@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 // eventsInDemandView is how many pushes, and how many lessons, a view shows.
@@ -60,10 +61,11 @@ func (s *Service) Demands(ctx context.Context, call Call, name string, page Page
 
 // Demand returns a demand with its latest pushes and lessons.
 func (s *Service) Demand(ctx context.Context, call Call, name, id string) (view gitshelf.DemandView, err error) {
-	project, err := s.open(ctx, call, name, auth.ReadProject)
+	project, snapshot, err := s.acquire(ctx, call, name, auth.ReadProject)
 	if err != nil {
 		return view, err
 	}
+	defer snapshot.Release()
 	demand, err := s.findDemand(ctx, project, id)
 	if err != nil {
 		return view, err
@@ -73,6 +75,9 @@ func (s *Service) Demand(ctx context.Context, call Call, name, id string) (view 
 		return append([]gitshelf.Event{}, events...), err
 	}
 	view.Demand = demand.Demand
+	for _, ref := range snapshot.Refs().Under(wire.ParkedRefsOf(demand.ID)) {
+		view.Parked = append(view.Parked, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
+	}
 	if view.Pushes, err = latest(gitshelf.EventPush); err != nil {
 		return view, err
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -57,7 +59,7 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 		if err := s.takeSnapshot(ctx, a); err != nil {
 			return err
 		}
-		results, err = decidePush(ctx, a, p, uploads)
+		results, err = decidePush(ctx, a, p, push.Purpose{}, uploads)
 		return err
 	}})
 	return results, err
@@ -72,51 +74,71 @@ func (s *Service) Commit(ctx context.Context, call Call, name string, request gi
 	if err := checkCommit(request); err != nil {
 		return gitshelf.Event{}, err
 	}
-	defer func() { s.metrics.countPush(1, []push.Result{{}}, err) }()
-	uploads := &uploads{copies: s.copies, uid: project.UID}
-	defer uploads.deleteUnused()
-	var refused error
 	request.IdempotencyKey = ""
-	events, err := s.commit(ctx, write{
-		call: call, project: project, idempotency: idempotent(call, "commit "+project.UID, request),
-		decide: func(a *attempt) error {
-			if err := s.takeSnapshot(ctx, a); err != nil {
-				return err
-			}
-			results, err := s.decideCommit(ctx, a, call, request, uploads)
-			if err != nil {
-				return diagnose(a.snapshot, err)
-			}
-			if refused = results[0].Refusal; refused != nil {
-				a.ID = "" // a kept conflict must not use up the caller's key
-			}
-			return nil
-		},
-	})
+	events, err := s.compose(ctx, write{call: call, project: project, idempotency: idempotent(call, "commit "+project.UID, request)},
+		func(a *attempt, p *push.Push) (push.Purpose, error) {
+			return push.Purpose{}, p.Compose(ctx, a.snapshot, request, a.Now)
+		})
 	if err != nil {
 		return gitshelf.Event{}, err
 	}
 	if at := slices.IndexFunc(events, func(e gitshelf.Event) bool { return e.Type == gitshelf.EventPush }); at >= 0 {
 		return events[at], nil
 	}
-	if refused == nil {
-		refused = errors.New("the commit made no event")
-	}
-	return gitshelf.Event{}, refused
+	return gitshelf.Event{}, errors.New("the commit made no event")
 }
 
-// decideCommit composes within the project's turn, so that a commit without a
-// base is made on the very tip that it lands on and cannot conflict.
-func (s *Service) decideCommit(ctx context.Context, a *attempt, call Call, request gitshelf.CommitRequest, uploads *uploads) ([]push.Result, error) {
+// composer prepares a push of a commit that the server makes, or leaves it empty.
+type composer func(*attempt, *push.Push) (push.Purpose, error)
+
+// compose runs prepare within the project's turn, so that its commit is made on
+// the very tip that it lands on. It returns the push's refusal as its error.
+func (s *Service) compose(ctx context.Context, w write, prepare composer) (_ []gitshelf.Event, err error) {
+	defer func() { s.metrics.countPush(1, []push.Result{{}}, err) }()
+	uploads := &uploads{copies: s.copies, uid: w.project.UID}
+	defer uploads.deleteUnused()
+	var refused error
+	w.decide = func(a *attempt) error {
+		if err := s.takeSnapshot(ctx, a); err != nil {
+			return err
+		}
+		results, err := s.decideComposed(ctx, a, w.call, prepare, uploads)
+		if refused = nil; len(results) > 0 && results[0].Refusal != nil {
+			refused = results[0].Refusal
+			a.ID = "" // a kept conflict must not use up the caller's key
+		}
+		return diagnose(a.snapshot, err)
+	}
+	events, err := s.commit(ctx, w)
+	return events, cmp.Or(err, refused)
+}
+
+func (s *Service) decideComposed(ctx context.Context, a *attempt, call Call, prepare composer, uploads *uploads) ([]push.Result, error) {
 	p, err := s.receiver.Begin(a.snapshot, call.Caller, a.Project.Project)
 	if err != nil {
 		return nil, err
 	}
 	a.onEnd(func(bool) { p.Close() })
-	if err := p.Compose(ctx, a.snapshot, request, a.Now); err != nil {
+	purpose, err := prepare(a, p)
+	if err != nil {
 		return nil, err
 	}
-	return decidePush(ctx, a, p, uploads)
+	return decidePush(ctx, a, p, purpose, uploads)
+}
+
+// inspect lends a push that is never decided, for what needs a merge to read.
+func (s *Service) inspect(ctx context.Context, call Call, project journal.Project, look func(*copies.Snapshot, *push.Push) error) error {
+	snapshot, err := s.copies.Acquire(ctx, project)
+	if err != nil {
+		return explain(err)
+	}
+	defer snapshot.Release()
+	p, err := s.receiver.Begin(snapshot, call.Caller, project.Project)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	return diagnose(snapshot, look(snapshot, p))
 }
 
 func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
@@ -130,8 +152,8 @@ func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
 	return nil
 }
 
-func decidePush(ctx context.Context, a *attempt, p *push.Push, uploads *uploads) (results []push.Result, err error) {
-	if results, a.staged, err = p.Decide(ctx, a.snapshot, a.Draft); err != nil {
+func decidePush(ctx context.Context, a *attempt, p *push.Push, purpose push.Purpose, uploads *uploads) (results []push.Result, err error) {
+	if results, a.staged, err = p.Decide(ctx, a.snapshot, a.Draft, purpose); err != nil {
 		return nil, err
 	}
 	for _, pack := range a.staged {

@@ -5,21 +5,19 @@ package merge
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/quarantine"
-	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 // Result is a merged tree, or the paths that stand in its way.
 type Result struct {
 	Tree      odb.ID
 	Conflicts []string
+	// Unsettled is set when git found conflicts.
+	Unsettled
 	// ByGit says that a process was needed.
 	ByGit bool
 }
@@ -61,32 +59,4 @@ func (m Merger) Union(ours, theirs *odb.Node, placeholder func(path string, id o
 	}
 	result.Tree, err = combiner{Merger: m, bothChanged: choose}.folder("", plumbing.ZeroHash, ours.Tree, theirs.Tree)
 	return result, err
-}
-
-func (m Merger) withGit(ctx context.Context, ours, theirs odb.ID) (Result, error) {
-	if _, err := m.Quarantine.Save(m.Store, ours, theirs); err != nil {
-		return Result{}, err
-	}
-	output, err := m.Quarantine.Git(ctx, nil,
-		"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours.String(), theirs.String())
-	if exit, ok := errors.AsType[*git.ExitError](err); err != nil && (!ok || exit.Status != 1) {
-		return Result{}, err
-	}
-	fields := strings.Split(strings.TrimRight(string(output), "\x00"), "\x00")
-	if !plumbing.IsHash(fields[0]) || err != nil && len(fields) == 1 {
-		return Result{}, fmt.Errorf("git merge-tree gave no tree or no paths: %w", err)
-	}
-	result := Result{Tree: plumbing.NewHash(fields[0]), ByGit: true}
-	for _, path := range fields[1:] {
-		// git moves a file that is in a folder's way to PATH~COMMIT.
-		path = strings.TrimSuffix(strings.TrimSuffix(path, "~"+ours.String()), "~"+theirs.String())
-		if !m.Generated(path) {
-			result.Conflicts = append(result.Conflicts, path)
-		}
-	}
-	if len(result.Conflicts) > 0 {
-		slices.Sort(result.Conflicts)
-		return Result{Conflicts: slices.Compact(result.Conflicts), ByGit: true}, nil
-	}
-	return result, m.Quarantine.Adopt(m.Store, result.Tree)
 }

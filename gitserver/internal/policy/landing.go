@@ -80,12 +80,19 @@ func (j Judge) refusePaths(paths []string, advice string, commands []string) err
 		advice, commands...)
 }
 
-// CheckConflicts refuses a conflict in files that the caller may not write. No
-// resolution of it could land, so it is not worth keeping.
-func (j Judge) CheckConflicts(l Landing, conflicts []string) error {
-	forbidden := slices.DeleteFunc(slices.Clone(conflicts), j.Caller.MayWrite)
-	if len(forbidden) == 0 {
+// CheckConflicts refuses to keep a push that touches files that the caller may
+// not write, since a person who resolved it would land those too. Marked is the
+// merged tree with its conflicts.
+func (j Judge) CheckConflicts(l Landing, conflicts []string, marked odb.ID) error {
+	forbidden := offenders(slices.DeleteFunc(slices.Clone(conflicts), j.Caller.MayWrite))
+	err := j.Store.Diff(l.OldTip.Tree, marked, func(change odb.Change) error {
+		if !change.IsFolder() && !manifest.IsManifest(change.Path) && !j.Caller.MayWrite(change.Path) {
+			forbidden.add(change.Path)
+		}
 		return nil
+	})
+	if err != nil || len(forbidden) == 0 {
+		return err
 	}
 	return j.refusePaths(forbidden, "leave those changes out", l.Gained.redo(leaveOut(forbidden)))
 }
@@ -131,3 +138,6 @@ func (j Judge) RefuseRewind(pushed, landed *odb.Node) error {
 		"if you are merely behind, git pull is all you need; to undo that commit, revert it",
 		"git pull --ff-only origin main", revert+landed.ID.String(), pushTo(MainRef))
 }
+
+// ListPaths names paths in a sentence of a refusal.
+func ListPaths(paths []string) string { return listPaths(paths) }

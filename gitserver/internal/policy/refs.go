@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const (
@@ -47,6 +48,8 @@ func (j Judge) CheckRefName(ref string) error {
 		return refuse("that is not a valid ref name")
 	case strings.HasPrefix(ref, git.ServerRefs):
 		return refuse("refs under " + git.ServerRefs + " belong to the server")
+	case strings.HasPrefix(ref, wire.ParkedRefs):
+		return j.checkParkedName(ref)
 	case shadowsAnywhere.MatchString(ref) || j.isShelf() && shadowsOnShelf.MatchString(ref):
 		return refuse("git would take that name for another in everyone's clone")
 	case !j.isShelf() || ref == MainRef:

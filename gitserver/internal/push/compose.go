@@ -51,6 +51,10 @@ func (p *Push) Compose(ctx context.Context, snapshot *copies.Snapshot, request g
 			return err
 		}
 	}
+	return p.prepareMade(ctx, snapshot, command)
+}
+
+func (p *Push) prepareMade(ctx context.Context, snapshot *copies.Snapshot, command Command) error {
 	pack, err := p.store.PackMade(command.New)
 	if err != nil {
 		return err
@@ -74,21 +78,27 @@ func (p *Push) commitEdits(ctx context.Context, parent odb.ID, request gitshelf.
 			return odb.ID{}, err
 		}
 	}
+	if tree, err = p.applyEdits(ctx, tree, tree, edits, request.Files); err != nil {
+		return odb.ID{}, err
+	}
+	return p.putOwnCommit(strings.TrimRight(request.Message, "\n")+"\n", now, tree, parents...)
+}
+
+// applyEdits edits tree, and sends to LFS what belongs there and sound lacks.
+// Supplied are the edits whose bytes came with the request.
+func (p *Push) applyEdits(ctx context.Context, sound, tree odb.ID, edits []odb.Edit, supplied []gitshelf.FileEdit) (odb.ID, error) {
 	edited, err := p.store.EditTree(tree, edits)
 	if err == nil {
-		edited, err = p.trackOversize(edited, request.Files)
+		edited, err = p.trackOversize(edited, supplied)
 	}
 	if err == nil {
-		edited, err = p.moveRawToLFS(ctx, tree, edited)
+		edited, err = p.moveRawToLFS(ctx, sound, edited)
 	}
 	if clash, ok := errors.AsType[*odb.ClashError](err); ok {
 		return odb.ID{}, refusal.New(gitshelf.ErrConflict, "%v", clash).Paths(clash.Path).
 			Fix("choose another path, or delete what is there in the same commit")
 	}
-	if err != nil {
-		return odb.ID{}, err
-	}
-	return p.putOwnCommit(strings.TrimRight(request.Message, "\n")+"\n", now, edited, parents...)
+	return edited, err
 }
 
 func (p *Push) editFor(tree odb.ID, file gitshelf.FileEdit) (odb.Edit, error) {

@@ -9,15 +9,19 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/merge"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const (
 	keptRefs         = git.ServerRefs + "kept/"
 	maxConflictPaths = 1000
+	// setAside is the Key of a conflict that its pusher has left to a person.
+	setAside = "set-aside"
 )
 
 func (s *decision) unresolvedConflicts(ctx context.Context) ([]journal.AttentionItem, error) {
@@ -30,42 +34,69 @@ func (s *decision) unresolvedConflicts(ctx context.Context) ([]journal.Attention
 
 // keepConflict refuses the landing, and keeps its commits behind an attention
 // item so that they outlive the sandbox.
-func (s *decision) keepConflict(ctx context.Context, l policy.Landing, conflicts []string) (verdict, error) {
-	if err := s.judge.CheckConflicts(l, conflicts); err != nil {
-		return verdict{}, err
-	}
-	paths := conflicts[:min(len(conflicts), maxConflictPaths)]
-	for i, path := range paths {
-		paths[i] = strings.ToValidUTF8(path, "\uFFFD") // as they will read back
+func (s *decision) keepConflict(ctx context.Context, l policy.Landing, merged merge.Result) (verdict, error) {
+	paths := make([]string, min(len(merged.Conflicts), maxConflictPaths))
+	for i := range paths {
+		paths[i] = readable(merged.Conflicts[i])
 	}
 	if s.judge.Importing {
 		return verdict{}, s.judge.RefuseConflict(l.OldTip.ID, paths, "")
 	}
-	item, err := s.itemFor(ctx, paths)
+	if err := s.judge.CheckConflicts(l, merged.Conflicts, merged.Marked); err != nil {
+		return verdict{}, err
+	}
+	item, kept, err := s.itemFor(ctx, l.Gained.Tip, paths)
 	if err != nil {
 		return verdict{}, err
 	}
 	refused := s.judge.RefuseConflict(l.OldTip.ID, paths, item.Ref)
-	change := journal.RefChange{Name: item.Ref, Old: s.refs.Get(item.Ref), New: l.Gained.Tip.ID}
-	if change.Old == change.New {
-		return verdict{}, refused
+	change := journal.RefChange{Name: item.Ref, Old: s.refs.Get(item.Ref), New: kept}
+	if change.Old != change.New {
+		item.Actor, item.Commit, item.Against = s.draft.Actor, kept.String(), l.OldTip.ID.String()
+		item.Paths, item.Outstanding = paths, paths
 	}
-	item.Actor, item.Commit, item.Outstanding = s.draft.Actor, change.New.String(), paths
+	setsAside := s.setsAside() && item.Key != setAside
+	if setsAside {
+		item.Key = setAside
+	}
 	return verdict{record: func() {
+		if raised := item; change.Old != change.New {
+			s.draft.MoveRef(change, gitshelf.Event{Type: gitshelf.EventAttentionRaised, Attention: &raised.AttentionItem})
+		}
+		switch {
+		case setsAside && item.State == gitshelf.AttentionPending:
+			s.draft.OpenAttention(item)
+			return
+		case setsAside && change.Old == change.New:
+			s.draft.Emit(gitshelf.Event{Type: gitshelf.EventAttentionRaised, Attention: &item.AttentionItem})
+		}
 		s.draft.Attention = append(s.draft.Attention, item)
-		s.draft.MoveRef(change, gitshelf.Event{Type: gitshelf.EventAttentionRaised, Attention: &item.AttentionItem})
 	}}, refused
 }
 
-// itemFor finds or makes the one item of this pusher and these paths.
-func (s *decision) itemFor(ctx context.Context, paths []string) (journal.AttentionItem, error) {
+// readable is a path as it reads back from JSON.
+func readable(path string) string { return strings.ToValidUTF8(path, "\uFFFD") }
+
+func (s *decision) setsAside() bool { return slices.Contains(s.request.Options, wire.SetAsideOption) }
+
+// itemFor finds or makes the one item of this pusher and these paths, and says
+// which commit it is to keep. Work that was set aside is in no checkout any
+// more, so only a commit that contains it may take its place.
+func (s *decision) itemFor(ctx context.Context, pushed *odb.Node, paths []string) (journal.AttentionItem, odb.ID, error) {
 	items, err := s.unresolvedConflicts(ctx)
 	if err != nil {
-		return journal.AttentionItem{}, err
+		return journal.AttentionItem{}, odb.ID{}, err
 	}
 	for _, item := range items {
-		if slices.Equal(item.Paths, paths) {
-			return item, nil
+		kept, err := s.store.Node(ctx, plumbing.NewHash(item.Commit))
+		samePaths, wasSetAside := slices.Equal(item.Paths, paths), item.Key == setAside
+		switch {
+		case err != nil:
+			return item, odb.ID{}, err
+		case wasSetAside && kept.Reaches(pushed):
+			return item, kept.ID, nil
+		case samePaths && !wasSetAside, (samePaths || s.setsAside()) && pushed.Reaches(kept):
+			return item, pushed.ID, nil
 		}
 	}
 	id := uuid.Must(uuid.NewV7()).String()
@@ -73,60 +104,8 @@ func (s *decision) itemFor(ctx context.Context, paths []string) (journal.Attenti
 		Owner: s.judge.Caller.Owner(),
 		AttentionItem: gitshelf.AttentionItem{
 			ID: id, Kind: gitshelf.AttentionConflict, State: gitshelf.AttentionPending,
-			Demand: s.draft.Actor.Demand, Paths: paths, Ref: keptRefs + id,
+			Demand: s.draft.Actor.Demand, Ref: keptRefs + id,
 			CreatedAt: s.draft.Now, OpensAt: s.draft.Now.Add(s.ConflictGrace),
 		},
-	}, nil
-}
-
-// settleConflicts returns what records the landing's effect on the pusher's items.
-func (s *decision) settleConflicts(ctx context.Context, l policy.Landing, landed odb.ID) (record func(), err error) {
-	items, err := s.unresolvedConflicts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var changed []journal.AttentionItem
-	for _, item := range items {
-		outstanding, err := s.stillOutstanding(ctx, item, l, landed)
-		if err != nil {
-			return nil, err
-		}
-		if len(outstanding) < len(item.Outstanding) {
-			item.Outstanding = outstanding
-			changed = append(changed, item)
-		}
-	}
-	return func() {
-		for _, item := range changed {
-			if len(item.Outstanding) == 0 {
-				// The commits stay fetchable by id: a copy never drops an object.
-				change := journal.RefChange{Name: item.Ref, Old: s.refs.Get(item.Ref)}
-				item.State, item.ResolvedAt, item.Ref = gitshelf.AttentionResolved, s.draft.Now, ""
-				s.draft.MoveRef(change, gitshelf.Event{Type: gitshelf.EventAttentionResolved, Attention: &item.AttentionItem})
-			}
-			s.draft.Attention = append(s.draft.Attention, item)
-		}
-	}, nil
-}
-
-// stillOutstanding leaves out each path that the landing changes or that now
-// is as the kept commit had it, and all of them if that commit itself lands.
-func (s *decision) stillOutstanding(ctx context.Context, item journal.AttentionItem, l policy.Landing, landed odb.ID) ([]string, error) {
-	kept, err := s.store.Node(ctx, plumbing.NewHash(item.Commit))
-	if err != nil || l.Gained.Tip.Reaches(kept) {
-		return nil, err
-	}
-	var outstanding []string
-	for _, path := range item.Outstanding {
-		var entries [3]odb.Entry
-		for i, tree := range []odb.ID{landed, l.OldTip.Tree, kept.Tree} {
-			if entries[i], err = s.store.Find(tree, path); err != nil {
-				return nil, err
-			}
-		}
-		if now, before, wanted := entries[0], entries[1], entries[2]; now == before && now != wanted {
-			outstanding = append(outstanding, path)
-		}
-	}
-	return outstanding, nil
+	}, pushed.ID, nil
 }

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,14 +17,34 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
+
+// Purpose marks a landing that a person makes of a demand's work.
+type Purpose struct {
+	// Demand is whose work lands or is undone. It may be empty.
+	Demand string
+	Revert bool
+	// Item is the conflict that is resolved, or "". With Dismiss, its commit
+	// lands without its changes.
+	Item    string
+	Dismiss bool
+}
+
+func (p Purpose) reverts() string {
+	if p.Revert {
+		return p.Demand
+	}
+	return ""
+}
 
 // decision is one attempt at deciding a push.
 type decision struct {
 	*Push
-	draft *draft.Draft
-	refs  copies.Refs
-	// demand is the pusher's row, or nil if the credential names no demand.
+	purpose Purpose
+	draft   *draft.Draft
+	refs    copies.Refs
+	// demand is the row of the demand whose work this is, or nil.
 	demand *journal.Demand
 	// created holds the refs that earlier commands of this push make.
 	created []string
@@ -41,11 +62,11 @@ type verdict struct {
 
 // Decide judges every command against snapshot, and adds what follows to d,
 // except the packs. It returns those that d's refs need.
-func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.Draft) ([]Result, []*odb.Pack, error) {
+func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.Draft, purpose Purpose) ([]Result, []*odb.Pack, error) {
 	p.store.Rebase(snapshot.Packs())
 	p.judge.Project = d.Project.Project
-	s := &decision{Push: p, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
-	if id := d.Actor.Demand; id != "" {
+	s := &decision{Push: p, purpose: purpose, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
+	if id := cmp.Or(d.Actor.Demand, purpose.Demand); id != "" && !purpose.Revert {
 		demand, err := p.Journal.Demand(ctx, d.Project.UID, id)
 		if err != nil {
 			return nil, nil, err
@@ -109,8 +130,14 @@ func (s *decision) judgeOne(ctx context.Context, command Command) (verdict, erro
 	if pushed != nil {
 		s.judge.Pushed = pushed.ID
 	}
+	if command.Ref == wire.NoteRef {
+		return s.note(ctx, command.New)
+	}
 	if err := s.judge.CheckRefName(command.Ref); err != nil {
 		return verdict{}, err
+	}
+	if strings.HasPrefix(command.Ref, wire.ParkedRefs) {
+		return s.park(ctx, command, pushed)
 	}
 	if command.New.IsZero() {
 		if command.Ref == s.defaultRef() {

@@ -76,7 +76,7 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 		return verdict{}, err
 	}
 	if len(merged.Conflicts) > 0 {
-		return s.keepConflict(ctx, l, merged.Conflicts)
+		return s.keepConflict(ctx, l, merged)
 	}
 	if s.judge.Importing {
 		// The source knew nothing of the shelf's .gitattributes.
@@ -130,8 +130,8 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 	if err != nil {
 		return verdict{}, err
 	}
-	event.Pushed = pushed.ID.String()
-	settle, err := s.settleConflicts(ctx, l, tree)
+	event.Pushed, event.Demand, event.Reverts = pushed.ID.String(), s.purpose.Demand, s.purpose.reverts()
+	settle, err := s.settleConflicts(ctx, l, tree, landing)
 	if err != nil {
 		return verdict{}, err
 	}
@@ -150,10 +150,10 @@ func (s *decision) recordLesson(landing odb.ID, paths []gitshelf.PathChange) {
 	lessons := slices.DeleteFunc(slices.Clone(paths), func(p gitshelf.PathChange) bool {
 		return !strings.HasPrefix(p.Path, "memory/") || p.Change == gitshelf.ChangeDeleted
 	})
-	if len(lessons) == 0 {
+	if len(lessons) == 0 || s.purpose.Revert {
 		return
 	}
-	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons})
+	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons, Demand: s.purpose.Demand})
 	if s.demand != nil {
 		s.demand.LeftLesson = true
 	}

@@ -16,15 +16,11 @@ import (
 // update judges a command under git's ordinary rules.
 func (s *decision) update(ctx context.Context, command Command) (verdict, error) {
 	current := s.refs.Get(command.Ref)
-	switch {
-	case current == command.New:
+	if current == command.New {
 		return verdict{}, nil
-	case current != command.Old:
-		return verdict{}, s.judge.RefuseStale(command.Ref)
-	case current.IsZero():
-		if other := s.inTheWay(command.Ref); other != "" {
-			return verdict{}, s.judge.RefuseName(refusal.New(gitshelf.ErrConflict, "%s exists, and one ref cannot be a folder of another", other))
-		}
+	}
+	if err := s.checkMovable(command); err != nil {
+		return verdict{}, err
 	}
 	before, err := s.commitAt(ctx, current)
 	if err != nil {
@@ -58,6 +54,18 @@ func (s *decision) update(ctx context.Context, command Command) (verdict, error)
 		s.created = append(s.created, command.Ref)
 	}
 	return verdict{record: func() { s.recordPush(command.Ref, current, command.New, event) }}, nil
+}
+
+func (s *decision) checkMovable(command Command) error {
+	switch current := s.refs.Get(command.Ref); {
+	case current != command.Old:
+		return s.judge.RefuseStale(command.Ref)
+	case current.IsZero():
+		if other := s.inTheWay(command.Ref); other != "" {
+			return s.judge.RefuseName(refusal.New(gitshelf.ErrConflict, "%s exists, and one ref cannot be a folder of another", other))
+		}
+	}
+	return nil
 }
 
 // inTheWay returns a ref that cannot exist beside name, or "".

@@ -5,8 +5,10 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -16,6 +18,24 @@ func (a *API) attentionRoutes() {
 		Method: http.MethodGet, Path: projectPath + "/attention", OperationID: "list-attention",
 		Summary: "List what a person may have to look at",
 	}, a.listAttention)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: projectPath + "/attention", OperationID: "raise-attention",
+		Summary: "Leave a note for a person", DefaultStatus: http.StatusCreated,
+	}, a.raiseAttention)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/attention/{id}", OperationID: "get-attention",
+		Summary: "Show an item, and both sides of a conflict",
+	}, a.getAttention)
+	const resolvePath = projectPath + "/attention/{id}/resolve"
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: resolvePath, OperationID: "resolve-attention",
+		Summary: "Resolve or dismiss an item",
+	}, a.resolveAttention)
+	// Declared after the route, or huma would read the body, whole and twice.
+	a.huma.OpenAPI().Paths[resolvePath].Post.RequestBody = &huma.RequestBody{
+		Required: true,
+		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[wire.Resolution](a)}},
+	}
 }
 
 type listAttentionInput struct {
@@ -27,4 +47,52 @@ type listAttentionInput struct {
 func (a *API) listAttention(ctx context.Context, call core.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
 	items, next, err := a.service.Attention(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
 	return reply(wire.AttentionList{Items: list(items), Next: next}, err)
+}
+
+type raiseAttentionInput struct {
+	ProjectParams
+	Body wire.NoteRequest
+}
+
+func (a *API) raiseAttention(ctx context.Context, call core.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+	return reply(a.service.RaiseAttention(ctx, call, in.project(), in.Body.Message))
+}
+
+type getAttentionInput struct {
+	ProjectParams
+	ID   string `path:"id"`
+	Path string `query:"path" doc:"Only this conflict, whose texts may then be large"`
+}
+
+func (a *API) getAttention(ctx context.Context, call core.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
+	return reply(a.service.ShowAttention(ctx, call, in.project(), in.ID, in.Path))
+}
+
+type resolveAttentionInput struct {
+	ProjectParams
+	ID      string `path:"id"`
+	request *http.Request
+}
+
+// Resolve is huma's hook for what its tags cannot express.
+func (in *resolveAttentionInput) Resolve(ctx huma.Context) []error {
+	in.request, _ = humachi.Unwrap(ctx)
+	return nil
+}
+
+func (a *API) resolveAttention(ctx context.Context, call core.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+	// First, to spare the server a body that it would refuse.
+	if err := a.service.Authorize(ctx, call, in.project(), auth.WriteProject); err != nil {
+		return nil, err
+	}
+	body, release, err := a.bodies.receive(ctx, in.request.Body, in.request.ContentLength)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	resolution, err := decodeResolution(body)
+	if err != nil {
+		return nil, err
+	}
+	return reply(a.service.ResolveAttention(ctx, call, in.project(), in.ID, resolution))
 }

@@ -24,6 +24,10 @@ func (a *API) demandRoutes() {
 		Method: http.MethodPost, Path: projectPath + "/demands/{id}/close", OperationID: "close-demand",
 		Summary: "Close a demand and revoke all its tokens",
 	}, a.closeDemand)
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: projectPath + "/demands/{id}/revert", OperationID: "revert-demand",
+		Summary: "Undo all that a demand landed, in one commit",
+	}, a.revertDemand)
 }
 
 type listDemandsInput struct {
@@ -49,4 +53,16 @@ func (a *API) getDemand(ctx context.Context, call core.Call, in *demandInput) (*
 
 func (a *API) closeDemand(ctx context.Context, call core.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
 	return reply(a.service.CloseDemand(ctx, call, in.project(), in.ID))
+}
+
+type revertDemandInput struct {
+	ProjectParams
+	ID   string `path:"id" example:"fix-login"`
+	Body *gitshelf.RevertRequest
+}
+
+func (a *API) revertDemand(ctx context.Context, call core.Call, in *revertDemandInput) (*answer[gitshelf.Revert], error) {
+	revert, err := a.service.RevertDemand(ctx, call, in.project(), in.ID, in.Body != nil && in.Body.DryRun)
+	revert.Paths, revert.Skipped = list(revert.Paths), list(revert.Skipped)
+	return reply(revert, err)
 }

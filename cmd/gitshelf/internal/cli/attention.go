@@ -1,19 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 )
 
 func attentionCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:     "attention",
-		Short:   "See what a person must look at",
+		Short:   "See and resolve what a person must look at",
 		Example: "  gitshelf attention list acme/app --state open",
-	}, attentionList())
+	}, attentionList(), attentionShow(), attentionResolve(), attentionRaise())
 }
 
 func attentionList() *cobra.Command {
@@ -28,12 +31,41 @@ func attentionList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		header := row{"ID", "KIND", "STATE", "DEMAND", "PATHS", "CREATED"}
+		header := row{"ID", "KIND", "STATE", "DEMAND", "ABOUT", "CREATED"}
 		return printList(s.printer, "attention items", items, header, func(item gitshelf.AttentionItem) row {
-			return row{item.ID, string(item.Kind), string(item.State), item.Demand, formatPaths(item.Paths), formatTime(item.CreatedAt)}
+			return row{item.ID, string(item.Kind), string(item.State), item.Demand, summarize(item), formatTime(item.CreatedAt)}
 		})
 	})
 	choiceFlag(cmd, &state, "state", "only items in this `STATE`: pending, open or resolved",
 		gitshelf.AttentionPending, gitshelf.AttentionOpen, gitshelf.AttentionResolved)
 	return cmd
+}
+
+// summarize says in a few words what an item is about.
+func summarize(item gitshelf.AttentionItem) string {
+	const most = 60
+	line, _, _ := strings.Cut(item.Message, "\n")
+	if words := []rune(line); len(words) > most {
+		line = string(words[:most]) + "…"
+	}
+	return cmp.Or(formatPaths(item.Paths), line)
+}
+
+func attentionIDs(ctx context.Context, server *remote.Server, args []string) ([]string, error) {
+	items, err := server.ListAttention(ctx, args[0], gitshelf.AttentionOpen)
+	return each(items, func(item gitshelf.AttentionItem) string { return item.ID }), err
+}
+
+func attentionRaise() *cobra.Command {
+	return onServer(&cobra.Command{
+		Use:     "raise ORG/NAME MESSAGE",
+		Short:   "Leave a note for a person",
+		Example: "  gitshelf attention raise acme/app 'rules/style.md contradicts rules/review.md'",
+	}, func(ctx context.Context, s session, args []string) error {
+		item, err := s.server.RaiseAttention(ctx, args[0], args[1])
+		if err != nil {
+			return err
+		}
+		return s.result(item, row{item.ID})
+	})
 }

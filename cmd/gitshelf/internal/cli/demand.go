@@ -15,11 +15,11 @@ import (
 func demandCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "demand",
-		Short: "List, show and close demands",
+		Short: "List, show, close and revert demands",
 		Long:  "A demand is one unit of work on a project. It opens with its first token.",
 		Example: `  gitshelf demand list acme/app
   gitshelf demand close acme/app fix-login`,
-	}, demandList(), demandShow(), demandClose())
+	}, demandList(), demandShow(), demandClose(), demandRevert())
 }
 
 func demandList() *cobra.Command {
@@ -57,15 +57,15 @@ func demandShow() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = s.result(view,
-			row{"id", view.ID},
-			row{"state", string(view.State)},
-			row{"person", formatPerson(view.Person)},
-			row{"pushes", strconv.Itoa(view.PushCount)},
-			row{"lesson", formatLesson(view.Demand)},
-			row{"opened", formatTime(view.OpenedAt)},
-			row{"closed", formatTime(view.ClosedAt)},
-		)
+		err = s.result(view, append([]row{
+			{"id", view.ID},
+			{"state", string(view.State)},
+			{"person", formatPerson(view.Person)},
+			{"pushes", strconv.Itoa(view.PushCount)},
+			{"lesson", formatLesson(view.Demand)},
+			{"opened", formatTime(view.OpenedAt)},
+			{"closed", formatTime(view.ClosedAt)},
+		}, each(view.Parked, func(ref gitshelf.Ref) row { return row{"parked", ref.Name} })...)...)
 		events := slices.Concat(view.Pushes, view.Lessons)
 		if err != nil || s.json || len(events) == 0 {
 			return err
@@ -90,4 +90,38 @@ func demandClose() *cobra.Command {
 		s.notice("Closed demand %s and revoked its tokens.", demand.ID)
 		return s.result(demand)
 	})
+}
+
+func demandRevert() *cobra.Command {
+	var request gitshelf.RevertRequest
+	cmd := onServer(&cobra.Command{
+		Use:   "revert ORG/NAME ID",
+		Short: "Undo all that a demand landed, in one new commit",
+		Long: `Undo all that a demand landed on a shelf's main, in one new commit. A file that
+others changed since is listed as skipped, and stays as it is.`,
+		Example: `  gitshelf demand revert acme/app fix-login --dry-run
+  gitshelf demand revert acme/app fix-login`,
+		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
+	}, func(ctx context.Context, s session, args []string) error {
+		revert, err := s.server.RevertDemand(ctx, args[0], args[1], request)
+		if err != nil {
+			return err
+		}
+		switch files := formatCount(len(revert.Paths), "file"); {
+		case len(revert.Paths) == 0:
+			s.notice("Nothing of demand %s can be undone, so main stays as it is.", revert.Demand)
+		case request.DryRun:
+			s.notice("A revert of demand %s would change %s.", revert.Demand, files)
+		default:
+			s.notice("Reverted demand %s in %.12s, which changes %s.", revert.Demand, revert.Landing, files)
+		}
+		return s.result(revert, append(changeRows(revert.Paths),
+			each(revert.Skipped, func(path string) row { return row{"skipped", path, "others changed it since"} })...)...)
+	})
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only say what would change")
+	return cmd
+}
+
+func changeRows(changes []gitshelf.PathChange) []row {
+	return each(changes, func(change gitshelf.PathChange) row { return row{string(change.Change), change.Path} })
 }

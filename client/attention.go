@@ -1,0 +1,41 @@
+package client
+
+import (
+	"context"
+	"unicode/utf8"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// ListAttention returns the items in one state, or all when state is "", oldest first.
+func (c *Client) ListAttention(ctx context.Context, project string, state gitshelf.AttentionState) ([]gitshelf.AttentionItem, error) {
+	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(state)},
+		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
+}
+
+// Attention returns one item, and the sides of a conflict. With a path it
+// returns only that conflict, and its texts even if they are large.
+func (c *Client) Attention(ctx context.Context, project, id, path string) (gitshelf.AttentionView, error) {
+	return call[gitshelf.AttentionView](ctx, c, get(projectRoute(project).at("attention").at(id), query{"path": path}))
+}
+
+// RaiseAttention leaves a note for a person.
+func (c *Client) RaiseAttention(ctx context.Context, project, message string) (gitshelf.AttentionItem, error) {
+	// JSON would replace the stray bytes without a word.
+	if !utf8.ValidString(message) {
+		return gitshelf.AttentionItem{}, refusal.New(gitshelf.ErrInvalid, "the note is not UTF-8").Fix("convert it to UTF-8")
+	}
+	return call[gitshelf.AttentionItem](ctx, c, post(projectRoute(project).at("attention"), "").with(wire.NoteRequest{Message: message}))
+}
+
+// ResolveAttention resolves or dismisses an item. It fails with
+// gitshelf.ErrConflict when the sides are no longer those that were seen.
+func (c *Client) ResolveAttention(ctx context.Context, project, id string, r gitshelf.Resolution) (gitshelf.AttentionItem, error) {
+	body := wire.Resolution{Seen: r.Seen, Keep: r.Keep, Sides: r.Sides, Dismiss: r.Dismiss}
+	for _, edit := range r.Files {
+		body.Files = append(body.Files, encodeEdit(edit))
+	}
+	return call[gitshelf.AttentionItem](ctx, c, post(projectRoute(project).at("attention").at(id).at("resolve"), r.IdempotencyKey).with(body))
+}

@@ -1,0 +1,109 @@
+// Package sides keeps on the user's disk what they were shown of a conflict.
+package sides
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Version is one of a conflict's files, with the name that a person knows it by.
+type Version struct {
+	Name string
+	File *gitshelf.ConflictFile
+}
+
+// Of returns the versions that a conflict has.
+func Of(c gitshelf.Conflict) []Version {
+	return slices.DeleteFunc([]Version{{"base", c.Base}, {"main", c.Main}, {"kept", c.Kept}, {"merged", c.Merged}},
+		func(v Version) bool { return v.File == nil })
+}
+
+// Save writes each version of each conflict to NAME/PATH in dir, and returns a
+// PATH=FILE for each merged one. A symlink becomes a file that holds its target.
+func Save(ctx context.Context, server *client.Client, project string, view gitshelf.AttentionView, dir string) (merged []string, err error) {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return nil, refusal.New(gitshelf.ErrConflict, "%q is not empty, and may hold your edits", dir).Fix("give --out a new folder")
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	s := saver{server: server, project: project, view: view, root: root}
+	for _, conflict := range view.Conflicts {
+		if err := s.save(ctx, conflict); err != nil {
+			return nil, err
+		}
+		if file := filepath.Join("merged", conflict.Path); s.has(file) {
+			merged = append(merged, conflict.Path+"="+filepath.Join(dir, file))
+		}
+	}
+	return merged, nil
+}
+
+type saver struct {
+	server  *client.Client
+	project string
+	view    gitshelf.AttentionView
+	root    *os.Root
+}
+
+func (s saver) has(name string) bool {
+	info, err := s.root.Stat(name)
+	return err == nil && !info.IsDir()
+}
+
+func (s saver) save(ctx context.Context, conflict gitshelf.Conflict) error {
+	if slices.ContainsFunc(Of(conflict), func(v Version) bool { return v.File.Text == nil && v.File.Commit == "" }) {
+		whole, err := s.server.Attention(ctx, s.project, s.view.ID, conflict.Path)
+		if err != nil {
+			return err
+		}
+		conflict = whole.Conflicts[0]
+	}
+	for _, version := range Of(conflict) {
+		if err := s.saveFile(ctx, path.Join(version.Name, conflict.Path), version.File); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s saver) saveFile(ctx context.Context, name string, file *gitshelf.ConflictFile) error {
+	switch {
+	case file.Text != nil:
+		return s.write(name, strings.NewReader(*file.Text))
+	case file.Type == gitshelf.EntryFolder || file.Commit == "":
+		return nil
+	}
+	content, err := s.server.ReadFile(ctx, s.project, file.Commit, file.Path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.write(name, content), content.Close())
+}
+
+func (s saver) write(name string, content io.Reader) error {
+	if err := s.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	file, err := s.root.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}

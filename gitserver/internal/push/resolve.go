@@ -1,0 +1,201 @@
+package push
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+var markers = regexp.MustCompile(`(?m)^(<{7,} ` + string(gitshelf.SideMain) + `|>{7,} ` + string(gitshelf.SideKept) + `)(:|\r?$)`)
+
+// resolver turns a person's choices into a tree.
+type resolver struct {
+	*Push
+	dispute
+	gitshelf.Resolution
+	item gitshelf.AttentionItem
+	// seen is the dispute as the person knew it.
+	seen dispute
+}
+
+// Resolve prepares the push of a merge of main and an item's commit.
+func (p *Push) Resolve(ctx context.Context, snapshot *copies.Snapshot, item gitshelf.AttentionItem, choices gitshelf.Resolution, now time.Time) (err error) {
+	p.judge.NoCheckout = true
+	r := resolver{Push: p, Resolution: choices, item: item}
+	if r.dispute, err = p.dispute(ctx, snapshot.Refs().Get(policy.MainRef), plumbing.NewHash(item.Commit)); err != nil {
+		return err
+	}
+	if r.seen, err = r.asSeen(ctx); err != nil {
+		return err
+	}
+	verb, tree := "Dismiss", r.main.Tree
+	if !choices.Dismiss {
+		verb = "Resolve"
+		if tree, err = r.resolvedTree(ctx); err != nil {
+			return err
+		}
+	}
+	subject := verb + " a conflict"
+	if item.Demand != "" {
+		subject += " of demand " + item.Demand
+	}
+	commit, err := p.putOwnCommit(fmt.Sprintf("%s\n\nGitshelf-Attention: %s\n", subject, item.ID), now, tree, r.main.ID, r.kept.ID)
+	if err != nil {
+		return err
+	}
+	return p.prepareMade(ctx, snapshot, Command{Ref: policy.MainRef, New: commit})
+}
+
+func (r resolver) lookAgain(d refusal.Draft) error {
+	return d.Fix("look at the item again, and resolve that version of it:\n  gitshelf attention show %s %s", r.judge.Project.Name, r.item.ID)
+}
+
+func (r resolver) asSeen(ctx context.Context) (dispute, error) {
+	main, kept, _ := strings.Cut(r.Seen, "..")
+	if r.Seen == "" {
+		main, kept = r.item.Against, r.item.Commit
+	}
+	if main == "" && r.Seen == "" || main+".."+kept == r.version() {
+		return r.dispute, nil
+	}
+	earlier, err := r.commitAt(ctx, plumbing.NewHash(main))
+	switch {
+	case err != nil:
+		return dispute{}, err
+	case earlier == nil || !plumbing.IsHash(kept) || !r.main.Reaches(earlier):
+		return dispute{}, r.lookAgain(refusal.New(gitshelf.ErrInvalid, "%.100q is no version of this item", r.Seen))
+	case kept != r.item.Commit:
+		return dispute{}, r.lookAgain(refusal.New(gitshelf.ErrConflict, "the item's commit has changed since it was shown"))
+	}
+	return r.Push.dispute(ctx, earlier.ID, r.kept.ID)
+}
+
+func (r resolver) resolvedTree(ctx context.Context) (odb.ID, error) {
+	chosen, err := r.choose()
+	if err != nil {
+		return odb.ID{}, err
+	}
+	if err := r.checkUnseen(chosen); err != nil {
+		return odb.ID{}, err
+	}
+	edits := map[string]odb.Edit{}
+	for _, path := range slices.Sorted(maps.Keys(chosen)) {
+		if edits[path] = (odb.Edit{Path: path}); !chosen[path].Mode.IsFile() {
+			continue
+		}
+		edits[path] = odb.Edit{Path: path, Mode: chosen[path].Mode, ID: chosen[path].Hash}
+		if _, conflicts := r.find(path); conflicts {
+			if err := r.clearFolder(path, edits); err != nil {
+				return odb.ID{}, err
+			}
+		}
+	}
+	return r.applyEdits(ctx, r.main.Tree, r.tree, slices.Collect(maps.Values(edits)), r.Files)
+}
+
+// clearFolder makes room for a file that won against a folder.
+func (r resolver) clearFolder(path string, edits map[string]odb.Edit) error {
+	folder, err := r.store.Find(r.tree, path)
+	if err != nil || folder.Mode != filemode.Dir {
+		return err
+	}
+	return r.store.Diff(folder.Hash, odb.ID{}, func(change odb.Change) error {
+		if below := path + "/" + change.Path; !change.IsFolder() {
+			edits[below] = odb.Edit{Path: below}
+		}
+		return nil
+	})
+}
+
+// choose returns what each decided path is to hold.
+func (r resolver) choose() (map[string]odb.Entry, error) {
+	chosen := map[string]odb.Entry{}
+	for _, choice := range r.Sides {
+		sides, ok := r.find(choice.Path)
+		if !ok {
+			return nil, r.lookAgain(refusal.New(gitshelf.ErrConflict, "%.300q does not conflict", choice.Path).Paths(choice.Path))
+		}
+		chosen[sides.path] = sides.side(choice.Keep)
+	}
+	for _, file := range r.Files {
+		if err := r.supply(file, chosen); err != nil {
+			return nil, err
+		}
+	}
+	var undecided []string
+	for _, sides := range r.paths {
+		if _, decided := chosen[sides.path]; !decided {
+			undecided = append(undecided, readable(sides.path))
+			chosen[sides.path] = sides.side(r.Keep)
+		}
+	}
+	if len(undecided) > 0 && r.Keep == "" {
+		return nil, refusal.New(gitshelf.ErrInvalid, "nothing decides %s", policy.ListPaths(undecided)).Paths(undecided...).
+			Fix("keep main or kept for the rest, or give a side or a merged file for each")
+	}
+	return chosen, nil
+}
+
+func (d disputed) side(side gitshelf.Side) odb.Entry {
+	if side == gitshelf.SideKept {
+		return d.kept
+	}
+	return d.main
+}
+
+func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) error {
+	sides, conflicts := r.find(file.Path)
+	if conflicts {
+		file.Path = sides.path
+	}
+	if conflicts && file.Delete {
+		chosen[file.Path] = odb.Entry{}
+		return nil
+	}
+	if markers.Match(file.Content) {
+		return refusal.New(gitshelf.ErrInvalid, "%.300q still has conflict markers", file.Path).Paths(file.Path).
+			Fix("edit it to what both sides meant, without the <<<<<<<, ======= and >>>>>>> lines")
+	}
+	edit, err := r.editFor(r.tree, file)
+	chosen[file.Path] = odb.Entry{Mode: edit.Mode, Hash: edit.ID}
+	return err
+}
+
+// checkUnseen refuses to decide a conflict that is new to the person, or to
+// overwrite what main has gained since they looked.
+func (r resolver) checkUnseen(chosen map[string]odb.Entry) error {
+	var unseen []string
+	for _, path := range slices.Sorted(maps.Keys(chosen)) {
+		now, conflicts := r.find(path)
+		then, conflicted := r.seen.find(path)
+		var err error
+		if !conflicts {
+			if now.main, err = r.sideOf(r.main, path, odb.Entry{}); err == nil {
+				then.main, err = r.sideOf(r.seen.main, path, odb.Entry{})
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if conflicts && !conflicted || now.main != then.main && chosen[path] != now.main {
+			unseen = append(unseen, readable(path))
+		}
+	}
+	if len(unseen) == 0 {
+		return nil
+	}
+	return r.lookAgain(refusal.New(gitshelf.ErrConflict, "main has changed %s in the meantime", policy.ListPaths(unseen)).Paths(unseen...))
+}
