@@ -79,7 +79,7 @@ func (p *push) diverged(up upstream, tip string) error {
 	}
 	commands = append(commands, p.gitCommand(append(merge, "refs/remotes/origin/"+p.Branch)...))
 	what := fmt.Sprintf("%s that the sandbox's lacks, ending at %.12s", counted(len(lacking), "commit"), up.branch)
-	return refusal.New(gitshelf.ErrConflict, "%s of %s has %s, and a push may not overwrite that", p.Branch, p.remote, what).
+	return refusal.New(gitshelf.ErrConflict, "%s of %s has %s, and a push may not overwrite that", p.Branch, p.remote.URL, what).
 		Fix("merge upstream's branch, resolve any conflict, and push again:%s", p.thenPush(commands...))
 }
 

@@ -116,6 +116,8 @@ func (j Job) check() error {
 	switch {
 	case j.Dir == "" || j.Cache == "":
 		return fmt.Errorf("publish slot %s: the job lacks its folder or its cache", j.Slot)
+	case strings.ContainsAny(j.Base, "\r\n"):
+		return refusal.New(gitshelf.ErrInvalid, "%q is not a ref", j.Base).Fix("give the slot a branch, a tag or a commit's id as its ref")
 	case j.Message != "" && !j.Squash:
 		return refusal.New(gitshelf.ErrInvalid, "slot %s is not squashed, so its commits keep their own messages", j.Slot).
 			Fix("push without a message:\n  %s", j.pushCommand())

@@ -81,7 +81,7 @@ func (p *push) uploadLFS(ctx context.Context, up upstream, tip string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.remote.pushLFS(ctx, listing); err != nil {
+	if err := p.pushLFS(ctx, listing); err != nil {
 		// Upstream may have lost an object, so the next stream brings them all.
 		p.record.Uploaded = nil
 		if saveErr := p.record.save(); saveErr != nil {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/forge"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 )
@@ -32,7 +33,7 @@ var errMoved = errors.New("the branch moved")
 type push struct {
 	Job
 	*repository
-	remote remote
+	remote forge.Remote
 	// sign is nil when commits go unsigned.
 	sign   signer
 	record *record
@@ -41,11 +42,7 @@ type push struct {
 
 // Publish pushes the slot's branch, and tells the sandbox that it did.
 func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
-	p := &push{Job: job}
-	err := job.check()
-	if err == nil {
-		p.sign, err = newSigner(job.SSHSigningKey, job.GPGSigningKey, job.Credential.Identity)
-	}
+	p, err := newPush(job)
 	if err != nil {
 		return Result{}, err
 	}
@@ -63,14 +60,22 @@ func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
 	if p.repository, err = newRepository(ctx, scratch, job.Cache); err != nil {
 		return Result{}, err
 	}
-	if p.remote, err = openRemote(job, p.repository); err != nil {
-		return Result{}, err
-	}
-	defer p.remote.close()
 	if p.record, err = loadRecord(job.Dir); err != nil {
 		return Result{}, err
 	}
 	return p.run(ctx, sandbox)
+}
+
+func newPush(job Job) (*push, error) {
+	if err := job.check(); err != nil {
+		return nil, err
+	}
+	remote, err := newRemote(job)
+	if err != nil {
+		return nil, err
+	}
+	sign, err := newSigner(job.SSHSigningKey, job.GPGSigningKey, job.Credential.Identity)
+	return &push{Job: job, remote: remote, sign: sign}, err
 }
 
 func takeTurn(ctx context.Context, dir string) (*flock.Flock, error) {
@@ -90,6 +95,9 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 	if err := p.receive(ctx, sandbox); err != nil {
 		return Result{}, err
 	}
+	if err := p.seedRefs(ctx); err != nil {
+		return Result{}, err
+	}
 	for range attempts {
 		result, err := p.attempt(ctx)
 		if errors.Is(err, errMoved) {
@@ -104,7 +112,7 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 		}
 		return result, nil
 	}
-	return Result{}, refusal.New(gitshelf.ErrConflict, "%s of %s kept moving during the push", p.Branch, p.remote).
+	return Result{}, refusal.New(gitshelf.ErrConflict, "%s of %s kept moving during the push", p.Branch, p.remote.URL).
 		Fix("push again:%s", p.thenPush())
 }
 
@@ -121,7 +129,7 @@ func (p *push) attempt(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{URL: p.remote.String(), Branch: p.Branch, Old: up.branch, New: up.branch}
+	result := Result{URL: p.remote.URL.String(), Branch: p.Branch, Old: up.branch, New: up.branch}
 	switch move {
 	case behind:
 		result.Notes = []string{fmt.Sprintf("upstream's %s has commits that the sandbox's lacks", p.Branch)}
@@ -148,12 +156,15 @@ func (p *push) send(ctx context.Context, up upstream, tip string) error {
 	if err := p.record.save(); err != nil {
 		return err
 	}
-	return p.remote.push(ctx, up.branch, tip)
+	return p.pushBranch(ctx, up.branch, tip)
 }
 
 func (p *push) leftOut() (notes []string) {
 	if p.header.Uncommitted > 0 {
 		notes = append(notes, fmt.Sprintf("left out: %s", counted(p.header.Uncommitted, "uncommitted file")))
+	}
+	if p.header.Unchecked {
+		notes = append(notes, "git status fails in the sandbox; any uncommitted files were left out")
 	}
 	if p.header.OffBranch {
 		notes = append(notes, fmt.Sprintf("%s is not checked out in the sandbox; commits made elsewhere were left out", p.Branch))

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 
@@ -109,16 +111,21 @@ func skipBundleHeader(stream *bufio.Reader) error {
 
 func (p *push) index(stream io.Reader) error {
 	limit := p.Limits.orDefaults().PackBytes
-	pack := &io.LimitedReader{R: stream, N: limit + 1}
-	err := p.git(pack, nil, "index-pack", "--stdin", "--fix-thin", "--strict")
-	if err == nil {
-		// This waits for the sandbox's verdict on its own stream.
-		_, err = io.Copy(io.Discard, pack)
+	// git starts once the stream has ended, so the sandbox cannot keep it waiting.
+	pack, err := os.Create(filepath.Join(p.dir, "incoming"))
+	if err != nil {
+		return err
 	}
-	if pack.N == 0 {
+	defer func() { _, _ = pack.Close(), os.Remove(pack.Name()) }()
+	size, err := io.Copy(pack, io.LimitReader(stream, limit+1))
+	if err != nil {
+		return err
+	}
+	if size > limit {
 		return refusal.New(gitshelf.ErrTooLarge, "the branch adds more than %s to the repository", humanize.IBytes(uint64(limit))).
 			Fix("take the large files out of its commits, or move them to LFS with git lfs migrate import, and push again")
 	}
+	err = p.git(io.NewSectionReader(pack, 0, size), nil, "index-pack", "--stdin", "--fix-thin", "--strict")
 	if exit, ok := errors.AsType[*git.ExitError](err); ok {
 		return refusal.New(gitshelf.ErrRefused, "git does not accept the branch's objects: %s", exit.Stderr).
 			Fix("amend or drop the commits that hold those objects, and push again")

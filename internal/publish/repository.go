@@ -83,8 +83,18 @@ type upstream struct {
 
 const fetched = "refs/upstream/"
 
+// seedRefs starts from the cache's refs. The fetch then writes only those that
+// differ, and not a file for each of a large repository's branches and tags.
+func (p *push) seedRefs(ctx context.Context) error {
+	refs, err := p.at(ctx, p.Cache).Text(nil, "for-each-ref", "--format=%(objectname) "+fetched+"%(refname:lstrip=1)", "refs/heads", "refs/tags")
+	if err != nil || refs == "" {
+		return err
+	}
+	return os.WriteFile(filepath.Join(p.dir, "packed-refs"), []byte(refs+"\n"), 0o600)
+}
+
 func (p *push) survey(ctx context.Context) (up upstream, err error) {
-	if err := p.remote.fetch(ctx, "+refs/heads/*:"+fetched+"heads/*", "+refs/tags/*:"+fetched+"tags/*"); err != nil {
+	if err := p.fetch(ctx, "+refs/heads/*:"+fetched+"heads/*", "+refs/tags/*:"+fetched+"tags/*"); err != nil {
 		return up, err
 	}
 	if up.tips, err = p.git.Lines(nil, "rev-list", "--no-walk=unsorted", "--glob="+fetched); err != nil {

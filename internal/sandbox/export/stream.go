@@ -39,6 +39,8 @@ type Header struct {
 	Earlier []string `json:"earlier,omitempty"`
 	// Uncommitted counts the changed and untracked files of the branch's worktree.
 	Uncommitted int `json:"uncommitted,omitempty"`
+	// Unchecked is set when git could not count them.
+	Unchecked bool `json:"unchecked,omitempty"`
 	// OffBranch is set when that worktree has something else checked out.
 	OffBranch bool                 `json:"offBranch,omitempty"`
 	LFS       []gitquery.LFSObject `json:"lfs,omitempty"`
@@ -108,8 +110,10 @@ func (c clone) describe() (header Header, err error) {
 	if header.OffBranch = at < 0; !header.OffBranch {
 		dir = trees[at].dir
 	}
+	// A broken worktree is no reason to strand the commits.
 	header.Uncommitted, err = uncommitted(c.ctx, dir)
-	return header, err
+	header.Unchecked = err != nil
+	return header, nil
 }
 
 func (c clone) lfsStorage() (string, error) {
