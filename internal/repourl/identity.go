@@ -78,7 +78,7 @@ const Any Prefix = "*"
 
 var (
 	colonBeforePath = regexp.MustCompile(`^[^/\[]*:([^0-9/]|[0-9]+[^0-9/]|$)`)
-	usualPort       = regexp.MustCompile(`^([^/]*):(22|443)(/|$)`)
+	httpsPort       = regexp.MustCompile(`^[^/]*:443(/|$)`)
 )
 
 // ParsePrefix reads "*", a host with any folders, such as github.com/acme/, or
@@ -88,8 +88,12 @@ func ParsePrefix(match string) (Prefix, error) {
 	if Prefix(text) == Any {
 		return Any, nil
 	}
-	if !strings.Contains(text, "://") && !strings.HasPrefix(text, "/") && !strings.Contains(text, "@") && !colonBeforePath.MatchString(text) {
-		text = "https://" + usualPort.ReplaceAllString(text, "$1$3")
+	switch {
+	case strings.Contains(text, "://") || strings.HasPrefix(text, "/") || colonBeforePath.MatchString(text):
+	case httpsPort.MatchString(text): // with no scheme, no port is the default
+		text = "ssh://" + text
+	default:
+		text = "https://" + text
 	}
 	u, why := parse(text)
 	switch {

@@ -107,7 +107,7 @@ func TestPrefix_Matches(t *testing.T) {
 		{"GitHub.com/Acme/", "https://github.com/acme/x", true},
 		{"https://github.com/acme/x.git", "git@github.com:acme/x", true},
 		{"git@github.com:acme", "https://github.com/acme/x", true},
-		{"github.com:22/acme", "https://github.com/acme/x", true},
+		{"ssh.github.com:443/acme", "ssh://git@ssh.github.com:443/acme/x", true},
 		{"git.example:8443", "https://git.example:8443/a/b", true},
 		{"dev.azure.com/org/project/_git/", "git@ssh.dev.azure.com:v3/org/project/repo", true},
 		{"github.com/acme", "https://github.com/acme-two/x", false},

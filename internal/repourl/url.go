@@ -80,7 +80,7 @@ func (u URL) SSH() string {
 	if parts, ok := azureRepository(u); ok {
 		return "git@" + azureSSHHost + ":v3/" + escape(strings.Join(parts, "/"))
 	}
-	if path := escape(u.Path); path != u.Path || u.HostPort() != u.Host {
+	if path := escape(u.Path); path != u.Path || strings.Contains(path, "@") || u.HostPort() != u.Host {
 		return "ssh://git@" + u.HostPort() + "/" + path
 	}
 	return "git@" + u.Host + ":" + u.Path

@@ -32,8 +32,12 @@ func (f Fence) Push(wish Wish, getenv func(string) string) (plan.Push, error) {
 	}
 	t := trial{Wish: wish, fence: slices.Clone(f)}
 	t.encrypt()
-	t.match()
-	t.credential()
+	// A new spelling has another identity, and so another entry, when the
+	// URL's port is the new scheme's default.
+	for range 2 {
+		t.match()
+		t.credential()
+	}
 	t.commits()
 	push := t.push()
 	if token := push.Credential.Token; token != "" && strings.TrimSpace(getenv(token)) == "" {
@@ -99,7 +103,8 @@ func (t *trial) match() {
 	}
 	t.fault("%s", t.fence.unmatched(t.URL))
 	clone, field := t.propose("")
-	t.entry = &Entry{Match: t.URL.Folder(), Clone: clone}
+	t.fence = append(t.fence, Entry{Match: t.URL.Folder(), Prefix: repourl.Prefix(t.URL.Identity()), Clone: clone})
+	t.entry = &t.fence[len(t.fence)-1]
 	t.step("add to git.credentials", "- match: %q\n    %s", t.entry.Match, field)
 }
 

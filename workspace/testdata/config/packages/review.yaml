@@ -1,0 +1,3 @@
+image: registry.example/reviewer:2
+repos:
+  target: open
