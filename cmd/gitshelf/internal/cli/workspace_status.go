@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+)
+
+func statusCommand() *cobra.Command {
+	return onManager(&cobra.Command{
+		Use:     "status",
+		Short:   "Show the cached repositories and the sandboxes",
+		Example: "  gitshelf status",
+	}, optionalConfig, func(ctx context.Context, m managed, _ []string) error {
+		status, err := m.manager.Status(ctx)
+		if err != nil {
+			return err
+		}
+		if m.json {
+			return m.printJSON(status)
+		}
+		if err := m.printRepositories(status.Repositories); err != nil {
+			return err
+		}
+		if len(status.Repositories) > 0 {
+			fmt.Fprintln(m.stdout)
+		}
+		return m.printSandboxes(status.Sandboxes)
+	})
+}
+
+func gcCommand() *cobra.Command {
+	var dryRun bool
+	cmd := onDefinitions(&cobra.Command{
+		Use:   "gc",
+		Short: "Evict the cached repositories that nothing needs",
+		Long: `Evict each cached repository that no definition binds, no live sandbox uses,
+and no attach has touched within cache.ttl (7 days unless set).`,
+		Example: "  gitshelf gc --dry-run\n  gitshelf gc",
+	}, func(ctx context.Context, m managed, _ []string) error {
+		evicted, err := m.manager.GC(ctx, dryRun)
+		if err != nil {
+			return err
+		}
+		if len(evicted) > 0 && dryRun {
+			m.notice("Without --dry-run, these would be evicted:")
+		} else if len(evicted) > 0 {
+			m.notice("Evicted:")
+		}
+		return printList(m.printer, "repositories to evict", append([]gitshelf.CachedRepository{}, evicted...), row{"REPOSITORY", "ATTACHED"},
+			func(r gitshelf.CachedRepository) row { return row{r.Identity, formatTime(r.AttachedAt)} })
+	})
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list them, and evict nothing")
+	return cmd
+}
+
+func (p printer) printRepositories(repositories []gitshelf.CachedRepository) error {
+	header := row{"REPOSITORY", "STATE", "ENTRY", "BOUND", "FETCHED", "SANDBOXES", "ERROR"}
+	return printList(p, "repositories", repositories, header, func(r gitshelf.CachedRepository) row {
+		return row{
+			r.Identity, formatCacheState(r), r.Entry, formatYes(r.Bound), formatTime(r.FetchedAt),
+			strings.Join(r.Sandboxes, ","), strings.Join(strings.Fields(r.Error), " "),
+		}
+	})
+}
+
+func formatCacheState(r gitshelf.CachedRepository) string {
+	switch {
+	case r.Present && r.Error != "":
+		return "stale"
+	case r.Present:
+		return "cached"
+	case r.Error != "":
+		return "failed"
+	case !r.ProbedAt.IsZero():
+		return "reachable"
+	}
+	return "unprobed"
+}
+
+func (p printer) warnOfFailures(repositories []gitshelf.CachedRepository) {
+	for _, repository := range repositories {
+		if repository.Error != "" {
+			p.warn(repository.URL + ": " + repository.Error)
+		}
+	}
+}
+
+// warn prints warnings, which may span lines.
+func (p printer) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(p.stderr, "warning:", text.Block(warning))
+	}
+}
+
+// progress returns where git's own progress goes.
+func (p printer) progress() progressWriter { return progressWriter{p} }
+
+// progressWriter lets a remote's words redraw a line, and do no more than that.
+type progressWriter struct{ printer }
+
+func (w progressWriter) Write(data []byte) (int, error) {
+	lines := each(strings.Split(string(data), "\r"), text.Block)
+	fmt.Fprint(w.stderr, strings.Join(lines, "\r"))
+	return len(data), nil
+}
