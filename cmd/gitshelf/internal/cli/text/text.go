@@ -71,11 +71,19 @@ func join(words []string, quote func(string) string) string {
 }
 
 var (
-	urlUser  = regexp.MustCompile(`(://)[^\s]*@`)
+	urlUser  = regexp.MustCompile(`(\w*://)[^\s]*@`)
+	sshLogin = regexp.MustCompile(`^ssh://[\w.-]+@$`)
 	urlQuery = regexp.MustCompile(`(://[^\s?]*)\?[^\s'"]*`)
 )
 
-// WithoutCredentials drops the user, password and query of every URL in s.
+// WithoutCredentials drops the user, password and query of every URL in s. An
+// ssh URL keeps a lone user, which is no secret, and without which it would not work.
 func WithoutCredentials(s string) string {
-	return urlQuery.ReplaceAllString(urlUser.ReplaceAllString(s, "$1"), "$1")
+	s = urlUser.ReplaceAllStringFunc(s, func(start string) string {
+		if sshLogin.MatchString(start) {
+			return start
+		}
+		return urlUser.ReplaceAllString(start, "$1")
+	})
+	return urlQuery.ReplaceAllString(s, "$1")
 }

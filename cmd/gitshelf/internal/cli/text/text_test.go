@@ -45,6 +45,8 @@ func TestWithoutCredentials(t *testing.T) {
 	for input, want := range map[string]string{
 		"fatal: 'https://me:p@s/s@git.example/a.git/': 403": "fatal: 'https://git.example/a.git/': 403",
 		"https://s3cret@git.example/a":                      "https://git.example/a",
+		"ssh://git@git.example:2222/a":                      "ssh://git@git.example:2222/a",
+		"ssh://me:s3cret@git.example/a":                     "ssh://git.example/a",
 		"at 'https://git.example/a?token=s3cret' today":     "at 'https://git.example/a' today",
 		"git@git.example:a/b and ada@example.com":           "git@git.example:a/b and ada@example.com",
 	} {
