@@ -1,14 +1,135 @@
 package core
 
-import "github.com/gitshelf/gitshelf/internal/journal"
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
 
-type webhookWork struct{ service *Service }
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
-func newWebhookWork(s *Service) *webhookWork { return &webhookWork{service: s} }
+	"github.com/gitshelf/gitshelf/gitserver/internal/follow"
+	"github.com/gitshelf/gitshelf/gitserver/internal/webhook"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
 
-func (w *webhookWork) start() {}
+const (
+	webhookSweep = 15 * time.Second
+	// webhookBackoffCeiling times the retry delay is the longest wait: five minutes by default.
+	webhookBackoffCeiling = 300
+)
+
+// webhookWork runs each queue that has events. A key without a webhook stands
+// for finding the queues of its project.
+type webhookWork struct {
+	service *Service
+	sender  *webhook.Sender
+	pool    *follow.Pool[journal.WebhookKey]
+	started chan struct{}
+
+	deliveries       *prometheus.CounterVec
+	seconds          prometheus.Histogram
+	backlog, failing prometheus.Gauge
+}
+
+func newWebhookWork(s *Service) *webhookWork {
+	auto := promauto.With(s.config.Metrics)
+	w := &webhookWork{
+		service: s, sender: webhook.NewSender(s.config.Egress, s.now), started: make(chan struct{}),
+		deliveries: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "gitshelf_webhook_deliveries_total", Help: "Attempts to deliver an event, by ok or failed.",
+		}, []string{"result"}),
+		seconds: auto.NewHistogram(prometheus.HistogramOpts{
+			Name: "gitshelf_webhook_delivery_seconds", Help: "Time of one attempt to deliver an event.",
+			Buckets: prometheus.ExponentialBuckets(0.005, 2, 13),
+		}),
+		backlog: auto.NewGauge(prometheus.GaugeOpts{Name: "gitshelf_webhook_backlog_events", Help: "Events that webhooks have yet to deliver or filter out."}),
+		failing: auto.NewGauge(prometheus.GaugeOpts{Name: "gitshelf_webhooks_failing", Help: "Webhooks whose last attempt failed in some project."}),
+	}
+	w.pool = follow.Start(s.ctx, follow.Config[journal.WebhookKey]{
+		Work: w.work, Due: w.due, Sweep: webhookSweep, Log: s.config.Log,
+		FirstRetry: time.Second, LongestRetry: time.Minute, // for the journal's failures, not a receiver's
+	})
+	return w
+}
+
+func (w *webhookWork) start() { close(w.started) }
 
 // written runs in the project's turn, so it must not block.
-func (w *webhookWork) written(journal.Write) {}
+func (w *webhookWork) written(write journal.Write) {
+	w.pool.Wake(journal.WebhookKey{ProjectUID: write.Project.UID})
+}
 
-func (w *webhookWork) close() {}
+func (w *webhookWork) close() {
+	w.pool.Close()
+	w.sender.Close()
+}
+
+func (w *webhookWork) due(ctx context.Context) (keys []journal.WebhookKey, _ error) {
+	select {
+	case <-w.started:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	backlog, err := w.service.journal.WebhookBacklog(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	events, failing := int64(0), map[string]bool{}
+	for _, queue := range backlog {
+		keys, events = append(keys, queue.WebhookKey), events+queue.Events
+		if !queue.Outage.Since.IsZero() {
+			failing[queue.WebhookID] = true
+		}
+	}
+	w.backlog.Set(float64(events))
+	w.failing.Set(float64(len(failing)))
+	return keys, nil
+}
+
+func (w *webhookWork) work(ctx context.Context, key journal.WebhookKey) (err error) {
+	if key.WebhookID == "" {
+		err = w.wakeQueues(ctx, key.ProjectUID)
+	} else {
+		err = w.drain(ctx, key)
+	}
+	if err != nil && ctx.Err() == nil {
+		w.service.config.Log.Warn("could not follow a project for its webhooks", "project_uid", key.ProjectUID, "webhook_id", key.WebhookID, "cause", err)
+	}
+	return err
+}
+
+func (w *webhookWork) wakeQueues(ctx context.Context, uid string) error {
+	project, err := w.service.journal.Project(ctx, uid)
+	if err != nil {
+		return err
+	}
+	own, ownErr := w.service.journal.Webhooks(ctx, journal.Scope{ProjectUID: uid})
+	shared, sharedErr := w.service.journal.Webhooks(ctx, journal.Scope{Org: orgOfProject(project.Name)})
+	for _, row := range append(own, shared...) {
+		w.pool.Wake(journal.WebhookKey{WebhookID: row.ID, ProjectUID: uid})
+	}
+	return errors.Join(ownErr, sharedErr)
+}
+
+// restart makes queues drop what they are sending or waiting for, and read their rows again.
+func (w *webhookWork) restart(ctx context.Context, backlog []journal.WebhookBacklog) {
+	for _, queue := range backlog {
+		w.pool.Restart(ctx, queue.WebhookKey)
+	}
+}
+
+func (w *webhookWork) count(outcome webhook.Outcome) {
+	result := "ok"
+	if outcome.Failure != "" {
+		result = "failed"
+	}
+	w.deliveries.WithLabelValues(result).Inc()
+	w.seconds.Observe(outcome.Took.Seconds())
+}
+
+func orgOfProject(name string) string {
+	org, _, _ := strings.Cut(name, "/")
+	return org
+}

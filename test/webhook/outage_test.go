@@ -1,0 +1,117 @@
+package webhook
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func (w world) items(state gitshelf.AttentionState) []gitshelf.AttentionItem {
+	return must(w.API.ListAttention(w.t.Context(), app, state))
+}
+
+func (w world) awaitItem(state gitshelf.AttentionState) gitshelf.AttentionItem {
+	w.t.Helper()
+	testbed.Eventually(w.t, "an item is "+string(state), func() bool { return len(w.items(state)) > 0 })
+	return w.items(state)[0]
+}
+
+func fixCommands(item gitshelf.AttentionItem) (commands []string) {
+	for line := range strings.Lines(item.Fix) {
+		if command, ok := strings.CutPrefix(line, "  "); ok {
+			commands = append(commands, strings.TrimSpace(command))
+		}
+	}
+	return commands
+}
+
+func startImpatient(t *testing.T) (world, *receiver) {
+	w, r := start(t, "--outage-grace", "5ms"), listen(t)
+	r.answerAll(http.StatusServiceUnavailable)
+	return w, r
+}
+
+func TestOutage_raisesOneItemThatResolvesItself(t *testing.T) {
+	w, r := startImpatient(t)
+	w.add(app, r)
+	w.write(app, "rules/a.md")
+	item := w.awaitItem(gitshelf.AttentionOpen)
+	equal(t, "the item", []string{string(item.Kind), item.Webhook}, []string{"webhook", "hook"})
+	contains(t, item.Message, "at event 3: the receiver answered 503")
+	equal(t, "the last error", w.status(app).LastError, "the receiver answered 503")
+	w.Restart()
+	r.await(len(r.got()) + 2)
+
+	r.answerAll(http.StatusOK)
+	equal(t, "the resolved item", w.awaitItem(gitshelf.AttentionResolved).ID, item.ID)
+	w.settle(app)
+	equal(t, "the push, the opening and the resolution", r.taken(app), span(3, 5))
+}
+
+func TestOutage_itemsFeedNoLoop(t *testing.T) {
+	w, r := startImpatient(t)
+	w.add(app, r)
+	w.write(app, "rules/a.md")
+	w.awaitItem(gitshelf.AttentionOpen)
+	r.answerBy(func(m message) int {
+		if m.Data.Attention != nil {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	w.awaitItem(gitshelf.AttentionResolved)
+	r.await(len(r.got()) + 6)
+	equal(t, "the items while only their own events wait", len(w.items("")), 1)
+
+	w.write(app, "rules/a.md")
+	contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 400")
+}
+
+func TestOutage_fixesWork(t *testing.T) {
+	for _, scope := range []string{app, "acme"} {
+		t.Run(scope, func(t *testing.T) {
+			w, r := startImpatient(t)
+			w.add(scope, r, "push")
+			refused := w.write(app, "rules/a.md")
+			commands := fixCommands(w.awaitItem(gitshelf.AttentionOpen))
+			r.answerBy(func(m message) int {
+				if m.Data.Seq == refused {
+					return http.StatusTooManyRequests
+				}
+				return http.StatusOK
+			})
+			last := w.write(app, "rules/a.md")
+			testbed.Eventually(t, "it waits for long", func() bool { return w.log(scope)[0].Status == http.StatusTooManyRequests })
+			attempts := len(r.got())
+			w.shell().Shell(commands[0])
+			equal(t, "the event that is tried at once", r.await(attempts + 1)[attempts].Data.Seq, refused)
+
+			w.shell().Shell(commands[1])
+			w.awaitItem(gitshelf.AttentionResolved)
+			w.settle(scope)
+			equal(t, "the seqs", r.taken(app), []int64{last})
+		})
+	}
+}
+
+func TestOutage_endsWithANewURLOrTheWebhook(t *testing.T) {
+	w, r := startImpatient(t)
+	moved := listen(t)
+	secret := w.add("acme", r, "push")
+	seq := w.write(app, "rules/a.md")
+	w.awaitItem(gitshelf.AttentionOpen)
+	w.shell().Shell("gitshelf webhook update acme hook " + moved.URL)
+	w.awaitItem(gitshelf.AttentionResolved)
+	if m := moved.await(1)[0]; m.Data.Seq != seq || !m.signedBy(secret) {
+		t.Errorf("the new receiver got %s", m.body)
+	}
+
+	moved.answerAll(http.StatusGone)
+	w.write(app, "rules/a.md")
+	w.awaitItem(gitshelf.AttentionOpen)
+	must(0, w.API.RemoveWebhook(t.Context(), "acme", "hook"))
+	testbed.Eventually(t, "its item is resolved", func() bool { return len(w.items(gitshelf.AttentionOpen)) == 0 })
+}
