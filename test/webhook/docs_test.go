@@ -1,0 +1,36 @@
+package webhook
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestDocs_receiverWorks(t *testing.T) {
+	testbed.Slow(t)
+	w, dir := start(t), t.TempDir()
+	source, program, printed := filepath.Join(dir, "main.go"), filepath.Join(dir, "receiver"), filepath.Join(dir, "log")
+	code := regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/webhooks.md")))[1]
+	must(0, os.WriteFile(source, code, 0o600))
+	if output, err := exec.Command("go", "build", "-o", program, source).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	must(0, free.Close())
+	issued := must(w.API.AddWebhook(t.Context(), app, gitshelf.WebhookRequest{Name: "hook", URL: "http://" + free.Addr().String()}))
+
+	log := must(os.Create(printed))
+	receiver := exec.CommandContext(t.Context(), program)
+	receiver.Env, receiver.Stderr = []string{"SECRET=" + issued.Secret, "LISTEN=" + free.Addr().String()}, log
+	must(0, receiver.Start())
+	t.Cleanup(func() { _, _ = receiver.Wait(), log.Close() })
+	w.write(app, "rules/a.md")
+	testbed.Eventually(t, "it prints the push", func() bool { return strings.Contains(string(must(os.ReadFile(printed))), "acme/app 3 push") })
+}
