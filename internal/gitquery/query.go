@@ -76,6 +76,18 @@ func (git Git) Commit(names ...string) (string, error) {
 	return cmp.Or(ids...), err
 }
 
+// Ref returns the id of the ref with exactly this name, or "". As a revision,
+// the name of an absent ref could pass for the output of git describe.
+func (git Git) Ref(name string) (string, error) {
+	lines, err := git.Lines(nil, "for-each-ref", "--format=%(refname) %(objectname)", name)
+	for _, line := range lines {
+		if id, ok := strings.CutPrefix(line, name+" "); ok {
+			return id, err
+		}
+	}
+	return "", err
+}
+
 // Read calls visit with the content of each object, in order. The caller knows that they are small.
 func (git Git) Read(ids []string, visit func(id string, content []byte)) error {
 	output, input := io.Pipe()

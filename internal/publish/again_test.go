@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/publish"
 )
 
 func TestPublish_secondPushFastForwards(t *testing.T) {
@@ -190,6 +191,15 @@ func TestPublish_branchWithUnrelatedHistory(t *testing.T) {
 	w.repo.Commit(branch, forgetest.Files{"theirs": "1"})
 	w.Run(`git update-ref -d HEAD; save a 1`)
 	w.mend(w.refused(w.Slot, gitshelf.ErrConflict, "may not overwrite"))
+}
+
+func TestPublish_branchNamedLikeADescribedCommit(t *testing.T) {
+	w := newWorld(t, plain)
+	w.job.Branch = "backport-v1-2-g" + w.repo.Ref("main")[:8]
+	tip := w.Run(`save a 1; git rev-parse HEAD`)
+	_, err := publish.Publish(t.Context(), w.job, w.Slot)
+	check(t, err)
+	w.expect("the branch", w.repo.Ref(w.job.Branch), tip)
 }
 
 func TestPublish_fromABrokenWorktree(t *testing.T) {

@@ -100,7 +100,7 @@ func (p *push) survey(ctx context.Context) (up upstream, err error) {
 	if up.tips, err = p.git.Lines(nil, "rev-list", "--no-walk=unsorted", "--glob="+fetched); err != nil {
 		return up, err
 	}
-	if up.branch, err = p.git.Commit(fetched + "heads/" + p.Branch); err != nil {
+	if up.branch, err = p.git.Ref(fetched + "heads/" + p.Branch); err != nil {
 		return up, err
 	}
 	if up.base, err = p.findBase(ctx); err != nil {

@@ -84,7 +84,7 @@ func Stream(ctx context.Context, spec sandbox.Spec, request Request, w io.Writer
 }
 
 func (c clone) describe() (header Header, err error) {
-	if header.Commit, err = c.git.Commit(c.ref()); err != nil {
+	if header.Commit, err = c.git.Ref(c.ref()); err != nil {
 		return header, err
 	}
 	if header.Commit == "" {
