@@ -133,7 +133,7 @@ func TestPublish_damagedRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.Run(`save a 2`)
-	_, fix, _ := strings.Cut(w.refused(w.Slot, gitshelf.ErrInternal, "damaged").Fix, "\n")
+	_, fix, _ := strings.Cut(w.refused(w.Slot, gitshelf.ErrInternal, "damaged"), "\n")
 	w.Run(fix)
 	w.advances()
 }

@@ -135,10 +135,10 @@ func TestPublish_squash(t *testing.T) {
 }
 
 // inSecret runs a fix's commands in a folder that holds the key, and returns the key after them.
-func (w *world) inSecret(name string, key []byte, start string, refusal *gitshelf.Error) []byte {
+func (w *world) inSecret(name string, key []byte, start, fix string) []byte {
 	w.t.Helper()
 	path := w.file(name, key)
-	_, commands, _ := strings.Cut(refusal.Fix, "\n")
+	_, commands, _ := strings.Cut(fix, "\n")
 	w.In(filepath.Dir(path), start+commands)
 	return w.read(path)
 }
@@ -201,8 +201,8 @@ done
 `))
 	home, use := w.gpgHome()
 	w.In(home, use+"echo pinentry-program "+shell.Quote(pinentry)+" >gpg-agent.conf; echo no-tty >gpg.conf; gpg --batch --import "+shell.Quote(w.file("key", locked)))
-	for _, refusal := range []*gitshelf.Error{passphrase, public} {
-		w.job.GPGSigningKey = w.inSecret("private.asc", nil, use, refusal)
+	for _, fix := range []string{passphrase, public} {
+		w.job.GPGSigningKey = w.inSecret("private.asc", nil, use, fix)
 		w.Run(`git commit -q --allow-empty -m More`)
 		w.advances()
 	}

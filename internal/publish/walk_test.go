@@ -50,7 +50,7 @@ func (w *world) wander(random *rand.Rand, rounds int) {
 		w.Run(`save ` + name + ` mine`)
 		_, err := publish.Publish(w.t.Context(), w.job, w.Slot)
 		if refusal, ok := errors.AsType[*gitshelf.Error](err); ok && refusal.Code == gitshelf.ErrConflict && len(theirs) > 0 {
-			w.mend(refusal)
+			w.mend(refusal.Fix)
 		} else {
 			check(w.t, err)
 		}

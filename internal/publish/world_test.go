@@ -134,7 +134,7 @@ func (w *world) fetch() {
 }
 
 // refused pushes what from sends. That must fail with want, and change no ref upstream.
-func (w *world) refused(from publish.Sandbox, code gitshelf.Code, want string) *gitshelf.Error {
+func (w *world) refused(from publish.Sandbox, code gitshelf.Code, want string) (fix string) {
 	w.t.Helper()
 	before := w.repo.Git("for-each-ref")
 	result, err := publish.Publish(w.t.Context(), w.job, from)
@@ -148,13 +148,13 @@ func (w *world) refused(from publish.Sandbox, code gitshelf.Code, want string) *
 	if after := w.repo.Git("for-each-ref"); after != before {
 		w.t.Fatalf("refs went from\n%s\nto\n%s", before, after)
 	}
-	return refusal
+	return refusal.Fix
 }
 
 // mend runs a fix's commands. The last must be the push, which must fast-forward.
-func (w *world) mend(refusal *gitshelf.Error) {
+func (w *world) mend(fix string) {
 	w.t.Helper()
-	commands := strings.Split(refusal.Fix, "\n  ")[1:]
+	commands := strings.Split(fix, "\n  ")[1:]
 	w.Refresh()
 	for _, command := range commands[:len(commands)-1] {
 		w.In(w.Spec.Work, strings.TrimPrefix(command, "gitshelf workspace exec box -- "))
