@@ -189,11 +189,15 @@ func TestOrganisation_coversItsProjectsOnly(t *testing.T) {
 	equal(t, "the older project's", r.taken(app), span(3, 3))
 	equal(t, "the later one's, to its deletion", r.taken("acme/later"), span(1, 3))
 
+	w.replay("acme", gitshelf.WebhookReplay{Project: "acme/later", From: 3})
+	w.settle("acme")
+	equal(t, "the deleted one's, replayed", r.taken("acme/later"), []int64{1, 2, 3, 3})
+
 	must(w.API.UndeleteProject(ctx, "acme/later", "acme-two/moved"))
 	w.write("acme-two/moved", "rules/a.md")
 	w.Restart()
 	w.replay("acme", gitshelf.WebhookReplay{Project: app, From: 2})
 	w.settle("acme")
 	equal(t, "the replayed project's", r.taken(app), []int64{3, 2, 3})
-	equal(t, "the requests in all", len(r.got()), 6)
+	equal(t, "the requests in all", len(r.got()), 7)
 }

@@ -51,6 +51,24 @@ func TestOutage_raisesOneItemThatResolvesItself(t *testing.T) {
 	equal(t, "the push, the opening and the resolution", r.taken(app), span(3, 5))
 }
 
+func TestOutage_dismissedItemStaysSoUntilTheNext(t *testing.T) {
+	w, r := startImpatient(t)
+	w.add(app, r, "push")
+	w.write(app, "rules/a.md")
+	id := w.awaitItem(gitshelf.AttentionOpen).ID
+	r.await(len(r.got()) + 1)
+	w.shell().Shell("gitshelf attention resolve acme/app " + id + " --dismiss")
+	w.Restart()
+	r.await(len(r.got()) + 2)
+	equal(t, "the items", len(w.items("")), 1)
+
+	r.answerAll(http.StatusOK)
+	w.settle(app)
+	r.answerAll(http.StatusNotFound)
+	w.write(app, "rules/a.md")
+	contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 404")
+}
+
 func TestOutage_itemsFeedNoLoop(t *testing.T) {
 	w, r := startImpatient(t)
 	w.add(app, r)

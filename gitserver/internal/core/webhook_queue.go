@@ -48,6 +48,9 @@ func (q *webhookQueue) step(ctx context.Context, key journal.WebhookKey) (more b
 	if !q.covered() && q.cursor.Seq == 0 && q.cursor.Version == 0 {
 		return false, nil // it has ended already
 	}
+	if q.abandoned() {
+		return false, q.advance(ctx, q.project.Seq, nil)
+	}
 	if wait := q.cursor.RetryAt.Sub(q.now()); wait > 0 {
 		select {
 		case <-time.After(wait):
@@ -84,6 +87,13 @@ func (q *webhookQueue) deliverPage(ctx context.Context) (more bool, _ error) {
 		return more, nil
 	}
 	return more, q.advance(ctx, q.cursor.Seq, nil)
+}
+
+// abandoned reports whether a failing webhook's own project is deleted for good,
+// so that nobody could mend or remove it any more.
+func (q *webhookQueue) abandoned() bool {
+	deleted := q.project.DeletedAt
+	return q.webhook.Scope.Org == "" && !q.cursor.Outage.Since.IsZero() && !deleted.IsZero() && q.now().Sub(deleted) > gitshelf.UndeleteWindow
 }
 
 // covered is false once the project has moved to another organisation.

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,12 @@ func (s *Service) replayedProject(ctx context.Context, call Call, scope openScop
 			Fix("name it, as in --project %s", cmp.Or(scope.project.Name, scope.key.Org+"/NAME"))
 	}
 	project, err := s.open(ctx, call, name, auth.ManageProject)
+	if errors.Is(err, gitshelf.ErrNotFound) && scope.key.Org != "" {
+		// The organisation's webhook may still be held up by one of its events.
+		if deleted, lookupErr := s.journal.LastDeletedProject(ctx, name); lookupErr == nil {
+			project, err = deleted, nil
+		}
+	}
 	if err == nil && (replay.From < 1 || replay.From > project.Seq+1) {
 		err = invalid("%s has the events 1 to %d, and no event %d", name, project.Seq, replay.From).
 			Fix("give from as one of them, or as %d with skip to give up all that wait", project.Seq+1)

@@ -198,7 +198,7 @@ func (p *Push) survey(ctx context.Context, refs copies.Refs) error {
 		}
 	}
 	for _, ref := range refs {
-		if strings.HasPrefix(ref.Name, "refs/parked/") {
+		if strings.HasPrefix(ref.Name, wire.ParkedRefs) {
 			continue // parked commits were not judged, so they stay fresh
 		}
 		var err error

@@ -4,6 +4,9 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -46,8 +49,9 @@ func TestWants(t *testing.T) {
 
 func TestCheckFilter_takesEveryTypeOfAProjectsEvent(t *testing.T) {
 	var types []string
-	for _, name := range []string{"event.go", "sandbox.go", "webhook.go"} {
-		file, err := parser.ParseFile(token.NewFileSet(), "../../../"+name, nil, 0)
+	names, _ := filepath.Glob("../../../*.go")
+	for _, name := range names {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +64,8 @@ func TestCheckFilter_takesEveryTypeOfAProjectsEvent(t *testing.T) {
 			}
 		}
 	}
-	if len(types) < 20 {
+	onlyInAudit := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|credential)\.`)
+	if types = slices.DeleteFunc(types, onlyInAudit.MatchString); len(types) < 20 {
 		t.Fatalf("found only %v", types)
 	}
 	for _, kind := range append(types, "mirror.*") {
