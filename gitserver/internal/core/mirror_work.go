@@ -10,6 +10,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
+// mirrorStepBytes is well below the 2 GB at which GitHub refuses a push.
+const mirrorStepBytes = 500 << 20
+
 type mirrorWork struct {
 	*mirroring.Engine
 	service *Service
@@ -20,6 +23,7 @@ func newMirrorWork(s *Service) *mirrorWork {
 	engine := mirroring.New(mirroring.Config{
 		Journal: s.journal, Copies: s.copies, LFS: s.receiver.LFS, Git: c.Git, Vault: c.Vault,
 		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: remote.NewAppTokens()},
+		StepBytes:  min(c.Limits.PushBytes, mirrorStepBytes),
 		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Alert: s.alertMirror, Log: c.Log, Now: s.now,
 	})
 	if c.Metrics != nil {

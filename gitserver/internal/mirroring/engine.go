@@ -28,8 +28,6 @@ const (
 	sweepEvery = 30 * time.Second
 	// longestRetry is in units of the first.
 	longestRetry = 120
-	// stepBytes is well below the 2 GB at which GitHub refuses a push.
-	stepBytes = 500 << 20
 )
 
 // Config is what an Engine needs.
@@ -40,6 +38,8 @@ type Config struct {
 	Git     *git.Runner
 	Vault   mirror.Vault
 	Dialer  remote.Dialer
+	// StepBytes is the size of pack above which a push goes in steps.
+	StepBytes int64
 	// RetryDelay is the first wait after a failure.
 	RetryDelay time.Duration
 	// OutageGrace is how long a remote may be down before a person is asked.

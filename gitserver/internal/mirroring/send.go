@@ -23,8 +23,6 @@ type sender struct {
 	far      *remote.Remote
 	snapshot *copies.Snapshot
 	store    *odb.Store
-	// stepBytes is the size of pack above which a push goes in steps.
-	stepBytes int64
 	// theirs are the remote's refs, as they were and as we have moved them.
 	theirs map[string]odb.ID
 
@@ -74,7 +72,7 @@ func (s *sender) sendPlan(ctx context.Context) (raced bool, _ error) {
 
 // send pushes moves, and stops those that the remote refuses.
 func (s *sender) send(ctx context.Context, moves []remote.Command) error {
-	refused, err := s.pushOnce(ctx, moves, s.stepBytes)
+	refused, err := s.pushOnce(ctx, moves, s.StepBytes)
 	if errors.Is(err, errLargePack) {
 		if len(moves) > 1 {
 			return s.sendHalves(ctx, moves)
@@ -116,7 +114,7 @@ func (s *sender) pushInSteps(ctx context.Context, move remote.Command) (refused 
 		return s.pushOnce(ctx, []remote.Command{move}, math.MaxInt64)
 	}
 	for _, step := range []remote.Command{{Ref: move.Ref, Old: move.Old, New: middle.ID}, {Ref: move.Ref, Old: middle.ID, New: move.New}} {
-		if refused, err = s.pushOnce(ctx, []remote.Command{step}, s.stepBytes); errors.Is(err, errLargePack) {
+		if refused, err = s.pushOnce(ctx, []remote.Command{step}, s.StepBytes); errors.Is(err, errLargePack) {
 			refused, err = s.pushInSteps(ctx, step)
 		}
 		if err != nil || len(refused) > 0 {

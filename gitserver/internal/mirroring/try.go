@@ -70,7 +70,7 @@ func (t *try) push(ctx context.Context) ([]journal.StoppedRef, error) {
 		return nil, err
 	}
 	defer snapshot.Release()
-	s := &sender{try: t, far: far, snapshot: snapshot, store: snapshot.Store(), theirs: theirs, stepBytes: stepBytes}
+	s := &sender{try: t, far: far, snapshot: snapshot, store: snapshot.Store(), theirs: theirs}
 	stopped, err := s.sendAll(ctx)
 	if head := snapshot.Head(); slices.Contains(t.claims.ours[head], s.theirs[head]) && s.store.Has(s.theirs[head]) {
 		t.progress.Commit = s.theirs[head].String()

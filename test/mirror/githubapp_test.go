@@ -1,0 +1,117 @@
+package mirror
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+// githubAPI follows two pages of GitHub's docs: "Generating a JSON Web Token
+// (JWT) for a GitHub App" and "Generating an installation access token for a
+// GitHub App". It knows app 7, whose installation 42 has the repository app.
+type githubAPI struct {
+	key *rsa.PrivateKey
+
+	mu sync.Mutex
+	// left is what a new token has left of its hour.
+	left   time.Duration
+	valid  []string
+	minted int
+}
+
+func (g *githubAPI) signedByApp(r *http.Request) bool {
+	var claims jwt.RegisteredClaims
+	signed, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	_, err := jwt.ParseWithClaims(signed, &claims, func(*jwt.Token) (any, error) { return &g.key.PublicKey, nil },
+		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer("7"), jwt.WithExpirationRequired(), jwt.WithIssuedAt())
+	return isBearer && err == nil && claims.IssuedAt != nil && time.Until(claims.ExpiresAt.Time) <= 10*time.Minute
+}
+
+func (g *githubAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var body struct{ Repositories []string }
+	_ = json.NewDecoder(r.Body).Decode(&body)
+	switch {
+	case !g.signedByApp(r):
+		http.Error(w, `{"message": "A JSON web token could not be decoded"}`, http.StatusUnauthorized)
+	case r.Method != http.MethodPost || r.URL.Path != "/api/v3/app/installations/42/access_tokens" || r.Header.Get("Accept") != "application/vnd.github+json":
+		http.Error(w, `{"message": "Not Found"}`, http.StatusNotFound)
+	case !slices.Equal(body.Repositories, []string{"app"}):
+		http.Error(w, `{"message": "Not accessible to the installation"}`, http.StatusUnprocessableEntity)
+	default:
+		token := rand.Text()
+		g.valid, g.minted = append(g.valid, token), g.minted+1
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprintf(w, `{"token": %q, "expires_at": %q, "permissions": {"contents": "write"}}`, token, time.Now().Add(g.left).UTC().Format(time.RFC3339))
+	}
+}
+
+func (g *githubAPI) accepts(token string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Contains(g.valid, token)
+}
+
+// revokeAll also sets the life of the next tokens, and returns how many were minted since the last call.
+func (g *githubAPI) revokeAll(left time.Duration) (minted int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	minted, g.minted, g.valid, g.left = g.minted, 0, nil, left
+	return minted
+}
+
+func pemOf(key *rsa.PrivateKey) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+}
+
+func TestMirror_githubApp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f, github := w.newForge(), &githubAPI{key: must(rsa.GenerateKey(rand.Reader, 2048)), left: time.Hour}
+	api := httptest.NewTLSServer(github)
+	defer api.Close()
+	f.acceptIf(github.accepts)
+	add := func(installation string, key *rsa.PrivateKey) string {
+		_, stderr, _ := w.cli(pemOf(key), "mirror", "add", app, "backup", f.url,
+			"--github-app", "7", "--github-installation", installation, "--github-key-file", "-", "--github-api", api.URL+"/api/v3")
+		return stderr
+	}
+
+	add("42", github.key)
+	w.push("one")
+	w.synced()
+	equal(w, "tokens for two pushes within the hour", github.revokeAll(time.Hour), 1)
+	w.push("two")
+	w.recovered()
+	equal(w, "items for a revoked token", len(w.Events(app, gitshelf.EventAttentionOpened)), 0)
+
+	w.contains(add("42", must(rsa.GenerateKey(rand.Reader, 2048))), "no token for installation 42", "could not be decoded")
+	w.contains(add("43", github.key), "no token for installation 43", "404")
+
+	github.revokeAll(time.Minute)
+	add("42", github.key)
+	w.recovered()
+	f.acceptIf(func(token string) bool {
+		equal(w, "a token that was about to run out is renewed first", github.accepts(token), true)
+		return true
+	})
+	github.revokeAll(time.Hour)
+	w.push("three")
+	w.synced()
+	f.matches()
+}

@@ -1,0 +1,223 @@
+package mirror
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+)
+
+func TestMirror_followsHeadsAndTags(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f, git := w.newForge(), w.clone.Git
+	theirs := f.commit("theirs", "theirs.txt", "only here")
+	git("tag", "-a", "-m", "One", "v1")
+	git("tag", "tree", "HEAD^{tree}")
+	git("push", "--quiet", "origin", "v1", "tree", "HEAD:refs/heads/topic", "HEAD:refs/pull/1/head", "HEAD:refs/notes/commits")
+	w.mirrorTo(f)
+	equal(w, "refs that are no head or tag", f.ref("refs/pull")+f.ref("refs/notes"), "")
+	equal(w, "the tag", f.ref("refs/tags/v1"), w.ref("refs/tags/v1"))
+
+	tip := w.push("second")
+	git("tag", "--force", "v1")
+	git("push", "--quiet", "--force", "origin", "v1", ":topic", ":tree")
+	git("push", "--quiet", "origin", "HEAD:refs/heads/topic/part")
+	status := w.synced()
+	equal(w, "the last mirrored commit", status.Commit, tip)
+	git("commit", "--quiet", "--amend", "--message", "Rewritten")
+	git("push", "--quiet", "--force", "origin", "HEAD:main")
+	w.recovered()
+
+	equal(w, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
+	f.Git("branch", "-D", "theirs")
+	f.matches()
+}
+
+func TestMirror_divergedRefStopsAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	w.mirrorTo(f)
+	theirs := f.commit("main", "theirs.txt", "work")
+	w.push("ours")
+	status := w.failing("diverged")
+	equal(w, "state", status.State, gitshelf.MirrorDiverged)
+
+	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
+	status = w.sync()
+	equal(w, "the other branch", f.ref("refs/heads/topic"), w.ref(main))
+	equal(w, "their commit", f.ref(main), theirs)
+	if status.LagSeconds <= 0 || len(status.Stopped) != 1 || status.Stopped[0].Remote != theirs {
+		t.Errorf("the status is %+v", status)
+	}
+	w.follow(w.item(gitshelf.AttentionMirrorDiverged, main, theirs[:12]).Fix, 0, "")
+	w.recovered()
+	f.matches()
+	equal(w, "their file", f.Git("show", "main:theirs.txt"), "work")
+}
+
+func TestMirror_shelfTakesTheRemotesCommits(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		related bool
+		way     int
+	}{"a README by import": {false, 0}, "a README by hand": {false, 1}, "an edit by import": {true, 0}, "an edit by hand": {true, 1}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, gitshelf.KindShelf)
+			f := w.newForge()
+			if test.related {
+				w.mirrorTo(f)
+			}
+			theirs := f.commit("main", "README.md", "# app")
+			w.push("ours")
+			w.put("backup", withToken(f.url, f.token))
+			w.failing("diverged")
+			equal(w, "their commit", f.ref(main), theirs)
+
+			// As a person, whom a shelf holds to their own name.
+			ctx := t.Context()
+			admin := must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Admin", Email: "author@example.com"}))
+			must(w.API.SetAdmin(ctx, admin.ID, true))
+			w.clone.SetToken(must(w.API.CreatePersonalToken(ctx, admin.ID, client.SecretRequest{})).Token)
+			w.follow(w.item(gitshelf.AttentionMirrorDiverged).Fix, test.way, "")
+			w.recovered()
+			f.matches()
+			f.Git("merge-base", "--is-ancestor", theirs, "main")
+			equal(w, "both sides", f.Git("show", "main:README.md")+f.Git("show", "main:memory/ours.md"), "# app# ours")
+		})
+	}
+}
+
+func TestMirror_forceOverwritesOnlyWhatWasReported(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	f.commit("main", "README.md", "# app")
+	w.put("backup", withToken(f.url, f.token))
+	w.failing("diverged")
+	stale := w.item(gitshelf.AttentionMirrorDiverged).Fix
+
+	// The mirror cannot see the second commit before it is forced.
+	f.answer("", http.StatusBadGateway, "")
+	w.sync()
+	later := f.commit("main", "later.txt", "more")
+	must(w.API.SyncMirror(t.Context(), app, "backup", gitshelf.MirrorSync{Force: true}))
+	f.mend()
+	equal(w, "state", w.sync().State, gitshelf.MirrorDiverged)
+	_, stderr, _ := w.cli("", strings.Fields(ways(stale)[1][0])[1:]...)
+	w.contains(stderr, "nothing was overwritten")
+	equal(w, "the commit that nobody gave up", f.ref(main), later)
+
+	w.follow(w.item(gitshelf.AttentionMirrorDiverged, later[:12]).Fix, 1, "")
+	w.recovered()
+	f.matches()
+
+	f.Git("update-ref", main, later)
+	equal(w, "state once the same commit is back", w.sync().State, gitshelf.MirrorDiverged)
+}
+
+func TestMirror_forceWhenAddedIsForOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	f.commit("main", "README.md", "# app")
+	theirs := f.commit("theirs", "a.txt", "a")
+	request := withToken(f.url, f.token)
+	request.Force = true
+	w.put("backup", request)
+	w.synced()
+	equal(w, "main", f.ref(main), w.ref(main))
+	equal(w, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
+	equal(w, "the event says forced", w.Events(app, gitshelf.EventMirrorAdded)[0].Forced, true)
+
+	f.commit("main", "b.txt", "b")
+	equal(w, "state after a later commit", w.sync().State, gitshelf.MirrorDiverged)
+}
+
+func TestMirror_keepsMovedTagsAndBranchesThatGrew(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f, first := w.newForge(), w.ref(main)
+	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
+	w.mirrorTo(f)
+	f.Git("tag", "v1", first)
+	grown := f.commit("topic", "theirs.txt", "work")
+	w.push("second")
+	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/tags/v1", ":topic")
+	equal(w, "stopped refs", len(w.sync().Stopped), 2)
+	equal(w, "a tag that could fast-forward", f.ref("refs/tags/v1"), first)
+	equal(w, "a deleted branch with their commit", f.ref("refs/heads/topic"), grown)
+
+	for _, item := range w.openItems() {
+		w.follow(item.Fix, 0, "")
+	}
+	w.recovered()
+	f.matches()
+	equal(w, "the branch in the project", w.ref("refs/heads/topic"), grown)
+}
+
+func TestMirror_commitDuringThePushSurvives(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	w.mirrorTo(f)
+	arrived, proceed := f.holdNextPush(false)
+	w.push("ours")
+	<-arrived
+	theirs := f.commit("main", "theirs.txt", "work")
+	proceed()
+	w.failing("diverged")
+	equal(w, "their commit", f.ref(main), theirs)
+	equal(w, "items ever opened", len(w.Events(app, gitshelf.EventAttentionOpened)), 1)
+}
+
+func TestMirror_protectedBranchStopsAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	w.mirrorTo(f)
+	// This refuses the whole push, as Gitea does.
+	f.hook("pre-receive", `! grep -q refs/heads/main || { echo "GH006: Protected branch update failed"; exit 1; }`)
+	tip := w.clone.Save("a.txt", "a")
+	w.clone.Git("push", "--quiet", "origin", "HEAD:main", "HEAD:refs/heads/a", "HEAD:refs/heads/z", "HEAD:refs/tags/v1")
+	equal(w, "stopped refs", len(w.failing("protected").Stopped), 1)
+	equal(w, "the others", f.ref("refs/heads/a")+f.ref("refs/heads/z")+f.ref("refs/tags/v1"), tip+tip+tip)
+	fix := w.item(gitshelf.AttentionMirrorFailed, main, "protected", "GH006").Fix
+	f.hook("pre-receive", "")
+	w.follow(fix, 0, "")
+	w.recovered()
+}
+
+func TestMirror_largeHistoryGoesInSteps(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain, "--max-push-size", "100KiB")
+	for i := range 7 {
+		w.clone.Save(fmt.Sprint(i), noise(40<<10))
+		w.clone.Git("push", "--quiet", "origin", "HEAD:main", fmt.Sprint("HEAD:refs/tags/v", i))
+	}
+	f := w.newForge()
+	f.Git("config", "receive.maxInputSize", "110k")
+	f.Git("config", "receive.denyNonFastForwards", "true")
+	w.mirrorTo(f)
+	f.matches()
+}
+
+func TestMirror_manyStoppedRefsRaiseFewItems(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	theirs := f.commit("theirs", "a.txt", "a")
+	tags := `for i in $(seq 30); do echo "create refs/tags/v$i %s"; done | git update-ref --stdin`
+	f.Shell(fmt.Sprintf(tags, theirs))
+	w.clone.Shell(fmt.Sprintf(tags, "HEAD"), "git push --quiet --tags")
+	w.put("backup", withToken(f.url, f.token))
+	equal(w, "stopped refs", len(w.failing("diverged").Stopped), 30)
+	equal(w, "items", len(w.openItems()), 21)
+	w.clone.Shell("gitshelf mirror sync " + app + " --force")
+	w.recovered()
+}
