@@ -129,8 +129,8 @@ func (s *overSSH) start(line string) (*command, error) {
 	return c, c.Start(line)
 }
 
-// end waits for a command whose output has ended. If it failed by its own
-// choice, the error is what explain makes of its last words.
+// end waits for a command to exit. If it failed by its own choice, the error is
+// what explain makes of its last words.
 func (c *command) end(explain func(said string) *Failure) error {
 	_ = c.in.Close()
 	err := c.Wait()
@@ -159,7 +159,8 @@ func (s *overSSH) startReceivePack(dog *watchdog) (advertisement, error) {
 	if err == nil {
 		s.waiting = c
 	}
-	if !errors.Is(err, io.ErrUnexpectedEOF) {
+	// Gitea prints an empty line before it refuses.
+	if !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, errNotGit) {
 		return offered, err
 	}
 	return offered, cmp.Or(c.end(func(said string) *Failure {
@@ -186,6 +187,9 @@ func (s *overSSH) exchange(ctx context.Context, request io.Reader, _ int64, read
 			_ = c.in.Close()
 		}()
 		err := read(dog.watch(c.out))
+		if err == nil {
+			_ = c.Wait() // the report has said all
+		}
 		_ = c.Close()
 		<-sent
 		return err
