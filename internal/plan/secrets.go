@@ -19,6 +19,7 @@ import (
 const (
 	usernameFile   = "username"
 	passwordFile   = "password"
+	authorityFile  = "ca.crt"
 	identityFile   = "identity"
 	publicFile     = "identity.pub"
 	knownHostsFile = "known_hosts"
@@ -107,12 +108,12 @@ func (s Secrets) basicAuth(name string) (forge.Credential, error) {
 	if err != nil {
 		return forge.Credential{}, err
 	}
-	username, err := s.read(name, usernameFile, "")
-	if err != nil && !errors.Is(err, gitshelf.ErrNotFound) {
-		return forge.Credential{}, err
-	}
-	return forge.Credential{Username: strings.TrimSpace(string(username)), Password: strings.TrimSpace(string(password))}, nil
+	files, err := s.Files(name)
+	return forge.Credential{Username: line(files[usernameFile]), Password: line(password), CA: files[authorityFile]}, err
 }
+
+// line drops the line ending that an editor or echo adds.
+func line(content []byte) string { return strings.TrimRight(string(content), "\r\n") }
 
 func (s Secrets) read(name, file, fix string) ([]byte, error) {
 	if err := checkSecretName(name); err != nil {

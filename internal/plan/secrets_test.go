@@ -119,6 +119,16 @@ func TestSecrets_sshFixesWork(t *testing.T) {
 	if err := errors.Join(secrets.Check(slot)...); err == nil || !strings.Contains(err.Error(), "signing has a passphrase") {
 		t.Errorf("got %v", err)
 	}
+	locked := plan.Credential{SSHKey: "signing"}
+	if _, err := secrets.ForClone(locked, url); !errors.Is(err, gitshelf.ErrRefused) {
+		t.Errorf("a locked key gave %v", err)
+	}
+	if err := os.WriteFile(filepath.Join(secrets.Dir, "signing", "password"), []byte("passphrase\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := secrets.ForClone(locked, url); err != nil || got.Password != "passphrase" {
+		t.Errorf("a locked key with its passphrase gave %q, %v", got.Password, err)
+	}
 }
 
 func TestSecrets_Check_gpgKeys(t *testing.T) {

@@ -25,14 +25,20 @@ func (s Secrets) sshKey(name, url string) (forge.Credential, error) {
 	if err != nil {
 		return forge.Credential{}, err
 	}
-	if _, err := s.signer(name, identity); err != nil {
+	files, err := s.Files(name)
+	if err != nil {
+		return forge.Credential{}, err
+	}
+	// As in Flux, the key's passphrase may be beside it.
+	passphrase := line(files[passwordFile])
+	if _, err := s.signer(name, identity); err != nil && (passphrase == "" || !errors.Is(err, gitshelf.ErrRefused)) {
 		return forge.Credential{}, err
 	}
 	knownHosts, err := s.read(name, knownHostsFile, s.keyscan(name, url))
 	if err != nil {
 		return forge.Credential{}, err
 	}
-	return forge.Credential{Identity: identity, KnownHosts: knownHosts}, nil
+	return forge.Credential{Identity: identity, Password: passphrase, KnownHosts: knownHosts}, nil
 }
 
 // HasSSHKey reports whether the Secret holds a private key, usable or not.
