@@ -28,7 +28,7 @@ func Load(path string) (Config, error) {
 	fields := root.Fields("executor", "project", "secrets", "cache", "git", "workspaces")
 	cache := fields["cache"].Fields("interval", "ttl")
 	config := Config{
-		Executor: fields["executor"].Text(), Project: fields["project"].Text(), SecretsDir: readAbsolutePath(fields["secrets"]),
+		Executor: fields["executor"].Filled().Text(), Project: fields["project"].Text(), SecretsDir: readAbsolutePath(fields["secrets"]),
 		Cache:      CacheSettings{Interval: readDuration(cache["interval"]), TTL: readDuration(cache["ttl"])},
 		Workspaces: map[string]Definition{},
 	}

@@ -46,7 +46,7 @@ func readDefinition(node yamlfile.Node, users []string) (d Definition, err error
 }
 
 func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
-	d.Image, d.User = cmp.Or(fields["image"].Text(), d.Image), cmp.Or(fields["user"].Text(), d.User)
+	d.Image, d.User = cmp.Or(fields["image"].Text(), d.Image), cmp.Or(fields["user"].Filled().Text(), d.User)
 	if command := fields["command"]; command.IsText() {
 		d.Command = []string{"sh", "-c", command.Text()}
 	} else if !command.Empty() {
@@ -79,9 +79,9 @@ func (d *Definition) readSecrets(node yamlfile.Node) {
 
 func (d *Definition) readToken(node yamlfile.Node) {
 	fields := node.Fields("access", "paths", "ttl")
-	d.Token.Access = cmp.Or(gitshelf.Access(fields["access"].Text()), d.Token.Access)
+	d.Token.Access = cmp.Or(gitshelf.Access(fields["access"].Filled().Text()), d.Token.Access)
 	d.Token.TTL = cmp.Or(readDuration(fields["ttl"]), d.Token.TTL)
-	if !fields["paths"].Empty() {
+	if fields["paths"].Filled().Written() {
 		d.Token.Paths = fields["paths"].Texts()
 	}
 }

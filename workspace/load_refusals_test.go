@@ -26,6 +26,7 @@ func inEntry(lines, want string) badConfig {
 var badShapes = []badConfig{
 	{"executor: local\nworkspace: {}", "did you mean workspaces?"},
 	{"executor: dokcer", "did you mean docker?"},
+	{"executor:", "has no value"},
 	{"project: app", "ORG/NAME"},
 	{"- a", "must be a mapping"},
 	{"cache:\n  interval: 300", "with its unit"},
@@ -63,12 +64,13 @@ var badShapes = []badConfig{
 	inDefinition("secrets: {../a: /run/a}", "name of a Secret"),
 	inDefinition("secrets: {a: run/a}", "absolute"),
 	inDefinition("token: {access: admin}", "read or write"),
+	inDefinition("token:\n  paths:", "has no value"),
 	inDefinition("token: {paths: []}", "all or none"),
 }
 
 var badMeanings = []badConfig{
 	{"git:\n  credentials:\n    - match: *", `such as "*"`},
-	{"executor: local\n\tproject: a/b", "indent with spaces"},
+	{"executor: local\n\tproject: a/b", "not tabs"},
 	{"executor: local\nexecutor: docker", "already on line 1"},
 	{"executor: local\n--- {project: a/b}", "second document"},
 	{"workspaces: &a {<<: *a}", "into itself"},

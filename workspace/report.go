@@ -95,6 +95,10 @@ func (w *walk) judge(err error) {
 
 func (w *walk) definition(name string, d Definition) {
 	w.judge(d.checkClosed(name))
+	if d.Image != "" && w.config.Executor == "" {
+		w.warn(d.wrap(name, "image", invalid("no executor is set, so it will run on this machine without its image").
+			Fix("set executor: docker, or executor: local if you mean that")))
+	}
 	for _, slot := range d.Repos {
 		switch slot.Kind() {
 		case SlotBound:

@@ -65,6 +65,7 @@ func TestConfig_check_warns(t *testing.T) {
 	for want, files := range map[string]yamlFiles{
 		"matches no entry":         {"gitshelf.yaml": entries + "workspaces: {w: {inputs: {r: {enum: [https://b.example/a]}}, repos: {a: {url: {input: r}}}}}"},
 		"gitshelf up --make-keys":  {"gitshelf.yaml": entries + "workspaces: {w: {inputs: {r: {}}, repos: {a: {url: {input: r}}}}}"},
+		"without its image":        {"gitshelf.yaml": "workspaces: {w: {image: a}}"},
 		"has an sshKey for":        {"gitshelf.yaml": "workspaces: {w: {repos: {a: 'git@b.example:a'}}}"},
 		"Secret model is absent":   {"gitshelf.yaml": "workspaces: {w: {secrets: {model: true}}}"},
 		"this machine's folder":    {"gitshelf.yaml": "workspaces: {w: {use: p.yaml}}", "p.yaml": "repos: {a: /srv/a}"},

@@ -63,7 +63,13 @@ func (c *terminal) shown() string {
 
 func (c *terminal) await(text string) {
 	c.t.Helper()
-	testbed.Eventually(c.t, "the terminal shows "+text, func() bool { return strings.Contains(c.shown(), text) })
+	testbed.Eventually(c.t, "the terminal shows "+text, func() bool {
+		shown := c.shown()
+		if _, end, ended := strings.Cut(shown, "ended with"); ended && strings.Contains(end, "\n") && !strings.Contains(shown, text) {
+			c.t.Fatalf("it ended before showing %q", text)
+		}
+		return strings.Contains(shown, text)
+	})
 }
 
 func (c *terminal) press(keys string) {

@@ -98,7 +98,7 @@ func (n Node) failSyntax(err error) {
 		line, _ := strconv.Atoi(parts[1])
 		n.line, problem = max(line, 1), parts[2]
 	}
-	fix := `near this line, indent with spaces, and quote each value that starts with a sign, such as "*", or holds ": "`
+	fix := `near this line, use plain spaces, not tabs or non-breaking ones, and quote each value that starts with a sign, such as "*", or holds ": "`
 	if strings.Contains(problem, "UTF-") {
 		fix = "save the file as UTF-8"
 	}

@@ -55,6 +55,15 @@ func (n Node) Written() bool { return n.node != nil }
 // Empty reports whether the node is absent or null.
 func (n Node) Empty() bool { return n.node == nil || n.node.ShortTag() == nullTag }
 
+// Filled refuses a key with no value. It is for a setting whose default is the
+// less safe choice.
+func (n Node) Filled() Node {
+	if n.Written() && (n.Empty() || n.IsText() && n.node.Value == "") {
+		n.Fail(invalid("%s has no value", n.path).Fix("give it one, or leave the key out for the default"))
+	}
+	return n
+}
+
 // IsText reports whether the node is a single value.
 func (n Node) IsText() bool { return !n.Empty() && n.node.Kind == yaml.ScalarNode }
 
