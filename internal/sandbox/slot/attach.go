@@ -1,12 +1,22 @@
-// Package slot attaches a sandbox's repositories.
+// Package slot attaches a sandbox's repositories, and stands between their git
+// and the cache. A slot borrows its objects from the mounted cache, and holds no
+// credential: for news it asks the cache's socket, and then reads the mount.
 package slot
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/internal/filelock"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
@@ -19,13 +29,118 @@ type Attached struct {
 	Review string `json:"review,omitempty"`
 }
 
-// Verb is the helper's command that Serve answers.
-const Verb = "slot"
-
+// Attach clones each slot and adds its worktrees. It can be repeated, after a
+// kill too, and then leaves alone all that was finished.
 func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) ([]Attached, error) {
-	return nil, errors.ErrUnsupported
+	if len(spec.Slots) == 0 {
+		return nil, nil
+	}
+	if first, _, _ := strings.Cut(spec.Branch, "/"); strings.EqualFold(first, sandbox.DefaultFolder) || !filepath.IsLocal(spec.Branch) || spec.Branch[0] == '-' {
+		return nil, invalid(fmt.Sprintf("the branch %q can have no folder beside the clone in %q", spec.Branch, sandbox.DefaultFolder), "choose another with --branch")
+	}
+	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(spec.Scratch, "slots.lock"))
+	if err != nil {
+		return nil, err
+	}
+	defer filelock.Release(lock)
+
+	slots, err := openAll(ctx, spec, lock, cmp.Or(progress, io.Discard))
+	if err != nil {
+		return nil, err
+	}
+	var all []Attached
+	for _, s := range slots {
+		attached, err := s.attach(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("attach slot %q: %w", s.Name, err)
+		}
+		all = append(all, attached)
+	}
+	return all, nil
 }
 
-func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io.Writer) error {
-	return errors.ErrUnsupported
+// slot is one repository, while it is attached.
+type slot struct {
+	sandbox.Slot
+	spec     sandbox.Spec
+	dir      string
+	lock     *os.File
+	progress io.Writer
+	// found is as the cache had it at the start. Commits are used by their ids
+	// from then on, since the cache's refs may move at any time.
+	found cachemount.Found
+}
+
+// openAll looks at every cache before anything is written.
+func openAll(ctx context.Context, spec sandbox.Spec, lock *os.File, progress io.Writer) (slots []*slot, err error) {
+	for _, declared := range spec.Slots {
+		s := &slot{Slot: declared, spec: spec, dir: spec.CloneDir(declared), lock: lock, progress: progress}
+		if !cachemount.Mount(s.Cache).Present() {
+			return nil, &gitshelf.Error{
+				Code: gitshelf.ErrUnavailable, Message: fmt.Sprintf("slot %q: the cache at %s does not hold %s yet", s.Name, s.Cache, s.URL),
+				Fix: "see why with: gitshelf status",
+			}
+		}
+		s.found, err = cachemount.Mount(s.Cache).Resolve(ctx, cachemount.Wanted{Ref: s.Ref, Branch: spec.Branch, Review: spec.ReviewSHA})
+		if err != nil {
+			return nil, fmt.Errorf("attach slot %q: %w", s.Name, err)
+		}
+		if err := s.checkStart(ctx); err != nil {
+			return nil, err
+		}
+		slots = append(slots, s)
+	}
+	if spec.ReviewSHA != "" && !slices.ContainsFunc(slots, func(s *slot) bool { return s.found.Review != "" }) {
+		return nil, invalid(fmt.Sprintf("no slot has the commit %q", spec.ReviewSHA),
+			"give --review-sha a commit of a branch or tag; one of a fork's pull request must first be pushed to a branch")
+	}
+	return slots, nil
+}
+
+// checkStart lets the branch start from nothing only in an empty repository.
+func (s *slot) checkStart(ctx context.Context) error {
+	if s.found.Start != "" || exists(s.dir) && s.hasBranch(ctx) {
+		return nil
+	}
+	branches, err := git.Process{GitDir: s.Cache, Args: []string{"for-each-ref", "--count=8", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads/"}}.Text(ctx)
+	switch fix := "set the slot's ref to a branch, tag or commit, such as one of: " + strings.ReplaceAll(branches, "\n", ", "); {
+	case err != nil || branches == "":
+		return err
+	case s.Ref == "":
+		return invalid(fmt.Sprintf("slot %q: %s has no default branch", s.Name, s.URL), fix)
+	default:
+		return invalid(fmt.Sprintf("slot %q: %s has no branch, tag or commit %q", s.Name, s.URL, s.Ref), fix)
+	}
+}
+
+func (s *slot) attach(ctx context.Context) (Attached, error) {
+	attached := Attached{Name: s.Name, Path: s.spec.BranchDir(s.Slot)}
+	if !exists(s.dir) {
+		fmt.Fprintf(s.progress, "Attaching %s at %s\n", s.Name, attached.Path)
+		if err := s.clone(ctx); err != nil {
+			return attached, err
+		}
+	}
+	if err := s.addWorktree(ctx, attached.Path, s.addBranch); err != nil || s.found.Review == "" {
+		return attached, err
+	}
+	attached.Review = filepath.Join(filepath.Dir(s.dir), "review-"+s.found.Review[:12])
+	if strings.HasPrefix(attached.Path+"/", attached.Review+"/") { // the branch has that name
+		attached.Review += "-detached"
+	}
+	return attached, s.addWorktree(ctx, attached.Review, s.addReview)
+}
+
+// git runs in a folder of the slot, and leaves files that the group can write.
+func (s *slot) git(dir string, args ...string) git.Process {
+	return git.Process{Dir: dir, Args: args, Umask: 0o002, Lock: s.lock}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func invalid(message, fix string) error {
+	return &gitshelf.Error{Code: gitshelf.ErrInvalid, Message: message, Fix: fix}
 }

@@ -1,0 +1,76 @@
+// Package cachemount is what the cache and a sandbox agree on: the layout of a
+// mounted cache folder, and how to ask it for a refresh. The sandbox's helper
+// links it, so it stays clear of package net.
+package cachemount
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/durable"
+)
+
+// Mount is the path of a cache folder, which is a bare repository.
+type Mount string
+
+// Path is that of a file in the folder.
+func (m Mount) Path(names ...string) string {
+	return filepath.Join(append([]string{string(m)}, names...)...)
+}
+
+// Present reports whether the clone is complete. HEAD is its last file.
+func (m Mount) Present() bool {
+	_, err := os.Stat(m.Path("HEAD"))
+	return err == nil
+}
+
+// LFSStorage is not git-lfs's usual folder, from which a borrower would take
+// hard links, and so share a writable file with every other.
+func (m Mount) LFSStorage() string { return m.Path("large") }
+
+// Object is an LFS object.
+type Object struct {
+	OID  string `json:"oid"`
+	Size int64  `json:"size"`
+}
+
+// Valid reports whether o could be an object, and so is safe in a path.
+func (o Object) Valid() bool { return len(o.OID) == 2*sha256.Size && isHex(o.OID) && o.Size >= 0 }
+
+func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }
+
+// ObjectPath is where the bytes of a valid object are, once cached.
+func (m Mount) ObjectPath(o Object) string {
+	return filepath.Join(m.LFSStorage(), "objects", o.OID[:2], o.OID[2:4], o.OID)
+}
+
+// Freshness is how the last fetch went.
+type Freshness struct {
+	// FetchedAt is when one last succeeded.
+	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	// Error marks the cache as stale.
+	Error string `json:"error,omitempty"`
+}
+
+const freshnessFile = "freshness.json"
+
+// Freshness is the zero value when none is recorded.
+func (m Mount) Freshness() (f Freshness) {
+	if text, err := os.ReadFile(m.Path(freshnessFile)); err == nil {
+		_ = json.Unmarshal(text, &f)
+	}
+	return f
+}
+
+// SetFreshness tells the sandboxes how the last fetch went.
+func (m Mount) SetFreshness(f Freshness) error {
+	text, err := json.Marshal(f)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(m.Path(freshnessFile), text, 0o644)
+}

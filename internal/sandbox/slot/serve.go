@@ -1,0 +1,121 @@
+package slot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// Verb is the helper's command that Serve answers.
+const Verb = "slot"
+
+const (
+	remoteCommand = "remote"
+	lfsCommand    = "lfs"
+)
+
+// origin is a slot's upstream, as the slot's config describes it.
+type origin struct {
+	mount              cachemount.Mount
+	sandbox, slot, url string
+}
+
+// Serve is git's remote helper and git-lfs's transfer agent for a slot. They
+// run it with the arguments that Attach put in the slot's config.
+func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io.Writer) error {
+	if len(args) >= 5 {
+		o := origin{mount: cachemount.Mount(args[1]), sandbox: args[2], slot: args[3], url: args[4]}
+		switch {
+		case args[0] == lfsCommand:
+			return o.serveLFS(ctx, stdin, stdout)
+		case args[0] == remoteCommand && len(args) == 7 && args[6] != o.url:
+			return invalid(fmt.Sprintf("%s is fetched through the cache of %s, so its URL cannot change", args[5], o.url),
+				fmt.Sprintf("git remote set-url %s %s", shell.Quote(args[5]), shell.Quote(o.url)))
+		case args[0] == remoteCommand:
+			return o.serveGit(ctx, stdin, stdout, stderr)
+		}
+	}
+	return invalid("this command is for git to run", "in a slot, run: git fetch")
+}
+
+// serveGit speaks gitremote-helpers(7), of which it needs only "connect".
+func (o origin) serveGit(ctx context.Context, stdin, stdout *os.File, stderr io.Writer) error {
+	for {
+		line, err := readLine(stdin)
+		switch {
+		case errors.Is(err, io.EOF) || err == nil && line == "":
+			return nil
+		case err != nil:
+			return err
+		case line == "capabilities":
+			fmt.Fprint(stdout, "connect\n\n")
+		case line == "connect git-upload-pack":
+			o.refresh(ctx, stderr)
+			fmt.Fprintln(stdout)
+			return o.uploadPack(ctx, stdin, stdout, stderr)
+		case line == "connect git-receive-pack":
+			return o.pushRefusal()
+		default:
+			return fmt.Errorf("a slot's origin can only be fetched from, and git asked for %q", line)
+		}
+	}
+}
+
+// readLine reads no further than the line, since what follows is for upload-pack.
+func readLine(r io.Reader) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		if _, err := io.ReadFull(r, next); err != nil || next[0] == '\n' {
+			return string(line), err
+		}
+	}
+}
+
+func (o origin) pushRefusal() error {
+	return invalid("a sandbox holds no credential for "+o.url+", so git push cannot reach it",
+		"commit your work; then, outside the sandbox, run: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
+}
+
+// refresh warns, on one line, if the cache cannot be brought up to date.
+func (o origin) refresh(ctx context.Context, stderr io.Writer) {
+	err := o.mount.Ask(ctx, cachemount.Request{Verb: cachemount.Refresh})
+	if err == nil {
+		return
+	}
+	cause, freshness := oneLine(err.Error()), o.mount.Freshness()
+	if errors.Is(err, cachemount.ErrUnreachable) && freshness.Error != "" {
+		cause += "; its last fetch failed: " + oneLine(freshness.Error)
+	}
+	age := "of unknown age"
+	if !freshness.FetchedAt.IsZero() {
+		age = "fetched " + max(time.Since(freshness.FetchedAt), 0).Round(time.Second).String() + " ago"
+	}
+	fmt.Fprintf(stderr, "warning: serving a stale cache of %s, %s: %s\n", o.url, age, cause)
+}
+
+// oneLine drops the fix, which is for whoever runs the cache.
+func oneLine(message string) string {
+	message, _, _ = strings.Cut(message, "\nfix: ")
+	return strings.ReplaceAll(message, "\n", "; ")
+}
+
+func (o origin) uploadPack(ctx context.Context, stdin, stdout *os.File, stderr io.Writer) error {
+	cache, err := filepath.EvalSymlinks(o.mount.Path())
+	if err != nil {
+		return err
+	}
+	return git.Process{
+		Args:   []string{"upload-pack", "--strict", "--", cache},
+		Config: append(trust(cache), git.Setting{Key: "uploadpack.allowAnySHA1InWant", Value: "true"}),
+		Stdin:  stdin, Stdout: stdout, Stderr: stderr,
+	}.Run(ctx)
+}
