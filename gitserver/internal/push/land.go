@@ -141,19 +141,19 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 		if s.demand != nil && !s.judge.NoCheckout {
 			s.demand.LastLanded = pushed.ID
 		}
-		s.recordLesson(landing, event.Paths)
+		s.recordLesson(landing, event)
 		settle()
 	}}, nil
 }
 
-func (s *decision) recordLesson(landing odb.ID, paths []gitshelf.PathChange) {
-	lessons := slices.DeleteFunc(slices.Clone(paths), func(p gitshelf.PathChange) bool {
+func (s *decision) recordLesson(landing odb.ID, push gitshelf.Event) {
+	lessons := slices.DeleteFunc(slices.Clone(push.Paths), func(p gitshelf.PathChange) bool {
 		return !strings.HasPrefix(p.Path, "memory/") || p.Change == gitshelf.ChangeDeleted
 	})
 	if len(lessons) == 0 || s.purpose.Revert {
 		return
 	}
-	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons, Demand: s.purpose.Demand})
+	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons, Truncated: push.Truncated, Demand: push.Demand})
 	if s.demand != nil {
 		s.demand.LeftLesson = true
 	}

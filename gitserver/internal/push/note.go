@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/draft"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/leak"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -54,7 +55,7 @@ func (s *decision) noteText(blob odb.ID) (string, error) {
 // nil when the same note is open already.
 func (r *Receiver) Note(ctx context.Context, d *draft.Draft, owner, text string) (_ gitshelf.AttentionItem, record func(), _ error) {
 	text = strings.TrimSpace(text)
-	if err := checkNote(text); err != nil {
+	if err := checkNote(d.Project.Project, text); err != nil {
 		return gitshelf.AttentionItem{}, nil, err
 	}
 	open, err := r.Journal.Attention(ctx, d.Project.UID, journal.AttentionQuery{Owner: owner, States: []gitshelf.AttentionState{gitshelf.AttentionOpen}})
@@ -76,12 +77,14 @@ func (r *Receiver) Note(ctx context.Context, d *draft.Draft, owner, text string)
 	return item, func() { d.OpenAttention(journal.AttentionItem{AttentionItem: item, Owner: owner}) }, nil
 }
 
-func checkNote(text string) error {
+func checkNote(project gitshelf.Project, text string) error {
 	switch {
 	case len(text) > maxNoteBytes:
 		return errLongNote
 	case text == "" || !utf8.ValidString(text) || strings.Contains(text, "\x00"):
 		return refusal.New(gitshelf.ErrInvalid, "the note is empty, or is not UTF-8 text").Fix("say in words what a person should look at")
+	case project.Kind != gitshelf.KindShelf || project.SecretScan == gitshelf.SecretScanOff:
+		return nil
 	}
-	return nil
+	return leak.Check("the note", text)
 }

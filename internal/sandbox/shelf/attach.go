@@ -1,0 +1,164 @@
+package shelf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/commitmail"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// cloningFile is in .git until the clone is whole.
+const cloningFile = "gitshelf-cloning"
+
+// Report says what Attach did.
+type Report struct {
+	Dir string `json:"dir"`
+	// Restored is the ref of parked work that was brought back, or "".
+	Restored string `json:"restored,omitempty"`
+	// Parked lists the refs of the demand's work that are still parked.
+	Parked []string `json:"parked,omitempty"`
+}
+
+// Attach clones the shelf and restores Shelf.Restore. It can be repeated, and
+// then keeps the work that is in the checkout.
+func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report, error) {
+	if spec.Shelf == nil {
+		return Report{}, nil
+	}
+	report := Report{Dir: spec.Shelf.Dir}
+	c, err := clone(ctx, spec, cmp.Or(progress, io.Discard))
+	if err != nil {
+		return report, fmt.Errorf("clone %s: %w", spec.Shelf.Project, err)
+	}
+	parked, err := c.listRemote(ctx, wire.ParkedRefsOf(spec.Shelf.Demand)+"*")
+	if err != nil {
+		return report, fmt.Errorf("look for parked work: %w", err)
+	}
+	for _, ref := range parked {
+		if ref.Name == spec.Shelf.Restore {
+			err := c.inTurn(ctx, func() error { return c.unpark(ctx, ref, false) })
+			if err == nil {
+				report.Restored = ref.Name
+				continue
+			}
+			if !errors.Is(err, gitshelf.ErrConflict) {
+				return report, fmt.Errorf("restore %s: %w", ref.Name, err)
+			}
+		}
+		report.Parked = append(report.Parked, ref.Name)
+		c.notice("This demand has parked work. To bring it back: gitshelf-sandbox unpark %s", ref.Name)
+	}
+	return report, nil
+}
+
+func clone(ctx context.Context, spec sandbox.Spec, progress io.Writer) (*checkout, error) {
+	gitDir := filepath.Join(spec.Shelf.Dir, ".git")
+	marker := filepath.Join(gitDir, cloningFile)
+	unfinished := exists(marker) || !exists(filepath.Join(gitDir, "HEAD"))
+	if unfinished {
+		if err := startClone(ctx, spec.Shelf.Dir, marker); err != nil {
+			return nil, err
+		}
+	}
+	c, err := open(ctx, spec.Shelf.Dir, progress)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.inTurn(ctx, func() error { return c.configure(ctx, spec) }); err != nil || !unfinished {
+		return c, err
+	}
+	if err := c.checkOut(ctx); err != nil {
+		return nil, err
+	}
+	return c, os.Remove(marker)
+}
+
+// startClone throws away what an interrupted clone left, its locks included.
+func startClone(ctx context.Context, dir, marker string) error {
+	gitDir := filepath.Dir(marker)
+	if err := cmp.Or(os.RemoveAll(gitDir), os.MkdirAll(gitDir, 0o777), os.WriteFile(marker, nil, 0o600)); err != nil {
+		return err
+	}
+	return git{dir: dir}.run(ctx, "init", "--quiet", "--initial-branch=main")
+}
+
+func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
+	shelf := spec.Shelf
+	server, err := url.Parse(shelf.CloneURL)
+	if err != nil {
+		return err
+	}
+	origin := server.Scheme + "://" + server.Host
+	agent := gitshelf.Person{Name: spec.Name, Email: commitmail.Agent(spec.Name)}
+	author := spec.Person
+	if author.Email == "" {
+		author = agent
+	}
+	helperKey := "credential." + origin + ".helper"
+	settings := [][2]string{
+		{"remote.origin.url", shelf.CloneURL},
+		{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
+		{"pull.rebase", "true"},
+		{"author.name", cmp.Or(author.Name, author.Email)}, {"author.email", author.Email},
+		{"committer.name", agent.Name}, {"committer.email", agent.Email},
+		// The empty value drops inherited helpers, which would save the token.
+		{helperKey, ""},
+	}
+	if shelf.CAFile != "" {
+		settings = append(settings, [2]string{"http." + origin + ".sslCAInfo", shelf.CAFile})
+	}
+	for _, setting := range settings {
+		if err := c.run(ctx, "config", "--replace-all", "--", setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	helper := fmt.Sprintf("!%s credential --url %s --token-file %s", quoted(spec.Helper), quoted(origin), quoted(shelf.TokenFile))
+	if err := c.run(ctx, "config", "--add", helperKey, helper); err != nil {
+		return err
+	}
+	c.setUpLFS(ctx)
+	return nil
+}
+
+// quoted is for /bin/sh, which may not know the $'...' of shell.Quote.
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func (c *checkout) hasLFS(ctx context.Context) bool { return c.run(ctx, "lfs", "version") == nil }
+
+func (c *checkout) setUpLFS(ctx context.Context) {
+	if !c.hasLFS(ctx) {
+		c.notice("git-lfs is not installed, so the shelf's large files are pointers, and none can be added.")
+	} else if err := c.run(ctx, "lfs", "install", "--local"); err != nil {
+		c.notice("git-lfs is not fully set up: %v", err)
+	}
+}
+
+func (c *checkout) checkOut(ctx context.Context) error {
+	if err := c.watchedBy(c.notices).run(ctx, "fetch", "--no-write-fetch-head", "--progress", "origin"); err != nil {
+		if failed, ok := errors.AsType[*failure](err); ok {
+			return refuse(gitshelf.ErrUnavailable, failed.Error(), "check that the sandbox can reach the server and that its token is valid, and try again")
+		}
+		return err
+	}
+	if c.ask(ctx, "for-each-ref", "--count=1", "refs/remotes/origin/") == "" {
+		return nil // a plain project may be empty
+	}
+	if err := c.run(ctx, "remote", "set-head", "origin", "--auto"); err != nil {
+		return err
+	}
+	start, err := c.line(ctx, "symbolic-ref", "refs/remotes/origin/HEAD")
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, "checkout", "--quiet", "--force", "--track", "-B", strings.TrimPrefix(start, "refs/remotes/origin/"), start)
+}

@@ -1,0 +1,104 @@
+package shelf
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gitshelf/gitshelf"
+)
+
+var errOvertaken = errors.New("another thread committed meanwhile")
+
+const commitAllFix = "commit them too, and the server merges them:\n  gitshelf-sandbox sync -m 'Save work in progress'"
+
+// move takes main and its files from one commit to another, and carries
+// uncommitted changes along.
+func (c *checkout) move(ctx context.Context, from, to string) error {
+	if from == to {
+		return nil
+	}
+	if err := c.clearWay(ctx, from, to); err != nil {
+		return err
+	}
+	if c.resolve(ctx, "HEAD") != from {
+		return errOvertaken
+	}
+	if err := os.WriteFile(c.busyFile(), []byte(from+" "+to), 0o600); err != nil {
+		return err
+	}
+	if err := c.switchFiles(ctx, from, to); err != nil {
+		return refuse(gitshelf.ErrConflict, "your commits are on the server, but the files could not be updated: "+err.Error(), "if it names files, "+commitAllFix)
+	}
+	err := c.run(ctx, "update-ref", "-m", "gitshelf-sandbox sync", mainRef, to, from)
+	if err != nil && ctx.Err() == nil && c.resolve(ctx, mainRef) != from {
+		err = errors.Join(errOvertaken, c.undoSwitch(ctx, from, to))
+	}
+	return err
+}
+
+func (c *checkout) switchFiles(ctx context.Context, from, to string) error {
+	if err := c.run(ctx, "update-index", "-q", "--refresh"); err != nil && !exitedWith(err, 1) {
+		return err
+	}
+	return c.run(ctx, "read-tree", "-m", "-u", from, to)
+}
+
+// undoSwitch puts the files back, unless the thread's commit took them in.
+func (c *checkout) undoSwitch(ctx context.Context, from, to string) error {
+	moved, err := c.changed(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	differing, err := c.changed(ctx, "HEAD", to)
+	if err != nil || len(intersect(moved, differing)) == 0 {
+		return err
+	}
+	return c.switchFiles(ctx, to, from)
+}
+
+// clearWay refuses a move that would overwrite someone's uncommitted work. That
+// is neither a manifest nor a file that already is as it is to become.
+func (c *checkout) clearWay(ctx context.Context, from, to string) error {
+	uncommitted, err := c.uncommitted(ctx)
+	if err != nil || len(uncommitted) == 0 {
+		return err
+	}
+	moving, err := c.changed(ctx, from, to)
+	met := intersect(uncommitted, moving)
+	if err != nil || len(met) == 0 {
+		return err
+	}
+	manifests := slices.DeleteFunc(slices.Clone(met), func(name string) bool { return !isManifest(name) })
+	met = slices.DeleteFunc(met, isManifest)
+	if blocked, err := c.differing(ctx, met, to); err != nil {
+		return err
+	} else if len(blocked) > 0 {
+		return refuse(gitshelf.ErrConflict, "your commits are on the server, but pulling would overwrite uncommitted changes to "+listPaths(blocked), commitAllFix)
+	}
+	if err := c.given(joinRecords(met)).run(ctx, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+		return err
+	}
+	for _, name := range manifests {
+		c.notice("The server generates %q, so the edit to it was overwritten.", name)
+		if err := os.RemoveAll(filepath.Join(c.dir, name)); err != nil {
+			return err
+		}
+	}
+	return c.onPaths(ctx, manifests, "reset", "--quiet")
+}
+
+// differing keeps the paths whose files on disk are not as tree has them.
+func (c *checkout) differing(ctx context.Context, paths []string, tree string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	working, err := c.workingTree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := c.changed(ctx, working, tree)
+	return intersect(paths, changed), err
+}

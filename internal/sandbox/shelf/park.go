@@ -1,0 +1,172 @@
+package shelf
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// Park sends all that was never pushed to the server, and returns the ref that
+// holds it, or "" if there is nothing. The checkout stays as it is, and a
+// repeat replaces what it parked before.
+func Park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
+	if spec.Shelf == nil {
+		return "", nil
+	}
+	if gitDir := filepath.Join(spec.Shelf.Dir, ".git"); !exists(gitDir) || exists(filepath.Join(gitDir, cloningFile)) {
+		return "", nil
+	}
+	c, err := open(ctx, spec.Shelf.Dir, io.Discard)
+	if err == nil {
+		err = c.inTurn(ctx, func() (err error) {
+			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
+			return err
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		return "", refuse(gitshelf.ErrRefused, fmt.Sprintf("the unpushed work in %s cannot be parked: %s", spec.Shelf.Dir, reasonOf(err)),
+			"mend that, or copy the work elsewhere and remove it there, and try again; --force gives the work up")
+	}
+	return ref, err
+}
+
+func (c *checkout) park(ctx context.Context, prefix, name string) (string, error) {
+	held, whole := c.heldWork()
+	if held.Name != "" && !whole {
+		// It is half restored, and the server still has it all.
+		if own, err := c.hasWorkBeyond(ctx, held, "--branches"); err != nil || !own {
+			return held.Name, err
+		}
+		held = gitshelf.Ref{}
+	}
+	if err := c.checkWorktrees(ctx); err != nil {
+		return "", err
+	}
+	if unpushed, err := c.hasUnpushed(ctx); err != nil || !unpushed {
+		if err == nil && held.Name != "" {
+			_ = c.release(ctx, held) // if it stays, it only repeats what was pushed since
+		}
+		return "", err
+	}
+	commit, err := c.capture(ctx)
+	if err != nil {
+		return "", err
+	}
+	parked, err := c.listRemote(ctx, prefix+"*")
+	if err != nil {
+		return "", err
+	}
+	if at := slices.IndexFunc(parked, func(ref gitshelf.Ref) bool { return ref.ID == commit }); at >= 0 {
+		return parked[at].Name, c.hold(parked[at], true)
+	}
+	if !slices.Contains(parked, held) {
+		held = gitshelf.Ref{Name: freeName(prefix+name, parked)}
+	}
+	if c.hasLFS(ctx) {
+		if err := c.run(ctx, "lfs", "push", c.remote, commit); err != nil {
+			return "", err
+		}
+	}
+	if _, err := c.push(ctx, commit+":"+held.Name, "--no-verify", "--force-with-lease="+held.Name+":"+held.ID); err != nil {
+		return "", err
+	}
+	return held.Name, c.hold(gitshelf.Ref{Name: held.Name, ID: commit}, true)
+}
+
+// freeName spares the work that an earlier sandbox of the same name parked.
+func freeName(wanted string, taken []gitshelf.Ref) string {
+	name := wanted
+	for n := 2; slices.ContainsFunc(taken, func(ref gitshelf.Ref) bool { return ref.Name == name }); n++ {
+		name = fmt.Sprintf("%s-%d", wanted, n)
+	}
+	return name
+}
+
+// hasUnpushed answers without the server, unless there are tags or notes.
+func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
+	uncommitted, err := c.uncommitted(ctx)
+	if err != nil || len(uncommitted) > 0 || c.operation() != "" {
+		return true, err
+	}
+	commits, err := c.line(ctx, "rev-list", "--max-count=1", "--exclude=refs/notes/*", "--all", "--not", "--remotes="+c.remote)
+	if err != nil || commits != "" {
+		return true, err
+	}
+	local, err := c.lines(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/", "refs/notes/")
+	if err != nil || len(local) == 0 {
+		return false, err
+	}
+	remote, err := c.listRemote(ctx, "refs/tags/*", "refs/notes/*")
+	if err != nil {
+		// A tag on a pushed commit is too little to hold a sandbox for.
+		return slices.ContainsFunc(local, func(line string) bool { return strings.Contains(line, " refs/notes/") }), nil
+	}
+	return slices.ContainsFunc(local, func(line string) bool {
+		id, name, _ := strings.Cut(line, " ")
+		return !slices.Contains(remote, gitshelf.Ref{Name: name, ID: id})
+	}), nil
+}
+
+// checkWorktrees refuses the work that only another worktree of the clone has.
+func (c *checkout) checkWorktrees(ctx context.Context) error {
+	records, err := c.records(ctx, "worktree", "list", "--porcelain", "-z")
+	for _, record := range records {
+		dir, ok := strings.CutPrefix(record, "worktree ")
+		if !ok || dir == c.dir || !exists(dir) {
+			continue
+		}
+		other := git{dir: dir}
+		uncommitted, err := other.uncommitted(ctx)
+		if err != nil {
+			return err
+		}
+		if len(uncommitted) > 0 || other.ask(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--remotes") != "" {
+			return fmt.Errorf("its worktree %q has work that is on no branch", dir)
+		}
+	}
+	return err
+}
+
+func (c *checkout) listRemote(ctx context.Context, patterns ...string) (refs []gitshelf.Ref, err error) {
+	lines, err := c.lines(ctx, append([]string{"ls-remote", "--refs", "--", c.remote}, patterns...)...)
+	for _, line := range lines {
+		id, name, _ := strings.Cut(line, "\t")
+		// A pattern also matches the end of a branch's name.
+		if !strings.HasPrefix(name, "refs/heads/") {
+			refs = append(refs, gitshelf.Ref{Name: name, ID: id})
+		}
+	}
+	return refs, err
+}
+
+// heldFile names the parked work that this checkout also has, or is being given.
+func (c *checkout) heldFile() string { return filepath.Join(c.gitDir, "gitshelf-parked") }
+
+func (c *checkout) hold(ref gitshelf.Ref, whole bool) error {
+	return durable.WriteFile(c.heldFile(), fmt.Appendln(nil, ref.Name, ref.ID, whole), 0o600)
+}
+
+func (c *checkout) heldWork() (ref gitshelf.Ref, whole bool) {
+	text, _ := os.ReadFile(c.heldFile()) // usually there is none
+	if _, err := fmt.Sscan(string(text), &ref.Name, &ref.ID, &whole); err != nil {
+		return gitshelf.Ref{}, false
+	}
+	return ref, whole
+}
+
+// release removes parked work from the server, unless it has changed there.
+func (c *checkout) release(ctx context.Context, ref gitshelf.Ref) error {
+	if _, err := c.push(ctx, ":"+ref.Name, "--no-verify", "--force-with-lease="+ref.Name+":"+ref.ID); err != nil {
+		return err
+	}
+	return os.RemoveAll(c.heldFile())
+}

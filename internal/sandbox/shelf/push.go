@@ -1,0 +1,72 @@
+package shelf
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	rejection = regexp.MustCompile(`(?m)^!\t.*\t\[(?:remote )?rejected\] \((.*)\)$`)
+	keptAs    = regexp.MustCompile(`^conflict: .* kept at refs/gitshelf/kept/([0-9a-f-]+)$`)
+)
+
+// refused is a push that did not go through.
+type refused struct {
+	// reason is the server's, or "" when it gave none for the ref.
+	reason string
+	// said is all that git printed, with the server's fix.
+	said string
+}
+
+func (r *refused) Error() string {
+	if r.said == "" {
+		return "the push failed: " + r.reason
+	}
+	return "the push failed:\n" + r.said
+}
+
+// conflictItem returns the attention item of a push that err refused as a conflict, or "".
+func conflictItem(err error) string {
+	if r, ok := errors.AsType[*refused](err); ok {
+		if match := keptAs.FindStringSubmatch(r.reason); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+// push returns what the server said.
+func (c *checkout) push(ctx context.Context, refspec string, flags ...string) (said string, err error) {
+	var stderr strings.Builder
+	status, err := c.watchedBy(&stderr).once(ctx, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags"}, flags, []string{"--", c.remote, refspec}))
+	if failed, ok := errors.AsType[*failure](err); ok {
+		r := &refused{said: failed.said}
+		if match := rejection.FindStringSubmatch(status); match != nil {
+			r.reason = match[1]
+		}
+		return "", r
+	}
+	var remote strings.Builder
+	for line := range strings.Lines(stderr.String()) {
+		if words, ok := strings.CutPrefix(line, "remote: gitshelf: "); ok {
+			remote.WriteString(strings.TrimSpace(words) + "\n")
+		}
+	}
+	return remote.String(), err
+}
+
+// reasonOf is a failed push's cause without the server's fix, which is written
+// for commits that the user made.
+func reasonOf(err error) string {
+	r, ok := errors.AsType[*refused](err)
+	switch {
+	case !ok:
+		return err.Error()
+	case r.reason != "":
+		return r.reason
+	}
+	return r.said
+}

@@ -1,0 +1,211 @@
+package shelf
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// fetchedWork keeps parked work here while it is being restored.
+const fetchedWork = "refs/gitshelf/restoring"
+
+var fullID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// restorer gives a checkout a state that was captured.
+type restorer struct {
+	*checkout
+	state
+	ref gitshelf.Ref
+}
+
+// restore goes on with an attempt that was cut short when resumed is set.
+func (c *checkout) restore(ctx context.Context, ref gitshelf.Ref, resumed bool) error {
+	r := restorer{checkout: c, ref: ref}
+	// The branches too, by which git knows what is pushed.
+	if err := c.run(ctx, "fetch", "--quiet", "--no-write-fetch-head", "--", c.remote,
+		"+"+ref.ID+":"+fetchedWork, "+refs/heads/*:refs/remotes/"+c.remote+"/*"); err != nil {
+		return err
+	}
+	defer func() { _ = c.run(context.WithoutCancel(ctx), "update-ref", "-d", fetchedWork) }()
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if err := r.checkRoom(ctx, resumed); err != nil {
+		return err
+	}
+	if err := c.hold(ref, false); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{r.restoreFiles, r.restoreRefs, r.restoreStashes, r.restoreIndex, r.restoreOperation} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return c.hold(ref, true)
+}
+
+func (r *restorer) load(ctx context.Context) error {
+	parents, err := r.lines(ctx, "rev-parse", r.ref.ID+"^@")
+	if err != nil {
+		return err
+	}
+	var text string
+	if len(parents) > 0 {
+		text = r.ask(ctx, "cat-file", "blob", parents[len(parents)-1]+":"+stateFile)
+	}
+	if json.Unmarshal([]byte(text), &r.state) != nil || !r.sound() {
+		return refuse(gitshelf.ErrRefused, r.ref.Name+" was not parked by this version of gitshelf-sandbox",
+			"take its files as a branch:\n  "+r.command("fetch "+shell.Quote(r.remote)+" "+shell.Quote(r.ref.Name+":refs/heads/parked")))
+	}
+	return nil
+}
+
+// sound holds what another machine wrote to what a capture can give, since it
+// becomes arguments and files in .git.
+func (s state) sound() bool {
+	ids := slices.DeleteFunc(slices.Clone(s.Stages[:]), func(id string) bool { return id == "" })
+	for _, ref := range s.Refs {
+		if ids = append(ids, ref.ID); !strings.HasPrefix(ref.Name, "refs/") {
+			return false
+		}
+	}
+	for _, saved := range s.Stashes {
+		ids = append(ids, saved.ID)
+	}
+	for _, file := range s.Operation {
+		root, _, _ := strings.Cut(file.Path, "/")
+		if ids = append(ids, file.Blob); !slices.Contains(operationFiles, root) || filepath.Clean(file.Path) != file.Path {
+			return false
+		}
+	}
+	return s.Version == stateVersion && s.Stages[0] != "" && (fullID.MatchString(s.Head) || strings.HasPrefix(s.Head, "refs/heads/")) &&
+		!slices.ContainsFunc(ids, func(id string) bool { return !fullID.MatchString(id) })
+}
+
+// checkRoom refuses to overwrite work that the checkout has of its own.
+func (r *restorer) checkRoom(ctx context.Context, resumed bool) error {
+	var replaced []string
+	for _, ref := range r.Refs {
+		replaced = append(replaced, ref.Name)
+	}
+	own, err := r.hasWorkBeyond(ctx, r.ref, replaced...)
+	if err == nil && !own && !resumed {
+		var uncommitted []string
+		uncommitted, err = r.uncommitted(ctx)
+		own = len(uncommitted) > 0 || r.operation() != ""
+	}
+	if err != nil || !own {
+		return err
+	}
+	return refuse(gitshelf.ErrConflict, "the checkout has unpushed work of its own, which the parked work would overwrite",
+		"save that first:\n  gitshelf-sandbox sync -m 'Save work in progress'\n  gitshelf-sandbox unpark "+shell.Quote(r.ref.Name))
+}
+
+// hasWorkBeyond reports whether the files, HEAD or the given refs hold something
+// that is neither pushed nor in the parked work.
+func (c *checkout) hasWorkBeyond(ctx context.Context, parked gitshelf.Ref, refs ...string) (bool, error) {
+	uncommitted, err := c.uncommitted(ctx)
+	if err != nil {
+		return false, err
+	}
+	// git removes a file before it writes it.
+	onDisk := slices.DeleteFunc(uncommitted, func(name string) bool { return !exists(filepath.Join(c.dir, name)) })
+	if own, err := c.differing(ctx, onDisk, parked.ID); err != nil || len(own) > 0 {
+		return true, err
+	}
+	commits, err := c.line(ctx, slices.Concat([]string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD"}, refs,
+		[]string{"--not", "--remotes=" + c.remote, parked.ID, "--"})...)
+	return commits != "", err
+}
+
+func (r *restorer) restoreFiles(ctx context.Context) error {
+	return r.run(ctx, "read-tree", "--reset", "-u", r.ref.ID)
+}
+
+func (r *restorer) restoreRefs(ctx context.Context) error {
+	for _, ref := range r.Refs {
+		if ref.Tag != nil {
+			if err := r.given(string(ref.Tag)).run(ctx, "hash-object", "-w", "-t", "tag", "--stdin"); err != nil {
+				return err
+			}
+		}
+		if err := r.run(ctx, "update-ref", "-m", "gitshelf-sandbox unpark", ref.Name, ref.ID); err != nil {
+			return err
+		}
+		if branch, ok := strings.CutPrefix(ref.Name, "refs/heads/"); ok && ref.Upstream != "" {
+			_ = r.run(ctx, "branch", "--quiet", "--set-upstream-to="+ref.Upstream, "--", branch) // the upstream may be gone
+		}
+	}
+	if fullID.MatchString(r.Head) {
+		return r.run(ctx, "update-ref", "--no-deref", "HEAD", r.Head)
+	}
+	return r.run(ctx, "symbolic-ref", "HEAD", r.Head)
+}
+
+func (r *restorer) restoreStashes(ctx context.Context) error {
+	present, err := r.stashes(ctx)
+	for _, saved := range r.Stashes {
+		if err == nil && !slices.Contains(present, saved) {
+			err = r.run(ctx, "stash", "store", "--message="+saved.Message, saved.ID)
+		}
+	}
+	return err
+}
+
+func (r *restorer) restoreIndex(ctx context.Context) error {
+	if err := r.run(ctx, "read-tree", "--reset", r.Stages[0]); err != nil {
+		return err
+	}
+	var records, announced []string
+	for stage, commit := range r.Stages {
+		if stage == 0 || commit == "" {
+			continue
+		}
+		entries, err := r.records(ctx, "ls-tree", "-r", "-z", commit)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			// "MODE TYPE ID\tPATH"
+			header, name, _ := strings.Cut(entry, "\t")
+			fields := strings.Fields(header)
+			records = append(records, fmt.Sprintf("%s %s %d\t%s", fields[0], fields[2], stage, name))
+		}
+	}
+	for _, name := range r.IntentToAdd {
+		announced, records = append(announced, string(name)), append(records, "0 "+strings.Repeat("0", len(r.ref.ID))+"\t"+string(name))
+	}
+	if err := r.given(joinRecords(records)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	if err := r.onPaths(ctx, announced, "add", "--intent-to-add", "--force"); err != nil {
+		return err
+	}
+	if err := r.run(ctx, "update-index", "-q", "--unmerged", "--refresh"); !exitedWith(err, 1) {
+		return err
+	}
+	return nil
+}
+
+func (r *restorer) restoreOperation(ctx context.Context) error {
+	for _, file := range r.Operation {
+		content, err := r.output(ctx, "cat-file", "blob", file.Blob)
+		if err != nil {
+			return err
+		}
+		name := filepath.Join(r.gitDir, file.Path)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(content), 0o666)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

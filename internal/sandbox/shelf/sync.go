@@ -1,0 +1,144 @@
+package shelf
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// SyncUsage is the command line of Sync.
+const SyncUsage = "sync [-m MESSAGE [PATH...]]"
+
+const syncHelp = `Push the shelf's commits, and pull everyone else's.
+
+  -m MESSAGE  first commit the uncommitted files: all of them, or the PATHs
+
+Without -m, uncommitted files are named and left as they are. Changes that
+conflict are left to a person, and arrive with a later sync once resolved.`
+
+// maxRounds bounds how often a sync starts over because a thread committed.
+const maxRounds = 10
+
+// parse reads a command's arguments, and prints its help if that is asked for.
+func parse(flags *flag.FlagSet, args []string, usage, help string, stdout io.Writer) (helped bool, err error) {
+	flags.SetOutput(io.Discard)
+	if err = flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintf(stdout, "Usage:\n  gitshelf-sandbox %s\n\n%s\n", usage, help)
+		return true, nil
+	}
+	if err != nil {
+		return false, misused(err.Error(), usage)
+	}
+	return false, nil
+}
+
+func misused(problem, usage string) error {
+	return refuse(gitshelf.ErrInvalid, problem, "run it as: gitshelf-sandbox "+usage)
+}
+
+// Sync is the command that pushes and pulls.
+func Sync(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := flag.NewFlagSet("sync", flag.ContinueOnError)
+	message := flags.String("m", "", "")
+	if helped, err := parse(flags, args, SyncUsage, syncHelp, stdout); helped || err != nil {
+		return err
+	}
+	commits := len(args) > 0
+	if commits && strings.TrimSpace(*message) == "" {
+		return misused("a commit needs a message, before any path", SyncUsage)
+	}
+	c, err := find(ctx, stderr)
+	if err != nil {
+		return err
+	}
+	return c.inTurn(ctx, func() error {
+		if err := c.checkSyncable(ctx); err != nil {
+			return err
+		}
+		if commits {
+			if err := c.commit(ctx, *message, flags.Args()); err != nil {
+				return err
+			}
+		}
+		return c.sync(ctx, stdout)
+	})
+}
+
+func (c *checkout) checkSyncable(ctx context.Context) error {
+	if !c.isShelf(ctx) {
+		return refuse(gitshelf.ErrRefused, "the project is a plain one, where the server does not merge", "use git pull and git push")
+	}
+	if operation := c.operation(); operation != "" {
+		return refuse(gitshelf.ErrConflict, "a git "+operation+" is stopped halfway in this checkout",
+			"finish it and sync again; or give it up, and let sync leave the conflict to a person:\n  "+
+				c.command(operation+" --abort")+"\n  gitshelf-sandbox sync")
+	}
+	if unmerged := c.ask(ctx, "ls-files", "--unmerged"); unmerged != "" {
+		return refuse(gitshelf.ErrConflict, "the checkout has files with unsettled conflicts, which git status lists",
+			"edit out their markers, then:\n  "+c.command("add --update")+"\n  gitshelf-sandbox sync -m 'Settle a conflict'")
+	}
+	if c.ask(ctx, "symbolic-ref", "--quiet", "HEAD") != mainRef {
+		return refuse(gitshelf.ErrConflict, "the checkout is not on main, which is what sync works on",
+			"bring these commits to main:\n  "+c.command("switch main")+"\n  "+
+				c.command("merge --no-edit "+shell.Quote(c.resolve(ctx, "HEAD")))+"\n  gitshelf-sandbox sync")
+	}
+	return nil
+}
+
+func (c *checkout) sync(ctx context.Context, stdout io.Writer) error {
+	err := errOvertaken
+	for round := 0; errors.Is(err, errOvertaken) && round < maxRounds; round++ {
+		err = c.exchange(ctx, stdout)
+	}
+	if errors.Is(err, errOvertaken) {
+		return refuse(gitshelf.ErrUnavailable, "other threads keep committing to the checkout", "run gitshelf-sandbox sync again")
+	}
+	if err != nil {
+		return err
+	}
+	uncommitted, err := c.uncommitted(ctx)
+	if len(uncommitted) > 0 {
+		c.notice("Not committed, so not pushed: %s\nTo save them: gitshelf-sandbox sync -m MESSAGE [PATH...]", listPaths(uncommitted))
+	}
+	fmt.Fprintf(stdout, "main is up to date at %.12s.\n", c.resolve(ctx, mainRef))
+	return err
+}
+
+// exchange pushes first. The server merges, so the pull is always a fast-forward.
+func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
+	head, err := c.line(ctx, "rev-parse", "--verify", mainRef)
+	if err != nil {
+		return err
+	}
+	var pushErr error
+	if !c.contains(ctx, c.remoteMain(), head) {
+		var said string
+		if said, pushErr = c.push(ctx, head+":"+mainRef); pushErr == nil {
+			fmt.Fprint(c.notices, said)
+			fmt.Fprintf(stdout, "Pushed %.12s.\n", head)
+		}
+	}
+	tip, err := c.fetchMain(ctx)
+	switch {
+	case err != nil && pushErr != nil:
+		return pushErr
+	case err != nil:
+		return err
+	case c.contains(ctx, tip, head):
+	case pushErr == nil:
+		return errOvertaken // the remote branch here was wrong, and is right now
+	case conflictItem(pushErr) == "":
+		return pushErr
+	default:
+		if tip, err = c.setAside(ctx, head, tip, stdout); err != nil {
+			return err
+		}
+	}
+	return c.move(ctx, head, tip)
+}

@@ -1,0 +1,259 @@
+package attention
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestSync_pushesPullsAndNamesWhatIsUncommitted(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	s.land(files{other: "other\n"})
+	a.Save(x, "x\n")
+	a.Write(y, "y\n")
+	a.Write("memory/[z].md", "z\n")
+	contains(t, a.sync(), `Not committed, so not pushed: "memory/[z].md", "memory/y.md"`)
+	equal(t, "the pulled file", a.Read(other), "other\n")
+	s.mainHas(files{x: "x\n", y: absent})
+
+	a.fails("names no file", helper, "sync", "-m", "Mine", "memory/typo.md")
+	a.fails("needs a message", helper, "sync", y)
+	a.Shell("git add "+y, "git rm -q "+x, "cd memory", "gitshelf-sandbox sync -m Mine '[z].md' x.md")
+	s.mainHas(files{"memory/[z].md": "z\n", x: absent, y: absent})
+	equal(t, "another thread's file", a.status(), "A  "+y)
+
+	a.sync("-m", "The rest")
+	pushes := len(s.pushes())
+	a.sync("-m", "Nothing")
+	a.inSync()
+	s.mainHas(files{y: "y\n"})
+	equal(t, "the number of pushes after an idle sync", len(s.pushes()), pushes)
+}
+
+func TestSync_worksInAnyClone(t *testing.T) {
+	s := start(t)
+	s.land(files{other: "other\n"})
+	reader := terminal{s.Clone(s.name, s.Mint(s.name, gitshelf.TokenRequest{Demand: "r", Access: gitshelf.AccessRead}).Token), t}
+	for n, flag := range []string{"--depth=1", "--filter=blob:none", "--origin=shelf"} {
+		a := s.agent(fmt.Sprint("a", n), flag)
+		s.land(files{x: flag})
+		a.Write(x, "mine\n")
+		a.Write(y, flag)
+		contains(t, a.sync("-m", "Mine"), "attention item")
+		equal(t, "the checkout's changes", a.status(), "")
+		s.mainHas(files{x: flag, y: flag})
+	}
+	reader.sync()
+	reader.inSync()
+	reader.Write(z, "z\n")
+	reader.fails("may only read", helper, "sync", "-m", "Mine")
+
+	outside := s.person()
+	outside.fails("no clone of a shelf", helper, "sync")
+	outside.Git("init", "--quiet")
+	outside.fails("no clone of a shelf", helper, "sync")
+	contains(t, outside.run(helper, "sync", "--help"), "-m MESSAGE")
+}
+
+func TestSync_setsAConflictAsideAndBringsTheResult(t *testing.T) {
+	server := start(t).Server
+	for name, c := range shapes {
+		t.Run(name, func(t *testing.T) {
+			s := on(t, server)
+			s.land(c.base)
+			a := s.agent("a")
+			s.land(c.main)
+			for path, content := range with(c.kept, files{other: "first\n"}) {
+				if a.Write(path, content); content == absent {
+					a.Git("rm", "--quiet", "--force", path)
+				}
+			}
+			mine := a.Commit("Mine")
+			contains(t, a.sync(), "Your other changes have landed")
+			a.inSync()
+			item := s.onlyItem()
+			equal(t, "the state", item.State, gitshelf.AttentionOpen)
+			s.mainHas(with(c.main, files{other: "first\n"}))
+
+			a.Write(other, "second\n")
+			a.sync("-m", "Carry on")
+			s.resolve(item.ID, keepKept)
+			s.mainHas(with(c.ifKept, files{other: "second\n"}))
+			a.sync()
+			a.inSync()
+			a.Git("merge-base", "--is-ancestor", mine, "HEAD")
+		})
+	}
+}
+
+func TestSync_workThatWasSetAsideOutlivesLaterPushes(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	var mine []string
+	for n := range 2 {
+		s.land(files{x: fmt.Sprintln("main", n)})
+		mine = append(mine, a.Save(x, fmt.Sprintln("mine", n)))
+		a.sync()
+	}
+	a.Write(x, "a later edit\n")
+	a.sync("-m", "Later")
+	items := s.items()
+	equal(t, "the number of items", len(items), 2)
+	for n, item := range items {
+		equal(t, "the item", fmt.Sprint(item.State, item.Commit), fmt.Sprint(gitshelf.AttentionOpen, mine[n]))
+	}
+}
+
+func TestSync_twoMergeBases(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	pulled := s.land(files{x: "1\n"})
+	a.Save(y, "y\n")
+	a.Git("push")
+	a.Git("fetch")
+	a.Git("merge", "--no-edit", pulled)
+	s.land(files{x: "3\n"})
+	a.Write(x, "2\n")
+	a.Write(other, "other\n")
+	contains(t, a.sync("-m", "Mine"), "Your other changes have landed")
+	s.resolve(s.onlyItem().ID, keepKept)
+	s.mainHas(files{x: "2\n", y: "y\n", other: "other\n"})
+}
+
+func TestSync_neverOverwritesUncommittedWork(t *testing.T) {
+	s := start(t)
+	s.land(files{x: document("0") + "end\n"})
+	a := s.agent("a")
+	s.land(files{x: document("1") + "end\n"})
+	a.Write(x, document("0")+"my end\n")
+	a.Save(y, "y\n")
+	a.Git("reset", "--quiet", "HEAD~")
+	a.Shell("git add "+y, "git commit -qm Mine")
+	fix := commands(a.fails(`uncommitted changes to "memory/x.md"`, helper, "sync"))
+	s.mainHas(files{y: "y\n"})
+	a.Shell(fix...)
+	equal(t, "the file", a.Read(x), document("1")+"my end\n")
+
+	s.land(files{y: "main\n"})
+	a.Save(y, "committed\n")
+	a.Write(y, "not committed\n")
+	a.Shell(commands(a.fails("kept on the server", helper, "sync"))...)
+	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "not committed\n")
+	a.inSync()
+}
+
+func TestSync_manifestsNeverConflict(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	for n, args := range [][]string{nil, {"-m", "Edit the manifest"}} {
+		s.land(files{fmt.Sprint("memory/", n, ".md"): "# Title\n"})
+		a.Write("MANIFEST.md", "My own list\n")
+		contains(t, a.sync(args...), "overwritten")
+		a.inSync()
+	}
+	equal(t, "the number of items", len(s.items()), 0)
+}
+
+func TestSync_refusalsNameAFixThatWorks(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	a.Write("stray.md", "stray\n")
+	a.Shell(testbed.FixCommands(a.fails("fit nowhere", helper, "sync", "-m", "Mine"))...)
+
+	a.Git("switch", "--quiet", "--create", "topic")
+	a.Save(y, "y\n")
+	a.Shell(commands(a.fails("not on main", helper, "sync"))...)
+	s.mainHas(files{"memory/stray.md": "stray\n", y: "y\n"})
+
+	s.land(files{x: "1\n"})
+	a.Save(x, "2\n")
+	a.Refused("CONFLICT", "pull")
+	a.Shell(commands(a.fails("rebase is stopped halfway", helper, "sync", "-m", "Mine"))...)
+	a.inSync()
+
+	a.Write(y, "stashed\n")
+	a.Git("stash")
+	a.Save(y, "committed\n")
+	a.Refused("CONFLICT", "stash", "pop")
+	fix := commands(a.fails("unsettled conflicts", helper, "sync", "-m", "Mine"))
+	a.Write(y, "both\n")
+	a.Shell(fix...)
+	s.mainHas(files{y: "both\n"})
+}
+
+func TestSync_threadsTakeTurns(t *testing.T) {
+	s := start(t)
+	a, want := s.agent("a"), files{}
+	var threads sync.WaitGroup
+	for n := range 6 {
+		path := fmt.Sprint("memory/thread-", n, ".md")
+		want[path] = path
+		a.Write(path, path)
+		threads.Go(func() {
+			if output, err := a.try(helper, "sync", "-m", "Mine", path); err != nil {
+				t.Errorf("%v: %s", err, output)
+			}
+		})
+	}
+	threads.Wait()
+	a.inSync()
+	s.mainHas(want)
+	equal(t, "the number of pushes", len(s.pushes()), len(want))
+}
+
+// script writes a program into .git, and returns its path.
+func (u terminal) script(name, body string) string {
+	u.Write(".git/"+name, "#!/bin/sh\n"+body+"\n")
+	path := filepath.Join(u.Dir, ".git", name)
+	if err := os.Chmod(path, 0o700); err != nil {
+		u.t.Fatal(err)
+	}
+	return path
+}
+
+func TestSync_takesInACommitThatIsMadeMeanwhile(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	a.script("hooks/pre-push", `rm "$0"; echo late >`+y+`; git add `+y+`; git commit -qm Late`)
+	a.Save(x, "x\n")
+	a.sync()
+	a.inSync()
+	s.mainHas(files{x: "x\n", y: "late\n"})
+}
+
+func TestSync_killedHalfwayThroughTheFilesBlocksNothing(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	s.land(files{x: "1\n", z: "z\n"})
+	a.Save(x, "2\n")
+	// git writes x, and then stops at z with the index locked.
+	a.Write(".git/info/attributes", z+" filter=stall\n")
+	a.Git("config", "filter.stall.smudge", a.script("stall", "touch .git/stalled; exec sleep 600"))
+	doomed := a.Command(helper, "sync")
+	doomed.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := doomed.Start(); err != nil {
+		t.Fatal(err)
+	}
+	kill := sync.OnceFunc(func() { _, _ = syscall.Kill(-doomed.Process.Pid, syscall.SIGKILL), doomed.Wait() })
+	defer kill()
+	testbed.Eventually(t, "the sync stalls", func() bool { _, err := os.Stat(filepath.Join(a.Dir, ".git/stalled")); return err == nil })
+	kill()
+	a.Git("config", "--unset", "filter.stall.smudge")
+	a.Refused("index.lock", "add", "--all")
+
+	a.Write(other, "other\n")
+	if output := a.sync("-m", "Carry on"); strings.Contains(output, "attention item") {
+		t.Errorf("the conflict was set aside again:\n%s", output)
+	}
+	a.inSync()
+	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
+	s.mainHas(files{x: "1\n", z: "z\n", other: "other\n"})
+}
