@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,7 +16,13 @@ import (
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	// Attach and Park run in this process, and must read none of the machine's settings.
+	if err := errors.Join(os.Setenv("GIT_CONFIG_NOSYSTEM", "1"), os.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(os.DevNull, "none")), os.Unsetenv("GIT_SSL_CAINFO")); err != nil {
+		panic(err)
+	}
+	testbed.Main(m)
+}
 
 const absent = "(no such file)"
 

@@ -102,12 +102,13 @@ func (s *Service) compose(ctx context.Context, w write, prepare composer) (_ []g
 		if err := s.takeSnapshot(ctx, a); err != nil {
 			return err
 		}
+		snapshot := a.snapshot
 		results, err := s.decideComposed(ctx, a, w.call, prepare, uploads)
 		if refused = nil; len(results) > 0 && results[0].Refusal != nil {
 			refused = results[0].Refusal
 			a.ID = "" // a kept conflict must not use up the caller's key
 		}
-		return diagnose(a.snapshot, err)
+		return diagnose(snapshot, err)
 	}
 	events, err := s.commit(ctx, w)
 	return events, cmp.Or(err, refused)
@@ -145,7 +146,8 @@ func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
 	if a.snapshot, err = s.copies.Acquire(ctx, a.Project); err != nil {
 		return err
 	}
-	a.onEnd(func(bool) { a.snapshot.Release() })
+	snapshot := a.snapshot
+	a.onEnd(func(bool) { snapshot.Release() })
 	if a.snapshot.Seq() != a.Project.RepoSeq {
 		return journal.ErrMoved
 	}
@@ -155,6 +157,9 @@ func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
 func decidePush(ctx context.Context, a *attempt, p *push.Push, purpose push.Purpose, uploads *uploads) (results []push.Result, err error) {
 	if results, a.staged, err = p.Decide(ctx, a.snapshot, a.Draft, purpose); err != nil {
 		return nil, err
+	}
+	if len(a.Refs) == 0 {
+		a.snapshot = nil // events alone, such as a note's, make no entry for the copy to follow
 	}
 	for _, pack := range a.staged {
 		recorded, err := uploads.record(ctx, pack)

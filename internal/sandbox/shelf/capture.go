@@ -115,7 +115,7 @@ func (p *capturer) saveRefs(ctx context.Context) error {
 	for _, line := range lines {
 		fields := strings.Split(line, " ")
 		ref := savedRef{Name: fields[0], ID: fields[1], Upstream: fields[3]}
-		if ref.Name == "refs/stash" || ref.Name == fetchedWork || strings.HasPrefix(ref.Name, "refs/remotes/") {
+		if ref.Name == "refs/stash" || ref.Name == transitRef || strings.HasPrefix(ref.Name, "refs/remotes/") {
 			continue
 		}
 		commit := ref.ID

@@ -15,6 +15,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
+// transitRef holds parked work here while it is on its way to or from the server.
+const transitRef = "refs/gitshelf/transit"
+
 // Park sends all that was never pushed to the server, and returns the ref that
 // holds it, or "" if there is nothing. The checkout stays as it is, and a
 // repeat replaces what it parked before.
@@ -71,15 +74,30 @@ func (c *checkout) park(ctx context.Context, prefix, name string) (string, error
 	if !slices.Contains(parked, held) {
 		held = gitshelf.Ref{Name: freeName(prefix+name, parked)}
 	}
-	if c.hasLFS(ctx) {
-		if err := c.run(ctx, "lfs", "push", c.remote, commit); err != nil {
-			return "", err
-		}
+	if err := c.uploadLFS(ctx, commit); err != nil {
+		return "", err
 	}
 	if _, err := c.push(ctx, commit+":"+held.Name, "--no-verify", "--force-with-lease="+held.Name+":"+held.ID); err != nil {
 		return "", err
 	}
 	return held.Name, c.hold(gitshelf.Ref{Name: held.Name, ID: commit}, true)
+}
+
+// uploadLFS does the work of git-lfs's hook, since no hook may stop a parking.
+func (c *checkout) uploadLFS(ctx context.Context, commit string) error {
+	if !c.hasLFS(ctx) {
+		return nil
+	}
+	// git-lfs fails in a repository that has no ref.
+	defer c.dropTransit(ctx)
+	if err := c.run(ctx, "update-ref", transitRef, commit); err != nil {
+		return err
+	}
+	return c.run(ctx, "lfs", "push", c.remote, commit)
+}
+
+func (c *checkout) dropTransit(ctx context.Context) {
+	_ = c.run(context.WithoutCancel(ctx), "update-ref", "-d", transitRef) // if it stays, it is passed over
 }
 
 // freeName spares the work that an earlier sandbox of the same name parked.
@@ -97,7 +115,7 @@ func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
 	if err != nil || len(uncommitted) > 0 || c.operation() != "" {
 		return true, err
 	}
-	commits, err := c.line(ctx, "rev-list", "--max-count=1", "--exclude=refs/notes/*", "--all", "--not", "--remotes="+c.remote)
+	commits, err := c.line(ctx, "rev-list", "--max-count=1", "--exclude=refs/notes/*", "--exclude="+transitRef, "--all", "--not", "--remotes="+c.remote)
 	if err != nil || commits != "" {
 		return true, err
 	}

@@ -15,9 +15,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
-// fetchedWork keeps parked work here while it is being restored.
-const fetchedWork = "refs/gitshelf/restoring"
-
 var fullID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // restorer gives a checkout a state that was captured.
@@ -32,10 +29,10 @@ func (c *checkout) restore(ctx context.Context, ref gitshelf.Ref, resumed bool) 
 	r := restorer{checkout: c, ref: ref}
 	// The branches too, by which git knows what is pushed.
 	if err := c.run(ctx, "fetch", "--quiet", "--no-write-fetch-head", "--", c.remote,
-		"+"+ref.ID+":"+fetchedWork, "+refs/heads/*:refs/remotes/"+c.remote+"/*"); err != nil {
+		"+"+ref.ID+":"+transitRef, "+refs/heads/*:refs/remotes/"+c.remote+"/*"); err != nil {
 		return err
 	}
-	defer func() { _ = c.run(context.WithoutCancel(ctx), "update-ref", "-d", fetchedWork) }()
+	defer c.dropTransit(ctx)
 	if err := r.load(ctx); err != nil {
 		return err
 	}
