@@ -51,6 +51,24 @@ func (c *Cache) Attach(ctx context.Context, repo Repo, u Use) (Mount, error) {
 	return Mount{Key: h.key, Dir: h.mount().Path(), Stale: fetched.Last.Error, FetchedAt: fetched.FetchedAt}, nil
 }
 
+// Refresh fetches a repository now, as after a push to it. It does nothing to one
+// that is not cloned, and does not put off eviction.
+func (c *Cache) Refresh(ctx context.Context, repo Repo) error {
+	h, err := c.hold(ctx, repo)
+	if err != nil {
+		return err
+	}
+	defer h.release()
+	if !h.mount().Present() {
+		return nil
+	}
+	fetched, err := h.fetch(ctx, ask{})
+	if err == nil && fetched.Last.Error != "" {
+		return h.unavailable("fetch", fetched.Last.Error)
+	}
+	return err
+}
+
 // admit lets a failed fetch pass only for the entry that filled the cache.
 func (h *held) admit(r record) error {
 	switch {

@@ -53,6 +53,7 @@ func (f folder) evict(policy Policy) (status Status, gone bool, err error) {
 	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || policy.Bound != nil && policy.Bound(status) {
 		return status, false, nil
 	}
+	status.Size = size(status.Dir)
 	if policy.DryRun {
 		return status, true, nil
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-// Status describes one repository, or fails with gitshelf.ErrNotFound.
+// Status describes one repository, or fails with gitshelf.ErrNotFound. It leaves
+// Size out, and so is cheap enough to poll.
 func (c *Cache) Status(key string) (Status, error) {
 	f := folder{c, key}
 	if _, err := os.Stat(f.mount().Path()); err != nil || !keyShape.MatchString(key) {
@@ -30,6 +31,7 @@ func (c *Cache) List() (all []Status, err error) {
 		if err != nil {
 			return nil, err
 		}
+		status.Size = size(status.Dir)
 		all = append(all, status)
 	}
 	return all, nil
@@ -41,7 +43,7 @@ func (f folder) status() (Status, error) {
 		return Status{}, err
 	}
 	status := Status{
-		Key: f.key, Dir: f.mount().Path(), Present: f.mount().Present(), Size: size(f.mount().Path()),
+		Key: f.key, Dir: f.mount().Path(), Present: f.mount().Present(),
 		Namespace: r.Namespace, Identity: r.Identity, URL: r.URL, Entry: r.Entry, Generation: r.Generation,
 		ProbedAt: r.ProbedAt, FetchedAt: r.FetchedAt, AttachedAt: r.AttachedAt,
 		ProbeError: r.ProbeError, FetchError: r.FetchError,

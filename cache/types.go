@@ -79,7 +79,7 @@ type Status struct {
 	ProbedAt, FetchedAt, AttachedAt time.Time
 	// ProbeError and FetchError are those of the last try. A good fetch clears both.
 	ProbeError, FetchError string
-	// Size is in bytes.
+	// Size is in bytes. Only List and Evict measure it.
 	Size int64
 	// Users hold it.
 	Users []string

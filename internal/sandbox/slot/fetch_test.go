@@ -84,6 +84,7 @@ func TestFetch_changedURLIsRefused(t *testing.T) {
 	mend.Dir, mend.Env = work.dir, work.env
 	must(t, mend.Run())
 	work.git("fetch")
+	work.git("-c", "url.ssh://mirror.invalid/.insteadOf="+b.forge.URL+"/", "fetch")
 }
 
 func TestLFS_worktreesHoldTheBytes(t *testing.T) {

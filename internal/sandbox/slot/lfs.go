@@ -8,9 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
@@ -61,12 +59,11 @@ func (o origin) serveLFS(ctx context.Context, stdin io.Reader, stdout io.Writer)
 
 // lfsTempDir is on the file system of the slot's objects, since git-lfs renames the file.
 func lfsTempDir(ctx context.Context) (string, error) {
-	// This one needs the caller's own folder and variables, to find the same repository.
-	gitDir, err := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--git-common-dir").Output()
+	gitDir, err := callersGit(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return "", fmt.Errorf("find the repository: %w", err)
 	}
-	dir := filepath.Join(strings.TrimSuffix(string(gitDir), "\n"), "lfs", "tmp")
+	dir := filepath.Join(gitDir, "lfs", "tmp")
 	return dir, os.MkdirAll(dir, 0o775)
 }
 

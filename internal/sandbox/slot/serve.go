@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io
 		switch {
 		case args[0] == lfsCommand:
 			return o.serveLFS(ctx, stdin, stdout)
-		case args[0] == remoteCommand && len(args) == 7 && args[6] != o.url:
+		case args[0] == remoteCommand && len(args) == 7 && args[6] != o.url && o.isRepointed(ctx, args[5]):
 			return invalid(fmt.Sprintf("%s is fetched through the cache of %s, so its URL cannot change", args[5], o.url),
 				fmt.Sprintf("git remote set-url %s %s", shell.Quote(args[5]), shell.Quote(o.url)))
 		case args[0] == remoteCommand:
@@ -45,6 +46,18 @@ func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io
 		}
 	}
 	return invalid("this command is for git to run", "in a slot, run: git fetch")
+}
+
+// isRepointed tells a changed URL from one that an insteadOf rule has rewritten.
+func (o origin) isRepointed(ctx context.Context, remote string) bool {
+	url, _ := callersGit(ctx, "config", "--get", "remote."+remote+".url")
+	return url != o.url
+}
+
+// callersGit keeps the caller's folder and variables, so that it finds the same repository.
+func callersGit(ctx context.Context, args ...string) (string, error) {
+	output, err := exec.CommandContext(ctx, "git", args...).Output()
+	return strings.TrimSuffix(string(output), "\n"), err
 }
 
 // serveGit speaks gitremote-helpers(7), of which it needs only "connect".

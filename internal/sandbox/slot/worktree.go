@@ -22,7 +22,7 @@ func (s *slot) gitPath(names ...string) string {
 // addWorktree calls add, unless the worktree is there.
 func (s *slot) addWorktree(ctx context.Context, dir string, add func(context.Context, string) error) error {
 	if pending, _ := os.ReadFile(s.gitPath(pendingFile)); string(pending) == dir {
-		if err := s.clearKilled(dir); err != nil {
+		if err := s.clearUnfinished(dir); err != nil {
 			return err
 		}
 	}
@@ -39,12 +39,13 @@ func (s *slot) addWorktree(ctx context.Context, dir string, add func(context.Con
 		return err
 	}
 	if err := add(ctx, dir); err != nil {
-		return err
+		// Somebody may work in this folder before the next attach.
+		return errors.Join(err, s.clearUnfinished(dir), os.Remove(s.gitPath(pendingFile)))
 	}
 	return os.Remove(s.gitPath(pendingFile))
 }
 
-func (s *slot) clearKilled(dir string) (err error) {
+func (s *slot) clearUnfinished(dir string) (err error) {
 	for _, path := range []string{dir, s.gitPath("config.lock"), s.gitPath("packed-refs.lock"), s.gitPath("refs", "heads", s.spec.Branch+".lock")} {
 		err = errors.Join(err, os.RemoveAll(path))
 	}
@@ -76,7 +77,8 @@ func (s *slot) hasBranch(ctx context.Context) bool {
 // addBranch keeps a branch that the clone has, with whatever was committed to it.
 func (s *slot) addBranch(ctx context.Context, dir string) error {
 	if s.hasBranch(ctx) {
-		return s.git(s.dir, "worktree", "add", "--quiet", "--", dir, s.spec.Branch).Run(ctx)
+		// The agent may have checked it out elsewhere, which must not fail a resume.
+		return s.git(s.dir, "worktree", "add", "--quiet", "--force", "--", dir, s.spec.Branch).Run(ctx)
 	}
 	if err := s.track(ctx); err != nil {
 		return err
