@@ -191,6 +191,8 @@ func (u *URL) setPath(written string) flaw {
 		return "its path holds an escape that servers read differently"
 	case strings.Count(path, "/") != strings.Count(written, "/"):
 		return "its path holds an encoded slash"
+	case strings.Contains(path, "@["): // wherever it stands
+		return "git would read a host in its path"
 	case strings.HasPrefix(path, "-"):
 		return "its path starts with a dash"
 	}

@@ -71,6 +71,7 @@ func TestParse_refuses(t *testing.T) {
 		"-oProxyCommand=x:a", "ssh://-oProxyCommand=x/a", "ssh://-l@git.example/a", "git@git.example:-a", "git@-x:a",
 		"ext::true", "fd::3", "https::https://git.example/a", "ftp://git.example/a", "git+ssh://git.example/a",
 		"ssh://other.example%2f@git.example/a", "https://git.example/a?b", "https://git.example/a#b", "https://git.example/a\nb",
+		"ssh://git@git.example/a@[other.example]/b", "ssh://git.example/a%40%5Bother.example%5D/b",
 		"https://git.example/a%0ab", "https://git.example:0/a", "https://git.example:70000/a", "https://git.example:a/b", "https://\u212aey.example/a",
 	} {
 		if u, err := repourl.Parse(raw); !errors.Is(err, gitshelf.ErrInvalid) {
