@@ -3,15 +3,24 @@ package client
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const firstMirrorPoll, slowestMirrorPoll = 20 * time.Millisecond, time.Second
 
-func mirrorRoute(project, name string) route { return projectRoute(project).at("mirrors").at(name) }
+// mirrorRoute keeps a misplaced URL, which may hold a token, out of servers' logs.
+func mirrorRoute(project, name string) route {
+	if strings.ContainsAny(name, ":/@") {
+		return route{err: refusal.New(gitshelf.ErrInvalid, "a URL stands where the mirror's name should").
+			Fix("give a short name first, such as github, and then the URL")}
+	}
+	return projectRoute(project).at("mirrors").at(name)
+}
 
 // PutMirror adds a mirror or changes it. A remote that is down, or refuses the
 // credential, is no error: the mirror is stored, and its status says so.

@@ -141,3 +141,15 @@ func TestCLI_addListSyncRemove(t *testing.T) {
 		equal(w, string(kind), len(w.Events(app, kind)), count)
 	}
 }
+
+func TestPutMirror_limit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain, "--retry-delay", "1h")
+	f := w.newForge()
+	for i := range 20 {
+		w.put(fmt.Sprint(i), gitshelf.MirrorRequest{URL: f.url})
+	}
+	_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: f.url})
+	w.refused(err, gitshelf.ErrRefused, "20 mirrors")
+	w.contains(w.put("0", gitshelf.MirrorRequest{URL: f.url}).LastError, "the mirror has none")
+}

@@ -221,3 +221,21 @@ func TestMirror_manyStoppedRefsRaiseFewItems(t *testing.T) {
 	w.clone.Shell("gitshelf mirror sync " + app + " --force")
 	w.recovered()
 }
+
+func TestMirror_dismissedItemStaysAwayUntilItChanges(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
+	w.mirrorTo(f)
+	f.commit("main", "a.txt", "a")
+	w.sync()
+	must(w.API.ResolveAttention(t.Context(), app, w.item(gitshelf.AttentionMirrorDiverged).ID, gitshelf.Resolution{Dismiss: true}))
+	w.Restart()
+	f.commit("topic", "a.txt", "a")
+	w.sync()
+	w.item(gitshelf.AttentionMirrorDiverged, "refs/heads/topic")
+	f.commit("main", "b.txt", "b")
+	w.sync()
+	equal(w, "items after another commit on main", len(w.openItems()), 2)
+}

@@ -62,6 +62,7 @@ func TestMirror_markerSecretShowsUpNowhere(t *testing.T) {
 	run(marker, "add", app, "backup", f.url, "--remote-token-file", "-")
 	run(marker, "add", app, "backup", f.url, "--remote-token-file", "-")
 	run("", "add", app, "backup", f.url, "--remote-token-file", marker)
+	run("", "add", app, "https://x:"+marker+"@"+host+"/app.git", "swapped")
 	run("", "add", app, "backup", "ftp://x:"+marker+"@"+host+"/app.git")
 
 	// The remote says it back in a hook, in a redirect, and in a refusal.

@@ -19,7 +19,8 @@ import (
 // freshFor is how long an idle connection is trusted not to have been dropped.
 const freshFor = 5 * time.Second
 
-var saysNotFound = regexp.MustCompile(`(?i)not found|cannot find|not be found|not exist|not appear to be|there is no project`)
+// saysNotFound matches how the forges, git itself and gitshelf word it.
+var saysNotFound = regexp.MustCompile(`(?i)not found|cannot find|not be found|not exist|not appear to be|push to create|there is no project`)
 
 type overSSH struct {
 	Dialer
