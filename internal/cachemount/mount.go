@@ -28,9 +28,9 @@ func (m Mount) Present() bool {
 	return err == nil
 }
 
-// LFSStorage is not git-lfs's usual folder, from which a borrower would take
+// lfsStorage is not git-lfs's usual folder, from which a borrower would take
 // hard links, and so share a writable file with every other.
-func (m Mount) LFSStorage() string { return m.Path("large") }
+const lfsStorage = "large"
 
 // Object is an LFS object.
 type Object struct {
@@ -43,10 +43,13 @@ func (o Object) Valid() bool { return len(o.OID) == 2*sha256.Size && isHex(o.OID
 
 func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }
 
-// ObjectPath is where the bytes of a valid object are, once cached.
-func (m Mount) ObjectPath(o Object) string {
-	return filepath.Join(m.LFSStorage(), "objects", o.OID[:2], o.OID[2:4], o.OID)
+// PathIn is where git-lfs keeps a valid object in a storage folder.
+func (o Object) PathIn(storage string) string {
+	return filepath.Join(storage, "objects", o.OID[:2], o.OID[2:4], o.OID)
 }
+
+// ObjectPath is where the bytes of a valid object are, once cached.
+func (m Mount) ObjectPath(o Object) string { return o.PathIn(m.Path(lfsStorage)) }
 
 // Freshness is how the last fetch went.
 type Freshness struct {

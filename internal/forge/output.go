@@ -20,8 +20,8 @@ var (
 	// A proxy's URL may hold a password, and an LFS link a signature.
 	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]*@`)
 	urlQuery    = regexp.MustCompile(`(https?://[^\s?'"]*\?)[^\s'"]+`)
-	// progressLine matches what git and git-lfs print when all is well.
-	progressLine = regexp.MustCompile(`^(remote: )?([A-Za-z ]+: +\d+(% \(|, done|$)|Total \d+ \(delta|Cloning into |Delta compression )`)
+	// chatter is progress, and git-lfs's pointer to a log that is not kept.
+	chatter = regexp.MustCompile(`^(remote: )?([A-Za-z ]+: +\d+(% \(|, done|$)|Total \d+ \(delta|Cloning into |Delta compression |Errors logged to |Use .git lfs logs last)`)
 )
 
 // redactor passes on whole lines, so that no secret is split between writes.
@@ -73,7 +73,7 @@ type transcript struct {
 func (t *transcript) Write(p []byte) (int, error) {
 	for line := range strings.FieldsFuncSeq(string(p), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		line = strings.TrimSpace(strings.Map(printable, line[:min(len(line), maxTranscript)]))
-		if line == "" || progressLine.MatchString(line) {
+		if line == "" || chatter.MatchString(line) {
 			continue
 		}
 		t.lines, t.size = append(t.lines, line), t.size+len(line)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/forge"
@@ -28,12 +29,13 @@ func (r Repo) Fetch(ctx context.Context, remote forge.Remote) error {
 	defer func() { _ = os.Remove(r.Path("FETCH_HEAD")) }()
 
 	// Pruning comes first, which lets a branch "a" give way to "a/b".
-	args := []string{"fetch", "--prune", "--no-tags", forge.Name, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
-	fetch := r.remote(append(args, "HEAD")...)
+	args := []string{"fetch", "--prune", "--no-tags", forge.Name}
+	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	fetch := r.remote(slices.Concat(args, []string{"HEAD"}, refspecs)...)
 	fetch.Progress = nil
 	err = remote.Run(ctx, fetch)
 	if failed, ok := errors.AsType[*forge.Error](err); ok && strings.Contains(failed.Message, "couldn't find remote ref HEAD") {
-		fetch.Args = args
+		fetch.Args = slices.Concat(args, refspecs)
 		return remote.Run(ctx, fetch)
 	}
 	if err != nil {
@@ -73,7 +75,7 @@ func removeAll(paths ...string) (err error) {
 // commit. ls-remote gives the name, but makes a forge list every pull request,
 // so it is asked only when the commit is not the tip of exactly one branch.
 func (r Repo) followHead(ctx context.Context, remote forge.Remote) error {
-	// The first line of FETCH_HEAD is of the one ref that was asked for by name.
+	// FETCH_HEAD stands for the first ref that was asked for.
 	branch, err := r.git("for-each-ref", "--points-at=FETCH_HEAD", "--format=%(refname)", "refs/heads/").Text(ctx)
 	if err == nil && len(strings.Fields(branch)) != 1 {
 		branch, err = r.askHead(ctx, remote)

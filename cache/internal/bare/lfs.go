@@ -29,15 +29,14 @@ func (r Repo) FetchObjects(ctx context.Context, remote forge.Remote, objects []c
 	if err := r.stagePointers(ctx, objects); err != nil {
 		return err
 	}
-	staged := cachemount.Mount(r.Staging)
 	failure := remote.Run(ctx, forge.Command{
 		GitDir: r.Staging, Args: []string{"lfs", "fetch", forge.Name, "refs/heads/needed"},
-		Config: []git.Setting{{Key: "lfs.storage", Value: staged.LFSStorage()}},
-		Lock:   r.Lock, Progress: r.Progress,
+		Lock: r.Lock, Progress: r.Progress,
 	})
 	for _, object := range objects {
-		if _, err := os.Stat(staged.ObjectPath(object)); err == nil {
-			if err := r.publish(staged.ObjectPath(object), object); err != nil {
+		staged := object.PathIn(filepath.Join(r.Staging, "lfs"))
+		if _, err := os.Stat(staged); err == nil {
+			if err := r.publish(staged, object); err != nil {
 				return err
 			}
 		}
