@@ -2,11 +2,14 @@ package attention
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func TestShow_printsBothSidesAndCommandsThatWork(t *testing.T) {
@@ -65,6 +68,23 @@ func TestResolve_goesByWhatShowLastPrinted(t *testing.T) {
 	contains(t, person.Shell(commands(person.fails("main has changed", "gitshelf", resolve...))...), "--- main\n3\n")
 	person.run("gitshelf", resolve...)
 	s.mainHas(files{x: "2\n", y: absent})
+}
+
+func TestShow_itemThatTheServerRaised(t *testing.T) {
+	s := start(t, "--outage-grace", "5ms", "--allow-egress", "127.0.0.1/32")
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
+	must(s.API.AddWebhook(t.Context(), s.name, gitshelf.WebhookRequest{Name: "index", URL: receiver.URL}))(t)
+	s.land(files{x: "x\n"})
+	testbed.Eventually(t, "an item opens", func() bool { return len(s.items()) > 0 })
+
+	item, person := s.onlyItem(), s.person()
+	shown := person.run("gitshelf", "attention", "show", s.name, item.ID)
+	contains(t, shown, "answered 404")
+	contains(t, shown, "fix: "+item.Fix)
+	suggested := commands(shown)
+	person.Shell(suggested[len(suggested)-1])
+	equal(t, "dismissed", s.onlyItem().Dismissed, true)
 }
 
 func TestNote_goesOverGitAndIsDismissed(t *testing.T) {

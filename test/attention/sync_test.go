@@ -112,6 +112,29 @@ func TestSync_workThatWasSetAsideOutlivesLaterPushes(t *testing.T) {
 	}
 }
 
+func TestSync_resolvesWhatAMergeAttributeCan(t *testing.T) {
+	s := start(t)
+	s.land(files{"memory/.gitattributes": "x.md merge=union\n", x: "0\n"})
+	a := s.agent("a")
+	s.land(files{x: "0\n1\n"})
+	a.Save(x, "0\n2\n")
+	a.sync()
+	a.inSync()
+	s.mainHas(files{x: "0\n1\n2\n"})
+	equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
+}
+
+func TestSync_keepsAllWhenTheRestIsRefused(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	s.land(files{x: "1\n"})
+	a.Write("stray.md", "stray\n")
+	mine := a.Save(x, "2\n")
+	contains(t, a.sync(), "fit nowhere")
+	a.inSync()
+	equal(t, "the kept commit", s.onlyItem().Commit, mine)
+}
+
 func TestSync_twoMergeBases(t *testing.T) {
 	s := start(t)
 	a := s.agent("a")

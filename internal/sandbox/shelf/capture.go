@@ -12,54 +12,7 @@ import (
 	"strings"
 )
 
-// Parked work is one commit, whose tree is the files as they were on disk and
-// whose first parent is HEAD, so that git shows it as the uncommitted changes.
-// Its last parent holds stateFile, and has as parents all that the state names.
-const (
-	stateFile    = "gitshelf-state.json"
-	stateVersion = 1
-)
-
-// operationFiles are what git keeps in .git about a command that stopped halfway.
-var operationFiles = []string{
-	"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
-	"rebase-merge", "rebase-apply", "sequencer",
-}
-
 var objectID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
-
-// state is what a checkout has besides its files.
-type state struct {
-	Version int `json:"version"`
-	// Head is a branch's ref, or a commit when it is detached.
-	Head string     `json:"head"`
-	Refs []savedRef `json:"refs"`
-	// Stashes are oldest first.
-	Stashes []stash `json:"stashes"`
-	// Stages has a commit for each stage of the index that has files.
-	Stages      [4]string `json:"stages"`
-	IntentToAdd [][]byte  `json:"intentToAdd"`
-	// Operation has the blob of each of the operationFiles, by its path.
-	Operation []savedFile `json:"operation"`
-}
-
-type savedRef struct {
-	Name     string `json:"name"`
-	ID       string `json:"id"`
-	Upstream string `json:"upstream,omitempty"`
-	// Tag is the text of an annotated tag, which no commit can reach.
-	Tag []byte `json:"tag,omitempty"`
-}
-
-type stash struct {
-	ID      string `json:"id"`
-	Message string `json:"message"`
-}
-
-type savedFile struct {
-	Path string `json:"path"`
-	Blob string `json:"blob"`
-}
 
 // capturer gathers a checkout's state. The same state gives the same commit.
 type capturer struct {
@@ -115,7 +68,7 @@ func (p *capturer) saveRefs(ctx context.Context) error {
 	for _, line := range lines {
 		fields := strings.Split(line, " ")
 		ref := savedRef{Name: fields[0], ID: fields[1], Upstream: fields[3]}
-		if ref.Name == "refs/stash" || ref.Name == transitRef || strings.HasPrefix(ref.Name, "refs/remotes/") {
+		if !isWork(ref.Name) {
 			continue
 		}
 		commit := ref.ID

@@ -10,7 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 )
 
-var errOvertaken = errors.New("another thread committed meanwhile")
+var errOvertaken = errors.New("someone committed meanwhile")
 
 const commitAllFix = "commit them too, and the server merges them:\n  gitshelf-sandbox sync -m 'Save work in progress'"
 

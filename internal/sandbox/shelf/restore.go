@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
-
-var fullID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // restorer gives a checkout a state that was captured.
 type restorer struct {
@@ -64,28 +61,6 @@ func (r *restorer) load(ctx context.Context) error {
 			"take its files as a branch:\n  "+r.command("fetch "+shell.Quote(r.remote)+" "+shell.Quote(r.ref.Name+":refs/heads/parked")))
 	}
 	return nil
-}
-
-// sound holds what another machine wrote to what a capture can give, since it
-// becomes arguments and files in .git.
-func (s state) sound() bool {
-	ids := slices.DeleteFunc(slices.Clone(s.Stages[:]), func(id string) bool { return id == "" })
-	for _, ref := range s.Refs {
-		if ids = append(ids, ref.ID); !strings.HasPrefix(ref.Name, "refs/") {
-			return false
-		}
-	}
-	for _, saved := range s.Stashes {
-		ids = append(ids, saved.ID)
-	}
-	for _, file := range s.Operation {
-		root, _, _ := strings.Cut(file.Path, "/")
-		if ids = append(ids, file.Blob); !slices.Contains(operationFiles, root) || filepath.Clean(file.Path) != file.Path {
-			return false
-		}
-	}
-	return s.Version == stateVersion && s.Stages[0] != "" && (fullID.MatchString(s.Head) || strings.HasPrefix(s.Head, "refs/heads/")) &&
-		!slices.ContainsFunc(ids, func(id string) bool { return !fullID.MatchString(id) })
 }
 
 // checkRoom refuses to overwrite work that the checkout has of its own.

@@ -97,7 +97,7 @@ func (c *checkout) sync(ctx context.Context, stdout io.Writer) error {
 		err = c.exchange(ctx, stdout)
 	}
 	if errors.Is(err, errOvertaken) {
-		return refuse(gitshelf.ErrUnavailable, "other threads keep committing to the checkout", "run gitshelf-sandbox sync again")
+		return refuse(gitshelf.ErrUnavailable, "others keep committing, here or on the server", "run gitshelf-sandbox sync again")
 	}
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 	case conflictItem(pushErr) == "":
 		return pushErr
 	default:
-		if tip, err = c.setAside(ctx, head, tip, stdout); err != nil {
+		if tip, err = c.settle(ctx, head, tip, stdout); err != nil {
 			return err
 		}
 	}
