@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,9 @@ func TestPark_bringsWorkBackAsItWas(t *testing.T) {
 			goOn: "git cherry-pick --skip; grep more memory/z.md"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if !slices.Contains([]string{"files", "refs", "rebase"}, name) {
+				testbed.Slow(t)
+			}
 			s := on(t, server)
 			s.land(files{x: "0\n", y: "0\n"})
 			first := s.attached("a")

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func (s shelf) revert(demand string, dryRun bool) gitshelf.Revert {
@@ -63,6 +64,7 @@ func TestRevert_coversWorkThatAPersonResolved(t *testing.T) {
 }
 
 func TestRevert_readsEveryPageOfTheJournal(t *testing.T) {
+	testbed.Slow(t)
 	s := start(t, "--token-rate", "10000")
 	a := s.token("a")
 	for n := range 102 {

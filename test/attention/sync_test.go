@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -67,6 +68,9 @@ func TestSync_setsAConflictAsideAndBringsTheResult(t *testing.T) {
 	server := start(t).Server
 	for name, c := range shapes {
 		t.Run(name, func(t *testing.T) {
+			if !slices.Contains([]string{"both edit", "kept renames", "file and folder"}, name) {
+				testbed.Slow(t)
+			}
 			s := on(t, server)
 			s.land(c.base)
 			a := s.agent("a")
