@@ -101,12 +101,14 @@ type Publication struct {
 type CachedRepository struct {
 	Identity string `json:"identity"`
 	URL      string `json:"url"`
-	// Entry is the match of the credential entry that fills the cache, or "".
+	// Entry is the match of the credential entry that fills the cache, with the
+	// name of its secret. It is "" for an anonymous one.
 	Entry string `json:"entry,omitempty"`
 	// Bound is set when a definition names it.
 	Bound bool `json:"bound"`
 	// Present is set once it is cloned.
 	Present    bool      `json:"present"`
+	Bytes      int64     `json:"bytes,omitempty"`
 	ProbedAt   time.Time `json:"probedAt,omitzero"`
 	FetchedAt  time.Time `json:"fetchedAt,omitzero"`
 	AttachedAt time.Time `json:"attachedAt,omitzero"`

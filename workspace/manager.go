@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/repourl"
 )
 
 // Manager runs the workspaces of one [Config]. It is safe for concurrent use.
@@ -63,7 +65,7 @@ func (m *Manager) Up(ctx context.Context) (UpReport, error) {
 		return UpReport{}, err
 	}
 	repositories, err := m.executor.Up(ctx, bound)
-	return UpReport{report, repositories}, err
+	return UpReport{report, markBound(repositories, bound)}, err
 }
 
 // MakeSSHKey makes the key of a Secret in [Report.MissingKeys], and returns its public half.
@@ -73,10 +75,26 @@ func (m *Manager) MakeSSHKey(secret string) (public string, err error) {
 
 // Status contacts no repository.
 func (m *Manager) Status(ctx context.Context) (status Status, err error) {
-	if status.Sandboxes, err = m.executor.List(ctx); err == nil {
-		status.Repositories, err = m.executor.Repositories(ctx)
+	bound, err := m.config.bound()
+	if err != nil {
+		return status, err
 	}
+	if status.Sandboxes, err = m.executor.List(ctx); err != nil {
+		return status, err
+	}
+	repositories, err := m.executor.Repositories(ctx)
+	status.Repositories = markBound(repositories, bound)
 	return status, err
+}
+
+func markBound(repositories []gitshelf.CachedRepository, bound []plan.Slot) []gitshelf.CachedRepository {
+	for i, repository := range repositories {
+		repositories[i].Bound = repository.Bound || slices.ContainsFunc(bound, func(slot plan.Slot) bool {
+			u, err := repourl.Parse(slot.URL)
+			return err == nil && u.Identity() == repository.Identity
+		})
+	}
+	return repositories
 }
 
 // GC evicts each cache that no definition binds, no sandbox borrows from, and no

@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
+	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 )
 
 // command is one that an executor runs. It takes all that it needs from the spec and stdin.
@@ -22,6 +23,7 @@ var executorCommands = map[string]command{
 	sandbox.AttachCommand:      replying(attach),
 	sandbox.UnpublishedCommand: replying(export.Unpublished),
 	sandbox.ParkCommand:        replying(park),
+	sandbox.ExitStatusCommand:  replying(commandStatus),
 	sandbox.ExportCommand:      stream,
 	sandbox.ReceiptCommand:     replying(keepReceipt),
 }
@@ -43,6 +45,14 @@ func replying[Result any](work func(context.Context, sandbox.Spec) (Result, erro
 func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, err error) {
 	// Neither is cut short by the other's failure, since a repeat would have to mend that.
 	var both errgroup.Group
+	both.Go(func() error {
+		slots, err := slot.Attach(ctx, spec, os.Stderr)
+		attached.Reviews = map[string]string{}
+		for _, ready := range slots {
+			attached.Reviews[ready.Name] = ready.Review
+		}
+		return err
+	})
 	if spec.Shelf != nil {
 		both.Go(func() error {
 			err := first.AwaitRelays(ctx, spec)
@@ -63,6 +73,10 @@ func park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
 		return "", err
 	}
 	return shelf.Park(ctx, spec)
+}
+
+func commandStatus(_ context.Context, spec sandbox.Spec) (*int, error) {
+	return first.ExitStatus(spec.Scratch, spec.Start), nil
 }
 
 func stream(ctx context.Context, spec sandbox.Spec) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox/container"
 	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
+	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 	"github.com/gitshelf/gitshelf/internal/version"
 )
 
@@ -74,6 +75,11 @@ func run(ctx context.Context, args []string) error {
 		return shelf.Unpark(ctx, args, os.Stdout, os.Stderr)
 	case "credential":
 		return credential.Run(args, os.Stdin, os.Stdout)
+	case slot.Verb:
+		return slot.Serve(ctx, args, os.Stdin, os.Stdout, os.Stderr)
+	case "idle":
+		first.Idle(ctx)
+		return nil
 	case "hold":
 		return first.Hold(args)
 	case "supervise":

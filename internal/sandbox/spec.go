@@ -19,6 +19,8 @@ const (
 	WorkDir    = "/work"
 	ProjectDir = "/project"
 	ReposDir   = "/repos"
+	ScratchDir = "/var/lib/gitshelf"
+	HomeDir    = "/home/sandbox"
 	// RunDir is read-only, and holds the spec, the token and the authority.
 	RunDir = "/var/run/gitshelf"
 	// SpecFile is where the helper looks unless SpecVariable says otherwise.
@@ -46,6 +48,9 @@ type Spec struct {
 	Person gitshelf.Person `json:"person"`
 	// Command starts once all is attached. It may be empty.
 	Command []string `json:"command,omitempty"`
+	// ParkOnExit makes the first process park the shelf's work when it is told to
+	// end. It is for a sandbox that can be removed without its executor's leave.
+	ParkOnExit bool `json:"parkOnExit,omitempty"`
 
 	// Branch is empty when there is no slot.
 	Branch    string `json:"branch,omitempty"`

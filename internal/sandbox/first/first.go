@@ -34,8 +34,17 @@ func Run(ctx context.Context, spec sandbox.Spec) error {
 			fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
 		}
 	}
+	if <-ctx.Done(); !spec.ParkOnExit || spec.Shelf == nil {
+		return nil
+	}
+	endOthers()
+	return park(spec, children)
+}
+
+// Idle is the first process of a container that only waits for execs.
+func Idle(ctx context.Context) {
+	adoptOrphans()
 	<-ctx.Done()
-	return nil
 }
 
 func runCommand(ctx context.Context, spec sandbox.Spec, children *reaper) int {

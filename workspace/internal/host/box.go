@@ -9,10 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/credential"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
@@ -64,24 +62,12 @@ func mounts(f folder, r record) Mounts {
 	return m
 }
 
-// env lets a script find things on any executor.
 func (s site) env() []string {
-	p := s.box.Plan
-	own := []string{
-		sandbox.SpecVariable + "=" + filepath.Join(s.view.Run, specFile), "GITSHELF_SANDBOX=" + p.Name, "GITSHELF_WORK=" + s.view.Work,
+	env := slices.Concat([]string{"HOME=" + s.view.Home}, s.box.Plan.Env, s.spec().Env(filepath.Join(s.view.Run, specFile)))
+	for i, secret := range s.box.Plan.Secrets {
+		env = append(env, sandbox.SecretEnv(secret.Secret, s.view.Secrets[i]))
 	}
-	if p.Branch != "" {
-		own = append(own, "GITSHELF_BRANCH="+p.Branch)
-	}
-	if p.Project != "" {
-		own = append(own, "GITSHELF_SHELF="+s.view.Project, "GITSHELF_PROJECT="+p.Project, "GITSHELF_DEMAND="+p.Demand,
-			credential.URLVariable+"="+s.record.Server, credential.TokenFileVariable+"="+filepath.Join(s.view.Run, tokenFile))
-	}
-	for i, secret := range p.Secrets {
-		name := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(secret.Secret))
-		own = append(own, "GITSHELF_SECRET_"+name+"="+s.view.Secrets[i])
-	}
-	return slices.Concat([]string{"HOME=" + s.view.Home}, p.Env, own)
+	return env
 }
 
 // relayed returns the server's HOST:PORT if the sandbox needs a relay to it, or "".

@@ -1,39 +1,97 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-type caches struct{}
+// repo reads its secret at each fetch, so a mended one is used at once.
+func repo(slot plan.Slot, secrets plan.Secrets) cache.Repo {
+	r := cache.Repo{URL: slot.URL, Credential: func(context.Context) (cache.Credential, error) {
+		return secrets.ForClone(slot.Clone, slot.URL)
+	}}
+	// Configs that share a state folder may have one match with different secrets.
+	if source := cmp.Or(slot.Clone.Token, slot.Clone.BasicAuth, slot.Clone.SSHKey); source != "" {
+		r.Entry = fmt.Sprintf("%s (%s)", slot.Entry, source)
+	}
+	return r
+}
 
-var errNoCache = errors.New("the cache is not wired in yet")
-
-func openCaches(Config) (*caches, error)              { return &caches{}, nil }
-func (*caches) close() error                          { return nil }
-func (*caches) release(context.Context, record) error { return nil }
-func (*caches) staleness(string) string               { return "" }
-func bareRepository(dir string) string                { return dir }
+// borrow fetches each slot's cache, and holds it until the sandbox's folders are discarded.
 func (e *Executor) borrow(ctx context.Context, f folder, progress io.Writer) error {
 	r, err := f.read()
-	if err == nil && len(r.Plan.Slots) > 0 {
-		return errNoCache
+	if err != nil {
+		return err
 	}
+	p := r.Plan
+	slots := make([]attachment, len(p.Slots))
+	// A clone is not cut short by another's failure: the next try can use it.
+	var fetches errgroup.Group
+	for i, slot := range p.Slots {
+		fetches.Go(func() error {
+			use := cache.Use{User: r.UID, Ref: slot.Ref, Branch: p.Branch, Review: p.ReviewSHA, Progress: progress}
+			mount, err := e.cache.Attach(ctx, repo(slot, e.secrets(p)), use)
+			slots[i].Cache = mount.Dir
+			return inSlot(slot.Name, err)
+		})
+	}
+	if err := fetches.Wait(); err != nil {
+		return err
+	}
+	_, err = f.update(func(r *record) { r.Slots = slots })
 	return err
 }
-func (e *Executor) refresh(context.Context, record, int)                      {}
-func (e *Executor) keepCaches(context.Context, record, *sync.WaitGroup) error { return nil }
-func (e *Executor) Up(context.Context, []plan.Slot) ([]gitshelf.CachedRepository, error) {
-	return nil, errNoCache
+
+func inSlot(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && refused.Error() == err.Error() {
+		return refusal.New(refused.Code, "slot %s: %s", name, refused.Message).Fix("%s", refused.Fix)
+	}
+	return fmt.Errorf("slot %s: %w", name, err)
 }
-func (e *Executor) Repositories(context.Context) ([]gitshelf.CachedRepository, error) {
-	return nil, errNoCache
+
+// canFetch is false if this process lacks a token that the sandbox was started
+// with. An anonymous fetch would mark a good cache as stale.
+func (e *Executor) canFetch(r record, slot plan.Slot) bool {
+	return !slices.Contains(r.Upkeep.Variables, slot.Clone.Token) || e.Secrets.Getenv(slot.Clone.Token) != ""
 }
-func (e *Executor) GC(context.Context, []plan.Slot, bool) ([]gitshelf.CachedRepository, error) {
-	return nil, errNoCache
+
+// refresh lets the cache see what was just pushed. A failure shows as a stale slot.
+func (e *Executor) refresh(ctx context.Context, r record, slot plan.Slot) {
+	if e.canFetch(r, slot) {
+		_ = e.cache.Refresh(ctx, repo(slot, e.secrets(r.Plan)))
+	}
+}
+
+// keepCaches serves each cache's socket, and fetches it at intervals.
+func (e *Executor) keepCaches(ctx context.Context, r record, duties *sync.WaitGroup) {
+	for _, slot := range r.Plan.Slots[:len(r.Slots)] {
+		if !e.canFetch(r, slot) {
+			continue
+		}
+		kept := repo(slot, e.secrets(r.Plan))
+		kept.Interval = r.Upkeep.FetchInterval
+		duties.Go(func() {
+			for ctx.Err() == nil {
+				if err := e.cache.Keep(ctx, kept); err != nil && ctx.Err() == nil {
+					e.Log.Warn("a cache could not be served", "sandbox", r.Plan.Name, "slot", slot.Name, "error", err)
+				}
+				_ = pause(ctx, maxRetry)
+			}
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -57,8 +58,7 @@ func checkFree(r record, err error) error {
 	case err != nil:
 		return err
 	}
-	return refusal.New(gitshelf.ErrConflict, "there is already a sandbox named %s, which is %s", r.Plan.Name, r.State).
-		Fix("choose another name, or run: gitshelf workspace delete %s", r.Plan.Name)
+	return executor.NameTaken(r.Plan.Name, r.State)
 }
 
 // checkStartable refuses what can be known before anything is written.

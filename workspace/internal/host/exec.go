@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/commitmail"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
 // ready returns a sandbox that runs.
@@ -33,16 +33,9 @@ func (e *Executor) Exec(ctx context.Context, name string, process gitshelf.Proce
 		return 0, err
 	}
 	return s.Exec(ctx, s.box, Process{
-		Args: process.Args, Env: slices.Concat(process.Env, threadEnv(process.Agent)), Dir: s.view.Work,
+		Args: process.Args, Env: slices.Concat(process.Env, sandbox.ThreadEnv(process.Agent)), Dir: s.view.Work,
 		Stdin: process.Stdin, Stdout: process.Stdout, Stderr: process.Stderr, Terminal: process.Terminal,
 	})
-}
-
-func threadEnv(agent string) []string {
-	if agent == "" {
-		return nil
-	}
-	return []string{"GITSHELF_AGENT=" + agent, "GIT_COMMITTER_NAME=" + agent, "GIT_COMMITTER_EMAIL=" + commitmail.Agent(agent)}
 }
 
 // Logs covers every start of the sandbox.

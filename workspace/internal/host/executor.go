@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/executor"
@@ -50,7 +52,7 @@ type Config struct {
 // Executor implements the port for the local and docker executors.
 type Executor struct {
 	Config
-	caches *caches
+	cache *cache.Cache
 
 	// life ends with Close, and background is what then has to stop.
 	life       context.Context
@@ -84,7 +86,7 @@ func newExecutor(config Config) (*Executor, error) {
 	}
 	e := &Executor{Config: config}
 	var err error
-	if e.caches, err = openCaches(config); err != nil {
+	if e.cache, err = cache.Open(filepath.Join(config.Dir, "cache"), cache.Options{CAFile: config.CAFile}); err != nil {
 		return nil, err
 	}
 	e.life, e.stop = context.WithCancel(context.Background())
@@ -108,7 +110,7 @@ func (e *Executor) Close() error {
 	e.stop()
 	e.starting.Unlock()
 	e.background.Wait()
-	return e.caches.close()
+	return nil
 }
 
 func (e *Executor) tend(ctx context.Context) {

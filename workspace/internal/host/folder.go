@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -38,7 +39,7 @@ func (e *Executor) sandboxesDir() string { return filepath.Join(e.Dir, "sandboxe
 
 func (e *Executor) folder(name string) (folder, error) {
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") || strings.ContainsAny(name, "/\x00") || len(name) > 255 {
-		return folder{}, noSuchSandbox(name)
+		return folder{}, executor.NoSuchSandbox(name)
 	}
 	return folder{filepath.Join(e.sandboxesDir(), name), name}, nil
 }
@@ -58,10 +59,6 @@ func (e *Executor) folders() ([]folder, error) {
 	return all, err
 }
 
-func noSuchSandbox(name string) error {
-	return refusal.New(gitshelf.ErrNotFound, "there is no sandbox named %.80q", name).Fix("see the names with: gitshelf workspace list")
-}
-
 func (f folder) path(elements ...string) string {
 	return filepath.Join(append([]string{f.dir}, elements...)...)
 }
@@ -69,7 +66,7 @@ func (f folder) path(elements ...string) string {
 func (f folder) read() (r record, _ error) {
 	text, err := os.ReadFile(f.path(recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return r, noSuchSandbox(f.name)
+		return r, executor.NoSuchSandbox(f.name)
 	}
 	if err != nil {
 		return r, err
@@ -98,7 +95,7 @@ func (f folder) write(r record) error {
 func (f folder) change(edit func(*record) error) (record, error) {
 	unlock, err := acquire(context.Background(), f.path(recordLock), exclusive)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = noSuchSandbox(f.name)
+		err = executor.NoSuchSandbox(f.name)
 	}
 	if err != nil {
 		return record{}, err
@@ -133,7 +130,7 @@ func (f folder) claim(ctx context.Context) (unlock func(), err error) {
 
 func (f folder) lock(ctx context.Context, mode lockMode) (unlock func(), err error) {
 	if unlock, err = acquire(ctx, f.path(operationLock), mode); errors.Is(err, fs.ErrNotExist) {
-		err = noSuchSandbox(f.name)
+		err = executor.NoSuchSandbox(f.name)
 	}
 	return unlock, err
 }

@@ -87,9 +87,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 			return err
 		}
 	}
-	if err := e.keepCaches(serving, r, &duties); err != nil {
-		return err
-	}
+	e.keepCaches(serving, r, &duties)
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {
 		for pause(serving, lossInterval) == nil {

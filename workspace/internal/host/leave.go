@@ -4,61 +4,54 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/executor"
 )
-
-// departure is a suspend or a delete.
-type departure struct {
-	verb  string
-	state gitshelf.SandboxState
-	force bool
-}
 
 // Suspend implements the port.
 func (e *Executor) Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
-	return e.leave(ctx, name, departure{"suspend", gitshelf.SandboxSuspended, force})
+	return e.leave(ctx, name, gitshelf.SandboxSuspended, force)
 }
 
 // Delete implements the port.
 func (e *Executor) Delete(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
-	return e.leave(ctx, name, departure{"delete", gitshelf.SandboxDeleted, force})
+	return e.leave(ctx, name, gitshelf.SandboxDeleted, force)
 }
 
-func (e *Executor) leave(ctx context.Context, name string, d departure) (gitshelf.Sandbox, error) {
+func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxState, force bool) (gitshelf.Sandbox, error) {
 	f, r, unlock, err := e.operate(ctx, name)
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	defer unlock()
 	switch {
-	case r.State == d.state && !r.HoldsWork:
+	case r.State == to && !r.HoldsWork:
 		return e.show(f)
-	case r.State == gitshelf.SandboxFailed && d.state == gitshelf.SandboxSuspended:
+	case r.State == gitshelf.SandboxFailed && to == gitshelf.SandboxSuspended:
 		return gitshelf.Sandbox{}, notReady(r)
 	}
+	d := executor.Departure{Plan: r.Plan, From: r.State, To: to, Force: force}
 	dropped := e.rescue(ctx, f, r, d)
 	interruption := ctx.Err()
 	// What is decided from here is carried through.
 	ctx = context.WithoutCancel(ctx)
-	if interruption != nil || dropped != nil && !d.force {
+	if interruption != nil || dropped != nil && !d.Force {
 		_, err := e.settle(ctx, f)
 		e.deliver(ctx)
 		return gitshelf.Sandbox{}, errors.Join(cmp.Or(interruption, dropped), err)
 	}
-	if err := e.end(ctx, f, ending{State: d.state, Event: d.state, Discard: true}); err != nil {
+	if err := e.end(ctx, f, ending{State: to, Event: to, Discard: true}); err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	e.deliver(ctx)
 	awaitKeeper(ctx, f)
 	left, err := e.show(f)
 	if dropped != nil {
-		left.Warnings = append(left.Warnings, "dropped by force: "+message(dropped))
+		left.Warnings = append(left.Warnings, "dropped by force: "+executor.Message(dropped))
 	}
-	if err == nil && d.state == gitshelf.SandboxDeleted {
+	if err == nil && to == gitshelf.SandboxDeleted {
 		err = f.purge()
 	}
 	return left, err
@@ -69,32 +62,27 @@ func (e *Executor) leave(ctx context.Context, name string, d departure) (gitshel
 // It looks twice. The first look is while the agent runs, so that a refusal
 // disturbs nothing. The second is in a new box over the same folders, where only
 // the helper runs, so that no work can slip in after it.
-func (e *Executor) rescue(ctx context.Context, f folder, r record, d departure) error {
-	if !r.HoldsWork || r.Plan.Project == "" && (len(r.Slots) == 0 || d.force) {
+func (e *Executor) rescue(ctx context.Context, f folder, r record, d executor.Departure) error {
+	if !r.HoldsWork || r.Plan.Project == "" && (len(r.Slots) == 0 || d.Force) {
 		return nil
 	}
 	running := r.State == gitshelf.SandboxReady
 	if running {
 		e.renew(ctx, f, r)
 	}
-	if running && !d.force {
+	if running && !d.Force {
 		if err := e.search(ctx, f, d); err != nil {
 			return err
 		}
 	}
 	if err := e.restartAlone(ctx, f); err != nil {
-		return refusal.New(gitshelf.ErrUnavailable, "sandbox %s could not be searched for work: %s", f.name, message(err)).
-			Fix("mend that and run this again, %s", d.orForce(f.name))
+		return d.Unsearched(err)
 	}
 	err := e.search(ctx, f, d)
-	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && running && !d.force {
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && running && !d.Force {
 		refused.Message += "\nThis came up as its processes were ended. It still runs, without them"
 	}
 	return err
-}
-
-func (d departure) orForce(name string) string {
-	return fmt.Sprintf("or drop the work with: gitshelf workspace %s %s --force", d.verb, name)
 }
 
 func (e *Executor) restartAlone(ctx context.Context, f folder) error {
@@ -118,7 +106,7 @@ func (e *Executor) restartAlone(ctx context.Context, f folder) error {
 	if r.State != gitshelf.SandboxReady {
 		// With nothing to park no token is needed, so this failure is kept for then.
 		if failure := e.mint(ctx, f); failure != nil {
-			_, _ = f.update(func(r *record) { r.Grant.Trouble = message(failure) })
+			_, _ = f.update(func(r *record) { r.Grant.Trouble = executor.Message(failure) })
 		}
 	}
 	return s.Start(ctx, s.box, io.Discard)

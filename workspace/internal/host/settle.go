@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 )
 
@@ -23,7 +24,7 @@ func (e *Executor) operate(ctx context.Context, name string) (f folder, r record
 		return f, r, nil, err
 	}
 	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
-		err = errors.Join(noSuchSandbox(name), f.purge())
+		err = errors.Join(executor.NoSuchSandbox(name), f.purge())
 	}
 	if err != nil {
 		unlock()
@@ -118,7 +119,7 @@ func (e *Executor) finish(ctx context.Context, f folder, r record) error {
 		if err := removeAll(f.path(boxDir)); err != nil {
 			return err
 		}
-		if err := e.caches.release(ctx, r); err != nil {
+		if err := e.cache.Release(r.UID); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 )
@@ -29,7 +31,7 @@ func (e *Executor) find(ctx context.Context, name string) (folder, record, error
 	}
 	r, err := e.current(ctx, f)
 	if err == nil && r.State == gitshelf.SandboxDeleted {
-		err = noSuchSandbox(name)
+		err = executor.NoSuchSandbox(name)
 	}
 	return f, r, err
 }
@@ -106,7 +108,7 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 	for i, slot := range p.Slots {
 		entry := gitshelf.SandboxSlot{Name: slot.Name, URL: slot.URL, Path: filepath.Join(s.view.Work, slot.Name, p.Branch)}
 		if i < len(r.Slots) {
-			entry.Review, entry.StaleReason = r.Slots[i].Review, e.caches.staleness(r.Slots[i].Cache)
+			entry.Review, entry.StaleReason = r.Slots[i].Review, cachemount.Mount(r.Slots[i].Cache).Freshness().Error
 			entry.Stale = entry.StaleReason != ""
 		}
 		shown.Slots = append(shown.Slots, entry)
@@ -121,15 +123,8 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 
 // notReady is the refusal of what needs a running sandbox.
 func notReady(r record) error {
-	name := r.Plan.Name
-	switch {
-	case r.Closing || r.Ending != nil:
-		return refusal.New(gitshelf.ErrConflict, "sandbox %s is being stopped", name).Fix("see how that ends with: gitshelf workspace list")
-	case r.State == gitshelf.SandboxStarting:
-		return refusal.New(gitshelf.ErrConflict, "sandbox %s is still starting", name).Fix("wait until gitshelf workspace list shows it as ready")
-	case r.State == gitshelf.SandboxFailed:
-		return refusal.New(gitshelf.ErrConflict, "sandbox %s failed to start: %s", name, r.Reason).
-			Fix("mend that, and create it again under the same name")
+	if r.Closing || r.Ending != nil {
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s is being stopped", r.Plan.Name).Fix("see how that ends with: gitshelf workspace list")
 	}
-	return refusal.New(gitshelf.ErrConflict, "sandbox %s is %s", name, r.State).Fix("gitshelf workspace resume %s", name)
+	return executor.NotReady(r.Plan.Name, r.State, r.Reason)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
@@ -18,7 +19,7 @@ func (e *Executor) start(ctx context.Context, f folder, progress io.Writer) (git
 		e.deliver(ctx)
 		return e.show(f)
 	}
-	reason := message(err)
+	reason := executor.Message(err)
 	if ctx.Err() != nil {
 		err, reason = ctx.Err(), interrupted
 	}
@@ -49,7 +50,7 @@ func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) er
 	if err := s.Start(ctx, s.box, progress); err != nil {
 		return err
 	}
-	attached, err := ask[sandbox.Attached](ctx, s, sandbox.AttachCommand, nil, progress)
+	attached, err := executor.Ask[sandbox.Attached](ctx, s.help, sandbox.AttachCommand, nil, progress)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -111,7 +112,7 @@ func (e *Executor) renew(ctx context.Context, f folder, seen record) {
 		case failure == nil:
 			return store(f, r, token)
 		}
-		r.Grant.Trouble, r.Grant.Withdrawn = message(failure), errors.Is(failure, gitshelf.ErrConflict)
+		r.Grant.Trouble, r.Grant.Withdrawn = executor.Message(failure), errors.Is(failure, gitshelf.ErrConflict)
 		r.Grant.RenewAt = time.Now().Add(min(r.tokenTTL()/retryShare, maxRetry))
 		return nil
 	})
@@ -144,12 +145,4 @@ func (r record) tokenWarning() string {
 		return "its token is not being renewed: " + r.Grant.Trouble
 	}
 	return ""
-}
-
-// message returns an error's text without its fix.
-func message(err error) string {
-	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
-		return refused.Message
-	}
-	return err.Error()
 }
