@@ -35,7 +35,8 @@ func (r Remote) open() (*access, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for git's sockets: %w", err)
 	}
-	a := &access{dir: dir}
+	// With no HOME, curl finds the user's own, and the passwords in its .netrc.
+	a := &access{dir: dir, env: []string{"HOME=" + dir}}
 	switch {
 	case r.isHTTP():
 		err = a.offerPassword(r)

@@ -47,7 +47,7 @@ func (p Process) Run(ctx context.Context) error {
 	}
 	group, err := startGroup(p.Litter)
 	if err != nil {
-		return fmt.Errorf("run git %s: %w", p.Args[0], err)
+		return failure(p.Args[0], err, nil)
 	}
 	defer group.end()
 
@@ -67,10 +67,7 @@ func (p Process) Run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &ExitError{Subcommand: p.Args[0], Status: exit.ExitCode(), Stderr: strings.TrimSpace(string(stderr))}
-	}
-	return fmt.Errorf("run git %s: %w", p.Args[0], err)
+	return failure(p.Args[0], err, stderr)
 }
 
 // Text runs git and returns what it printed, without the last line's end.

@@ -113,10 +113,14 @@ func (r *Runner) Run(ctx context.Context, command Command) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	return failure(command.Args[0], err, stderr)
+}
+
+func failure(subcommand string, err error, stderr []byte) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &ExitError{Subcommand: command.Args[0], Status: exit.ExitCode(), Stderr: strings.TrimSpace(string(stderr))}
+		return &ExitError{Subcommand: subcommand, Status: exit.ExitCode(), Stderr: strings.TrimSpace(string(stderr))}
 	}
-	return fmt.Errorf("run git %s: %w", command.Args[0], err)
+	return fmt.Errorf("run git %s: %w", subcommand, err)
 }
 
 // Output runs the command and returns what it printed, even when it failed.
