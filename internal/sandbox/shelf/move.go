@@ -30,7 +30,7 @@ func (c *checkout) move(ctx context.Context, from, to string) error {
 		return err
 	}
 	if err := c.switchFiles(ctx, from, to); err != nil {
-		return refuse(gitshelf.ErrConflict, "your commits are on the server, but the files could not be updated: "+err.Error(), "if it names files, "+commitAllFix)
+		return refuse(gitshelf.ErrConflict, "all commits are on the server, but the files could not be updated: "+err.Error(), "if it names files, "+commitAllFix)
 	}
 	err := c.run(ctx, "update-ref", "-m", "gitshelf-sandbox sync", mainRef, to, from)
 	if err != nil && ctx.Err() == nil && c.resolve(ctx, mainRef) != from {
@@ -76,7 +76,7 @@ func (c *checkout) clearWay(ctx context.Context, from, to string) error {
 	if blocked, err := c.differing(ctx, met, to); err != nil {
 		return err
 	} else if len(blocked) > 0 {
-		return refuse(gitshelf.ErrConflict, "your commits are on the server, but pulling would overwrite uncommitted changes to "+listPaths(blocked), commitAllFix)
+		return refuse(gitshelf.ErrConflict, "all commits are on the server, but pulling would overwrite uncommitted changes to "+listPaths(blocked), commitAllFix)
 	}
 	if err := c.given(joinRecords(met)).run(ctx, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
 		return err
