@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -41,25 +40,21 @@ Example:
     '!gitshelf-sandbox credential --url https://git.example'
 `
 
-// exitStatus ends the program with the status of one that it ran, and no message.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	err := run(ctx, os.Args[1:])
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
-	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(usage)
 	case err != nil:
-		fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
-		os.Exit(1)
+		fail(err, 1)
 	}
+}
+
+func fail(err error, status int) {
+	fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
+	os.Exit(status)
 }
 
 func run(ctx context.Context, args []string) error {
@@ -83,8 +78,10 @@ func run(ctx context.Context, args []string) error {
 	case "hold":
 		return first.Hold(args)
 	case "supervise":
-		status, err := container.Supervise(args)
-		return cmp.Or[error](err, exitStatus(status))
+		if status, err := container.Supervise(args); err != nil {
+			fail(err, status)
+		}
+		return nil
 	case "own":
 		return container.Own(args)
 	case "version", "--version":

@@ -19,7 +19,8 @@ import (
 
 func TestKeeper_servesAfterTheCommandHasEnded(t *testing.T) {
 	u := newUser(t)
-	u.run("create", "fix", "--name", "kept")
+	// This returns only if no copy of the shell's output stays open.
+	u.shell.Shell("gitshelf workspace create fix --name kept 3>&1 9>&2")
 	keeper := u.keeper()
 	first := u.sh("kept", `cat "$GITSHELF_TOKEN_FILE"`)
 
@@ -63,6 +64,17 @@ func TestKeeper_isRevivedByALaterCommand(t *testing.T) {
 	testbed.Eventually(t, "a fetch sees the commit", func() bool {
 		return u.sh("orphan", inApp+"git fetch -q; git rev-parse origin/main") == fresh
 	})
+}
+
+func TestKeeper_getsARotatedTokenByResume(t *testing.T) {
+	u := newUser(t)
+	u.app.SetAnonymous(true)
+	u.without("CLONE_TOKEN").run("create", "fix", "--name", "public")
+	u.app.SetAnonymous(false)
+	u.contains(u.sh("public", inApp+"git fetch -q"), "warning")
+
+	u.run("resume", "public")
+	testbed.Eventually(t, "a fetch is good again", func() bool { return u.sh("public", inApp+"git fetch -q") == "" })
 }
 
 func TestKeeper_reportsALossOnceTheServerIsBack(t *testing.T) {

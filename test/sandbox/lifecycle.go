@@ -82,6 +82,7 @@ func unpublishedWorkStopsADeparture(w *world) {
 }
 
 func workCannotSlipPastTheCheck(w *world) {
+	w.redefine("fix", func(d *workspace.Definition) { d.Command = []string{"sleep", "600"} })
 	w.create("fix", "racing")
 	// Parking comes after the slots' check, and runs this filter, which writes in a slot once.
 	w.sh("racing", `echo "if mkdir '$PWD/once'; then echo late > '$PWD/app/$GITSHELF_BRANCH/late.txt'; fi 2>/dev/null; cat" > slip.sh
@@ -89,6 +90,7 @@ func workCannotSlipPastTheCheck(w *world) {
 		mkdir -p .git/info; echo 'draft.md filter=slip' >> .git/info/attributes; echo draft > memory/draft.md`)
 	ctx := w.t.Context()
 	w.refused(second(w.Delete(ctx, "racing", false)), gitshelf.ErrConflict, "1 uncommitted file", "It still runs")
+	equal(w, "its command's exit status", *w.get("racing").ExitStatus, 143)
 	equal(w, "the late file", w.sh("racing", inApp+"cat late.txt"), "late")
 	w.sh("racing", inApp+"rm late.txt")
 	w.ok(w.Delete(ctx, "racing", false))

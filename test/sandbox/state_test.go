@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"encoding/pem"
+	"errors"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -78,4 +79,31 @@ func TestServer_withAPrivateAuthority(t *testing.T) {
 
 	w.reconfigure(func() { w.options.Server = w.server.API })
 	w.refused(second(w.Resume(t.Context(), "private", nil)), gitshelf.ErrUnavailable, "--url "+front.URL)
+}
+
+func TestStateDir_keepsTheModeOfAFolderInOtherUse(t *testing.T) {
+	w := newLocalWorld(t)
+	shared := t.TempDir()
+	w.check(errors.Join(os.Chmod(shared, 0o755), os.WriteFile(filepath.Join(shared, "other"), nil, 0o600)))
+	w.reconfigure(func() { w.options.StateDir = shared })
+	w.create("fix", "guest")
+	for name, want := range map[string]os.FileMode{".": 0o755, "sandboxes": 0o700, "cache": 0o700} {
+		info, err := os.Stat(filepath.Join(shared, name))
+		w.check(err)
+		equal(w, "the mode of "+name, info.Mode().Perm(), want)
+	}
+	w.ok(w.Delete(t.Context(), "guest", false))
+}
+
+func TestHelper_parksOnExitWhenAsked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local, startServer(t))
+	w.create("shelf", "evicted")
+	// A second first process, with a spec of its own, is told to end by its command.
+	script := `sed 's/^{/{"parkOnExit": true, "command": ["sh", "-c", "kill $PPID"],/' "$GITSHELF_SPEC" > spec.json
+		export GITSHELF_SPEC="$PWD/spec.json"; gitshelf-sandbox run; gitshelf-sandbox exit-status; ` + inShelf + `git ls-remote origin 'refs/parked/*'`
+	w.sh("evicted", shelfWork)
+	output := w.sh("evicted", script)
+	w.contains(output, `{"result":`, "refs/parked/evicted/")
+	equal(w, "the exit status is absent", strings.Contains(output, "null"), false)
 }

@@ -56,10 +56,9 @@ func (e *Executor) adopt(ctx context.Context, f folder) error {
 		if r.Upkeep.Lacks == "" || e.lacks(r) != "" {
 			return nil
 		}
-		if _, err := f.update(func(r *record) { r.Upkeep.Lacks = "" }); err != nil {
+		if err := dismissKeeper(ctx, f); err != nil {
 			return err
 		}
-		awaitKeeper(ctx, f)
 	}
 	if r, err = e.current(ctx, f); err != nil || r.State != gitshelf.SandboxReady || r.Ending != nil {
 		return err
@@ -89,6 +88,33 @@ func (e *Executor) ensureKeeper(ctx context.Context, f folder, r record) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// replaceKeeper does nothing if a keeper from this process would lack something.
+func (e *Executor) replaceKeeper(ctx context.Context, f folder, r record) error {
+	if e.lacks(r) != "" {
+		return nil
+	}
+	err := dismissKeeper(ctx, f)
+	if err == nil {
+		r, err = f.update(func(r *record) { r.Upkeep.Variables = e.upkeep(r.Plan).Variables })
+	}
+	if err != nil {
+		return err
+	}
+	return e.ensureKeeper(ctx, f, r)
+}
+
+// dismissKeeper also returns if another process has put its own in that one's place.
+func dismissKeeper(ctx context.Context, f folder) error {
+	_, err := f.update(func(r *record) { r.Upkeep.Keeper, r.Upkeep.Lacks = "", "" })
+	for began := time.Now(); err == nil && isHeld(f.path(keeperLock)) && time.Since(began) < keeperPatience; {
+		if r, err := f.read(); err != nil || r.Upkeep.Keeper != "" {
+			return err
+		}
+		err = pause(ctx, lockRetry)
+	}
+	return err
 }
 
 // awaitKeeper waits for the keeper of a sandbox that has stopped. One that is slow

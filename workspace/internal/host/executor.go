@@ -7,6 +7,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,12 @@ import (
 
 // tendInterval is how soon a process that lives on takes over from one that died.
 const tendInterval = 30 * time.Second
+
+// The state folder's parts.
+const (
+	sandboxesDir = "sandboxes"
+	cacheDir     = "cache"
+)
 
 // Config is what an Executor works with.
 type Config struct {
@@ -79,18 +86,26 @@ func Open(ctx context.Context, config Config) (*Executor, error) {
 }
 
 func newExecutor(config Config) (*Executor, error) {
-	// The folder alone keeps other users from tokens that any sandbox's user may read.
-	if err := errors.Join(durable.MkdirAll(config.Dir, 0o700), os.Chmod(config.Dir, 0o700)); err != nil {
+	if err := makeStateDir(config.Dir); err != nil {
 		return nil, refusal.New(gitshelf.ErrInvalid, "the state folder cannot be used: %v", err).
 			Fix("set GITSHELF_STATE to a folder of your own")
 	}
 	e := &Executor{Config: config}
 	var err error
-	if e.cache, err = cache.Open(filepath.Join(config.Dir, "cache"), cache.Options{CAFile: config.CAFile}); err != nil {
+	if e.cache, err = cache.Open(filepath.Join(config.Dir, cacheDir), cache.Options{CAFile: config.CAFile}); err != nil {
 		return nil, err
 	}
 	e.life, e.stop = context.WithCancel(context.Background())
 	return e, nil
+}
+
+// makeStateDir keeps other users from the tokens and caches, which are readable
+// by whomever a sandbox runs as. A folder that holds other things keeps its own mode.
+func makeStateDir(dir string) error {
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		_ = os.Chmod(dir, 0o700) // a mounted volume may be someone else's
+	}
+	return cmp.Or(durable.MkdirAll(filepath.Join(dir, sandboxesDir), 0o700), durable.MkdirAll(filepath.Join(dir, cacheDir), 0o700))
 }
 
 // inBackground reports false, and does nothing, after Close.

@@ -35,18 +35,16 @@ const (
 // folder is one sandbox's part of the state folder.
 type folder struct{ dir, name string }
 
-func (e *Executor) sandboxesDir() string { return filepath.Join(e.Dir, "sandboxes") }
-
 func (e *Executor) folder(name string) (folder, error) {
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") || strings.ContainsAny(name, "/\x00") || len(name) > 255 {
 		return folder{}, executor.NoSuchSandbox(name)
 	}
-	return folder{filepath.Join(e.sandboxesDir(), name), name}, nil
+	return folder{filepath.Join(e.Dir, sandboxesDir, name), name}, nil
 }
 
 // folders returns them by name.
 func (e *Executor) folders() ([]folder, error) {
-	entries, err := os.ReadDir(e.sandboxesDir())
+	entries, err := os.ReadDir(filepath.Join(e.Dir, sandboxesDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -29,7 +29,7 @@ func Keep(ctx context.Context, config Config, handover Handover, ready func()) e
 	config.Dir, config.CAFile = handover.Dir, handover.CAFile
 	config.Secrets.Getenv = func(name string) string { return handover.Variables[name] }
 	if config.Log == nil {
-		log, err := os.OpenFile(filepath.Join(config.Dir, "sandboxes", handover.Name, keeperLog), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+		log, err := os.OpenFile(filepath.Join(config.Dir, sandboxesDir, handover.Name, keeperLog), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (e *Executor) keep(ctx context.Context, f folder, ready func()) error {
 	if err != nil {
 		return err
 	}
-	r, err := f.update(func(r *record) { r.Upkeep.Lacks = e.lacks(*r) })
+	r, err := f.update(func(r *record) { r.Upkeep.Keeper, r.Upkeep.Lacks = newID(), e.lacks(*r) })
 	if err == nil {
 		err = e.serve(ctx, f, &r, ready)
 	}
@@ -103,11 +103,11 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 	return nil
 }
 
-// follow returns when the sandbox needs this keeper no more: it has stopped, or a
-// process that lacks less has asked to take over.
+// follow returns when the sandbox needs this keeper no more: it has stopped, or
+// another process has asked to take over.
 func follow(ctx context.Context, f folder, last *record) {
-	lacks := last.Upkeep.Lacks
-	for last.needsKeeper() && last.Upkeep.Lacks == lacks && pause(ctx, recordInterval) == nil {
+	id := last.Upkeep.Keeper
+	for last.needsKeeper() && last.Upkeep.Keeper == id && pause(ctx, recordInterval) == nil {
 		switch r, err := f.read(); {
 		case err == nil && r.UID == last.UID:
 			*last = r

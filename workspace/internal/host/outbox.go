@@ -20,15 +20,18 @@ const (
 	deliveryTimeout = 15 * time.Second
 	// errandLife is how long an errand waits for a caller who may run it.
 	errandLife = 30 * 24 * time.Hour
+	// refusalPause is the time between tries of one that the server refuses.
+	refusalPause = time.Hour
 )
 
 // errand is something owed to a server. It waits in the outbox, which outlasts
 // both an outage and its sandbox, until some process can deliver it.
 type errand struct {
-	Sandbox string    `json:"sandbox"`
-	Server  string    `json:"server"`
-	Project string    `json:"project"`
-	Since   time.Time `json:"since"`
+	Sandbox   string    `json:"sandbox"`
+	Server    string    `json:"server"`
+	Project   string    `json:"project"`
+	Since     time.Time `json:"since"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
 
 	// One of these is set. Unmint is a token's request whose answer was never seen.
 	Revoke string                  `json:"revoke,omitempty"`
@@ -47,23 +50,28 @@ func (e *Executor) owe(r record, owed errand) error {
 		return nil
 	}
 	owed.Sandbox, owed.Server, owed.Project, owed.Since = r.UID, r.Server, r.Plan.Project, time.Now()
-	text, err := json.Marshal(owed)
-	if err == nil {
-		err = durable.MkdirAll(e.outboxDir(), 0o700)
+	owed.file = filepath.Join(e.outboxDir(), fmt.Sprintf("%020d-%s.json", owed.Since.UnixNano(), rand.Text()))
+	if err := durable.MkdirAll(e.outboxDir(), 0o700); err != nil {
+		return err
 	}
+	return owed.save()
+}
+
+func (owed errand) save() error {
+	text, err := json.Marshal(owed)
 	if err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%020d-%s.json", owed.Since.UnixNano(), rand.Text())
-	return durable.WriteFile(filepath.Join(e.outboxDir(), name), text, 0o600)
+	return durable.WriteFile(owed.file, text, 0o600)
 }
 
-// errands returns them oldest first.
+// errands returns those that are due, oldest first.
 func (e *Executor) errands() (all []errand) {
 	entries, _ := os.ReadDir(e.outboxDir()) // absent until the first
 	for _, entry := range entries {
 		owed := errand{file: filepath.Join(e.outboxDir(), entry.Name())}
-		if text, err := os.ReadFile(owed.file); filepath.Ext(owed.file) == ".json" && err == nil && json.Unmarshal(text, &owed) == nil {
+		text, _ := os.ReadFile(owed.file) // another process may have delivered it
+		if filepath.Ext(owed.file) == ".json" && json.Unmarshal(text, &owed) == nil && time.Now().After(owed.NotBefore) {
 			all = append(all, owed)
 		}
 	}
@@ -98,10 +106,12 @@ func (e *Executor) deliver(ctx context.Context) {
 			continue
 		}
 		e.Log.Debug("an errand waits", "project", owed.Project, "error", err)
-		// After a refusal it stays too: another caller may see the project, or that may be undeleted.
 		if !wasRefused(err) {
 			return
 		}
+		// Another caller may see the project, or it may be undeleted.
+		owed.NotBefore = time.Now().Add(refusalPause)
+		_ = owed.save() // or it is tried again sooner
 	}
 }
 

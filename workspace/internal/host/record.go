@@ -65,7 +65,9 @@ type upkeep struct {
 	FetchInterval time.Duration `json:"fetchInterval,omitempty"`
 	// Variables names the clone tokens that were set.
 	Variables []string `json:"variables,omitempty"`
-	// Lacks is what the present keeper has to do without, or "".
+	// Keeper is the id of the present one, which goes when this changes.
+	Keeper string `json:"keeper,omitempty"`
+	// Lacks is what that one has to do without, or "".
 	Lacks string `json:"lacks,omitempty"`
 }
 

@@ -1,9 +1,11 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"syscall"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/executor"
@@ -13,6 +15,8 @@ import (
 const (
 	interrupted = "its start was interrupted"
 	vanished    = "its first process ended, or the machine restarted"
+	// terminated is the exit status of a command that its sandbox's closing ended.
+	terminated = 128 + int(syscall.SIGTERM)
 )
 
 // operate takes a sandbox's lock, and returns its settled record.
@@ -143,6 +147,10 @@ func (e *Executor) removeBox(ctx context.Context, f folder, r record) error {
 		return err
 	}
 	status := first.ExitStatus(s.box.Mounts.Scratch, r.Start)
+	if status == nil && r.Ending == nil && r.State == gitshelf.SandboxReady && len(r.Plan.Command) > 0 {
+		// The sandbox may stay without its command, for whose end someone may be waiting.
+		status = new(terminated)
+	}
 	if r.Ending == nil || r.Ending.State != gitshelf.SandboxDeleted {
 		s.saveLog(ctx, f.path(earlierLog))
 	}
@@ -150,9 +158,7 @@ func (e *Executor) removeBox(ctx context.Context, f folder, r record) error {
 		return err
 	}
 	_, err = f.update(func(r *record) {
-		if r.Start = ""; status != nil {
-			r.ExitStatus = status
-		}
+		r.Start, r.ExitStatus = "", cmp.Or(r.ExitStatus, status)
 	})
 	return err
 }

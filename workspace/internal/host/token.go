@@ -142,7 +142,7 @@ func (r record) tokenWarning() string {
 	case r.Grant.Withdrawn:
 		return fmt.Sprintf("%s; unless its demand is closed, get a new one with: gitshelf workspace resume %s", r.Grant.Trouble, r.Plan.Name)
 	case r.Grant.Trouble != "":
-		return "its token is not being renewed: " + r.Grant.Trouble
+		return fmt.Sprintf("its token is not being renewed: %s; if its keeper needs a newer credential, run: gitshelf workspace resume %s", r.Grant.Trouble, r.Plan.Name)
 	}
 	return ""
 }

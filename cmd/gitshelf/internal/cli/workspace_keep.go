@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -62,6 +63,7 @@ func openManager(cmd *cobra.Command, config workspace.Config) (*workspace.Manage
 		fmt.Fprintln(cmd.ErrOrStderr(), "gitshelf: going on without a server:", err)
 	}
 	options.CAFile = roots.File()
+	withholdDescriptors()
 	options.Detach = func(ctx context.Context, name string, handover []byte) error {
 		own := brief
 		own.Handover = handover
@@ -71,6 +73,17 @@ func openManager(cmd *cobra.Command, config workspace.Config) (*workspace.Manage
 		return nil
 	}
 	return workspace.NewManager(cmd.Context(), config, options)
+}
+
+// withholdDescriptors keeps those that the caller left open, such as a copy of
+// its stdout or a lock, from the processes that outlive this one.
+func withholdDescriptors() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 func environment(names []string) []string {

@@ -1,0 +1,66 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Resume implements the port.
+func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
+	f, r, unlock, err := e.operate(ctx, name)
+	if err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	defer unlock()
+	switch r.State {
+	case gitshelf.SandboxFailed:
+		return gitshelf.Sandbox{}, notReady(r)
+	case gitshelf.SandboxReady:
+		if err := e.recredit(ctx, f, r); err != nil {
+			return gitshelf.Sandbox{}, err
+		}
+		return e.show(f)
+	}
+	if err := cmp.Or(e.checkStartable(ctx, r), e.checkDemand(ctx, r)); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	awaitKeeper(ctx, f)
+	if _, err := f.update(func(r *record) { r.State, r.Fallback = gitshelf.SandboxStarting, r.State }); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	return e.start(ctx, f, progress)
+}
+
+func (e *Executor) checkDemand(ctx context.Context, r record) error {
+	if err := e.checkServer(r); err != nil || r.Plan.Project == "" {
+		return err
+	}
+	demand, err := e.Server.Demand(ctx, r.Plan.Project, r.Plan.Demand)
+	if err == nil && demand.State == gitshelf.DemandClosed {
+		return refusal.New(gitshelf.ErrConflict, "demand %s is closed, so sandbox %s can get no token", r.Plan.Demand, r.Plan.Name).
+			Fix("create a sandbox for another demand, and remove this one with: gitshelf workspace delete %s", r.Plan.Name)
+	}
+	return err
+}
+
+// recredit gives a running sandbox a keeper with this process's credentials,
+// which may be newer, and a new token if its own was revoked.
+func (e *Executor) recredit(ctx context.Context, f folder, r record) error {
+	if err := e.replaceKeeper(ctx, f, r); err != nil {
+		return err
+	}
+	e.renew(ctx, f, r)
+	r, err := f.read()
+	if err != nil || r.Grant.ID != "" && !r.Grant.Withdrawn {
+		return err
+	}
+	if err := e.checkDemand(ctx, r); err != nil {
+		return err
+	}
+	defer e.deliver(ctx)
+	return e.mint(ctx, f)
+}
