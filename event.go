@@ -49,7 +49,7 @@ type Event struct {
 	Commit    string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`
 	Project   *Project       `json:"project,omitempty"`
 	Grant     *Token         `json:"grant,omitempty"`
-	Demand    string         `json:"demand,omitempty" doc:"The demand that was closed, or that the sandbox works for"`
+	Demand    string         `json:"demand,omitempty" doc:"The demand that it is about, when that is not the actor's"`
 	Attention *AttentionItem `json:"attention,omitempty"`
 	Member    *Member        `json:"member,omitempty"`
 	Mirror    *Mirror        `json:"mirror,omitempty"`

@@ -41,7 +41,7 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 	case event.Key != nil:
 		return fmt.Sprintf("%s of %s", event.Key.Fingerprint, event.Key.Account)
 	case event.Credential != nil:
-		return event.Credential.Name
+		return fmt.Sprintf("%s/%s for %s", event.Credential.Org, event.Credential.Name, event.Credential.Match)
 	case event.Webhook != nil:
 		return event.Webhook.Name
 	case event.Account != nil:

@@ -88,17 +88,17 @@ func describeEvent(event gitshelf.Event) string {
 	case event.Member != nil:
 		return describeMembership(*event.Member)
 	case event.Mirror != nil:
-		return event.Mirror.Name
+		return event.Mirror.Name + " to " + event.Mirror.URL
 	case event.Webhook != nil:
 		return event.Webhook.Name
 	case event.Sandbox != nil:
 		return strings.TrimSpace(event.Sandbox.Name + " " + cmp.Or(firstLine(event.Sandbox.Reason), event.Sandbox.Parked))
 	case event.Attention != nil:
-		return fmt.Sprintf("%s: %s", event.Attention.Kind, cmp.Or(firstLine(event.Attention.Message), formatPaths(event.Attention.Paths)))
+		return fmt.Sprintf("%s: %s", event.Attention.Kind, summarize(*event.Attention))
 	case event.Type == gitshelf.EventPush:
 		return describePush(event)
 	}
-	return cmp.Or(changedPaths(event), event.Demand)
+	return cmp.Or(changedPaths(event), event.Ref, event.Demand)
 }
 
 func describePush(event gitshelf.Event) string {
