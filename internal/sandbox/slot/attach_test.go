@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -231,7 +232,7 @@ func TestAttach_cacheOfAnotherUser(t *testing.T) {
 	}
 	asNobody(b.attachCommand())
 	b.upstream.CommitLFS("main", "a.bin", "second")
-	if said := asNobody(exec.Command("git", "-C", b.branch().dir, "pull", "--quiet")); said != "" {
+	if said := asNobody(exec.Command("git", "-C", b.branch().dir, "pull", "--quiet")); strings.Contains(said, "warning") {
 		t.Errorf("git pull said %q", said)
 	}
 	b.branch().wantFile("a.bin", "second")

@@ -14,11 +14,14 @@ import (
 // BenchmarkWarmAttach times all of an attach, its fetch over HTTPS included,
 // against the two git commands at its heart.
 func BenchmarkWarmAttach(b *testing.B) {
-	box, files := newBox(b), forgetest.Files{}
-	for i := range 20_000 {
-		files[fmt.Sprintf("pkg%d/file%d.go", i/50, i)] = strings.Repeat(fmt.Sprintf("line of file %d\n", i), 200)
+	box := newBox(b)
+	for folder := range 40 {
+		files := forgetest.Files{}
+		for file := range 500 {
+			files[fmt.Sprintf("pkg%d/file%d.go", folder, file)] = strings.Repeat(fmt.Sprintf("line of %d/%d\n", folder, file), 40)
+		}
+		box.upstream.Commit("main", files)
 	}
-	box.upstream.Commit("main", files)
 	box.fill()
 	timed := func(work func()) time.Duration {
 		start := time.Now()

@@ -36,6 +36,7 @@ func TestFetch_seesNewCommitsAndWarnsWhenStale(t *testing.T) {
 	wantText(t, work.git("count-objects", "-v"), "count: 0\n", "in-pack: 0\n")
 
 	cached := b.upstream.Commit("main", forgetest.Files{"news": "2"})
+	b.upstream.Git("tag", "--annotate", "--message=Zero", "v0") // following it must not warn again
 	b.fill()
 	b.upstream.SetDown(true)
 	wantWarning("error: 503")
@@ -44,7 +45,7 @@ func TestFetch_seesNewCommitsAndWarnsWhenStale(t *testing.T) {
 	b.upstream.SetDown(false)
 	b.upstream.Git("tag", "v1", "main")
 	work.want("", "fetch", "--quiet")
-	work.want("v1", "tag")
+	work.want("v0\nv1", "tag")
 	if stale := b.mount().Freshness().Error; stale != "" {
 		t.Errorf("the stale mark stayed: %s", stale)
 	}
