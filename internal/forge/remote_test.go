@@ -33,7 +33,7 @@ func remoteOf(t *testing.T, host *forgetest.Forge, address string) Remote {
 
 var list = Command{Args: []string{"ls-remote", Name}}
 
-func wantFailure(t *testing.T, r Remote, denied bool, parts ...string) *Error {
+func wantFailure(t *testing.T, r Remote, denied bool, parts ...string) (location string) {
 	t.Helper()
 	err := r.Run(t.Context(), list)
 	failure, ok := errors.AsType[*Error](err)
@@ -45,7 +45,7 @@ func wantFailure(t *testing.T, r Remote, denied bool, parts ...string) *Error {
 			t.Errorf("%q lacks %q", failure, part)
 		}
 	}
-	return failure
+	return failure.Location
 }
 
 func TestRun_https(t *testing.T) {
@@ -115,11 +115,11 @@ func TestRun_reportsARedirectAndDoesNotFollow(t *testing.T) {
 	host := forgetest.Start(t)
 	old, moved := host.Repo("acme/old"), host.Repo("acme/new")
 	old.RedirectTo(moved.URL)
-	failure := wantFailure(t, remoteOf(t, host, old.URL), false, moved.URL)
+	location := wantFailure(t, remoteOf(t, host, old.URL), false, moved.URL)
 	if moved.Requests() > 0 {
 		t.Error("the redirect was followed")
 	}
-	must(t, remoteOf(t, host, failure.Location).Run(t.Context(), list))
+	must(t, remoteOf(t, host, location).Run(t.Context(), list))
 }
 
 func TestRun_stall(t *testing.T) {
