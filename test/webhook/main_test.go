@@ -96,7 +96,10 @@ func (w world) log(scope string) []gitshelf.WebhookDelivery {
 }
 
 func (w world) get(path string) string {
-	response := must(http.Get(w.URL + path))
+	response, err := http.Get(w.URL + path)
+	if err != nil {
+		w.t.Fatal(err)
+	}
 	defer func() { _ = response.Body.Close() }()
 	return string(must(io.ReadAll(response.Body)))
 }
