@@ -5,12 +5,16 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func TestKeeper_refreshesTheLoginThatItRenewsWith(t *testing.T) {
 	p := newPlatform(t)
+	_, err := p.admin.SetMember(t.Context(), "acme", client.Grantee{Group: "engineering"}, gitshelf.AccessAdmin)
+	must(t, err)
 	l := p.laptop()
 	state := filepath.Join(l.Home, "state")
 	l.Env = append(l.Env, "GITSHELF_STATE="+state)

@@ -105,7 +105,7 @@ func eventsOutlastAnOutage(w *world) {
 	w.server.Stop()
 	w.refused(second(w.Delete(ctx, "cut-off", false)), gitshelf.ErrConflict, "cannot be parked", "--force")
 	equal(w, "the shelf", w.sh("cut-off", shelfState), wantShelfState)
-	w.ok(w.Delete(ctx, "cut-off", true))
+	w.contains(strings.Join(w.ok(w.Delete(ctx, "cut-off", true)).Warnings, "\n"), "yet to revoke")
 
 	w.reconfigure(w.server.Restart)
 	equal(w, "the journal", w.journal("cut-off"), "ready deleted")

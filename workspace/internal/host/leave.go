@@ -51,6 +51,9 @@ func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxSt
 	if dropped != nil {
 		left.Warnings = append(left.Warnings, "dropped by force: "+executor.Message(dropped))
 	}
+	if e.owes(r.UID) {
+		left.Warnings = append(left.Warnings, "the server has yet to revoke its token and record this; a later workspace command will see to both")
+	}
 	if err == nil && to == gitshelf.SandboxDeleted {
 		err = f.purge()
 	}
