@@ -133,7 +133,8 @@ func (s *slot) attach(ctx context.Context) (Attached, error) {
 
 // git runs in a folder of the slot, and leaves files that the group can write.
 func (s *slot) git(dir string, args ...string) git.Process {
-	return git.Process{Dir: dir, Args: args, Umask: 0o002, Lock: s.lock}
+	everyCore := []git.Setting{{Key: "checkout.workers", Value: "0"}} // writing files is most of an attach
+	return git.Process{Dir: dir, Args: args, Config: everyCore, Umask: 0o002, Lock: s.lock}
 }
 
 func exists(path string) bool {
