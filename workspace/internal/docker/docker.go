@@ -155,5 +155,8 @@ func (r *Runtime) Remove(ctx context.Context, box host.Box) error {
 	if _, err := output(ctx, "rm", "--force", "--volumes", containerName(box)); err != nil && !isMissing(err) {
 		return err
 	}
-	return r.takeBack(ctx, box)
+	return nil
 }
+
+// Reclaim implements host.Runtime.
+func (r *Runtime) Reclaim(ctx context.Context, box host.Box) error { return r.takeBack(ctx, box) }

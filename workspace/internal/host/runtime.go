@@ -27,9 +27,12 @@ type Runtime interface {
 	Exec(ctx context.Context, box Box, process Process) (status int, err error)
 	// Logs writes what the first process and the plan's command have printed.
 	Logs(ctx context.Context, box Box, w io.Writer) error
-	// Remove ends every process, and leaves the writable mounts such that the
-	// caller can delete them. It can be repeated.
+	// Remove ends every process, and leaves the folders fit for another start. It
+	// can be repeated.
 	Remove(ctx context.Context, box Box) error
+	// Reclaim leaves the writable mounts of a removed box such that the caller can
+	// delete them. They may be absent, and the box's ID empty. It can be repeated.
+	Reclaim(ctx context.Context, box Box) error
 }
 
 // Box is one sandbox, as its runtime needs it.

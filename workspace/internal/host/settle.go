@@ -120,10 +120,7 @@ func (e *Executor) finish(ctx context.Context, f folder, r record) error {
 		return err
 	}
 	if how.Discard {
-		if err := removeAll(f.path(boxDir)); err != nil {
-			return err
-		}
-		if err := e.cache.Release(r.UID); err != nil {
+		if err := e.discard(ctx, f, r); err != nil {
 			return err
 		}
 	}
@@ -138,6 +135,22 @@ func (e *Executor) finish(ctx context.Context, f folder, r record) error {
 		return e.owe(*r, errand{Report: r.report(how.Event, how.Reason), Key: how.Key})
 	})
 	return err
+}
+
+// discard deletes the folders of a box that is removed, and then lets go of the
+// caches that they borrowed from.
+func (e *Executor) discard(ctx context.Context, f folder, r record) error {
+	s, err := e.site(f, r)
+	if err != nil {
+		return err
+	}
+	if err := s.Reclaim(ctx, s.box); err != nil {
+		return err
+	}
+	if err := removeAll(s.box.Dir); err != nil {
+		return err
+	}
+	return e.cache.Release(r.UID)
 }
 
 // removeBox ends the sandbox's processes, and keeps what they had to say.

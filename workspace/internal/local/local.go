@@ -163,3 +163,6 @@ func (Runtime) Remove(ctx context.Context, box host.Box) error {
 	}
 	return os.RemoveAll(logFile(box))
 }
+
+// Reclaim has nothing to do, as the folders never changed hands.
+func (Runtime) Reclaim(context.Context, host.Box) error { return nil }

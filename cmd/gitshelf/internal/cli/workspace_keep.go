@@ -133,7 +133,7 @@ func keepCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "keep NAME",
 		Short:   "Renew a sandbox's token and serve its caches; the other commands start this",
-		Example: "  gitshelf workspace list  # starts the keepers that are missing",
+		Example: "  gitshelf workspace list  # runs gitshelf workspace keep for each sandbox that lacks a keeper",
 		Hidden:  true,
 		Args:    argsAsInUse,
 		RunE: func(cmd *cobra.Command, _ []string) error {
