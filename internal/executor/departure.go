@@ -6,16 +6,24 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
-// maxListedWork keeps a refusal readable.
-const maxListedWork = 20
+const (
+	// maxListedWork keeps a refusal readable.
+	maxListedWork = 20
+	// forcePatience bounds each step of a forced departure, which the agent's
+	// hooks and filters could otherwise hold up for good.
+	forcePatience = 5 * time.Minute
+	maxRefBytes   = 1 << 10
+)
 
 // Departure is a suspend or a delete of one sandbox.
 type Departure struct {
@@ -40,12 +48,29 @@ func (d Departure) Unsearched(cause error) error {
 		Fix("mend that and run this again\n%s", d.OrForce())
 }
 
+func (d Departure) bounded(helper Helper) Helper {
+	if d.Force {
+		return helper.within(forcePatience)
+	}
+	return helper
+}
+
+// Park returns the ref that holds the shelf's unpushed work, or "" if there is none.
+func (d Departure) Park(ctx context.Context, helper Helper) (string, error) {
+	ref, err := Ask[string](ctx, d.bounded(helper), sandbox.ParkCommand, nil, io.Discard)
+	// The agent can sway the answer, and the server would refuse an event that carried an unfit one.
+	if err == nil && ref != "" && (len(ref) > maxRefBytes || !strings.HasPrefix(ref, wire.ParkedRefsOf(d.Plan.Demand))) {
+		return "", fmt.Errorf("its shelf's clone names %.80q as its parked work, which is no such ref", ref)
+	}
+	return ref, err
+}
+
 // CheckPublished refuses if a slot holds work that would be lost.
 func (d Departure) CheckPublished(ctx context.Context, helper Helper) error {
 	if len(d.Plan.Slots) == 0 {
 		return nil
 	}
-	work, err := Ask[[]export.Work](ctx, helper, sandbox.UnpublishedCommand, nil, io.Discard)
+	work, err := Ask[[]export.Work](ctx, d.bounded(helper), sandbox.UnpublishedCommand, nil, io.Discard)
 	if err != nil {
 		return d.Unsearched(err)
 	}

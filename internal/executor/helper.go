@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
@@ -35,6 +36,19 @@ func Ask[Result any](ctx context.Context, helper Helper, command string, stdin i
 		return reply.Result, fmt.Errorf("read the answer of gitshelf-sandbox %s: %w", command, err)
 	}
 	return reply.Result, reply.Err()
+}
+
+// within returns a helper that gives up on a command after limit.
+func (h Helper) within(limit time.Duration) Helper {
+	return func(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+		limited, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		status, err := h(limited, command, stdin, stdout, stderr)
+		if err != nil && limited.Err() != nil && ctx.Err() == nil {
+			err = fmt.Errorf("gitshelf-sandbox %s did not end within %.0f minutes", command, limit.Minutes())
+		}
+		return status, err
+	}
 }
 
 func (h Helper) run(ctx context.Context, command string, stdin io.Reader, stdout, progress io.Writer) error {

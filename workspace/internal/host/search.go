@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
@@ -27,7 +25,7 @@ func (e *Executor) search(ctx context.Context, f folder, d executor.Departure) e
 	if r.Plan.Project == "" || unpublished != nil && !d.Force {
 		return unpublished
 	}
-	ref, err := executor.Ask[string](ctx, s.help, sandbox.ParkCommand, nil, io.Discard)
+	ref, err := d.Park(ctx, s.help)
 	if err != nil {
 		err = s.notParked(err, d)
 	} else if ref != "" || r.State != gitshelf.SandboxSuspended {
