@@ -1,8 +1,8 @@
 package host
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/gitshelf/gitshelf"
@@ -25,7 +25,13 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 		}
 		return e.show(f)
 	}
-	if err := cmp.Or(e.checkStartable(ctx, r), e.checkDemand(ctx, r)); err != nil {
+	if err := e.checkStartable(ctx, r); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	switch err := e.checkDemand(ctx, r); {
+	case errors.Is(err, gitshelf.ErrConflict) && r.State == gitshelf.SandboxLost:
+		return e.salvage(ctx, f)
+	case err != nil:
 		return gitshelf.Sandbox{}, err
 	}
 	awaitKeeper(ctx, f)
@@ -33,6 +39,24 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 		return gitshelf.Sandbox{}, err
 	}
 	return e.start(ctx, f, progress)
+}
+
+// salvage starts a lost sandbox whose demand is closed, with no token and no
+// command, so that its work can still be published or copied out.
+func (e *Executor) salvage(ctx context.Context, f folder) (gitshelf.Sandbox, error) {
+	err := e.restartAlone(ctx, f)
+	if err == nil {
+		_, err = f.change(func(r *record) error {
+			r.State, r.Reason, r.Closing, r.Grant.Withdrawn = gitshelf.SandboxReady, "", false, r.Grant.ID == ""
+			return e.owe(*r, errand{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
+		})
+	}
+	if err != nil {
+		_, undoErr := e.settle(context.WithoutCancel(ctx), f)
+		return gitshelf.Sandbox{}, errors.Join(err, undoErr)
+	}
+	e.deliver(ctx)
+	return e.show(f)
 }
 
 func (e *Executor) checkDemand(ctx context.Context, r record) error {
