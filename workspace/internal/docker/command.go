@@ -29,15 +29,15 @@ func isMissing(err error) bool {
 }
 
 // output runs docker and returns what it printed.
-func output(ctx context.Context, args ...string) (string, error) {
+func (e engine) output(ctx context.Context, args ...string) (string, error) {
 	var stdout bytes.Buffer
-	err := run(ctx, &stdout, args...)
+	err := e.run(ctx, &stdout, args...)
 	return strings.TrimSpace(stdout.String()), err
 }
 
-func run(ctx context.Context, stdout io.Writer, args ...string) error {
+func (e engine) run(ctx context.Context, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "docker", args...)
+	cmd := exec.CommandContext(ctx, "docker", e.args(args...)...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	switch err := cmd.Run(); {
 	case err == nil:

@@ -28,6 +28,9 @@ const (
 
 	// nameLabel lets people find a sandbox's container.
 	nameLabel = "gitshelf.dev/sandbox"
+
+	// stopSeconds outlasts the time that the first process gives the command.
+	stopSeconds = "7"
 )
 
 // Runtime is a host.Runtime.
@@ -46,7 +49,7 @@ func (*Runtime) Check(ctx context.Context, p plan.Plan) error {
 		return refusal.New(gitshelf.ErrInvalid, "workspace %s has no image, which the docker executor needs", p.Workspace).
 			Fix("add image: NAME to it, with an image that has git and git-lfs")
 	}
-	_, err := output(ctx, "version", "--format", "{{.Server.Version}}")
+	_, err := current.output(ctx, "version", "--format", "{{.Server.Version}}")
 	if failed, ok := errors.AsType[*engineError](err); ok {
 		return refusal.New(gitshelf.ErrUnavailable, "the Docker engine does not answer: %s", failed.stderr).
 			Fix("start it, or point DOCKER_HOST at one on this machine; docker version must work")
@@ -74,7 +77,10 @@ func (*Runtime) SharesLoopback() bool { return false }
 
 // Start implements host.Runtime.
 func (r *Runtime) Start(ctx context.Context, box host.Box, progress io.Writer) error {
-	imageUser, err := obtainImage(ctx, box.Plan.Image, progress)
+	if err := pinEngine(ctx, box); err != nil {
+		return err
+	}
+	imageUser, err := engineOf(box).obtainImage(ctx, box.Plan.Image, progress)
 	if err != nil {
 		return err
 	}
@@ -82,7 +88,7 @@ func (r *Runtime) Start(ctx context.Context, box host.Box, progress io.Writer) e
 	if err != nil {
 		return err
 	}
-	_, err = output(ctx, r.runArgs(box, user)...)
+	_, err = engineOf(box).output(ctx, r.runArgs(box, user)...)
 	if failed, ok := errors.AsType[*engineError](err); ok {
 		return refusal.New(gitshelf.ErrUnavailable, "the container did not start: %s", failed.stderr).
 			Fix("check the workspace's image, user and resources. The engine must run on this machine, since it mounts the state folder")
@@ -91,12 +97,12 @@ func (r *Runtime) Start(ctx context.Context, box host.Box, progress io.Writer) e
 }
 
 // obtainImage pulls an image that the engine lacks, and returns its USER.
-func obtainImage(ctx context.Context, image string, progress io.Writer) (user string, err error) {
+func (e engine) obtainImage(ctx context.Context, image string, progress io.Writer) (user string, err error) {
 	inspect := []string{"image", "inspect", "--format", "{{json .Config}}", "--", image}
-	config, err := output(ctx, inspect...)
+	config, err := e.output(ctx, inspect...)
 	if isMissing(err) {
-		if err = run(ctx, progress, "pull", "--", image); err == nil {
-			config, err = output(ctx, inspect...)
+		if err = e.run(ctx, progress, "pull", "--", image); err == nil {
+			config, err = e.output(ctx, inspect...)
 		}
 	}
 	if failed, ok := errors.AsType[*engineError](err); ok {
@@ -113,7 +119,7 @@ func obtainImage(ctx context.Context, image string, progress io.Writer) (user st
 func (r *Runtime) runArgs(box host.Box, user string) []string {
 	args := []string{
 		"run", "--detach", "--name", containerName(box), "--label", nameLabel + "=" + box.Plan.Name,
-		"--user", user, "--workdir", sandbox.WorkDir, "--entrypoint", helperFile, "--no-healthcheck",
+		"--user", user, "--workdir", sandbox.WorkDir, "--entrypoint", helperFile, "--no-healthcheck", "--stop-signal", "SIGTERM",
 		"--security-opt", "no-new-privileges", "--cap-drop", "NET_RAW", "--cap-drop", "MKNOD",
 	}
 	if group := box.Plan.WorkGroup; group != nil {
@@ -133,7 +139,7 @@ func (r *Runtime) runArgs(box host.Box, user string) []string {
 
 // Running implements host.Runtime.
 func (*Runtime) Running(ctx context.Context, box host.Box) (bool, error) {
-	running, err := output(ctx, "container", "inspect", "--format", "{{.State.Running}}", containerName(box))
+	running, err := engineOf(box).output(ctx, "container", "inspect", "--format", "{{.State.Running}}", containerName(box))
 	if isMissing(err) {
 		return false, nil
 	}
@@ -142,7 +148,7 @@ func (*Runtime) Running(ctx context.Context, box host.Box) (bool, error) {
 
 // Logs implements host.Runtime.
 func (*Runtime) Logs(ctx context.Context, box host.Box, w io.Writer) error {
-	cmd := exec.CommandContext(ctx, "docker", "logs", containerName(box))
+	cmd := exec.CommandContext(ctx, "docker", engineOf(box).args("logs", containerName(box))...)
 	cmd.Stdout, cmd.Stderr = w, w
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("read the log of sandbox %s: docker logs: %w", box.Plan.Name, err)
@@ -152,7 +158,9 @@ func (*Runtime) Logs(ctx context.Context, box host.Box, w io.Writer) error {
 
 // Remove implements host.Runtime.
 func (r *Runtime) Remove(ctx context.Context, box host.Box) error {
-	if _, err := output(ctx, "rm", "--force", "--volumes", containerName(box)); err != nil && !isMissing(err) {
+	// The command gets its time to end, and to write what it holds. rm reports any failure.
+	_, _ = engineOf(box).output(ctx, "stop", "-t", stopSeconds, containerName(box))
+	if _, err := engineOf(box).output(ctx, "rm", "--force", "--volumes", containerName(box)); err != nil && !isMissing(err) {
 		return err
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,13 +23,19 @@ import (
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
-// stopTimeout bounds the ending of a process whose context has ended.
-const stopTimeout = 15 * time.Second
+const (
+	// stopTimeout bounds the ending of a process whose context has ended.
+	stopTimeout = 15 * time.Second
+	// endOfInput is Ctrl-D.
+	endOfInput = "\x04"
+	// signalled is what a shell adds to a signal's number.
+	signalled = 128
+)
 
 // Exec implements host.Runtime.
 func (r *Runtime) Exec(ctx context.Context, box host.Box, process host.Process) (status int, err error) {
 	id := rand.Text()
-	cmd := exec.Command("docker", execArgs(box, process, id)...)
+	cmd := exec.Command("docker", engineOf(box).args(execArgs(box, process, id)...)...)
 	start := startPiped
 	if process.Terminal != nil {
 		start = startOnTerminal
@@ -48,6 +55,11 @@ func (r *Runtime) Exec(ctx context.Context, box host.Box, process host.Process) 
 	exit, failed := errors.AsType[*exec.ExitError](err)
 	if !failed {
 		return 0, err
+	}
+	// A signal ends docker when its reader has gone, and the process would run on.
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		signalStop(ctx, box, id)
+		return signalled + int(status.Signal()), nil
 	}
 	// docker's own failure has a status too.
 	if running, err := r.Running(ctx, box); err != nil || !running {
@@ -74,7 +86,7 @@ func stop(ctx context.Context, box host.Box, id string, cmd *exec.Cmd, ended <-c
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for ctx.Err() == nil {
-		_, _ = output(ctx, "exec", containerName(box), helperFile, "supervise", "--stop", id) // fails if the container has gone
+		signalStop(ctx, box, id)
 		select {
 		case <-ended:
 			return
@@ -83,6 +95,10 @@ func stop(ctx context.Context, box host.Box, id string, cmd *exec.Cmd, ended <-c
 	}
 	_ = cmd.Process.Kill()
 	<-ended
+}
+
+func signalStop(ctx context.Context, box host.Box, id string) {
+	_, _ = engineOf(box).output(ctx, "exec", containerName(box), helperFile, "supervise", "--stop", id) // fails if the container has gone
 }
 
 func startPiped(cmd *exec.Cmd, process host.Process) (wait func() error, err error) {
@@ -118,7 +134,7 @@ func startOnTerminal(cmd *exec.Cmd, process host.Process) (wait func() error, er
 		return nil, errors.Join(err, ours.Close())
 	}
 	if process.Stdin != nil {
-		go func() { _, _ = io.Copy(ours, process.Stdin) }()
+		go func() { _, _ = io.Copy(ours, io.MultiReader(process.Stdin, strings.NewReader(endOfInput))) }()
 	}
 	return func() error {
 		defer func() { _ = ours.Close() }()

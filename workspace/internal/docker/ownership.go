@@ -22,7 +22,7 @@ import (
 // as, and returns that user: the plan's, else the image's, else our own.
 func (r *Runtime) handOver(ctx context.Context, box host.Box, imageUser string) (user string, err error) {
 	user = cmp.Or(box.Plan.User, imageUser, fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()))
-	security, err := output(ctx, "info", "--format", "{{.SecurityOptions}}")
+	security, err := engineOf(box).output(ctx, "info", "--format", "{{.SecurityOptions}}")
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +74,7 @@ func (r *Runtime) own(ctx context.Context, box host.Box, args []string) error {
 			sources, targets = append(sources, folder), append(targets, writable(view)[i])
 		}
 	}
-	_, err := output(ctx, slices.Concat(
+	_, err := engineOf(box).output(ctx, slices.Concat(
 		[]string{"run", "--rm", "--network", "none", "--user", "0:0", "--entrypoint", helperFile, "--no-healthcheck"},
 		mountArgs(sources, targets, false),
 		mountArgs([]string{box.Mounts.Run, box.Mounts.Helper}, []string{view.Run, view.Helper}, true),
