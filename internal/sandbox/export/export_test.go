@@ -59,6 +59,42 @@ func TestUnpublished_leavesOutWhatUpstreamDropped(t *testing.T) {
 	}
 }
 
+func TestUnpublished_countsCommitsInASubmodule(t *testing.T) {
+	_, slot := attach(t)
+	// The pinned commit is on no branch that the submodule fetched.
+	slot.Run(`git -c protocol.file.allow=always submodule add -q "$UPSTREAM" lib; cd lib
+		git fetch -q "$UPSTREAM" $(git -C "$UPSTREAM" commit-tree -m Pinned main^{tree}); git checkout -q FETCH_HEAD`)
+	publish := func() string {
+		commit := slot.Run(`git commit -qam Pin; git rev-parse HEAD`)
+		if err := slot.Note(t.Context(), export.Receipt{Slot: "app", Commit: commit}); err != nil {
+			t.Fatal(err)
+		}
+		return strings.Join(slot.Unpublished(), "\n")
+	}
+	if got := publish(); got != "" {
+		t.Errorf("with no commit of the agent's: %q", got)
+	}
+	slot.Run(`cd lib; save a 1`)
+	if got, want := publish(), `slot app: 1 commit in the submodule "/work/app/agent/fix/lib", which no push takes along`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	slot.Run(`git -C lib push -q origin HEAD:refs/heads/kept`)
+	if got := slot.Unpublished(); len(got) > 0 {
+		t.Errorf("once its remote has the commit: %q", got)
+	}
+}
+
+// git copies a shallow repository even when told to borrow from it.
+func TestUnpublished_withAShallowCache(t *testing.T) {
+	repo, slot := attach(t)
+	repo.Commit("main", forgetest.Files{"a": "1"})
+	slot.In("/", `rm -rf "$CACHE"; git clone -q --bare --no-local --depth=1 "$UPSTREAM" "$CACHE"`)
+	slot.Resume()
+	if got := slot.Unpublished(); len(got) > 0 {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestUnpublished_failsWhenItCannotTell(t *testing.T) {
 	_, slot := attach(t)
 	slot.Run(`save a 1; rm -rf ../../default/.git`)

@@ -3,7 +3,7 @@ package export
 import (
 	"context"
 	"fmt"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/gitquery"
@@ -37,6 +37,8 @@ const (
 	Commits Kind = "commits"
 	Stashes Kind = "stashes"
 	Files   Kind = "files"
+	// Submodule is commits that were made in one, and that its remote lacks.
+	Submodule Kind = "submodule"
 )
 
 // Work is something that only the sandbox has.
@@ -46,7 +48,7 @@ type Work struct {
 	Count int    `json:"count"`
 	// Ref is the branch or tag that holds commits, by its full name.
 	Ref string `json:"ref,omitempty"`
-	// Dir is the worktree that holds files, or commits on a detached HEAD.
+	// Dir is the worktree that holds files or commits on a detached HEAD, or the submodule.
 	Dir string `json:"dir,omitempty"`
 }
 
@@ -64,6 +66,8 @@ func (w Work) String() string {
 		return counted("stash", "stashes")
 	case w.Kind == Files:
 		return fmt.Sprintf("%s in %q", counted("uncommitted file", "uncommitted files"), w.Dir)
+	case w.Kind == Submodule:
+		return fmt.Sprintf("%s in the submodule %q, which no push takes along", counted("commit", "commits"), w.Dir)
 	case w.Ref == "":
 		return fmt.Sprintf("%s on the detached HEAD of %q", commits, w.Dir)
 	case isTag:
@@ -111,7 +115,11 @@ func (c clone) unpublished() ([]Work, error) {
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, Work{Kind: Files, Count: count, Dir: tree.dir})
+		inside, err := inSubmodules(c.ctx, tree.dir)
+		if err != nil {
+			return nil, err
+		}
+		found = append(append(found, Work{Kind: Files, Count: count, Dir: tree.dir}), inside...)
 	}
 	return found, nil
 }
@@ -186,19 +194,10 @@ func (c clone) ownCommits(trees []worktree) (graph, error) {
 
 // borrowed returns the commits that the cache holds. It keeps those that
 // upstream has since dropped, and they are not the agent's work either.
-func (c clone) borrowed(ids []string) (found []string, err error) {
-	lines, err := c.git.Lines(nil, "-c", "core.quotePath=false", "count-objects", "--verbose")
-	if err != nil {
-		return nil, err
+func (c clone) borrowed(ids []string) ([]string, error) {
+	objects := filepath.Join(c.slot.Cache, "objects")
+	if isAbsent(objects) {
+		return nil, nil
 	}
-	for _, line := range lines {
-		if objects, ok := strings.CutPrefix(line, "alternate: "); ok {
-			held, err := gitIn(c.ctx, c.spec.CloneDir(c.slot), "GIT_OBJECT_DIRECTORY="+objects).Commits(ids...)
-			if err != nil {
-				return nil, err
-			}
-			found = slices.Concat(found, held)
-		}
-	}
-	return found, nil
+	return gitIn(c.ctx, c.spec.CloneDir(c.slot), "GIT_OBJECT_DIRECTORY="+objects).Commits(ids...)
 }

@@ -68,7 +68,7 @@ func Attach(t testing.TB, upstream string) *Slot {
 	t.Helper()
 	root := t.TempDir()
 	s := &Slot{t: t, upstream: upstream, Cache: filepath.Join(root, "cache")}
-	s.Spec = sandbox.Spec{Name: "box", Work: filepath.Join(root, "work"), Branch: Branch, Slots: []sandbox.Slot{{Name: "app"}}}
+	s.Spec = sandbox.Spec{Name: "box", Work: filepath.Join(root, "work"), Branch: Branch, Slots: []sandbox.Slot{{Name: "app", Cache: s.Cache}}}
 	s.Dir = s.Spec.BranchDir(s.Spec.Slots[0])
 	s.Evict()
 	s.Resume()
