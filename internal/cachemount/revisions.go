@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -37,7 +38,11 @@ func (m Mount) Resolve(ctx context.Context, w Wanted) (Found, error) {
 	} else if name, ok := strings.CutPrefix(w.Ref, "refs/tags/"); ok {
 		branch, tag = "", name
 	}
-	ids, err := m.commits(ctx, "HEAD", under(heads, w.Branch), under(heads, branch), under("refs/tags/", tag), objectID(w.Ref), objectID(w.Review))
+	refs, err := m.refs(ctx, under(heads, w.Branch), under(heads, branch), under("refs/tags/", tag))
+	if err != nil {
+		return Found{}, err
+	}
+	ids, err := m.commits(ctx, "HEAD", refs[0], refs[1], refs[2], objectID(w.Ref), objectID(w.Review))
 	if err != nil {
 		return Found{}, err
 	}
@@ -65,9 +70,9 @@ func (m Mount) defaultBranch() string {
 	return ""
 }
 
-// under returns "" for a name that git would read as an expression.
+// under returns "" for a name that no ref can have, or that git would read as a pattern.
 func under(prefix, name string) string {
-	if name == "" || strings.ContainsAny(name, "~^: \t\r\n\x00") || strings.Contains(name, "@{") {
+	if name == "" || strings.ContainsAny(name, "*?[\x00") {
 		return ""
 	}
 	return prefix + name
@@ -78,6 +83,28 @@ func objectID(text string) string {
 		return ""
 	}
 	return text
+}
+
+// refs returns the id of the ref with exactly each name, or "". As a revision,
+// the name of an absent ref could pass for the output of git describe.
+func (m Mount) refs(ctx context.Context, names ...string) ([]string, error) {
+	ids := make([]string, len(names))
+	patterns := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
+	if len(patterns) == 0 {
+		return ids, nil
+	}
+	listing, err := git.Process{
+		GitDir: m.Path(), Args: append([]string{"for-each-ref", "--format=%(objectname) %(refname)", "--"}, patterns...),
+	}.Text(ctx)
+	for line := range strings.SplitSeq(listing, "\n") {
+		id, ref, _ := strings.Cut(line, " ")
+		for i, name := range names {
+			if name == ref {
+				ids[i] = id
+			}
+		}
+	}
+	return ids, err
 }
 
 func (m Mount) commits(ctx context.Context, names ...string) ([]string, error) {

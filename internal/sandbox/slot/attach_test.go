@@ -64,6 +64,7 @@ func TestAttach_startOfTheBranch(t *testing.T) {
 		{"commit", first[:10], "new", first, "new"},
 		{"continued", "v1", "begun", begun, "begun"},
 		{"the default branch", "", "main", main, "main"},
+		{"named like a described commit", "", "bisect-v1-2-g" + first[:8], main, "main"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			spec := b.spec
@@ -139,6 +140,7 @@ func TestAttach_emptyUpstream(t *testing.T) {
 		b.attach()
 		b.branch().commit("first", "1")
 		b.branch().want("1", "rev-list", "--count", "--reflog", "refs/heads/"+branch)
+		b.clone().want("", "status", "--short")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/commitmail"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
@@ -53,16 +54,19 @@ func trust(cache string) []git.Setting {
 }
 
 // checkOutDefault detaches HEAD if the run's branch is the default one, which
-// can be checked out only once.
+// can be checked out only once. With no commit to detach at, HEAD gets a name
+// that no run's branch can have.
 func (s *slot) checkOutDefault(ctx context.Context, dir string) error {
-	if s.found.Head == "" {
-		return nil
-	}
 	head, err := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
 	if err != nil {
 		return err
 	}
-	if string(head) == "ref: refs/heads/"+s.spec.Branch+"\n" {
+	switch taken := string(head) == "ref: refs/heads/"+s.spec.Branch+"\n"; {
+	case s.found.Head == "" && taken:
+		return s.git(dir, "symbolic-ref", "HEAD", "refs/heads/"+sandbox.DefaultFolder).Run(ctx)
+	case s.found.Head == "":
+		return nil
+	case taken:
 		if err := s.git(dir, "update-ref", "--no-deref", "HEAD", s.found.Head).Run(ctx); err != nil {
 			return err
 		}
