@@ -12,6 +12,7 @@ var (
 	location   = regexp.MustCompile(`(?i)<= Recv header: location: *(\S+)`)
 	unasked    = regexp.MustCompile(`could not read (Username|Password)|Git credentials for \S+ not found`)
 	denied     = regexp.MustCompile(`Authentication failed|Authorization error|returned error: 40[13]|Permission denied \(publickey`)
+	foreign    = regexp.MustCompile(`detected dubious ownership in repository at .*`)
 	untrusted  = regexp.MustCompile(`(?i)certificate (verification failed|problem|signed by unknown)|SSL certificate`)
 )
 
@@ -31,6 +32,9 @@ func (r Remote) explain(ctx context.Context, said string) *Error {
 		e.Denied, e.Fix = true, "check the URL; if the repository is private, give it a credential entry whose token is set"
 	case denied.MatchString(said):
 		e.Denied, e.Fix = true, "check the URL, and that the credential is valid and has access to this repository"
+	case foreign.MatchString(said):
+		// git goes on to advise a line in the user's config, which is not read here.
+		e.Message, e.Fix = foreign.FindString(said), "run gitshelf as the repository's owner, or bind a clone that you own"
 	case untrusted.MatchString(said):
 		e.Fix = "if the host's certificate is private, point " + caVariable + " at its authority"
 	}

@@ -131,3 +131,16 @@ func TestRun_stall(t *testing.T) {
 	r.Stall = 300 * time.Millisecond
 	wantFailure(t, r, false, "sent nothing for 300ms")
 }
+
+func TestRun_localRepositoryOfAnotherUser(t *testing.T) {
+	host := forgetest.Start(t)
+	r := remoteOf(t, host, host.Repo("acme/app").Dir)
+	err := r.Run(t.Context(), Command{Args: list.Args, Env: []string{"GIT_TEST_ASSUME_DIFFERENT_OWNER=1"}})
+	if err == nil {
+		t.Skip("this git fetches from any user's repository")
+	}
+	if said := err.Error(); !strings.Contains(said, "fix: run gitshelf as the repository's owner") || strings.Contains(said, "--global") {
+		t.Errorf("got %v", err)
+	}
+	must(t, r.Run(t.Context(), list))
+}
