@@ -229,3 +229,11 @@ func TestPublish_saysWhenTheAgentIsElsewhere(t *testing.T) {
 		t.Errorf("notes: %q", notes)
 	}
 }
+
+func TestPublish_fixMergesIntoTheBranchWhenTheAgentIsElsewhere(t *testing.T) {
+	w := newWorld(t, plain)
+	w.repo.Commit(branch, forgetest.Files{"theirs": "1"})
+	side := w.Run(`save a 1; git checkout -qb side; git rev-parse HEAD`)
+	w.mend(w.refused(w.Slot, gitshelf.ErrConflict, "may not overwrite"))
+	w.expect("the other branch", w.Run(`git rev-parse side`), side)
+}

@@ -65,6 +65,9 @@ func (p *push) diverged(up upstream, tip string) error {
 		return err
 	}
 	commands := []string{p.gitCommand("fetch", "origin")}
+	if p.header.OffBranch {
+		commands = append(commands, p.gitCommand("switch", p.Branch))
+	}
 	if own != "" {
 		// An earlier push may have other ids than the checkout's commits, or have
 		// been amended since. Merged as it is, it would conflict with its own work.

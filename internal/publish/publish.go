@@ -13,12 +13,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/filelock"
 	"github.com/gitshelf/gitshelf/internal/forge"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
@@ -51,7 +49,7 @@ func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("wait for another push of slot %s: %w", job.Slot, err)
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer filelock.Release(lock)
 
 	scratch := filepath.Join(job.Dir, "scratch")
 	// A publisher that was killed left its repository here.
@@ -78,13 +76,11 @@ func newPush(job Job) (*push, error) {
 	return &push{Job: job, remote: remote, sign: sign}, err
 }
 
-func takeTurn(ctx context.Context, dir string) (*flock.Flock, error) {
+func takeTurn(ctx context.Context, dir string) (*os.File, error) {
 	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
-	return lock, err
+	return filelock.Take(ctx, filelock.Exclusive, filepath.Join(dir, "lock"))
 }
 
 func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
