@@ -8,10 +8,11 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/publish"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func TestPublish_secondPushFastForwards(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{plain, signed, squashed}, func(w *world) {
 		w.nothingNew()
 		w.Run(`save a 1; save a 2; touch draft`)
 		first := w.advances()
@@ -31,7 +32,7 @@ func TestPublish_secondPushFastForwards(t *testing.T) {
 }
 
 func TestPublish_afterTheAgentTookThePublishedCommits(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, nil, func(w *world) {
 		w.Run(`save a 1`)
 		w.advances()
 		for _, take := range []string{`git rebase`, `git merge --no-edit`, `git reset --hard`} {
@@ -50,7 +51,7 @@ func TestPublish_afterTheAgentTookThePublishedCommits(t *testing.T) {
 }
 
 func TestPublish_afterAResume(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, nil, func(w *world) {
 		w.Run(`save a 1`)
 		w.advances()
 		w.Evict()
@@ -67,7 +68,7 @@ func TestPublish_afterAResume(t *testing.T) {
 }
 
 func TestPublish_resumeFromAStaleCacheLosesNothing(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{squashed}, func(w *world) {
 		w.Run(`save a 1`)
 		w.advances()
 		w.Resume()
@@ -81,7 +82,7 @@ func TestPublish_resumeFromAStaleCacheLosesNothing(t *testing.T) {
 }
 
 func TestPublish_replacesItsOwnCommits(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{signed}, func(w *world) {
 		w.Run(`save a 1`)
 		w.advances()
 		main := w.repo.Commit("main", forgetest.Files{"m": "1"})
@@ -99,7 +100,7 @@ func TestPublish_replacesItsOwnCommits(t *testing.T) {
 }
 
 func TestPublish_keepsWhatSomeoneElseAdded(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{signed}, func(w *world) {
 		w.Run(`save a 1`)
 		w.advances()
 		theirs := w.repo.Commit(branch, forgetest.Files{"theirs": "x"})
@@ -123,7 +124,7 @@ func TestPublish_keepsWhatSomeoneElseAdded(t *testing.T) {
 }
 
 func TestPublish_continuesABranch(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, nil, func(w *world) {
 		before := w.repo.Commit(branch, forgetest.Files{"before": "1"})
 		// That another branch has the commit does not make it free to drop.
 		w.repo.Git("branch", "copy", before)
@@ -142,7 +143,7 @@ func TestPublish_continuesABranch(t *testing.T) {
 }
 
 func TestPublish_mergeOfTheBase(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{squashed}, func(w *world) {
 		w.Run(`save a 1`)
 		first := w.advances()
 		main := w.repo.Commit("main", forgetest.Files{"m": "1"})
@@ -154,6 +155,7 @@ func TestPublish_mergeOfTheBase(t *testing.T) {
 }
 
 func TestPublish_afterTheBranchWasMergedAndDeleted(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, signed)
 	w.Run(`save a 1`)
 	first := w.advances()
@@ -166,6 +168,7 @@ func TestPublish_afterTheBranchWasMergedAndDeleted(t *testing.T) {
 }
 
 func TestPublish_nothingNewOnAnotherBase(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, signed)
 	release := w.repo.Commit("release", forgetest.Files{"r": "1"})
 	w.repo.Git("tag", "-am", "Release", "v1", release)
@@ -179,7 +182,7 @@ func TestPublish_nothingNewOnAnotherBase(t *testing.T) {
 }
 
 func TestPublish_toAnEmptyRepository(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{plain}, func(w *world) {
 		w.attach(w.forge.EmptyRepo("acme/empty"))
 		w.Run(`save a 1`)
 		w.advances()
@@ -187,6 +190,7 @@ func TestPublish_toAnEmptyRepository(t *testing.T) {
 }
 
 func TestPublish_branchWithUnrelatedHistory(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	w.repo.Commit(branch, forgetest.Files{"theirs": "1"})
 	w.Run(`git update-ref -d HEAD; save a 1`)
@@ -194,6 +198,7 @@ func TestPublish_branchWithUnrelatedHistory(t *testing.T) {
 }
 
 func TestPublish_branchNamedLikeADescribedCommit(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	w.job.Branch = "backport-v1-2-g" + w.repo.Ref("main")[:8]
 	tip := w.Run(`save a 1; git rev-parse HEAD`)
@@ -203,6 +208,7 @@ func TestPublish_branchNamedLikeADescribedCommit(t *testing.T) {
 }
 
 func TestPublish_fromABrokenWorktree(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	w.Run(`save a 1; echo broken >"$(git rev-parse --git-path index)"`)
 	if notes := w.advances().Notes; len(notes) != 1 || !strings.Contains(notes[0], "git status fails") {
@@ -211,6 +217,7 @@ func TestPublish_fromABrokenWorktree(t *testing.T) {
 }
 
 func TestPublish_branchThatOnlyTheCacheStillHas(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, signed)
 	w.Run(`save a 1`)
 	w.advances()
@@ -231,6 +238,7 @@ func TestPublish_saysWhenTheAgentIsElsewhere(t *testing.T) {
 }
 
 func TestPublish_fixMergesIntoTheBranchWhenTheAgentIsElsewhere(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	w.repo.Commit(branch, forgetest.Files{"theirs": "1"})
 	side := w.Run(`save a 1; git checkout -qb side; git rev-parse HEAD`)

@@ -43,7 +43,7 @@ func runChild(file string) {
 }
 
 func TestPublish_afterItWasKilledAsThePushLanded(t *testing.T) {
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{signed}, func(w *world) {
 		w.Run(`save a 1`)
 		text, _ := json.Marshal(child{Job: w.job, Slot: w.Slot})
 		publisher := exec.Command(os.Args[0])
@@ -126,6 +126,7 @@ func TestPublish_pushesTakeTurns(t *testing.T) {
 }
 
 func TestPublish_damagedRecord(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	w.Run(`save a 1`)
 	w.advances()

@@ -19,7 +19,7 @@ func (w *world) overSSH(key forgetest.Key) {
 
 func TestPublish_LFSGoesFirst(t *testing.T) {
 	testbed.Need(t, "git-lfs")
-	inEachMode(t, func(w *world) {
+	inEachMode(t, []mode{plain}, func(w *world) {
 		w.Run(trackLFS + `save a.bin first; save a.bin second`)
 		w.repo.BeforePush(func() {
 			if !w.repo.HasLFS("second") {
@@ -38,6 +38,7 @@ func TestPublish_LFSGoesFirst(t *testing.T) {
 }
 
 func TestPublish_overSSH(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Need(t, "git-lfs")
 	w := newWorld(t, signed)
 	w.Run(`save a 1`)
@@ -57,6 +58,7 @@ func TestPublish_overSSH(t *testing.T) {
 }
 
 func TestPublish_mendsAnLFSObject(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Need(t, "git-lfs")
 	const stored = `$(find ../../default/.git/lfs/objects -type f)`
 	for want, damage := range map[string]string{"other bytes": `printf LARGE >` + stored, "upstream lacks": `rm ` + stored} {
@@ -72,6 +74,7 @@ func TestPublish_mendsAnLFSObject(t *testing.T) {
 }
 
 func TestPublish_pointerToAnObjectThatOnlyUpstreamHas(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Need(t, "git-lfs")
 	w := newWorld(t, plain)
 	w.repo.CommitLFS("other", "a.bin", "large")
@@ -112,6 +115,7 @@ func TestPublish_namesARemoteRefusal(t *testing.T) {
 }
 
 func TestPublish_LFSWithAReadToken(t *testing.T) {
+	testbed.Slow(t)
 	testbed.Need(t, "git-lfs")
 	w := newWorld(t, plain)
 	w.Run(trackLFS + `save a.bin large`)

@@ -53,6 +53,9 @@ func TestPublish_signsWithSSH(t *testing.T) {
 	testbed.Need(t, "ssh-keygen")
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa -b 2048"} {
 		t.Run(kind, func(t *testing.T) {
+			if kind != "ed25519" {
+				testbed.Slow(t)
+			}
 			w, dir := newWorld(t, signed), t.TempDir()
 			w.In(dir, `ssh-keygen -q -N '' -f identity -t `+kind)
 			w.job.SSHSigningKey = w.read(dir + "/identity")
@@ -78,6 +81,9 @@ func (w *world) gpgHome() (dir, use string) {
 func TestPublish_signsWithGPG(t *testing.T) {
 	for _, kind := range []string{"ed25519", "nistp384", "rsa2048"} {
 		t.Run(kind, func(t *testing.T) {
+			if kind != "ed25519" {
+				testbed.Slow(t)
+			}
 			w := newWorld(t, plain)
 			home, use := w.gpgHome()
 			w.In(home, use+`gpg --batch --passphrase '' --quick-generate-key bot@example.com `+kind+` sign
@@ -177,6 +183,7 @@ func armoured(t *testing.T, kind string, write func(*bytes.Buffer) error) []byte
 }
 
 func TestPublish_refusesAGPGKeyThatCannotSign(t *testing.T) {
+	testbed.Slow(t)
 	w := newWorld(t, plain)
 	entity, err := openpgp.NewEntity(bot.Name, "", bot.Email, &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
 	check(t, err)

@@ -19,7 +19,7 @@ func TestPublish_randomHistories(t *testing.T) {
 	testbed.Slow(t)
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			inEachMode(t, func(w *world) { w.wander(rand.New(rand.NewPCG(seed, 0)), 12) })
+			inEachMode(t, nil, func(w *world) { w.wander(rand.New(rand.NewPCG(seed, 0)), 12) })
 		})
 	}
 }

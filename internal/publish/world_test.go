@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export/exporttest"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 const branch = exporttest.Branch
@@ -63,10 +65,16 @@ func (w *world) attach(repo *forgetest.Repo) {
 	w.job.URL, w.job.Cache = repo.URL, w.Cache
 }
 
-func inEachMode(t *testing.T, test func(w *world)) {
+// inEachMode runs a test in every mode. All but the usual ones count as slow.
+func inEachMode(t *testing.T, usual []mode, test func(w *world)) {
 	t.Parallel()
 	for _, m := range []mode{plain, signed, squashed} {
-		t.Run(string(m), func(t *testing.T) { test(newWorld(t, m)) })
+		t.Run(string(m), func(t *testing.T) {
+			if !slices.Contains(usual, m) {
+				testbed.Slow(t)
+			}
+			test(newWorld(t, m))
+		})
 	}
 }
 
