@@ -6,9 +6,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -42,14 +45,31 @@ func (g Guard) Check(addr netip.Addr) error {
 // DialContext judges each address just before it connects to it, so a name
 // that resolves differently the second time gains nothing.
 func (g Guard) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+	return g.dial(ctx, net.DefaultResolver, network, address)
+}
+
+func (g Guard) dial(ctx context.Context, resolver *net.Resolver, network, address string) (net.Conn, error) {
+	var mu sync.Mutex
+	var tried []netip.AddrPort
+	dialer := net.Dialer{Timeout: connectTimeout, Resolver: resolver, Control: func(_, resolved string, _ syscall.RawConn) error {
 		target, err := netip.ParseAddrPort(resolved)
 		if err != nil {
 			return err
 		}
+		mu.Lock()
+		defer mu.Unlock()
+		tried = append(tried, target)
 		return g.Check(target.Addr())
 	}}
-	return dialer.DialContext(ctx, network, address)
+	conn, err := dialer.DialContext(ctx, network, address)
+	if !errors.Is(err, gitshelf.ErrRefused) {
+		return conn, err
+	}
+	// Go reports only the first address's failure. That of an allowed one is the
+	// real cause, and else an IPv4 one is likeliest to be worth allowing.
+	slices.SortFunc(tried, netip.AddrPort.Compare)
+	allowed := slices.IndexFunc(tried, func(target netip.AddrPort) bool { return g.Check(target.Addr()) == nil })
+	return dialer.DialContext(ctx, network, tried[max(allowed, 0)].String())
 }
 
 // Client returns a new client that dials through the guard. It follows no

@@ -1,12 +1,17 @@
 package egress
 
 import (
+	"context"
+	"encoding/binary"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
@@ -61,5 +66,55 @@ func TestGuard_Client_judgesWhatANameResolvesTo(t *testing.T) {
 	got, err := status(Guard{Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	if err != nil || got != http.StatusMovedPermanently || requests.Load() != 1 {
 		t.Errorf("allowed: got %d, %v, and %d requests", got, err, requests.Load())
+	}
+}
+
+// resolving answers every question for IPv4 addresses with these, in process.
+func resolving(addresses ...net.IP) *net.Resolver {
+	answer := func(conn net.Conn) {
+		defer func() { _ = conn.Close() }()
+		var size uint16
+		_ = binary.Read(conn, binary.BigEndian, &size)
+		query, _ := io.ReadAll(io.LimitReader(conn, int64(size)))
+		const header, typeAndClass = 12, 4
+		if len(query) < header {
+			return
+		}
+		message := query[:header+strings.IndexByte(string(query[header:]), 0)+1+typeAndClass]
+		copy(message[2:], []byte{0x81, 0x80, 0, 1, 0, byte(len(addresses)), 0, 0, 0, 0})
+		for _, address := range addresses {
+			message = append(append(message, 0xc0, header, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4), address.To4()...)
+		}
+		_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(message))), message...))
+	}
+	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go answer(far)
+		return near, nil
+	}}
+}
+
+func TestGuard_dial_blamesAnAllowedAddressThatIsDown(t *testing.T) {
+	down, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, port, _ := net.SplitHostPort(down.Addr().String())
+	_ = down.Close()
+	forbidden, err := net.Listen("tcp", "127.0.0.2:"+port)
+	if err != nil {
+		t.Skip("there is no second loopback address:", err)
+	}
+	defer func() { _ = forbidden.Close() }()
+	both := resolving(net.IPv4(127, 0, 0, 2), net.IPv4(127, 0, 0, 1))
+
+	_, err = Guard{}.dial(t.Context(), both, "tcp4", "forge.test.:"+port)
+	refused, ok := errors.AsType[*gitshelf.Error](err)
+	if !ok || !strings.HasSuffix(refused.Fix, "127.0.0.1/32") {
+		t.Errorf("with neither allowed: got %v", err)
+	}
+	_, err = Guard{Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}.dial(t.Context(), both, "tcp4", "forge.test.:"+port)
+	if !errors.Is(err, syscall.ECONNREFUSED) {
+		t.Errorf("with one allowed: got %v", err)
 	}
 }
