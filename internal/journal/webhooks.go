@@ -74,8 +74,9 @@ type WebhookCursor struct {
 type WebhookOutage struct {
 	Since     time.Time `json:"since"`
 	LastError string    `json:"lastError"`
-	// Alerted means that its attention item was raised, even if it was dismissed since.
-	Alerted bool `json:"alerted,omitempty"`
+	// Alerted is the seq of the event that its attention item names, even if that
+	// was dismissed since. It is 0 until there is one.
+	Alerted int64 `json:"alerted,omitempty"`
 }
 
 // WebhookBacklog is a cursor, and how many events follow it.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -113,6 +114,21 @@ func TestOutage_fixesWork(t *testing.T) {
 			equal(t, "the seqs", r.taken(app), []int64{last})
 		})
 	}
+}
+
+func TestOutage_itemFollowsASkipToTheNextRefusedEvent(t *testing.T) {
+	w, r := startImpatient(t)
+	w.add(app, r, "push")
+	w.write(app, "rules/a.md")
+	first := w.awaitItem(gitshelf.AttentionOpen)
+	next := w.write(app, "rules/a.md")
+	w.shell().Shell(fixCommands(first)[1])
+	testbed.Eventually(t, "the item names the next event", func() bool {
+		return strings.Contains(w.awaitItem(gitshelf.AttentionOpen).Message, fmt.Sprintf("at event %d:", next))
+	})
+	w.shell().Shell(fixCommands(w.awaitItem(gitshelf.AttentionOpen))[1])
+	w.settle(app)
+	equal(t, "the open items", len(w.items(gitshelf.AttentionOpen)), 0)
 }
 
 func TestOutage_endsWithANewURLOrTheWebhook(t *testing.T) {

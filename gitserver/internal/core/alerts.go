@@ -18,17 +18,9 @@ type alert struct {
 	item gitshelf.AttentionItem
 }
 
-// setAlerts makes an owner's open items those given: it raises the new ones,
+// decideAlerts makes an owner's open items those given: it raises the new ones,
 // restates those whose words changed, and resolves the others. One that a
 // person dismissed is raised again, so call it only when the set has changed.
-func (s *Service) setAlerts(ctx context.Context, project journal.Project, owner string, alerts []alert) error {
-	_, err := s.commit(ctx, write{project: project, decide: func(a *attempt) error {
-		return s.decideAlerts(ctx, a, owner, alerts)
-	}})
-	return err
-}
-
-// decideAlerts is setAlerts within another write.
 func (s *Service) decideAlerts(ctx context.Context, a *attempt, owner string, alerts []alert) error {
 	standing, err := s.journal.Attention(ctx, a.Project.UID, journal.AttentionQuery{Owner: owner, States: unresolved})
 	if err != nil {

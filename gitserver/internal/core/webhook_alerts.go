@@ -12,18 +12,21 @@ import (
 
 func (q *webhookQueue) alertOwner() string { return "webhook:" + q.cursor.WebhookID }
 
+func (q *webhookQueue) standingAlerts(ctx context.Context) ([]journal.AttentionItem, error) {
+	return q.journal.Attention(ctx, q.project.UID, journal.AttentionQuery{Owner: q.alertOwner(), States: unresolved})
+}
+
 // alertIfDue raises one item for an outage, so a dismissed one stays so.
-// Waiting starts with the event that failed.
+// Waiting starts with the event that failed, and an open item is kept to that.
 func (q *webhookQueue) alertIfDue(ctx context.Context, waiting []gitshelf.Event) error {
-	outage := &q.cursor.Outage
-	if outage.Alerted || q.now().Sub(outage.Since) < q.config.OutageGrace || !q.project.DeletedAt.IsZero() || !q.holdsUpNews(waiting) {
+	outage, seq := &q.cursor.Outage, waiting[0].Seq
+	if outage.Alerted == seq || q.now().Sub(outage.Since) < q.config.OutageGrace || !q.project.DeletedAt.IsZero() || !q.holdsUpNews(waiting) {
 		return nil
 	}
 	target := q.project.Name + " " + q.webhook.Name
 	if org := q.webhook.Scope.Org; org != "" {
 		target = org + " " + q.webhook.Name + " --project " + q.project.Name
 	}
-	seq := waiting[0].Seq
 	item := gitshelf.AttentionItem{
 		Kind: gitshelf.AttentionWebhook, Webhook: q.webhook.Name,
 		Message: fmt.Sprintf("the webhook %s has been failing since %s, at event %d: %s", q.webhook.Name, outage.Since.Format(time.RFC3339), seq, outage.LastError),
@@ -32,10 +35,17 @@ func (q *webhookQueue) alertIfDue(ctx context.Context, waiting []gitshelf.Event)
 			"if the receiver will never take that event, pass over it:\n"+
 			"  gitshelf webhook replay %[1]s --from %[3]d --skip", target, seq, seq+1),
 	}
-	if err := q.setAlerts(ctx, q.project, q.alertOwner(), []alert{{key: "down", item: item}}); err != nil {
+	_, err := q.commit(ctx, write{project: q.project, decide: func(a *attempt) error {
+		standing, err := q.standingAlerts(ctx)
+		if dismissed := outage.Alerted != 0 && len(standing) == 0; err != nil || dismissed {
+			return err
+		}
+		return q.decideAlerts(ctx, a, q.alertOwner(), []alert{{key: "down", item: item}})
+	}})
+	if err != nil {
 		return err
 	}
-	outage.Alerted = true
+	outage.Alerted = seq
 	return q.save(context.WithoutCancel(ctx), nil)
 }
 
@@ -52,7 +62,7 @@ func (q *webhookQueue) resolveAlert(ctx context.Context) error {
 	if q.cursor.Outage.Since.IsZero() {
 		return nil
 	}
-	standing, err := q.journal.Attention(ctx, q.project.UID, journal.AttentionQuery{Owner: q.alertOwner(), States: unresolved})
+	standing, err := q.standingAlerts(ctx)
 	if err != nil || len(standing) == 0 {
 		return err
 	}

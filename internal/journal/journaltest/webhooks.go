@@ -91,7 +91,7 @@ func webhookCursor(f fixture, org string) {
 	webhook, cursor := f.watched(org)
 	key := cursor.WebhookKey
 	equal(f, "a new cursor", cursor, journal.WebhookCursor{WebhookKey: key, Seq: 2})
-	cursor.Failures, cursor.RetryAt, cursor.Outage = 3, noon, journal.WebhookOutage{Since: noon, LastError: "down", Alerted: true}
+	cursor.Failures, cursor.RetryAt, cursor.Outage = 3, noon, journal.WebhookOutage{Since: noon, LastError: "down", Alerted: 7}
 	f.ok(f.j.SaveWebhookCursor(f.Context(), cursor, nil))
 	f.fails("a stale version", f.j.SaveWebhookCursor(f.Context(), cursor, nil), journal.ErrMoved)
 	cursor.Version++
