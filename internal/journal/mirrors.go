@@ -59,7 +59,7 @@ type SharedCredential struct {
 // MirrorSettings is what people decide about a mirror.
 type MirrorSettings struct {
 	gitshelf.Mirror
-	// ID is new for each URL, so that what is known of one remote never counts for another.
+	// ID is new for each remote, so that what is known of one never counts for another.
 	ID string
 	// SecretID is the place of its own credential in the vault.
 	SecretID string

@@ -76,6 +76,22 @@ func TestPutMirror_storedTokenStaysWithItsURL(t *testing.T) {
 	w.recovered()
 }
 
+func TestPutMirror_anotherSpellingKeepsTheTokenAndWhatWasPut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
+	w.mirrorTo(f)
+	f.answer("", http.StatusBadGateway, "")
+	w.clone.Git("push", "--quiet", "origin", ":topic")
+	for _, url := range []string{strings.Replace(f.url, "://", "://someone@", 1), strings.TrimSuffix(f.url, ".git"), f.url + "/"} {
+		equal(w, "the cause for "+url, w.put("backup", gitshelf.MirrorRequest{URL: url}).Cause, "unreachable")
+	}
+	f.mend()
+	w.sync()
+	f.matches()
+}
+
 func TestCredential_isSharedAndRotatedOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain, "--retry-delay", "1h")
@@ -130,7 +146,7 @@ func TestCLI_addListSyncRemove(t *testing.T) {
 	_, _, err = w.cli("", "mirror", "sync", app)
 	equal(w, "sync with a wrong token fails", err != nil, true)
 
-	w.follow(stderr, 0, f.token)
+	w.follow(stderr, 0, "\uFEFF"+f.token+"\r")
 	w.contains(w.clone.Shell("gitshelf mirror sync "+app), "backup is up to date")
 	w.contains(w.clone.Shell("gitshelf mirror list "+app), "synced", w.ref(main)[:12], "0s")
 	w.contains(w.get("/api/v1/projects/"+app+"/mirrors/backup"), `"state":"synced"`, `"lastError":""`)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,6 +26,8 @@ import (
 // GitHub App". It knows app 7, whose installation 42 has the repository app.
 type githubAPI struct {
 	key *rsa.PrivateKey
+	// renamed means that the repository has another name now.
+	renamed atomic.Bool
 
 	mu sync.Mutex
 	// left is what a new token has left of its hour.
@@ -51,7 +54,7 @@ func (g *githubAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"message": "A JSON web token could not be decoded"}`, http.StatusUnauthorized)
 	case r.Method != http.MethodPost || r.URL.Path != "/api/v3/app/installations/42/access_tokens" || r.Header.Get("Accept") != "application/vnd.github+json":
 		http.Error(w, `{"message": "Not Found"}`, http.StatusNotFound)
-	case !slices.Equal(body.Repositories, []string{"app"}):
+	case !slices.Equal(body.Repositories, []string{"app"}) || g.renamed.Load():
 		http.Error(w, `{"message": "Not accessible to the installation"}`, http.StatusUnprocessableEntity)
 	default:
 		token := rand.Text()
@@ -114,4 +117,12 @@ func TestMirror_githubApp(t *testing.T) {
 	w.push("three")
 	w.synced()
 	f.matches()
+
+	github.renamed.Store(true)
+	f.fail("", func(rw http.ResponseWriter, r *http.Request, _ http.Handler) {
+		http.Redirect(rw, r, "/acme/renamed.git/info/refs", http.StatusMovedPermanently)
+	})
+	equal(w, "the cause after a rename", w.sync().Cause, "moved")
+	w.Restart()
+	w.contains(w.sync().LastError, "renamed or moved")
 }

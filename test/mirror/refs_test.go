@@ -139,6 +139,19 @@ func TestMirror_forceWhenAddedIsForOnce(t *testing.T) {
 	equal(w, "state after a later commit", w.sync().State, gitshelf.MirrorDiverged)
 }
 
+func TestMirror_slowForceIsNotReportedAsDiverged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, gitshelf.KindPlain)
+	f := w.newForge()
+	f.commit("main", "README.md", "# app")
+	w.put("backup", withToken(f.url, f.token))
+	w.failing("diverged")
+	_, proceed := f.holdNextPush(false)
+	equal(w, "the answer's state", w.put("backup", gitshelf.MirrorRequest{URL: f.url, Force: true}).State, gitshelf.MirrorPending)
+	proceed()
+	w.recovered()
+}
+
 func TestMirror_keepsMovedTagsAndBranchesThatGrew(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain)

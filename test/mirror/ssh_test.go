@@ -51,3 +51,24 @@ func TestMirror_overSSHChecksTheHostKey(t *testing.T) {
 	w.recovered()
 	equal(w, "main once its key is accepted", must(impostor.API.ListRefs(ctx, app))[0].ID, tip)
 }
+
+func TestMirror_sharedKeyIsNotToBeReplacedByAToken(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t, gitshelf.KindPlain), t.Context()
+	address := freePort().String()
+	far := testbed.Start(t, testbed.Options{Flags: []string{"--ssh-listen", address}})
+	url := far.Create(app, gitshelf.KindPlain).SSHURL
+	shared := must(w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: address, MirrorSecret: gitshelf.MirrorSecret{GenerateKey: true}}))
+	request := gitshelf.MirrorRequest{URL: url, Credential: "shared"}
+	_, unknown := w.API.PutMirror(ctx, app, "backup", request)
+	request.KnownHosts = strings.Split(ways(unknown.Error())[0][0], "'")[1]
+	w.put("backup", request)
+	fix := w.failing("credential").Fix
+
+	w.contains(w.clone.Shell("gitshelf mirror credential list acme"), shared.PublicKey)
+	account := must(far.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Mirror", Email: "mirror@example.com"}))
+	must(far.API.SetAdmin(ctx, account.ID, true))
+	must(far.API.AddKey(ctx, account.ID, "", shared.PublicKey))
+	w.follow(fix, 0, "a-token")
+	equal(w, "the last error", w.sync().LastError, "")
+}

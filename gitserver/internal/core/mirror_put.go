@@ -57,7 +57,8 @@ func (s *Service) PutMirror(ctx context.Context, call Call, projectName, name st
 	}
 	mirror, err := s.awaitTry(ctx, project, name, seq)
 	if mirror.Progress.Tried < seq {
-		mirror.Progress.Failure = put.failure
+		// What an earlier try found may be just what this request mends.
+		mirror.Progress.Failure, mirror.Progress.Stopped = put.failure, nil
 	}
 	return mirroring.Status(project, mirror, s.now()), err
 }
@@ -73,12 +74,23 @@ func (s *Service) settleMirror(ctx context.Context, put *mirrorPut, name string)
 	}
 	put.next, put.secret = put.old, secret
 	next := &put.next
-	if next.URL != address.String() {
+	if !respells(address, next.URL) {
 		next.ID, next.Overwrite, next.OverwriteSeq, next.Progress = newID(), nil, 0, journal.MirrorProgress{}
+	} else if secret.Guessed && next.SecretID+next.Credential != "" {
+		// Some forges' clone URLs hold the user's name, which must not replace the token.
+		put.secret = mirroring.Secret{}
 	}
 	next.Name, next.URL, next.KnownHosts = name, address.String(), cmp.Or(put.KnownHosts, next.KnownHosts)
 	next.CreatedAt = cmp.Or(next.CreatedAt, s.now())
 	return put.settleCredential(address)
+}
+
+// respells reports whether address is the stored URL, but for .git, a trailing
+// slash, or letter case where that does not count.
+func respells(address repourl.URL, stored string) bool {
+	trim := func(url string) string { return strings.TrimSuffix(strings.TrimRight(url, "/"), ".git") }
+	old, err := repourl.Parse(stored)
+	return err == nil && old.Identity() == address.Identity() && old.User == address.User && strings.EqualFold(trim(stored), trim(address.String()))
 }
 
 func (put *mirrorPut) settleCredential(address repourl.URL) (err error) {

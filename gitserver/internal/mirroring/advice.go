@@ -67,6 +67,9 @@ func (a advisor) onFailure(f journal.MirrorFailure) string {
 
 func (a advisor) onCredential() string {
 	switch m := a.mirror; {
+	case m.Credential != "" && !strings.HasPrefix(m.URL, "https://"):
+		return fmt.Sprintf("have an admin of %s give its key, which gitshelf mirror credential list %[1]s shows, write access to the repository; then:", m.Org) +
+			commands(a.sync())
 	case m.Credential != "":
 		return fmt.Sprintf("let the credential %s write to the repository, or have an admin of %s replace it (a token, for example):", m.Credential, m.Org) +
 			commands(fmt.Sprintf("gitshelf mirror credential set %s %s --remote-token-file FILE", m.Org, m.Credential))
@@ -75,7 +78,7 @@ func (a advisor) onCredential() string {
 	case m.Auth == gitshelf.CredentialGitHubApp:
 		return "install the app on the repository with write access to contents, or give another:" + commands(a.add(m.URL, a.credentialFlags()))
 	}
-	return "give a token that may write to the repository:" + commands(a.add(a.mirror.URL, a.credentialFlags()))
+	return "give a token that may write to the repository, with --username if the forge minds the name:" + commands(a.add(a.mirror.URL, a.credentialFlags()))
 }
 
 func (a advisor) onRef(ref journal.StoppedRef) string {

@@ -29,6 +29,8 @@ type Secret struct {
 	Kind      gitshelf.CredentialKind
 	PublicKey string
 	Value     gitshelf.MirrorSecret
+	// Guessed means that it stood alone before a URL's @, and may be a user's name.
+	Guessed bool
 }
 
 func invalid(format string, args ...any) refusal.Draft {

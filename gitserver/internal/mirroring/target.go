@@ -23,11 +23,12 @@ func CheckRequest(request gitshelf.MirrorRequest) (repourl.URL, Secret, error) {
 	if err != nil {
 		return address, Secret{}, err
 	}
-	given := request.MirrorSecret
+	given, guessed := request.MirrorSecret, false
 	switch address.Scheme {
 	case repourl.SSH:
 	case repourl.HTTPS:
-		address, given, err = liftUser(address, request)
+		guessed = address.Password() == "" && given == (gitshelf.MirrorSecret{}) && request.Credential == ""
+		address, given, err = liftUser(address, given, guessed)
 	default:
 		err = invalid("a mirror takes only https and ssh URLs").Fix("write it like https://github.com/acme/app.git or git@github.com:acme/app.git")
 	}
@@ -35,6 +36,7 @@ func CheckRequest(request gitshelf.MirrorRequest) (repourl.URL, Secret, error) {
 		return address, Secret{}, err
 	}
 	secret, err := CheckSecret(given)
+	secret.Guessed = guessed
 	if err == nil && secret.Kind != "" && request.Credential != "" {
 		err = errTwoCredentials
 	}
@@ -50,9 +52,9 @@ func fits(kind gitshelf.CredentialKind, address repourl.URL) bool {
 }
 
 // liftUser moves what stands before the @ of an https URL into the secret.
-func liftUser(address repourl.URL, request gitshelf.MirrorRequest) (repourl.URL, gitshelf.MirrorSecret, error) {
-	given, user, token := request.MirrorSecret, address.User, address.Password()
-	if token == "" && given == (gitshelf.MirrorSecret{}) && request.Credential == "" {
+func liftUser(address repourl.URL, given gitshelf.MirrorSecret, nameAlone bool) (repourl.URL, gitshelf.MirrorSecret, error) {
+	user, token := address.User, address.Password()
+	if nameAlone {
 		// A name alone opens nothing, so it is a token of some unknown shape.
 		user, token = "", user
 	}

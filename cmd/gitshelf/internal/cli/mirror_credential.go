@@ -62,6 +62,7 @@ func readFlagFile(cmd *cobra.Command, flag string, into *string) error {
 	return nil
 }
 
+// readBounded reads a file, or for "-" stdin, without the BOM that some editors add.
 func readBounded(stdin io.Reader, path string) (string, error) {
 	from := stdin
 	if path != "-" {
@@ -73,7 +74,7 @@ func readBounded(stdin io.Reader, path string) (string, error) {
 		from = file
 	}
 	content, err := io.ReadAll(io.LimitReader(from, maxFlagFileBytes))
-	return string(content), err
+	return strings.TrimPrefix(string(content), "\uFEFF"), err
 }
 
 func mirrorCredentialCommand() *cobra.Command {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +10,6 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
-
-const maxWebhookInputBytes = 16 << 10
 
 func addWebhookFilterFlags(cmd *cobra.Command, types, paths *[]string) {
 	cmd.Flags().StringSliceVar(types, "type", nil, "only events of this `TYPE`, such as push or 'attention.*'; repeatable")
@@ -29,19 +25,13 @@ func readWebhookInput(cmd *cobra.Command, what, file string) (string, error) {
 	if file == "" {
 		return "", nil
 	}
-	source := cmd.InOrStdin()
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			// Without its name, which may be the secret itself.
-			return "", refusal.New(gitshelf.ErrInvalid, "cannot open the file with the %s", what).Fix("give the path of a file, or - for standard input")
-		}
-		defer func() { _ = opened.Close() }()
-		source = opened
+	content, err := readBounded(cmd.InOrStdin(), file)
+	if err != nil {
+		// Without its name, which may be the secret itself.
+		return "", refusal.New(gitshelf.ErrInvalid, "cannot open the file with the %s", what).Fix("give the path of a file, or - for standard input")
 	}
-	content, err := io.ReadAll(io.LimitReader(source, maxWebhookInputBytes))
-	value := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
-	if err != nil || value == "" {
+	value := strings.TrimSpace(content)
+	if value == "" {
 		return "", refusal.New(gitshelf.ErrInvalid, "there is no %s to read", what).Fix("give it as one line, and read only one thing from standard input")
 	}
 	return value, nil

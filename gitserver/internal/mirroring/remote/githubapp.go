@@ -90,6 +90,10 @@ func (i installation) mint(ctx context.Context, w *web) (token appToken, _ error
 		err = noToken
 	}
 	return token, explained(err, func(answer *statusError) *Failure {
+		if answer.status == http.StatusUnprocessableEntity {
+			return fail(NotFound, "installation %d has no repository named %s: it was renamed or moved, or the app is not installed on it%s",
+				i.InstallationID, i.repository, answer.said)
+		}
 		return fail(Credential, "GitHub gave app %d no token for installation %d (HTTP %d)%s", i.AppID, i.InstallationID, answer.status, answer.said)
 	})
 }

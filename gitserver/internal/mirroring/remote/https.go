@@ -43,7 +43,9 @@ func (h *overHTTPS) authorization(ctx context.Context) (_ http.Header, err error
 func (h *overHTTPS) advertise(ctx context.Context) (advertisement, error) {
 	offered, err := h.askForRefs(ctx)
 	// A token that was kept may have been revoked, or predate a permission.
-	if _, refused := errors.AsType[*statusError](err); refused && h.Secret.GitHubApp != nil && h.tokens.forget(h.installation()) {
+	answer, _ := errors.AsType[*statusError](err)
+	refused := answer != nil && answer.status >= http.StatusBadRequest && !answer.passing()
+	if refused && h.Secret.GitHubApp != nil && h.tokens.forget(h.installation()) {
 		offered, err = h.askForRefs(ctx)
 	}
 	return offered, explained(err, h.explain)
