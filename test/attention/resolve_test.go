@@ -190,6 +190,17 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 		s.land(files{z: "new\n"})
 		refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Files: files{z: "mine\n"}.edits(), Seen: view.Version}), gitshelf.ErrConflict, z)
 	})
+	t.Run("a rename carries an edit elsewhere", func(t *testing.T) {
+		const rule = "rules/y.md"
+		s := on(t, server)
+		view := s.show(s.conflict(files{x: "0\n", y: document("0")}, files{x: "1\n"}, files{x: "2\n", y: document("2")}).ID)
+		s.land(files{y: absent, rule: document("0")})
+		for _, seen := range []string{"", view.Version} {
+			refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: seen}), gitshelf.ErrConflict, `also change "rules/y.md"`)
+		}
+		s.resolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: s.show(view.ID).Version})
+		s.mainHas(files{rule: document("2")})
+	})
 	t.Run("the commit changed", func(t *testing.T) {
 		s, view := arrange(t)
 		_, err := s.Client(s.token("a")).Commit(t.Context(), s.name, gitshelf.CommitRequest{Message: "Again", Base: view.Commit, Files: files{x: "4\n"}.edits()})

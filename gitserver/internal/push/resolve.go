@@ -91,6 +91,9 @@ func (r resolver) resolvedTree(ctx context.Context) (odb.ID, error) {
 	if err := r.checkUnseen(chosen); err != nil {
 		return odb.ID{}, err
 	}
+	if err := r.checkUnshown(chosen); err != nil {
+		return odb.ID{}, err
+	}
 	edits := map[string]odb.Edit{}
 	for _, path := range slices.Sorted(maps.Keys(chosen)) {
 		if edits[path] = (odb.Edit{Path: path}); !chosen[path].Mode.IsFile() {
@@ -172,30 +175,4 @@ func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) er
 	edit, err := r.editFor(r.tree, file)
 	chosen[file.Path] = odb.Entry{Mode: edit.Mode, Hash: edit.ID}
 	return err
-}
-
-// checkUnseen refuses to decide a conflict that is new to the person, or to
-// overwrite what main has gained since they looked.
-func (r resolver) checkUnseen(chosen map[string]odb.Entry) error {
-	var unseen []string
-	for _, path := range slices.Sorted(maps.Keys(chosen)) {
-		now, conflicts := r.find(path)
-		then, conflicted := r.seen.find(path)
-		var err error
-		if !conflicts {
-			if now.main, err = r.sideOf(r.main, path, odb.Entry{}); err == nil {
-				then.main, err = r.sideOf(r.seen.main, path, odb.Entry{})
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if conflicts && !conflicted || now.main != then.main && chosen[path] != now.main {
-			unseen = append(unseen, readable(path))
-		}
-	}
-	if len(unseen) == 0 {
-		return nil
-	}
-	return r.lookAgain(refusal.New(gitshelf.ErrConflict, "main has changed %s in the meantime", policy.ListPaths(unseen)).Paths(unseen...))
 }
