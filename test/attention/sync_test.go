@@ -258,10 +258,11 @@ func TestSync_takesInACommitThatIsMadeMeanwhile(t *testing.T) {
 
 func TestSync_killedHalfwayThroughTheFilesBlocksNothing(t *testing.T) {
 	s := start(t)
+	s.land(files{z: "old\n"})
 	a := s.agent("a")
 	s.land(files{x: "1\n", z: "z\n"})
 	a.Save(x, "2\n")
-	// git writes x, and then stops at z with the index locked.
+	// git writes x, removes z, and then stops with the index locked.
 	a.Write(".git/info/attributes", z+" filter=stall\n")
 	a.Git("config", "filter.stall.smudge", a.script("stall", "touch .git/stalled; exec sleep 600"))
 	doomed := a.Command(helper, "sync")
@@ -283,4 +284,32 @@ func TestSync_killedHalfwayThroughTheFilesBlocksNothing(t *testing.T) {
 	a.inSync()
 	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
 	s.mainHas(files{x: "1\n", z: "z\n", other: "other\n"})
+}
+
+func TestSync_aPullThatFailsHalfwayLeavesNothingToCommit(t *testing.T) {
+	s := start(t)
+	s.land(files{"memory/a": "a file\n", z: "old\n"})
+	a := s.agent("a")
+	s.land(files{"memory/a": absent, "memory/a/in.md": "in\n", x: "1\n", y: "y\n", z: "unavailable\n"})
+	a.Save(x, "2\n")
+	a.Write(other, "other\n")
+	a.Write(".git/info/attributes", z+" filter=remote\n")
+	a.Shell("git config filter.remote.smudge 'grep -v unavailable'", "git config filter.remote.clean cat", "git config filter.remote.required true")
+	a.fails("could not be updated", helper, "sync")
+	equal(t, "the checkout's changes", a.status(), "?? "+other)
+
+	a.Git("config", "filter.remote.smudge", "cat")
+	a.sync("-m", "Carry on")
+	a.inSync()
+	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
+}
+
+func TestSync_leavesABranchThatAThreadStartsMeanwhile(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	s.land(files{y: "y\n"})
+	a.script("hooks/pre-push", "git switch -qc topic")
+	a.Save(x, "x\n")
+	a.fails("sync again", helper, "sync")
+	equal(t, "the branch's changes", a.status(), "")
 }

@@ -193,10 +193,14 @@ func (g git) like(ctx context.Context, commit string) (git, error) {
 	return g.with(env...), err
 }
 
-func intersect(paths, others []string) []string {
+func intersect(paths, others []string) []string { return sift(paths, others, true) }
+
+func without(paths, others []string) []string { return sift(paths, others, false) }
+
+func sift(paths, others []string, keepShared bool) []string {
 	within := make(map[string]bool, len(others))
 	for _, name := range others {
 		within[name] = true
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !within[name] })
+	return slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return within[name] != keepShared })
 }

@@ -23,20 +23,72 @@ func (c *checkout) move(ctx context.Context, from, to string) error {
 	if err := c.clearWay(ctx, from, to); err != nil {
 		return err
 	}
-	if c.resolve(ctx, "HEAD") != from {
+	if !c.isOnMainAt(ctx, from) {
 		return errOvertaken
 	}
 	if err := os.WriteFile(c.busyFile(), []byte(from+" "+to), 0o600); err != nil {
 		return err
 	}
 	if err := c.switchFiles(ctx, from, to); err != nil {
-		return refuse(gitshelf.ErrConflict, "all commits are on the server, but the files could not be updated: "+err.Error(), "if it names files, "+commitAllFix)
+		err = errors.Join(err, c.putBack(ctx, from, to))
+		return refuse(gitshelf.ErrConflict, "all commits are on the server, but the files could not be updated: "+err.Error(),
+			"sync again; if it names files that you changed, "+commitAllFix)
 	}
 	err := c.run(ctx, "update-ref", "-m", "gitshelf-sandbox sync", mainRef, to, from)
 	if err != nil && ctx.Err() == nil && c.resolve(ctx, mainRef) != from {
 		err = errors.Join(errOvertaken, c.undoSwitch(ctx, from, to))
 	}
 	return err
+}
+
+func (c *checkout) isOnMainAt(ctx context.Context, commit string) bool {
+	return c.ask(ctx, "symbolic-ref", "--quiet", "HEAD") == mainRef && c.resolve(ctx, mainRef) == commit
+}
+
+// putBack undoes a switch that stopped halfway, or the next commit would take
+// the files that git wrote, and the one that it had just removed, for work.
+func (c *checkout) putBack(ctx context.Context, from, to string) error {
+	uncommitted, err := c.uncommitted(ctx)
+	if err != nil {
+		return err
+	}
+	moving, err := c.changed(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	met := intersect(uncommitted, moving)
+	edited, err := c.differing(ctx, slices.DeleteFunc(slices.Clone(met), c.hasNoFile), to)
+	if err != nil {
+		return err
+	}
+	work := slices.Concat(without(uncommitted, met), edited)
+	switched := slices.DeleteFunc(met, func(name string) bool {
+		return slices.ContainsFunc(work, func(other string) bool { return overlap(name, other) })
+	})
+	return c.revertFiles(ctx, switched, from, to)
+}
+
+// revertFiles removes the added files first, since one may stand where a folder was.
+func (c *checkout) revertFiles(ctx context.Context, paths []string, from, to string) error {
+	added, err := c.records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to)
+	if err != nil {
+		return err
+	}
+	added = intersect(added, paths)
+	if err := c.given(joinRecords(added)).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		return err
+	}
+	for _, name := range slices.DeleteFunc(slices.Clone(added), c.hasNoFile) {
+		if err := os.Remove(filepath.Join(c.dir, name)); err != nil {
+			return err
+		}
+	}
+	return c.onPaths(ctx, without(paths, added), "restore", "--source="+from, "--staged", "--worktree")
+}
+
+func (c *checkout) hasNoFile(name string) bool {
+	info, err := os.Lstat(filepath.Join(c.dir, name))
+	return err != nil || info.IsDir()
 }
 
 func (c *checkout) switchFiles(ctx context.Context, from, to string) error {

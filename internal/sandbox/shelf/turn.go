@@ -59,8 +59,9 @@ func (c *checkout) recover(ctx context.Context) error {
 			}
 		}
 	}
-	if from, to, moving := strings.Cut(string(move), " "); moving && c.resolve(ctx, "HEAD") == from {
+	if from, to, moving := strings.Cut(string(move), " "); moving && c.isOnMainAt(ctx, from) {
 		// Whatever stands in its way now is reported by the sync that meets it again.
+		_ = c.putBack(ctx, from, to)
 		_ = c.move(ctx, from, to)
 	}
 	return ctx.Err()
