@@ -164,6 +164,36 @@ func TestPark_staysOnTheServerUntilItIsRestored(t *testing.T) {
 	equal(t, "the restored checkout", second.fingerprint(), first.fingerprint())
 }
 
+func TestPark_goesToTheServerWhateverMainFollows(t *testing.T) {
+	s := start(t)
+	b := s.attached("a")
+	b.Save(x, "x\n")
+	b.Shell("git init -q --bare ../backup", "git remote add backup ../backup", "git push -qu backup main")
+	later := s.box("a")
+	equal(t, "the restored ref", later.attach(b.park()).Restored, "refs/parked/a/box")
+}
+
+func TestPark_givesEachSandboxItsOwnRef(t *testing.T) {
+	s := start(t)
+	for _, name := range []string{"one", "two"} {
+		b := s.box("a")
+		b.spec.Name = name
+		b.attach("")
+		b.Write(x, "the same\n")
+		equal(t, "the ref", b.park(), "refs/parked/a/"+name)
+	}
+}
+
+func TestUnpark_restoresWhatTheCheckoutParkedAndThenDropped(t *testing.T) {
+	s := start(t)
+	b := s.attached("a")
+	b.Write(x, "x\n")
+	ref := b.park()
+	b.Git("clean", "--force")
+	b.run(helper, "unpark", ref)
+	equal(t, "the checkout's changes", b.status(), "?? "+x)
+}
+
 func TestPark_doesNotExemptCommitsFromTheRules(t *testing.T) {
 	s := start(t)
 	b := s.attached("a")
@@ -183,7 +213,11 @@ func TestPark_saysWhatCannotBeParked(t *testing.T) {
 		"memory/token.md":           func(_ shelf, b box) { b.Write("memory/token.md", leaktest.GitHubToken(1)) },
 		`at most: "memory/big.txt"`: func(_ shelf, b box) { b.Write("memory/big.txt", strings.Repeat("x", 6<<20)) },
 		"repository of its own":     func(_ shelf, b box) { b.Shell("git init -q memory/sub", "echo x >memory/sub/x") },
-		"its worktree":              func(_ shelf, b box) { b.Shell("git worktree add -q ../side", "echo x >../side/x") },
+		`"memory/committed" is a git repository`: func(_ shelf, b box) {
+			b.Shell("git init -q memory/committed", "git -C memory/committed -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Inner",
+				"git add --all", "git commit -qm Outer")
+		},
+		"its worktree": func(_ shelf, b box) { b.Shell("git worktree add -q ../side", "echo x >../side/x") },
 	} {
 		t.Run(says, func(t *testing.T) {
 			s := on(t, server)

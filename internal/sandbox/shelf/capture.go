@@ -55,8 +55,12 @@ func (c *checkout) capture(ctx context.Context) (string, error) {
 // checkNested refuses a repository within the checkout, of which git would keep only a link.
 func (p *capturer) checkNested(ctx context.Context) error {
 	uncommitted, err := p.uncommitted(ctx)
-	for _, name := range uncommitted {
-		if exists(filepath.Join(p.dir, name, ".git")) {
+	if err != nil {
+		return err
+	}
+	committed, err := p.records(ctx, "log", "--format=", "--no-show-signature", "--name-only", "--ignore-submodules=none", "-z", "--all", "--not", "--remotes="+p.remote)
+	for _, name := range slices.Concat(uncommitted, committed) {
+		if name != "" && exists(filepath.Join(p.dir, name, ".git")) {
 			return fmt.Errorf("%q is a git repository of its own", name)
 		}
 	}

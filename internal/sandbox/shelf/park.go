@@ -30,6 +30,7 @@ func Park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
 	}
 	c, err := open(ctx, spec.Shelf.Dir, io.Discard)
 	if err == nil {
+		c.remote = "origin" // the server, whatever main has been set to follow
 		err = c.inTurn(ctx, func() (err error) {
 			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
 			return err
@@ -68,7 +69,10 @@ func (c *checkout) park(ctx context.Context, prefix, name string) (string, error
 	if err != nil {
 		return "", err
 	}
-	if at := slices.IndexFunc(parked, func(ref gitshelf.Ref) bool { return ref.ID == commit }); at >= 0 {
+	// Another sandbox's ref will not do, even with the same work: that one removes it.
+	if at := slices.IndexFunc(parked, func(ref gitshelf.Ref) bool {
+		return ref.ID == commit && (ref.Name == held.Name || ref.Name == prefix+name)
+	}); at >= 0 {
 		return parked[at].Name, c.hold(parked[at], true)
 	}
 	if !slices.Contains(parked, held) {

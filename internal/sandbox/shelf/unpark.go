@@ -48,7 +48,16 @@ func Unpark(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if at < 0 {
 		return refuse(gitshelf.ErrNotFound, fmt.Sprintf("nothing is parked at %q", wanted), "see what is with:\n  gitshelf-sandbox unpark")
 	}
-	if err := c.inTurn(ctx, func() error { return c.unpark(ctx, parked[at], *keep) }); err != nil {
+	err = c.inTurn(ctx, func() error {
+		// The checkout had this work once, and may have dropped it since.
+		if held, whole := c.heldWork(); held == parked[at] && whole {
+			if err := c.restore(ctx, held, true); err != nil {
+				return err
+			}
+		}
+		return c.unpark(ctx, parked[at], *keep)
+	})
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(stdout, "Restored %s in %s.\n", wanted, c.dir)
