@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/leak"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const maxNamedSecrets = 10
@@ -111,6 +113,12 @@ func (r Range) setNotesAside() []string {
 // refuseStray refuses a suspect that no pushed commit holds. Ref is the one
 // that would point at it, if any.
 func (j Judge) refuseStray(id odb.ID, kind plumbing.ObjectType, ref string) error {
+	if ref == wire.NoteRef && kind == plumbing.BlobObject {
+		text, err := j.Store.Blob(id)
+		if err = cmp.Or(err, leak.Check("the note", string(text))); err != nil {
+			return err
+		}
+	}
 	place, err := j.placeIn(id, kind)
 	if err != nil {
 		return err
