@@ -1,0 +1,175 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Sandbox is a pod for a coding agent, with its project's shelf at /project and
+// its repositories under /work. The agent's container holds no forge credential.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:path=sandboxes,categories=gitshelf
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="give a name of at most 63 characters"
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.spec.project`
+// +kubebuilder:printcolumn:name="Branch",type=string,JSONPath=`.spec.branch`
+// +kubebuilder:printcolumn:name="Stale",type=string,JSONPath=`.status.conditions[?(@.type=="Stale")].status`
+// +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.status.node`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Sandbox struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec SandboxSpec `json:"spec"`
+	// +optional
+	Status SandboxStatus `json:"status,omitzero"`
+}
+
+// SandboxSpec describes a sandbox. A change other than to suspend takes effect
+// at its next start.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.slots) && size(self.slots) > 0) == has(self.branch)",message="give a branch with slots, and none without"
+// +kubebuilder:validation:XValidation:rule="has(self.branch) || !has(self.reviewSha)",message="a review commit needs a slot"
+// +kubebuilder:validation:XValidation:rule="has(self.project) == has(self.demand)",message="give project and demand together"
+// +kubebuilder:validation:XValidation:rule="has(self.project) == has(oldSelf.project)",message="the project cannot change; make another Sandbox"
+type SandboxSpec struct {
+	// Image needs only git and git-lfs.
+	// +kubebuilder:validation:MinLength=1
+	Image string `json:"image"`
+	// Command starts in /work once all is attached. The sandbox outlives it.
+	// +listType=atomic
+	// +optional
+	Command []string `json:"command,omitempty"`
+	// Env is that of the agent's container.
+	// +listType=atomic
+	// +optional
+	Env []corev1.EnvVar `json:"env,omitempty"`
+	// Resources are those of the agent's container.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	// PodTemplate has the rest of the pod.
+	// +optional
+	PodTemplate PodTemplate `json:"podTemplate,omitzero"`
+
+	// Project is the ORG/NAME whose shelf is cloned. Its token is minted with the
+	// key "token" of the namespace's Secret gitshelf-service-token.
+	// +kubebuilder:validation:MaxLength=165
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]*/[A-Za-z0-9][A-Za-z0-9._-]*$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the project cannot change; make another Sandbox"
+	// +optional
+	Project string `json:"project,omitempty"`
+	// Demand is the unit of work that the token is for.
+	// +kubebuilder:validation:MaxLength=100
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9_-])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the demand cannot change; make another Sandbox"
+	// +optional
+	Demand string `json:"demand,omitempty"`
+	// Person is the author of the agent's commits.
+	// +optional
+	Person *Person `json:"person,omitempty"`
+	// Token narrows what the sandbox may do to the shelf.
+	// +optional
+	Token TokenGrant `json:"token,omitzero"`
+
+	// Slots are the repositories to attach.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Slots []Slot `json:"slots,omitempty"`
+	// Branch is cut in each slot, or continued if the upstream has it.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self != 'default' && !self.startsWith('default/')",message="the folder default holds each slot's clone; choose another branch"
+	// +optional
+	Branch string `json:"branch,omitempty"`
+	// ReviewSHA gets a detached worktree in each slot that has the commit.
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{4,40}$`
+	// +optional
+	ReviewSHA string `json:"reviewSha,omitempty"`
+
+	// Suspend parks the shelf's unpushed work on the server, and deletes the pod
+	// with /work. Setting it and clearing it also starts a lost or failed sandbox again.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// Person is the human on whose behalf the agent works.
+type Person struct {
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+	// +kubebuilder:validation:MinLength=3
+	Email string `json:"email"`
+	// ID is the platform's own id for the person.
+	// +optional
+	ID string `json:"id,omitempty"`
+}
+
+// TokenGrant is what the sandbox's demand token allows.
+type TokenGrant struct {
+	// Access is write unless it is given.
+	// +kubebuilder:validation:Enum=read;write
+	// +optional
+	Access string `json:"access,omitempty"`
+	// Paths are the files and folders that it may write: by default, all but
+	// other demands' folders.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +optional
+	Paths []string `json:"paths,omitzero"`
+	// TTL is an hour unless it is given. The token is renewed after a third of it,
+	// and the kubelet can take minutes to show the new one.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="give from 1s to 24h"
+	// +optional
+	TTL *metav1.Duration `json:"ttl,omitempty"`
+}
+
+// Slot attaches one repository at /work/NAME.
+type Slot struct {
+	// +kubebuilder:validation:MaxLength=100
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9._-]*$`
+	Name string `json:"name"`
+	// Repo names a Repo in the same namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Repo string `json:"repo"`
+	// URL is another spelling of the Repo's, to show and to push to.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	URL string `json:"url,omitempty"`
+	// Ref is what the branch is cut from: by default, the repository's default branch.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Ref string `json:"ref,omitempty"`
+	// Push lets the slot's branch be published.
+	// +optional
+	Push *SlotPush `json:"push,omitempty"`
+}
+
+// SlotPush says how the publisher pushes a slot's branch.
+type SlotPush struct {
+	// SecretRef names a Secret that only the publisher mounts. It has Flux's keys,
+	// entry.json, and to sign, sign.identity or sign.private.asc.
+	SecretRef SecretReference `json:"secretRef"`
+	// Sign re-creates the commits, signed.
+	// +optional
+	Sign bool `json:"sign,omitempty"`
+	// Squash makes one commit of each push.
+	// +optional
+	Squash bool `json:"squash,omitempty"`
+}
+
+// SandboxList is a list of Sandboxes.
+//
+// +kubebuilder:object:root=true
+type SandboxList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []Sandbox `json:"items"`
+}

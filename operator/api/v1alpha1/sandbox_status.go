@@ -1,0 +1,119 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// SandboxPhase sums a sandbox's state up.
+type SandboxPhase string
+
+const (
+	// SandboxStarting means that its pod is being scheduled or attached.
+	SandboxStarting SandboxPhase = "Starting"
+	// SandboxReady means that every slot was fetched since it asked and is
+	// attached, and that /project is cloned.
+	SandboxReady SandboxPhase = "Ready"
+	// SandboxFailed means that it never became ready, and is not tried again by itself.
+	SandboxFailed SandboxPhase = "Failed"
+	// SandboxLost means that its pod went unasked. It is not started again by itself.
+	SandboxLost SandboxPhase = "Lost"
+	// SandboxSuspended means that it has no pod, as was asked.
+	SandboxSuspended SandboxPhase = "Suspended"
+)
+
+// The conditions of a sandbox, beside ConditionReady.
+const (
+	// ConditionStale is true while the last fetch of a slot's repository on the
+	// sandbox's node has failed. Its message has git's error.
+	ConditionStale = "Stale"
+	// ConditionTokenValid is false while the demand token cannot be renewed.
+	ConditionTokenValid = "TokenValid"
+)
+
+// The reasons of a starting sandbox's Ready condition that someone must act on.
+// The operator keeps trying.
+const (
+	ReasonRepoMissing         = "RepoMissing"
+	ReasonServiceTokenMissing = "ServiceTokenMissing"
+	ReasonPodRefused          = "PodRefused"
+	ReasonImageUnavailable    = "ImageUnavailable"
+)
+
+// SandboxStatus is what the operator reports.
+type SandboxStatus struct {
+	// +kubebuilder:validation:Enum=Starting;Ready;Failed;Lost;Suspended
+	// +optional
+	Phase SandboxPhase `json:"phase,omitempty"`
+	// Conditions has Ready, Stale and TokenValid. The message of Ready says what
+	// the sandbox waits for, or why it failed or was lost.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// ObservedGeneration is the generation that the operator last acted on.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Starts counts the times that it was started.
+	// +optional
+	Starts int32 `json:"starts,omitempty"`
+	// Pod is that of the present start, until it has gone.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+	// PodUID tells that pod from another of its name.
+	// +optional
+	PodUID types.UID `json:"podUid,omitempty"`
+	// Node is where the last pod ran.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// Slots are as they were last attached.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Slots []SlotStatus `json:"slots,omitempty"`
+	// Token is the live grant.
+	// +optional
+	Token *TokenStatus `json:"token,omitempty"`
+	// Parked is the ref on the server that holds what it never pushed to the shelf.
+	// +optional
+	Parked string `json:"parked,omitempty"`
+	// Unreported holds the turns in its life that its project's journal still lacks.
+	// +listType=atomic
+	// +optional
+	Unreported []Turn `json:"unreported,omitempty"`
+}
+
+// SlotStatus is one attached repository.
+type SlotStatus struct {
+	Name string `json:"name"`
+	Repo string `json:"repo"`
+	URL  string `json:"url"`
+	// Path is the worktree of the branch.
+	Path string `json:"path"`
+	// Review is the worktree of the review commit, if the slot has it.
+	// +optional
+	Review string `json:"review,omitempty"`
+	// Stale is git's error, while the last fetch has failed.
+	// +optional
+	Stale string `json:"stale,omitempty"`
+}
+
+// TokenStatus describes the demand token. It never holds the secret.
+type TokenStatus struct {
+	ID        string      `json:"id"`
+	ExpiresAt metav1.Time `json:"expiresAt"`
+	RenewAt   metav1.Time `json:"renewAt"`
+}
+
+// Turn is one event for the project's journal.
+type Turn struct {
+	// State is ready, failed, lost, suspended or deleted.
+	State string `json:"state"`
+	// Start is the number of the start that it belongs to.
+	Start int32 `json:"start"`
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// +optional
+	Parked string `json:"parked,omitempty"`
+}

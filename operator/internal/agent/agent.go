@@ -1,0 +1,150 @@
+// Package agent runs the cache of one node. It probes every Repo, fetches those
+// that the node's pods claim, keeps them fresh while those pods live, and evicts
+// the ones that nothing names or mounts.
+//
+// All that it must remember is in the cache's folder, so a restart takes over.
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/claim"
+)
+
+const (
+	// A probe that failed is tried again after a wait that doubles, since
+	// nothing tells the agent that a Secret was mended.
+	firstReprobe, longestReprobe = 10 * time.Second, 10 * time.Minute
+	maxProbes                    = 8
+	// sweepInterval catches what an eviction had to pass over.
+	sweepInterval = time.Minute
+)
+
+// sweepRequest is no Repo's name.
+var sweepRequest = ctrl.Request{}
+
+// Agent reconciles, one at a time, each Repo with this node's cache. What takes
+// long runs beside that, and asks for another pass when it ends.
+type Agent struct {
+	Node     string
+	CacheDir string
+	CAFile   string
+
+	// cached holds all Repos, and this node's pods.
+	cached client.Client
+	live   client.Reader
+	cache  *cache.Cache
+	// ctx bounds the work that outlasts a pass.
+	ctx     context.Context
+	queue   workqueue.TypedRateLimitingInterface[ctrl.Request]
+	running sync.WaitGroup
+	probes  chan struct{}
+
+	mu    sync.Mutex
+	repos map[client.ObjectKey]*tracked
+}
+
+// SetUp adds the agent to a manager that caches only this node's pods.
+func (a *Agent) SetUp(ctx context.Context, manager ctrl.Manager) (err error) {
+	a.cached, a.live, a.ctx = manager.GetClient(), manager.GetAPIReader(), ctx
+	a.probes, a.repos = make(chan struct{}, maxProbes), map[client.ObjectKey]*tracked{}
+	if a.cache, err = cache.Open(a.CacheDir, cache.Options{CAFile: a.CAFile, Changed: a.fetched}); err != nil {
+		return err
+	}
+	// Other nodes' entries are none of this one's business, but its own may have been dropped.
+	asked := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+		predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return a.entryIn(e.ObjectNew.(*v1alpha1.Repo)) == nil }})
+	comingAndGoing := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }}
+	return ctrl.NewControllerManagedBy(manager).Named("cache").
+		For(&v1alpha1.Repo{}, builder.WithPredicates(asked)).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(a.concerning), builder.WithPredicates(comingAndGoing)).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+			a.queue = queue
+			queue.Add(sweepRequest)
+			return nil
+		})).
+		WithOptions(controller.Options{ReconciliationTimeout: time.Minute}).
+		Complete(a)
+}
+
+// Wait returns once the work has stopped, after SetUp's context has ended.
+func (a *Agent) Wait() { a.running.Wait() }
+
+func (a *Agent) concerning(_ context.Context, object client.Object) (requests []ctrl.Request) {
+	pod := object.(*corev1.Pod)
+	for _, c := range a.claimsOf(pod) {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace, Name: c.Repo}})
+	}
+	if len(a.mountsOf(pod)) > 0 {
+		a.queue.AddAfter(sweepRequest, time.Second)
+	}
+	return requests
+}
+
+// fetched is told of the end of each fetch, such as one that a sandbox asked for.
+func (a *Agent) fetched(key string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for name, t := range a.repos {
+		if t.key == key {
+			a.queue.Add(ctrl.Request{NamespacedName: name})
+		}
+	}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (a *Agent) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	if request == sweepRequest {
+		return ctrl.Result{RequeueAfter: sweepInterval}, a.sweep(ctx)
+	}
+	claims, err := a.claimsOn(ctx, request.NamespacedName)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	repo := &v1alpha1.Repo{}
+	err = a.cached.Get(ctx, request.NamespacedName, repo)
+	if len(unanswered(claims)) > 0 {
+		// The pod may have come before the news of its Repo, or of a mended one.
+		err = a.live.Get(ctx, request.NamespacedName, repo)
+	}
+	if apierrors.IsNotFound(err) {
+		a.forget(request.NamespacedName)
+		a.queue.Add(sweepRequest)
+		return ctrl.Result{}, refuse(unanswered(claims), "the Repo "+request.Name+" was deleted\nfix: apply it again, or run gitshelf up")
+	}
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	t := a.track(repo)
+	wait := a.probe(t)
+	a.keep(t, claims)
+	err = a.attach(t, claims)
+	// The status goes first, so that a sandbox is never seen ready before it is seen stale.
+	answers := t.peekAnswers()
+	err = errors.Join(err, a.report(ctx, repo, t), t.deliver(answers))
+	return ctrl.Result{RequeueAfter: wait}, err
+}
+
+func refuse(claims []podClaim, failure string) (err error) {
+	for _, c := range claims {
+		err = errors.Join(err, c.box.Put(claim.Answer{Failure: failure}))
+	}
+	return err
+}

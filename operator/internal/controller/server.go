@@ -1,0 +1,100 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitshelf/gitshelf"
+	shelfclient "github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// reportPatience is how long a deletion waits for a server that is away.
+const reportPatience = 10 * time.Minute
+
+// server returns a client with the service token of the sandbox's own namespace.
+func (p *pass) server(ctx context.Context) (*shelfclient.Client, error) {
+	var secret corev1.Secret
+	err := p.live.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: names.ServiceTokenSecret}, &secret)
+	if client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	token := string(secret.Data[names.ServiceTokenKey])
+	if token == "" {
+		org, _, _ := strings.Cut(p.Spec.Project, "/")
+		return nil, missingError{v1alpha1.ReasonServiceTokenMissing, fmt.Sprintf(
+			"namespace %[1]s has no Secret %[2]s with the key %[3]s\nfix: gitshelf service-token create %[4]s | "+
+				"kubectl --namespace %[1]s create secret generic %[2]s --from-file %[3]s=/dev/stdin",
+			p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey, org)}
+	}
+	p.lastServiceTokens.Store(p.Namespace, token)
+	return p.clientWith(token)
+}
+
+// serverForLeaving falls back on the token that the namespace last had, since a
+// namespace that is deleted loses its Secrets along with its sandboxes.
+func (p *pass) serverForLeaving(ctx context.Context) (*shelfclient.Client, error) {
+	server, err := p.server(ctx)
+	if last, ok := p.lastServiceTokens.Load(p.Namespace); err != nil && ok && p.Status.Token != nil {
+		p.leavingWith = last.(string)
+	}
+	if err != nil && p.leavingWith != "" {
+		return p.clientWith(p.leavingWith)
+	}
+	return server, err
+}
+
+func (p *pass) clientWith(token string) (*shelfclient.Client, error) {
+	return shelfclient.New(shelfclient.Config{URL: p.ServerURL, Token: token, HTTPClient: p.HTTP})
+}
+
+// isPassing reports whether a failure may go away by itself.
+func isPassing(err error) bool {
+	if _, isMissing := errors.AsType[missingError](err); isMissing || err == nil {
+		return false
+	}
+	refused, ok := errors.AsType[*gitshelf.Error](err)
+	return !ok || slices.Contains([]gitshelf.Code{gitshelf.ErrUnavailable, gitshelf.ErrRateLimited, gitshelf.ErrInternal}, refused.Code)
+}
+
+func (p *pass) parkedRef() string { return wire.ParkedRefsOf(p.Spec.Demand) + wire.RefPart(p.Name) }
+
+func (p *pass) findParked(ctx context.Context, server *shelfclient.Client) (string, error) {
+	refs, err := server.ListRefs(ctx, p.Spec.Project)
+	if !slices.ContainsFunc(refs, func(ref gitshelf.Ref) bool { return ref.Name == p.parkedRef() }) {
+		return "", err
+	}
+	return p.parkedRef(), nil
+}
+
+// report sends the turns that the journal lacks, in order. One that the server
+// refuses is dropped, since it would hold up the rest for good.
+func (p *pass) report(ctx context.Context) {
+	for len(p.Status.Unreported) > 0 {
+		turn := p.Status.Unreported[0]
+		server, err := p.serverForLeaving(ctx)
+		if err == nil {
+			_, err = server.ReportSandbox(ctx, p.Spec.Project, gitshelf.SandboxReport{
+				Name: p.Name, State: gitshelf.SandboxState(turn.State), Demand: p.Spec.Demand,
+				Workspace: p.Annotations[names.Workspace], Executor: "kubernetes", Reason: turn.Reason, Parked: turn.Parked,
+			}, fmt.Sprintf("%s/%d/%s", p.UID, turn.Start, turn.State))
+		}
+		if isPassing(err) {
+			p.lookAgainIn(retryInterval)
+			return
+		}
+		if err != nil {
+			p.warn("NotReported", fmt.Sprintf("the project's journal was not told that it is %s: %v", turn.State, err))
+		}
+		p.Status.Unreported = p.Status.Unreported[1:]
+	}
+}

@@ -1,0 +1,102 @@
+package controller
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+)
+
+const (
+	// reasonStopping is that of Ready while a suspension or deletion is under way.
+	reasonStopping = "Stopping"
+
+	// The API server refuses an Event with a longer note.
+	maxNoteBytes    = 1000
+	maxMessageBytes = 8 << 10
+)
+
+// note is an Event to be.
+type note struct{ kind, reason, message string }
+
+func (p *pass) warn(reason, message string) {
+	p.notes = append(p.notes, note{corev1.EventTypeWarning, reason, message})
+}
+
+func (p *pass) emitNotes() {
+	for _, n := range p.notes {
+		p.events.Eventf(p.saved, nil, n.kind, n.reason, "Reconcile", "%s", clip(n.message, maxNoteBytes))
+	}
+	p.notes = nil
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// setCondition reports whether its status or reason changed.
+func setCondition(conditions *[]metav1.Condition, generation int64, kind string, holds bool, reason, message string) bool {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	old := meta.FindStatusCondition(*conditions, kind)
+	changed := old == nil || old.Status != status || old.Reason != reason
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: clip(message, maxMessageBytes), ObservedGeneration: generation,
+	})
+	return changed
+}
+
+func (p *pass) set(kind string, holds bool, reason, message string) (changed bool) {
+	return setCondition(&p.Status.Conditions, p.Generation, kind, holds, reason, message)
+}
+
+// waitFor says what a starting sandbox waits for.
+func (p *pass) waitFor(reason, message string) {
+	p.set(v1alpha1.ConditionReady, false, reason, message)
+}
+
+// blocked is waitFor when someone must act.
+func (p *pass) blocked(reason, message string) {
+	if p.set(v1alpha1.ConditionReady, false, reason, message) {
+		p.warn(reason, message)
+	}
+}
+
+func (p *pass) leaving() bool {
+	ready := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionReady)
+	return ready != nil && ready.Reason == reasonStopping
+}
+
+// enter moves the sandbox to a phase, with an Event and a turn for the journal.
+func (p *pass) enter(phase v1alpha1.SandboxPhase, message string) {
+	p.Status.Phase = phase
+	p.set(v1alpha1.ConditionReady, phase == v1alpha1.SandboxReady, string(phase), message)
+	if phase != v1alpha1.SandboxReady {
+		meta.RemoveStatusCondition(&p.Status.Conditions, v1alpha1.ConditionStale)
+		meta.RemoveStatusCondition(&p.Status.Conditions, v1alpha1.ConditionTokenValid)
+	}
+	kind, reason := corev1.EventTypeNormal, ""
+	if phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
+		kind, reason = corev1.EventTypeWarning, message
+		// Its pod and token are still to be ended.
+		p.lookAgainIn(0)
+	}
+	p.notes = append(p.notes, note{kind, string(phase), message})
+	p.owe(gitshelf.SandboxState(strings.ToLower(string(phase))), reason)
+}
+
+func (p *pass) owe(state gitshelf.SandboxState, reason string) {
+	if p.Spec.Project != "" {
+		p.Status.Unreported = append(p.Status.Unreported,
+			v1alpha1.Turn{State: string(state), Start: p.Status.Starts, Reason: clip(reason, maxMessageBytes), Parked: p.Status.Parked})
+	}
+}

@@ -1,0 +1,63 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+)
+
+// graceMargin is how long after its grace a pod may take to be seen gone.
+const graceMargin = 5 * time.Second
+
+// leave carries a suspension or a deletion through, and reports whether it is done.
+func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error) {
+	deleting := !p.DeletionTimestamp.IsZero()
+	if !deleting && p.Status.Phase == v1alpha1.SandboxSuspended {
+		return true, nil
+	}
+	// Saved first, or a pod that we deleted could be taken for a lost one.
+	if p.Status.Pod != "" && !p.leaving() {
+		p.waitFor(reasonStopping, "its pod is parking its work and stopping")
+		if err := p.save(ctx); err != nil {
+			return false, err
+		}
+	}
+	if stopped, err := p.stop(ctx, pod); !stopped {
+		return false, err
+	}
+	isDeletion := func(turn v1alpha1.Turn) bool { return turn.State == string(gitshelf.SandboxDeleted) }
+	switch {
+	case !deleting:
+		p.enter(v1alpha1.SandboxSuspended, "it is suspended")
+	case !slices.ContainsFunc(p.Status.Unreported, isDeletion):
+		p.owe(gitshelf.SandboxDeleted, "")
+	}
+	return true, nil
+}
+
+// stop ends the pod, which parks its work, and then the token.
+func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error) {
+	if pod != nil && pod.DeletionTimestamp.IsZero() {
+		p.lookAgainIn(retryInterval)
+		return false, client.IgnoreNotFound(p.cached.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}))
+	}
+	// One on a node that cannot be reached never goes, so it is left behind.
+	if pod != nil && !hasEnded(pod) {
+		if wait := time.Until(pod.DeletionTimestamp.Add(graceMargin)); wait > 0 {
+			p.lookAgainIn(wait)
+			return false, nil
+		}
+	}
+	if !p.revoke(ctx) {
+		p.lookAgainIn(retryInterval)
+		return false, nil
+	}
+	p.Status.Pod, p.Status.PodUID = "", ""
+	return true, nil
+}

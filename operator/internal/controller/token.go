@@ -1,0 +1,138 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/pods"
+)
+
+const (
+	defaultTTL = time.Hour
+	// refusedInterval is the wait after a refusal that only a person can lift.
+	refusedInterval = time.Minute
+)
+
+func (p *pass) ttl() time.Duration {
+	if ttl := p.Spec.Token.TTL; ttl != nil {
+		return ttl.Duration
+	}
+	return defaultTTL
+}
+
+// grant mints or renews the token, and writes the Secret that the pod projects.
+func (p *pass) grant(ctx context.Context) error {
+	secret := &corev1.Secret{ObjectMeta: pods.Owned(p.Sandbox, pods.SecretName(p.Sandbox)), Data: map[string][]byte{}}
+	if p.CA != nil {
+		secret.Data[pods.CAKey] = p.CA
+	}
+	if p.Spec.Project == "" {
+		return p.writeSecret(ctx, secret)
+	}
+	token, err := p.issue(ctx)
+	if err != nil {
+		return err
+	}
+	// Due at once until it is written, and known meanwhile so that it can be revoked.
+	p.Status.Token = &v1alpha1.TokenStatus{ID: token.ID, ExpiresAt: metav1.NewTime(token.ExpiresAt), RenewAt: metav1.Now()}
+	secret.Data[pods.TokenKey] = []byte(token.Token)
+	if err := p.writeSecret(ctx, secret); err != nil {
+		return err
+	}
+	wait := max(time.Until(token.ExpiresAt)/3, time.Second)
+	p.Status.Token.RenewAt = metav1.NewTime(time.Now().Add(wait))
+	p.lookAgainIn(wait)
+	p.set(v1alpha1.ConditionTokenValid, true, "Granted", "the token is renewed before it expires")
+	return nil
+}
+
+func (p *pass) issue(ctx context.Context) (gitshelf.IssuedToken, error) {
+	server, err := p.server(ctx)
+	if err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	if p.Status.Token != nil {
+		return server.RenewToken(ctx, p.Spec.Project, p.Status.Token.ID, p.ttl())
+	}
+	request := gitshelf.TokenRequest{
+		Demand: p.Spec.Demand, Access: cmp.Or(gitshelf.Access(p.Spec.Token.Access), gitshelf.AccessWrite), Paths: p.Spec.Token.Paths, TTL: p.ttl(),
+		// An operator that dies before it saves the id gets the same grant again.
+		IdempotencyKey: fmt.Sprintf("%s/%d/%d/token", p.UID, p.Status.Starts, p.Generation),
+	}
+	if p.Spec.Person != nil {
+		request.Person = gitshelf.Person(*p.Spec.Person)
+	}
+	token, err := server.CreateToken(ctx, p.Spec.Project, request)
+	if err == nil && time.Until(token.ExpiresAt) < p.ttl()/2 {
+		return server.RenewToken(ctx, p.Spec.Project, token.ID, p.ttl())
+	}
+	return token, err
+}
+
+// writeSecret never reads or patches, as either would show a Secret's content.
+func (p *pass) writeSecret(ctx context.Context, secret *corev1.Secret) error {
+	err := p.cached.Update(ctx, secret.DeepCopy())
+	if apierrors.IsNotFound(err) {
+		err = p.cached.Create(ctx, secret)
+	}
+	return err
+}
+
+// keepToken renews a running sandbox's token when it is due.
+func (p *pass) keepToken(ctx context.Context) error {
+	if p.Spec.Project == "" {
+		return nil
+	}
+	if token := p.Status.Token; token != nil && time.Until(token.RenewAt.Time) > 0 {
+		p.lookAgainIn(time.Until(token.RenewAt.Time))
+		return nil
+	}
+	err := p.grant(ctx)
+	_, isMissing := errors.AsType[missingError](err)
+	if _, isRefusal := errors.AsType[*gitshelf.Error](err); !isRefusal && !isMissing {
+		return err
+	}
+	if p.set(v1alpha1.ConditionTokenValid, false, "RenewalFailed", err.Error()) {
+		p.warn("RenewalFailed", err.Error())
+	}
+	if isPassing(err) || isMissing {
+		p.lookAgainIn(retryInterval)
+	}
+	p.lookAgainIn(refusedInterval)
+	return nil
+}
+
+// revoke ends the token, and notes what the pod parked. It reports false while
+// the server is away and the token lives.
+func (p *pass) revoke(ctx context.Context) bool {
+	token := p.Status.Token
+	if token == nil {
+		return true
+	}
+	server, err := p.serverForLeaving(ctx)
+	if err == nil {
+		err = server.RevokeToken(ctx, p.Spec.Project, token.ID)
+	}
+	if err == nil {
+		p.Status.Parked, err = p.findParked(ctx, server)
+	}
+	if isPassing(err) && time.Now().Before(token.ExpiresAt.Time) {
+		return false
+	}
+	if err != nil {
+		p.warn("NotRevoked", fmt.Sprintf("token %s lasts until %s: %v", token.ID, token.ExpiresAt.UTC().Format(time.RFC3339), err))
+		// Restoring a ref that is not there does no harm.
+		p.Status.Parked = p.parkedRef()
+	}
+	p.Status.Token = nil
+	return true
+}

@@ -1,0 +1,131 @@
+// Package keys reads the Secrets that open a forge.
+package keys
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/forge"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/repourl"
+)
+
+// Flux's keys.
+const (
+	Username    = "username"
+	Password    = "password"
+	BearerToken = "bearerToken"
+	CA          = "ca.crt"
+	OlderCA     = "caFile"
+	Identity    = "identity"
+	IdentityPub = "identity.pub"
+	KnownHosts  = "known_hosts"
+)
+
+// gitshelf's own keys.
+const (
+	// Match is the prefix of the repositories that a clone Secret is for.
+	Match = "match"
+	// EntryJSON holds a push Secret's Entry.
+	EntryJSON    = "entry.json"
+	SignIdentity = "sign.identity"
+	SignGPG      = "sign.private.asc"
+)
+
+// Entry says what a push Secret is.
+type Entry struct {
+	// Match is that of the credential entry. The publisher pushes nowhere else.
+	Match string `json:"match"`
+	// Signer commits what is signed, and Committer an unsigned squash.
+	Signer    gitshelf.Person `json:"signer,omitzero"`
+	Committer gitshelf.Person `json:"committer,omitzero"`
+}
+
+// Secret is a Secret's name and data.
+type Secret struct {
+	Name string
+	Data map[string][]byte
+}
+
+func (s Secret) text(key string) string { return strings.TrimSpace(string(s.Data[key])) }
+
+// ForClone returns what opens u, unless the Secret is for other repositories.
+func (s Secret) ForClone(u repourl.URL) (forge.Credential, error) {
+	if _, fenced := s.Data[Match]; fenced {
+		if err := s.admit(s.text(Match), u); err != nil {
+			return forge.Credential{}, err
+		}
+	}
+	return s.credential(u), nil
+}
+
+// ForPush returns what opens u, and the Secret's entry.
+func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry, err error) {
+	if json.Unmarshal(s.Data[EntryJSON], &entry) != nil {
+		return credential, entry, refusal.New(gitshelf.ErrNotFound, "the push Secret %s is absent, or has no valid %s", s.Name, EntryJSON).
+			Fix(`run gitshelf up, or give it that key with a value such as {"match": %q}`, u.Folder())
+	}
+	if err := s.admit(entry.Match, u); err != nil {
+		return credential, entry, err
+	}
+	credential = s.credential(u)
+	switch {
+	case u.Scheme != repourl.HTTPS && u.Scheme != repourl.SSH:
+		err = refusal.New(gitshelf.ErrRefused, "a push goes over https or ssh, and %s is neither", u).Fix("give the slot the URL %s", u.HTTPS())
+	case credential.Password+credential.BearerToken == "" && len(credential.Identity) == 0:
+		err = refusal.New(gitshelf.ErrRefused, "the push Secret %s has no credential for %s", s.Name, u.Scheme).
+			Fix("give it %s for https, or %s and %s for ssh", Password, Identity, KnownHosts)
+	}
+	return credential, entry, err
+}
+
+func (s Secret) admit(match string, u repourl.URL) error {
+	prefix, err := repourl.ParsePrefix(match)
+	switch {
+	case err != nil:
+		return refusal.New(gitshelf.ErrInvalid, "the match of the Secret %s is no prefix", s.Name).Fix("give one such as %s", u.Folder())
+	case !prefix.Matches(u):
+		return refusal.New(gitshelf.ErrForbidden, "the Secret %s is only for %s, and %s is outside that", s.Name, match, u).
+			Fix("name a Secret whose match covers %s", u.Identity())
+	// With the default port, it is the plain twin of an https URL.
+	case u.Scheme == repourl.HTTP && u.Port == "" && !strings.HasPrefix(match, "http://"):
+		return refusal.New(gitshelf.ErrForbidden, "%s would send the Secret %s unencrypted", u, s.Name).
+			Fix("use %s, or start the Secret's match with http://", u.HTTPS())
+	}
+	return nil
+}
+
+// credential takes the keys for u's scheme alone.
+func (s Secret) credential(u repourl.URL) forge.Credential {
+	ca := s.Data[CA]
+	if len(ca) == 0 {
+		ca = s.Data[OlderCA]
+	}
+	switch u.Scheme {
+	case repourl.HTTPS, repourl.HTTP:
+		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}
+	case repourl.SSH:
+		if len(s.Data[Identity]) > 0 {
+			// Flux keeps the key's passphrase there.
+			return forge.Credential{Identity: s.Data[Identity], Password: s.text(Password), KnownHosts: s.Data[KnownHosts], CA: ca}
+		}
+	}
+	return forge.Credential{}
+}
+
+// RemoteURL parses the URL of a Repo or a slot.
+func RemoteURL(raw string) (repourl.URL, error) {
+	u, err := repourl.Parse(raw)
+	switch {
+	case err != nil:
+		return u, err
+	// It would be a path on the node, such as another namespace's cache.
+	case u.Scheme == repourl.Local:
+		return u, refusal.New(gitshelf.ErrForbidden, "a cluster cannot attach a local path").Fix("give the repository's https or ssh URL")
+	case u.Password() != "":
+		return u, refusal.New(gitshelf.ErrInvalid, "the URL of %s holds a password or token", u.Identity()).
+			Fix("put that in a Secret with username and password, name it in secretRef, and use the URL %s", u)
+	}
+	return u, nil
+}

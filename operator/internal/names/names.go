@@ -1,0 +1,50 @@
+// Package names is what the operator, the cache agent, a sandbox's pod and the
+// CLI agree to call things.
+package names
+
+import "strings"
+
+// Labels and annotations.
+const (
+	// Sandbox labels a pod and its token's Secret with their Sandbox's name.
+	Sandbox = "gitshelf.dev/sandbox"
+	// Workspace annotates a Sandbox with the definition that it runs.
+	Workspace = "gitshelf.dev/workspace"
+	// Unbound labels a Repo that no definition binds. gc deletes no other.
+	Unbound = "gitshelf.dev/unbound"
+	// Probe annotates a Repo. A new value makes every node probe it again.
+	Probe = "gitshelf.dev/probe"
+	// Spec annotates a pod with what its helper reads, and Claims with what it
+	// asks of its node's cache.
+	Spec   = "gitshelf.dev/spec"
+	Claims = "gitshelf.dev/claims"
+)
+
+// The containers of a sandbox's pod.
+const (
+	AttachContainer    = "attach"
+	AgentContainer     = "agent"
+	PublisherContainer = "publisher"
+)
+
+// The programs in a sandbox's pod. The agent's container has only the helper.
+const (
+	Helper   = "/usr/local/bin/gitshelf-sandbox"
+	Operator = "/usr/local/bin/gitshelf-operator"
+)
+
+// A namespace's Secrets.
+const (
+	ServiceTokenSecret = "gitshelf-service-token"
+	ServiceTokenKey    = "token"
+	ClonePrefix        = "gitshelf-clone-"
+	PushPrefix         = "gitshelf-push-"
+)
+
+// IsOwnSecret reports whether a Secret's name is one that gitshelf keeps from agents.
+func IsOwnSecret(name string) bool {
+	return name == ServiceTokenSecret || strings.HasPrefix(name, ClonePrefix) || strings.HasPrefix(name, PushPrefix)
+}
+
+// Literal keeps the kubelet from expanding $(NAME) in a variable's value.
+func Literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }

@@ -1,0 +1,97 @@
+package pods
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/operator/internal/inpod"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// publisherUser is that of gitshelf's image.
+const publisherUser = 65532
+
+// publisherResources let it idle for next to nothing, and index a large push.
+// The limits are there for the quotas that demand some.
+var publisherResources = corev1.ResourceRequirements{
+	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("5m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
+	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+}
+
+func unprivileged() *corev1.SecurityContext {
+	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+}
+
+// attachContainer has the agent's resources, which the pod holds for it anyway.
+func (b builder) attachContainer() corev1.Container {
+	uid := corev1.EnvVar{Name: inpod.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
+	return corev1.Container{
+		Name: names.AttachContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Operator, "attach"},
+		Env:          append(literals(b.spec().Env(sandbox.SpecFile)), corev1.EnvVar{Name: "HOME", Value: sandbox.HomeDir}, uid),
+		VolumeMounts: append(b.sharedMounts(), corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}),
+		Resources:    b.sandbox.Spec.Resources, SecurityContext: unprivileged(),
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+func (b builder) agentContainer() corev1.Container {
+	s := b.sandbox.Spec
+	mounts := append(b.sharedMounts(), corev1.VolumeMount{Name: binVolume, MountPath: names.Helper, SubPath: path.Base(names.Helper), ReadOnly: true})
+	for _, volume := range s.PodTemplate.Volumes {
+		mounts = append(mounts, corev1.VolumeMount{
+			Name: ownVolumePrefix + volume.Name, MountPath: volume.MountPath, SubPath: volume.SubPath, ReadOnly: volume.ReadOnly,
+		})
+	}
+	return corev1.Container{
+		Name: names.AgentContainer, Image: s.Image, ImagePullPolicy: s.PodTemplate.ImagePullPolicy, Command: []string{names.Helper, "run"},
+		Env:        lastOfEach(slices.Concat([]corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}}, s.Env, literals(b.spec().Env(sandbox.SpecFile)))),
+		WorkingDir: sandbox.WorkDir, VolumeMounts: mounts, Resources: s.Resources, SecurityContext: unprivileged(),
+	}
+}
+
+// publisherContainers returns the one, or none if no slot is pushed. It shares
+// no writable volume and no process namespace with the agent.
+func (b builder) publisherContainers() []corev1.Container {
+	pushed := b.pushedSlots()
+	if len(pushed) == 0 {
+		return nil
+	}
+	mounts := append(b.cacheMounts(pushed),
+		corev1.VolumeMount{Name: publisherVolume, MountPath: inpod.PublisherDir},
+		corev1.VolumeMount{Name: publisherVolume, MountPath: "/tmp", SubPath: "tmp"})
+	for i, secret := range b.pushSecrets() {
+		mounts = append(mounts, corev1.VolumeMount{Name: pushVolume(i), MountPath: path.Join(inpod.SecretsDir, secret), ReadOnly: true})
+	}
+	if b.CA != nil {
+		mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: b.caFile(), SubPath: CAKey, ReadOnly: true})
+	}
+	security := unprivileged()
+	security.RunAsUser, security.ReadOnlyRootFilesystem = new(int64(publisherUser)), new(true)
+	return []corev1.Container{{
+		Name: names.PublisherContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Helper, "idle"},
+		Env: literals([]string{inpod.OrdersVariable + "=" + asJSON(b.orders())}), VolumeMounts: mounts,
+		Resources: publisherResources, SecurityContext: security,
+	}}
+}
+
+func literals(pairs []string) (env []corev1.EnvVar) {
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		env = append(env, corev1.EnvVar{Name: name, Value: names.Literal(value)})
+	}
+	return env
+}
+
+func lastOfEach(env []corev1.EnvVar) (kept []corev1.EnvVar) {
+	for i, variable := range env {
+		if !slices.ContainsFunc(env[i+1:], func(later corev1.EnvVar) bool { return later.Name == variable.Name }) {
+			kept = append(kept, variable)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,136 @@
+package pods
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/claim"
+	"github.com/gitshelf/gitshelf/operator/internal/inpod"
+	"github.com/gitshelf/gitshelf/operator/internal/keys"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// Slot is a sandbox's slot with the Repo that it names. Its URL is always set.
+type Slot struct {
+	v1alpha1.Slot
+	Repo *v1alpha1.Repo
+	// Key is that of the cache.
+	Key string
+}
+
+// Bind checks a slot against its Repo.
+func Bind(slot v1alpha1.Slot, repo *v1alpha1.Repo) (Slot, error) {
+	slot.URL = cmp.Or(slot.URL, repo.Spec.URL)
+	own, ownErr := keys.RemoteURL(slot.URL)
+	cached, cachedErr := keys.RemoteURL(repo.Spec.URL)
+	if err := cmp.Or(cachedErr, ownErr); err != nil {
+		return Slot{}, err
+	}
+	if own.Identity() != cached.Identity() {
+		return Slot{}, refusal.New(gitshelf.ErrInvalid, "slot %s has the URL %s, but the Repo %s is %s", slot.Name, own, repo.Name, cached).
+			Fix("leave the slot's url out, or name the Repo of %s", own.Identity())
+	}
+	key, err := cache.Key(repo.Namespace, repo.Spec.URL)
+	return Slot{Slot: slot, Repo: repo, Key: key}, err
+}
+
+func (s Slot) mountPath() string { return path.Join(sandbox.ReposDir, s.Key) }
+
+// CheckSecrets refuses a sandbox that would show its agent the service token, or
+// one of the forge's Secrets, which are those of its pushes and the given ones.
+func CheckSecrets(s *v1alpha1.Sandbox, forge []string) error {
+	for _, slot := range s.Spec.Slots {
+		if slot.Push == nil {
+			continue
+		}
+		if slot.Push.SecretRef.Name == names.ServiceTokenSecret {
+			return refusal.New(gitshelf.ErrForbidden, "the service token is no push Secret").Fix("name a Secret with the forge's credential")
+		}
+		forge = append(forge, slot.Push.SecretRef.Name)
+	}
+	var shown []string
+	for _, volume := range s.Spec.PodTemplate.Volumes {
+		if volume.Secret != nil {
+			shown = append(shown, volume.Secret.SecretName)
+		}
+	}
+	for _, variable := range s.Spec.Env {
+		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+			shown = append(shown, variable.ValueFrom.SecretKeyRef.Name)
+		}
+	}
+	for _, name := range shown {
+		if names.IsOwnSecret(name) || slices.Contains(forge, name) {
+			return refusal.New(gitshelf.ErrForbidden, "the Secret %s holds a credential that no agent may have", name).
+				Fix("take it out of env and podTemplate.volumes; give the agent a Secret of its own")
+		}
+	}
+	return nil
+}
+
+func (b builder) spec() sandbox.Spec {
+	s := b.sandbox.Spec
+	spec := sandbox.Spec{
+		Name: b.sandbox.Name, Start: Name(b.sandbox), Helper: names.Helper, Scratch: sandbox.ScratchDir, Work: sandbox.WorkDir,
+		Command: s.Command, Branch: s.Branch, ReviewSHA: strings.ToLower(s.ReviewSHA), ParkOnExit: true,
+	}
+	if s.Person != nil {
+		spec.Person = gitshelf.Person(*s.Person)
+	}
+	for _, slot := range b.slots {
+		spec.Slots = append(spec.Slots, sandbox.Slot{Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath()})
+	}
+	if project := strings.ToLower(s.Project); project != "" {
+		spec.Shelf = &sandbox.Shelf{
+			Project: project, Demand: s.Demand, Server: b.ServerURL, CloneURL: b.ServerURL + "/" + project + ".git",
+			Dir: sandbox.ProjectDir, TokenFile: path.Join(sandbox.RunDir, TokenKey), CAFile: b.caFile(), Restore: b.sandbox.Status.Parked,
+		}
+	}
+	return spec
+}
+
+func (b builder) caFile() string {
+	if b.CA == nil {
+		return ""
+	}
+	return path.Join(sandbox.RunDir, CAKey)
+}
+
+func (b builder) claims() []claim.Claim {
+	claims := []claim.Claim{}
+	for _, slot := range b.slots {
+		claims = append(claims, claim.Claim{
+			Slot: slot.Name, Repo: slot.Repo.Name, Key: slot.Key,
+			Ref: slot.Ref, Branch: b.sandbox.Spec.Branch, Review: strings.ToLower(b.sandbox.Spec.ReviewSHA),
+		})
+	}
+	return claims
+}
+
+func (b builder) pushedSlots() []Slot {
+	return slices.DeleteFunc(slices.Clone(b.slots), func(slot Slot) bool { return slot.Push == nil })
+}
+
+func (b builder) orders() inpod.Orders {
+	orders := inpod.Orders{Sandbox: b.sandbox.Name, Branch: b.sandbox.Spec.Branch, CAFile: b.caFile()}
+	for _, slot := range b.pushedSlots() {
+		orders.Slots = append(orders.Slots, inpod.PushedSlot{
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
+			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash,
+		})
+	}
+	return orders
+}
+
+func asJSON[Value sandbox.Spec | []claim.Claim | inpod.Orders](value Value) string {
+	text, _ := json.Marshal(value) // plain data cannot fail
+	return string(text)
+}
