@@ -75,6 +75,13 @@ type SandboxStatus struct {
 	// Token is the live grant.
 	// +optional
 	Token *TokenStatus `json:"token,omitempty"`
+	// TokenRequest repeats the annotation gitshelf.dev/new-token. Giving that a
+	// new value renews the token at once, or replaces one that was revoked.
+	// +optional
+	TokenRequest string `json:"tokenRequest,omitempty"`
+	// FailureCode classifies a refusal that failed it, as the server's API does.
+	// +optional
+	FailureCode string `json:"failureCode,omitempty"`
 	// Parked is the ref on the server that holds what it never pushed to the shelf.
 	// +optional
 	Parked string `json:"parked,omitempty"`

@@ -34,7 +34,7 @@ func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 		p.noteStaleness()
 	}
 	if p.Status.Phase != v1alpha1.SandboxFailed {
-		return p.keepToken(ctx)
+		return p.keepToken(ctx, pod)
 	}
 	return nil
 }

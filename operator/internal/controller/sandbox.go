@@ -64,7 +64,7 @@ func (r *Sandboxes) SetUp(ctx context.Context, manager ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(manager).
 		// Deletion changes the generation too.
-		For(&v1alpha1.Sandbox{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&v1alpha1.Sandbox{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Owns(&corev1.Pod{}).
 		Watches(&v1alpha1.Repo{}, handler.EnqueueRequestsFromMapFunc(r.attaching)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: passTimeout}).

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
@@ -26,6 +28,7 @@ func (e missingError) Error() string { return e.message }
 func (p *pass) begin(ctx context.Context) error {
 	p.Status.Starts++
 	p.Status.Phase, p.Status.Pod, p.Status.PodUID, p.Status.Node = v1alpha1.SandboxStarting, pods.Name(p.Sandbox), "", ""
+	p.Status.FailureCode, p.Status.TokenRequest = "", p.Annotations[names.NewToken]
 	p.waitFor("Starting", "its pod is being made")
 	return p.save(ctx)
 }
@@ -33,13 +36,14 @@ func (p *pass) begin(ctx context.Context) error {
 func (p *pass) launch(ctx context.Context) error {
 	err := p.makePod(ctx)
 	missing, isMissing := errors.AsType[missingError](err)
-	_, isRefusal := errors.AsType[*gitshelf.Error](err)
+	refused, isRefusal := errors.AsType[*gitshelf.Error](err)
 	switch {
 	case isMissing:
 		p.blocked(missing.reason, missing.message)
 	case isRefusal && isPassing(err):
 		p.waitFor("ServerUnavailable", err.Error())
 	case isRefusal || apierrors.IsInvalid(err):
+		p.Status.FailureCode = string(cmp.Or(refused, &gitshelf.Error{Code: gitshelf.ErrInvalid}).Code)
 		p.enter(v1alpha1.SandboxFailed, err.Error())
 	// A quota frees up, and a namespace's Pod Security level can be changed.
 	case apierrors.IsForbidden(err) || apierrors.IsAlreadyExists(err):

@@ -32,9 +32,14 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 		return false, err
 	}
 	isDeletion := func(turn v1alpha1.Turn) bool { return turn.State == string(gitshelf.SandboxDeleted) }
-	switch {
+	switch phase := p.Status.Phase; {
 	case !deleting:
-		p.enter(v1alpha1.SandboxSuspended, "it is suspended")
+		owed := p.Status.Unreported
+		// The journal already has the end of one that failed or was lost.
+		if p.enter(v1alpha1.SandboxSuspended, "it is suspended"); phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
+			p.Status.Unreported = owed
+		}
+	case phase == v1alpha1.SandboxFailed && p.Status.Starts == 1: // it never ran
 	case !slices.ContainsFunc(p.Status.Unreported, isDeletion):
 		p.owe(gitshelf.SandboxDeleted, "")
 	}

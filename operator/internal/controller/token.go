@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -10,9 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
@@ -61,12 +64,16 @@ func (p *pass) issue(ctx context.Context) (gitshelf.IssuedToken, error) {
 		return gitshelf.IssuedToken{}, err
 	}
 	if p.Status.Token != nil {
-		return server.RenewToken(ctx, p.Spec.Project, p.Status.Token.ID, p.ttl())
+		token, err := server.RenewToken(ctx, p.Spec.Project, p.Status.Token.ID, p.ttl())
+		// A revocation is someone's decision, which only a request undoes.
+		if !errors.Is(err, gitshelf.ErrConflict) || !p.tokenRequested() {
+			return token, err
+		}
 	}
 	request := gitshelf.TokenRequest{
 		Demand: p.Spec.Demand, Access: cmp.Or(gitshelf.Access(p.Spec.Token.Access), gitshelf.AccessWrite), Paths: p.Spec.Token.Paths, TTL: p.ttl(),
 		// An operator that dies before it saves the id gets the same grant again.
-		IdempotencyKey: fmt.Sprintf("%s/%d/%d/token", p.UID, p.Status.Starts, p.Generation),
+		IdempotencyKey: fmt.Sprintf("%s/%d/%d/%x", p.UID, p.Status.Starts, p.Generation, sha256.Sum256([]byte(p.Annotations[names.NewToken]))),
 	}
 	if p.Spec.Person != nil {
 		request.Person = gitshelf.Person(*p.Spec.Person)
@@ -87,16 +94,24 @@ func (p *pass) writeSecret(ctx context.Context, secret *corev1.Secret) error {
 	return err
 }
 
+func (p *pass) tokenRequested() bool { return p.Annotations[names.NewToken] != p.Status.TokenRequest }
+
 // keepToken renews a running sandbox's token when it is due.
-func (p *pass) keepToken(ctx context.Context) error {
+func (p *pass) keepToken(ctx context.Context, pod *corev1.Pod) error {
 	if p.Spec.Project == "" {
 		return nil
 	}
-	if token := p.Status.Token; token != nil && time.Until(token.RenewAt.Time) > 0 {
+	if token := p.Status.Token; token != nil && time.Until(token.RenewAt.Time) > 0 && !p.tokenRequested() {
 		p.lookAgainIn(time.Until(token.RenewAt.Time))
 		return nil
 	}
 	err := p.grant(ctx)
+	p.Status.TokenRequest = p.Annotations[names.NewToken]
+	if err == nil {
+		nudged := pod.DeepCopy()
+		metav1.SetMetaDataAnnotation(&nudged.ObjectMeta, names.TokenExpiry, p.Status.Token.ExpiresAt.UTC().Format(time.RFC3339Nano))
+		return p.cached.Patch(ctx, nudged, client.MergeFrom(pod))
+	}
 	_, isMissing := errors.AsType[missingError](err)
 	if _, isRefusal := errors.AsType[*gitshelf.Error](err); !isRefusal && !isMissing {
 		return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -53,13 +54,22 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 	if err := json.Unmarshal([]byte(os.Getenv(OrdersVariable)), &orders); err != nil {
 		return fmt.Errorf("read %s: %w\nfix: publish a slot with: gitshelf workspace push", OrdersVariable, err)
 	}
-	return pushwire.Serve(ctx, stdin, stdout, func(ctx context.Context, ask pushwire.Ask, from publish.Sandbox) (publish.Result, error) {
+	return pushwire.Serve(ctx, stdin, stdout, func(ctx context.Context, ask pushwire.Ask, from publish.Sandbox) (done pushwire.Done, _ error) {
 		job, err := orders.job(ask.Slot, SecretsDir)
+		if err == nil {
+			err = publish.AdoptRecord(job.Dir, ask.Record)
+		}
 		if err != nil {
-			return publish.Result{}, err
+			return done, err
 		}
 		job.Message, job.Progress = ask.Message, progress
-		return publish.Publish(ctx, job, from)
+		if done.Result, err = publish.Publish(ctx, job, from); err != nil {
+			return done, err
+		}
+		// Neither failure undoes the push.
+		done.Record, _ = publish.ReadRecord(job.Dir)
+		_ = cachemount.Mount(job.Cache).Ask(ctx, cachemount.Request{Verb: cachemount.Refresh})
+		return done, nil
 	})
 }
 

@@ -2,6 +2,7 @@
 package keys
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -19,7 +20,6 @@ const (
 	CA          = "ca.crt"
 	OlderCA     = "caFile"
 	Identity    = "identity"
-	IdentityPub = "identity.pub"
 	KnownHosts  = "known_hosts"
 )
 
@@ -27,6 +27,8 @@ const (
 const (
 	// Match is the prefix of the repositories that a clone Secret is for.
 	Match = "match"
+	// Passphrase is that of Identity, where Password is for https.
+	Passphrase = "identity.passphrase"
 	// EntryJSON holds a push Secret's Entry.
 	EntryJSON    = "entry.json"
 	SignIdentity = "sign.identity"
@@ -107,8 +109,8 @@ func (s Secret) credential(u repourl.URL) forge.Credential {
 		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}
 	case repourl.SSH:
 		if len(s.Data[Identity]) > 0 {
-			// Flux keeps the key's passphrase there.
-			return forge.Credential{Identity: s.Data[Identity], Password: s.text(Password), KnownHosts: s.Data[KnownHosts], CA: ca}
+			// Flux keeps the key's passphrase in Password.
+			return forge.Credential{Identity: s.Data[Identity], Password: cmp.Or(s.text(Passphrase), s.text(Password)), KnownHosts: s.Data[KnownHosts], CA: ca}
 		}
 	}
 	return forge.Credential{}

@@ -10,8 +10,20 @@ const (
 	Sandbox = "gitshelf.dev/sandbox"
 	// Workspace annotates a Sandbox with the definition that it runs.
 	Workspace = "gitshelf.dev/workspace"
+	// Slots annotates a Sandbox with its plan's, from which a resume registers its Repos.
+	Slots = "gitshelf.dev/slots"
 	// Unbound labels a Repo that no definition binds. gc deletes no other.
 	Unbound = "gitshelf.dev/unbound"
+	// Secret labels one that gitshelf up wrote, with its kind.
+	Secret = "gitshelf.dev/secret"
+	// Entry annotates a Repo with the match of its credential entry.
+	Entry = "gitshelf.dev/entry"
+	// NewToken annotates a Sandbox. A new value renews its token, or replaces a revoked one.
+	NewToken = "gitshelf.dev/new-token"
+	// TokenExpiry annotates a pod. A change makes the kubelet project the new token at once.
+	TokenExpiry = "gitshelf.dev/token-expiry"
+	// PushRecords annotates a Sandbox with what its publisher must know after a resume.
+	PushRecords = "gitshelf.dev/push-records"
 	// Probe annotates a Repo. A new value makes every node probe it again.
 	Probe = "gitshelf.dev/probe"
 	// Spec annotates a pod with what its helper reads, and Claims with what it

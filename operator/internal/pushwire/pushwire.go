@@ -19,13 +19,23 @@ import (
 )
 
 // Ask is all that the executor may choose.
-type Ask struct{ Slot, Message string }
+type Ask struct {
+	Slot, Message string
+	// Record is the last Done's, for a publisher that has lost its own.
+	Record []byte
+}
+
+// Done is the end of a push that worked.
+type Done struct {
+	Result publish.Result
+	Record []byte
+}
 
 // call has one field set.
 type call struct {
 	Export *export.Request
 	Note   *export.Receipt
-	Done   *sandbox.Reply[publish.Result]
+	Done   *sandbox.Reply[Done]
 }
 
 type chunk struct {
@@ -37,7 +47,7 @@ type chunk struct {
 
 // Drive is the executor's side. Once the exec has ended, the caller makes its
 // writes fail and its reads end.
-func Drive(ctx context.Context, toPublisher io.Writer, fromPublisher io.Reader, ask Ask, from publish.Sandbox) (publish.Result, error) {
+func Drive(ctx context.Context, toPublisher io.Writer, fromPublisher io.Reader, ask Ask, from publish.Sandbox) (Done, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	calls := make(chan call, 1)
@@ -47,7 +57,7 @@ func Drive(ctx context.Context, toPublisher io.Writer, fromPublisher io.Reader, 
 	for in := gob.NewDecoder(fromPublisher); ; {
 		var next call
 		if err := in.Decode(&next); err != nil {
-			return publish.Result{}, fmt.Errorf("hear from the publisher: %w", err)
+			return Done{}, fmt.Errorf("hear from the publisher: %w", err)
 		}
 		if next.Done != nil {
 			return next.Done.Result, next.Done.Err()
@@ -76,7 +86,7 @@ type chunker struct{ out *gob.Encoder }
 func (c chunker) Write(p []byte) (int, error) { return len(p), c.out.Encode(chunk{Data: p}) }
 
 // Serve is the publisher's side. The push's context ends when the executor goes.
-func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, push func(context.Context, Ask, publish.Sandbox) (publish.Result, error)) error {
+func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, push func(context.Context, Ask, publish.Sandbox) (Done, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	in := gob.NewDecoder(stdin)

@@ -1,0 +1,131 @@
+package executor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
+	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/gitshelf/gitshelf"
+	port "github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// stopTimeout bounds the ending of a process whose context has ended.
+const stopTimeout = 15 * time.Second
+
+func checkReady(s *v1alpha1.Sandbox) error {
+	shown := describe(s)
+	switch {
+	case s.DeletionTimestamp != nil || s.Spec.Suspend && shown.State != gitshelf.SandboxSuspended:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s is being stopped", s.Name).Fix("see how that ends with: gitshelf workspace list")
+	case shown.State != gitshelf.SandboxReady:
+		return port.NotReady(s.Name, shown.State, shown.Reason)
+	}
+	return nil
+}
+
+func (e *Executor) ready(ctx context.Context, name string) (*v1alpha1.Sandbox, error) {
+	s, err := e.find(ctx, name)
+	if err == nil {
+		err = checkReady(s)
+	}
+	return s, err
+}
+
+// Exec implements the port.
+func (e *Executor) Exec(ctx context.Context, name string, process gitshelf.Process) (int, error) {
+	s, err := e.ready(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	process.Env = slices.Concat(process.Env, sandbox.ThreadEnv(process.Agent))
+	return e.supervise(ctx, s, process)
+}
+
+// supervise runs a process in the agent's container, and ends it with ctx, which Kubernetes would not.
+func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process gitshelf.Process) (int, error) {
+	id := rand.Text()
+	process.Args = slices.Concat([]string{names.Helper, "supervise", id}, process.Env, []string{"--"}, process.Args)
+	status, err := e.stream(ctx, s, names.AgentContainer, process)
+	if ctx.Err() == nil {
+		return status, err
+	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	// It fails if the pod has gone.
+	_, _ = e.stream(stopping, s, names.AgentContainer, gitshelf.Process{Args: []string{names.Helper, "supervise", "--stop", id}, Stdout: io.Discard})
+	return 0, ctx.Err()
+}
+
+func (e *Executor) helper(s *v1alpha1.Sandbox) port.Helper {
+	return func(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+		return e.supervise(ctx, s, gitshelf.Process{Args: []string{names.Helper, command}, Stdin: stdin, Stdout: stdout, Stderr: stderr})
+	}
+}
+
+func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, container string, process gitshelf.Process) (int, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	streams := remotecommand.StreamOptions{Stdin: process.Stdin, Stdout: process.Stdout, Stderr: process.Stderr}
+	if terminal := process.Terminal; terminal != nil {
+		streams.Tty, streams.Stderr, streams.TerminalSizeQueue = true, nil, &sizes{done: ctx.Done(), next: &terminal.Size, resized: terminal.Resized}
+	}
+	target := e.pods.request(http.MethodPost).Name(s.Status.Pod).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
+		Container: container, Command: process.Args, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
+	}, e.parameters).URL()
+	websocket, websocketErr := remotecommand.NewWebSocketExecutor(e.config, http.MethodGet, target.String())
+	spdy, spdyErr := remotecommand.NewSPDYExecutor(e.config, http.MethodPost, target)
+	if err := errors.Join(websocketErr, spdyErr); err != nil {
+		return 0, err
+	}
+	either, err := remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
+	if err == nil {
+		err = either.StreamWithContext(ctx, streams)
+	}
+	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
+		return exit.Code, nil
+	}
+	// Its URL holds the process's arguments and variables.
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		failed.URL = "pods/" + s.Status.Pod + "/exec"
+	}
+	return 0, explain(err)
+}
+
+// sizes is a remotecommand.TerminalSizeQueue.
+type sizes struct {
+	done    <-chan struct{}
+	next    *gitshelf.TerminalSize
+	resized <-chan gitshelf.TerminalSize
+}
+
+func (q *sizes) Next() *remotecommand.TerminalSize {
+	size := q.next
+	if q.next = nil; size == nil {
+		select {
+		case <-q.done:
+			return nil
+		case resized, open := <-q.resized:
+			if !open {
+				return nil
+			}
+			size = &resized
+		}
+	}
+	return &remotecommand.TerminalSize{Width: size.Columns, Height: size.Rows}
+}

@@ -1,0 +1,103 @@
+package executor
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitshelf/gitshelf"
+	port "github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// Resume implements the port. A lost pod took its folders along, so all that
+// comes back is what it parked as it went.
+func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
+	s, err := e.find(ctx, name)
+	switch {
+	case err != nil:
+	case checkReady(s) == nil:
+		s, err = e.replaceToken(ctx, s)
+	case s.DeletionTimestamp != nil || s.Status.Phase == v1alpha1.SandboxStarting && !s.Spec.Suspend:
+		err = checkReady(s)
+	default:
+		s, err = e.restart(ctx, s, progress)
+	}
+	if err != nil {
+		return gitshelf.Sandbox{}, explain(err)
+	}
+	return describe(s), nil
+}
+
+func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io.Writer) (*v1alpha1.Sandbox, error) {
+	// gc may have deleted its Repos. A Sandbox that was applied by hand has no such slots.
+	var slots []plan.Slot
+	_ = json.Unmarshal([]byte(s.Annotations[names.Slots]), &slots)
+	known, err := e.readInventory(ctx)
+	if err == nil {
+		s, err = e.suspend(ctx, s)
+	}
+	if err == nil {
+		err = e.registerAll(ctx, slots, known)
+	}
+	if err == nil {
+		s, err = e.setSuspend(ctx, s, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s, err = e.awaitStart(ctx, s, progress); err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+		defer cancel()
+		_, undoErr := e.suspend(ctx, s)
+		err = errors.Join(err, undoErr)
+	}
+	return s, err
+}
+
+func (e *Executor) setSuspend(ctx context.Context, s *v1alpha1.Sandbox, suspend bool) (*v1alpha1.Sandbox, error) {
+	return e.sandboxes.patch(ctx, s.Name, fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"suspend": %t}}`, s.UID, suspend))
+}
+
+func (e *Executor) annotate(ctx context.Context, s *v1alpha1.Sandbox, key, value string) (*v1alpha1.Sandbox, error) {
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: s.UID, Annotations: map[string]string{key: value}}})
+	if err != nil {
+		return nil, err
+	}
+	return e.sandboxes.patch(ctx, s.Name, patch)
+}
+
+func (e *Executor) replaceToken(ctx context.Context, s *v1alpha1.Sandbox) (_ *v1alpha1.Sandbox, outcome error) {
+	if s.Spec.Project == "" {
+		return s, nil
+	}
+	request, asked := rand.Text(), time.Now()
+	s, err := e.annotate(ctx, s, names.NewToken, request)
+	if err != nil {
+		return nil, err
+	}
+	s, err = e.follow(ctx, s, func(s *v1alpha1.Sandbox, gone bool) bool {
+		switch valid := condition(s, v1alpha1.ConditionTokenValid); {
+		case gone:
+			outcome = port.NoSuchSandbox(s.Name)
+		case checkReady(s) != nil:
+			outcome = checkReady(s)
+		case s.Status.TokenRequest != request:
+			outcome = checkOperator(asked)
+		case valid.Status == metav1.ConditionFalse:
+			outcome = asRefusal(gitshelf.ErrConflict, valid.Message)
+		default:
+			return true
+		}
+		return outcome != nil
+	})
+	return s, errors.Join(err, outcome)
+}

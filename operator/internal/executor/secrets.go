@@ -1,0 +1,191 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	port "github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/operator/internal/keys"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+// The values of the label names.Secret.
+const (
+	cloneSecret = "clone"
+	pushSecret  = "push"
+	// copiedSecret is one from this machine's folder of Secrets.
+	copiedSecret = "copy"
+)
+
+type secretData = map[string][]byte
+
+func entryHash(match string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(match))) }
+
+func cloneSecretName(match string) string { return names.ClonePrefix + entryHash(match) }
+func pushSecretName(match string) string  { return names.PushPrefix + entryHash(match) }
+
+// ReadSecret implements the port.
+func (e *Executor) ReadSecret(ctx context.Context, name string) (map[string][]byte, error) {
+	secret, err := e.secrets.get(ctx, name)
+	if secret == nil {
+		return nil, explain(err)
+	}
+	return secret.Data, nil
+}
+
+// StoreSecrets implements the port.
+func (e *Executor) StoreSecrets(ctx context.Context, needs port.Needs, from plan.Secrets) (warnings []string, err error) {
+	before, err := e.readInventory(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	d := derivation{from: from, made: map[string]secretData{}}
+	for _, entry := range needs.Entries {
+		d.cloneSecret(entry)
+		if needs.Pushes {
+			d.pushSecret(entry)
+		}
+	}
+	now := inventory{}
+	for name, data := range d.made {
+		now[name] = slices.Sorted(maps.Keys(data))
+	}
+	if err := e.copyNamed(ctx, needs, from, now); err != nil {
+		return nil, explain(err)
+	}
+	return d.warnings, explain(e.replace(ctx, before, now, d.made))
+}
+
+// replace has each Secret in the inventory for as long as it may exist, so that
+// one is never forgotten. Nothing can list them.
+func (e *Executor) replace(ctx context.Context, before, now inventory, made map[string]secretData) error {
+	meanwhile := inventory{}
+	for name := range made {
+		meanwhile[name] = nil
+	}
+	maps.Copy(meanwhile, before)
+	err := e.writeInventory(ctx, meanwhile)
+	for name, data := range made {
+		kind := cloneSecret
+		if strings.HasPrefix(name, names.PushPrefix) {
+			kind = pushSecret
+		}
+		err = cmp.Or(err, e.secrets.put(ctx, labelled(name, kind, data)))
+	}
+	for name := range before {
+		if err == nil && made[name] == nil && name != names.ServiceTokenSecret && names.IsOwnSecret(name) {
+			err = e.secrets.delete(ctx, name, metav1.Preconditions{})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return e.writeInventory(ctx, now)
+}
+
+func labelled(name, kind string, data secretData) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{names.Secret: kind}}, Data: data}
+}
+
+// copyNamed gives the cluster each Secret that the config names and that only
+// this machine has, so that the next person's up finds it too. It leaves alone
+// one that someone else made.
+func (e *Executor) copyNamed(ctx context.Context, needs port.Needs, from plan.Secrets, now inventory) error {
+	named := slices.Clone(needs.Files)
+	for _, entry := range needs.Entries {
+		named = append(named, entry.Clone.SSHKey, entry.Clone.BasicAuth, entry.Push.SSHKey, entry.Push.BasicAuth, entry.Sign.SSHKey, entry.Sign.GPGKey)
+	}
+	slices.Sort(named)
+	for _, name := range slices.Compact(named) {
+		files, absent := from.Files(name)
+		if absent != nil || names.IsOwnSecret(name) {
+			continue
+		}
+		stored, err := e.secrets.get(ctx, name)
+		if err == nil && (stored == nil || stored.Labels[names.Secret] == copiedSecret) {
+			err = e.secrets.put(ctx, labelled(name, copiedSecret, files))
+		}
+		if err != nil {
+			return err
+		}
+		// The check has refused any of these that a package may not have.
+		if slices.Contains(needs.Files, name) {
+			now[name] = slices.Sorted(maps.Keys(files))
+		}
+	}
+	return nil
+}
+
+// derivation makes the Secrets of credential entries.
+type derivation struct {
+	from     plan.Secrets
+	made     map[string]secretData
+	warnings []string
+}
+
+func (d *derivation) cloneSecret(entry port.Entry) {
+	data, lacks := d.credential(entry.Clone)
+	if len(data) > 0 {
+		data[keys.Match] = []byte(entry.Match)
+		d.made[cloneSecretName(entry.Match)] = data
+	} else if lacks != nil {
+		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no clone Secret: %v", entry.Match, lacks))
+	}
+}
+
+func (d *derivation) pushSecret(entry port.Entry) {
+	data, lacks := d.credential(cmp.Or(entry.Push, entry.Clone))
+	if len(data) == 0 {
+		lacks = cmp.Or(lacks, errors.New("it has no credential\nfix: give it a push, if its repositories are pushed to"))
+		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no push Secret: %v", entry.Match, lacks))
+		return
+	}
+	data[keys.EntryJSON], _ = json.Marshal(keys.Entry{Match: entry.Match, Signer: entry.Signer, Committer: entry.Committer}) // plain data cannot fail
+	switch key, err := d.from.SigningKey(entry.Sign); {
+	case err != nil:
+		d.warnings = append(d.warnings, fmt.Sprintf("the push Secret of the entry %q gets no signing key: %v", entry.Match, err))
+	case entry.Sign.SSHKey != "":
+		data[keys.SignIdentity] = key
+	case entry.Sign.GPGKey != "":
+		data[keys.SignGPG] = key
+	}
+	d.made[pushSecretName(entry.Match)] = data
+}
+
+// credential returns Flux's keys for each scheme, and why any is left out.
+func (d *derivation) credential(c plan.Credential) (data secretData, lacks error) {
+	data = secretData{}
+	for _, one := range []plan.Credential{{Token: c.Token, BasicAuth: c.BasicAuth}, {SSHKey: c.SSHKey}} {
+		found, err := d.from.ForClone(one, "")
+		if one.Token != "" && found.Password == "" {
+			err = fmt.Errorf("the variable %[1]s is not set\nfix: export %[1]s=TOKEN, and run this again", one.Token)
+		}
+		if lacks = cmp.Or(lacks, err); err != nil {
+			continue
+		}
+		secretKey := keys.Password
+		if one.SSHKey != "" {
+			secretKey = keys.Passphrase
+		}
+		for key, value := range (secretData{
+			keys.Username: []byte(found.Username), secretKey: []byte(found.Password), keys.BearerToken: []byte(found.BearerToken),
+			keys.CA: found.CA, keys.Identity: found.Identity, keys.KnownHosts: found.KnownHosts,
+		}) {
+			if len(value) > 0 {
+				data[key] = value
+			}
+		}
+	}
+	return data, lacks
+}
