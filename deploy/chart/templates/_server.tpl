@@ -1,0 +1,54 @@
+{{- define "gitshelf.serverFlags" -}}
+{{- $server := .Values.server -}}
+{{- $flags := list "--listen=:7420" "--log-format=json"
+  (print "--public-url=" (include "gitshelf.publicURL" .)) (printf "--drain-timeout=%ds" (int $server.drainSeconds)) -}}
+{{- if $server.tlsSecret -}}
+{{- $flags = concat $flags (list "--tls-cert=/etc/gitshelf/tls/tls.crt" "--tls-key=/etc/gitshelf/tls/tls.key") -}}
+{{- else -}}
+{{- $flags = append $flags "--behind-proxy" -}}
+{{- end -}}
+{{- if $server.ssh.enabled -}}
+{{- $flags = concat $flags (list "--ssh-listen=:2222" (print "--ssh-url=" (include "gitshelf.sshURL" .))) -}}
+{{- end -}}
+{{- $oidc := $server.oidc -}}
+{{- range $flag, $value := dict "blobs" $server.s3.url "presign-downloads" $server.s3.presignDownloads "oidc-issuer" $oidc.issuer
+  "oidc-client-id" $oidc.clientID "oidc-audience" $oidc.audience "oidc-groups-claim" $oidc.groupsClaim -}}
+{{- if $value }}{{ $flags = append $flags (printf "--%s=%v" $flag $value) }}{{ end -}}
+{{- end -}}
+{{- range $flag, $values := dict "project" $server.projects "allow-egress" $server.allowEgress "oidc-scope" $oidc.scopes "oidc-admin" $oidc.admins -}}
+{{- range $value := $values -}}
+{{- /* These flags are read as CSV, and a group's name may hold a comma. */ -}}
+{{- if regexMatch `[,"]` $value }}{{ $value = printf `"%s"` (replace `"` `""` $value) }}{{ end -}}
+{{- $flags = append $flags (printf "--%s=%s" $flag $value) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $flags -}}
+{{- end -}}
+
+{{- define "gitshelf.serverEnv" -}}
+{{- $secret := include "gitshelf.secret" . | quote -}}
+{{- /* A variable, so that the CLI in the pod finds the server. A subfolder, which can have mode 0700. */ -}}
+- {name: GITSHELF_DATA, value: /data/gitshelf}
+- name: GITSHELF_ADMIN_TOKEN
+  valueFrom: {secretKeyRef: {name: {{ $secret }}, key: admin-token}}
+- name: GITSHELF_MASTER_KEY
+  valueFrom: {secretKeyRef: {name: {{ $secret }}, key: master-key}}
+- name: GITSHELF_OLD_MASTER_KEY
+  valueFrom: {secretKeyRef: {name: {{ $secret }}, key: old-master-key, optional: true}}
+{{- if or .Values.ca.configMap .Values.ca.secret }}
+- {name: GITSHELF_CA_FILE, value: /etc/gitshelf/ca/ca.crt}
+{{- end }}
+{{- with .Values.server.s3.endpoint }}
+- {name: AWS_ENDPOINT_URL_S3, value: {{ quote . }}}
+{{- end }}
+{{- with .Values.server.s3.region }}
+- {name: AWS_REGION, value: {{ quote . }}}
+{{- end }}
+{{- with .Values.server.s3.existingSecret }}
+{{- range $key := list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+- name: {{ $key }}
+  valueFrom: {secretKeyRef: {name: {{ quote $.Values.server.s3.existingSecret }}, key: {{ $key }}}}
+{{- end }}
+{{- end }}
+{{- include "gitshelf.items" .Values.server.env }}
+{{- end -}}

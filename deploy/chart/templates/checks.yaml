@@ -1,0 +1,44 @@
+{{- /* Values that the schema accepts one by one, but that cannot work. This renders nothing. */ -}}
+{{- $server := .Values.server }}
+
+{{- if not (and .Values.image.repository .Values.image.tag) }}
+{{- fail "no image is named, and none is published\nfix: docker build --file deploy/Dockerfile --tag REGISTRY/gitshelf:TAG . && docker push REGISTRY/gitshelf:TAG, and pass --set image.repository=REGISTRY/gitshelf --set-string image.tag=TAG" }}
+{{- end }}
+{{- if regexMatch "[:@][^/]*$" .Values.image.repository }}
+{{- fail "image.repository holds a tag or a digest\nfix: move it to image.tag, as TAG or TAG@sha256:DIGEST" }}
+{{- end }}
+{{- if and .Values.ca.configMap .Values.ca.secret }}
+{{- fail "both ca.configMap and ca.secret are set\nfix: put all the certificates in one, and clear the other" }}
+{{- end }}
+{{- if and .Values.operator.enabled (not $server.enabled) (not $server.inClusterURL) }}
+{{- fail "the server is off, so the operator has none\nfix: set server.inClusterURL to the URL at which pods reach your server" }}
+{{- end }}
+
+{{- if .Values.ingress.enabled }}
+{{- if not $server.enabled }}
+{{- fail "the Ingress has no server to lead to\nfix: set ingress.enabled=false or server.enabled=true" }}
+{{- end }}
+{{- if not .Values.ingress.host }}
+{{- fail "the Ingress has no host\nfix: set ingress.host, such as git.example.com" }}
+{{- end }}
+{{- if (urlParse (include "gitshelf.publicURL" .)).path }}
+{{- fail "server.publicURL has a path, which the Ingress would not strip\nfix: give the server a host of its own" }}
+{{- end }}
+{{- end }}
+
+{{- if and (ne $server.service.type "ClusterIP") (not $server.tlsSecret) (not (hasPrefix "https://" (include "gitshelf.publicURL" .))) }}
+{{- fail "server.service.type would take tokens out of the cluster in the clear\nfix: set server.tlsSecret, or an https server.publicURL if a load balancer ends TLS" }}
+{{- end }}
+{{- with $server.oidc }}
+{{- if and .issuer (not (or .clientID .audience)) }}
+{{- fail "server.oidc.issuer needs to know whom tokens are for\nfix: set server.oidc.clientID or server.oidc.audience" }}
+{{- end }}
+{{- if and (not .issuer) (or .clientID .audience .scopes .groupsClaim .admins) }}
+{{- fail "server.oidc has settings but no issuer\nfix: set server.oidc.issuer" }}
+{{- end }}
+{{- end }}
+{{- with $server.s3 }}
+{{- if and (not .url) (or .endpoint .region .existingSecret .presignDownloads) }}
+{{- fail "server.s3 has settings but no bucket\nfix: set server.s3.url to s3://BUCKET/PREFIX" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,74 @@
+{{- if .Values.operator.enabled }}
+{{- $name := printf "%s-operator" (include "gitshelf.name" .) }}
+{{- $this := list . "operator" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+spec:
+  replicas: {{ .Values.operator.replicas }}
+  selector:
+    matchLabels: {{- include "gitshelf.selector" $this | nindent 6 }}
+  template:
+    metadata: {{- include "gitshelf.podMetadata" $this | nindent 6 }}
+    spec:
+      {{- include "gitshelf.pod" $this | nindent 6 }}
+      securityContext: {{- include "gitshelf.nonRoot" . | nindent 8 }}
+      containers:
+        - {{- include "gitshelf.container" $this | nindent 10 }}
+          command: [gitshelf-operator, controller]
+          args:
+            - {{ print "--image=" (include "gitshelf.image" .) | quote }}
+            - --image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- range .Values.image.pullSecrets }}
+            - --image-pull-secret={{ . }}
+            {{- end }}
+            - {{ print "--cache-dir=" .Values.cache.hostPath | quote }}
+            - {{ print "--server-url=" (include "gitshelf.inClusterURL" .) | quote }}
+            {{- include "gitshelf.caFlag" . | nindent 12 }}
+            {{- include "gitshelf.items" .Values.operator.extraArgs | indent 12 }}
+          env: {{ toJson .Values.operator.env }}
+          {{- include "gitshelf.health" . | nindent 10 }}
+          volumeMounts: {{- include "gitshelf.mounts" . | nindent 12 }}
+      volumes: {{- include "gitshelf.volumes" . | nindent 8 }}
+---
+{{ include "gitshelf.account" $this }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+rules:
+  - {apiGroups: [gitshelf.dev], resources: [sandboxes], verbs: [get, list, watch, update, patch]}
+  - {apiGroups: [gitshelf.dev], resources: [sandboxes/status, repos/status], verbs: [update, patch]}
+  - {apiGroups: [gitshelf.dev], resources: [sandboxes/finalizers], verbs: [update]}
+  - {apiGroups: [gitshelf.dev], resources: [repos], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  # It writes each sandbox's token, and reads only the token that it mints those with.
+  - {apiGroups: [""], resources: [secrets], verbs: [create, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [gitshelf-service-token], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

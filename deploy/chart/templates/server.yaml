@@ -1,0 +1,79 @@
+{{- if .Values.server.enabled }}
+{{- $name := include "gitshelf.name" . }}
+{{- $this := list . "server" }}
+{{- $server := .Values.server }}
+{{- $scheme := include "gitshelf.scheme" . | upper }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}-server
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+  {{- with $server.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+automountServiceAccountToken: false
+---
+# Unlike a Deployment, this never starts a second server while the first holds the volume.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+spec:
+  replicas: 1
+  serviceName: {{ $name }}
+  # OrderedReady would not replace a pod that bad settings keep from starting.
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: {{- include "gitshelf.selector" $this | nindent 6 }}
+  template:
+    metadata: {{- include "gitshelf.podMetadata" $this | nindent 6 }}
+    spec:
+      {{- include "gitshelf.pod" $this | nindent 6 }}
+      terminationGracePeriodSeconds: {{ add $server.drainSeconds 10 }}
+      securityContext:
+        {{- include "gitshelf.nonRoot" . | nindent 8 }}
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+      containers:
+        - {{- include "gitshelf.container" $this | nindent 10 }}
+          command: [gitshelf, serve]
+          args:
+            {{- include "gitshelf.serverFlags" . | nindent 12 }}
+            {{- include "gitshelf.items" $server.extraArgs | indent 12 }}
+          env: {{- include "gitshelf.serverEnv" . | nindent 12 }}
+          ports:
+            - {name: http, containerPort: 7420}
+            {{- if $server.ssh.enabled }}
+            - {name: ssh, containerPort: 2222}
+            {{- end }}
+          # A start may migrate the journal or seal it anew.
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            periodSeconds: 1
+            failureThreshold: 600
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
+            periodSeconds: 3
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            {{- if $server.tlsSecret }}
+            - {name: tls, mountPath: /etc/gitshelf/tls, readOnly: true}
+            {{- end }}
+            {{- include "gitshelf.mounts" . | nindent 12 }}
+      volumes:
+        - name: data
+          persistentVolumeClaim: {claimName: {{ $server.volume.existingClaim | default $name | quote }}}
+        {{- with $server.tlsSecret }}
+        - name: tls
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
+        {{- include "gitshelf.volumes" . | nindent 8 }}
+{{- end }}
