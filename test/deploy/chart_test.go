@@ -1,0 +1,155 @@
+package deploy
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gitshelf/gitshelf/test/clustertest"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+// combination is one way to set the chart up, and what must come of it.
+type combination struct {
+	values string
+	// kinds are those of the objects, but for accounts and their rights.
+	kinds string
+	has   []string
+}
+
+func combinations(t *testing.T) map[string]combination {
+	return map[string]combination{
+		"defaults": {"", "DaemonSet Deployment PersistentVolumeClaim Service Service StatefulSet", []string{
+			"--behind-proxy", "--server-url=http://trial-gitshelf.", "--image=", "--cache-dir=/var/lib/gitshelf/cache",
+		}},
+		"server alone": {`{operator: {enabled: false}, cache: {enabled: false}, server: {ssh: {enabled: false}, volume: {existingClaim: old}}}`,
+			"Service StatefulSet", []string{`claimName: "old"`}},
+		"outside server": {`{server: {enabled: false, inClusterURL: "https://git.example.com/"}, ca: {secret: authority}, networkPolicy: {enabled: true}}`,
+			"DaemonSet Deployment NetworkPolicy NetworkPolicy", []string{`"--server-url=https://git.example.com"`, `secretName: "authority"`, "--ca-file="}},
+		"ingress": {`{ingress: {enabled: true, host: git.example.com}, operator: {enabled: false}, networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`,
+			"DaemonSet Ingress NetworkPolicy NetworkPolicy PersistentVolumeClaim Service Service Service Service ServiceMonitor ServiceMonitor StatefulSet",
+			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n"}},
+		"everything": {string(must(os.ReadFile("testdata/everything.yaml"))(t)),
+			"CronJob DaemonSet Deployment Ingress NetworkPolicy NetworkPolicy NetworkPolicy PersistentVolumeClaim " +
+				"Service Service Service Service Service ServiceMonitor ServiceMonitor ServiceMonitor StatefulSet",
+			[]string{
+				"--public-url=https://git.example.com:8443\n", "--ssh-url=ssh://git@git.example.com:2022", "--server-url=https://trial-gitshelf.",
+				"--tls-cert=", "--project=acme/web", "--allow-egress=10.0.0.0/8", "--drain-timeout=50s", "terminationGracePeriodSeconds: 60",
+				"--oidc-issuer=https://id.example.com", "--oidc-client-id=cli", "--oidc-audience=api", "--oidc-scope=groups",
+				"--oidc-groups-claim=roles", `--oidc-admin="group:cn=ops,dc=example"`,
+				"--blobs=s3://bucket/prefix", "--presign-downloads=true", "AWS_SECRET_ACCESS_KEY", "https://s3.example.com",
+				"--max-push-size=5GiB", "--one", "--two", "--three", "--ttl=24h", "--image-pull-secret=two", "--image-pull-policy=Always",
+				`"--cache-dir=/mnt/fast disk/cache"`, `{"pool":"agents"}`, `proxy-read-timeout: "60"`, "backend-protocol: HTTPS", "release: prometheus",
+			}},
+	}
+}
+
+// offline runs helm with no cluster in reach. Later values win.
+func offline(t *testing.T, values string, args ...string) (string, error) {
+	cmd := exec.Command(testbed.Need(t, "helm"), append(args, clustertest.Path("deploy/chart"), "--values", "testdata/least.yaml", "--values", "-")...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull)
+	cmd.Stdin = strings.NewReader(values)
+	return clustertest.Output(cmd)
+}
+
+func kinds(t *testing.T, manifest string) string {
+	var found []string
+	for decoder := yaml.NewDecoder(strings.NewReader(manifest)); ; {
+		var object struct{ Kind string }
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			slices.Sort(found)
+			return strings.TrimSpace(strings.Join(found, " "))
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if object.Kind != "ServiceAccount" && !strings.Contains(object.Kind, "Role") {
+			found = append(found, object.Kind)
+		}
+	}
+}
+
+func TestChart_renders(t *testing.T) {
+	for name, test := range combinations(t) {
+		t.Run(name, func(t *testing.T) {
+			must(offline(t, test.values, "lint", "--strict"))(t)
+			manifest := must(offline(t, test.values, "template", "trial"))(t)
+			if got := kinds(t, manifest); got != test.kinds {
+				t.Errorf("got  %s\nwant %s", got, test.kinds)
+			}
+			contains(t, manifest, test.has...)
+		})
+	}
+}
+
+func TestChart_refusesBadValues(t *testing.T) {
+	for values, want := range map[string]string{
+		`image: {repository: ""}`:             "fix: docker build --file deploy/Dockerfile",
+		`image: {repository: "gitshelf:1"}`:   "fix: move it to image.tag",
+		`server: {existingSecret: ""}`:        "fix: set server.existingSecret",
+		`server: {enabled: false}`:            "fix: set server.inClusterURL",
+		`ca: {configMap: a, secret: b}`:       "both ca.configMap and ca.secret",
+		`ingress: {enabled: true}`:            "fix: set ingress.host",
+		`server: {service: {type: NodePort}}`: "fix: set server.tlsSecret",
+		`server: {oidc: {clientID: a}}`:       "fix: set server.oidc.issuer",
+		`server: {s3: {region: a}}`:           "fix: set server.s3.url",
+		`server: {publicUrl: "https://a"}`:    "publicUrl",
+		`server: {publicURL: a.example}`:      "publicURL",
+		`cache: {hostPath: /var}`:             "hostPath",
+		`cache: {hostPath: /var/..}`:          "hostPath",
+		`gc: {ttl: 7d}`:                       "ttl",
+
+		`server: {oidc: {issuer: "https://id.example.com"}}`:                                       "fix: set server.oidc.clientID",
+		`{ingress: {enabled: true, host: a}, server: {publicURL: "https://a/git"}}`:                "has a path",
+		`{ingress: {enabled: true, host: a}, server: {enabled: false, inClusterURL: "https://a"}}`: "no server to lead to",
+	} {
+		t.Run(values, func(t *testing.T) {
+			_, err := offline(t, values, "template", "trial")
+			refused(t, err, want)
+		})
+	}
+}
+
+// monitors stands in for the Prometheus operator's CRD, and checks no field.
+const monitors = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: servicemonitors.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {plural: servicemonitors, kind: ServiceMonitor}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`
+
+func TestChart_suitsTheAPIServer(t *testing.T) {
+	cluster := clustertest.Use(t)
+	space := cluster.Namespace(t, "dry")
+	const crd = "crd/servicemonitors.monitoring.coreos.com"
+	if cluster.Kubectl(t, "get", crd, "--ignore-not-found") == "" {
+		space.Apply(t, monitors)
+		t.Cleanup(func() { cluster.Kubectl(t, "delete", crd) })
+		cluster.Kubectl(t, "wait", crd, "--for", "condition=Established")
+	}
+	space.Kubectl(t, "label", "namespace", space.Name, "pod-security.kubernetes.io/warn=restricted")
+	for name, test := range combinations(t) {
+		t.Run(name, func(t *testing.T) {
+			apply := space.Command("kubectl", "apply", "--dry-run=server", "--validate=strict", "--filename", "-")
+			apply.Stdin = strings.NewReader(clustertest.Must(t, space.Chart(test.values, "template", "trial", "--dry-run=server")))
+			said, err := apply.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, said)
+			}
+			// Only the cache agent goes beyond the restricted standard.
+			agents := strings.Count(test.kinds, "DaemonSet")
+			if strings.Count(string(said), "Warning") != agents || strings.Count(string(said), `"hostPath"`) != agents {
+				t.Errorf("want %d warnings, about hostPath:\n%s", agents, said)
+			}
+		})
+	}
+}
