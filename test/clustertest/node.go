@@ -14,7 +14,7 @@ import (
 // Its other node is node2.
 const ServerNode = "node1"
 
-// NeedNodes skips a test that handles nodes, unless test/cluster made them.
+// NeedNodes skips a test that handles nodes or their network, unless test/cluster made them.
 func (c *Cluster) NeedNodes(t testing.TB) {
 	t.Helper()
 	if c.script == "" {

@@ -33,7 +33,7 @@ func TestChart_grantsLittle(t *testing.T) {
 		account + "cache":  {"get secrets/forge": "yes", "list secrets": "no", "create pods": "no"},
 		account + "gc":     {"get secrets/forge": "no", "delete pods": "no"},
 		account + "server": {"get secrets/forge": "no"},
-		"up":               {"update secrets/forge": "yes", "get secrets/forge": "no", "patch secrets/forge": "no", "list secrets": "no"},
+		"up":               {"update secrets/forge": "yes", "get secrets/forge": "yes", "list secrets": "no", "create pods": "no"},
 		"workspaces": {
 			"create pods --subresource exec": "yes", "get secrets/forge": "no", "create secrets": "no", "create pods": "no",
 			"create pods --subresource exec --namespace " + home.Name: "no",

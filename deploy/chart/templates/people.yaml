@@ -8,8 +8,8 @@ metadata:
 rules:
   - {apiGroups: [gitshelf.dev], resources: [repos], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
   - {apiGroups: [gitshelf.dev], resources: [sandboxes], verbs: [list]}
-  # No patch: its answer would show the Secret.
-  - {apiGroups: [""], resources: [secrets], verbs: [create, update, delete]}
+  # It copies keys from the Secrets that gitshelf.yaml names.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, create, update, delete]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
 ---
 # For whoever creates and uses workspaces. Bind it in one namespace.
@@ -20,7 +20,7 @@ metadata:
   labels: {{- include "gitshelf.labels" (list . "operator") | nindent 4 }}
 rules:
   - {apiGroups: [gitshelf.dev], resources: [sandboxes], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
-  - {apiGroups: [gitshelf.dev], resources: [repos], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [gitshelf.dev], resources: [repos], verbs: [get, list, watch, create, update, patch]}
   - {apiGroups: [""], resources: [configmaps, pods, pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
 {{- end }}
