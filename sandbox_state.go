@@ -24,6 +24,8 @@ type Sandbox struct {
 	ProjectName string `json:"projectName,omitempty"`
 	Demand      string `json:"demand,omitempty"`
 	Person      Person `json:"person,omitzero"`
+	// Node is where a cluster runs it.
+	Node string `json:"node,omitempty"`
 	// Work is the folder that holds the slots.
 	Work  string        `json:"work"`
 	Slots []SandboxSlot `json:"slots"`
@@ -116,4 +118,16 @@ type CachedRepository struct {
 	Error string `json:"error,omitempty"`
 	// Sandboxes names those that mount it.
 	Sandboxes []string `json:"sandboxes,omitempty"`
+	// Nodes has a cluster's copies, which the fields above sum up.
+	Nodes []CachedCopy `json:"nodes,omitempty"`
+}
+
+// CachedCopy is what one node of a cluster knows of a repository.
+type CachedCopy struct {
+	Node string `json:"node"`
+	// Probed is set once the node has reached the remote.
+	Probed    bool      `json:"probed"`
+	Present   bool      `json:"present"`
+	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	Error     string    `json:"error,omitempty"`
 }

@@ -19,6 +19,8 @@ type Manager struct {
 	config   Config
 	secrets  plan.Secrets
 	executor executor.Executor
+	// cluster is the executor again, or nil if that is on this machine.
+	cluster executor.Cluster
 }
 
 // UpReport is what [Manager.Up] found.
@@ -48,7 +50,12 @@ func NewManager(ctx context.Context, config Config, options Options) (*Manager, 
 		return nil, err
 	}
 	m := &Manager{config: config, secrets: config.secrets(options.StateDir, options.Getenv)}
-	if m.executor, err = openHost(ctx, config, options); err != nil {
+	if config.Executor == "kubernetes" {
+		err = m.connect(options.Cluster)
+	} else {
+		m.executor, err = openHost(ctx, config, options)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -58,9 +65,14 @@ func NewManager(ctx context.Context, config Config, options Options) (*Manager, 
 func (m *Manager) Close() error { return m.executor.Close() }
 
 // Up checks every definition before it changes anything. It then registers each
-// bound repository and probes it, but clones none. Create does not need it.
+// bound repository and probes it, but clones none. Create needs it only on
+// Kubernetes, where it stores the Secrets.
 func (m *Manager) Up(ctx context.Context) (UpReport, error) {
-	report, bound, err := m.config.check(m.secrets)
+	secrets := m.reachableSecrets(ctx)
+	report, bound, err := m.config.check(secrets)
+	if err == nil && m.cluster != nil {
+		err = m.storeSecrets(ctx, secrets, &report)
+	}
 	if err != nil {
 		return UpReport{}, err
 	}

@@ -22,6 +22,9 @@ type Options struct {
 	StateDir string
 	// Server mints the sandboxes' tokens and records their events. It may be nil.
 	Server *client.Client
+	// Cluster is needed when the executor is kubernetes; see package operator/kubernetes.
+	// Of the other options, that executor uses Getenv, and StateDir for its Secrets.
+	Cluster Cluster
 	// CAFile adds a private certificate authority for git, on the host and in
 	// sandboxes. Empty means GITSHELF_CA_FILE.
 	CAFile string
@@ -94,9 +97,6 @@ func openHost(ctx context.Context, config Config, o Options) (*host.Executor, er
 		Dir: o.StateDir, Runtimes: runtimes(), Runtime: cmp.Or(config.Executor, "local"),
 		Server: o.Server, CAFile: o.CAFile, Secrets: config.secrets(o.StateDir, o.Getenv), Helper: o.Helper,
 		FetchInterval: config.Cache.Interval, CacheTTL: config.Cache.TTL, Log: o.Logger,
-	}
-	if settings.Runtimes[settings.Runtime] == nil {
-		return nil, invalid("this program cannot run the executor %s", config.Executor).Fix("set executor to local or docker")
 	}
 	if o.Detach != nil {
 		settings.Detach = func(ctx context.Context, handover host.Handover) error {

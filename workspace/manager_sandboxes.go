@@ -18,7 +18,7 @@ const maxAgentBytes = 200
 // A create that fails, or is cut short, leaves no token and nothing running. If
 // it had begun, the sandbox shows as failed until its name is used again.
 func (m *Manager) Create(ctx context.Context, request Request, progress io.Writer) (gitshelf.Sandbox, error) {
-	planned, err := m.config.plan(request, m.secrets)
+	planned, err := m.plan(request)
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}

@@ -42,19 +42,23 @@ const (
 	writeAccess
 )
 
+// Start runs a forge with no repository, on the loopback.
+func Start(t testing.TB) *Forge { return NewSite(t, "127.0.0.1").Start(t) }
+
 // Start runs a forge with no repository.
-func Start(t testing.TB) *Forge {
+func (s Site) Start(t testing.TB) *Forge {
 	t.Helper()
 	f := &Forge{
-		t: t, root: t.TempDir(), ctx: t.Context(),
+		CAFile: s.CAFile,
+		t:      t, root: t.TempDir(), ctx: t.Context(),
 		ReadToken: "read-" + rand.Text(), WriteToken: "write-" + rand.Text(),
 		ReadKey: NewKey(t), WriteKey: NewKey(t),
 		repos: map[string]*Repo{}, keys: map[string]access{},
 	}
 	f.Authorize(f.ReadKey.Public, false)
 	f.Authorize(f.WriteKey.Public, true)
-	f.startHTTPS()
-	f.startSSH()
+	f.startHTTPS(s)
+	f.startSSH(s)
 	return f
 }
 

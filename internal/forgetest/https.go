@@ -2,54 +2,26 @@ package forgetest
 
 import (
 	"bytes"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"io"
 	"log"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"time"
 )
 
-func (f *Forge) startHTTPS() {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(f.serveHTTP))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{f.certificate()}}
+func (f *Forge) startHTTPS(site Site) {
+	server := &httptest.Server{
+		Listener: site.listen(f.t), Config: &http.Server{Handler: http.HandlerFunc(f.serveHTTP), ErrorLog: log.New(io.Discard, "", 0)},
+	}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{site.certificate}}
 	f.Host = server.Listener.Addr().String()
 	f.URL = "https://" + f.Host
 	server.StartTLS()
 	f.t.Cleanup(server.Close)
-}
-
-// certificate makes one that is its own authority, and writes CAFile.
-func (f *Forge) certificate() tls.Certificate {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(f.t, err)
-	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: "forge " + rand.Text()},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-		IsCA: true, BasicConstraintsValid: true,
-		KeyUsage:    x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"localhost"},
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(f.t, err)
-	f.CAFile = filepath.Join(f.root, "ca.pem")
-	must(f.t, os.WriteFile(f.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o644))
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
 }
 
 func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {

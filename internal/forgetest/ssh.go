@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os/exec"
 	"strings"
 	"testing"
@@ -52,11 +51,10 @@ func (f *Forge) accessOf(key ssh.PublicKey) access {
 	return f.keys[string(key.Marshal())]
 }
 
-func (f *Forge) startSSH() {
+func (f *Forge) startSSH(site Site) {
 	hostKey, err := gossh.ParsePrivateKey(NewKey(f.t).Private)
 	must(f.t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(f.t, err)
+	listener := site.listen(f.t)
 	f.SSHHost = listener.Addr().String()
 	f.SSHURL = "ssh://git@" + f.SSHHost
 	f.KnownHosts = []byte(knownhosts.Line([]string{f.SSHHost}, hostKey.PublicKey()) + "\n")

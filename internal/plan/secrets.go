@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,6 +40,9 @@ type Secrets struct {
 	// Dir holds a folder of files for each Secret.
 	Dir    string
 	Getenv func(string) string
+	// Elsewhere, unless nil, returns the keys of a Secret that count where its
+	// folder lacks them, or nil.
+	Elsewhere func(name string) (map[string][]byte, error)
 }
 
 // ForClone returns what opens url for reading. An unset token variable is anonymous.
@@ -86,6 +90,13 @@ func (s Secrets) Files(name string) (map[string][]byte, error) {
 		return nil, fmt.Errorf("read the Secret %s: %w", name, err)
 	}
 	files := map[string][]byte{}
+	if s.Elsewhere != nil {
+		found, err := s.Elsewhere(name)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, found)
+	}
 	for _, entry := range entries {
 		path := filepath.Join(s.Dir, name, entry.Name())
 		// Stat follows the links that a mounted Kubernetes Secret is made of.
@@ -120,6 +131,11 @@ func (s Secrets) read(name, file, fix string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := os.ReadFile(filepath.Join(s.Dir, name, file))
+	if errors.Is(err, fs.ErrNotExist) && s.Elsewhere != nil {
+		var found map[string][]byte
+		found, err = s.Elsewhere(name)
+		data = found[file]
+	}
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("read the Secret %s: %w", name, err)

@@ -29,7 +29,7 @@ type record struct {
 }
 
 func loadRecord(dir string) (*record, error) {
-	r := &record{Copies: map[string][]string{}, Floors: map[string]string{}, path: filepath.Join(dir, "record.json")}
+	r := &record{Copies: map[string][]string{}, Floors: map[string]string{}, path: filepath.Join(dir, recordFile)}
 	text, err := os.ReadFile(r.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil

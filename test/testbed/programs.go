@@ -66,6 +66,9 @@ var (
 	startEnv    = os.Environ()
 )
 
+// programs leaves out the operator, which runs only from an image.
+var programs = []string{"github.com/gitshelf/gitshelf/cmd/gitshelf", "github.com/gitshelf/gitshelf/cmd/gitshelf-sandbox"}
+
 func builder(folder string, flags ...string) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
 		if buildDir == "" {
@@ -73,7 +76,7 @@ func builder(folder string, flags ...string) func() (string, error) {
 		}
 		listSources()
 		dir := filepath.Join(buildDir, folder)
-		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + "/"}, flags, []string{"github.com/gitshelf/gitshelf/cmd/..."})...)
+		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + "/"}, flags, programs)...)
 		build.Dir, build.Env = startDir, startEnv
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("go build: %w\n%s", err, output)
@@ -87,7 +90,7 @@ func builder(folder string, flags ...string) func() (string, error) {
 func listSources() {
 	_, file, _, _ := runtime.Caller(0)
 	root := os.DirFS(filepath.Join(filepath.Dir(file), "..", ".."))
-	for _, folder := range []string{"auth", "cache", "client", "cmd", "gitserver", "internal", "manifest", "mirror", "workspace"} {
+	for _, folder := range []string{"auth", "cache", "client", "cmd", "gitserver", "internal", "manifest", "mirror", "operator", "workspace"} {
 		_ = fs.WalkDir(root, folder, func(string, fs.DirEntry, error) error { return nil })
 	}
 }

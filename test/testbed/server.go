@@ -60,6 +60,14 @@ func Start(t testing.TB, options Options) *Server {
 	return s
 }
 
+// Elsewhere returns a server that something else runs, with AdminToken. It has
+// no process, folder or log.
+func Elsewhere(t testing.TB, url string) *Server {
+	s := &Server{URL: url, t: t}
+	s.API = s.Client(AdminToken)
+	return s
+}
+
 // Restart runs the server again, on the same port and folder, with its present Options.
 func (s *Server) Restart() {
 	s.t.Helper()

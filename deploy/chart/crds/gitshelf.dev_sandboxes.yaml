@@ -1967,6 +1967,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failureCode:
+                description: FailureCode classifies a refusal that failed it, as the
+                  server's API does.
+                type: string
               node:
                 description: Node is where the last pod ran.
                 type: string
@@ -1976,8 +1980,9 @@ spec:
                 format: int64
                 type: integer
               parked:
-                description: Parked is the ref on the server that holds what it never
-                  pushed to the shelf.
+                description: |-
+                  Parked is the ref on the server that holds what it had not pushed to the
+                  shelf when it last stopped.
                 type: string
               phase:
                 description: SandboxPhase sums a sandbox's state up.
@@ -2046,6 +2051,11 @@ spec:
                 - id
                 - renewAt
                 type: object
+              tokenRequest:
+                description: |-
+                  TokenRequest repeats the annotation gitshelf.dev/new-token. Giving that a
+                  new value renews the token at once, or replaces one that was revoked.
+                type: string
               unreported:
                 description: Unreported holds the turns in its life that its project's
                   journal still lacks.

@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -27,24 +29,32 @@ const (
 	notFound  = 127
 )
 
-// Supervise takes "ID -- COMMAND...", and becomes that command, or "--stop ID",
-// and ends it with its children. An engine cannot signal what it exec'd.
+// Supervise takes "ID [NAME=VALUE]... -- COMMAND...", and becomes that command, or
+// "--stop ID", and ends it with its children. An engine cannot signal what it exec'd.
 func Supervise(args []string) (status int, err error) {
+	dashes := slices.Index(args, "--")
 	switch {
 	case len(args) == 2 && args[0] == "--stop":
 		stop(execVariable + "=" + args[1])
 		return 0, nil
-	case len(args) < 3 || args[1] != "--":
-		return 1, errors.New("supervise takes ID -- COMMAND, or --stop ID")
+	case dashes < 1 || dashes == len(args)-1:
+		return 1, errors.New("supervise takes ID [NAME=VALUE]... -- COMMAND, or --stop ID")
 	}
-	program, err := exec.LookPath(args[2])
+	for _, pair := range slices.Concat(args[1:dashes], []string{execVariable + "=" + args[0]}) {
+		name, value, _ := strings.Cut(pair, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return cannotRun, fmt.Errorf("set the variable %q: %w", name, err)
+		}
+	}
+	command := args[dashes+1:]
+	program, err := exec.LookPath(command[0])
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", args[2])
+		return notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", command[0])
 	}
 	if err == nil {
-		err = syscall.Exec(program, args[2:], append(os.Environ(), execVariable+"="+args[0]))
+		err = syscall.Exec(program, command, os.Environ())
 	}
-	return cannotRun, fmt.Errorf("run %q: %w", args[2], err)
+	return cannotRun, fmt.Errorf("run %q: %w", command[0], err)
 }
 
 func stop(mark string) {

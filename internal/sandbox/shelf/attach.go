@@ -46,7 +46,14 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 	}
 	for _, ref := range parked {
 		if ref.Name == spec.Shelf.Restore {
-			err := c.inTurn(ctx, func() error { return c.unpark(ctx, ref, false) })
+			err := c.inTurn(ctx, func() error {
+				// A pod can go before anything in it could park again, so the
+				// server keeps the work until the next Park.
+				if spec.ParkOnExit {
+					return c.restore(ctx, ref, false)
+				}
+				return c.unpark(ctx, ref, false)
+			})
 			if err == nil {
 				report.Restored = ref.Name
 				continue

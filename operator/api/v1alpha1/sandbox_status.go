@@ -82,7 +82,8 @@ type SandboxStatus struct {
 	// FailureCode classifies a refusal that failed it, as the server's API does.
 	// +optional
 	FailureCode string `json:"failureCode,omitempty"`
-	// Parked is the ref on the server that holds what it never pushed to the shelf.
+	// Parked is the ref on the server that holds what it had not pushed to the
+	// shelf when it last stopped.
 	// +optional
 	Parked string `json:"parked,omitempty"`
 	// Unreported holds the turns in its life that its project's journal still lacks.

@@ -131,7 +131,6 @@ func (p *pass) observeStart(pod *corev1.Pod, unserved bool) {
 	for i, slot := range p.Status.Slots {
 		p.Status.Slots[i].Review = outcome.Reviews[slot.Name]
 	}
-	p.Status.Parked = "" // attaching restored it
 	p.enter(v1alpha1.SandboxReady, "it runs on node "+p.Status.Node)
 }
 

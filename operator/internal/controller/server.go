@@ -13,7 +13,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	shelfclient "github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/wire"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -66,14 +65,30 @@ func isPassing(err error) bool {
 	return !ok || slices.Contains([]gitshelf.Code{gitshelf.ErrUnavailable, gitshelf.ErrRateLimited, gitshelf.ErrInternal}, refused.Code)
 }
 
-func (p *pass) parkedRef() string { return wire.ParkedRefsOf(p.Spec.Demand) + wire.RefPart(p.Name) }
-
+// findParked returns the ref that this start's token last parked work under, or
+// else the one that it restored, if that is still there.
 func (p *pass) findParked(ctx context.Context, server *shelfclient.Client) (string, error) {
-	refs, err := server.ListRefs(ctx, p.Spec.Project)
-	if !slices.ContainsFunc(refs, func(ref gitshelf.Ref) bool { return ref.Name == p.parkedRef() }) {
-		return "", err
+	parked := p.Status.Parked
+	for query, more := (gitshelf.EventQuery{Type: gitshelf.EventWorkParked, Demand: p.Spec.Demand}), true; more; {
+		page, err := server.Events(ctx, p.Spec.Project, query)
+		if err != nil {
+			return parked, err
+		}
+		for _, event := range page.Events {
+			if event.Actor.Token == p.Status.Token.ID {
+				parked = event.Ref
+			}
+		}
+		query.After, more = page.Next, page.More
 	}
-	return p.parkedRef(), nil
+	if parked == "" {
+		return "", nil
+	}
+	refs, err := server.ListRefs(ctx, p.Spec.Project)
+	if err == nil && !slices.ContainsFunc(refs, func(ref gitshelf.Ref) bool { return ref.Name == parked }) {
+		return "", nil
+	}
+	return parked, err
 }
 
 // report sends the turns that the journal lacks, in order. One that the server

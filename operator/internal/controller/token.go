@@ -145,8 +145,6 @@ func (p *pass) revoke(ctx context.Context) bool {
 	}
 	if err != nil {
 		p.warn("NotRevoked", fmt.Sprintf("token %s lasts until %s: %v", token.ID, token.ExpiresAt.UTC().Format(time.RFC3339), err))
-		// Restoring a ref that is not there does no harm.
-		p.Status.Parked = p.parkedRef()
 	}
 	p.Status.Token = nil
 	return true

@@ -109,7 +109,9 @@ func unlessAbsent(err error) error {
 	return err
 }
 
-func isUnknownKind(err error) bool { return apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) }
+func isUnknownKind(err error) bool {
+	return apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err)
+}
 
 // explain gives the API server's failure a code and a fix.
 func explain(err error) error {

@@ -132,7 +132,9 @@ func (e *Executor) unbindAllBut(ctx context.Context, wanted []string) error {
 
 func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request string) ([]gitshelf.CachedRepository, error) {
 	isOld := func(node v1alpha1.RepoNode) bool { return node.Request != request }
-	waits := func(repo v1alpha1.Repo) bool { return len(repo.Status.Nodes) == 0 || slices.ContainsFunc(repo.Status.Nodes, isOld) }
+	waits := func(repo v1alpha1.Repo) bool {
+		return len(repo.Status.Nodes) == 0 || slices.ContainsFunc(repo.Status.Nodes, isOld)
+	}
 	for deadline := time.Now().Add(probePatience); ; {
 		repos, err := e.repos.list(ctx)
 		repos = slices.DeleteFunc(repos, func(repo v1alpha1.Repo) bool { return !slices.Contains(wanted, repo.Name) })

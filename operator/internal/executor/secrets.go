@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitshelf/gitshelf"
 	port "github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -109,8 +110,12 @@ func (e *Executor) copyNamed(ctx context.Context, needs port.Needs, from plan.Se
 	slices.Sort(named)
 	for _, name := range slices.Compact(named) {
 		files, absent := from.Files(name)
-		if absent != nil || names.IsOwnSecret(name) {
+		if name == "" || errors.Is(absent, gitshelf.ErrNotFound) || names.IsOwnSecret(name) {
 			continue
+		}
+		// Going on would take a key out of the cluster for a failure to read it.
+		if absent != nil {
+			return absent
 		}
 		stored, err := e.secrets.get(ctx, name)
 		if err == nil && (stored == nil || stored.Labels[names.Secret] == copiedSecret) {

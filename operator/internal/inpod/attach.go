@@ -22,6 +22,10 @@ import (
 const (
 	// BinDir is where the attach container leaves the helper for the agent's.
 	BinDir = "/gitshelf/bin"
+	// ShelfVolumeDir is where it has the volume whose ShelfFolder becomes /project.
+	// The volume itself is root's, and git distrusts a checkout of another user's.
+	ShelfVolumeDir = "/gitshelf/shelf"
+	ShelfFolder    = "project"
 	// PodUIDVariable tells the attach container which answers are its own.
 	PodUIDVariable = "GITSHELF_POD_UID"
 
@@ -77,8 +81,23 @@ func attach(ctx context.Context, progress io.Writer) (none sandbox.Attached, _ e
 			fmt.Fprintf(progress, "warning: slot %s is attached from the node's cache as it is: %s\n", slot.Name, answer.Stale)
 		}
 	}
+	return runHelper(ctx, spec, progress)
+}
+
+func runHelper(ctx context.Context, spec sandbox.Spec, progress io.Writer) (none sandbox.Attached, _ error) {
+	if spec.Shelf != nil {
+		spec.Shelf.Dir = filepath.Join(ShelfVolumeDir, ShelfFolder)
+		if err := os.MkdirAll(spec.Shelf.Dir, 0o775); err != nil {
+			return none, err
+		}
+	}
+	text, _ := json.Marshal(spec) // plain data cannot fail
+	specFile := filepath.Join(BinDir, "attach.json")
+	if err := os.WriteFile(specFile, text, 0o644); err != nil {
+		return none, err
+	}
 	helper := exec.CommandContext(ctx, names.Helper, sandbox.AttachCommand)
-	helper.Stderr = progress
+	helper.Env, helper.Stderr = append(os.Environ(), sandbox.SpecVariable+"="+specFile), progress
 	output, err := helper.Output()
 	var reply sandbox.Reply[sandbox.Attached]
 	if err := cmp.Or(err, json.Unmarshal(output, &reply)); err != nil {

@@ -32,9 +32,10 @@ func (b builder) attachContainer() corev1.Container {
 	uid := corev1.EnvVar{Name: inpod.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
 	return corev1.Container{
 		Name: names.AttachContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Operator, "attach"},
-		Env:          append(literals(b.spec().Env(sandbox.SpecFile)), corev1.EnvVar{Name: "HOME", Value: sandbox.HomeDir}, uid),
-		VolumeMounts: append(b.sharedMounts(), corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}),
-		Resources:    b.sandbox.Spec.Resources, SecurityContext: unprivileged(),
+		Env: append(literals(b.spec().Env(sandbox.SpecFile)), corev1.EnvVar{Name: "HOME", Value: sandbox.HomeDir}, uid),
+		VolumeMounts: append(b.sharedMounts(),
+			corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}, corev1.VolumeMount{Name: shelfVolume, MountPath: inpod.ShelfVolumeDir}),
+		Resources: b.sandbox.Spec.Resources, SecurityContext: unprivileged(),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 }
@@ -42,6 +43,9 @@ func (b builder) attachContainer() corev1.Container {
 func (b builder) agentContainer() corev1.Container {
 	s := b.sandbox.Spec
 	mounts := append(b.sharedMounts(), corev1.VolumeMount{Name: binVolume, MountPath: names.Helper, SubPath: path.Base(names.Helper), ReadOnly: true})
+	if s.Project != "" {
+		mounts = append(mounts, corev1.VolumeMount{Name: shelfVolume, MountPath: sandbox.ProjectDir, SubPath: inpod.ShelfFolder})
+	}
 	for _, volume := range s.PodTemplate.Volumes {
 		mounts = append(mounts, corev1.VolumeMount{
 			Name: ownVolumePrefix + volume.Name, MountPath: volume.MountPath, SubPath: volume.SubPath, ReadOnly: volume.ReadOnly,

@@ -21,6 +21,7 @@ const (
 const (
 	runVolume       = "run"
 	binVolume       = "bin"
+	shelfVolume     = "shelf"
 	publisherVolume = "publisher"
 	// ownVolumePrefix keeps a template's volume from taking the place of one of ours.
 	ownVolumePrefix = "own-"
@@ -28,20 +29,14 @@ const (
 
 func pushVolume(i int) string { return fmt.Sprintf("push-%d", i) }
 
-// scratchMounts are the emptyDirs that the agent works in.
-func (b builder) scratchMounts() []corev1.VolumeMount {
-	mounts := []corev1.VolumeMount{
-		{Name: "work", MountPath: sandbox.WorkDir}, {Name: "scratch", MountPath: sandbox.ScratchDir}, {Name: "home", MountPath: sandbox.HomeDir},
-	}
-	if b.sandbox.Spec.Project != "" {
-		mounts = append(mounts, corev1.VolumeMount{Name: "project", MountPath: sandbox.ProjectDir})
-	}
-	return mounts
+// scratchMounts are emptyDirs that the agent works in.
+var scratchMounts = []corev1.VolumeMount{
+	{Name: "work", MountPath: sandbox.WorkDir}, {Name: "scratch", MountPath: sandbox.ScratchDir}, {Name: "home", MountPath: sandbox.HomeDir},
 }
 
 // sharedMounts are those of both the attach container and the agent's.
 func (b builder) sharedMounts() []corev1.VolumeMount {
-	return slices.Concat(b.scratchMounts(), b.cacheMounts(b.slots), []corev1.VolumeMount{{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true}})
+	return slices.Concat(scratchMounts, b.cacheMounts(b.slots), []corev1.VolumeMount{{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true}})
 }
 
 // cacheVolume is named after the first slot with that cache, as two may share one.
@@ -78,10 +73,11 @@ func (b builder) volumes() (volumes []corev1.Volume) {
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
 	}
 	empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
-	for _, mount := range b.scratchMounts() {
+	for _, mount := range scratchMounts {
 		add(mount.Name, empty)
 	}
 	add(binVolume, empty)
+	add(shelfVolume, empty)
 	add(runVolume, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 		{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: SecretName(b.sandbox)}}},
 		{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{

@@ -21,6 +21,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/operator/kubernetes"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -50,6 +51,11 @@ type keeperBrief struct {
 // It needs no server until a sandbox has a project.
 func openManager(cmd *cobra.Command, config workspace.Config) (*workspace.Manager, error) {
 	options := workspace.Options{Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	if config.Executor == "kubernetes" {
+		// The operator has the server's credential, and keeps the sandboxes.
+		options.Cluster = kubernetes.Cluster(kubernetes.Options{})
+		return workspace.NewManager(cmd.Context(), config, options)
+	}
 	roots, err := trust.Load(trust.Configured())
 	if err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func (p printer) printSandbox(s gitshelf.Sandbox) error {
 	p.warn(s.Warnings...)
 	rows := []row{
 		{"name", s.Name}, {"workspace", s.Workspace}, {"state", formatSandboxState(s)}, {"reason", s.Reason}, {"branch", s.Branch},
-		{"project", s.ProjectName}, {"demand", s.Demand}, {"shelf", s.Project}, {"parked", s.Parked}, {"work", s.Work},
+		{"project", s.ProjectName}, {"demand", s.Demand}, {"shelf", s.Project}, {"parked", s.Parked}, {"node", s.Node}, {"work", s.Work},
 	}
 	for _, slot := range s.Slots {
 		rows = append(rows, row{"slot " + slot.Name, slot.Path}, row{"review " + slot.Name, slot.Review})

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,9 @@ func statusCommand() *cobra.Command {
 			return m.printJSON(status)
 		}
 		if err := m.printRepositories(status.Repositories); err != nil {
+			return err
+		}
+		if err := m.printCopies(status.Repositories); err != nil {
 			return err
 		}
 		if len(status.Repositories) > 0 {
@@ -69,15 +73,36 @@ func (p printer) printRepositories(repositories []gitshelf.CachedRepository) err
 	})
 }
 
+// printCopies prints the repositories by node, if there are nodes.
+func (p printer) printCopies(repositories []gitshelf.CachedRepository) error {
+	var rows []row
+	for _, r := range repositories {
+		for _, c := range r.Nodes {
+			rows = append(rows, row{c.Node, r.Identity, formatCopyState(c), formatTime(c.FetchedAt), strings.Join(strings.Fields(c.Error), " ")})
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	slices.SortFunc(rows, slices.Compare)
+	fmt.Fprintln(p.stdout)
+	return printList(p, "copies", rows, row{"NODE", "REPOSITORY", "STATE", "FETCHED", "ERROR"}, func(r row) row { return r })
+}
+
 func formatCacheState(r gitshelf.CachedRepository) string {
+	probed := !r.ProbedAt.IsZero() || slices.ContainsFunc(r.Nodes, func(c gitshelf.CachedCopy) bool { return c.Probed })
+	return formatCopyState(gitshelf.CachedCopy{Probed: probed, Present: r.Present, Error: r.Error})
+}
+
+func formatCopyState(c gitshelf.CachedCopy) string {
 	switch {
-	case r.Present && r.Error != "":
+	case c.Present && c.Error != "":
 		return "stale"
-	case r.Present:
+	case c.Present:
 		return "cached"
-	case r.Error != "":
+	case c.Error != "":
 		return "failed"
-	case !r.ProbedAt.IsZero():
+	case c.Probed:
 		return "reachable"
 	}
 	return "unprobed"

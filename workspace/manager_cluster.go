@@ -1,0 +1,69 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/plan"
+)
+
+// Cluster leads to a Kubernetes cluster. Only package operator/kubernetes makes one.
+type Cluster = executor.Connector
+
+func (m *Manager) connect(cluster Cluster) (err error) {
+	if cluster == nil {
+		return invalid("the executor is kubernetes, and the manager was given no cluster").
+			Fix("set Options.Cluster to kubernetes.Cluster(kubernetes.Options{})")
+	}
+	m.cluster, err = cluster.Connect(executor.Settings{FetchInterval: m.config.Cache.Interval, CacheTTL: m.config.Cache.TTL})
+	m.executor = m.cluster
+	return err
+}
+
+func (m *Manager) plan(request Request) (plan.Plan, error) {
+	if m.cluster == nil {
+		return m.config.plan(request, m.secrets)
+	}
+	// Whoever creates a sandbox need have no secret. The cluster knows which it was given.
+	return m.config.resolve(request, func(string) string { return "in the cluster" })
+}
+
+// reachableSecrets are this machine's, and behind those the cluster's.
+func (m *Manager) reachableSecrets(ctx context.Context) plan.Secrets {
+	secrets := m.secrets
+	if m.cluster == nil {
+		return secrets
+	}
+	read := map[string]map[string][]byte{}
+	secrets.Elsewhere = func(name string) (files map[string][]byte, err error) {
+		files, known := read[name]
+		if !known {
+			if files, err = m.cluster.ReadSecret(ctx, name); err == nil {
+				read[name] = files
+			}
+		}
+		return files, err
+	}
+	return secrets
+}
+
+func (m *Manager) storeSecrets(ctx context.Context, secrets plan.Secrets, report *Report) error {
+	entries, err := m.config.validate()
+	if err != nil {
+		return err
+	}
+	var needs executor.Needs
+	for _, e := range entries {
+		needs.Entries = append(needs.Entries, executor.Entry{Match: e.Match, Clone: e.Clone, Push: e.Push, Sign: e.Sign, Signer: e.Signer, Committer: e.Committer})
+	}
+	for _, d := range m.config.Workspaces {
+		needs.Pushes = needs.Pushes || len(d.Pushes) > 0
+		for _, file := range d.Secrets {
+			needs.Files = append(needs.Files, file.Secret)
+		}
+	}
+	warnings, err := m.cluster.StoreSecrets(ctx, needs, secrets)
+	report.Warnings = slices.Concat(report.Warnings, warnings)
+	return err
+}
