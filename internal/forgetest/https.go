@@ -38,6 +38,9 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	request.Body, request.ContentLength, request.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 
+	if rest == "git-upload-pack" && bytes.Contains(body, []byte("want ")) && !bytes.Contains(body, []byte("have ")) {
+		repo.locked(func() { repo.counts.clones++ })
+	}
 	now := repo.admit(request.Context())
 	switch {
 	case now.down:

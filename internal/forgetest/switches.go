@@ -20,7 +20,7 @@ type settings struct {
 	beforePush, afterPush func()
 }
 
-type counts struct{ requests, sessions, waiting int }
+type counts struct{ requests, sessions, clones, waiting int }
 
 func (s *switches) locked(do func()) {
 	s.mu.Lock()
@@ -58,6 +58,9 @@ func (s *switches) Requests() int { return s.count().requests }
 
 // Fetches counts the runs of clone, fetch and ls-remote that were let in.
 func (s *switches) Fetches() int { return s.count().sessions }
+
+// Clones counts the HTTPS requests for objects by a client that had none.
+func (s *switches) Clones() int { return s.count().clones }
 
 func (s *switches) count() (now counts) {
 	s.locked(func() { now = s.counts })

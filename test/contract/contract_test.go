@@ -5,8 +5,13 @@ package contract
 import (
 	"errors"
 	"io"
+	"log"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -14,10 +19,11 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 const (
-	adminToken = "the-admin-token-of-the-contract-suite"
+	adminToken = testbed.AdminToken
 	app        = "acme/app"
 )
 
@@ -34,6 +40,10 @@ type fixture struct {
 
 // onEachAdapter runs test once against each.
 func onEachAdapter(t *testing.T, test func(f fixture)) {
+	if address := os.Getenv("GITSHELF_TEST_CONTRACT_URL"); address != "" {
+		t.Run("deployed", func(t *testing.T) { test(deployed(t, address)) })
+		return
+	}
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(embedded(t)) })
 	t.Run("client", func(t *testing.T) {
@@ -61,6 +71,26 @@ func remote(t *testing.T) (fixture, *client.Client) {
 	admin := f.as(adminToken)
 	f.repo = admin
 	return f, admin
+}
+
+// deployed empties a server that has the tests' admin token, such as the chart's.
+func deployed(t *testing.T, address string) fixture {
+	f := fixture{T: t}
+	target, err := url.Parse(address)
+	f.ok(err)
+	// The proxy is there for the tests that cut connections.
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, proxy.ErrorLog = &http.Transport{DisableKeepAlives: true}, log.New(io.Discard, "", 0)
+	f.web = httptest.NewServer(proxy)
+	t.Cleanup(f.web.Close)
+	f.repo = f.as(adminToken)
+	projects, err := f.repo.ListProjects(t.Context())
+	f.ok(err)
+	for _, project := range projects {
+		f.ok(f.repo.DeleteProject(t.Context(), project.Name))
+	}
+	f.create(app, "")
+	return f
 }
 
 // as returns a client that presents token.

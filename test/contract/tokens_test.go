@@ -57,7 +57,7 @@ func TestCreateToken_opensOneProjectAndNothingElse(t *testing.T) {
 
 func TestCreateToken_idempotencyKey(t *testing.T) {
 	onEachAdapter(t, func(f fixture) {
-		request := gitshelf.TokenRequest{Demand: "d1", Access: gitshelf.AccessWrite, IdempotencyKey: "key-1"}
+		request := gitshelf.TokenRequest{Demand: "d1", Access: gitshelf.AccessWrite, IdempotencyKey: "token-1"}
 		first, err := f.repo.CreateToken(f.Context(), app, request)
 		f.ok(err)
 		again, err := f.repo.CreateToken(f.Context(), app, request)

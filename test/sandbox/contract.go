@@ -4,6 +4,7 @@ package sandbox
 import (
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,14 +23,14 @@ type Target struct {
 	StartForge  func(testing.TB) *forgetest.Forge
 	// Adapt changes what each case starts from. It may be nil.
 	Adapt func(*testing.T, *workspace.Config, *workspace.Options)
-	// Vanish ends a sandbox behind the executor's back.
+	// Vanish ends a sandbox behind the executor's back. A cluster needs none.
 	Vanish func(t *testing.T, options workspace.Options, name string)
 }
 
 // contract is what every executor must do.
 var contract = []func(*world){
 	shelfIsSharedAcrossDemands, shelfIsFencedPerProject, tokenGrantsWhatTheDefinitionSays,
-	tokenIsRenewedThroughAnOutage, revokedTokenIsShownAndReplaced, closedDemandKeepsItsWork,
+	revokedTokenIsShownAndReplaced, closedDemandKeepsItsWork,
 
 	slotsAttach, reviewCommitIsCheckedOut, fetchSeesUpstreamAndGoesStale, coldCloneFailsAndCanBeRunAgain,
 	borrowerSurvivesAForcePush, sshSlotNeedsItsKey, largeFilesTravelBothWays, cachesAreProbedAndEvicted,
@@ -39,14 +40,26 @@ var contract = []func(*world){
 	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
 
-	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, workCannotSlipPastTheCheck,
-	eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
+	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture,
 }
+
+// onThisMachine is more, for the executors that keep a sandbox's folders after
+// its processes, and whose server a case can stop.
+var onThisMachine = []func(*world){
+	tokenIsRenewedThroughAnOutage, workCannotSlipPastTheCheck, eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
+}
+
+// onCluster is set when up stores the secrets, and the operator has the server.
+func (t Target) onCluster() bool { return t.Executor == "kubernetes" }
 
 // Run runs each clause as a parallel subtest. The caller's TestMain is testbed.Main.
 func Run(t *testing.T, on Target) {
 	server := on.StartServer(t)
-	for _, clause := range contract {
+	clauses := contract
+	if !on.onCluster() {
+		clauses = slices.Concat(contract, onThisMachine)
+	}
+	for _, clause := range clauses {
 		name := runtime.FuncForPC(reflect.ValueOf(clause).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
 			t.Parallel()

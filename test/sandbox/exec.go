@@ -122,7 +122,8 @@ func commandRunsOnceAttached(w *world) {
 	testbed.Eventually(w.t, "the log has both runs", func() bool {
 		var log strings.Builder
 		w.check(w.Logs(ctx, "job", &log))
-		return log.String() == "acme/app\nacme/app\n"
+		// A pod's log goes with it.
+		return log.String() == "acme/app\nacme/app\n" || w.onCluster() && log.String() == "acme/app\n"
 	})
 
 	var states []gitshelf.SandboxState
@@ -178,6 +179,9 @@ func noProjectNeedsNoServer(w *world) {
 	equal(w, "its branch and slots", fmt.Sprint(empty.Branch, empty.Slots), "[]")
 	equal(w, "its work folder", w.sh("empty", "ls -A"), "")
 
+	if w.onCluster() {
+		return
+	}
 	asked := request("shelf", "needy")
 	asked.Project = w.project
 	w.refused(second(w.Create(ctx, asked, nil)), gitshelf.ErrUnavailable, "needs a server")

@@ -107,8 +107,13 @@ func pushIsOnlyForPushedSlots(w *world) {
 	w.check(second(w.Push(ctx, "some", gitshelf.PushRequest{Slot: "app", Message: "Add both"})))
 	equal(w, "the squashed branch", w.app.Git("log", "--format=%s", "main.."+branch), "Add both")
 
+	// A cluster has its own copy, which a refused up leaves as it is.
 	w.reconfigure(func() { delete(w.variables, "PUSH_TOKEN") })
-	w.refused(second(w.Push(ctx, "some", gitshelf.PushRequest{Slot: "app"})), gitshelf.ErrRefused, "export PUSH_TOKEN")
+	if _, err := w.Push(ctx, "some", gitshelf.PushRequest{Slot: "app"}); w.onCluster() {
+		w.check(err)
+	} else {
+		w.refused(err, gitshelf.ErrRefused, "export PUSH_TOKEN")
+	}
 
 	w.create("shelf", "bare")
 	w.refused(second(w.Push(ctx, "bare", gitshelf.PushRequest{Slot: "app"})), gitshelf.ErrRefused, "no repository")

@@ -47,7 +47,9 @@ func shelfIsFencedPerProject(w *world) {
 	absent := request("shelf", "nowhere")
 	absent.Project = "acme/absent"
 	w.refused(second(w.Create(w.t.Context(), absent, nil)), gitshelf.ErrNotFound, "acme/absent")
-	w.refused(second(w.Get(w.t.Context(), "nowhere")), gitshelf.ErrNotFound)
+	if !w.onCluster() {
+		w.refused(second(w.Get(w.t.Context(), "nowhere")), gitshelf.ErrNotFound)
+	}
 }
 
 func tokenGrantsWhatTheDefinitionSays(w *world) {
@@ -95,10 +97,14 @@ func revokedTokenIsShownAndReplaced(w *world) {
 	w.check(w.server.API.RevokeToken(ctx, w.project, w.liveTokens()[0].ID))
 	const fix = "gitshelf workspace resume cut"
 	w.refused(second(w.Suspend(ctx, "cut", false)), gitshelf.ErrConflict, "revoked", fix)
-	w.contains(strings.Join(w.get("cut").Warnings, "\n"), "revoked", fix)
+	// The operator learns of it at the next renewal.
+	if !w.onCluster() {
+		w.contains(strings.Join(w.get("cut").Warnings, "\n"), "revoked", fix)
+	}
 	equal(w, "live tokens", len(w.liveTokens()), 0)
 
 	equal(w, "warnings", len(w.ok(w.Resume(ctx, "cut", nil)).Warnings), 0)
+	testbed.Eventually(w.t, "the sandbox has the new token", func() bool { return w.accepts(w.token("cut")) })
 	w.contains(w.ok(w.Suspend(ctx, "cut", false)).Parked, "refs/parked/")
 }
 

@@ -93,6 +93,14 @@ func (w *world) reconfigure(change func()) {
 	manager, err := workspace.NewManager(context.Background(), w.config, w.options)
 	w.check(err)
 	w.Manager = manager
+	w.storeSecrets()
+}
+
+// storeSecrets leaves a config that up refuses for the case to run into.
+func (w *world) storeSecrets() {
+	if w.onCluster() {
+		_, _ = w.Up(context.Background())
+	}
 }
 
 func (w *world) reopen() { w.reconfigure(func() {}) }
@@ -119,6 +127,7 @@ func (w *world) writeSecret(name, key string, content []byte) {
 	dir := filepath.Join(w.config.SecretsDir, name)
 	w.check(os.MkdirAll(dir, 0o700))
 	w.check(os.WriteFile(filepath.Join(dir, key), content, 0o600))
+	w.storeSecrets()
 }
 
 func (w *world) check(err error) {

@@ -9,10 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
@@ -29,6 +32,7 @@ const (
 	// PodUIDVariable tells the attach container which answers are its own.
 	PodUIDVariable = "GITSHELF_POD_UID"
 
+	serverPatience = 2 * time.Minute
 	terminationLog = "/dev/termination-log"
 	// maxOutcomeBytes is what the kubelet keeps of that file.
 	maxOutcomeBytes = 4096
@@ -81,7 +85,31 @@ func attach(ctx context.Context, progress io.Writer) (none sandbox.Attached, _ e
 			fmt.Fprintf(progress, "warning: slot %s is attached from the node's cache as it is: %s\n", slot.Name, answer.Stale)
 		}
 	}
+	if spec.Shelf != nil {
+		awaitServer(ctx, spec.Shelf.Server, progress)
+	}
 	return runHelper(ctx, spec, progress)
+}
+
+// awaitServer sits out a restart of the server, as during an upgrade. If it stays
+// away, the clone says why.
+func awaitServer(ctx context.Context, address string, progress io.Writer) {
+	server, err := url.Parse(address)
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	defer cancel()
+	dialer := net.Dialer{Timeout: 2 * time.Second}
+	for ctx.Err() == nil {
+		conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), server.Scheme)))
+		if err == nil {
+			_ = conn.Close()
+			return
+		}
+		fmt.Fprintln(progress, "Waiting for the server:", err)
+		time.Sleep(time.Second)
+	}
 }
 
 func runHelper(ctx context.Context, spec sandbox.Spec, progress io.Writer) (none sandbox.Attached, _ error) {

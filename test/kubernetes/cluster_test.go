@@ -1,0 +1,92 @@
+// Package kubernetes installs the chart on a real cluster, and uses it.
+package kubernetes
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/operator/kubernetes"
+	"github.com/gitshelf/gitshelf/test/clustertest"
+	"github.com/gitshelf/gitshelf/test/sandbox"
+	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/workspace"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+const values = `
+ca: {configMap: forge-ca}
+gc: {enabled: true, ttl: 1s, schedule: "0 0 1 1 *"}
+`
+
+// installed is the chart on the cluster, with a forge's site that it trusts.
+type installed struct {
+	cluster *clustertest.Cluster
+	release *clustertest.Release
+	site    forgetest.Site
+}
+
+// TestCluster has all the cases, since a cluster takes one operator.
+func TestCluster(t *testing.T) {
+	in := installed{cluster: clustertest.Use(t)}
+	in.site = forgetest.NewSite(t, in.cluster.Host)
+	home := in.cluster.Namespace(t, "gitshelf")
+	home.Kubectl(t, "create", "configmap", "forge-ca", "--from-file", "ca.crt="+in.site.CAFile)
+	home.Apply(t, secret("keys", "admin-token", testbed.AdminToken, "master-key", seal.NewKeyText()))
+	in.release = home.Install(t, values+"server: {existingSecret: keys}")
+
+	// First, as it deletes every project.
+	t.Run("ProjectRepository", in.projectContract)
+	t.Run("sandbox", in.sandboxContract)
+	t.Run("together", func(t *testing.T) {
+		for name, test := range map[string]func(*team){
+			"tokenOutlivesItsFirstSecret": tokenOutlivesItsFirstSecret, "coldNodeClonesOnce": coldNodeClonesOnce,
+			"publisherAloneHoldsTheKeys": publisherAloneHoldsTheKeys, "namespacesAreFenced": namespacesAreFenced,
+			"badResourcesAreRefused": badResourcesAreRefused, "vanishedPodIsLost": vanishedPodIsLost,
+			"evictionWaitsForTheLastPod": evictionWaitsForTheLastPod, "commandLine": commandLine,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(in.newTeam(t))
+			})
+		}
+	})
+	// These disturb the whole cluster.
+	t.Run("killedPartsRecover", func(t *testing.T) { killedPartsRecover(in.newTeam(t)) })
+	t.Run("upgradeKeepsSandboxes", func(t *testing.T) { upgradeKeepsSandboxes(in.newTeam(t)) })
+	t.Run("unreachableNodeLosesItsSandbox", func(t *testing.T) { unreachableNodeLosesItsSandbox(in.newTeam(t)) })
+}
+
+func (in installed) projectContract(t *testing.T) {
+	suite := exec.Command("go", "test", "-count=1", "-v", "-skip", "TestClient_", clustertest.Path("test/contract"))
+	suite.Env = append(os.Environ(), "GITSHELF_TEST_CONTRACT_URL="+in.release.URL)
+	if output := clustertest.Must(t, suite); !strings.Contains(output, "/deployed") {
+		t.Errorf("the suite did not use the cluster's server:\n%s", output)
+	}
+}
+
+func (in installed) sandboxContract(t *testing.T) {
+	sandbox.Run(t, sandbox.Target{
+		Executor: "kubernetes", Image: in.cluster.Image, Contained: true, StartForge: in.site.Start,
+		StartServer: func(t testing.TB) *testbed.Server { return testbed.Elsewhere(t, in.release.URL) },
+		Adapt: func(t *testing.T, _ *workspace.Config, options *workspace.Options) {
+			options.Cluster = kubernetes.Cluster(kubernetes.Options{Kubeconfig: in.cluster.Kubeconfig, Namespace: in.namespace(t).Name})
+		},
+	})
+}
+
+// namespace makes one whose sandboxes reach the organisation acme.
+func (in installed) namespace(t *testing.T) *clustertest.Namespace {
+	space := in.cluster.Namespace(t, "team")
+	token, err := in.release.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	space.Apply(t, secret("gitshelf-service-token", "token", token.Token))
+	return space
+}

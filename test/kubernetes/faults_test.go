@@ -1,0 +1,109 @@
+package kubernetes
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/test/clustertest"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+// kill ends a part's pods with next to no grace.
+func (m *team) kill(component string) {
+	m.release.Kubectl(m.t, "delete", "pods", "--selector", "app.kubernetes.io/component="+component, "--grace-period", "0", "--force")
+}
+
+func killedPartsRecover(m *team) {
+	m.cluster.NeedNodes(m.t)
+	const node = "node2"
+	// Its Repo goes while no agent runs.
+	absent := m.newTeam(m.t)
+	absent.addRepo()
+	absent.start("brief", withApp, onNode(node))
+	absent.kubectl("delete", "sandbox", "brief")
+
+	m.addRepo()
+	m.await("repo/app", conditionField("Ready", "message"), "2 reached it")
+	release := m.app.Hold()
+	defer release()
+	m.submit("patient", withApp, onNode(node))
+	testbed.Eventually(m.t, "the clone begins", func() bool { return m.app.Waiting() > 0 })
+	m.release.Kubectl(m.t, "patch", "daemonset", "gitshelf-cache", "--patch", `{"spec": {"template": {"spec": {"nodeSelector": {"no": "node"}}}}}`)
+	m.kill("cache")
+	m.release.Kubectl(m.t, "wait", "pods", "--selector", "app.kubernetes.io/component=cache", "--for", "delete", "--timeout", "5m")
+	absent.kubectl("delete", "repo", "app")
+	m.equal("the copy while no agent runs", fmt.Sprint(absent.holds(node)), "true")
+	m.kill("operator")
+	m.kill("server")
+	release()
+	m.release.Kubectl(m.t, "patch", "daemonset", "gitshelf-cache", "--patch", `{"spec": {"template": {"spec": {"nodeSelector": {"no": null}}}}}`)
+
+	m.release.Await(m.t)
+	testbed.Eventually(m.t, "the orphan is evicted", func() bool { return !absent.holds(node) })
+	m.awaitPhase("patient", "Ready")
+	m.sh("patient", "git -C app/work fsck --no-progress; git -C app/work fetch -q; "+note("after"))
+	testbed.Eventually(m.t, "the journal has it", func() bool { return m.journal() == "ready" })
+}
+
+func upgradeKeepsSandboxes(m *team) {
+	m.addRepo()
+	m.start("steady", withApp)
+	m.sh("steady", "echo draft > app/work/draft.txt; "+note("before"))
+	pod, token := m.field("sandbox/steady", ".status.podUid"), m.token("steady")
+
+	m.release.Upgrade(m.t, values+`
+server: {existingSecret: keys, podAnnotations: {revision: two}}
+operator: {podAnnotations: {revision: two}}
+cache: {podAnnotations: {revision: two}}`)
+	m.equal("the token, which a sealed key signed", fmt.Sprint(m.accepts(token)), "true")
+	m.equal("its pod", m.field("sandbox/steady", ".status.phase} {.status.podUid"), "Ready "+pod)
+	m.equal("its work", m.sh("steady", "cat app/work/draft.txt; cd /project; git pull -q; cat memory/before.md; "+note("after")), "draft\n# Note")
+
+	// The new agent takes the cache over.
+	fresh := m.app.Commit("main", forgetest.Files{"new.txt": "new"})
+	m.eventually("a fetch sees upstream again", func() error {
+		if got := m.sh("steady", "cd app/work; git fetch -q; git rev-parse origin/main"); got != fresh {
+			return fmt.Errorf("got %s", got)
+		}
+		return nil
+	})
+	m.equal("clones", fmt.Sprint(m.app.Clones()), "1")
+}
+
+func unreachableNodeLosesItsSandbox(m *team) {
+	m.cluster.NeedNodes(m.t)
+	m.addRepo()
+	// The operator must be able to see it happen.
+	m.cluster.Kubectl(m.t, "cordon", "node2")
+	if m.release.Kubectl(m.t, "get", "pods", "--selector", "app.kubernetes.io/component=operator", "--output", "jsonpath={..nodeName}") != clustertest.ServerNode {
+		m.release.Kubectl(m.t, "delete", "pods", "--selector", "app.kubernetes.io/component=operator")
+	}
+	m.cluster.Kubectl(m.t, "uncordon", "node2")
+	m.start("stranded", "podTemplate: {nodeSelector: {kubernetes.io/hostname: node2}, "+
+		"tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 1}]}")
+	token := m.token("stranded")
+
+	join := m.cluster.Cut(m.t, "node2")
+	m.awaitPhase("stranded", "Lost")
+	m.awaitRevocation(token)
+	m.equal("the journal", m.journal(), "ready lost")
+
+	node := m.cluster.Kubectl(m.t, "create", "--filename", m.nodeManifest("departed"), "--output", "name")
+	m.kubectl("patch", "repo", "app", "--subresource", "status", "--type", "json", "--patch",
+		`[{"op": "add", "path": "/status/nodes/-", "value": {"name": "departed", "probed": true, "present": true, "synced": true, "generation": 1}}]`)
+	m.cluster.Kubectl(m.t, "delete", node)
+	m.eventually("the node that left is dropped, and no other", func() error {
+		if nodes := m.field("repo/app", ".status.nodes[*].name"); strings.Contains(nodes, "departed") || len(strings.Fields(nodes)) != 2 {
+			return fmt.Errorf("it has %s", nodes)
+		}
+		return nil
+	})
+	join()
+}
+
+func (m *team) nodeManifest(name string) string {
+	folder := testbed.NewRepo(m.t)
+	folder.Write("node.yaml", "{apiVersion: v1, kind: Node, metadata: {name: "+name+"}}")
+	return folder.Dir + "/node.yaml"
+}
