@@ -90,7 +90,9 @@ func (m *Manager) Suspend(ctx context.Context, name string, force bool) (gitshel
 // Resume starts a suspended or lost sandbox again, with a new token. It restores
 // the parked work of the one, and keeps the folders of the other. A ready sandbox
 // is kept with this Manager's credentials from then on, and gets a new token if
-// its own was revoked. progress may be nil.
+// its own was revoked. A lost one whose demand is closed starts with no token and
+// no command, so that its branches can be pushed. On Kubernetes a lost sandbox
+// has no folders left. progress may be nil.
 func (m *Manager) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
 	return m.executor.Resume(ctx, name, orDiscard(progress))
 }

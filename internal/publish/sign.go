@@ -25,12 +25,6 @@ const (
 	newSSHKey = "ssh-keygen -q -t ed25519 -N '' -f identity"
 )
 
-// CheckSigningKey refuses a key that Publish could not sign with. One of the two is nil.
-func CheckSigningKey(sshKey, gpgKey []byte) error {
-	_, err := newSigner(sshKey, gpgKey, nil)
-	return err
-}
-
 func newSigner(sshKey, gpgKey, authKey []byte) (signer, error) {
 	switch {
 	case len(sshKey) > 0 && len(gpgKey) > 0:

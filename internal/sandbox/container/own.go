@@ -66,17 +66,28 @@ func reclaim(like string, folders []string) error {
 		return fmt.Errorf("find the owner of %q: %w", like, err)
 	}
 	for _, folder := range folders {
-		err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				return err
-			}
-			return errors.Join(os.Lchown(path, int(owner.Uid), int(owner.Gid)), os.Chmod(path, 0o700))
-		})
-		if err != nil {
+		if err := giveFolders(os.OpenRoot, folder, Owner{int(owner.Uid), int(owner.Gid)}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// giveFolders goes by handles, since a tree can be deeper than a path can be long.
+func giveFolders(open func(string) (*os.Root, error), name string, to Owner) error {
+	folder, err := open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = folder.Close() }()
+	entries, err := fs.ReadDir(folder.FS(), ".")
+	err = errors.Join(err, folder.Chown(".", to.UID, to.GID), folder.Chmod(".", 0o700))
+	for _, entry := range entries {
+		if err == nil && entry.IsDir() {
+			err = giveFolders(folder.OpenRoot, entry.Name(), to)
+		}
+	}
+	return err
 }
 
 // lookUp reads USER[:GROUP] as an engine does. Package os/user would make the

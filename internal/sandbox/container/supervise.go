@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 )
 
 // execVariable marks a process and all that it starts.
@@ -29,7 +31,7 @@ const (
 	notFound  = 127
 )
 
-// Supervise takes "ID [NAME=VALUE]... -- COMMAND...", and becomes that command, or
+// Supervise takes "ID [NAME=VALUE]... -- COMMAND...", and runs that command, or
 // "--stop ID", and ends it with its children. An engine cannot signal what it exec'd.
 func Supervise(args []string) (status int, err error) {
 	dashes := slices.Index(args, "--")
@@ -51,8 +53,14 @@ func Supervise(args []string) (status int, err error) {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", command[0])
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case term.IsTerminal(syscall.Stdout):
 		err = syscall.Exec(program, command, os.Environ())
+	default:
+		if status, err = runPiped(program, command); err == nil {
+			return status, nil
+		}
 	}
 	return cannotRun, fmt.Errorf("run %q: %w", command[0], err)
 }

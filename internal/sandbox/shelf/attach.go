@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -43,6 +44,9 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 	parked, err := c.listRemote(ctx, wire.ParkedRefsOf(spec.Shelf.Demand)+"*")
 	if err != nil {
 		return report, fmt.Errorf("look for parked work: %w", err)
+	}
+	if wanted := spec.Shelf.Restore; wanted != "" && !slices.ContainsFunc(parked, func(ref gitshelf.Ref) bool { return ref.Name == wanted }) {
+		c.notice("%s is no longer parked: another sandbox or a person has taken it", wanted)
 	}
 	for _, ref := range parked {
 		if ref.Name == spec.Shelf.Restore {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 // graceMargin is how long after its grace a pod may take to be seen gone.
@@ -59,10 +61,23 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 			return false, nil
 		}
 	}
+	p.noteUnparked(pod)
 	if !p.revoke(ctx) {
 		p.lookAgainIn(retryInterval)
 		return false, nil
 	}
 	p.Status.Pod, p.Status.PodUID = "", ""
 	return true, nil
+}
+
+// noteUnparked tells of a pod that failed to park, if it is seen before it has gone.
+func (p *pass) noteUnparked(pod *corev1.Pod) {
+	if pod == nil || p.Status.Token == nil || p.Status.Phase == v1alpha1.SandboxFailed {
+		return
+	}
+	for _, status := range pod.Status.ContainerStatuses {
+		if ended := status.State.Terminated; status.Name == names.AgentContainer && ended != nil && ended.ExitCode != 0 {
+			p.warn("NotParked", fmt.Sprintf("it ended with status %d, so what it had not pushed to the shelf may be lost: %s", ended.ExitCode, ended.Message))
+		}
+	}
 }

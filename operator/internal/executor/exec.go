@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/exec"
@@ -55,19 +57,20 @@ func (e *Executor) Exec(ctx context.Context, name string, process gitshelf.Proce
 	return e.supervise(ctx, s, process)
 }
 
-// supervise runs a process in the agent's container, and ends it with ctx, which Kubernetes would not.
+// supervise runs a process in the agent's container, and ends it if the exec is cut
+// short, which Kubernetes would not.
 func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process gitshelf.Process) (int, error) {
 	id := rand.Text()
 	process.Args = slices.Concat([]string{names.Helper, "supervise", id}, process.Env, []string{"--"}, process.Args)
 	status, err := e.stream(ctx, s, names.AgentContainer, process)
-	if ctx.Err() == nil {
-		return status, err
+	if err == nil {
+		return status, nil
 	}
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	// It fails if the pod has gone.
 	_, _ = e.stream(stopping, s, names.AgentContainer, gitshelf.Process{Args: []string{names.Helper, "supervise", "--stop", id}, Stdout: io.Discard})
-	return 0, ctx.Err()
+	return 0, cmp.Or(ctx.Err(), err)
 }
 
 func (e *Executor) helper(s *v1alpha1.Sandbox) port.Helper {
@@ -77,9 +80,12 @@ func (e *Executor) helper(s *v1alpha1.Sandbox) port.Helper {
 }
 
 func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, container string, process gitshelf.Process) (int, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	// client-go would log to stderr how each connection ended.
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	defer cancel()
-	streams := remotecommand.StreamOptions{Stdin: process.Stdin, Stdout: process.Stdout, Stderr: process.Stderr}
+	out := &output{broken: cancel}
+	defer out.end()
+	streams := remotecommand.StreamOptions{Stdin: process.Stdin, Stdout: out.to(process.Stdout), Stderr: out.to(process.Stderr)}
 	if terminal := process.Terminal; terminal != nil {
 		streams.Tty, streams.Stderr, streams.TerminalSizeQueue = true, nil, &sizes{done: ctx.Done(), next: &terminal.Size, resized: terminal.Resized}
 	}
@@ -96,6 +102,9 @@ func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, container st
 	})
 	if err == nil {
 		err = either.StreamWithContext(ctx, streams)
+	}
+	if failure := out.end(); failure != nil {
+		return 0, failure
 	}
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
 		return exit.Code, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +11,6 @@ import (
 	"github.com/gitshelf/gitshelf"
 	port "github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
@@ -71,7 +69,7 @@ func (e *Executor) rescue(ctx context.Context, s *v1alpha1.Sandbox, d port.Depar
 	if unpublished != nil && !d.Force || s.Spec.Project == "" {
 		return unpublished
 	}
-	_, err := port.Ask[string](ctx, e.helper(s), sandbox.ParkCommand, nil, io.Discard)
+	_, err := d.Park(ctx, e.helper(s))
 	if err == nil || unpublished != nil {
 		return unpublished
 	}

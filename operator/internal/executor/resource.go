@@ -105,7 +105,7 @@ func setUser(template *v1alpha1.PodTemplate, p plan.Plan) error {
 
 // planOf has as much of a plan as refusals need, also for a Sandbox that was applied by hand.
 func planOf(s *v1alpha1.Sandbox) plan.Plan {
-	p := plan.Plan{Name: s.Name, Workspace: cmp.Or(s.Annotations[names.Workspace], s.Name), Project: s.Spec.Project, Branch: s.Spec.Branch}
+	p := plan.Plan{Name: s.Name, Workspace: cmp.Or(s.Annotations[names.Workspace], s.Name), Project: s.Spec.Project, Demand: s.Spec.Demand, Branch: s.Spec.Branch}
 	for _, slot := range s.Spec.Slots {
 		planned := plan.Slot{Name: slot.Name}
 		if slot.Push != nil {

@@ -55,6 +55,7 @@ func (b builder) agentContainer() corev1.Container {
 		Name: names.AgentContainer, Image: s.Image, ImagePullPolicy: s.PodTemplate.ImagePullPolicy, Command: []string{names.Helper, "run"},
 		Env:        lastOfEach(slices.Concat([]corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}}, s.Env, literals(b.spec().Env(sandbox.SpecFile)))),
 		WorkingDir: sandbox.WorkDir, VolumeMounts: mounts, Resources: s.Resources, SecurityContext: unprivileged(),
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 }
 
