@@ -50,10 +50,14 @@ func (f folder) evict(policy Policy) (status Status, gone bool, err error) {
 	if status.Users, err = f.liveUsers(status.Users, policy); err != nil {
 		return status, false, err
 	}
-	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || policy.Bound != nil && policy.Bound(status) {
+	bound := func() bool { return policy.Bound != nil && policy.Bound(status) }
+	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || bound() {
 		return status, false, nil
 	}
-	status.Size = size(status.Dir)
+	// Asked again, since measuring takes a while, and a kubelet mounts without the lock.
+	if status.Size = size(status.Dir); bound() {
+		return status, false, nil
+	}
 	if policy.DryRun {
 		return status, true, nil
 	}

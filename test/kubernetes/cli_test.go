@@ -90,7 +90,8 @@ func commandLine(m *team) {
 	developer.run("workspace", "delete", "job")
 
 	admin.Write("gitshelf.yaml", reading)
-	admin.run("up")
+	admin.Env = append(admin.Env, "CLONE_TOKEN=")
+	m.contains(admin.run("up"), "keeps the token that it has")
 	m.equal("clone and push Secrets once nothing pushes", secrets("clone")+secrets("push"), "10")
 
 	m.release.Kubectl(m.t, "create", "job", "gc-now", "--from", "cronjob/gitshelf-gc")

@@ -49,6 +49,7 @@ func TestCluster(t *testing.T) {
 			"publisherAloneHoldsTheKeys": publisherAloneHoldsTheKeys, "namespacesAreFenced": namespacesAreFenced,
 			"badResourcesAreRefused": badResourcesAreRefused, "vanishedPodIsLost": vanishedPodIsLost,
 			"evictionWaitsForTheLastPod": evictionWaitsForTheLastPod, "commandLine": commandLine,
+			"killedContainerKeepsItsWork": killedContainerKeepsItsWork,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

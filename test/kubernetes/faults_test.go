@@ -23,6 +23,12 @@ func killedPartsRecover(m *team) {
 	absent.start("brief", withApp, onNode(node))
 	absent.kubectl("delete", "sandbox", "brief")
 
+	// This one is told to stop just as the server goes.
+	leaving := m.newTeam(m.t)
+	leaving.start("leaving")
+	leaving.sh("leaving", "echo draft > /project/memory/draft.md")
+	pod := leaving.pod("leaving")
+
 	m.addRepo()
 	m.await("repo/app", conditionField("Ready", "message"), "2 reached it")
 	release := m.app.Hold()
@@ -36,6 +42,7 @@ func killedPartsRecover(m *team) {
 	m.equal("the copy while no agent runs", fmt.Sprint(absent.holds(node)), "true")
 	m.kill("operator")
 	m.kill("server")
+	leaving.kubectl("delete", "pod", pod, "--wait=false")
 	release()
 	m.release.Kubectl(m.t, "patch", "daemonset", "gitshelf-cache", "--patch", `{"spec": {"template": {"spec": {"nodeSelector": {"no": null}}}}}`)
 
@@ -44,6 +51,7 @@ func killedPartsRecover(m *team) {
 	m.awaitPhase("patient", "Ready")
 	m.sh("patient", "git -C app/work fsck --no-progress; git -C app/work fetch -q; "+note("after"))
 	testbed.Eventually(m.t, "the journal has it", func() bool { return m.journal() == "ready" })
+	leaving.await("sandbox/leaving", ".status.parked", "refs/parked/leaving/")
 }
 
 func upgradeKeepsSandboxes(m *team) {

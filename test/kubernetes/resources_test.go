@@ -182,3 +182,20 @@ func evictionWaitsForTheLastPod(m *team) {
 	m.kubectl("delete", "sandbox", "last")
 	testbed.Eventually(m.t, "the other is evicted too", func() bool { return !m.holds(node) })
 }
+
+func killedContainerKeepsItsWork(m *team) {
+	m.start("hungry", `command: [sh, -c, "echo ran >> runs"]`)
+	m.eventually("the command has run", func() error {
+		_, err := m.try("hungry", "test -e runs")
+		return err
+	})
+	// Its first process dies of this signal, and parks nothing.
+	_, _ = m.try("hungry", "kill -QUIT 1")
+	m.await("events", `.items[?(@.reason=="Restarted")].message`, "not run again")
+	m.eventually("it is back", func() error {
+		_, err := m.try("hungry", "test -e runs")
+		return err
+	})
+	m.contains(m.user("executor: kubernetes\n").run("workspace", "show", "hungry"), "ready (exit 0)")
+	m.equal("its runs", m.sh("hungry", "cat runs"), "ran")
+}

@@ -69,7 +69,7 @@ func freePort() *net.TCPAddr {
 }
 
 func startGitea(t testing.TB) *gitea {
-	program := must(filepath.EvalSymlinks(testbed.Need(t, "gitea")))
+	installed := testbed.Need(t, "gitea")
 	tls := httptest.NewTLSServer(nil)
 	tls.Close()
 	g := &gitea{web: freePort(), ssh: freePort(), password: rand.Text(), client: tls.Client()}
@@ -80,6 +80,11 @@ func startGitea(t testing.TB) *gitea {
 	owner := handOver(t, dir, map[string][]byte{
 		"app.ini": fmt.Appendf(nil, giteaSettings, dir, g.web.Port, g.ssh.Port), "cert.pem": certificate(), "key.pem": key, "host.pem": key,
 	})
+	// A copy, since its user may be unable to enter the folder that it is in.
+	program := filepath.Join(dir, "gitea")
+	if err := os.WriteFile(program, must(os.ReadFile(installed)), 0o755); err != nil {
+		t.Fatal(err)
+	}
 	command := func(args ...string) *exec.Cmd {
 		c := exec.Command(program, append([]string{"--work-path", dir, "--config", dir + "/app.ini"}, args...)...)
 		c.Dir, c.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=git"}

@@ -1631,8 +1631,8 @@ spec:
                         readOnly:
                           type: boolean
                         secret:
-                          description: Secret may be none that holds a forge's credential
-                            or the service token.
+                          description: Secret may not be the service token, or one
+                            that a Repo or a push names.
                           properties:
                             defaultMode:
                               description: |-
@@ -1999,6 +1999,11 @@ spec:
               podUid:
                 description: PodUID tells that pod from another of its name.
                 type: string
+              restarts:
+                description: Restarts counts the times that the agent's container
+                  came back in the present start.
+                format: int32
+                type: integer
               slots:
                 description: Slots are as they were last attached.
                 items:

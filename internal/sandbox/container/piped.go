@@ -17,27 +17,26 @@ const (
 	signalled    = 128
 )
 
-// runPiped stands between a command and the exec's output. containerd ends an
-// exec only once that is closed, which a process in the background would never do.
-func runPiped(program string, args []string) (status int, err error) {
+// runPiped ends with the command, though a process that it left running holds its output open.
+func runPiped(program string, args []string, stdin *os.File, out, errOut io.Writer) (status int, err error) {
 	stdout, toStdout, outErr := os.Pipe()
 	stderr, toStderr, errErr := os.Pipe()
 	if err := errors.Join(outErr, errErr); err != nil {
-		return 0, err
+		return cannotRun, err
 	}
-	process, err := os.StartProcess(program, args, &os.ProcAttr{Files: []*os.File{os.Stdin, toStdout, toStderr}})
-	if err := errors.Join(err, toStdout.Close(), toStderr.Close()); err != nil {
-		return 0, err
+	process, err := os.StartProcess(program, args, &os.ProcAttr{Files: []*os.File{stdin, toStdout, toStderr}})
+	if err := errors.Join(err, stdin.Close(), toStdout.Close(), toStderr.Close()); err != nil {
+		return cannotRun, err
 	}
 	var passing sync.WaitGroup
-	passing.Go(func() { pass(os.Stdout, stdout) })
-	passing.Go(func() { pass(os.Stderr, stderr) })
+	passing.Go(func() { pass(out, stdout) })
+	passing.Go(func() { pass(errOut, stderr) })
 	state, err := process.Wait()
 	if deadline := time.Now().Add(lateOutput); err == nil {
 		err = errors.Join(stdout.SetReadDeadline(deadline), stderr.SetReadDeadline(deadline))
 	}
 	if err != nil {
-		return 0, err
+		return cannotRun, err
 	}
 	passing.Wait()
 	if ended := state.Sys().(syscall.WaitStatus); ended.Signaled() {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,8 +16,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // execVariable marks a process and all that it starts.
@@ -31,38 +30,50 @@ const (
 	notFound  = 127
 )
 
-// Supervise takes "ID [NAME=VALUE]... -- COMMAND...", and runs that command, or
-// "--stop ID", and ends it with its children. An engine cannot signal what it exec'd.
+// Supervise takes "[--framed] ID [NAME=VALUE]... -- COMMAND...", and runs that command,
+// or "--stop ID", and ends it with its children. An engine cannot signal what it exec'd.
 func Supervise(args []string) (status int, err error) {
-	dashes := slices.Index(args, "--")
 	switch {
 	case len(args) == 2 && args[0] == "--stop":
 		stop(execVariable + "=" + args[1])
 		return 0, nil
-	case dashes < 1 || dashes == len(args)-1:
-		return 1, errors.New("supervise takes ID [NAME=VALUE]... -- COMMAND, or --stop ID")
+	case len(args) > 0 && args[0] == FramedFlag:
+		return 0, serveFrames(func(stdin *os.File, stdout, stderr io.Writer) int {
+			program, command, status, err := prepare(args[1:])
+			if err == nil {
+				status, err = runPiped(program, command, stdin, stdout, stderr)
+			}
+			if err != nil {
+				fmt.Fprintln(stderr, "gitshelf-sandbox:", err)
+			}
+			return status
+		})
+	}
+	program, command, status, err := prepare(args)
+	if err != nil {
+		return status, err
+	}
+	return cannotRun, fmt.Errorf("run %q: %w", command[0], syscall.Exec(program, command, os.Environ()))
+}
+
+// prepare sets the variables and finds the program. status goes with a failure.
+func prepare(args []string) (program string, command []string, status int, err error) {
+	dashes := slices.Index(args, "--")
+	if dashes < 1 || dashes == len(args)-1 {
+		return "", nil, 1, errors.New("supervise takes ID [NAME=VALUE]... -- COMMAND, or --stop ID")
 	}
 	for _, pair := range slices.Concat(args[1:dashes], []string{execVariable + "=" + args[0]}) {
 		name, value, _ := strings.Cut(pair, "=")
 		if err := os.Setenv(name, value); err != nil {
-			return cannotRun, fmt.Errorf("set the variable %q: %w", name, err)
+			return "", nil, cannotRun, fmt.Errorf("set the variable %q: %w", name, err)
 		}
 	}
-	command := args[dashes+1:]
-	program, err := exec.LookPath(command[0])
+	command = args[dashes+1:]
+	program, err = exec.LookPath(command[0])
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", command[0])
+		return "", nil, notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", command[0])
 	}
-	switch {
-	case err != nil:
-	case term.IsTerminal(syscall.Stdout):
-		err = syscall.Exec(program, command, os.Environ())
-	default:
-		if status, err = runPiped(program, command); err == nil {
-			return status, nil
-		}
-	}
-	return cannotRun, fmt.Errorf("run %q: %w", command[0], err)
+	return program, command, cannotRun, err
 }
 
 func stop(mark string) {

@@ -30,7 +30,7 @@ func Run(ctx context.Context, spec sandbox.Spec) error {
 		return err
 	}
 	if len(spec.Command) > 0 && await(ctx, spec, attached) == nil {
-		if err := recordExit(spec, runCommand(ctx, spec, children)); err != nil {
+		if err := runOnce(ctx, spec, children); err != nil {
 			fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
 		}
 	}
@@ -38,13 +38,27 @@ func Run(ctx context.Context, spec sandbox.Spec) error {
 		return nil
 	}
 	endOthers()
-	return park(spec, children)
+	return parkPatiently(spec, children)
 }
 
 // Idle is the first process of a container that only waits for execs.
 func Idle(ctx context.Context) {
 	adoptOrphans()
 	<-ctx.Done()
+}
+
+// runOnce keeps a container that was killed and came back from repeating the command's work.
+func runOnce(ctx context.Context, spec sandbox.Spec, children *reaper) error {
+	switch {
+	case ExitStatus(spec.Scratch, spec.Start) != nil:
+		return nil
+	case isMarked(spec, commanded):
+		return recordExit(spec, signalled+int(syscall.SIGKILL))
+	}
+	if err := mark(spec, commanded); err != nil {
+		fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
+	}
+	return recordExit(spec, runCommand(ctx, spec, children))
 }
 
 func runCommand(ctx context.Context, spec sandbox.Spec, children *reaper) int {

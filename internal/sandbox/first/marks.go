@@ -18,6 +18,7 @@ import (
 const (
 	listening = "listening"
 	attached  = "attached"
+	commanded = "commanded"
 	exitFile  = "exit.json"
 )
 
@@ -38,9 +39,14 @@ func mark(spec sandbox.Spec, name string) error {
 	return durable.WriteFile(filepath.Join(spec.Scratch, name), []byte(spec.Start), 0o644)
 }
 
+func isMarked(spec sandbox.Spec, name string) bool {
+	start, err := os.ReadFile(filepath.Join(spec.Scratch, name))
+	return err == nil && string(start) == spec.Start
+}
+
 func await(ctx context.Context, spec sandbox.Spec, name string) error {
 	for {
-		if start, err := os.ReadFile(filepath.Join(spec.Scratch, name)); err == nil && string(start) == spec.Start {
+		if isMarked(spec, name) {
 			return nil
 		}
 		select {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -22,6 +23,21 @@ func endOthers() {
 		err := syscall.Kill(-1, signal)
 		for began := time.Now(); err == nil && time.Since(began) < grace; err = syscall.Kill(-1, 0) {
 			time.Sleep(pollInterval)
+		}
+	}
+}
+
+// parkPatience fits into what a pod's grace leaves.
+const parkPatience = 40 * time.Second
+
+// serverAway matches what git says when it cannot reach a server, or a proxy cannot.
+var serverAway = regexp.MustCompile(`(?i)(failed to|couldn't|could not) (connect|resolve)|connection (refused|reset|timed out)|empty reply|error: 50[234]`)
+
+// parkPatiently sits out a restart of the server, which a drain may evict too.
+func parkPatiently(spec sandbox.Spec, children *reaper) error {
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		if err := park(spec, children); err == nil || !serverAway.MatchString(err.Error()) || time.Since(began) > parkPatience {
+			return err
 		}
 	}
 }

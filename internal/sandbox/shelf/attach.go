@@ -53,10 +53,13 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 			err := c.inTurn(ctx, func() error {
 				// A pod can go before anything in it could park again, so the
 				// server keeps the work until the next Park.
-				if spec.ParkOnExit {
-					return c.restore(ctx, ref, false)
+				switch held, whole := c.heldWork(); {
+				case !spec.ParkOnExit:
+					return c.unpark(ctx, ref, false)
+				case held != ref || !whole:
+					return c.restore(ctx, ref, held == ref)
 				}
-				return c.unpark(ctx, ref, false)
+				return nil
 			})
 			if err == nil {
 				report.Restored = ref.Name

@@ -77,7 +77,7 @@ type Volume struct {
 	EmptyDir *corev1.EmptyDirVolumeSource `json:"emptyDir,omitempty"`
 	// +optional
 	ConfigMap *corev1.ConfigMapVolumeSource `json:"configMap,omitempty"`
-	// Secret may be none that holds a forge's credential or the service token.
+	// Secret may not be the service token, or one that a Repo or a push names.
 	// +optional
 	Secret *corev1.SecretVolumeSource `json:"secret,omitempty"`
 	// +optional

@@ -58,6 +58,9 @@ type SandboxStatus struct {
 	// Starts counts the times that it was started.
 	// +optional
 	Starts int32 `json:"starts,omitempty"`
+	// Restarts counts the times that the agent's container came back in the present start.
+	// +optional
+	Restarts int32 `json:"restarts,omitempty"`
 	// Pod is that of the present start, until it has gone.
 	// +optional
 	Pod string `json:"pod,omitempty"`

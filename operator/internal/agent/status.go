@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,7 +80,7 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 	defer t.mu.Unlock()
 	entry := v1alpha1.RepoNode{
 		Name: node, Probed: t.reached, Present: held.Present, Synced: held.Present && held.FetchError == "",
-		Generation: t.generation, Request: t.answered, LastError: t.failure,
+		Generation: t.generation, Request: t.answered, LastError: cmp.Or(t.failure, t.attachFailure),
 	}
 	switch {
 	// While it is kept, fetches go on that this package does not start.
@@ -87,6 +88,7 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 		entry.LastError = held.FetchError
 	case entry.Synced && t.failure != "" && held.Entry == t.source.Entry && held.FetchedAt.After(t.checkedAt):
 		t.note("")
+		t.attachFailure = ""
 		entry.Probed, entry.LastError = true, ""
 	}
 	if len(entry.LastError) > maxErrorBytes {

@@ -48,6 +48,8 @@ type tracked struct {
 	failure   string
 	checkedAt time.Time
 	backoff   time.Duration
+	// attachFailure outlasts the good probes after it, as when the disk is full.
+	attachFailure string
 	// attaching cancels each claim's fetch. Its answer then waits to be delivered.
 	attaching map[claim.Box]context.CancelFunc
 	answers   map[claim.Box]claim.Answer

@@ -43,6 +43,9 @@ func (a *Agent) probe(t *tracked) (wait time.Duration) {
 		<-a.probes
 		t.mu.Lock()
 		defer t.mu.Unlock()
+		if err != nil || t.answered != asked {
+			t.attachFailure = ""
+		}
 		t.probing, t.answered = false, asked
 		t.note(text(err))
 	})
@@ -120,6 +123,7 @@ func (a *Agent) fetchFor(ctx context.Context, t *tracked, c podClaim) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.attachFailure = text(err)
 	t.answers[c.box] = claim.Answer{Stale: mount.Stale, Failure: text(err)}
 	t.note(cmp.Or(text(err), mount.Stale))
 }

@@ -32,6 +32,7 @@ func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 	}
 	if p.Status.Phase == v1alpha1.SandboxReady {
 		p.noteStaleness()
+		p.noteRestarts(pod)
 	}
 	if p.Status.Phase != v1alpha1.SandboxFailed {
 		return p.keepToken(ctx, pod)
@@ -84,6 +85,15 @@ func (p *pass) readRepos(ctx context.Context) (unserved bool, _ error) {
 		}
 	}
 	return unserved, nil
+}
+
+func (p *pass) noteRestarts(pod *corev1.Pod) {
+	for _, status := range pod.Status.ContainerStatuses {
+		if ended := status.LastTerminationState.Terminated; status.Name == names.AgentContainer && ended != nil && status.RestartCount > p.Status.Restarts {
+			p.Status.Restarts = status.RestartCount
+			p.warn("Restarted", fmt.Sprintf("its processes were ended (%s, status %d). Its files are kept, and its command is not run again", ended.Reason, ended.ExitCode))
+		}
+	}
 }
 
 func (p *pass) noteStaleness() {

@@ -28,7 +28,7 @@ func (e missingError) Error() string { return e.message }
 func (p *pass) begin(ctx context.Context) error {
 	p.Status.Starts++
 	p.Status.Phase, p.Status.Pod, p.Status.PodUID, p.Status.Node = v1alpha1.SandboxStarting, pods.Name(p.Sandbox), "", ""
-	p.Status.FailureCode, p.Status.TokenRequest = "", p.Annotations[names.NewToken]
+	p.Status.Restarts, p.Status.FailureCode, p.Status.TokenRequest = 0, "", p.Annotations[names.NewToken]
 	p.waitFor("Starting", "its pod is being made")
 	return p.save(ctx)
 }
@@ -48,6 +48,8 @@ func (p *pass) launch(ctx context.Context) error {
 	// A quota frees up, and a namespace's Pod Security level can be changed.
 	case apierrors.IsForbidden(err) || apierrors.IsAlreadyExists(err):
 		p.blocked(v1alpha1.ReasonPodRefused, err.Error())
+		p.lookAgainIn(refusedInterval)
+		return nil
 	default:
 		return err
 	}
@@ -66,8 +68,10 @@ func (p *pass) makePod(ctx context.Context) error {
 			Name: slot.Name, Repo: slot.Repo.Name, URL: slot.URL, Path: path.Join(sandbox.WorkDir, slot.Name, p.Spec.Branch),
 		})
 	}
-	if err := p.grant(ctx); err != nil {
-		return err
+	if p.tokenIsDue() {
+		if err := p.grant(ctx); err != nil {
+			return err
+		}
 	}
 	pod := p.Build(p.Sandbox, slots)
 	if err := p.cached.Create(ctx, pod); err != nil {
@@ -111,6 +115,13 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 		if ref := repo.Spec.SecretRef; ref != nil {
 			forge = append(forge, ref.Name)
 		}
+	}
+	var sandboxes v1alpha1.SandboxList
+	if err := p.cached.List(ctx, &sandboxes, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for _, other := range sandboxes.Items {
+		forge = append(forge, pods.PushSecrets(&other)...)
 	}
 	return slots, pods.CheckSecrets(p.Sandbox, forge)
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/wire"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
@@ -94,6 +95,10 @@ func (p *pass) writeSecret(ctx context.Context, secret *corev1.Secret) error {
 	return err
 }
 
+func (p *pass) tokenIsDue() bool {
+	return p.Status.Token == nil || time.Until(p.Status.Token.RenewAt.Time) <= 0
+}
+
 func (p *pass) tokenRequested() bool { return p.Annotations[names.NewToken] != p.Status.TokenRequest }
 
 // keepToken renews a running sandbox's token when it is due.
@@ -101,8 +106,8 @@ func (p *pass) keepToken(ctx context.Context, pod *corev1.Pod) error {
 	if p.Spec.Project == "" {
 		return nil
 	}
-	if token := p.Status.Token; token != nil && time.Until(token.RenewAt.Time) > 0 && !p.tokenRequested() {
-		p.lookAgainIn(time.Until(token.RenewAt.Time))
+	if !p.tokenIsDue() && !p.tokenRequested() {
+		p.lookAgainIn(time.Until(p.Status.Token.RenewAt.Time))
 		return nil
 	}
 	err := p.grant(ctx)
@@ -145,6 +150,8 @@ func (p *pass) revoke(ctx context.Context) bool {
 	}
 	if err != nil {
 		p.warn("NotRevoked", fmt.Sprintf("token %s lasts until %s: %v", token.ID, token.ExpiresAt.UTC().Format(time.RFC3339), err))
+		// It is not known what was parked. This is where it would be, and its absence does no harm.
+		p.Status.Parked = cmp.Or(p.Status.Parked, wire.ParkedRefsOf(p.Spec.Demand)+wire.RefPart(p.Name))
 	}
 	p.Status.Token = nil
 	return true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -21,6 +22,7 @@ import (
 	port "github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/container"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -33,6 +35,8 @@ func checkReady(s *v1alpha1.Sandbox) error {
 	switch {
 	case s.DeletionTimestamp != nil || s.Spec.Suspend && shown.State != gitshelf.SandboxSuspended:
 		return refusal.New(gitshelf.ErrConflict, "sandbox %s is being stopped", s.Name).Fix("see how that ends with: gitshelf workspace list")
+	case shown.State == gitshelf.SandboxFailed && s.Status.Starts > 1:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s failed to resume: %s", s.Name, shown.Reason).Fix("mend that, and run: gitshelf workspace resume %s", s.Name)
 	case shown.State != gitshelf.SandboxReady:
 		return port.NotReady(s.Name, shown.State, shown.Reason)
 	}
@@ -59,10 +63,19 @@ func (e *Executor) Exec(ctx context.Context, name string, process gitshelf.Proce
 
 // supervise runs a process in the agent's container, and ends it if the exec is cut
 // short, which Kubernetes would not.
-func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process gitshelf.Process) (int, error) {
+func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process gitshelf.Process) (status int, err error) {
 	id := rand.Text()
-	process.Args = slices.Concat([]string{names.Helper, "supervise", id}, process.Env, []string{"--"}, process.Args)
-	status, err := e.stream(ctx, s, names.AgentContainer, process)
+	args := slices.Concat([]string{id}, process.Env, []string{"--"}, process.Args)
+	if process.Terminal != nil {
+		process.Args = append([]string{names.Helper, "supervise"}, args...)
+		status, err = e.stream(ctx, s, names.AgentContainer, process)
+	} else {
+		helper := gitshelf.Process{Args: append([]string{names.Helper, "supervise", container.FramedFlag}, args...)}
+		err = e.converse(ctx, s, names.AgentContainer, helper, func(to io.Writer, from io.Reader) (err error) {
+			status, err = container.Converse(to, from, process.Stdin, process.Stdout, process.Stderr)
+			return err
+		})
+	}
 	if err == nil {
 		return status, nil
 	}
@@ -79,7 +92,25 @@ func (e *Executor) helper(s *v1alpha1.Sandbox) port.Helper {
 	}
 }
 
-func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, container string, process gitshelf.Process) (int, error) {
+// converse lets talk use a process's stdin and stdout, and hangs up when it returns.
+func (e *Executor) converse(ctx context.Context, s *v1alpha1.Sandbox, in string, process gitshelf.Process, talk func(to io.Writer, from io.Reader) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	stdin, to := io.Pipe()
+	from, stdout := io.Pipe()
+	process.Stdin, process.Stdout = stdin, stdout
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		status, err := e.stream(ctx, s, in, process)
+		err = cmp.Or(err, fmt.Errorf("its exec ended with status %d", status))
+		stdin.CloseWithError(err)
+		stdout.CloseWithError(err)
+	}()
+	defer func() { _, _ = to.Close(), from.Close(); cancel(); <-ended }()
+	return talk(to, from)
+}
+
+func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, in string, process gitshelf.Process) (int, error) {
 	// client-go would log to stderr how each connection ended.
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	defer cancel()
@@ -90,7 +121,7 @@ func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, container st
 		streams.Tty, streams.Stderr, streams.TerminalSizeQueue = true, nil, &sizes{done: ctx.Done(), next: &terminal.Size, resized: terminal.Resized}
 	}
 	target := e.pods.request(http.MethodPost).Name(s.Status.Pod).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
-		Container: container, Command: process.Args, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
+		Container: in, Command: process.Args, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 	}, e.parameters).URL()
 	websocket, websocketErr := remotecommand.NewWebSocketExecutor(e.config, http.MethodGet, target.String())
 	spdy, spdyErr := remotecommand.NewSPDYExecutor(e.config, http.MethodPost, target)

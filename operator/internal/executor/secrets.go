@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +16,6 @@ import (
 	"github.com/gitshelf/gitshelf"
 	port "github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/operator/internal/keys"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
@@ -31,10 +29,10 @@ const (
 
 type secretData = map[string][]byte
 
-func entryHash(match string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(match))) }
+func shortHash(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-func cloneSecretName(match string) string { return names.ClonePrefix + entryHash(match) }
-func pushSecretName(match string) string  { return names.PushPrefix + entryHash(match) }
+func cloneSecretName(match string) string { return names.ClonePrefix + shortHash(match) }
+func pushSecretName(match string) string  { return names.PushPrefix + shortHash(match) }
 
 // ReadSecret implements the port.
 func (e *Executor) ReadSecret(ctx context.Context, name string) (map[string][]byte, error) {
@@ -51,7 +49,12 @@ func (e *Executor) StoreSecrets(ctx context.Context, needs port.Needs, from plan
 	if err != nil {
 		return nil, explain(err)
 	}
-	d := derivation{from: from, made: map[string]secretData{}}
+	d := derivation{from: from, made: map[string]secretData{}, stored: map[string]secretData{}}
+	for name := range before {
+		if d.stored[name], err = e.ReadSecret(ctx, name); err != nil {
+			return nil, err
+		}
+	}
 	for _, entry := range needs.Entries {
 		d.cloneSecret(entry)
 		if needs.Pushes {
@@ -130,67 +133,4 @@ func (e *Executor) copyNamed(ctx context.Context, needs port.Needs, from plan.Se
 		}
 	}
 	return nil
-}
-
-// derivation makes the Secrets of credential entries.
-type derivation struct {
-	from     plan.Secrets
-	made     map[string]secretData
-	warnings []string
-}
-
-func (d *derivation) cloneSecret(entry port.Entry) {
-	data, lacks := d.credential(entry.Clone)
-	if len(data) > 0 {
-		data[keys.Match] = []byte(entry.Match)
-		d.made[cloneSecretName(entry.Match)] = data
-	} else if lacks != nil {
-		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no clone Secret: %v", entry.Match, lacks))
-	}
-}
-
-func (d *derivation) pushSecret(entry port.Entry) {
-	data, lacks := d.credential(cmp.Or(entry.Push, entry.Clone))
-	if len(data) == 0 {
-		lacks = cmp.Or(lacks, errors.New("it has no credential\nfix: give it a push, if its repositories are pushed to"))
-		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no push Secret: %v", entry.Match, lacks))
-		return
-	}
-	data[keys.EntryJSON], _ = json.Marshal(keys.Entry{Match: entry.Match, Signer: entry.Signer, Committer: entry.Committer}) // plain data cannot fail
-	switch key, err := d.from.SigningKey(entry.Sign); {
-	case err != nil:
-		d.warnings = append(d.warnings, fmt.Sprintf("the push Secret of the entry %q gets no signing key: %v", entry.Match, err))
-	case entry.Sign.SSHKey != "":
-		data[keys.SignIdentity] = key
-	case entry.Sign.GPGKey != "":
-		data[keys.SignGPG] = key
-	}
-	d.made[pushSecretName(entry.Match)] = data
-}
-
-// credential returns Flux's keys for each scheme, and why any is left out.
-func (d *derivation) credential(c plan.Credential) (data secretData, lacks error) {
-	data = secretData{}
-	for _, one := range []plan.Credential{{Token: c.Token, BasicAuth: c.BasicAuth}, {SSHKey: c.SSHKey}} {
-		found, err := d.from.ForClone(one, "")
-		if one.Token != "" && found.Password == "" {
-			err = fmt.Errorf("the variable %[1]s is not set\nfix: export %[1]s=TOKEN, and run this again", one.Token)
-		}
-		if lacks = cmp.Or(lacks, err); err != nil {
-			continue
-		}
-		secretKey := keys.Password
-		if one.SSHKey != "" {
-			secretKey = keys.Passphrase
-		}
-		for key, value := range (secretData{
-			keys.Username: []byte(found.Username), secretKey: []byte(found.Password), keys.BearerToken: []byte(found.BearerToken),
-			keys.CA: found.CA, keys.Identity: found.Identity, keys.KnownHosts: found.KnownHosts,
-		}) {
-			if len(value) > 0 {
-				data[key] = value
-			}
-		}
-	}
-	return data, lacks
 }

@@ -22,8 +22,8 @@ const (
 	NewToken = "gitshelf.dev/new-token"
 	// TokenExpiry annotates a pod. A change makes the kubelet project the new token at once.
 	TokenExpiry = "gitshelf.dev/token-expiry"
-	// PushRecords annotates a Sandbox with what its publisher must know after a resume.
-	PushRecords = "gitshelf.dev/push-records"
+	// PushRecordPrefix starts a Sandbox's annotations with what its publisher must know after a resume.
+	PushRecordPrefix = "gitshelf.dev/push-record-"
 	// Probe annotates a Repo. A new value makes every node probe it again.
 	Probe = "gitshelf.dev/probe"
 	// Spec annotates a pod with what its helper reads, and Claims with what it

@@ -69,7 +69,7 @@ func (b builder) publisherContainers() []corev1.Container {
 	mounts := append(b.cacheMounts(pushed),
 		corev1.VolumeMount{Name: publisherVolume, MountPath: inpod.PublisherDir},
 		corev1.VolumeMount{Name: publisherVolume, MountPath: "/tmp", SubPath: "tmp"})
-	for i, secret := range b.pushSecrets() {
+	for i, secret := range PushSecrets(b.sandbox) {
 		mounts = append(mounts, corev1.VolumeMount{Name: pushVolume(i), MountPath: path.Join(inpod.SecretsDir, secret), ReadOnly: true})
 	}
 	if b.CA != nil {

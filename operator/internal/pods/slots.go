@@ -44,18 +44,24 @@ func Bind(slot v1alpha1.Slot, repo *v1alpha1.Repo) (Slot, error) {
 
 func (s Slot) mountPath() string { return path.Join(sandbox.ReposDir, s.Key) }
 
+// PushSecrets returns the names of a sandbox's, sorted.
+func PushSecrets(s *v1alpha1.Sandbox) (secrets []string) {
+	for _, slot := range s.Spec.Slots {
+		if slot.Push != nil {
+			secrets = append(secrets, slot.Push.SecretRef.Name)
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
+
 // CheckSecrets refuses a sandbox that would show its agent the service token, or
 // one of the forge's Secrets, which are those of its pushes and the given ones.
 func CheckSecrets(s *v1alpha1.Sandbox, forge []string) error {
-	for _, slot := range s.Spec.Slots {
-		if slot.Push == nil {
-			continue
-		}
-		if slot.Push.SecretRef.Name == names.ServiceTokenSecret {
-			return refusal.New(gitshelf.ErrForbidden, "the service token is no push Secret").Fix("name a Secret with the forge's credential")
-		}
-		forge = append(forge, slot.Push.SecretRef.Name)
+	if slices.Contains(PushSecrets(s), names.ServiceTokenSecret) {
+		return refusal.New(gitshelf.ErrForbidden, "the service token is no push Secret").Fix("name a Secret with the forge's credential")
 	}
+	forge = append(forge, PushSecrets(s)...)
 	var shown []string
 	for _, volume := range s.Spec.PodTemplate.Volumes {
 		if volume.Secret != nil {

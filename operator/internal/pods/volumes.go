@@ -60,14 +60,6 @@ func (b builder) cacheMounts(slots []Slot) (mounts []corev1.VolumeMount) {
 	return mounts
 }
 
-func (b builder) pushSecrets() (secrets []string) {
-	for _, slot := range b.pushedSlots() {
-		secrets = append(secrets, slot.Push.SecretRef.Name)
-	}
-	slices.Sort(secrets)
-	return slices.Compact(secrets)
-}
-
 func (b builder) volumes() (volumes []corev1.Volume) {
 	add := func(name string, source corev1.VolumeSource) {
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
@@ -90,7 +82,7 @@ func (b builder) volumes() (volumes []corev1.Volume) {
 			Path: cache.Dir(b.CacheDir, slot.Key), Type: new(corev1.HostPathDirectoryOrCreate),
 		}})
 	}
-	for i, secret := range b.pushSecrets() {
+	for i, secret := range PushSecrets(b.sandbox) {
 		// Optional, so that a push can say that it is absent, where the pod would only hang.
 		add(pushVolume(i), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, Optional: new(true)}})
 	}

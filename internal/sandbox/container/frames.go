@@ -1,0 +1,115 @@
+package container
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+// FramedFlag makes Supervise carry a process's streams and status as frames, on
+// its own stdin and stdout, to Converse. client-go takes an exec that ends with
+// no status for a success, and containerd ends none while its output is held open.
+const FramedFlag = "--framed"
+
+// hangUpPatience is how long the status gets to reach the other side.
+const hangUpPatience = time.Minute
+
+type frameKind int
+
+const (
+	input frameKind = iota + 1
+	endOfInput
+	standardOutput
+	standardError
+	exit
+)
+
+type frame struct {
+	Kind   frameKind
+	Data   []byte
+	Status int
+}
+
+// framer sends frames from any goroutine.
+type framer struct {
+	mu  sync.Mutex
+	out *gob.Encoder
+}
+
+func (f *framer) send(next frame) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.out.Encode(next)
+}
+
+type frameWriter struct {
+	*framer
+	kind frameKind
+}
+
+func (w frameWriter) Write(p []byte) (int, error) {
+	return len(p), w.send(frame{Kind: w.kind, Data: p})
+}
+
+// serveFrames runs the process, and ends only when the other side has hung up.
+func serveFrames(run func(stdin *os.File, stdout, stderr io.Writer) int) error {
+	stdin, toStdin, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	hungUp := make(chan struct{})
+	go func() {
+		defer close(hungUp)
+		defer func() { _ = toStdin.Close() }()
+		for in, next := gob.NewDecoder(os.Stdin), (frame{}); in.Decode(&next) == nil; next = (frame{}) {
+			// A process need not read its input.
+			if _, _ = toStdin.Write(next.Data); next.Kind == endOfInput {
+				_ = toStdin.Close()
+			}
+		}
+	}()
+	f := &framer{out: gob.NewEncoder(os.Stdout)}
+	status := run(stdin, frameWriter{f, standardOutput}, frameWriter{f, standardError})
+	_ = toStdin.Close()
+	if err := f.send(frame{Kind: exit, Status: status}); err != nil {
+		return err
+	}
+	select {
+	case <-hungUp:
+	case <-time.After(hangUpPatience):
+	}
+	return nil
+}
+
+// Converse is the other side of FramedFlag. It returns the process's status, and
+// the caller then hangs up. stdin may be nil.
+func Converse(toHelper io.Writer, fromHelper, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
+	go func() {
+		// These fail once the process has ended.
+		f := &framer{out: gob.NewEncoder(toHelper)}
+		if stdin != nil {
+			_, _ = io.Copy(frameWriter{f, input}, struct{ io.Reader }{stdin})
+		}
+		_ = f.send(frame{Kind: endOfInput})
+	}()
+	for in := gob.NewDecoder(fromHelper); err == nil; {
+		var next frame
+		switch err = in.Decode(&next); {
+		case err != nil:
+			return 0, fmt.Errorf("the connection to the process ended before it did: %w", err)
+		case next.Kind == exit:
+			return next.Status, nil
+		case next.Kind == standardOutput:
+			_, err = stdout.Write(next.Data)
+		case next.Kind == standardError:
+			_, err = stderr.Write(next.Data)
+		default:
+			err = errors.New("the sandbox's helper speaks another protocol\nfix: use the gitshelf release that the cluster runs")
+		}
+	}
+	return 0, err
+}
