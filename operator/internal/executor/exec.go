@@ -115,7 +115,7 @@ func (e *Executor) stream(ctx context.Context, s *v1alpha1.Sandbox, in string, p
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	defer cancel()
 	out := &output{broken: cancel}
-	defer out.end()
+	defer func() { _ = out.end() }()
 	streams := remotecommand.StreamOptions{Stdin: process.Stdin, Stdout: out.to(process.Stdout), Stderr: out.to(process.Stderr)}
 	if terminal := process.Terminal; terminal != nil {
 		streams.Tty, streams.Stderr, streams.TerminalSizeQueue = true, nil, &sizes{done: ctx.Done(), next: &terminal.Size, resized: terminal.Resized}
