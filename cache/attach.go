@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/filelock"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -89,11 +90,11 @@ func (h *held) fetchLarge(ctx context.Context, wanted cachemount.Wanted, progres
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return h.download(ctx, func() []cachemount.Object { return missing }, progress)
+	return h.download(ctx, func() []lfspointer.Pointer { return missing }, progress)
 }
 
 // download calls objects once it is its turn.
-func (h *held) download(ctx context.Context, objects func() []cachemount.Object, progress io.Writer) error {
+func (h *held) download(ctx context.Context, objects func() []lfspointer.Pointer, progress io.Writer) error {
 	repo, err := h.begin(ctx, downloading, progress)
 	if err != nil {
 		return err

@@ -15,8 +15,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
@@ -205,8 +205,8 @@ func TestAttach_localRepositoryWithLargeFiles(t *testing.T) {
 	n.wantObject("bytes")
 }
 
-func objectOf(content string) cachemount.Object {
-	return cachemount.Object{OID: fmt.Sprintf("%x", sha256.Sum256([]byte(content))), Size: int64(len(content))}
+func objectOf(content string) lfspointer.Pointer {
+	return lfspointer.Pointer{OID: fmt.Sprintf("%x", sha256.Sum256([]byte(content))), Size: int64(len(content))}
 }
 
 func (n *node) wantObject(content string) {

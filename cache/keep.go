@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache/internal/socket"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/filelock"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // Sandboxes may cause a burst of fetches, and then one in each period.
@@ -53,7 +54,7 @@ func (c *Cache) Keep(ctx context.Context, repo Repo) error {
 		held: h, server: server, interval: cmp.Or(max(repo.Interval, 0), DefaultInterval),
 		fetches: rate.NewLimiter(rate.Every(refreshPeriod), refreshBurst),
 		objects: rate.NewLimiter(rate.Every(objectPeriod), objectBurst),
-		fetched: make(chan struct{}, 1), asked: map[cachemount.Object]int{},
+		fetched: make(chan struct{}, 1), asked: map[lfspointer.Pointer]int{},
 	}
 	var running sync.WaitGroup
 	running.Go(func() { k.fetchOnInterval(ctx) })
@@ -73,10 +74,10 @@ type keeper struct {
 
 	mu sync.Mutex
 	// asked counts the sandboxes that wait for each LFS object.
-	asked map[cachemount.Object]int
+	asked map[lfspointer.Pointer]int
 }
 
-func (k *keeper) refresh(ctx context.Context, object *cachemount.Object) error {
+func (k *keeper) refresh(ctx context.Context, object *lfspointer.Pointer) error {
 	if !k.mount().Present() {
 		return errors.New("the repository is not cloned yet")
 	}
@@ -98,7 +99,7 @@ func (k *keeper) refresh(ctx context.Context, object *cachemount.Object) error {
 }
 
 // fetchObject takes along all the objects that others wait for.
-func (k *keeper) fetchObject(ctx context.Context, object cachemount.Object) error {
+func (k *keeper) fetchObject(ctx context.Context, object lfspointer.Pointer) error {
 	if err := k.objects.Wait(ctx); err != nil {
 		return err
 	}
@@ -108,7 +109,7 @@ func (k *keeper) fetchObject(ctx context.Context, object cachemount.Object) erro
 	}
 	k.countAsk(object, +1)
 	defer k.countAsk(object, -1)
-	err := k.download(ctx, func() []cachemount.Object {
+	err := k.download(ctx, func() []lfspointer.Pointer {
 		if repo.Has(object) {
 			return nil
 		}
@@ -122,7 +123,7 @@ func (k *keeper) fetchObject(ctx context.Context, object cachemount.Object) erro
 	return err
 }
 
-func (k *keeper) countAsk(object cachemount.Object, change int) {
+func (k *keeper) countAsk(object lfspointer.Pointer, change int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.asked[object] += change; k.asked[object] == 0 {

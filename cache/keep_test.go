@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
@@ -104,7 +105,7 @@ func TestKeep_answersOnlyForWhatItHolds(t *testing.T) {
 	requests, foreign := n.forge.Requests(), objectOf("of another repository")
 	for want, request := range map[string]cachemount.Request{
 		"the only request": {Verb: "push"},
-		"only request is":  {Verb: cachemount.Refresh, Object: &cachemount.Object{OID: "../../state"}},
+		"only request is":  {Verb: cachemount.Refresh, Object: &lfspointer.Pointer{OID: "../../state"}},
 		"no file of":       {Verb: cachemount.Refresh, Object: &foreign},
 	} {
 		wantError(t, n.mount().Ask(t.Context(), request), want)

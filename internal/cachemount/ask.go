@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // Refresh is the socket's one verb.
@@ -34,7 +36,7 @@ type Request struct {
 	Verb string `json:"verb"`
 	// Object narrows the refresh to one LFS object, which a file of the
 	// repository must point to.
-	Object *Object `json:"object,omitempty"`
+	Object *lfspointer.Pointer `json:"object,omitempty"`
 }
 
 // Reply comes once the work is done.

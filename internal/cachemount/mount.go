@@ -4,7 +4,6 @@
 package cachemount
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // Mount is the path of a cache folder, which is a bare repository.
@@ -32,24 +32,10 @@ func (m Mount) Present() bool {
 // hard links, and so share a writable file with every other.
 const lfsStorage = "large"
 
-// Object is an LFS object.
-type Object struct {
-	OID  string `json:"oid"`
-	Size int64  `json:"size"`
-}
-
-// Valid reports whether o could be an object, and so is safe in a path.
-func (o Object) Valid() bool { return len(o.OID) == 2*sha256.Size && isHex(o.OID) && o.Size >= 0 }
-
 func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }
 
-// PathIn is where git-lfs keeps a valid object in a storage folder.
-func (o Object) PathIn(storage string) string {
-	return filepath.Join(storage, "objects", o.OID[:2], o.OID[2:4], o.OID)
-}
-
 // ObjectPath is where the bytes of a valid object are, once cached.
-func (m Mount) ObjectPath(o Object) string { return o.PathIn(m.Path(lfsStorage)) }
+func (m Mount) ObjectPath(o lfspointer.Pointer) string { return o.PathIn(m.Path(lfsStorage)) }
 
 // Freshness is how the last fetch went.
 type Freshness struct {

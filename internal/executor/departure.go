@@ -93,7 +93,7 @@ func (d Departure) howToKeep(work []export.Work) string {
 	advice := "commit it on the branch " + p.Branch + ", and publish it:"
 	var commands []string
 	for _, slot := range p.Slots {
-		if slot.Push != nil && slices.ContainsFunc(work, func(w export.Work) bool { return w.Slot == slot.Name }) {
+		if slot.Push != nil && slices.ContainsFunc(work, func(w export.Work) bool { return w.Slot == slot.Name && w.Kind != export.Submodule }) {
 			commands = append(commands, pushCommand(p, slot))
 		}
 	}

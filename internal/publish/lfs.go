@@ -16,20 +16,20 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
-func (r *repository) lfsPath(object gitquery.LFSObject) string {
-	return filepath.Join(r.dir, "lfs", object.Path())
+func (r *repository) lfsPath(object lfspointer.Pointer) string {
+	return object.PathIn(filepath.Join(r.dir, "lfs"))
 }
 
 func (p *push) receiveLFS(stream io.Reader) error {
 	limit := p.Limits.orDefaults().LFSBytes
 	left := limit
 	for _, object := range p.header.LFS {
-		if !object.Valid() {
+		if !object.Valid() || object.Size == 0 {
 			return p.malformed("%.80q of %d bytes is no LFS object", object.OID, object.Size)
 		}
 		if left -= object.Size; left < 0 {
@@ -45,7 +45,7 @@ func (p *push) receiveLFS(stream io.Reader) error {
 	return nil
 }
 
-func (p *push) storeLFS(object gitquery.LFSObject, stream io.Reader) error {
+func (p *push) storeLFS(object lfspointer.Pointer, stream io.Reader) error {
 	name := p.lfsPath(object)
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (p *push) storeLFS(object gitquery.LFSObject, stream io.Reader) error {
 	case err != nil:
 		return err
 	case hex.EncodeToString(hash.Sum(nil)) != object.OID:
-		stored := path.Join(p.Slot, sandbox.DefaultFolder, ".git/lfs", object.Path())
+		stored := path.Join(p.Slot, sandbox.DefaultFolder, ".git/lfs", object.PathIn(""))
 		return refusal.New(gitshelf.ErrRefused, "the sandbox's LFS object %s has other bytes than its id says", object.OID).
 			Fix("store it again from the worktree's file:%s", p.thenPush(p.execCommand("rm", "-f", stored), p.restoreLFSCommand()))
 	}
@@ -99,17 +99,17 @@ func (p *push) uploadLFS(ctx context.Context, up upstream, tip string) error {
 
 // listLFS makes a commit of nothing but pointers, named by their ids. git-lfs
 // pushes that, as it opens the path of a pointer whose object it lacks.
-func (p *push) listLFS(objects []gitquery.LFSObject) (ref string, err error) {
+func (p *push) listLFS(objects []lfspointer.Pointer) (ref string, err error) {
 	ref = "refs/heads/lfs"
 	var script strings.Builder
 	fmt.Fprintf(&script, "commit %s\ncommitter gitshelf <> 0 +0000\ndata 0\n", ref)
 	for _, object := range objects {
-		fmt.Fprintf(&script, "M 100644 inline %s-%d\ndata %d\n%s", object.OID, object.Size, len(object.Pointer()), object.Pointer())
+		fmt.Fprintf(&script, "M 100644 inline %s-%d\ndata %d\n%s", object.OID, object.Size, len(object.Encode()), object.Encode())
 	}
 	return ref, p.git(strings.NewReader(script.String()), nil, "fast-import", "--quiet", "--force")
 }
 
-func (p *push) explainLFS(objects []gitquery.LFSObject, cause error) error {
+func (p *push) explainLFS(objects []lfspointer.Pointer, cause error) error {
 	for _, object := range objects {
 		if _, err := os.Stat(p.lfsPath(object)); err != nil && strings.Contains(cause.Error(), object.OID) {
 			return refusal.New(gitshelf.ErrRefused, "the branch points to LFS object %s, which the sandbox did not send and upstream lacks", object.OID).

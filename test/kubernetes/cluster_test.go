@@ -88,6 +88,8 @@ func (in installed) namespace(t *testing.T) *clustertest.Namespace {
 	if err != nil {
 		t.Fatal(err)
 	}
-	space.Apply(t, secret("gitshelf-service-token", "token", token.Token))
+	create := space.Command("kubectl", "create", "secret", "generic", "gitshelf-service-token", "--from-file", "token=/dev/stdin")
+	create.Stdin = strings.NewReader(token.Token + "\n")
+	clustertest.Must(t, create)
 	return space
 }

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -137,6 +138,14 @@ func badResourcesAreRefused(m *team) {
 			m.t.Errorf("%s\ngot %v, want %q", text, err, want)
 		}
 	}
+	manual, err := os.ReadFile(clustertest.Path("docs/kubernetes.md"))
+	m.check(err)
+	_, example, _ := strings.Cut(string(manual), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	dryRun := m.Command("kubectl", "apply", "--dry-run=server", "--filename", "-")
+	dryRun.Stdin = strings.NewReader(example)
+	m.contains(clustertest.Must(m.t, dryRun), "repo.gitshelf.dev/app", "sandbox.gitshelf.dev/fix-login")
+
 	// The order of applying does not matter.
 	m.submit("early", withApp)
 	m.await("sandbox/early", conditionField("Ready", "reason"), "RepoMissing")

@@ -11,17 +11,17 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/forge"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // FetchObjects caches as many of the LFS objects as it can.
 //
 // git-lfs runs in a repository of its own, whose one commit holds just their
 // pointers. So it sees no .lfsconfig, and its logs stay out of the mount.
-func (r Repo) FetchObjects(ctx context.Context, remote forge.Remote, objects []cachemount.Object) error {
+func (r Repo) FetchObjects(ctx context.Context, remote forge.Remote, objects []lfspointer.Pointer) error {
 	if _, err := exec.LookPath("git-lfs"); err != nil {
 		return errors.New("git-lfs is not installed\nfix: install git-lfs on the machine that holds the cache")
 	}
@@ -44,7 +44,7 @@ func (r Repo) FetchObjects(ctx context.Context, remote forge.Remote, objects []c
 	return failure
 }
 
-func (r Repo) stagePointers(ctx context.Context, objects []cachemount.Object) error {
+func (r Repo) stagePointers(ctx context.Context, objects []lfspointer.Pointer) error {
 	if err := os.RemoveAll(r.Staging); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (r Repo) stagePointers(ctx context.Context, objects []cachemount.Object) er
 	var script strings.Builder
 	script.WriteString("commit refs/heads/needed\ncommitter gitshelf <> 0 +0000\ndata 0\n")
 	for _, object := range objects {
-		pointer := pointerText(object)
+		pointer := string(object.Encode())
 		fmt.Fprintf(&script, "M 100644 inline %s\ndata %d\n%s\n", object.OID, len(pointer), pointer)
 	}
 	process.Args, process.Stdin = []string{"fast-import", "--quiet"}, strings.NewReader(script.String())
@@ -63,7 +63,7 @@ func (r Repo) stagePointers(ctx context.Context, objects []cachemount.Object) er
 }
 
 // publish moves a downloaded object into the mount, where any user can read it.
-func (r Repo) publish(staged string, object cachemount.Object) error {
+func (r Repo) publish(staged string, object lfspointer.Pointer) error {
 	path := r.ObjectPath(object)
 	if err := durable.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -2,36 +2,26 @@ package bare
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
-// maxPointer is git-lfs's own limit on the size of a pointer.
-const maxPointer = 1024
-
-var pointerFields = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})\r?\nsize (\d+)`)
-
-func pointerText(o cachemount.Object) string {
-	return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", o.OID, o.Size)
-}
-
 // Has reports whether an LFS object is cached.
-func (r Repo) Has(o cachemount.Object) bool {
+func (r Repo) Has(o lfspointer.Pointer) bool {
 	_, err := os.Stat(r.ObjectPath(o))
 	return err == nil
 }
 
 // PointsTo reports whether some file of the repository is the object's pointer.
-func (r Repo) PointsTo(ctx context.Context, object cachemount.Object) (bool, error) {
-	blob, err := r.pipe(ctx, pointerText(object), "hash-object", "--stdin")
+func (r Repo) PointsTo(ctx context.Context, object lfspointer.Pointer) (bool, error) {
+	blob, err := r.pipe(ctx, string(object.Encode()), "hash-object", "--stdin")
 	if err == nil {
 		err = r.git("cat-file", "-e", blob).Run(ctx)
 	}
@@ -48,7 +38,7 @@ func (r Repo) pipe(ctx context.Context, stdin string, args ...string) (string, e
 }
 
 // MissingObjects lists the LFS objects that a sandbox's checkouts need, and the cache lacks.
-func (r Repo) MissingObjects(ctx context.Context, wanted cachemount.Wanted) (missing []cachemount.Object, err error) {
+func (r Repo) MissingObjects(ctx context.Context, wanted cachemount.Wanted) (missing []lfspointer.Pointer, err error) {
 	commits, err := r.commitsWithLFS(ctx, wanted)
 	if err != nil {
 		return nil, err
@@ -80,7 +70,7 @@ func (r Repo) commitsWithLFS(ctx context.Context, wanted cachemount.Wanted) ([]s
 	return slices.DeleteFunc(commits, func(commit string) bool { return !strings.Contains(files, commit+":") }), err
 }
 
-func (r Repo) objectsOf(ctx context.Context, commit string) (objects []cachemount.Object, err error) {
+func (r Repo) objectsOf(ctx context.Context, commit string) (objects []lfspointer.Pointer, err error) {
 	blobs, err := r.filteredBlobs(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -92,15 +82,20 @@ func (r Repo) objectsOf(ctx context.Context, commit string) (objects []cachemoun
 	var small strings.Builder
 	for line := range strings.Lines(sizes) {
 		length, id, _ := strings.Cut(line, " ")
-		if n, err := strconv.Atoi(length); err == nil && n < maxPointer {
+		if n, err := strconv.Atoi(length); err == nil && n < lfspointer.MaxBytes {
 			small.WriteString(id)
 		}
 	}
 	texts, err := r.pipe(ctx, small.String(), "cat-file", "--batch")
-	for _, found := range pointerFields.FindAllStringSubmatch(texts, -1) {
-		if size, err := strconv.ParseInt(found[2], 10, 64); err == nil && size > 0 {
-			objects = append(objects, cachemount.Object{OID: found[1], Size: size})
+	// Each is "ID blob SIZE", a line ending, the bytes and another.
+	for texts != "" {
+		header, rest, _ := strings.Cut(texts, "\n")
+		length, _ := strconv.Atoi(header[strings.LastIndex(header, " ")+1:])
+		length = min(length, len(rest))
+		if object, ok := lfspointer.Parse([]byte(rest[:length])); ok && object.Size > 0 {
+			objects = append(objects, object)
 		}
+		texts = strings.TrimPrefix(rest[length:], "\n")
 	}
 	return objects, err
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 const (
@@ -81,7 +82,7 @@ func (s *Server) Newest() bool {
 }
 
 // Refresher brings the cache up to date, or with an object, fetches only that.
-type Refresher func(context.Context, *cachemount.Object) error
+type Refresher func(context.Context, *lfspointer.Pointer) error
 
 // Serve answers until ctx ends, and then removes the socket.
 func (s *Server) Serve(ctx context.Context, refresh Refresher) {

@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -47,8 +48,8 @@ func (s *Service) openLFS(ctx context.Context, call Call, name string, action au
 }
 
 // Require refuses an object that the project does not hold.
-func (r LFSReader) Require(ctx context.Context, p lfs.Pointer) error {
-	if err := p.Check(); err != nil {
+func (r LFSReader) Require(ctx context.Context, p lfspointer.Pointer) error {
+	if err := lfs.Check(p); err != nil {
 		return err
 	}
 	present, err := r.store.Has(ctx, r.uid, p)
@@ -59,8 +60,8 @@ func (r LFSReader) Require(ctx context.Context, p lfs.Pointer) error {
 }
 
 // Open streams an object.
-func (r LFSReader) Open(ctx context.Context, p lfs.Pointer) (io.ReadSeekCloser, error) {
-	if err := p.Check(); err != nil {
+func (r LFSReader) Open(ctx context.Context, p lfspointer.Pointer) (io.ReadSeekCloser, error) {
+	if err := lfs.Check(p); err != nil {
 		return nil, err
 	}
 	content, err := r.store.Open(ctx, r.uid, p)
@@ -72,7 +73,7 @@ func (r LFSReader) Open(ctx context.Context, p lfs.Pointer) (io.ReadSeekCloser, 
 
 // Presign returns a URL at which the blob store itself serves an object that is
 // present, or "" if it cannot.
-func (r LFSReader) Presign(ctx context.Context, p lfs.Pointer, ttl time.Duration) (string, error) {
+func (r LFSReader) Presign(ctx context.Context, p lfspointer.Pointer, ttl time.Duration) (string, error) {
 	presigner, ok := r.store.Blobs.(blob.Presigner)
 	if !ok || p.Size == 0 {
 		return "", nil
@@ -80,14 +81,14 @@ func (r LFSReader) Presign(ctx context.Context, p lfs.Pointer, ttl time.Duration
 	return presigner.Presign(ctx, lfs.Key(r.uid, p), ttl)
 }
 
-func (r LFSReader) missing(p lfs.Pointer) error {
+func (r LFSReader) missing(p lfspointer.Pointer) error {
 	return refusal.New(gitshelf.ErrNotFound, "%s has no LFS object %s of %d bytes", r.project, p.OID, p.Size).
 		Fix("in a clone that has the file, run: git lfs push --object-id origin %s", p.OID)
 }
 
 // Wants reports whether an object has yet to be uploaded, and refuses one that
 // may not be.
-func (w LFSWriter) Wants(ctx context.Context, p lfs.Pointer) (bool, error) {
+func (w LFSWriter) Wants(ctx context.Context, p lfspointer.Pointer) (bool, error) {
 	present, err := w.store.Has(ctx, w.uid, p)
 	if err != nil || present {
 		return false, err
@@ -96,16 +97,16 @@ func (w LFSWriter) Wants(ctx context.Context, p lfs.Pointer) (bool, error) {
 }
 
 // Put streams an object in.
-func (w LFSWriter) Put(ctx context.Context, p lfs.Pointer, content io.Reader) error {
+func (w LFSWriter) Put(ctx context.Context, p lfspointer.Pointer, content io.Reader) error {
 	if err := w.admit(p); err != nil {
 		return err
 	}
 	return w.store.Put(ctx, w.uid, p, content)
 }
 
-func (w LFSWriter) admit(p lfs.Pointer) error {
+func (w LFSWriter) admit(p lfspointer.Pointer) error {
 	if p.Size <= w.maxBytes {
-		return p.Check()
+		return lfs.Check(p)
 	}
 	return refusal.New(gitshelf.ErrTooLarge, "LFS object %.64s has %d bytes, over the limit of %s", p.OID, p.Size, humanize.IBytes(uint64(w.maxBytes))).
 		Fix("take the file out of your commits (git lfs ls-files --all --long names it), or start the server with a higher --max-lfs-size")

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // Inventory is one project's objects as one request sees them. It asks the
@@ -17,16 +18,16 @@ type Inventory struct {
 	projectUID string
 
 	mu    sync.Mutex
-	known map[Pointer]bool
+	known map[lfspointer.Pointer]bool
 }
 
 // NewInventory returns the inventory of a project.
 func NewInventory(store Store, projectUID string) *Inventory {
-	return &Inventory{store: store, projectUID: projectUID, known: map[Pointer]bool{}}
+	return &Inventory{store: store, projectUID: projectUID, known: map[lfspointer.Pointer]bool{}}
 }
 
 // Has reports whether the object is present.
-func (i *Inventory) Has(ctx context.Context, p Pointer) (present bool, err error) {
+func (i *Inventory) Has(ctx context.Context, p lfspointer.Pointer) (present bool, err error) {
 	i.mu.Lock()
 	present, known := i.known[p]
 	i.mu.Unlock()
@@ -39,15 +40,15 @@ func (i *Inventory) Has(ctx context.Context, p Pointer) (present bool, err error
 	return present, err
 }
 
-func (i *Inventory) note(p Pointer, present bool) {
+func (i *Inventory) note(p lfspointer.Pointer, present bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.known[p] = present
 }
 
 // Add stores content as an object.
-func (i *Inventory) Add(ctx context.Context, content []byte) (Pointer, error) {
-	p := PointerTo(content)
+func (i *Inventory) Add(ctx context.Context, content []byte) (lfspointer.Pointer, error) {
+	p := lfspointer.To(content)
 	if present, err := i.Has(ctx, p); present || err != nil {
 		return p, err
 	}
@@ -57,22 +58,22 @@ func (i *Inventory) Add(ctx context.Context, content []byte) (Pointer, error) {
 }
 
 // Open streams an object.
-func (i *Inventory) Open(ctx context.Context, p Pointer) (io.ReadCloser, error) {
+func (i *Inventory) Open(ctx context.Context, p lfspointer.Pointer) (io.ReadCloser, error) {
 	return i.store.Open(ctx, i.projectUID, p)
 }
 
 // PointerAt returns the pointer that a tree's entry is, if it is one.
-func PointerAt(objects *odb.Store, entry odb.Entry) (Pointer, bool, error) {
+func PointerAt(objects *odb.Store, entry odb.Entry) (lfspointer.Pointer, bool, error) {
 	if !odb.IsRegular(entry) {
-		return Pointer{}, false, nil
+		return lfspointer.Pointer{}, false, nil
 	}
-	if size, err := objects.Size(entry.Hash); err != nil || size >= MaxPointerBytes {
-		return Pointer{}, false, err
+	if size, err := objects.Size(entry.Hash); err != nil || size >= lfspointer.MaxBytes {
+		return lfspointer.Pointer{}, false, err
 	}
 	data, err := objects.Blob(entry.Hash)
 	if errors.Is(err, odb.ErrUnreadable) {
-		return Pointer{}, false, nil // git makes no pointer a delta of a huge file
+		return lfspointer.Pointer{}, false, nil // git makes no pointer a delta of a huge file
 	}
-	p, ok := ParsePointer(data)
+	p, ok := lfspointer.Parse(data)
 	return p, ok, err
 }

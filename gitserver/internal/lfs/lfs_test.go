@@ -10,51 +10,10 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
-const (
-	helloOID     = "2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824"
-	helloPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:" + helloOID + "\nsize 5\n"
-)
-
-var hello = Pointer{OID: helloOID, Size: 5}
-
-func TestPointer_Encode(t *testing.T) {
-	for content, want := range map[string]string{"hello": helloPointer, "": ""} {
-		if got := string(PointerTo([]byte(content)).Encode()); got != want {
-			t.Errorf("%q gave %q, want %q", content, got, want)
-		}
-	}
-}
-
-func TestParsePointer(t *testing.T) {
-	with := func(from, to string) string { return strings.ReplaceAll(helloPointer, from, to) }
-	extension := "ext-0-crypt sha256:" + helloOID + "\n"
-	for text, want := range map[string]bool{
-		helloPointer:                   true,
-		with("\n", "\r\n"):             true,
-		with("\n", "\n\n"):             true,
-		with("5\n", "5"):               true,
-		with("git-lfs", "hawser"):      true,
-		with("oid ", extension+"oid "): true,
-		"":                             false,
-		"hello":                        false,
-		with("v1", "v2"):               false,
-		with("sha256", "sha512"):       false,
-		with("2cf", "2CF"):             false,
-		with("2cf", "../"):             false,
-		with("size 5", "size -5"):      false,
-		with("size 5", "size five"):    false,
-		with("size 5\n", ""):           false,
-		helloPointer + "more text\n":   false,
-		helloPointer + extension:       false,
-		helloPointer + strings.Repeat("\n", MaxPointerBytes): false,
-	} {
-		if got, ok := ParsePointer([]byte(text)); ok != want || ok && got != hello {
-			t.Errorf("%q gave %v, %v", text, got, ok)
-		}
-	}
-}
+var hello = lfspointer.To([]byte("hello"))
 
 func newStore(t *testing.T) Store {
 	blobs, err := folder.Open(t.TempDir())
@@ -64,7 +23,7 @@ func newStore(t *testing.T) Store {
 	return Store{Blobs: blobs}
 }
 
-func expectMissing(t *testing.T, store Store, uid string, p Pointer) {
+func expectMissing(t *testing.T, store Store, uid string, p lfspointer.Pointer) {
 	t.Helper()
 	has, err := store.Has(t.Context(), uid, p)
 	if _, openErr := store.Open(t.Context(), uid, p); has || err != nil || !errors.Is(openErr, blob.ErrNotFound) {
@@ -74,7 +33,7 @@ func expectMissing(t *testing.T, store Store, uid string, p Pointer) {
 
 func expectContent(t *testing.T, store Store, uid, want string) {
 	t.Helper()
-	p := PointerTo([]byte(want))
+	p := lfspointer.To([]byte(want))
 	has, hasErr := store.Has(t.Context(), uid, p)
 	content, err := store.Open(t.Context(), uid, p)
 	if err != nil {
@@ -94,8 +53,8 @@ func TestStore_keepsProjectsApart(t *testing.T) {
 	expectContent(t, store, "a", "hello")
 	expectContent(t, store, "b", "")
 	expectMissing(t, store, "b", hello)
-	expectMissing(t, store, "b", Pointer{OID: "../../a/lfs/" + helloOID, Size: 5})
-	expectMissing(t, store, "a", Pointer{OID: helloOID, Size: 4})
+	expectMissing(t, store, "b", lfspointer.Pointer{OID: "../../a/lfs/" + hello.OID, Size: 5})
+	expectMissing(t, store, "a", lfspointer.Pointer{OID: hello.OID, Size: 4})
 }
 
 func TestStore_Put_refusesOtherContent(t *testing.T) {

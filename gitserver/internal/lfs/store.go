@@ -1,3 +1,4 @@
+// Package lfs keeps the objects that Git LFS pointers name.
 package lfs
 
 import (
@@ -12,18 +13,24 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
+
+// empty is the object that git-lfs never transfers.
+var empty = lfspointer.To(nil)
 
 // Store keeps each project's objects apart. An object is present exactly when
 // its blob is, and the empty object always is.
 type Store struct{ Blobs blob.Store }
 
 // Key is where an object's bytes are in the blob store.
-func Key(projectUID string, p Pointer) string { return "projects/" + projectUID + "/lfs/" + p.OID }
+func Key(projectUID string, p lfspointer.Pointer) string {
+	return "projects/" + projectUID + "/lfs/" + p.OID
+}
 
 // Has reports whether the object is present and of that size.
-func (s Store) Has(ctx context.Context, projectUID string, p Pointer) (bool, error) {
+func (s Store) Has(ctx context.Context, projectUID string, p lfspointer.Pointer) (bool, error) {
 	if p == empty || !p.Valid() {
 		return p == empty, nil
 	}
@@ -36,15 +43,15 @@ func (s Store) Has(ctx context.Context, projectUID string, p Pointer) (bool, err
 
 // Put streams an object in. Content of another size or hash is refused, and
 // never becomes present.
-func (s Store) Put(ctx context.Context, projectUID string, p Pointer, content io.Reader) error {
-	if err := p.Check(); err != nil {
+func (s Store) Put(ctx context.Context, projectUID string, p lfspointer.Pointer, content io.Reader) error {
+	if err := Check(p); err != nil {
 		return err
 	}
 	return s.Blobs.Put(ctx, Key(projectUID, p), &verifier{content: content, want: p, sum: sha256.New()}, p.Size)
 }
 
 // Open streams an object. The error is blob.ErrNotFound unless [Store.Has] it.
-func (s Store) Open(ctx context.Context, projectUID string, p Pointer) (io.ReadSeekCloser, error) {
+func (s Store) Open(ctx context.Context, projectUID string, p lfspointer.Pointer) (io.ReadSeekCloser, error) {
 	missing := fmt.Errorf("open LFS object %.64q of %d bytes: %w", p.OID, p.Size, blob.ErrNotFound)
 	switch {
 	case p == empty:
@@ -73,8 +80,8 @@ type noContent struct{ io.ReadSeeker }
 
 func (noContent) Close() error { return nil }
 
-// Check refuses a pointer that is not [Pointer.Valid].
-func (p Pointer) Check() error {
+// Check refuses a pointer that is not valid.
+func Check(p lfspointer.Pointer) error {
 	if p.Valid() {
 		return nil
 	}
@@ -86,7 +93,7 @@ func (p Pointer) Check() error {
 // object.
 type verifier struct {
 	content io.Reader
-	want    Pointer
+	want    lfspointer.Pointer
 	sum     hash.Hash
 	read    int64
 }

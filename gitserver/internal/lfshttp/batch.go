@@ -11,7 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -78,7 +78,7 @@ type header struct {
 	Authorization string `json:"Authorization"`
 }
 
-type planner func(context.Context, lfs.Pointer) (plan, error)
+type planner func(context.Context, lfspointer.Pointer) (plan, error)
 
 func (h *handler) batch(x exchange) error {
 	ctx := x.request.Context()
@@ -130,7 +130,7 @@ func planAll(ctx context.Context, objects []object, planOne planner) ([]objectAn
 	group.SetLimit(lookups)
 	for i, asked := range objects {
 		group.Go(func() error {
-			next, err := planOne(ctx, lfs.Pointer(asked))
+			next, err := planOne(ctx, lfspointer.Pointer(asked))
 			if err == nil {
 				answers[i] = objectAnswer{object: asked, plan: next}
 				return nil
@@ -146,12 +146,12 @@ func planAll(ctx context.Context, objects []object, planOne planner) ([]objectAn
 	return answers, group.Wait()
 }
 
-func refuseHash(context.Context, lfs.Pointer) (plan, error) {
+func refuseHash(context.Context, lfspointer.Pointer) (plan, error) {
 	return plan{}, refusal.New(gitshelf.ErrConflict, "this server names LFS objects by SHA-256 alone").Fix(`set "hash_algo" to %q`, hashAlgorithm)
 }
 
 func (h *handler) planDownload(reader core.LFSReader, own links) planner {
-	return func(ctx context.Context, p lfs.Pointer) (plan, error) {
+	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if err := reader.Require(ctx, p); err != nil {
 			return plan{}, err
 		}
@@ -166,7 +166,7 @@ func (h *handler) planDownload(reader core.LFSReader, own links) planner {
 }
 
 func planUpload(writer core.LFSWriter, own links) planner {
-	return func(ctx context.Context, p lfs.Pointer) (plan, error) {
+	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if wanted, err := writer.Wants(ctx, p); err != nil || !wanted {
 			return plan{}, err
 		}
@@ -174,4 +174,4 @@ func planUpload(writer core.LFSWriter, own links) planner {
 	}
 }
 
-func objectPath(p lfs.Pointer) string { return fmt.Sprintf("objects/%s/%d", p.OID, p.Size) }
+func objectPath(p lfspointer.Pointer) string { return fmt.Sprintf("objects/%s/%d", p.OID, p.Size) }

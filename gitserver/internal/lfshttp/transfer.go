@@ -10,17 +10,17 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // pointer is the object that the URL names. It is invalid if the size is.
-func (x exchange) pointer() lfs.Pointer {
+func (x exchange) pointer() lfspointer.Pointer {
 	size, err := strconv.ParseInt(x.params[1], 10, 64)
 	if err != nil {
 		size = -1
 	}
-	return lfs.Pointer{OID: x.params[0], Size: size}
+	return lfspointer.Pointer{OID: x.params[0], Size: size}
 }
 
 func (h *handler) download(x exchange) error {
@@ -92,7 +92,7 @@ func (h *handler) verify(x exchange) error {
 	}
 	uploaded, err := decode[object](x)
 	if err == nil {
-		err = writer.Require(x.request.Context(), lfs.Pointer(uploaded))
+		err = writer.Require(x.request.Context(), lfspointer.Pointer(uploaded))
 	}
 	if err == nil {
 		reply(x, http.StatusOK, uploaded)

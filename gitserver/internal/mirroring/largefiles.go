@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/mirroring/remote"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // shared returns the values of the remote's refs that the project has too.
@@ -59,7 +60,7 @@ func (s *sender) commitsOf(ctx context.Context, ids []odb.ID) (commits []*odb.No
 func (s *sender) uploadLargeFiles(ctx context.Context, moves []remote.Command) error {
 	found := largeFiles{
 		store: s.store, attributes: attributes.NewReader(s.store),
-		held: lfs.NewInventory(s.LFS, s.project.UID), paths: map[lfs.Pointer]string{},
+		held: lfs.NewInventory(s.LFS, s.project.UID), paths: map[lfspointer.Pointer]string{},
 	}
 	commits, err := s.lacking(ctx, moves)
 	if err != nil {
@@ -75,7 +76,7 @@ func (s *sender) uploadLargeFiles(ctx context.Context, moves []remote.Command) e
 			return err
 		}
 	}
-	return s.far.Upload(ctx, slices.Collect(maps.Keys(found.paths)), func(ctx context.Context, p lfs.Pointer) (io.ReadCloser, error) {
+	return s.far.Upload(ctx, slices.Collect(maps.Keys(found.paths)), func(ctx context.Context, p lfspointer.Pointer) (io.ReadCloser, error) {
 		content, err := s.LFS.Open(ctx, s.project.UID, p)
 		if errors.Is(err, blob.ErrNotFound) {
 			return nil, &remote.Failure{
@@ -91,7 +92,7 @@ type largeFiles struct {
 	store      *odb.Store
 	attributes *attributes.Reader
 	held       *lfs.Inventory
-	paths      map[lfs.Pointer]string
+	paths      map[lfspointer.Pointer]string
 }
 
 func (l largeFiles) inCommit(ctx context.Context, commit *odb.Node) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/manifest"
@@ -69,7 +70,7 @@ func (j Judge) CheckLFS(ctx context.Context, r Range) error {
 	return nil
 }
 
-func isCanonical(pointer lfs.Pointer, entry odb.Entry) bool {
+func isCanonical(pointer lfspointer.Pointer, entry odb.Entry) bool {
 	return plumbing.ComputeHash(plumbing.BlobObject, pointer.Encode()) == entry.Hash
 }
 

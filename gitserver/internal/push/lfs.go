@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/manifest"
 )
 
@@ -42,9 +43,9 @@ func (p *Push) lookUpPointers(ctx context.Context) error {
 	return lookups.Wait()
 }
 
-func (p *Push) pointerIn(id odb.ID) (lfs.Pointer, bool, error) {
+func (p *Push) pointerIn(id odb.ID) (lfspointer.Pointer, bool, error) {
 	if kind, err := p.store.Kind(id); err != nil || kind != plumbing.BlobObject {
-		return lfs.Pointer{}, false, err
+		return lfspointer.Pointer{}, false, err
 	}
 	return lfs.PointerAt(p.store, odb.Entry{Mode: filemode.Regular, Hash: id})
 }

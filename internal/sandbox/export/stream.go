@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -43,7 +44,7 @@ type Header struct {
 	Unchecked bool `json:"unchecked,omitempty"`
 	// OffBranch is set when that worktree has something else checked out.
 	OffBranch bool                 `json:"offBranch,omitempty"`
-	LFS       []gitquery.LFSObject `json:"lfs,omitempty"`
+	LFS       []lfspointer.Pointer `json:"lfs,omitempty"`
 }
 
 // Stream writes the branch of the slot that request names.
@@ -68,15 +69,15 @@ func Stream(ctx context.Context, spec sandbox.Spec, request Request, w io.Writer
 		return err
 	}
 	// Upstream may have an object that is absent here. The publisher asks it.
-	header.LFS = slices.DeleteFunc(header.LFS, func(object gitquery.LFSObject) bool {
-		info, err := os.Stat(filepath.Join(storage, object.Path()))
+	header.LFS = slices.DeleteFunc(header.LFS, func(object lfspointer.Pointer) bool {
+		info, err := os.Stat(object.PathIn(storage))
 		return err != nil || info.Size() != object.Size || slices.Contains(request.HaveLFS, object.OID)
 	})
 	if err := json.NewEncoder(w).Encode(header); err != nil {
 		return err
 	}
 	for _, object := range header.LFS {
-		if err := copyFile(w, filepath.Join(storage, object.Path()), object.Size); err != nil {
+		if err := copyFile(w, object.PathIn(storage), object.Size); err != nil {
 			return fmt.Errorf("send LFS object %s: %w", object.OID, err)
 		}
 	}

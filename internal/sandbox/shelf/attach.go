@@ -123,6 +123,8 @@ func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
 		{"remote.origin.url", shelf.CloneURL},
 		{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
 		{"pull.rebase", "true"},
+		// A sync that hung would keep its turn from every other, and from parking.
+		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "300"},
 		{"author.name", cmp.Or(author.Name, author.Email)}, {"author.email", author.Email},
 		{"committer.name", agent.Name}, {"committer.email", agent.Email},
 		// The empty value drops inherited helpers, which would save the token.

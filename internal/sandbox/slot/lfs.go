@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 // transfer is a message of git-lfs's custom transfer protocol, in either direction.
@@ -44,7 +45,7 @@ func (o origin) serveLFS(ctx context.Context, stdin io.Reader, stdout io.Writer)
 			tempDir, err = lfsTempDir(ctx)
 		case request.Event == "download":
 			reply = transfer{Event: "complete", OID: request.OID}
-			reply.Path, err = o.copyObject(ctx, cachemount.Object{OID: request.OID, Size: request.Size}, tempDir)
+			reply.Path, err = o.copyObject(ctx, lfspointer.Pointer{OID: request.OID, Size: request.Size}, tempDir)
 		default:
 			reply, err = transfer{Event: "complete", OID: request.OID}, o.pushRefusal()
 		}
@@ -67,7 +68,7 @@ func lfsTempDir(ctx context.Context) (string, error) {
 	return dir, os.MkdirAll(dir, 0o775)
 }
 
-func (o origin) copyObject(ctx context.Context, object cachemount.Object, dir string) (string, error) {
+func (o origin) copyObject(ctx context.Context, object lfspointer.Pointer, dir string) (string, error) {
 	source, err := o.openObject(ctx, object)
 	if err != nil {
 		return "", err
@@ -84,7 +85,7 @@ func (o origin) copyObject(ctx context.Context, object cachemount.Object, dir st
 	return target.Name(), nil
 }
 
-func (o origin) openObject(ctx context.Context, object cachemount.Object) (*os.File, error) {
+func (o origin) openObject(ctx context.Context, object lfspointer.Pointer) (*os.File, error) {
 	if !object.Valid() {
 		return nil, fmt.Errorf("%q is no LFS object", object.OID)
 	}

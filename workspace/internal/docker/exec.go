@@ -44,10 +44,12 @@ func (r *Runtime) Exec(ctx context.Context, box host.Box, process host.Process) 
 	if err != nil {
 		return 0, fmt.Errorf("start docker exec: %w", err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- wait() }()
+	ended := make(chan struct{})
+	var waitErr error
+	go func() { waitErr = wait(); close(ended) }()
 	select {
-	case err = <-ended:
+	case <-ended:
+		err = waitErr
 	case <-ctx.Done():
 		stop(context.WithoutCancel(ctx), box, id, cmd, ended)
 		return 0, ctx.Err()
@@ -82,7 +84,7 @@ func execArgs(box host.Box, process host.Process, id string) []string {
 }
 
 // stop tries until the process has ended, as it may not have started yet.
-func stop(ctx context.Context, box host.Box, id string, cmd *exec.Cmd, ended <-chan error) {
+func stop(ctx context.Context, box host.Box, id string, cmd *exec.Cmd, ended <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for ctx.Err() == nil {

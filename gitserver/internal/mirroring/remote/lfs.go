@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/internal/lfspointer"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 var errNoLFS = fail(LFS, "the remote does not take Git LFS files")
 
 // Content opens an object that the remote asks for.
-type Content func(context.Context, lfs.Pointer) (io.ReadCloser, error)
+type Content func(context.Context, lfspointer.Pointer) (io.ReadCloser, error)
 
 type lfsObject struct {
 	OID  string `json:"oid"`
@@ -45,7 +45,7 @@ type batchItem struct {
 }
 
 // Upload makes sure that the remote has the objects. Errors of open come back as they are.
-func (r *Remote) Upload(ctx context.Context, pointers []lfs.Pointer, open Content) error {
+func (r *Remote) Upload(ctx context.Context, pointers []lfspointer.Pointer, open Content) error {
 	for len(pointers) > 0 {
 		count, bytes := 0, int64(0)
 		for ; count < min(len(pointers), batchObjects) && bytes < batchBytes; count++ {
@@ -69,7 +69,7 @@ type uploader struct {
 	open     Content
 }
 
-func (u uploader) batch(ctx context.Context, pointers []lfs.Pointer) error {
+func (u uploader) batch(ctx context.Context, pointers []lfspointer.Pointer) error {
 	items, err := u.negotiate(ctx, pointers)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (u uploader) batch(ctx context.Context, pointers []lfs.Pointer) error {
 	return uploads.Wait()
 }
 
-func (u uploader) negotiate(ctx context.Context, pointers []lfs.Pointer) ([]batchItem, error) {
+func (u uploader) negotiate(ctx context.Context, pointers []lfspointer.Pointer) ([]batchItem, error) {
 	ask := batchRequest{Operation: "upload", Transfers: []string{"basic"}}
 	for _, pointer := range pointers {
 		ask.Objects = append(ask.Objects, lfsObject(pointer))
@@ -109,7 +109,7 @@ func refusedLFS(answer *statusError) *Failure {
 	return fail(LFS, "the remote refused a Git LFS upload (HTTP %d)%s", answer.status, answer.said)
 }
 
-func (u uploader) upload(ctx context.Context, pointer lfs.Pointer, item batchItem) error {
+func (u uploader) upload(ctx context.Context, pointer lfspointer.Pointer, item batchItem) error {
 	if item.Error != nil {
 		return fail(LFS, "the remote refused the LFS object %s%s", pointer.OID, u.web.scrubber.quote(item.Error.Message))
 	}

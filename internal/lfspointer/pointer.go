@@ -1,19 +1,20 @@
-// Package lfs reads Git LFS pointers, and keeps the objects that they name.
-package lfs
+// Package lfspointer reads and writes Git LFS pointers.
+package lfspointer
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// MaxPointerBytes is a length that every pointer is below.
-const MaxPointerBytes = 1024
+// MaxBytes is a length that every pointer is below.
+const MaxBytes = 1024
 
 const currentVersion = "https://git-lfs.github.com/spec/v1"
 
@@ -21,25 +22,27 @@ var (
 	versions         = []string{currentVersion, "https://hawser.github.com/spec/v1", "http://git-media.io/v/2"}
 	oidPattern       = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	extensionPattern = regexp.MustCompile(`^ext-[0-9]-\w\S* sha256:[0-9a-f]{64}$`)
-
-	// empty is the object that git-lfs never transfers.
-	empty = PointerTo(nil)
 )
 
 // Pointer names an object by its SHA-256, in lower-case hex, and its size.
 type Pointer struct {
-	OID  string
-	Size int64
+	OID  string `json:"oid"`
+	Size int64  `json:"size"`
 }
 
-// PointerTo returns the pointer that names content.
-func PointerTo(content []byte) Pointer {
+// To returns the pointer that names content.
+func To(content []byte) Pointer {
 	sum := sha256.Sum256(content)
 	return Pointer{OID: hex.EncodeToString(sum[:]), Size: int64(len(content))}
 }
 
 // Valid reports whether p can name an object.
 func (p Pointer) Valid() bool { return p.Size >= 0 && oidPattern.MatchString(p.OID) }
+
+// PathIn is where git-lfs keeps a valid object in a storage folder.
+func (p Pointer) PathIn(storage string) string {
+	return filepath.Join(storage, "objects", p.OID[:2], p.OID[2:4], p.OID)
+}
 
 // Encode returns the file that stands for the object in git. An empty file
 // stands for itself.
@@ -50,11 +53,11 @@ func (p Pointer) Encode() []byte {
 	return fmt.Appendf(nil, "version %s\noid sha256:%s\nsize %d\n", currentVersion, p.OID, p.Size)
 }
 
-// ParsePointer takes what git-lfs takes for a pointer, which is more than it
+// Parse takes what git-lfs takes for a pointer, which is more than it
 // writes: older versions, extensions, CRLF and blank lines. An empty file names
 // no object, so it is no pointer here, though it is in order at an LFS path.
-func ParsePointer(data []byte) (Pointer, bool) {
-	if len(data) >= MaxPointerBytes {
+func Parse(data []byte) (Pointer, bool) {
+	if len(data) >= MaxBytes {
 		return Pointer{}, false
 	}
 	lines := requiredLines(string(bytes.TrimSpace(data)))
