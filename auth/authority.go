@@ -115,8 +115,8 @@ func (a *Authority) authenticateDemand(ctx context.Context, secret string) (Call
 		return Caller{}, err
 	}
 	// A renewal extends the grant, but not the secrets that were made before it.
-	if claims.ExpiresAt != nil && claims.ExpiresAt.Before(held.token.ExpiresAt) {
-		held.token.ExpiresAt = claims.ExpiresAt.UTC()
+	if !claims.ExactExpiry.IsZero() && claims.ExactExpiry.Before(held.token.ExpiresAt) {
+		held.token.ExpiresAt = claims.ExactExpiry
 	}
 	if !a.now().Before(held.token.ExpiresAt) {
 		return Caller{}, a.unlessDemandClosed(ctx, held, held.expired())

@@ -30,6 +30,8 @@ type demandClaims struct {
 	Agent      string          `json:"agent,omitempty"`
 	Access     gitshelf.Access `json:"access"`
 	Paths      []string        `json:"paths,omitzero"`
+	// ExactExpiry is exp before it was rounded to a second.
+	ExactExpiry time.Time `json:"expiresAt"`
 }
 
 // Sign returns the secret of a grant, signed with the key that it names. The
@@ -62,18 +64,19 @@ func claimsOf(token journal.Token, projectName string) demandClaims {
 			// NewNumericDate drops the fraction, so this rounds up.
 			ExpiresAt: jwt.NewNumericDate(token.ExpiresAt.Add(time.Second - time.Nanosecond)),
 		},
-		ProjectUID: token.ProjectUID,
-		Project:    projectName,
-		Demand:     token.Demand,
-		Person:     token.Person,
-		Agent:      token.Agent,
-		Access:     token.Access,
-		Paths:      token.Paths,
+		ProjectUID:  token.ProjectUID,
+		Project:     projectName,
+		Demand:      token.Demand,
+		Person:      token.Person,
+		Agent:       token.Agent,
+		Access:      token.Access,
+		Paths:       token.Paths,
+		ExactExpiry: token.ExpiresAt.UTC(),
 	}
 }
 
 // verify checks that this server signed the secret as a demand token. Expiry
-// is left to the caller, as the journal has it exactly. The parser's errors are
+// is left to the caller. The parser's errors are
 // dropped, since they may quote the secret.
 func (a *Authority) verify(ctx context.Context, secret string) (demandClaims, error) {
 	var claims demandClaims

@@ -17,8 +17,7 @@ func TestRenewToken_extendsTheGrantButNotItsOldSecret(t *testing.T) {
 	renewed := must(p.API.RenewToken(ctx, p.name, first.ID, time.Hour))(t)
 	equal(t, "events", len(p.Events(p.name, "")), before)
 
-	// A secret's own expiry is rounded up to a second.
-	time.Sleep(time.Until(first.ExpiresAt) + time.Second)
+	time.Sleep(time.Until(first.ExpiresAt))
 	a.SetToken(first.Token)
 	a.Refused("expired", "fetch")
 	p.Restart()
