@@ -49,7 +49,7 @@ func TestAuthority_Sign_claims(t *testing.T) {
 	check(t, err)
 	want := jwt.MapClaims{
 		"iss": "gitshelf", "aud": []any{"gitshelf:demand"}, "jti": token.ID,
-		"iat": float64(s.now.Unix()), "exp": float64(s.now.Unix() + 61),
+		"iat": float64(s.now.Unix()), "exp": float64(s.now.Unix() + 61), "expiresAt": token.ExpiresAt.UTC().Format(time.RFC3339Nano),
 		"projectUid": "uid", "project": "acme/app", "demand": "d1", "agent": "thread-1", "access": "write",
 		"paths": []any{"memory/"}, "person": map[string]any{"name": "Test Person", "email": "person@example.com"},
 	}
