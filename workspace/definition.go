@@ -75,7 +75,8 @@ type TokenGrant struct {
 	Access gitshelf.Access
 	// Paths limit what it may write. In them, {demand} stands for the run's demand.
 	Paths []string
-	// TTL is how long each token lasts. Zero means gitshelf.DefaultTokenTTL.
+	// TTL is how long each token lasts. Zero means gitshelf.DefaultTokenTTL, or
+	// an hour on Kubernetes.
 	TTL time.Duration
 }
 

@@ -26,7 +26,10 @@ func (m *Manager) plan(request Request) (plan.Plan, error) {
 		return m.config.plan(request, m.secrets)
 	}
 	// Whoever creates a sandbox need have no secret. The cluster knows which it was given.
-	return m.config.resolve(request, func(string) string { return "in the cluster" })
+	planned, err := m.config.resolve(request, func(string) string { return "in the cluster" })
+	// The operator's default is longer, since a kubelet can be slow to show a new token.
+	planned.Token.TTL = m.config.Workspaces[request.Definition].Token.TTL
+	return planned, err
 }
 
 // reachableSecrets are this machine's, and behind those the cluster's.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
@@ -83,6 +84,8 @@ func commandLine(m *team) {
 	}
 
 	developer.run(create...)
+	grant := m.server.Events(m.project, gitshelf.EventTokenCreated)[0].Grant
+	m.equal("the token's life", grant.ExpiresAt.Sub(grant.CreatedAt).String(), "1h0m0s")
 	developer.run("workspace", "exec", "job", "--", "git", "-C", "app/gitshelf/job", "commit", "--allow-empty", "-m", "Work")
 	developer.run("workspace", "push", "job")
 	m.equal("upstream's branch", m.app.Git("log", "-1", "--format=%s", "gitshelf/job"), "Work")
