@@ -8,7 +8,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -81,11 +80,7 @@ func (in *resolveAttentionInput) Resolve(ctx huma.Context) []error {
 }
 
 func (a *API) resolveAttention(ctx context.Context, call core.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
-	// First, to spare the server a body that it would refuse.
-	if err := a.service.Authorize(ctx, call, in.project(), auth.WriteProject); err != nil {
-		return nil, err
-	}
-	body, release, err := a.bodies.receive(ctx, in.request.Body, in.request.ContentLength)
+	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err
 	}

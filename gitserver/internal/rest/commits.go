@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -63,11 +64,7 @@ func (in *commitInput) Resolve(ctx huma.Context) []error {
 }
 
 func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*answer[gitshelf.Event], error) {
-	// First, to spare the server a body that it would refuse.
-	if err := a.service.Authorize(ctx, call, in.project(), auth.WriteProject); err != nil {
-		return nil, err
-	}
-	body, release, err := a.bodies.receive(ctx, in.request.Body, in.request.ContentLength)
+	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err
 	}
@@ -77,4 +74,13 @@ func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*ans
 		return nil, err
 	}
 	return reply(a.service.Commit(ctx, call, in.project(), request))
+}
+
+// receiveFiles reads a body that carries files. It authorizes first, to spare
+// the server one that it would refuse.
+func (a *API) receiveFiles(ctx context.Context, call core.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
+	if err := a.service.Authorize(ctx, call, project, auth.WriteProject); err != nil {
+		return nil, nil, err
+	}
+	return a.bodies.receive(ctx, r.Body, r.ContentLength)
 }
