@@ -23,6 +23,8 @@ const (
 	DefaultConflictGrace = 10 * time.Minute
 	DefaultRetryDelay    = time.Second
 	DefaultOutageGrace   = 15 * time.Minute
+	DefaultSweepEvery    = time.Hour
+	DefaultCopyBytes     = 10 << 30
 )
 
 // Config sets a server up. A zero field means its default.
@@ -35,6 +37,9 @@ type Config struct {
 	// SSHURL is where clients reach [Server.ServeSSH], such as
 	// ssh://git@git.example.com:2222. Projects show no SSH URL without it.
 	SSHURL string
+	// Database is the postgres:// URL of a journal that replicas share. The
+	// default is SQLite in DataDir.
+	Database string
 	// Blobs is where large packs and LFS objects go: s3://BUCKET/PREFIX, reached
 	// through the usual AWS_* variables. The default is DataDir/blobs. Open
 	// refuses a store that lacks the blobs that DataDir has had so far.
@@ -42,6 +47,13 @@ type Config struct {
 	// PresignDownloads sends LFS clients straight to S3, which they must be
 	// able to reach.
 	PresignDownloads bool
+	// CopyBytes is the disk that bare copies may take before idle ones go.
+	CopyBytes int64
+	// Quota is the bytes that a project may store, unless it has a quota of its
+	// own. The default is no limit.
+	Quota int64
+	// SweepEvery is the time between sweeps of what nothing refers to.
+	SweepEvery time.Duration
 	// OIDC lets people use the platform's identity. The zero value leaves it off.
 	OIDC OIDCConfig
 	// CAFile adds a private certificate authority for outgoing connections.
@@ -155,6 +167,9 @@ func (c Config) withDefaults() (Config, error) {
 		settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace),
 		settle("RetryDelay", &c.RetryDelay, DefaultRetryDelay),
 		settle("OutageGrace", &c.OutageGrace, DefaultOutageGrace),
+		settle("CopyBytes", &c.CopyBytes, DefaultCopyBytes),
+		settle("Quota", &c.Quota, 0),
+		settle("SweepEvery", &c.SweepEvery, DefaultSweepEvery),
 	)
 	if c.AdminToken != "" {
 		c.AdminToken, tokenErr = cleanAdminToken(c.AdminToken)

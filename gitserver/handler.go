@@ -29,7 +29,7 @@ type router struct {
 func (s *Server) newHandler(parts transportParts) http.Handler {
 	routes := &router{
 		server: s,
-		git:    s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.limits)),
+		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.limits))),
 		api: rest.New(rest.Config{
 			Service: s.service, Gate: parts.gate,
 			CommitBodyBytes: parts.limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,

@@ -23,6 +23,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
 // Server hosts the projects of one data folder. It is safe for concurrent use.
@@ -110,6 +111,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
+		CopyBytes: config.CopyBytes, Quota: config.Quota, SweepEvery: config.SweepEvery,
 		Log: config.Logger, Metrics: metrics.registry, Now: time.Now,
 	})
 	if err != nil {
@@ -117,7 +119,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	s.parts = append(s.parts, s.service)
 	shared := transportParts{
-		config: config, limits: limits.Limits(config.Limits), authority: authority, metrics: metrics,
+		config: config, limits: limits.Limits(config.Limits), authority: authority, sealer: sealer, metrics: metrics,
 		gate: gate.New(authority, limits.Limits(config.Limits)),
 		log:  accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
@@ -130,6 +132,7 @@ type transportParts struct {
 	config    Config
 	limits    limits.Limits
 	authority *auth.Authority
+	sealer    *seal.Sealer
 	gate      *gate.Gate
 	metrics   *metrics
 	log       accessLog

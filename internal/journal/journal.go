@@ -34,6 +34,13 @@ type Journal interface {
 	Sealed
 	Mirrors
 	Webhooks
+	Replicas
+	Archive
+	Upkeep
+	Purges
+	Sessions
+	Overviews
+	Settings
 
 	// Append stores the whole write in one durable transaction, or nothing.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.

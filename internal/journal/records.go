@@ -33,6 +33,7 @@ type Write struct {
 
 	MirrorRows
 	WebhookRows
+	PurgeRows
 }
 
 // Receipt says where a write went.

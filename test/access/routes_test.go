@@ -69,7 +69,8 @@ type routeRow struct {
 }
 
 // routes has every route.
-var routes = slices.Concat(shelfRoutes, attentionRoutes, mirrorRoutes, webhookRoutes)
+var routes = slices.Concat(shelfRoutes, attentionRoutes, mirrorRoutes, webhookRoutes,
+	backupRoutes, upkeepRoutes, purgeRoutes, searchRoutes, sessionRoutes)
 
 var shelfRoutes = []routeRow{
 	{"GET" + api + "/openapi.json", "", everyone, 200},

@@ -53,8 +53,14 @@ type Config struct {
 	OutageGrace time.Duration
 	// CheckpointEvery is the number of events between checkpoints; zero picks one.
 	CheckpointEvery int64
-	Log             *slog.Logger
-	Metrics         prometheus.Registerer
+	// CopyBytes is the disk budget of the bare copies.
+	CopyBytes int64
+	// Quota is what a project may store unless it has its own. Zero is no limit.
+	Quota int64
+	// SweepEvery is the time between sweeps of what nothing refers to.
+	SweepEvery time.Duration
+	Log        *slog.Logger
+	Metrics    prometheus.Registerer
 	// Now is time.Now when nil.
 	Now func() time.Time
 }
@@ -75,6 +81,9 @@ type Service struct {
 	metrics  *metrics
 	mirrors  *mirrorWork
 	webhooks *webhookWork
+	upkeep   *upkeep
+	purges   *purges
+	indexes  *searchIndexes
 
 	// ctx ends when the service closes.
 	ctx        context.Context
@@ -106,9 +115,12 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	// Each may write at once, and so wake the other.
 	s.mirrors, s.webhooks = newMirrorWork(s), newWebhookWork(s)
+	s.upkeep, s.purges, s.indexes = newUpkeep(s), newPurges(s), newSearchIndexes()
 	s.mirrors.start()
 	s.webhooks.start()
 	s.background.Go(s.openDueAttention)
+	s.background.Go(s.upkeep.run)
+	s.background.Go(s.purges.run)
 	return s, nil
 }
 

@@ -115,6 +115,9 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 	if err := w.decide(a); err != nil || len(a.Events) == 0 {
 		return nil, err
 	}
+	if err := s.checkQuota(ctx, a); err != nil {
+		return nil, err
+	}
 	if a.ID == "" {
 		a.ID = uuid.NewString()
 	}

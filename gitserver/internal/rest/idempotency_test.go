@@ -54,6 +54,10 @@ func TestIdempotencyKey_everyPost(t *testing.T) {
 	maps.Copy(posts, attentionPosts(t, s))
 	maps.Copy(posts, mirrorPosts(t, s))
 	maps.Copy(posts, webhookPosts(t, s))
+	maps.Copy(posts, sessionPosts(t, s))
+	maps.Copy(posts, purgePosts(t, s))
+	maps.Copy(posts, upkeepPosts(t, s))
+	maps.Copy(posts, backupPosts(t, s))
 	// The list of projects shows each one's seq.
 	written := func(t *testing.T) string {
 		return s.Do(t, admin, "GET", wire.Prefix+"/projects", "").Body + s.Do(t, admin, "GET", wire.Prefix+"/audit", "").Body

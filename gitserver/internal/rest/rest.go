@@ -83,6 +83,11 @@ func New(config Config) *API {
 	a.mirrorRoutes()
 	a.webhookRoutes()
 	a.sandboxRoutes()
+	a.backupRoutes()
+	a.upkeepRoutes()
+	a.purgeRoutes()
+	a.searchRoutes()
+	a.sessionRoutes()
 	a.documentRoutes()
 	return a
 }

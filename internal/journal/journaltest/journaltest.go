@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"testing"
 	"time"
@@ -17,7 +18,7 @@ import (
 
 // Run tests an adapter. Each call of open returns an empty journal, which Run closes.
 func Run(t *testing.T, open func(*testing.T) journal.Journal) {
-	for name, test := range map[string]func(fixture){
+	tests := map[string]func(fixture){
 		"Append_numbersAndReceipts":   appendNumbersAndReceipts,
 		"Append_refusals":             appendRefusals,
 		"Append_malformed":            appendMalformed,
@@ -59,7 +60,13 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"ServerSecret":                serverSecrets,
 		"Journal_missingRows":         missingRows,
 		"Journal_pingFailsOnceClosed": pingFailsOnceClosed,
+	}
+	for _, more := range []map[string]func(fixture){
+		replicasTests, archiveTests, upkeepTests, purgesTests, sessionsTests, overviewsTests, settingsTests,
 	} {
+		maps.Copy(tests, more)
+	}
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			f := fixture{T: t, j: open(t)}
 			t.Cleanup(func() { f.ok(f.j.Close()) })

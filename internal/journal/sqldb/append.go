@@ -39,7 +39,7 @@ func (db *DB) store(s session, write journal.Write) error {
 	}
 	for _, storePart := range []func(session, journal.Write) error{
 		storeEvents, storeEntry, storeRefOwners, storeTokens, storeDemands, storeAttention, storeProjectMembers,
-		storeMirrors, storeProjectWebhooks,
+		storeMirrors, storeProjectWebhooks, storePurge, storeUsage, storeOverview,
 	} {
 		if err := storePart(s, write); err != nil {
 			return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,9 @@ func projectCommand() *cobra.Command {
 		Short: "Create, import, change and delete projects",
 		Example: `  gitshelf project create acme/app
   gitshelf project list`,
-	}, projectCreate(), projectList(), projectShow(), projectUpdate(), projectDelete(), projectUndelete(), projectImport())
+	}, slices.Concat([]*cobra.Command{
+		projectCreate(), projectList(), projectShow(), projectUpdate(), projectDelete(), projectUndelete(), projectImport(),
+	}, quotaCommands(), purgeCommands())...)
 }
 
 func projectCreate() *cobra.Command {

@@ -60,11 +60,11 @@ as its admin. GITSHELF_CA_FILE adds a private certificate authority.`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, serve.Command(), versionCommand(), credentialCommand(), loginCommand(), logoutCommand(), loginHelperCommand())
+	}, serve.Command(), serve.RestoreCommand(), versionCommand(), credentialCommand(), loginCommand(), logoutCommand(), loginHelperCommand())
 	for _, command := range slices.Concat([]*cobra.Command{
 		projectCommand(), tokenCommand(), demandCommand(), attentionCommand(), eventsCommand(), cloneCommand(), whoamiCommand(),
 		personCommand(), memberCommand(), serviceTokenCommand(), keyCommand(), auditCommand(),
-	}, mirrorCommands(), webhookCommands(), workspaceCommands()) {
+	}, mirrorCommands(), webhookCommands(), workspaceCommands(), backupCommands(), upkeepCommands(), searchCommands(), cockpitCommands()) {
 		addServerFlags(command)
 		root.AddCommand(command)
 	}

@@ -21,6 +21,7 @@ type settings struct {
 	server          gitserver.Config
 	listen          string
 	ssh             sshSettings
+	workspaces      workspaceSettings
 	projects        []string
 	tlsCert, tlsKey string
 	behindProxy     bool
@@ -34,6 +35,7 @@ func defaultSettings() *settings {
 		server: gitserver.Config{
 			Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace,
 			RetryDelay: gitserver.DefaultRetryDelay, OutageGrace: gitserver.DefaultOutageGrace,
+			CopyBytes: gitserver.DefaultCopyBytes, SweepEvery: gitserver.DefaultSweepEvery,
 		},
 		listen:    "127.0.0.1:7420",
 		logFormat: logText,
@@ -53,7 +55,8 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.StringVar(&s.tlsKey, "tls-key", "", "PEM `file` with the certificate's key")
 	flags.BoolVar(&s.behindProxy, "behind-proxy", false, "a proxy ends TLS, so plain HTTP may be served beyond loopback")
 	s.sshFlags(flags)
-	s.blobFlags(flags)
+	s.storageFlags(flags)
+	s.workspaceFlags(flags)
 	s.oidcFlags(flags)
 	flags.StringVar(&s.server.CAFile, "ca-file", "", "PEM `file` of a private certificate authority, for outgoing connections")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")

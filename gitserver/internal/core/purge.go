@@ -1,0 +1,7 @@
+package core
+
+type purges struct{}
+
+func newPurges(*Service) *purges { return &purges{} }
+
+func (*purges) run() {}

@@ -1,0 +1,5 @@
+package core
+
+type searchIndexes struct{}
+
+func newSearchIndexes() *searchIndexes { return &searchIndexes{} }

@@ -1,0 +1,3 @@
+package journaltest
+
+var archiveTests = map[string]func(fixture){}

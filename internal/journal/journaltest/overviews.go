@@ -1,0 +1,3 @@
+package journaltest
+
+var overviewsTests = map[string]func(fixture){}

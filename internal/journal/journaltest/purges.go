@@ -1,0 +1,3 @@
+package journaltest
+
+var purgesTests = map[string]func(fixture){}

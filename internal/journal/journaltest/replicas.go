@@ -1,0 +1,3 @@
+package journaltest
+
+var replicasTests = map[string]func(fixture){}

@@ -1,0 +1,3 @@
+package journaltest
+
+var sessionsTests = map[string]func(fixture){}

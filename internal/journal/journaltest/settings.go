@@ -1,0 +1,3 @@
+package journaltest
+
+var settingsTests = map[string]func(fixture){}

@@ -1,0 +1,3 @@
+package journaltest
+
+var upkeepTests = map[string]func(fixture){}

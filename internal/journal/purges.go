@@ -1,0 +1,5 @@
+package journal
+
+type Purges interface{}
+
+type PurgeRows struct{}

@@ -1,0 +1,3 @@
+package journal
+
+type Upkeep interface{}
