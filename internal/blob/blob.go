@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"strings"
 	"time"
@@ -30,6 +31,19 @@ type Store interface {
 	Stat(ctx context.Context, key string) (int64, error)
 	// Delete removes a blob. A missing one is no error.
 	Delete(ctx context.Context, key string) error
+	// List streams every blob whose key starts with prefix, in no fixed order.
+	// The prefix is empty or a folder with its slash, such as "projects/UID/".
+	// A blob that is put or deleted meanwhile may or may not be listed. An error
+	// is the last thing yielded.
+	List(ctx context.Context, prefix string) iter.Seq2[Info, error]
+}
+
+// Info describes a blob.
+type Info struct {
+	Key  string
+	Size int64
+	// Modified is when it was last put, by the store's clock.
+	Modified time.Time
 }
 
 // Presigner is a Store that clients can also read from directly.
@@ -47,6 +61,14 @@ func CheckKey(key string) error {
 		if segment == "." || segment == ".." || !segmentPattern.MatchString(segment) {
 			return fmt.Errorf("blob key %q is invalid: use names of letters, digits, '.', '_' and '-', joined by slashes", key)
 		}
+	}
+	return nil
+}
+
+// CheckPrefix refuses a prefix that [Store.List] does not take.
+func CheckPrefix(prefix string) error {
+	if folder, slashed := strings.CutSuffix(prefix, "/"); prefix != "" && (!slashed || CheckKey(folder) != nil) {
+		return fmt.Errorf("blob prefix %q is invalid: use none, or a key and a slash", prefix)
 	}
 	return nil
 }

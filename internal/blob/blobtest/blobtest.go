@@ -25,6 +25,8 @@ func Run(t *testing.T, open func(*testing.T) blob.Store) {
 		"Put_racing":      putRacing,
 		"Open_seeks":      openSeeks,
 		"Delete":          deletes,
+		"List":            lists,
+		"List_refusals":   listRefusals,
 		"Store_missing":   missing,
 		"Store_badKeys":   badKeys,
 		"Store_cancelled": cancelled,
