@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gitshelf/gitshelf/internal/document"
 )
 
 var renderedCell = regexp.MustCompile(`<td>(.*)</td>`)
@@ -25,7 +27,7 @@ func checkRow(t rapid.TB, desc description) {
 	if len(cells) != 3 || strings.Count(row, "\n") != 1 {
 		t.Fatalf("row %q renders as:\n%s", row, &out)
 	}
-	for i, want := range []string{"p", desc.title, desc.summary} {
+	for i, want := range []string{"p", desc.Title, desc.Summary} {
 		got := strings.NewReplacer("<code>", "", "</code>", "").Replace(cells[i][1])
 		if strings.Contains(got, "<") || html.UnescapeString(got) != want {
 			t.Fatalf("row %q renders %q as %q", row, want, cells[i][1])
@@ -55,7 +57,7 @@ func TestEscapeText(t *testing.T) {
 		if got := escapeText(text); got != want {
 			t.Errorf("escapeText(%q) = %q, want %q", text, got, want)
 		}
-		checkRow(t, description{text, text})
+		checkRow(t, description{Title: text, Summary: text})
 	}
 }
 
@@ -64,11 +66,11 @@ func TestFormatRow_hostileText(t *testing.T) {
 		"http://", "ftp://", "www.", "example.com", "a@b.c", "mailto:", "](", "![", "<b>", "</td>", "<!--", "-->",
 		"&amp;", "&#x7c;", "**", "__", "~~", "``", `\\`, " ", "\xff")
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 14), func(p []string) string {
-		return oneLine(strings.Join(p, ""), maxTitle)
+		return document.Title(strings.Join(p, ""))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		for range 100 {
-			checkRow(t, description{text.Draw(t, "title"), text.Draw(t, "summary")})
+			checkRow(t, description{Title: text.Draw(t, "title"), Summary: text.Draw(t, "summary")})
 		}
 	})
 }

@@ -59,7 +59,7 @@ func table(rows string) string {
 }
 
 func formatRow(path string, desc description) string {
-	return "| " + pathSpan(path) + " | " + escapeText(desc.title) + " | " + escapeText(desc.summary) + " |\n"
+	return "| " + pathSpan(path) + " | " + escapeText(desc.Title) + " | " + escapeText(desc.Summary) + " |\n"
 }
 
 func subfolderLinks(parent string, names []string) string {

@@ -98,13 +98,3 @@ func BenchmarkUpdate(b *testing.B) {
 		})
 	}
 }
-
-func BenchmarkDescribe_pathological(b *testing.B) {
-	for name, content := range pathological() {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				describe(markdownFile, []byte(content))
-			}
-		})
-	}
-}

@@ -22,7 +22,8 @@ var executorCommands = map[string]command{
 	"run":                      first.Run,
 	sandbox.AttachCommand:      replying(attach),
 	sandbox.UnpublishedCommand: replying(export.Unpublished),
-	sandbox.ParkCommand:        replying(park),
+	sandbox.ParkCommand:        replying(parking(shelf.Park)),
+	sandbox.ParkHastilyCommand: replying(parking(shelf.ParkHastily)),
 	sandbox.ExitStatusCommand:  replying(commandStatus),
 	sandbox.ExportCommand:      stream,
 	sandbox.ReceiptCommand:     replying(keepReceipt),
@@ -68,11 +69,15 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 	return attached, first.MarkAttached(spec)
 }
 
-func park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
-	if err := first.AwaitRelays(ctx, spec); err != nil || spec.Shelf == nil {
-		return "", err
+type parker = func(context.Context, sandbox.Spec) (ref string, err error)
+
+func parking(park parker) parker {
+	return func(ctx context.Context, spec sandbox.Spec) (string, error) {
+		if err := first.AwaitRelays(ctx, spec); err != nil {
+			return "", err
+		}
+		return park(ctx, spec)
 	}
-	return shelf.Park(ctx, spec)
 }
 
 func commandStatus(_ context.Context, spec sandbox.Spec) (*int, error) {

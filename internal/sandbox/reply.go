@@ -15,6 +15,8 @@ const (
 	UnpublishedCommand = "unpublished"
 	// ParkCommand answers with the ref, or "" when nothing had to be parked.
 	ParkCommand = "park"
+	// ParkHastilyCommand is the same for a sandbox that is being stopped.
+	ParkHastilyCommand = "park-hastily"
 	// ExitStatusCommand answers with that of the workspace's command, or null.
 	ExitStatusCommand = "exit-status"
 	// ExportCommand reads an export.Request from stdin, and ReceiptCommand an export.Receipt.

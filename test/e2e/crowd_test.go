@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,8 +42,25 @@ func checkJournal(p project) *testbed.Repo {
 	}
 	equal(t, "the push log", fresh.Git("rev-list", "--first-parent", "--reverse", "HEAD"), strings.Join(landings, "\n"))
 	fresh.Git("fsck", "--strict")
-	fresh.Git("--git-dir", copyOf(p), "fsck", "--strict")
+	checkCopy(p, fresh)
 	return fresh
+}
+
+// checkCopy runs fsck again when a repack took packs from under it.
+func checkCopy(p project, shell *testbed.Repo) {
+	p.t.Helper()
+	gitDir := copyOf(p)
+	packs := func() []string { return must(filepath.Glob(filepath.Join(gitDir, "objects", "pack", "*")))(p.t) }
+	for {
+		before := packs()
+		output, err := shell.Try("--git-dir", gitDir, "fsck", "--strict")
+		if err == nil {
+			return
+		}
+		if slices.Equal(before, packs()) {
+			p.t.Fatalf("fsck of the server's copy: %v\n%s", err, output)
+		}
+	}
 }
 
 func copyOf(p project) string {

@@ -31,7 +31,7 @@ func endOthers() {
 const parkPatience = 40 * time.Second
 
 // serverAway matches what git says when it cannot reach a server, or a proxy cannot.
-var serverAway = regexp.MustCompile(`(?i)(failed to|couldn't|could not) (connect|resolve)|connection (refused|reset|timed out)|empty reply|error: 50[234]`)
+var serverAway = regexp.MustCompile(`(?i)(failed to|couldn't|could not) (connect|resolve)|connection (refused|reset|timed out)|empty reply|too slow|hung up|error: 50[234]`)
 
 // parkPatiently sits out a restart of the server, which a drain may evict too.
 func parkPatiently(spec sandbox.Spec, children *reaper) error {
@@ -49,7 +49,7 @@ func park(spec sandbox.Spec, children *reaper) error {
 		return err
 	}
 	defer func() { _ = answer.Close() }()
-	_, _, err = children.start([]string{spec.Helper, sandbox.ParkCommand}, &os.ProcAttr{Files: []*os.File{os.Stdin, answering, os.Stderr}})
+	_, _, err = children.start([]string{spec.Helper, sandbox.ParkHastilyCommand}, &os.ProcAttr{Files: []*os.File{os.Stdin, answering, os.Stderr}})
 	if err := errors.Join(err, answering.Close()); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type checkout struct {
 	// prefix is the user's folder within it, or "".
 	prefix  string
 	notices io.Writer
+	// hasty is set by ParkHastily.
+	hasty bool
 }
 
 // open opens the checkout that dir is in.

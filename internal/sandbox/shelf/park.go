@@ -2,12 +2,14 @@ package shelf
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
@@ -18,10 +20,24 @@ import (
 // transitRef holds parked work here while it is on its way to or from the server.
 const transitRef = "refs/gitshelf/transit"
 
+// hastyListing bounds a hasty parking's first call. git has no setting for it,
+// and waits for minutes on an address that drops packets, as a dead pod's does.
+const hastyListing = 6 * time.Second
+
 // Park sends all that was never pushed to the server, and returns the ref that
 // holds it, or "" if there is nothing. The checkout stays as it is, and a
 // repeat replaces what it parked before.
 func Park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
+	return parkAtPace(ctx, spec, false)
+}
+
+// ParkHastily is Park for a sandbox that has seconds left. It gives up on a
+// server that is silent, so that another try can reach the one that replaces it.
+func ParkHastily(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
+	return parkAtPace(ctx, spec, true)
+}
+
+func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string, err error) {
 	if spec.Shelf == nil {
 		return "", nil
 	}
@@ -31,6 +47,9 @@ func Park(ctx context.Context, spec sandbox.Spec) (ref string, err error) {
 	c, err := open(ctx, spec.Shelf.Dir, io.Discard)
 	if err == nil {
 		c.remote = "origin" // the server, whatever main has been set to follow
+		if c.hasty = hasty; hasty {
+			c.git = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
+		}
 		err = c.inTurn(ctx, func() (err error) {
 			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
 			return err
@@ -159,7 +178,15 @@ func (c *checkout) checkWorktrees(ctx context.Context) error {
 }
 
 func (c *checkout) listRemote(ctx context.Context, patterns ...string) (refs []gitshelf.Ref, err error) {
+	if c.hasty {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, hastyListing)
+		defer cancel()
+	}
 	lines, err := c.lines(ctx, append([]string{"ls-remote", "--refs", "--", c.remote}, patterns...)...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errors.New("the connection timed out")
+	}
 	for _, line := range lines {
 		id, name, _ := strings.Cut(line, "\t")
 		// A pattern also matches the end of a branch's name.

@@ -1,4 +1,4 @@
-package manifest
+package document
 
 import (
 	"strings"
@@ -69,7 +69,7 @@ var describeCases = map[string]struct{ content, title, summary string }{
 func TestDescribe(t *testing.T) {
 	for name, tc := range describeCases {
 		t.Run(name, func(t *testing.T) {
-			if got, want := describe(markdownFile, []byte(tc.content)), (description{tc.title, tc.summary}); got != want {
+			if got, want := Describe(Markdown, []byte(tc.content)), (Description{tc.title, tc.summary}); got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
@@ -105,14 +105,23 @@ func FuzzDescribe(f *testing.F) {
 		f.Add([]byte(content))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		desc := describe(markdownFile, content)
-		if utf8.RuneCountInString(desc.title) > maxTitle || utf8.RuneCountInString(desc.summary) > maxSummary {
+		desc := Describe(Markdown, content)
+		if utf8.RuneCountInString(desc.Title) > maxTitle || utf8.RuneCountInString(desc.Summary) > maxSummary {
 			t.Errorf("too long: %q", desc)
 		}
 		hidden := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
-		if text := desc.title + desc.summary; !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) {
+		if text := desc.Title + desc.Summary; !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) {
 			t.Errorf("not a clean line: %q", desc)
 		}
-		checkRow(t, desc)
 	})
+}
+
+func BenchmarkDescribe_pathological(b *testing.B) {
+	for name, content := range pathological() {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Describe(Markdown, []byte(content))
+			}
+		})
+	}
 }

@@ -1,4 +1,4 @@
-package manifest
+package document
 
 import (
 	"cmp"
@@ -28,16 +28,16 @@ func (f *fields) set(key, value string) {
 	}
 }
 
-func (f fields) describe() description {
-	return description{title: f.title, summary: cmp.Or(f.summary, f.description)}
+func (f fields) describe() Description {
+	return Description{Title: f.title, Summary: cmp.Or(f.summary, f.description)}
 }
 
 // splitFrontMatter returns what the front matter says and the Markdown after it.
-func splitFrontMatter(text string) (description, string) {
+func splitFrontMatter(text string) (Description, string) {
 	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
 	fence := strings.TrimSpace(first)
 	if fence != "---" && fence != "+++" {
-		return description{}, text
+		return Description{}, text
 	}
 	lines := strings.Split(rest, "\n")
 	closer := slices.IndexFunc(lines, func(line string) bool {

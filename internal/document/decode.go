@@ -1,4 +1,4 @@
-package manifest
+package document
 
 import (
 	"strings"
@@ -65,4 +65,11 @@ func mendStrayBytes(text string) (string, bool) {
 		rest = rest[size:]
 	}
 	return out.String(), true
+}
+
+// Text returns at most the first limit bytes of a file, as UTF-8 with LF line
+// endings. It reports false for what is no text.
+func Text(content []byte, limit int) (string, bool) {
+	text, known := decode(content[:min(len(content), limit)], len(content) > limit)
+	return text, known && strings.IndexByte(text, 0) < 0
 }

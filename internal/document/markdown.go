@@ -1,4 +1,4 @@
-package manifest
+package document
 
 import (
 	"cmp"
@@ -65,17 +65,17 @@ type outline struct {
 	references parser.Context
 	cut        bool
 	spent      int // of maxInlines
-	description
+	Description
 	linksOnly string // the first paragraph with no words outside links
 }
 
 // describeMarkdown returns the first heading and paragraph that hold any text.
 // cut says that the document goes on.
-func describeMarkdown(body string, cut bool) description {
+func describeMarkdown(body string, cut bool) Description {
 	o := outline{source: []byte(body), references: parser.NewContext(), cut: cut}
 	doc := blockParser.Parse(text.NewReader(o.source), parser.WithContext(o.references))
 	_ = ast.Walk(doc, o.visit) // visit returns no error
-	return description{title: o.title, summary: cmp.Or(o.summary, o.linksOnly)}
+	return Description{Title: o.Title, Summary: cmp.Or(o.Summary, o.linksOnly)}
 }
 
 func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -83,14 +83,14 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		return ast.WalkContinue, nil
 	}
 	switch kind := n.Kind(); {
-	case kind == ast.KindHeading && o.title == "":
-		o.title = oneLine(headingID.ReplaceAllString(o.inlines(n).text.String(), ""), maxTitle)
-	case kind == ast.KindHTMLBlock && o.title == "":
-		o.title = oneLine(headingInHTML(string(n.Lines().Value(o.source))), maxTitle)
-	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.summary == "":
+	case kind == ast.KindHeading && o.Title == "":
+		o.Title = oneLine(headingID.ReplaceAllString(o.inlines(n).text.String(), ""), maxTitle)
+	case kind == ast.KindHTMLBlock && o.Title == "":
+		o.Title = oneLine(headingInHTML(string(n.Lines().Value(o.source))), maxTitle)
+	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.Summary == "":
 		o.paragraph(o.inlines(n))
 	}
-	if o.title != "" && o.summary != "" || o.spent >= maxInlines {
+	if o.Title != "" && o.Summary != "" || o.spent >= maxInlines {
 		return ast.WalkStop, nil
 	}
 	return ast.WalkContinue, nil
@@ -100,7 +100,7 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 func (o *outline) paragraph(p *plainText) {
 	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
 	if p.hasProse {
-		o.summary = summary
+		o.Summary = summary
 	} else if o.linksOnly == "" && strings.ContainsFunc(summary, isAlphanumeric) {
 		o.linksOnly = summary
 	}

@@ -1,0 +1,75 @@
+// Package document reads what people and models save: its text, whatever the
+// encoding, and its title and summary.
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Lengths in runes, before escaping.
+const (
+	maxTitle   = 80
+	maxSummary = 160
+)
+
+// Description is what a list says of a document, as plain text.
+type Description struct{ Title, Summary string }
+
+// Kind is all that a description takes from a file's name and mode.
+type Kind uint8
+
+const (
+	Other Kind = iota
+	Markdown
+	Symlink
+)
+
+// KindOf goes by the entry's mode and ending.
+func KindOf(entry object.TreeEntry) Kind {
+	if entry.Mode == filemode.Symlink {
+		return Symlink
+	}
+	switch strings.ToLower(path.Ext(entry.Name)) {
+	case ".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdc":
+		return Markdown
+	}
+	return Other
+}
+
+// Describe never fails. It leaves the title empty if the content offers none.
+func Describe(k Kind, content []byte) Description {
+	head := content[:min(len(content), maxRead)]
+	if k == Symlink {
+		return Description{Summary: oneLine("Symbolic link to "+string(head), maxSummary)}
+	}
+	if bytes.HasPrefix(head, []byte("version https://git-lfs.github.com/spec/")) {
+		return Description{Summary: "Git LFS pointer; the content is stored apart."}
+	}
+	cut := len(head) < len(content)
+	text, known := decode(head, cut)
+	switch {
+	case strings.IndexByte(text, 0) >= 0:
+		return Description{Summary: "Binary file."}
+	case !known:
+		return Description{Summary: "Binary file, or text in an unknown encoding."}
+	case !cut && strings.TrimSpace(text) == "":
+		return Description{Summary: "Empty file."}
+	case k != Markdown:
+		return Description{Summary: "Text file, not Markdown."}
+	}
+	desc, body := splitFrontMatter(text)
+	if desc.Title != "" && desc.Summary != "" {
+		return desc
+	}
+	found := describeMarkdown(body, cut)
+	return Description{Title: cmp.Or(desc.Title, found.Title), Summary: cmp.Or(desc.Summary, found.Summary)}
+}
+
+// Title makes a title of any text, such as a file's name.
+func Title(text string) string { return oneLine(text, maxTitle) }
