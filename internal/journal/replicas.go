@@ -1,3 +1,30 @@
 package journal
 
-type Replicas interface{}
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrLeased means that another holder has the lease.
+var ErrLeased = errors.New("another holds the lease")
+
+// Replicas is how the servers that share a journal divide their work.
+type Replicas interface {
+	// Shared reports whether other servers may be using the journal.
+	Shared() bool
+
+	// TakeLease gives the lease to its holder for the term, by the database's
+	// clock. It fails with ErrLeased while another holder's term runs.
+	TakeLease(ctx context.Context, lease Lease, term time.Duration) error
+	// RenewLease starts the term again. It fails with ErrLeased if the lease was
+	// released, or anybody else has had it since.
+	RenewLease(ctx context.Context, lease Lease, term time.Duration) error
+	// ReleaseLease does nothing unless the holder has the lease.
+	ReleaseLease(ctx context.Context, lease Lease) error
+}
+
+// Lease is one holder's claim to a name.
+type Lease struct {
+	Name, Holder string
+}

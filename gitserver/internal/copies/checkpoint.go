@@ -67,11 +67,12 @@ func (c *bareCopy) checkpoint() error {
 		}
 		next.Packs = append(next.Packs, stored)
 	}
-	unused, err := c.Journal.AddCheckpoint(c.ctx, c.uid, next)
+	// What it replaces is left to the sweep: a backup may be reading it.
+	_, err = c.Journal.AddCheckpoint(c.ctx, c.uid, next)
 	if errors.Is(err, journal.ErrMoved) {
-		unused, err = uploaded, nil
+		c.DeleteBlobs(uploaded...)
+		return nil
 	}
-	c.DeleteBlobs(unused...)
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
@@ -78,6 +79,7 @@ type Service struct {
 	copies   *copies.Manager
 	receiver *push.Receiver
 	lanes    lanes
+	leases   *lease.Keeper
 	metrics  *metrics
 	mirrors  *mirrorWork
 	webhooks *webhookWork
@@ -99,7 +101,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if config.CheckpointEvery == 0 {
 		config.CheckpointEvery = defaultCheckpointEvery
 	}
-	s := &Service{config: config, journal: config.Journal, metrics: newMetrics(config.Metrics)}
+	s := &Service{config: config, journal: config.Journal, leases: lease.NewKeeper(config.Journal), metrics: newMetrics(config.Metrics)}
 	var err error
 	s.copies, err = copies.Open(copies.Config{
 		Dir: config.ReposDir, Journal: config.Journal, Blobs: config.Blobs, Git: config.Git, Log: config.Log,
