@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
@@ -57,6 +58,31 @@ func (s *Service) Demands(ctx context.Context, call Call, name string, page Page
 	return listPage(page, func(limit int) ([]journal.Demand, error) {
 		return s.journal.Demands(ctx, project.UID, strings.ToLower(page.After), limit)
 	}, func(row journal.Demand) (gitshelf.Demand, string) { return row.Demand, row.ID })
+}
+
+// RecentDemands lists a project's demands in one state, the last to be active first.
+func (s *Service) RecentDemands(ctx context.Context, call Call, name string, state gitshelf.DemandState, page Page) ([]gitshelf.Demand, string, error) {
+	project, err := s.open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return nil, "", err
+	}
+	if state != gitshelf.DemandOpen && state != gitshelf.DemandClosed {
+		return nil, "", invalid("%.50q is no state of a demand", state).Fix("use open or closed")
+	}
+	query := journal.DemandQuery{State: state}
+	if page.After != "" {
+		at, id, _ := strings.Cut(page.After, "@")
+		if query.BeforeTime, err = time.Parse(time.RFC3339Nano, at); err != nil || checkDemandID(id) != nil {
+			return nil, "", errNoPlace
+		}
+		query.BeforeID = id
+	}
+	return listPage(page, func(limit int) ([]journal.Demand, error) {
+		query.Limit = limit
+		return s.journal.RecentDemands(ctx, project.UID, query)
+	}, func(row journal.Demand) (gitshelf.Demand, string) {
+		return row.Demand, journal.ActiveAt(row.Demand).Format(time.RFC3339Nano) + "@" + row.ID
+	})
 }
 
 // Demand returns a demand with its latest pushes and lessons.
