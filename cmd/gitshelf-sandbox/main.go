@@ -20,14 +20,15 @@ import (
 )
 
 const usage = `Usage:
+  gitshelf-sandbox ` + shelf.BriefUsage + `
   gitshelf-sandbox ` + shelf.SyncUsage + `
   gitshelf-sandbox ` + shelf.NoteUsage + `
   gitshelf-sandbox ` + shelf.UnparkUsage + `
   gitshelf-sandbox ` + credential.Usage + `
   gitshelf-sandbox version
 
-sync, note and unpark work on the shelf; each has --help. The other commands
-that it knows are for the executor and for git.
+brief, sync, note and unpark work on the shelf; each has --help. The other
+commands that it knows are for the executor and for git.
 
 credential is a git credential helper. It reads the token file at every use and
 answers only for the server at URL.
@@ -62,6 +63,8 @@ func run(ctx context.Context, args []string) error {
 		return flag.ErrHelp
 	}
 	switch command, args := args[0], args[1:]; command {
+	case "brief":
+		return shelf.Brief(ctx, args, os.Stdout, os.Stderr)
 	case "sync":
 		return shelf.Sync(ctx, args, os.Stdout, os.Stderr)
 	case "note":

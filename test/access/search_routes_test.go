@@ -1,3 +1,6 @@
 package access
 
-var searchRoutes = []routeRow{}
+var searchRoutes = []routeRow{
+	{"GET" + project + "/search?query=rules", "", readers, 200},
+	{"GET" + project + "/demands/{id}/brief", "", readers, 200},
+}

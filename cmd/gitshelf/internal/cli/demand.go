@@ -15,11 +15,11 @@ import (
 func demandCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "demand",
-		Short: "List, show, close and revert demands",
+		Short: "List, show, brief, close and revert demands",
 		Long:  "A demand is one unit of work on a project. It opens with its first token.",
 		Example: `  gitshelf demand list acme/app
   gitshelf demand close acme/app fix-login`,
-	}, demandList(), demandShow(), demandClose(), demandRevert())
+	}, demandList(), demandShow(), demandBrief(), demandClose(), demandRevert())
 }
 
 func demandList() *cobra.Command {

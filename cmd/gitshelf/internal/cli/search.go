@@ -1,5 +1,87 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
 
-func searchCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+func searchCommand() *cobra.Command {
+	var query gitshelf.SearchQuery
+	cmd := onServer(&cobra.Command{
+		Use:   "search ORG/NAME WORDS",
+		Short: "Search a shelf's text, best matches first",
+		Long: `Search a shelf's text, as of the last push. A document must have all the words,
+in any form and letter case; if none has, those with some are listed.`,
+		Example: `  gitshelf search acme/app retry backoff
+  gitshelf search acme/app '"connection reset" migrat*' --path memory`,
+	}, func(ctx context.Context, s session, args []string) error {
+		query.Text = strings.Join(args[1:], " ")
+		result, err := s.server.Search(ctx, args[0], query)
+		switch {
+		case err != nil:
+			return err
+		case s.json:
+			return s.printJSON(result)
+		}
+		s.printHits(result, query.Offset)
+		return nil
+	})
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return argsAsInUse(cmd, args[:min(len(args), 2)]) }
+	cmd.Flags().StringVar(&query.Path, "path", "", "only this file or `FOLDER`")
+	cmd.Flags().IntVar(&query.Limit, "limit", 0, "show at most `N` hits, up to 100 (default 20)")
+	cmd.Flags().IntVar(&query.Offset, "offset", 0, "pass over the first `N` hits")
+	return cmd
+}
+
+func (p printer) printHits(result gitshelf.SearchResult, offset int) {
+	if result.Partial {
+		p.notice("No document has all the words. These have some.")
+	}
+	for _, hit := range result.Hits {
+		fmt.Fprintf(p.stdout, "%s  %s\n", text.Line(hit.Path), text.Line(hit.Title))
+		if passage := strings.Join(each(hit.Snippet, func(part gitshelf.SnippetPart) string { return part.Text }), ""); passage != "" {
+			fmt.Fprintf(p.stdout, "    %s\n", text.Line(passage))
+		}
+	}
+	if shown := offset + len(result.Hits); len(result.Hits) == 0 {
+		p.notice("No matches.")
+	} else if shown < result.Total {
+		p.notice("%d more; go on with --offset %d.", result.Total-shown, shown)
+	}
+}
+
+func demandBrief() *cobra.Command {
+	var request gitshelf.BriefRequest
+	cmd := onServer(&cobra.Command{
+		Use:   "brief ORG/NAME ID",
+		Short: "Print what a demand should read before it starts",
+		Long: `Print a demand's starting package as Markdown: the rules, its own folder, and the
+best matches from index and memory that fit. The demand need not be open yet.`,
+		Example:           "  gitshelf demand brief acme/app fix-login --query 'session cookie expiry' --budget 20000",
+		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
+	}, func(ctx context.Context, s session, args []string) error {
+		if err := wire.CheckBudget(request.Budget); err != nil {
+			return err
+		}
+		brief, err := s.server.Brief(ctx, args[0], args[1], request)
+		switch {
+		case err != nil:
+			return err
+		case s.json:
+			return s.printJSON(brief)
+		}
+		_, err = io.WriteString(s.stdout, brief.Text) // the server leaves no control character in it
+		return err
+	})
+	cmd.Flags().StringVar(&request.Query, "query", "", "`WORDS` that say what the work is about (default: the demand's id and titles)")
+	cmd.Flags().IntVar(&request.Budget, "budget", wire.DefaultBudget, "print at most this many `BYTES`")
+	return cmd
+}
