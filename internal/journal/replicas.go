@@ -22,6 +22,19 @@ type Replicas interface {
 	RenewLease(ctx context.Context, lease Lease, term time.Duration) error
 	// ReleaseLease does nothing unless the holder has the lease.
 	ReleaseLease(ctx context.Context, lease Lease) error
+
+	// Histories finds up to 1,000 projects, deleted or not, in no particular order.
+	Histories(ctx context.Context, uids []string) ([]History, error)
+	// AddCheckpointAt is AddCheckpoint that also fails with ErrMoved unless the
+	// project is still in the epoch that the checkpoint was made from.
+	AddCheckpointAt(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
+}
+
+// History is what tells whether a project's copy is still of any use.
+type History struct {
+	ProjectUID string
+	Epoch      int64
+	Deleted    bool
 }
 
 // Lease is one holder's claim to a name.

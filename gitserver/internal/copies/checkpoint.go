@@ -33,24 +33,17 @@ func (m *Manager) DeleteBlobs(keys ...string) {
 
 // checkpoint stores the whole repository, when enough has happened since the
 // last one. That bounds both a rebuild and the packs that the database holds.
-func (c *bareCopy) checkpoint() error {
+func (c *bareCopy) checkpoint(ctx context.Context) error {
 	held := c.hold()
 	if held == nil {
 		return nil
 	}
 	defer held.release()
-	var last journal.Checkpoint
-	checkpoints, err := c.Journal.Checkpoints(c.ctx, c.uid)
-	if err != nil {
+	last, err := c.lastCheckpoint(ctx)
+	if err != nil || held.seq-last.Seq < c.CheckpointEvery {
 		return err
 	}
-	if len(checkpoints) > 0 {
-		last = checkpoints[0]
-	}
-	if held.seq-last.Seq < c.CheckpointEvery {
-		return nil
-	}
-	known, err := c.storedPacks(last, held.seq)
+	known, err := c.storedPacks(ctx, last, held.seq)
 	if err != nil {
 		return err
 	}
@@ -59,7 +52,7 @@ func (c *bareCopy) checkpoint() error {
 	for _, pack := range held.packs {
 		stored, ok := known[pack.Checksum]
 		if !ok {
-			if stored, err = c.uploadVerified(pack); err != nil {
+			if stored, err = c.uploadVerified(ctx, pack); err != nil {
 				c.DeleteBlobs(uploaded...)
 				return err
 			}
@@ -68,7 +61,7 @@ func (c *bareCopy) checkpoint() error {
 		next.Packs = append(next.Packs, stored)
 	}
 	// What it replaces is left to the sweep: a backup may be reading it.
-	_, err = c.Journal.AddCheckpoint(c.ctx, c.uid, next)
+	err = c.Journal.AddCheckpointAt(ctx, c.uid, held.epoch, next)
 	if errors.Is(err, journal.ErrMoved) {
 		c.DeleteBlobs(uploaded...)
 		return nil
@@ -77,17 +70,17 @@ func (c *bareCopy) checkpoint() error {
 }
 
 // uploadVerified keeps damage to a disposable copy out of the durable store.
-func (c *bareCopy) uploadVerified(pack *odb.Pack) (journal.Pack, error) {
+func (c *bareCopy) uploadVerified(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
 	if err := pack.Verify(); err != nil {
 		c.suspect.Store(true)
 		return journal.Pack{}, err
 	}
-	return c.Upload(c.ctx, c.uid, pack)
+	return c.Upload(ctx, c.uid, pack)
 }
 
 // storedPacks finds the packs that the blob store has, and will keep for as
 // long as the next checkpoint refers to them.
-func (c *bareCopy) storedPacks(last journal.Checkpoint, through int64) (map[odb.ID]journal.Pack, error) {
+func (c *bareCopy) storedPacks(ctx context.Context, last journal.Checkpoint, through int64) (map[odb.ID]journal.Pack, error) {
 	known := map[odb.ID]journal.Pack{}
 	note := func(packs []journal.Pack) {
 		for _, pack := range packs {
@@ -98,7 +91,7 @@ func (c *bareCopy) storedPacks(last journal.Checkpoint, through int64) (map[odb.
 	}
 	note(last.Packs)
 	for after := last.Seq; ; {
-		entries, err := c.Journal.Entries(c.ctx, c.uid, after, through)
+		entries, err := c.Journal.Entries(ctx, c.uid, after, through)
 		if err != nil || len(entries) == 0 {
 			return known, err
 		}

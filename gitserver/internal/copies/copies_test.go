@@ -1,10 +1,6 @@
 package copies
 
-import (
-	"os"
-	"path/filepath"
-	"testing"
-)
+import "testing"
 
 func TestRollUpCount(t *testing.T) {
 	for _, c := range []struct {
@@ -36,21 +32,19 @@ func TestClaimFolder_trustsOnlyWhatReachedTheDisk(t *testing.T) {
 		"a crash with no boot id":        {[]string{"", ""}, -1, false},
 	} {
 		dir := t.TempDir()
-		bare := filepath.Join(dir, "uid"+copyEnding)
+		generations := map[string]bool{}
 		for i, boot := range c.boots {
-			err := claimFolder(dir, boot)
-			if err == nil && i == 0 {
-				err = createRepository(bare)
-			}
+			generation, err := claimFolder(dir, boot)
 			if err == nil && i == c.stopCleanlyAt {
 				err = markClean(dir)
 			}
 			if err != nil {
 				t.Fatal(err)
 			}
+			generations[generation] = true
 		}
-		if _, err := os.Stat(bare); (err == nil) != c.kept {
-			t.Errorf("after %s: want kept %v, and got %v", name, c.kept, err)
+		if kept := len(generations) == 1; kept != c.kept {
+			t.Errorf("after %s: want kept %v, and got %v", name, c.kept, kept)
 		}
 	}
 }

@@ -28,14 +28,18 @@ type bareCopy struct {
 	updating    chan struct{}
 	suspect     atomic.Bool
 	maintaining atomic.Bool
+	// checkpointed is a sequence number from which the next checkpoint is counted. It may lag.
+	checkpointed atomic.Int64
 
 	stateMu    sync.Mutex
 	current    *state
 	nextVerify time.Time
 }
 
+func (m *Manager) gitDirOf(uid string) string { return filepath.Join(m.Dir, uid+copyEnding) }
+
 func newBareCopy(m *Manager, uid string) *bareCopy {
-	return &bareCopy{Manager: m, uid: uid, gitDir: filepath.Join(m.Dir, uid+copyEnding), updating: make(chan struct{}, 1)}
+	return &bareCopy{Manager: m, uid: uid, gitDir: m.gitDirOf(uid), updating: make(chan struct{}, 1)}
 }
 
 func (c *bareCopy) lock(ctx context.Context) (unlock func(), err error) {
@@ -106,16 +110,9 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 	if held := c.holdIfCurrent(project); held != nil {
 		return held, nil
 	}
-	// The caller's row may be older than what others have already been served.
-	if project, err = c.Journal.Project(c.ctx, c.uid); err != nil {
-		return nil, err
-	}
-	next, err := c.advance(project)
-	if err != nil && !isPassing(err) {
-		if !errors.Is(err, fs.ErrNotExist) {
-			c.Log.Warn("rebuilding a bare copy", "project", project.Name, "cause", err)
-		}
-		next, err = c.rebuild(project)
+	next, err := c.update()
+	if errors.Is(err, errOvertaken) {
+		next, err = c.update()
 	}
 	if err != nil {
 		return nil, err
@@ -125,7 +122,32 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 	return next, nil
 }
 
-var errSuspect = errors.New("the copy is suspect")
+var (
+	errSuspect   = errors.New("the copy is suspect")
+	errOvertaken = errors.New("the journal changed during a rebuild")
+)
+
+func (c *bareCopy) update() (*state, error) {
+	// The caller's row may be older than what others have already been served.
+	project, err := c.Journal.Project(c.ctx, c.uid)
+	if err != nil {
+		return nil, err
+	}
+	next, err := c.advance(project)
+	if err == nil || isPassing(err) {
+		return next, err
+	}
+	// Falling behind a checkpoint is routine for a replica that others have written past.
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrCompacted) {
+		c.Log.Warn("rebuilding a bare copy", "project", project.Name, "cause", err)
+	}
+	if next, err = c.rebuild(project); err != nil {
+		if now, _ := c.Journal.Project(c.ctx, c.uid); now.Epoch > project.Epoch {
+			err = errors.Join(errOvertaken, err)
+		}
+	}
+	return next, err
+}
 
 // advance replays onto the copy that is open or on disk.
 func (c *bareCopy) advance(project journal.Project) (next *state, err error) {
@@ -136,7 +158,7 @@ func (c *bareCopy) advance(project journal.Project) (next *state, err error) {
 		return nil, fs.ErrNotExist
 	}
 	if next = c.hold(); next == nil {
-		if next, err = loadState(c.gitDir, project.Epoch); err != nil {
+		if next, err = loadState(c.gitDir, c.generation, project.Epoch); err != nil {
 			return nil, err
 		}
 	}

@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
+	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -37,14 +39,21 @@ type Config struct {
 	Log     *slog.Logger
 	// CheckpointEvery is the number of events between checkpoints.
 	CheckpointEvery int64
-	// OnRebuild is called after each rebuild.
-	OnRebuild func()
+	// Leases gives each checkpoint to one server. Nil makes a keeper for this manager alone.
+	Leases *lease.Keeper
+	// Budget is the bytes above which Tend evicts copies. Zero is no limit.
+	Budget int64
+	// OnRebuild is called after each rebuild, and OnEvict by Tend after each eviction.
+	OnRebuild, OnEvict func()
 }
 
 // Manager owns a folder of bare copies. It is safe for concurrent use.
 type Manager struct {
 	Config
-	cache *odb.Cache
+	generation string
+	cache      *odb.Cache
+	ledger     *ledger
+	diskBytes  atomic.Int64
 	// ctx outlives any one request, so that work that several wait for goes on.
 	ctx  context.Context
 	stop context.CancelFunc
@@ -56,15 +65,19 @@ type Manager struct {
 	closed bool
 }
 
-// Open takes over the folder, discarding copies that may have lost writes.
+// Open takes over the folder, voiding copies that may have lost writes.
 func Open(config Config) (_ *Manager, err error) {
 	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
 		return nil, err
 	}
-	if err := claimFolder(config.Dir, bootID()); err != nil {
+	generation, err := claimFolder(config.Dir, bootID())
+	if err != nil {
 		return nil, fmt.Errorf("open %q: %w", config.Dir, err)
 	}
-	m := &Manager{Config: config, cache: odb.NewCache(objectCacheBytes), open: map[string]*bareCopy{}}
+	if config.Leases == nil {
+		config.Leases = lease.NewKeeper(config.Journal)
+	}
+	m := &Manager{Config: config, generation: generation, cache: odb.NewCache(objectCacheBytes), ledger: newLedger(), open: map[string]*bareCopy{}}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	return m, nil
 }
@@ -94,6 +107,7 @@ func (m *Manager) Acquire(ctx context.Context, project journal.Project) (*Snapsh
 		m.done(c)
 		return nil, fmt.Errorf("bring the copy of %s up to date: %w", project.Name, err)
 	}
+	m.ledger.noteUse(project.UID)
 	return &Snapshot{state: current, copy: c}, nil
 }
 
@@ -125,6 +139,13 @@ func (m *Manager) Scratch() (string, error) {
 // EmptyStore returns a store in which to make a new repository's first objects.
 func (m *Manager) EmptyStore() *odb.Store { return odb.NewStore(m.cache, odb.NewFacts(), nil) }
 
+// done ends a use, after which the copy is measured again.
+func (m *Manager) done(c *bareCopy) {
+	m.ledger.noteUse(c.uid)
+	m.leave(c)
+}
+
+// use keeps a copy from being evicted, until done or leave.
 func (m *Manager) use(uid string) (*bareCopy, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -143,7 +164,7 @@ func (m *Manager) use(uid string) (*bareCopy, error) {
 	return c, nil
 }
 
-func (m *Manager) done(c *bareCopy) {
+func (m *Manager) leave(c *bareCopy) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c.users--

@@ -2,7 +2,6 @@ package copies
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -42,28 +41,6 @@ func splitForRollUp(packs []*odb.Pack) (small, large []*odb.Pack) {
 	}
 	count := rollUpCount(sizes)
 	return packs[:count], packs[count:]
-}
-
-// maintainLater repacks and checkpoints off the request path, when packs have
-// piled up.
-func (c *bareCopy) maintainLater(current *state) {
-	if small, _ := splitForRollUp(current.packs); len(small) < minRollUp || !c.maintaining.CompareAndSwap(false, true) {
-		return
-	}
-	if _, err := c.use(c.uid); err != nil {
-		return
-	}
-	go func() {
-		defer c.done(c)
-		defer c.maintaining.Store(false)
-		err := c.repack()
-		if err == nil {
-			err = c.checkpoint()
-		}
-		if err != nil && !errors.Is(err, context.Canceled) {
-			c.Log.Warn("could not maintain a bare copy", "uid", c.uid, "cause", err)
-		}
-	}()
 }
 
 // repack merges the small packs. --stdin-packs takes every object in them,

@@ -34,7 +34,7 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 		if err := errors.Join(c.discard(), createRepository(c.gitDir)); err != nil {
 			return nil, err
 		}
-		next := &state{epoch: project.Epoch, seq: checkpoint.Seq, refs: checkpoint.Refs, facts: odb.NewFacts()}
+		next := &state{generation: c.generation, epoch: project.Epoch, seq: checkpoint.Seq, refs: checkpoint.Refs, facts: odb.NewFacts()}
 		err := c.install(next, checkpoint.Packs)
 		if err == nil {
 			err = c.replay(next, project)
@@ -81,19 +81,39 @@ func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 		if next.hasPack(pack.Checksum) {
 			continue
 		}
-		if err := c.index(pack); err != nil {
-			return fmt.Errorf("index pack %s: %w", pack.Checksum, err)
-		}
-		opened, err := odb.OpenPack(packDir(c.gitDir), pack.Checksum)
+		opened, err := c.index(pack)
 		if err != nil {
-			return err
+			return fmt.Errorf("index pack %s: %w", pack.Checksum, err)
 		}
 		next.packs = append(next.packs, opened)
 	}
 	return nil
 }
 
-func (c *bareCopy) index(pack journal.Pack) error {
+// index spares a small pack the process, since a writer may be catching up in its turn.
+func (c *bareCopy) index(pack journal.Pack) (*odb.Pack, error) {
+	if pack.BlobKey == "" {
+		if small, err := odb.Reindex(pack.Data); err == nil {
+			return c.place(small)
+		}
+	}
+	if err := c.indexWithGit(pack); err != nil {
+		return nil, err
+	}
+	return odb.OpenPack(packDir(c.gitDir), pack.Checksum)
+}
+
+// place writes the files where git does not look, so that it never sees half an index.
+func (c *bareCopy) place(pack *odb.MadePack) (*odb.Pack, error) {
+	staged, err := pack.Save(c.gitDir)
+	if err != nil {
+		return nil, err
+	}
+	defer staged.Release()
+	return staged.MoveTo(packDir(c.gitDir))
+}
+
+func (c *bareCopy) indexWithGit(pack journal.Pack) error {
 	var content io.Reader = bytes.NewReader(pack.Data)
 	if pack.BlobKey != "" {
 		stored, err := c.Blobs.Open(c.ctx, pack.BlobKey)

@@ -40,6 +40,9 @@ func (s *Snapshot) Hold() (*Snapshot, error) {
 // Seq is that of the last write in it.
 func (s *Snapshot) Seq() int64 { return s.state.seq }
 
+// Epoch is that of the history that it holds.
+func (s *Snapshot) Epoch() int64 { return s.state.epoch }
+
 // GitDir is the bare repository.
 func (s *Snapshot) GitDir() string { return s.copy.gitDir }
 

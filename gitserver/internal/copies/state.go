@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 
 // state is a copy at one sequence number. Once published it never changes.
 type state struct {
+	generation string
 	epoch, seq int64
 	// head is the default branch's ref, as of the project row at headSeq.
 	head    string
@@ -70,11 +72,12 @@ const (
 
 // marker is written last, and says what the other files must hold.
 type marker struct {
-	Format  int      `json:"format"`
-	Epoch   int64    `json:"epoch"`
-	Seq     int64    `json:"seq"`
-	Packs   []string `json:"packs"`
-	RefsCRC uint32   `json:"refsCrc"`
+	Format     int      `json:"format"`
+	Generation string   `json:"generation"`
+	Epoch      int64    `json:"epoch"`
+	Seq        int64    `json:"seq"`
+	Packs      []string `json:"packs"`
+	RefsCRC    uint32   `json:"refsCrc"`
 }
 
 func packDir(gitDir string) string { return filepath.Join(gitDir, "objects", "pack") }
@@ -101,7 +104,7 @@ func (s *state) save(gitDir, savedHead string) error {
 			return err
 		}
 	}
-	m := marker{Format: markerFormat, Epoch: s.epoch, Seq: s.seq, RefsCRC: crc32.ChecksumIEEE(refs)}
+	m := marker{Format: markerFormat, Generation: s.generation, Epoch: s.epoch, Seq: s.seq, RefsCRC: crc32.ChecksumIEEE(refs)}
 	for _, pack := range s.packs {
 		m.Packs = append(m.Packs, pack.Checksum.String())
 	}
@@ -119,18 +122,26 @@ func replaceFile(path string, data []byte) error {
 	return os.Rename(path+".new", path)
 }
 
-// loadState opens a copy on disk, and fails unless it matches its marker.
-func loadState(gitDir string, epoch int64) (*state, error) {
-	var m marker
+// readMarker takes a copy of another format or generation for none.
+func readMarker(gitDir, generation string) (m marker, _ error) {
 	encoded, err := os.ReadFile(filepath.Join(gitDir, markerFile))
 	if err == nil {
 		err = json.Unmarshal(encoded, &m)
 	}
+	if err == nil && (m.Format != markerFormat || m.Generation != generation) {
+		err = fs.ErrNotExist
+	}
+	return m, err
+}
+
+// loadState opens a copy on disk, and fails unless it matches its marker.
+func loadState(gitDir, generation string, epoch int64) (*state, error) {
+	m, err := readMarker(gitDir, generation)
 	if err != nil {
 		return nil, err
 	}
-	if m.Format != markerFormat || m.Epoch != epoch {
-		return nil, fmt.Errorf("the copy has format %d and epoch %d", m.Format, m.Epoch)
+	if m.Epoch != epoch {
+		return nil, fmt.Errorf("the copy has epoch %d", m.Epoch)
 	}
 	packedRefs, err := os.ReadFile(filepath.Join(gitDir, "packed-refs"))
 	if err != nil {
@@ -139,7 +150,7 @@ func loadState(gitDir string, epoch int64) (*state, error) {
 	if crc32.ChecksumIEEE(packedRefs) != m.RefsCRC {
 		return nil, errBadPackedRefs
 	}
-	s := &state{epoch: epoch, seq: m.Seq, facts: odb.NewFacts()}
+	s := &state{generation: generation, epoch: epoch, seq: m.Seq, facts: odb.NewFacts()}
 	if s.refs, err = decodeRefs(packedRefs); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package copies
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,38 +13,42 @@ import (
 // Copies are written without fsync. They are whole as long as the kernel that
 // wrote them is still running, or once the file system was synced. The trust
 // file holds the id of that boot, or the word clean.
+//
+// A start that cannot trust them begins a new generation, which voids every
+// marker at once, however many there are.
 const (
-	trustFile = "trust"
-	clean     = "clean"
+	trustFile      = "trust"
+	generationFile = "generation"
+	clean          = "clean"
 )
 
-func claimFolder(dir, boot string) error {
-	path := filepath.Join(dir, trustFile)
-	trust, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	trusted := string(trust) == clean || boot != "" && string(trust) == boot
+func claimFolder(dir, boot string) (generation string, _ error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return "", err
 	}
-	doomed := []string{scratchFolder}
-	if !trusted {
-		// The folder itself may be a mount point, so only its content goes.
-		copies, err := fs.Glob(os.DirFS(dir), "*"+copyEnding)
-		if err != nil {
-			return err
-		}
-		doomed = append(doomed, copies...)
+	// A git process of a killed server may still be writing in the scratch
+	// folder. What stays there does no harm, and goes at the next start.
+	_ = os.RemoveAll(filepath.Join(dir, scratchFolder))
+	trust, trustErr := readIfThere(filepath.Join(dir, trustFile))
+	generation, err := readIfThere(filepath.Join(dir, generationFile))
+	if err := errors.Join(trustErr, err); err != nil {
+		return "", err
 	}
-	for _, name := range doomed {
-		// A git process of a killed server may still be writing in the scratch
-		// folder. What stays there does no harm, and goes at the next start.
-		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil && name != scratchFolder {
-			return err
+	if trusted := trust == clean || boot != "" && trust == boot; !trusted || generation == "" {
+		generation = rand.Text()
+		if err := durable.WriteFile(filepath.Join(dir, generationFile), []byte(generation), 0o600); err != nil {
+			return "", err
 		}
 	}
-	return durable.WriteFile(path, []byte(boot), 0o600)
+	return generation, durable.WriteFile(filepath.Join(dir, trustFile), []byte(boot), 0o600)
+}
+
+func readIfThere(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(content), err
 }
 
 func markClean(dir string) error {

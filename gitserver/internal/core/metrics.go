@@ -4,13 +4,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 type metrics struct {
 	events, refUpdates, merges *prometheus.CounterVec
-	rebuilds                   prometheus.Counter
+	rebuilds, evictions        prometheus.Counter
 	appendSeconds              prometheus.Histogram
 }
 
@@ -26,11 +27,19 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		rebuilds: auto.NewCounter(prometheus.CounterOpts{
 			Name: "gitshelf_copy_rebuilds_total", Help: "Bare copies built from the journal.",
 		}),
+		evictions: auto.NewCounter(prometheus.CounterOpts{
+			Name: "gitshelf_copy_evictions_total", Help: "Bare copies removed to keep within the disk budget.",
+		}),
 		appendSeconds: auto.NewHistogram(prometheus.HistogramOpts{
 			Name: "gitshelf_journal_append_seconds", Help: "Time to make one write durable.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
 		}),
 	}
+}
+
+func measureCopies(registry prometheus.Registerer, manager *copies.Manager) {
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "gitshelf_copy_bytes", Help: "Disk that the bare copies take."},
+		func() float64 { return float64(manager.DiskBytes()) })
 }
 
 func (m *metrics) countMerge(byGit bool) {

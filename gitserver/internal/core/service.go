@@ -105,11 +105,13 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	var err error
 	s.copies, err = copies.Open(copies.Config{
 		Dir: config.ReposDir, Journal: config.Journal, Blobs: config.Blobs, Git: config.Git, Log: config.Log,
-		CheckpointEvery: config.CheckpointEvery, OnRebuild: s.metrics.rebuilds.Inc,
+		CheckpointEvery: config.CheckpointEvery, Leases: s.leases, Budget: config.CopyBytes,
+		OnRebuild: s.metrics.rebuilds.Inc, OnEvict: s.metrics.evictions.Inc,
 	})
 	if err != nil {
 		return nil, err
 	}
+	measureCopies(config.Metrics, s.copies)
 	s.receiver = &push.Receiver{
 		Journal: config.Journal, Copies: s.copies, LFS: lfs.Store{Blobs: config.Blobs}, Git: config.Git, Manifests: manifest.NewBuilder(),
 		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
@@ -121,6 +123,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	s.mirrors.start()
 	s.webhooks.start()
 	s.background.Go(s.openDueAttention)
+	s.background.Go(func() { s.copies.Tend(s.ctx) })
 	s.background.Go(s.upkeep.run)
 	s.background.Go(s.purges.run)
 	return s, nil

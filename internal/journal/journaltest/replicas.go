@@ -1,7 +1,9 @@
 package journaltest
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -11,8 +13,10 @@ import (
 )
 
 var replicasTests = map[string]func(fixture){
-	"Leases":        leases,
-	"Leases_racing": leasesRacing,
+	"Leases":          leases,
+	"Leases_racing":   leasesRacing,
+	"Histories":       histories,
+	"AddCheckpointAt": checkpointOfEpoch,
 }
 
 func leases(f fixture) {
@@ -51,4 +55,25 @@ func leasesRacing(f fixture) {
 		racers.Wait()
 		equal(f, "holders of the "+name+" lease", winners.Load(), 1)
 	}
+}
+
+func histories(f fixture) {
+	purged, deleted := f.create("acme/purged"), f.setDeleted(f.create("acme/deleted"), noon)
+	f.create("acme/unasked")
+	purged.Epoch = 1 << 40
+	f.append(writeTo(purged))
+	got := read(f.j.Histories(f.Context(), []string{purged.UID, "gone", deleted.UID})).must(f)
+	slices.SortFunc(got, func(a, b journal.History) int { return cmp.Compare(a.Epoch, b.Epoch) })
+	equal(f, "histories", got, []journal.History{{ProjectUID: deleted.UID, Deleted: true}, {ProjectUID: purged.UID, Epoch: 1 << 40}})
+}
+
+func checkpointOfEpoch(f fixture) {
+	project := f.push(f.create("acme/app"), blobPack("old"))
+	checkpoint := journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{blobPack("old")}}
+	project.Epoch++
+	project = f.append(writeTo(project))
+	f.fails("a checkpoint of the epoch before", f.j.AddCheckpointAt(f.Context(), project.UID, project.Epoch-1, checkpoint), journal.ErrMoved)
+	equal(f, "checkpoints", len(read(f.j.Checkpoints(f.Context(), project.UID)).must(f)), 0)
+	f.ok(f.j.AddCheckpointAt(f.Context(), project.UID, project.Epoch, checkpoint))
+	equal(f, "checkpoints", len(read(f.j.Checkpoints(f.Context(), project.UID)).must(f)), 1)
 }

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,6 +18,7 @@ import (
 const (
 	// An update that changes nothing is a row lock in any database.
 	lockProject          = `UPDATE projects SET seq = seq WHERE uid = $1 RETURNING seq`
+	lockProjectAt        = `UPDATE projects SET seq = seq WHERE uid = $1 AND epoch = $2`
 	insertCheckpoint     = `INSERT INTO checkpoints (project_uid, seq, body) VALUES ($1, $2, $3)`
 	selectCheckpoints    = `SELECT body, seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
 	selectCheckpointSeqs = `SELECT seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
@@ -50,21 +52,42 @@ func (db *DB) Checkpoints(ctx context.Context, uid string) ([]journal.Checkpoint
 
 // AddCheckpoint implements journal.Journal.
 func (db *DB) AddCheckpoint(ctx context.Context, uid string, checkpoint journal.Checkpoint) (unused []string, err error) {
-	err = db.write(ctx, func(s session) error {
-		earlier, err := storeCheckpoint(s, uid, checkpoint)
-		if err != nil || len(earlier) == 0 {
-			return err
-		}
-		previous := earlier[0]
-		if unused, err = unusedBlobs(s, uid, checkpoint, previous, earlier[1:]); err != nil {
-			return err
-		}
-		return compact(s, uid, previous.Seq)
+	err = db.write(ctx, func(s session) (err error) {
+		unused, err = addCheckpoint(s, uid, checkpoint)
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("add checkpoint %d to project %q: %w", checkpoint.Seq, uid, err)
 	}
 	return unused, nil
+}
+
+// AddCheckpointAt implements journal.Replicas.
+func (db *DB) AddCheckpointAt(ctx context.Context, uid string, epoch int64, checkpoint journal.Checkpoint) error {
+	err := db.write(ctx, func(s session) error {
+		locked, err := s.exec(lockProjectAt, uid, epoch)
+		if locked == 0 {
+			return cmp.Or(err, journal.ErrMoved)
+		}
+		_, err = addCheckpoint(s, uid, checkpoint)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("add checkpoint %d to project %q: %w", checkpoint.Seq, uid, err)
+	}
+	return nil
+}
+
+func addCheckpoint(s session, uid string, checkpoint journal.Checkpoint) (unused []string, _ error) {
+	earlier, err := storeCheckpoint(s, uid, checkpoint)
+	if err != nil || len(earlier) == 0 {
+		return nil, err
+	}
+	previous := earlier[0]
+	if unused, err = unusedBlobs(s, uid, checkpoint, previous, earlier[1:]); err != nil {
+		return nil, err
+	}
+	return unused, compact(s, uid, previous.Seq)
 }
 
 // storeCheckpoint returns the checkpoints that were there before, newest first.
