@@ -18,6 +18,7 @@ import (
 
 // Browser reads one snapshot. It is not safe for concurrent use.
 type Browser struct {
+	Project  gitshelf.Project
 	Snapshot *copies.Snapshot
 	Store    *odb.Store
 	Git      *git.Runner

@@ -45,7 +45,7 @@ func read[Result any](ctx context.Context, s *Service, call Call, name string, d
 	}
 	defer snapshot.Release()
 	result, err = do(browse.Browser{
-		Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git,
+		Project: project.Project, Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git,
 		LFS: lfs.NewInventory(s.receiver.LFS, project.UID),
 	})
 	return result, diagnose(snapshot, err)
