@@ -1,0 +1,107 @@
+package frame
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+)
+
+// Request is one admitted request. Its URL field is ambiguous: write
+// r.Site.URL for the builders and r.Request.URL for what was asked.
+type Request struct {
+	*http.Request
+	*Site
+	Writer http.ResponseWriter
+	// Call is the signed-in person.
+	Call core.Call
+	// Project is set under paths.ProjectRoute.
+	Project gitshelf.Project
+}
+
+// Query returns a parameter of the URL.
+func (r *Request) Query(name string) string { return r.Request.URL.Query().Get(name) }
+
+// Field returns a field of the form that was sent, without white space around
+// it. For a document's text, use PostFormValue.
+func (r *Request) Field(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
+
+// Here is this page's own link, with parameters set as by paths.URLs.With.
+func (r *Request) Here(pairs ...string) string {
+	return r.Site.URL.With(r.Site.URL.Prefix+r.Request.URL.RequestURI(), pairs...)
+}
+
+// Paging is the part of a list that the URL's "after" asks for.
+func (r *Request) Paging(limit int) core.Page {
+	return core.Page{After: r.Query("after"), Limit: limit}
+}
+
+// Pager is the links below a list, for the helper pager.
+type Pager struct{ First, Next string }
+
+// Pager links to the page after the cursor next, which is empty on the last.
+func (r *Request) Pager(next string) (pager Pager) {
+	if r.Query("after") != "" {
+		pager.First = r.Here("after", "")
+	}
+	if next != "" {
+		pager.Next = r.Here("after", next)
+	}
+	return pager
+}
+
+// May reports whether the viewer may take an action on the project. It decides
+// only what a page offers: core decides again when asked to act.
+func (r *Request) May(action auth.Action) bool {
+	return r.MayOn(action, auth.Target{Name: r.Project.Name, UID: r.Project.UID})
+}
+
+// MayOn is May for any target.
+func (r *Request) MayOn(action auth.Action, target auth.Target) bool {
+	return r.Authority.Permit(r.Context(), r.Call.Caller, action, target) == nil
+}
+
+// Redirect sends the browser on to a link, with a GET.
+func (r *Request) Redirect(link string) error {
+	r.Writer.Header().Set("Location", link)
+	r.Writer.WriteHeader(http.StatusSeeOther)
+	return nil
+}
+
+// fail shows an error as a page of its own.
+func (r *Request) fail(err error) {
+	if errors.Is(err, gitshelf.ErrUnauthenticated) {
+		r.Call, r.Project = core.Call{}, gitshelf.Project{}
+		if r.Method != http.MethodPost {
+			r.askToSignIn(err)
+			return
+		}
+		err = refusal.New(gitshelf.ErrUnauthenticated, "you are not signed in, so nothing was changed").
+			Fix("sign in in another tab, then reload this one to send the form again")
+	}
+	// A handler may have set the headers of a download.
+	for _, name := range []string{"Content-Length", "Content-Disposition", "Etag"} {
+		r.Writer.Header().Del(name)
+	}
+	setGuardHeaders(r.Writer.Header())
+	public, _ := refusal.Public(err)
+	if r.errorPage.render(r, refusal.Status(public.Code), public) != nil {
+		http.Error(r.Writer, public.Error(), refusal.Status(public.Code))
+	}
+}
+
+func (r *Request) askToSignIn(cause error) {
+	if !errors.Is(cause, errNoSession) {
+		r.dropCookie(sessionCookie)
+		r.Notify("Your session has ended.")
+	}
+	next := r.Here()
+	if next == r.Site.URL.Projects() {
+		next = ""
+	}
+	_ = r.Redirect(r.Site.URL.With(r.Site.URL.SignIn(), "next", next)) // never fails
+}
