@@ -44,6 +44,7 @@ type Project struct {
 	SecretScan    SecretScan   `json:"secretScan,omitempty" enum:"on,off" doc:"Whether a shelf refuses a push that holds a credential"`
 	SecretPaths   []string     `json:"secretPaths,omitempty" doc:"The files and folders in which a shelf allows credentials"`
 	DefaultBranch string       `json:"defaultBranch"`
+	Quota         Quota        `json:"quota,omitempty" doc:"Its own limit in bytes, or -1 for none; absent when the server's default holds"`
 	CloneURL      string       `json:"cloneUrl,omitempty"`
 	SSHURL        string       `json:"sshUrl,omitempty" doc:"Absent when the server does not serve SSH"`
 	Seq           int64        `json:"seq" doc:"Sequence number of the latest event"`

@@ -1,3 +1,6 @@
 package access
 
-var upkeepRoutes = []routeRow{}
+var upkeepRoutes = []routeRow{
+	{"GET" + project + "/usage", "", readers, 200},
+	{"PUT" + project + "/quota", `{"quota": -1}`, serverAdmins, 200},
+}

@@ -69,7 +69,7 @@ func (s *Service) undelete(ctx context.Context, call Call, name, as string, key 
 	if err != nil {
 		return nil, err
 	}
-	return s.commit(ctx, write{call: call, action: auth.ManageOrg, project: project, onDeleted: true, idempotency: key, decide: func(a *attempt) error {
+	events, err := s.commit(ctx, write{call: call, action: auth.ManageOrg, project: project, onDeleted: true, idempotency: key, decide: func(a *attempt) error {
 		if a.Project.DeletedAt.Before(a.Now.Add(-gitshelf.UndeleteWindow)) {
 			return gone
 		}
@@ -77,4 +77,8 @@ func (s *Service) undelete(ctx context.Context, call Call, name, as string, key 
 		a.EmitProject(gitshelf.EventProjectUndeleted)
 		return nil
 	}})
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil, gone // a sweep came first
+	}
+	return events, err
 }

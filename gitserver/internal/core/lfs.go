@@ -18,8 +18,8 @@ import (
 
 // LFSReader is one project's large files, for a caller who may read them.
 type LFSReader struct {
-	store        lfs.Store
-	project, uid string
+	store   lfs.Store
+	project gitshelf.Project
 }
 
 // LFSWriter is the same for a caller who may also add to them.
@@ -44,7 +44,7 @@ func (s *Service) openLFS(ctx context.Context, call Call, name string, action au
 	if err != nil {
 		return LFSReader{}, err
 	}
-	return LFSReader{store: lfs.Store{Blobs: s.config.Blobs}, project: project.Name, uid: project.UID}, nil
+	return LFSReader{store: s.receiver.LFS, project: project.Project}, nil
 }
 
 // Require refuses an object that the project does not hold.
@@ -52,7 +52,7 @@ func (r LFSReader) Require(ctx context.Context, p lfspointer.Pointer) error {
 	if err := lfs.Check(p); err != nil {
 		return err
 	}
-	present, err := r.store.Has(ctx, r.uid, p)
+	present, err := r.store.Has(ctx, r.project.UID, p)
 	if err == nil && !present {
 		return r.missing(p)
 	}
@@ -64,7 +64,7 @@ func (r LFSReader) Open(ctx context.Context, p lfspointer.Pointer) (io.ReadSeekC
 	if err := lfs.Check(p); err != nil {
 		return nil, err
 	}
-	content, err := r.store.Open(ctx, r.uid, p)
+	content, err := r.store.Open(ctx, r.project.UID, p)
 	if errors.Is(err, blob.ErrNotFound) {
 		return nil, r.missing(p)
 	}
@@ -78,22 +78,41 @@ func (r LFSReader) Presign(ctx context.Context, p lfspointer.Pointer, ttl time.D
 	if !ok || p.Size == 0 {
 		return "", nil
 	}
-	return presigner.Presign(ctx, lfs.Key(r.uid, p), ttl)
+	return presigner.Presign(ctx, lfs.Key(r.project.UID, p), ttl)
 }
 
 func (r LFSReader) missing(p lfspointer.Pointer) error {
-	return refusal.New(gitshelf.ErrNotFound, "%s has no LFS object %s of %d bytes", r.project, p.OID, p.Size).
+	return refusal.New(gitshelf.ErrNotFound, "%s has no LFS object %s of %d bytes", r.project.Name, p.OID, p.Size).
 		Fix("in a clone that has the file, run: git lfs push --object-id origin %s", p.OID)
 }
 
 // Wants reports whether an object has yet to be uploaded, and refuses one that
 // may not be.
 func (w LFSWriter) Wants(ctx context.Context, p lfspointer.Pointer) (bool, error) {
-	present, err := w.store.Has(ctx, w.uid, p)
+	present, err := w.store.Keep(ctx, w.project.UID, p)
 	if err != nil || present {
 		return false, err
 	}
 	return true, w.admit(p)
+}
+
+// AdmitAll refuses a batch whose wanted objects do not fit the quota together,
+// so that none of them is sent in vain.
+func (w LFSWriter) AdmitAll(ctx context.Context, wanted []lfspointer.Pointer) error {
+	ledger := w.store.Ledger
+	if ledger.Meter.Limit(w.project) == 0 {
+		return nil
+	}
+	var more int64
+	for _, p := range wanted {
+		// One that was lost or cut off is counted already.
+		counted, err := ledger.Journal.LFSObject(ctx, w.project.UID, p.OID)
+		if err != nil {
+			return err
+		}
+		more += max(p.Size-counted.Size, 0)
+	}
+	return ledger.Meter.Admit(ctx, w.project, more)
 }
 
 // Put streams an object in.
@@ -101,7 +120,7 @@ func (w LFSWriter) Put(ctx context.Context, p lfspointer.Pointer, content io.Rea
 	if err := w.admit(p); err != nil {
 		return err
 	}
-	return w.store.Put(ctx, w.uid, p, content)
+	return w.store.Put(ctx, w.project.UID, p, content)
 }
 
 func (w LFSWriter) admit(p lfspointer.Pointer) error {

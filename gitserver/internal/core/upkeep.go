@@ -1,11 +1,18 @@
 package core
 
-import "context"
+import (
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/gitserver/internal/quota"
+)
 
-type upkeep struct{}
+type upkeep struct {
+	meter quota.Meter
+}
 
-func newUpkeep(*Service) *upkeep { return &upkeep{} }
+func newUpkeep(s *Service) *upkeep {
+	meter := quota.Meter{Journal: s.journal, Default: s.config.Quota}
+	s.receiver.LFS.Ledger = &lfs.Ledger{Journal: s.journal, Meter: meter, Now: s.now}
+	return &upkeep{meter: meter}
+}
 
 func (*upkeep) run() {}
-
-func (*Service) checkQuota(context.Context, *attempt) error { return nil }

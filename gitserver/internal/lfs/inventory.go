@@ -26,7 +26,7 @@ func NewInventory(store Store, projectUID string) *Inventory {
 	return &Inventory{store: store, projectUID: projectUID, known: map[lfspointer.Pointer]bool{}}
 }
 
-// Has reports whether the object is present.
+// Has reports whether the object is present, as [Store.Keep] does.
 func (i *Inventory) Has(ctx context.Context, p lfspointer.Pointer) (present bool, err error) {
 	i.mu.Lock()
 	present, known := i.known[p]
@@ -34,7 +34,7 @@ func (i *Inventory) Has(ctx context.Context, p lfspointer.Pointer) (present bool
 	if known {
 		return present, nil
 	}
-	if present, err = i.store.Has(ctx, i.projectUID, p); err == nil {
+	if present, err = i.store.Keep(ctx, i.projectUID, p); err == nil {
 		i.note(p, present)
 	}
 	return present, err

@@ -22,12 +22,17 @@ var empty = lfspointer.To(nil)
 
 // Store keeps each project's objects apart. An object is present exactly when
 // its blob is, and the empty object always is.
-type Store struct{ Blobs blob.Store }
+type Store struct {
+	Blobs blob.Store
+	// Ledger may be nil in a store that accounts for nothing, such as a reader's.
+	Ledger *Ledger
+}
+
+// Prefix is the folder of a project's objects in the blob store.
+func Prefix(projectUID string) string { return "projects/" + projectUID + "/lfs/" }
 
 // Key is where an object's bytes are in the blob store.
-func Key(projectUID string, p lfspointer.Pointer) string {
-	return "projects/" + projectUID + "/lfs/" + p.OID
-}
+func Key(projectUID string, p lfspointer.Pointer) string { return Prefix(projectUID) + p.OID }
 
 // Has reports whether the object is present and of that size.
 func (s Store) Has(ctx context.Context, projectUID string, p lfspointer.Pointer) (bool, error) {
@@ -41,13 +46,32 @@ func (s Store) Has(ctx context.Context, projectUID string, p lfspointer.Pointer)
 	return err == nil && size == p.Size, err
 }
 
+// Keep is Has for a writer that will rely on the answer: an object that it finds
+// is safe from sweeps for long enough to be named.
+func (s Store) Keep(ctx context.Context, projectUID string, p lfspointer.Pointer) (bool, error) {
+	if s.Ledger != nil && p != empty && p.Valid() {
+		if reliable, err := s.Ledger.touch(ctx, projectUID, p.OID); err != nil || !reliable {
+			return false, err
+		}
+	}
+	return s.Has(ctx, projectUID, p)
+}
+
 // Put streams an object in. Content of another size or hash is refused, and
-// never becomes present.
+// never becomes present. So is an object that the quota has no room for.
 func (s Store) Put(ctx context.Context, projectUID string, p lfspointer.Pointer, content io.Reader) error {
 	if err := Check(p); err != nil {
 		return err
 	}
-	return s.Blobs.Put(ctx, Key(projectUID, p), &verifier{content: content, want: p, sum: sha256.New()}, p.Size)
+	content = &verifier{content: content, want: p, sum: sha256.New()}
+	if s.Ledger == nil {
+		return s.Blobs.Put(ctx, Key(projectUID, p), content, p.Size)
+	}
+	if err := s.Ledger.reserve(ctx, projectUID, p); err != nil {
+		return err
+	}
+	err := s.Blobs.Put(ctx, Key(projectUID, p), content, p.Size)
+	return errors.Join(err, s.Ledger.settle(ctx, projectUID, p, err == nil))
 }
 
 // Open streams an object. The error is blob.ErrNotFound unless [Store.Has] it.

@@ -94,9 +94,9 @@ func (h *handler) batch(x exchange) error {
 		return err
 	}
 	planOne := h.planDownload(reader, h.linksFor(x))
+	var writer core.LFSWriter
 	if request.Operation == "upload" {
-		writer, err := h.Service.WriteLFS(ctx, x.call, x.project)
-		if err != nil {
+		if writer, err = h.Service.WriteLFS(ctx, x.call, x.project); err != nil {
 			return err
 		}
 		planOne = planUpload(writer, h.linksFor(x))
@@ -105,10 +105,22 @@ func (h *handler) batch(x exchange) error {
 		planOne = refuseHash
 	}
 	answers, err := planAll(ctx, request.Objects, planOne)
+	if wanted := wantedIn(answers); err == nil && len(wanted) > 0 {
+		err = writer.AdmitAll(ctx, wanted)
+	}
 	if err == nil {
 		reply(x, http.StatusOK, batchAnswer{Transfer: basicTransfer, Objects: answers, HashAlgo: hashAlgorithm})
 	}
 	return err
+}
+
+func wantedIn(answers []objectAnswer) (wanted []lfspointer.Pointer) {
+	for _, answer := range answers {
+		if answer.Actions.Upload.Href != "" {
+			wanted = append(wanted, lfspointer.Pointer(answer.object))
+		}
+	}
+	return wanted
 }
 
 func (r batchRequest) check() error {

@@ -1,3 +1,3 @@
 package rest
 
-func (a *API) upkeepRoutes() {}
+func (a *API) upkeepRoutes() { a.quotaRoutes() }

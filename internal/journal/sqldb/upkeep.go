@@ -1,5 +1,122 @@
 package sqldb
 
-import "github.com/gitshelf/gitshelf/internal/journal"
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// Every table with a project_uid column is in one of these lists.
+var (
+	// workTables are where workers and sign-ins start from, so their rows go
+	// together with the project's own.
+	workTables = []string{"mirrors", "webhooks", "webhook_cursors", "attention", "tokens"}
+	// historyTables grow with every write. Each has its sequence column here.
+	historyTables = map[string]string{"events": "seq", "entries": "seq", "entry_packs": "seq", "receipts": "last_seq"}
+	// projectTables are the rest.
+	projectTables = []string{"checkpoints", "ref_owners", "demands", "lfs_objects", "lfs_usage", "unused_blobs"}
+)
+
+// forgetStep is how many events' rows go in one transaction, for which other
+// projects' writes may have to wait.
+const forgetStep = 500
+
+const (
+	takeDeletedProject    = `DELETE FROM projects WHERE uid = $1 AND seq = $2 AND deleted_at IS NOT NULL RETURNING name`
+	deleteScopeMembers    = `DELETE FROM members WHERE scope = $1`
+	insertRemovedProject  = `INSERT INTO removed_projects (uid, seq, body) VALUES ($1, $2, $3)`
+	selectRemovedProjects = `SELECT body, uid FROM removed_projects ORDER BY uid`
+	selectRemovedSeq      = `SELECT seq FROM removed_projects WHERE uid = $1`
+	deleteRemovedProject  = `DELETE FROM removed_projects WHERE uid = $1`
+)
+
+type removedBody struct {
+	Name     string   `json:"name"`
+	VaultIDs []string `json:"vaultIds"`
+}
+
+// RemoveProject implements journal.Upkeep.
+func (db *DB) RemoveProject(ctx context.Context, uid string, seq int64) error {
+	return db.write(ctx, func(s session) error {
+		name, err := first(all(s, scanColumn[string], takeDeletedProject, uid, seq))
+		if errors.Is(err, journal.ErrNotFound) {
+			return journal.ErrMoved
+		} else if err != nil {
+			return err
+		}
+		vaultIDs, err := removeDestinations(s, uid)
+		if err != nil {
+			return err
+		}
+		body, err := encodeBody(removedBody{Name: name, VaultIDs: vaultIDs})
+		if err != nil {
+			return err
+		}
+		return errors.Join(deleteProjectRows(s, uid, workTables),
+			s.do(deleteScopeMembers, scopeKey(journal.Scope{ProjectUID: uid})), s.do(insertRemovedProject, uid, seq, body))
+	})
+}
+
+// removeDestinations deletes the rows that hang on the project's mirrors and
+// webhooks, and returns where their secrets are.
+func removeDestinations(s session, uid string) (vaultIDs []string, _ error) {
+	mirrors, err := all(s, scanMirror, selectMirrors, uid)
+	for _, mirror := range mirrors {
+		vaultIDs, err = append(vaultIDs, mirror.SecretID), errors.Join(err, s.do(deleteMirrorRefs, mirror.ID))
+	}
+	if err != nil {
+		return nil, err
+	}
+	webhooks, err := all(s, func(rows *sql.Rows) (journal.Webhook, error) { return scanBody[journal.Webhook](rows) }, selectWebhooks, "", uid)
+	for _, webhook := range webhooks {
+		vaultIDs, err = append(vaultIDs, webhook.VaultID), errors.Join(err, s.do(deleteDeliveries, webhook.ID))
+	}
+	return slices.DeleteFunc(vaultIDs, func(id string) bool { return id == "" }), err
+}
+
+func deleteProjectRows(s session, uid string, tables []string) error {
+	for _, table := range tables {
+		if err := s.do("DELETE FROM "+table+" WHERE project_uid = $1", uid); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemovedProjects implements journal.Upkeep.
+func (db *DB) RemovedProjects(ctx context.Context) ([]journal.RemovedProject, error) {
+	return readAll(ctx, db, func(rows *sql.Rows) (journal.RemovedProject, error) {
+		var uid string
+		body, err := scanBody[removedBody](rows, &uid)
+		return journal.RemovedProject{UID: uid, Name: body.Name, VaultIDs: body.VaultIDs}, err
+	}, selectRemovedProjects)
+}
+
+// ForgetProject implements journal.Upkeep.
+func (db *DB) ForgetProject(ctx context.Context, uid string) error {
+	last, err := first(readAll(ctx, db, scanColumn[int64], selectRemovedSeq, uid))
+	for through := int64(0); err == nil && through < last; {
+		through += forgetStep
+		err = db.write(ctx, func(s session) error { return deleteHistory(s, uid, through) })
+	}
+	if err != nil {
+		return err
+	}
+	return db.write(ctx, func(s session) error {
+		return errors.Join(deleteProjectRows(s, uid, projectTables), s.do(deleteRemovedProject, uid))
+	})
+}
+
+func deleteHistory(s session, uid string, through int64) error {
+	for table, column := range historyTables {
+		if err := s.do("DELETE FROM "+table+" WHERE project_uid = $1 AND "+column+" <= $2", uid, through); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func storeUsage(session, journal.Write) error { return nil }

@@ -80,10 +80,14 @@ func (s session) listDeletedProjects(ctx context.Context) error {
 func projectShow() *cobra.Command {
 	return onServer(&cobra.Command{
 		Use:     "show ORG/NAME",
-		Short:   "Show a project and its settings",
+		Short:   "Show a project, its settings and what it stores",
 		Example: "  gitshelf project show acme/app --json",
 	}, func(ctx context.Context, s session, args []string) error {
-		return s.showProject(s.server.Project(ctx, args[0]))
+		project, err := s.server.Project(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.showWithUsage(ctx, project)
 	})
 }
 
@@ -147,7 +151,11 @@ func (s session) showProject(project gitshelf.Project, err error) error {
 	if err != nil {
 		return err
 	}
-	return s.result(project, filled(
+	return s.result(project, projectRows(project)...)
+}
+
+func projectRows(project gitshelf.Project) []row {
+	return filled(
 		row{"name", project.Name},
 		row{"kind", string(project.Kind)},
 		row{"url", project.CloneURL},
@@ -158,5 +166,5 @@ func (s session) showProject(project gitshelf.Project, err error) error {
 		row{"secrets allowed", strings.Join(project.SecretPaths, ", ")},
 		row{"events", strconv.FormatInt(project.Seq, 10)},
 		row{"created", formatTime(project.CreatedAt)},
-	)...)
+	)
 }
