@@ -22,7 +22,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
@@ -79,7 +78,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if config.AdminToken, err = data.adminToken(config.AdminToken); err != nil {
 		return err
 	}
-	if s.journal, err = sqldb.OpenSQLite(ctx, data.path(journalFile)); err != nil {
+	if s.journal, err = openJournal(ctx, config, data); err != nil {
 		return err
 	}
 	s.parts = append(s.parts, s.journal)

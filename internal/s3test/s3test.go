@@ -33,6 +33,11 @@ type Server struct {
 	// Address is 127.0.0.1:PORT.
 	Address, SecretKey string
 	Client             *minio.Client
+
+	t             testing.TB
+	program, home string
+	process       *exec.Cmd
+	ended         chan struct{}
 }
 
 // Start skips the test if minio is not on PATH, or fails it in the full run.
@@ -46,7 +51,7 @@ func Start(t testing.TB) *Server {
 		}
 		t.Skip(reason)
 	}
-	s := &Server{Address: freeAddress(t), SecretKey: rand.Text()}
+	s := &Server{Address: freeAddress(t), SecretKey: rand.Text(), t: t, program: program, home: t.TempDir()}
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
 	s.Client, err = minio.New(s.Address, &minio.Options{
@@ -55,16 +60,35 @@ func Start(t testing.TB) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	home := t.TempDir()
-	running := s.run(t, program, home)
-	for s.Client.MakeBucket(running, Bucket, minio.MakeBucketOptions{}) != nil {
-		if running.Err() != nil {
-			log, _ := os.ReadFile(filepath.Join(home, "log"))
-			t.Fatalf("minio did not start:\n%s", log)
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
+	t.Cleanup(s.Kill)
+	s.Restart()
 	return s
+}
+
+// Restart kills the server if it runs, and starts it on the same port and data.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	for running := s.run(); !s.hasBucket(running); time.Sleep(20 * time.Millisecond) {
+		if running.Err() != nil {
+			log, _ := os.ReadFile(filepath.Join(s.home, "log"))
+			s.t.Fatalf("minio did not start:\n%s", log)
+		}
+	}
+}
+
+func (s *Server) hasBucket(ctx context.Context) bool {
+	err := s.Client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
+	return err == nil || minio.ToErrorResponse(err).Code == "BucketAlreadyOwnedByYou"
+}
+
+// Kill ends the server with SIGKILL, if it runs.
+func (s *Server) Kill() {
+	if s.process != nil {
+		_ = s.process.Process.Kill()
+		<-s.ended
+		s.process = nil
+	}
 }
 
 func freeAddress(t testing.TB) string {
@@ -78,13 +102,14 @@ func freeAddress(t testing.TB) string {
 
 // run returns a context that ends when the process does, or has had long enough
 // to start.
-func (s *Server) run(t testing.TB, program, home string) context.Context {
+func (s *Server) run() context.Context {
+	t, home := s.t, s.home
 	log, err := os.Create(filepath.Join(home, "log"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = log.Close() }()
-	process := exec.Command(program, "server", "--quiet", "--address", s.Address, "--console-address", freeAddress(t), filepath.Join(home, "data"))
+	process := exec.Command(s.program, "server", "--quiet", "--address", s.Address, "--console-address", freeAddress(t), filepath.Join(home, "data"))
 	process.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + s.SecretKey,
 		"MINIO_DOMAIN=" + Domain, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
@@ -98,7 +123,7 @@ func (s *Server) run(t testing.TB, program, home string) context.Context {
 	running, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 	ended := make(chan struct{})
 	go func() { _ = process.Wait(); stop(); close(ended) }()
-	t.Cleanup(func() { _ = process.Process.Kill(); <-ended })
+	s.process, s.ended = process, ended
 	return running
 }
 

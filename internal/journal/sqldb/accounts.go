@@ -26,7 +26,7 @@ func storeAccounts(s session, change journal.Change) error {
 			return err
 		}
 		email := journal.EmailKey(account.Person().Email)
-		if err := s.do(upsertAccount, account.ID, nullIfEmpty(account.Subject), nullIfEmpty(email), !account.RemovedAt.IsZero(), body); err != nil {
+		if err := s.do(upsertAccount, account.ID, nullIfEmpty(account.Subject), nullIfEmpty(email), bit(!account.RemovedAt.IsZero()), body); err != nil {
 			return err
 		}
 		if err := s.do(markClaimsSeen, account.ID, nanosIf(!account.ClaimsAt.IsZero(), account.ClaimsAt)); err != nil {
@@ -43,7 +43,7 @@ func (db *DB) Account(ctx context.Context, id string) (journal.Account, error) {
 
 // Accounts implements journal.Directory.
 func (db *DB) Accounts(ctx context.Context, removed bool, after string, limit int) ([]journal.Account, error) {
-	return readAll(ctx, db, scanAccount, selectAccounts, removed, after, rowLimit(limit))
+	return readAll(ctx, db, scanAccount, selectAccounts, bit(removed), after, rowLimit(limit))
 }
 
 // FindAccounts implements journal.Directory.
@@ -67,3 +67,11 @@ func scanAccount(rows *sql.Rows) (journal.Account, error) {
 }
 
 func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }
+
+// bit is a truth value for an integer column, where PostgreSQL takes no bool.
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -19,6 +20,8 @@ import (
 type DB struct {
 	readers, writers  *pool
 	isUniqueViolation func(error) bool
+	// pgConfig is nil for SQLite.
+	pgConfig *pgx.ConnConfig
 }
 
 var _ journal.Journal = (*DB)(nil)
