@@ -55,6 +55,7 @@ type Event struct {
 	Mirror    *Mirror        `json:"mirror,omitempty"`
 	Webhook   *Webhook       `json:"webhook,omitempty"`
 	Sandbox   *SandboxReport `json:"sandbox,omitempty"`
+	Purge     *Purge         `json:"purge,omitempty"`
 	Reverts   string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
 }
 

@@ -69,6 +69,8 @@ type MirrorSettings struct {
 	// Overwrite are remote values that the write OverwriteSeq gave up.
 	Overwrite    []Ref
 	OverwriteSeq int64
+	// RewriteThrough is the Seq of the last purge that may be forced onto the remote.
+	RewriteThrough int64
 }
 
 // Mirror is a mirror's row.

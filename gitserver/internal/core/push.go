@@ -38,8 +38,8 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 		return nil, err
 	}
 	defer snapshot.Release()
-	defer func() { err = diagnose(snapshot, err) }()
-	p, err := s.receiver.Begin(snapshot, call.Caller, project.Project)
+	defer func() { err = s.overtaken(ctx, project, diagnose(snapshot, err)) }()
+	p, err := s.receiver.Begin(ctx, snapshot, call.Caller, project)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,18 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 	defer uploads.deleteUnused()
 	// Now rather than in the project's turn, which a large upload would hold up.
 	if p.Received != nil && p.Received.Size > maxInlinePack {
+		if err := s.admitBytes(ctx, project, p.Received.Size); err != nil {
+			return nil, err
+		}
 		if _, err := uploads.record(ctx, p.Received); err != nil {
 			return nil, err
 		}
 	}
 	_, err = s.commit(ctx, write{call: call, project: project, decide: func(a *attempt) (err error) {
+		// Its pack was checked against objects that may be gone, and may lean on them.
+		if a.Project.Epoch != project.Epoch {
+			return errPurgedMeanwhile
+		}
 		if err := s.takeSnapshot(ctx, a); err != nil {
 			return err
 		}
@@ -98,7 +105,12 @@ func (s *Service) compose(ctx context.Context, w write, prepare composer) (_ []g
 	uploads := &uploads{copies: s.copies, uid: w.project.UID}
 	defer uploads.deleteUnused()
 	var refused error
+	epoch := w.project.Epoch
 	w.decide = func(a *attempt) error {
+		if a.Project.Epoch != epoch {
+			uploads.deleteUnused() // the purge deletes them too, so none may be used again
+			uploads.unused, epoch = nil, a.Project.Epoch
+		}
 		if err := s.takeSnapshot(ctx, a); err != nil {
 			return err
 		}
@@ -115,7 +127,7 @@ func (s *Service) compose(ctx context.Context, w write, prepare composer) (_ []g
 }
 
 func (s *Service) decideComposed(ctx context.Context, a *attempt, call Call, prepare composer, uploads *uploads) ([]push.Result, error) {
-	p, err := s.receiver.Begin(a.snapshot, call.Caller, a.Project.Project)
+	p, err := s.receiver.Begin(ctx, a.snapshot, call.Caller, a.Project)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +146,7 @@ func (s *Service) inspect(ctx context.Context, call Call, project journal.Projec
 		return explain(err)
 	}
 	defer snapshot.Release()
-	p, err := s.receiver.Begin(snapshot, call.Caller, project.Project)
+	p, err := s.receiver.Begin(ctx, snapshot, call.Caller, project)
 	if err != nil {
 		return err
 	}

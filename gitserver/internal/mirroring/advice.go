@@ -25,6 +25,10 @@ func commands(lines ...string) string { return "\n  " + strings.Join(lines, "\n 
 
 func (a advisor) sync() string { return "gitshelf mirror sync " + a.project.Name + " " + a.mirror.Name }
 
+func (a advisor) force(ref journal.StoppedRef) string {
+	return fmt.Sprintf("%s --force --ref %s --over %.12s", a.sync(), shell.Quote(ref.Ref), ref.Remote)
+}
+
 func (a advisor) add(url string, flags ...string) string {
 	return strings.Join(append([]string{"gitshelf mirror add", a.project.Name, a.mirror.Name, shell.Quote(url)}, flags...), " ")
 }
@@ -84,8 +88,9 @@ func (a advisor) onCredential() string {
 func (a advisor) onRef(ref journal.StoppedRef) string {
 	switch remote.Cause(ref.Cause) {
 	case causeDiverged:
-		return a.bringIn(ref) + "\nor overwrite the remote's, which loses that work:" +
-			commands(fmt.Sprintf("%s --force --ref %s --over %.12s", a.sync(), shell.Quote(ref.Ref), ref.Remote))
+		return a.bringIn(ref) + "\nor overwrite the remote's, which loses that work:" + commands(a.force(ref))
+	case causePurged:
+		return "overwrite the remote's, after which its clones must move to the new history:" + commands(a.force(ref))
 	case remote.Protected:
 		return "let the mirror's credential pass the remote's protection, or lift it; then:" + commands(a.sync())
 	case remote.LFS:

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/mirroring/remote"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/purged"
+	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 // refsPerPush is within what forges take at once.
@@ -30,26 +32,52 @@ func (s *sender) plan(ctx context.Context) (moves []remote.Command, _ error) {
 			s.claims.settle(name, move.New)
 			continue
 		}
-		switch safe, err := s.isSafe(ctx, move); {
+		switch why, err := s.objection(ctx, move); {
 		case err != nil:
 			return nil, err
-		case safe:
+		case why == nil:
 			moves = append(moves, move)
 		default:
-			s.stop(move, diverged(move))
+			s.stop(move, why)
 		}
 	}
 	return moves, nil
 }
 
-func (s *sender) isSafe(ctx context.Context, move remote.Command) (bool, error) {
+// objection is nil for a move that may go ahead.
+func (s *sender) objection(ctx context.Context, move remote.Command) (*remote.Failure, error) {
+	past, err := s.pastOf(ctx, move.Old)
+	if err != nil {
+		return nil, err
+	}
+	if past.SeqOf(move.Old) > s.mirror.RewriteThrough && !slices.Contains(s.mirror.Overwrite, journal.Ref{Name: move.Ref, ID: move.Old}) {
+		return &remote.Failure{Cause: causePurged, Message: "a purge rewrote it, and the remote still has the old history with what was purged"}, nil
+	}
+	if safe, err := s.isSafe(ctx, move, past); safe || err != nil {
+		return nil, err
+	}
+	return diverged(move), nil
+}
+
+// pastOf reads the purges only when one may have taken the object.
+func (s *sender) pastOf(ctx context.Context, id odb.ID) (_ purged.Past, err error) {
+	if id.IsZero() || s.store.Has(id) {
+		return purged.Past{}, nil
+	}
+	if s.past.IsEmpty() {
+		s.past, err = purged.Load(ctx, s.Journal, s.project.UID)
+	}
+	return s.past, err
+}
+
+func (s *sender) isSafe(ctx context.Context, move remote.Command, past purged.Past) (bool, error) {
 	if move.Old.IsZero() || slices.Contains(s.claims.ours[move.Ref], move.Old) {
 		return true, nil
 	}
 	if !isBranch(move.Ref) {
 		return false, nil
 	}
-	old, err := s.commitOf(ctx, move.Old)
+	old, err := s.commitOf(ctx, past.Current(move.Old))
 	if old == nil {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/mirroring/remote"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/purged"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
@@ -25,6 +26,7 @@ type sender struct {
 	store    *odb.Store
 	// theirs are the remote's refs, as they were and as we have moved them.
 	theirs map[string]odb.ID
+	past   purged.Past
 
 	stopped []journal.StoppedRef
 	splits  int

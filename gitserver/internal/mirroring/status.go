@@ -16,6 +16,7 @@ const (
 	CauseSharedCredential remote.Cause = "shared-credential"
 
 	causeDiverged   remote.Cause = "diverged"
+	causePurged     remote.Cause = "purged"
 	causeMissingLFS remote.Cause = "lfs-missing"
 	causeInternal   remote.Cause = "internal"
 )
@@ -27,8 +28,11 @@ func mayPass(f *journal.MirrorFailure) bool {
 	return f.Cause == string(remote.Unreachable) || f.Cause == string(causeInternal)
 }
 
-// IsDiverged reports whether a ref stopped for someone's work on the remote.
-func IsDiverged(ref journal.StoppedRef) bool { return ref.Cause == string(causeDiverged) }
+// IsDiverged reports whether a ref stopped for history that only the remote
+// has: someone's work, or what a purge took.
+func IsDiverged(ref journal.StoppedRef) bool {
+	return ref.Cause == string(causeDiverged) || ref.Cause == string(causePurged)
+}
 
 // Status is what people see of a mirror.
 func Status(project journal.Project, m journal.Mirror, now time.Time) gitshelf.MirrorStatus {

@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/purged"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -41,6 +42,8 @@ type Judge struct {
 	NoCheckout bool
 	// Importing says that an admin is bringing in another repository's history.
 	Importing bool
+	// Past is what purges took out of the project.
+	Past purged.Past
 	// Pushed is the commit of the ref that is being judged, if it has one.
 	Pushed odb.ID
 }

@@ -59,6 +59,9 @@ func (p *Push) moveRawToLFS(ctx context.Context, from, to odb.ID) (odb.ID, error
 		if err != nil {
 			return err
 		}
+		if !p.judge.Past.IsEmpty() && p.judge.Past.TookLFS(lfspointer.To(content).OID) {
+			return p.judge.RefusePurgedFile(change.Path)
+		}
 		pointer, err := p.judge.LFS.Add(ctx, content)
 		edits = append(edits, odb.Edit{Path: change.Path, Mode: change.New.Mode, ID: p.store.Put(plumbing.BlobObject, pointer.Encode())})
 		return err

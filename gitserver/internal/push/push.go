@@ -7,6 +7,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
@@ -24,6 +24,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
+	"github.com/gitshelf/gitshelf/gitserver/internal/purged"
 	"github.com/gitshelf/gitshelf/gitserver/internal/quarantine"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -42,6 +43,7 @@ type Receiver struct {
 	ConflictGrace time.Duration
 	// OnMerge is told of each merge, and whether it needed git.
 	OnMerge func(byGit bool)
+	Pasts   purged.Cache
 }
 
 // Command asks to move a ref. A zero Old creates it, and a zero New deletes it.
@@ -89,7 +91,11 @@ type Push struct {
 }
 
 // Begin starts a push, which the caller closes.
-func (r *Receiver) Begin(snapshot *copies.Snapshot, caller auth.Caller, project gitshelf.Project) (*Push, error) {
+func (r *Receiver) Begin(ctx context.Context, snapshot *copies.Snapshot, caller auth.Caller, project journal.Project) (*Push, error) {
+	past, err := r.Pasts.Of(ctx, r.Journal, project)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := r.Copies.Scratch()
 	if err != nil {
 		return nil, err
@@ -98,9 +104,11 @@ func (r *Receiver) Begin(snapshot *copies.Snapshot, caller auth.Caller, project 
 	if err != nil {
 		return nil, err
 	}
+	// A shallow clone from before a purge builds on commits that are gone.
+	q.KeepIncomplete = !past.IsEmpty()
 	store := snapshot.Store()
 	judge := policy.Judge{
-		Store: store, Limits: r.Limits, Caller: caller, Project: project,
+		Store: store, Limits: r.Limits, Caller: caller, Project: project.Project, Past: past,
 		Attributes: attributes.NewReader(store), LFS: lfs.NewInventory(r.LFS, project.UID),
 	}
 	return &Push{Receiver: r, judge: judge, store: store, quarantine: q}, nil
@@ -117,6 +125,10 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 	var oversize odb.ID
 	if pack != nil {
 		received, err := p.quarantine.Receive(ctx, pack, p.Limits)
+		if received.Pack != nil {
+			p.store.Stage(received.Pack)
+			err = cmp.Or(p.checkPurged(ctx, snapshot, received.Pack), err)
+		}
 		if errors.Is(err, quarantine.ErrIncomplete) {
 			return p.judge.RefuseIncomplete(request.Shallow)
 		}
@@ -124,7 +136,6 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 			return err
 		}
 		if p.Received = received.Pack; p.Received != nil {
-			p.store.Stage(p.Received)
 			if oversize, err = p.judge.CheckPack(ctx, p.Received, received.Largest); err != nil {
 				return err
 			}

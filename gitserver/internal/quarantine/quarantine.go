@@ -20,6 +20,10 @@ import (
 
 // Quarantine is an object folder that borrows from one repository.
 type Quarantine struct {
+	// KeepIncomplete has Receive return a pack along with ErrIncomplete, if git
+	// can index it. Such a pack is only good for wording the refusal.
+	KeepIncomplete bool
+
 	runner      *git.Runner
 	dir, gitDir string
 	packs       []*odb.Pack
@@ -47,14 +51,18 @@ func (q *Quarantine) packDir() string { return filepath.Join(q.dir, "pack") }
 
 // Git runs a command that sees both sets of objects and writes to this one.
 func (q *Quarantine) Git(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	return q.runner.Output(ctx, q.command(stdin, args...))
+}
+
+func (q *Quarantine) command(stdin io.Reader, args ...string) git.Command {
 	// Quoted, because a colon would otherwise end the path.
 	borrowed := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(q.gitDir, "objects")) + `"`
-	return q.runner.Output(ctx, git.Command{
+	return git.Command{
 		GitDir: q.gitDir,
 		Args:   args,
 		Env:    []string{"GIT_OBJECT_DIRECTORY=" + q.dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + borrowed},
 		Stdin:  stdin,
-	})
+	}
 }
 
 // Save packs the objects made in store that commits reach. It returns nil when

@@ -56,23 +56,27 @@ func (q *Quarantine) Receive(ctx context.Context, content io.Reader, bounds limi
 	case stats.Objects == 0:
 		return Received{}, nil
 	}
-	if _, err := spool.Seek(0, io.SeekStart); err != nil {
-		return Received{}, err
+	pack, err := q.index(ctx, spool, strict)
+	if errors.Is(err, ErrIncomplete) && q.KeepIncomplete {
+		// Its objects passed fsck, which git runs before it looks for their links.
+		pack, _ = q.index(ctx, spool) // without it, the refusal is only less exact
 	}
-	output, err := q.Git(ctx, spool, "index-pack", "--stdin", "--fix-thin", strict)
+	return Received{Pack: pack, Largest: stats.Largest}, err
+}
+
+func (q *Quarantine) index(ctx context.Context, spool *os.File, flags ...string) (*odb.Pack, error) {
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	output, err := q.Git(ctx, spool, append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...)...)
 	if err != nil {
-		return Received{}, q.explainIndex(err)
+		return nil, q.explainIndex(err)
 	}
 	var checksum string
 	if _, err := fmt.Sscanf(string(output), "pack %s", &checksum); err != nil {
-		return Received{}, fmt.Errorf("read index-pack's answer: %w", err)
+		return nil, fmt.Errorf("read index-pack's answer: %w", err)
 	}
-	pack, err := odb.OpenPack(q.packDir(), plumbing.NewHash(checksum))
-	if err != nil {
-		return Received{}, err
-	}
-	q.packs = append(q.packs, pack)
-	return Received{Pack: pack, Largest: stats.Largest}, nil
+	return q.open(plumbing.NewHash(checksum))
 }
 
 var errPushTooLarge = errors.New("the push is too large")

@@ -1,3 +1,39 @@
 package rest
 
-func (a *API) purgeRoutes() {}
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+func (a *API) purgeRoutes() {
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: projectPath + "/purges", OperationID: "purge-project",
+		Summary: "Erase files or blobs from a project's whole history",
+	}, a.purge)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: projectPath + "/purges", OperationID: "list-purges",
+		Summary: "List a project's purges",
+	}, a.listPurges)
+}
+
+type purgeInput struct {
+	ProjectParams
+	Body gitshelf.PurgeRequest
+}
+
+func (a *API) purge(ctx context.Context, call core.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
+	return reply(a.service.Purge(ctx, call, in.project(), in.Body))
+}
+
+type listPurgesInput struct{ ProjectParams }
+
+func (a *API) listPurges(ctx context.Context, call core.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
+	purges, err := a.service.Purges(ctx, call, in.project())
+	return reply(wire.PurgeList{Purges: list(purges)}, err)
+}
