@@ -32,6 +32,7 @@ const (
 // Event is one entry in a project's record of writes.
 type Event struct {
 	Seq   int64     `json:"seq" doc:"Per project, from 1, without gaps"`
+	Epoch int64     `json:"epoch" doc:"With seq, names the event for good: a restored server gives out numbers again, in another epoch"`
 	Type  EventType `json:"type"`
 	Time  time.Time `json:"time"`
 	Actor Actor     `json:"actor"`
@@ -56,6 +57,7 @@ type Event struct {
 	Webhook   *Webhook       `json:"webhook,omitempty"`
 	Sandbox   *SandboxReport `json:"sandbox,omitempty"`
 	Purge     *Purge         `json:"purge,omitempty"`
+	Restore   *Restore       `json:"restore,omitempty"`
 	Reverts   string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
 }
 
@@ -63,6 +65,9 @@ type Event struct {
 type EventQuery struct {
 	// After is the sequence number of the last event already seen.
 	After int64
+	// Epoch is that event's, or that of the page whose Next it is. If it is set
+	// and a restore has lost the event, the query fails with [ErrConflict].
+	Epoch int64
 	// Limit is the most events to return; zero means the server's default.
 	Limit int
 	// Type and Demand keep only matching events when set.
@@ -74,5 +79,6 @@ type EventQuery struct {
 type EventPage struct {
 	Events []Event `json:"events"`
 	Next   int64   `json:"next" doc:"Pass as after to read on"`
+	Epoch  int64   `json:"epoch" doc:"Pass as epoch with next, to be refused if a restore loses that event"`
 	More   bool    `json:"more" doc:"Whether further events exist already"`
 }

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"strconv"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const eventStreamType = "text/event-stream"
@@ -20,14 +22,16 @@ func (c *Client) Events(ctx context.Context, project string, q gitshelf.EventQue
 
 func eventsRequest(project string, q gitshelf.EventQuery) request {
 	return get(projectRoute(project).at("events"), query{
-		"after": number(q.After), "limit": number(q.Limit), "type": string(q.Type), "demand": q.Demand,
+		"after": number(q.After), "epoch": number(q.Epoch),
+		"limit": number(q.Limit), "type": string(q.Type), "demand": q.Demand,
 	})
 }
 
 // WatchEvents yields every event after the given sequence number, in order,
 // and then each new one. Once it has reached the server it outlasts any
 // outage, resuming without loss or repeat. It ends by yielding an error: ctx's,
-// or the refusal that stopped it.
+// or the refusal that stopped it, which is [gitshelf.ErrConflict] if the server
+// was restored from a backup that lacks the last event.
 func (c *Client) WatchEvents(ctx context.Context, project string, after int64) iter.Seq2[gitshelf.Event, error] {
 	return c.WatchMatchingEvents(ctx, project, gitshelf.EventQuery{After: after})
 }
@@ -48,7 +52,7 @@ func (c *Client) WatchMatchingEvents(ctx context.Context, project string, q gits
 type watch struct {
 	client  *Client
 	project string
-	query   gitshelf.EventQuery // After advances with each event
+	query   gitshelf.EventQuery // After and Epoch advance with each event
 	yield   func(gitshelf.Event, error) bool
 
 	reached  bool // the server has accepted this watch at least once
@@ -88,9 +92,6 @@ func (w *watch) connect(ctx context.Context) error {
 
 	r := eventsRequest(w.project, w.query)
 	r.header.Set("Accept", eventStreamType)
-	if w.query.After > 0 {
-		r.header.Set("Last-Event-ID", number(w.query.After))
-	}
 	token, _ := w.client.token(ctx) // send reports the error
 	response, err := w.client.send(ctx, r)
 	if err != nil {
@@ -101,6 +102,10 @@ func (w *watch) connect(ctx context.Context) error {
 		return w.client.foreignAnswer(response)
 	}
 	w.reached = true
+	if w.query.Epoch == 0 {
+		// So that a restore is noticed even if it comes before the first event.
+		w.query.Epoch, _ = strconv.ParseInt(response.Header.Get(wire.EpochHeader), 10, 64)
+	}
 	err = w.deliver(ctx, newStream(response.Body, silence))
 	if failed, ok := errors.AsType[*failure](err); ok && errors.Is(err, gitshelf.ErrUnauthenticated) {
 		// The stream outlived its token; there may be a newer one.
@@ -132,7 +137,7 @@ func (w *watch) deliver(ctx context.Context, messages *stream) error {
 		if event.Seq <= w.query.After {
 			continue
 		}
-		w.query.After, w.failures = event.Seq, 0
+		w.query.After, w.query.Epoch, w.failures = event.Seq, event.Epoch, 0
 		if !w.yield(event, nil) {
 			return nil
 		}

@@ -51,7 +51,11 @@ func TestClient_WatchEvents_resumesWithoutLossOrRepeat(t *testing.T) {
 	if !slices.Equal(seen, []int64{2, 3, 4}) {
 		t.Errorf("saw %v", seen)
 	}
-	if got := server.seen("Last-Event-ID"); !slices.Equal(got, []string{"1", "2", "3", "3", "3", "3", "3"}) {
+	var got []string
+	for _, request := range server.requests {
+		got = append(got, request.URL.Query().Get("after"))
+	}
+	if !slices.Equal(got, []string{"1", "2", "3", "3", "3", "3", "3"}) {
 		t.Errorf("resumed from %q", got)
 	}
 }

@@ -82,6 +82,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, s.journal)
+	if err := data.checkRestored(ctx, s.journal); err != nil {
+		return err
+	}
 	blobs, err := s.openBlobs(ctx, config, data)
 	if err != nil {
 		return err

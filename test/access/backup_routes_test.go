@@ -1,3 +1,3 @@
 package access
 
-var backupRoutes = []routeRow{}
+var backupRoutes = []routeRow{{"GET" + api + "/backup", "", serverAdmins, 200}}

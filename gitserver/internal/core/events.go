@@ -24,7 +24,11 @@ func (s *Service) Events(ctx context.Context, call Call, name string, query gits
 	if err != nil {
 		return gitshelf.EventPage{}, err
 	}
-	return s.eventPage(ctx, project, query)
+	page, err := s.eventPage(ctx, project, query)
+	if err == nil {
+		page.Epoch, err = s.epochAt(ctx, project, page.Next)
+	}
+	return page, err
 }
 
 func (s *Service) openEvents(ctx context.Context, call Call, name string, query *gitshelf.EventQuery) (journal.Project, error) {
@@ -35,8 +39,10 @@ func (s *Service) openEvents(ctx context.Context, call Call, name string, query 
 	if query.After < 0 {
 		return project, invalid("after is negative").Fix("give the seq of the last event that you have, or 0 for all")
 	}
-	query.Limit, err = pageLimit(query.Limit, defaultEventLimit)
-	return project, err
+	if query.Limit, err = pageLimit(query.Limit, defaultEventLimit); err != nil {
+		return project, err
+	}
+	return project, s.checkCursor(ctx, project, *query)
 }
 
 func (s *Service) eventPage(ctx context.Context, project journal.Project, query gitshelf.EventQuery) (gitshelf.EventPage, error) {

@@ -40,9 +40,13 @@ func (s *Service) CreateProject(ctx context.Context, call Call, request gitshelf
 	if request.Kind != gitshelf.KindShelf && request.Kind != gitshelf.KindPlain {
 		return gitshelf.Project{}, false, invalid("%.50q is no kind of project", request.Kind).Fix("use shelf or plain")
 	}
+	epoch, err := s.journal.FirstEpoch(ctx)
+	if err != nil {
+		return gitshelf.Project{}, false, err
+	}
 	events, err := s.commit(ctx, write{
 		call: call, action: auth.CreateProject,
-		project: journal.Project{Epoch: 1, Project: gitshelf.Project{
+		project: journal.Project{Epoch: epoch, Project: gitshelf.Project{
 			Name: request.Name, UID: uuid.NewString(), Kind: request.Kind, Authors: gitshelf.AuthorsEnforce, DefaultBranch: "main",
 		}},
 		idempotency: idempotent(call, "create", request),

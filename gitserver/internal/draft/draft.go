@@ -18,7 +18,7 @@ type Draft struct {
 
 // Emit numbers and attributes an event, and adds it.
 func (d *Draft) Emit(event gitshelf.Event) {
-	event.Seq, event.Time, event.Actor = d.NextSeq(), d.Now, d.Actor
+	event.Seq, event.Epoch, event.Time, event.Actor = d.NextSeq(), d.Project.Epoch, d.Now, d.Actor
 	d.Events = append(d.Events, event)
 }
 

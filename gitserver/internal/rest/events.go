@@ -12,13 +12,15 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 func (a *API) eventRoutes() {
 	route(a, huma.Operation{
 		Method: http.MethodGet, Path: projectPath + "/events", OperationID: "list-events",
 		Summary: "Read events, as a page or as a live stream",
-		Description: "Under `Accept: text/event-stream` each event is sent as `id: SEQ` and `data: EVENT`. " +
+		Description: "Under `Accept: text/event-stream` each event is sent as `id: ID` and `data: EVENT`. " +
+			"The id is SEQ, and SEQ-EPOCH after a restore. " +
 			"A refusal in mid-stream is `event: error` and `data: PROBLEM`, and ends it. " +
 			"After any other end, reconnect with `Last-Event-ID`.",
 		Responses: map[string]*huma.Response{"200": {
@@ -34,6 +36,7 @@ func (a *API) eventRoutes() {
 type eventsInput struct {
 	ProjectParams
 	After int64 `query:"after" minimum:"0" doc:"The sequence number of the last event already seen"`
+	Epoch int64 `query:"epoch" minimum:"0" doc:"That event's epoch. If a restore has lost the event, the answer is 409"`
 	LimitParam
 	Type        string `query:"type" example:"push" doc:"Only events of this type"`
 	Demand      string `query:"demand" doc:"Only events about this demand"`
@@ -42,17 +45,16 @@ type eventsInput struct {
 }
 
 func (a *API) events(ctx context.Context, call core.Call, in *eventsInput) (*huma.StreamResponse, error) {
-	query := gitshelf.EventQuery{After: in.After, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand}
+	query := gitshelf.EventQuery{After: in.After, Epoch: in.Epoch, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand}
 	if !acceptsEventStream(in.Accept) {
 		return a.eventPage(ctx, call, in.project(), query)
 	}
 	if in.LastEventID != "" {
-		after, err := strconv.ParseUint(in.LastEventID, 10, 63)
-		if err != nil {
-			return nil, refusal.New(gitshelf.ErrInvalid, "Last-Event-ID is not a sequence number").
+		var ok bool
+		if query.After, query.Epoch, ok = wire.ParseEventID(in.LastEventID); !ok {
+			return nil, refusal.New(gitshelf.ErrInvalid, "Last-Event-ID is not an event's id").
 				Fix("send the id of the last event that the stream gave, or leave the header out")
 		}
-		query.After = int64(after)
 	}
 	return a.eventStream(ctx, call, in.project(), query)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 const eventStreamType = "text/event-stream"
@@ -27,6 +29,10 @@ var ErrDraining = refusal.New(gitshelf.ErrUnavailable, "the server is stopping")
 func (a *API) eventStream(ctx context.Context, call core.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
 	if a.config.Draining.Err() != nil {
 		return nil, ErrDraining
+	}
+	epoch, err := a.service.EventEpoch(ctx, call, project, query.After)
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	events, err := a.service.WatchEvents(ctx, call, project, query)
@@ -41,6 +47,7 @@ func (a *API) eventStream(ctx context.Context, call core.Call, project string, q
 		defer context.AfterFunc(a.config.Draining, cancel)()
 
 		w.Header().Set("Content-Type", eventStreamType)
+		w.Header().Set(wire.EpochHeader, strconv.FormatInt(epoch, 10))
 		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
 		if r.Method == http.MethodHead {
 			return nil
@@ -74,7 +81,7 @@ func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event,
 			public, _ := refusal.Public(err)
 			return errors.Join(err, s.sendJSON("event: error", newProblem(public)))
 		}
-		if err := s.sendJSON(fmt.Sprintf("id: %d", event.Seq), event); err != nil {
+		if err := s.sendJSON("id: "+wire.EventID(event.Seq, event.Epoch), event); err != nil {
 			return err
 		}
 	}

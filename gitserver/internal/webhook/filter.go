@@ -48,6 +48,10 @@ func CheckFilter(types, paths []string) error {
 
 // Wants reports whether an event passes a webhook's filters.
 func Wants(webhook gitshelf.Webhook, event gitshelf.Event) bool {
+	// Whatever it asked for, a receiver must learn that numbers are reused.
+	if event.Type == gitshelf.EventProjectRestored {
+		return true
+	}
 	family, _, _ := strings.Cut(string(event.Type), ".")
 	named := slices.Contains(webhook.Types, string(event.Type)) || slices.Contains(webhook.Types, family+".*")
 	if !named && len(webhook.Types) > 0 {

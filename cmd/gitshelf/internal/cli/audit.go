@@ -44,6 +44,8 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 		return fmt.Sprintf("%s/%s for %s", event.Credential.Org, event.Credential.Name, event.Credential.Match)
 	case event.Webhook != nil:
 		return event.Webhook.Name
+	case event.Restore != nil:
+		return describeRestore(*event.Restore)
 	case event.Account != nil:
 		return formatPerson(event.Account.Person())
 	}

@@ -29,12 +29,13 @@ func eventsCommand() *cobra.Command {
 		return s.listEvents(ctx, args[0], query)
 	})
 	cmd.Flags().Int64Var(&query.After, "after", 0, "start after the event numbered `SEQ`")
+	cmd.Flags().Int64Var(&query.Epoch, "epoch", 0, "fail if that event's `EPOCH` is another, as after a restore")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "wait for new events, across restarts of the server")
 	cmd.Flags().StringVar(&query.Demand, "demand", "", "only the events of the demand `ID`")
 	choiceFlag(cmd, &query.Type, "type", "only events of this `TYPE`, such as push or lesson.recorded",
 		gitshelf.EventPush, gitshelf.EventLessonRecorded,
 		gitshelf.EventProjectCreated, gitshelf.EventProjectUpdated, gitshelf.EventProjectDeleted, gitshelf.EventProjectUndeleted,
-		gitshelf.EventTokenCreated, gitshelf.EventTokenRevoked, gitshelf.EventDemandClosed,
+		gitshelf.EventProjectRestored, gitshelf.EventTokenCreated, gitshelf.EventTokenRevoked, gitshelf.EventDemandClosed,
 		gitshelf.EventAttentionRaised, gitshelf.EventAttentionOpened, gitshelf.EventAttentionResolved)
 	return cmd
 }
@@ -48,7 +49,7 @@ func (s session) listEvents(ctx context.Context, project string, query gitshelf.
 		if err := s.printEvents(page.Events...); err != nil || !page.More {
 			return err
 		}
-		query.After = page.Next
+		query.After, query.Epoch = page.Next, page.Epoch
 	}
 }
 
@@ -83,6 +84,8 @@ func describeEvent(event gitshelf.Event) string {
 	switch {
 	case event.Project != nil:
 		return fmt.Sprintf("%s (%s)", event.Project.Name, event.Project.Kind)
+	case event.Restore != nil:
+		return describeRestore(*event.Restore)
 	case event.Grant != nil:
 		return fmt.Sprintf("%s: %s access for %s", event.Grant.ID, event.Grant.Access, event.Grant.Demand)
 	case event.Member != nil:

@@ -1,0 +1,82 @@
+package backupfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/blob/s3"
+)
+
+const s3Fix = "fix: check the bucket and the key, AWS_ENDPOINT_URL, and that AWS_ACCESS_KEY_ID may %s there"
+
+// store opens the object's folder. It is not probed, so that keys which may
+// only read, or only write, are enough.
+func (p Place) store(ctx context.Context) (_ *s3.Store, key string, _ error) {
+	address, query, hasQuery := strings.Cut(p.Name, "?")
+	folder, key := path.Split(address)
+	if folder == "s3://" || blob.CheckKey(strings.TrimPrefix(address, "s3://")) != nil {
+		// It is not quoted, since it may hold a password.
+		return nil, "", errors.New("the backup's place is not of the form s3://BUCKET/KEY\n" +
+			"fix: give one such as s3://my-backups/gitshelf/monday.tar, of letters, digits, '.', '_', '-' and slashes")
+	}
+	if hasQuery {
+		folder += "?" + query
+	}
+	store, err := s3.Open(ctx, s3.Config{URL: folder, RootCAs: p.RootCAs, SpoolDir: os.TempDir()})
+	return store, key, err
+}
+
+func (p Place) openObject(ctx context.Context) (io.ReadCloser, error) {
+	store, key, err := p.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	content, err := store.Open(ctx, key)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read %s: %w\n"+s3Fix, p.Name, err, "read"), store.Close())
+	}
+	return object{content, store}, nil
+}
+
+type object struct {
+	io.ReadCloser
+	store io.Closer
+}
+
+func (o object) Close() error { return errors.Join(o.ReadCloser.Close(), o.store.Close()) }
+
+func (p Place) saveObject(ctx context.Context, start Source, progress io.Writer) (backup.Header, error) {
+	store, key, err := p.store(ctx)
+	if err != nil {
+		return backup.Header{}, err
+	}
+	defer func() { _ = store.Close() }()
+	from, header, err := begin(start, progress)
+	if err != nil {
+		return header, err
+	}
+	// Put finishes only once its content has ended well, which is after the check.
+	content, checked := io.Pipe()
+	verdict := make(chan error, 1)
+	go func() {
+		err := check(io.TeeReader(from, checked))
+		verdict <- err
+		checked.CloseWithError(err)
+	}()
+	err = store.Put(ctx, key, content, header.Bytes)
+	_, _ = content.Close(), from.Close()
+	if cause := <-verdict; cause != nil && errors.Is(err, cause) {
+		return header, cause
+	}
+	if err != nil {
+		return header, fmt.Errorf("write %s: %w\n"+s3Fix, p.Name, err, "write")
+	}
+	return header, nil
+}

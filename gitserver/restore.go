@@ -1,0 +1,129 @@
+package gitserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/archive"
+	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/seal"
+)
+
+// RestoreOptions vary a restore.
+type RestoreOptions struct {
+	// KeepSSHKeys keeps people's SSH keys. A key that was removed after the
+	// backup then works again.
+	KeepSSHKeys bool
+}
+
+// Restore fills the storage that config names from a backup, for [Open] to
+// serve. The storage must be empty and have no server running on it, and config
+// must have the backup's master key. No earlier token or session works
+// afterwards. After an error, Open refuses what Restore has begun to fill, and
+// Restore can be run again.
+func Restore(ctx context.Context, config Config, from io.Reader, options RestoreOptions) (gitshelf.Restore, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return gitshelf.Restore{}, err
+	}
+	sealer, err := config.restoringSealer()
+	if err != nil {
+		return gitshelf.Restore{}, err
+	}
+	reader, err := backup.NewReader(from)
+	if err != nil {
+		return gitshelf.Restore{}, backup.WithFix(err)
+	}
+	// A server that never starts holds the storage.
+	s := &Server{cancelAll: func() {}}
+	restored, err := s.restore(ctx, config, reader, sealer, options)
+	return restored, errors.Join(explainRestore(err), s.shutDown())
+}
+
+func (s *Server) restore(ctx context.Context, config Config, reader *backup.Reader, sealer *seal.Sealer, options RestoreOptions) (none gitshelf.Restore, err error) {
+	data, err := claimFolder(config.DataDir)
+	if err != nil {
+		return none, err
+	}
+	s.parts = append(s.parts, data)
+	defer func() { err = errors.Join(err, archive.RemoveScratch(data.dir)) }()
+	unpacked, err := archive.Unpack(ctx, reader, data.dir, sealer, sqldb.NewEpoch{
+		BackupTime: reader.Header.Time, Now: time.Now().UTC().Truncate(time.Millisecond), KeepSSHKeys: options.KeepSSHKeys,
+	})
+	if err != nil {
+		return none, err
+	}
+	if s.journal, err = sqldb.OpenSQLite(ctx, data.path(journalFile)); err != nil {
+		return none, err
+	}
+	s.parts = append(s.parts, s.journal)
+	if err := s.journal.CheckEmpty(ctx); err != nil {
+		return none, err
+	}
+	blobs, err := s.openBlobs(ctx, config, data)
+	if err != nil {
+		return none, err
+	}
+	if err := unpacked.Fill(ctx, s.journal, blobs); err != nil {
+		return none, err
+	}
+	return unpacked.Restore, nil
+}
+
+const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +
+	"or copy that server's master.key into the data folder"
+
+// restoringSealer never makes a key, as a start would.
+func (c Config) restoringSealer() (*seal.Sealer, error) {
+	folder := dataFolder{dir: c.DataDir}
+	text, source := c.MasterKey, "the master key"
+	if text == "" {
+		stored, err := os.ReadFile(folder.path(masterKeyFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.New("a restore needs the master key, which no backup holds\n" + masterKeyFix)
+		}
+		if err != nil {
+			return nil, err
+		}
+		text, source = string(stored), fmt.Sprintf("%q", folder.path(masterKeyFile))
+	}
+	sealer, err := newSealer(source, text)
+	if err != nil {
+		return nil, err
+	}
+	old, err := folder.oldSealer(c.OldMasterKey)
+	return sealer.WithOld(old), err
+}
+
+func explainRestore(err error) error {
+	switch {
+	case errors.Is(err, seal.ErrWrongKey):
+		return errors.New("the master key is not the one that the backup was taken under\n" + masterKeyFix)
+	case errors.Is(err, journal.ErrNotEmpty):
+		return errors.New("the server is not empty, and a restore overwrites nothing\n" +
+			"fix: restore into a new folder with --data, or a new database with --database")
+	case errors.Is(err, archive.ErrBlobsInUse):
+		return fmt.Errorf("%w, and a restore overwrites nothing\nfix: give a new prefix in --blobs, or a new folder in --data", archive.ErrBlobsInUse)
+	}
+	return backup.WithFix(err)
+}
+
+// checkRestored keeps a server from starting on half of a backup.
+func (f *dataFolder) checkRestored(ctx context.Context, records journal.Archive) error {
+	switch _, err := records.UnfinishedRestore(ctx); {
+	case err == nil:
+		return errors.New("a restore into this server has not finished\n" +
+			"fix: wait for it, or if it was interrupted, run the same gitshelf restore again")
+	case !errors.Is(err, journal.ErrNotFound):
+		return err
+	}
+	return archive.RemoveScratch(f.dir)
+}

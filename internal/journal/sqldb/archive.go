@@ -1,0 +1,156 @@
+package sqldb
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+const (
+	selectSchemaVersion     = `SELECT MAX(version_id) FROM goose_db_version`
+	selectUsed              = `SELECT EXISTS (SELECT 1 FROM projects) OR EXISTS (SELECT 1 FROM audit)`
+	selectUnfinishedRestore = `SELECT id FROM restores WHERE epoch IS NULL ORDER BY id`
+	selectFirstEpoch        = `SELECT COALESCE(MAX(epoch), 1) FROM restores`
+	insertRestore           = `INSERT INTO restores (id, epoch) VALUES ($1, $2)`
+)
+
+// An exported file is thrown away after any failure, so it needs no log.
+var sqliteExportOptions = url.Values{"_pragma": {"journal_mode(OFF)", "synchronous(OFF)", "cache_size(-4096)"}}
+
+// Export implements journal.Archive.
+func (db *DB) Export(ctx context.Context, path string) error {
+	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+	err := withFile(ctx, path, sqliteExportOptions, func(file *sql.Tx, tables []table) error {
+		return db.readers.transactAtLength(ctx, options, func(live *sql.Tx) error {
+			if err := checkSameSchema(ctx, live, file); err != nil {
+				return err
+			}
+			return copyTables(ctx, tables, live, file)
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("copy the journal: %w", err)
+	}
+	return nil
+}
+
+// checkSameSchema stops a replica that a newer one has overtaken from leaving
+// out the tables that it does not know.
+func checkSameSchema(ctx context.Context, live, file *sql.Tx) error {
+	var stored, known int64
+	err := errors.Join(live.QueryRowContext(ctx, selectSchemaVersion).Scan(&stored), file.QueryRowContext(ctx, selectSchemaVersion).Scan(&known))
+	if err == nil && stored != known {
+		return fmt.Errorf("it has schema version %d, and this release knows %d: finish the upgrade of the replicas", stored, known)
+	}
+	return err
+}
+
+// withFile runs work in a transaction on a SQLite journal, which it first makes
+// or brings up to date.
+func withFile(ctx context.Context, path string, options url.Values, work func(*sql.Tx, []table) error) (err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	migrated, err := OpenSQLite(ctx, path)
+	if err != nil {
+		return err
+	}
+	if err := migrated.Close(); err != nil {
+		return err
+	}
+	conns, err := sql.Open("sqlite", sqliteURI(path, options))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, conns.Close()) }()
+	return newPool(conns, 1).transactAtLength(ctx, nil, func(file *sql.Tx) error {
+		tables, err := copiedTables(ctx, file)
+		if err != nil {
+			return err
+		}
+		return work(file, tables)
+	})
+}
+
+// transactAtLength is transact for work that takes as long as the journal is
+// large. Only ctx ends it.
+func (p *pool) transactAtLength(ctx context.Context, options *sql.TxOptions, work func(*sql.Tx) error) error {
+	if err := p.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.turns.Release(1)
+	tx, err := p.conns.BeginTx(context.WithoutCancel(ctx), options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // Does nothing after a commit.
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// BeginRestore implements journal.Archive.
+func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
+	err = db.write(ctx, func(s session) (err error) {
+		if err := checkEmpty(s.ctx, s.tx); err != nil {
+			return err
+		}
+		if id, err = first(all(s, scanColumn[string], selectUnfinishedRestore)); !errors.Is(err, journal.ErrNotFound) {
+			return err
+		}
+		id = rand.Text()
+		return s.do(insertRestore, id, nil)
+	})
+	return id, err
+}
+
+// CheckEmpty implements journal.Archive.
+func (db *DB) CheckEmpty(ctx context.Context) error {
+	return db.snapshot(ctx, func(s session) error { return checkEmpty(s.ctx, s.tx) })
+}
+
+func checkEmpty(ctx context.Context, tx *sql.Tx) error {
+	var used bool
+	if err := tx.QueryRowContext(ctx, selectUsed).Scan(&used); err != nil || !used {
+		return err
+	}
+	return journal.ErrNotEmpty
+}
+
+// UnfinishedRestore implements journal.Archive.
+func (db *DB) UnfinishedRestore(ctx context.Context) (string, error) {
+	return first(readAll(ctx, db, scanColumn[string], selectUnfinishedRestore))
+}
+
+// FinishRestore implements journal.Archive.
+func (db *DB) FinishRestore(ctx context.Context, path string) error {
+	err := withFile(ctx, path, sqliteReaderOptions, func(file *sql.Tx, tables []table) error {
+		return db.writers.transactAtLength(ctx, nil, func(live *sql.Tx) error {
+			if err := checkEmpty(ctx, live); err != nil {
+				return err
+			}
+			return copyTables(ctx, tables, file, live)
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("fill the journal: %w", err)
+	}
+	return nil
+}
+
+// FirstEpoch implements journal.Archive.
+func (db *DB) FirstEpoch(ctx context.Context) (int64, error) {
+	return first(readAll(ctx, db, scanColumn[int64], selectFirstEpoch))
+}
+
+// ProjectUIDs lists every project, deleted or not.
+func (db *DB) ProjectUIDs(ctx context.Context) ([]string, error) {
+	return readAll(ctx, db, scanColumn[string], `SELECT uid FROM projects ORDER BY uid`)
+}

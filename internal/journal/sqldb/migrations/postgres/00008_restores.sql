@@ -1,0 +1,7 @@
+-- +goose Up
+
+CREATE TABLE restores (
+    id    TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+    -- Null until the restore has finished.
+    epoch BIGINT
+);

@@ -1,0 +1,4 @@
+package wire
+
+// BackupType is the media type of a backup.
+const BackupType = "application/x-tar"
