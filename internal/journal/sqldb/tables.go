@@ -16,7 +16,7 @@ const (
 // The tables that it leaves out mean nothing to another server.
 const selectCopiedColumns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
 	WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name <> 'goose_db_version'
-		AND t.name NOT IN ('leases', 'sessions', 'sweeps', 'unused_blobs')
+		AND t.name NOT IN ('leases', 'sessions', 'settings', 'sweeps', 'unused_blobs')
 	ORDER BY t.name, c.cid`
 
 // table has the same names in each database. They are held quoted.
