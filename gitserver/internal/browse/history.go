@@ -49,13 +49,7 @@ func (b Browser) History(ctx context.Context, query gitshelf.HistoryQuery) (gits
 		if err != nil {
 			return gitshelf.History{}, err
 		}
-		described := Describe(commit)
-		_, body, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
-		described.Body = cut(strings.TrimSpace(body), maxBody)
-		for _, parent := range commit.ParentHashes {
-			described.Parents = append(described.Parents, parent.String())
-		}
-		history.Commits = append(history.Commits, described)
+		history.Commits = append(history.Commits, describeFully(commit))
 	}
 	return history, nil
 }
@@ -82,6 +76,16 @@ func Describe(commit *object.Commit) gitshelf.Commit {
 		Committer: describeSignature(commit.Committer),
 		Subject:   cut(strings.TrimSpace(subject), maxLine),
 	}
+}
+
+func describeFully(commit *object.Commit) gitshelf.Commit {
+	described := Describe(commit)
+	_, body, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
+	described.Body = cut(strings.TrimSpace(body), maxBody)
+	for _, parent := range commit.ParentHashes {
+		described.Parents = append(described.Parents, parent.String())
+	}
+	return described
 }
 
 func describeSignature(s object.Signature) gitshelf.Signature {

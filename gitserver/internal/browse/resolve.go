@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -23,6 +24,7 @@ type Browser struct {
 	Store    *odb.Store
 	Git      *git.Runner
 	LFS      *lfs.Inventory
+	Origins  journal.Origins
 }
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)

@@ -20,8 +20,9 @@ type Facts struct {
 	shapes *lru.Cache[ID, Shape]
 	peeled *lru.Cache[ID, peeled]
 
-	mu    sync.RWMutex
-	nodes map[ID]*Node
+	mu      sync.RWMutex
+	nodes   map[ID]*Node
+	touched map[ID]touched
 }
 
 type peeled struct {
@@ -34,7 +35,7 @@ func NewFacts() *Facts {
 	// These fail only on a size below 1.
 	shapes, _ := lru.New[ID, Shape](rememberedShapes)
 	peels, _ := lru.New[ID, peeled](rememberedPeels)
-	return &Facts{shapes: shapes, peeled: peels, nodes: map[ID]*Node{}}
+	return &Facts{shapes: shapes, peeled: peels, nodes: map[ID]*Node{}, touched: map[ID]touched{}}
 }
 
 func (f *Facts) node(id ID) *Node {

@@ -1,0 +1,164 @@
+package browse
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+)
+
+const (
+	revisionsPerPage = 50
+	// glanceEffort is how many commits LastChange may compare for the first time.
+	glanceEffort = 100
+)
+
+// Revision is a commit that changed a path.
+type Revision struct {
+	Record
+	// Path is what the file was called then.
+	Path string
+}
+
+// Trail is one page of a path's history, in the order of landing, newest first.
+type Trail struct {
+	// Commit is what the ref resolved to. It keeps later pages from shifting.
+	Commit    string
+	Revisions []Revision
+	// Next is the skip of the next page, or 0.
+	Next int
+	// Cut says that the search ended before the history did.
+	Cut bool
+}
+
+// Trail lists the commits that changed a file or folder.
+//
+// Unlike git log it never leaves the line of first parents, where git would
+// hide both a change and the merge that dropped it.
+func (b Browser) Trail(ctx context.Context, ref, path string, skip int) (Trail, error) {
+	return b.trail(b.walker(ctx, math.MaxInt), ref, path, skip, revisionsPerPage)
+}
+
+// LastChange returns the newest revision, or nil if finding it would take long.
+func (b Browser) LastChange(ctx context.Context, ref, path string) (*Revision, error) {
+	trail, err := b.trail(b.walker(ctx, glanceEffort), ref, path, 0, 1)
+	if err != nil || len(trail.Revisions) == 0 {
+		return nil, err
+	}
+	return &trail.Revisions[0], nil
+}
+
+func (b Browser) trail(w *walker, ref, path string, skip, limit int) (Trail, error) {
+	start, err := b.node(w.ctx, ref)
+	if err != nil {
+		return Trail{}, err
+	}
+	t := tracer{walker: w, path: strings.Trim(path, "/"), wanted: skip + limit}
+	if limit > 1 {
+		t.wanted++ // to learn whether the page is the last
+	}
+	err = t.trace(start)
+	trail := Trail{Commit: start.ID.String(), Cut: errors.Is(err, errTired)}
+	if err != nil && !trail.Cut {
+		return trail, err
+	}
+	if len(t.found) > skip+limit {
+		trail.Next = skip + limit
+	}
+	from, to := min(skip, len(t.found)), min(skip+limit, len(t.found))
+	records, err := b.Records(w.ctx, t.found[from:to]...)
+	for i, record := range records {
+		trail.Revisions = append(trail.Revisions, Revision{Record: record, Path: t.paths[from+i]})
+	}
+	return trail, err
+}
+
+func (b Browser) node(ctx context.Context, ref string) (*odb.Node, error) {
+	id, err := b.Resolve(ref)
+	if err != nil {
+		return nil, err
+	}
+	return b.Store.Node(ctx, id)
+}
+
+// tracer collects revisions. Its path follows renames.
+type tracer struct {
+	*walker
+	path   string
+	wanted int
+	found  []odb.ID
+	paths  []string
+}
+
+func (t *tracer) trace(commit *odb.Node) (err error) {
+	for ; commit != nil && len(t.found) < t.wanted; commit = commit.FirstParent() {
+		if commit, err = t.skip(commit, t.path); err != nil {
+			return err
+		}
+		entry, same, err := t.compare(commit)
+		switch {
+		case err != nil || same == 0:
+		case len(commit.Parents) > 1:
+			err = t.traceMerge(commit, entry)
+		default:
+			err = t.add(commit, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compare returns the commit's entry, and the index of the first parent that
+// has the same, or -1.
+func (t *tracer) compare(commit *odb.Node) (entry odb.Entry, same int, err error) {
+	if entry, err = t.entry(commit, t.path); err != nil || len(commit.Parents) == 0 && entry == (odb.Entry{}) {
+		return entry, 0, err
+	}
+	for i, parent := range commit.Parents {
+		if theirs, err := t.entry(parent, t.path); err != nil || theirs == entry {
+			return entry, i, err
+		}
+	}
+	return entry, -1, nil
+}
+
+// traceMerge lists the merged commits that changed the path, after the merge
+// itself unless they account for it.
+func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
+	at, path, explained := len(t.found), t.path, false
+	for _, commit := range slices.Backward(odb.Exclusive(merge.Parents[1:], merge.Parents[:1])) {
+		if explained && len(t.found) >= t.wanted {
+			break
+		}
+		if may, err := t.mayTouch(commit, t.path); err != nil {
+			return err
+		} else if !may {
+			continue
+		}
+		entry, same, err := t.compare(commit)
+		if err == nil && same < 0 {
+			explained = explained || entry.Hash == result.Hash || result.Mode == filemode.Dir
+			err = t.add(commit, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !explained {
+		t.found, t.paths = slices.Insert(t.found, at, merge.ID), slices.Insert(t.paths, at, path)
+	}
+	return nil
+}
+
+func (t *tracer) add(commit *odb.Node, entry odb.Entry) (err error) {
+	t.found, t.paths = append(t.found, commit.ID), append(t.paths, t.path)
+	t.path, err = t.formerPath(commit.FirstParent(), commit, t.path, entry)
+	return err
+}
