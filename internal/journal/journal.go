@@ -40,6 +40,7 @@ type Journal interface {
 	Purges
 	Sessions
 	Overviews
+	Origins
 	Settings
 
 	// Append stores the whole write in one durable transaction, or nothing.

@@ -33,6 +33,7 @@ type Write struct {
 
 	MirrorRows
 	WebhookRows
+	OriginRows
 	PurgeRows
 }
 

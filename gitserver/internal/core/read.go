@@ -46,7 +46,7 @@ func read[Result any](ctx context.Context, s *Service, call Call, name string, d
 	defer snapshot.Release()
 	result, err = do(browse.Browser{
 		Project: project.Project, Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git,
-		LFS: lfs.NewInventory(s.receiver.LFS, project.UID),
+		LFS: lfs.NewInventory(s.receiver.LFS, project.UID), Origins: s.journal,
 	})
 	return result, diagnose(snapshot, err)
 }

@@ -90,6 +90,9 @@ func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.D
 		d.Demands = append(d.Demands, *s.demand)
 	}
 	s.adoptDefaultBranch()
+	if err := s.recordOrigins(ctx); err != nil {
+		return nil, nil, err
+	}
 	packs, err := s.neededPacks()
 	return results, packs, err
 }

@@ -41,6 +41,7 @@ func (r *Receiver) Seed(d *draft.Draft) error {
 		return err
 	}
 	d.Packs = append(d.Packs, journal.Pack{Checksum: pack.Checksum(), Size: int64(len(pack.Data)), Data: pack.Data})
+	d.Brought = append(d.Brought, id)
 	d.MoveRef(journal.RefChange{Name: policy.MainRef, New: id}, gitshelf.Event{Type: gitshelf.EventProjectCreated, Project: d.ProjectView()})
 	return nil
 }
