@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/giteatest"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
@@ -23,24 +24,28 @@ type onGitea struct {
 	regrant func(fix string)
 }
 
+type gitea struct{ *giteatest.Server }
+
+func startGitea(t testing.TB) *gitea { return &gitea{giteatest.Start(t, "https")} }
+
 func (g *gitea) newShelf(t testing.TB, withReadme bool) *onGitea {
 	w := &onGitea{world: newWorld(t, gitshelf.KindShelf), gitea: g, repository: strings.ToLower(rand.Text())}
-	g.call(t, http.MethodPost, "/user/repos", fmt.Sprintf(`{"name": %q, "auto_init": %t, "readme": "Default", "default_branch": "main"}`, w.repository, withReadme))
+	g.Call(t, http.MethodPost, "/user/repos", fmt.Sprintf(`{"name": %q, "auto_init": %t, "readme": "Default", "default_branch": "main"}`, w.repository, withReadme))
 	return w
 }
 
 func (w *onGitea) overHTTPS() {
-	w.cable = newCable(w.t, w.gitea.web)
+	w.cable = newCable(w.t, w.gitea.Web)
 	w.url = "https://" + w.cable.address + "/acme/" + w.repository + ".git"
-	token := w.gitea.newToken(w.t)
+	token := w.gitea.NewToken(w.t)
 	w.put("backup", withToken(w.url, token.SHA1))
-	w.revoke = func() { w.gitea.call(w.t, http.MethodDelete, fmt.Sprint("/users/acme/tokens/", token.ID), "") }
-	w.regrant = func(fix string) { w.follow(fix, 0, w.gitea.newToken(w.t).SHA1) }
+	w.revoke = func() { w.gitea.Call(w.t, http.MethodDelete, fmt.Sprint("/users/acme/tokens/", token.ID), "") }
+	w.regrant = func(fix string) { w.follow(fix, 0, w.gitea.NewToken(w.t).SHA1) }
 }
 
 // overSSH goes as a person does: accept the host key, install the printed key, sync.
 func (w *onGitea) overSSH() {
-	w.cable = newCable(w.t, w.gitea.ssh)
+	w.cable = newCable(w.t, w.gitea.SSH)
 	w.url = "ssh://git@" + w.cable.address + "/acme/" + w.repository + ".git"
 	add := "gitshelf mirror add " + app + " backup " + w.url
 	_, refusal, _ := w.cli("", strings.Fields(add)[1:]...)
@@ -53,7 +58,7 @@ func (w *onGitea) overSSH() {
 	w.clone.Shell(sync)
 	equal(w.world, "the key after a second add", w.put("backup", gitshelf.MirrorRequest{URL: w.url}).PublicKey+"\n", public)
 	w.revoke = func() {
-		w.gitea.call(w.t, http.MethodDelete, fmt.Sprintf("/repos/acme/%s/keys/%d", w.repository, key.ID), "")
+		w.gitea.Call(w.t, http.MethodDelete, fmt.Sprintf("/repos/acme/%s/keys/%d", w.repository, key.ID), "")
 	}
 	w.regrant = func(fix string) {
 		w.contains(fix, strings.TrimSpace(public))
@@ -69,7 +74,7 @@ func (w *onGitea) matches() {
 }
 
 func (w *onGitea) api(method, path, body string) string {
-	return string(w.gitea.call(w.t, method, "/repos/acme/"+w.repository+path, body))
+	return string(w.gitea.Call(w.t, method, "/repos/acme/"+w.repository+path, body))
 }
 
 func (w *onGitea) largeFiles() {
@@ -166,18 +171,18 @@ func TestGitea(t *testing.T) {
 		w.repository = "new-" + w.repository
 		w.push("moved")
 		w.failing("moved")
-		w.follow(w.item(gitshelf.AttentionMirrorFailed, w.repository).Fix, 0, g.newToken(t).SHA1)
+		w.follow(w.item(gitshelf.AttentionMirrorFailed, w.repository).Fix, 0, g.NewToken(t).SHA1)
 		w.matches()
 	})
 	t.Run("a key that only reads", func(t *testing.T) {
 		t.Parallel()
 		w := g.newShelf(t, false)
-		request := gitshelf.MirrorRequest{URL: "ssh://git@" + g.ssh.String() + "/acme/" + w.repository + ".git"}
-		request.KnownHosts = w.clone.Shell(fmt.Sprintf("%s -H -p %d 127.0.0.1 2>../comments", testbed.Need(t, "ssh-keyscan"), g.ssh.Port))
+		request := gitshelf.MirrorRequest{URL: "ssh://git@" + g.SSH.String() + "/acme/" + w.repository + ".git"}
+		request.KnownHosts = w.clone.Shell(fmt.Sprintf("%s -H -p %d 127.0.0.1 2>../comments", testbed.Need(t, "ssh-keyscan"), g.SSH.Port))
 		g.addDeployKey(t, w.repository, w.put("backup", request).PublicKey, true)
 		w.contains(w.sync().LastError, "may not push")
 		request.URL, request.GenerateKey = strings.Replace(request.URL, w.repository, "absent", 1), true
-		g.call(t, http.MethodPost, "/user/keys", fmt.Sprintf(`{"title": "absent", "key": %q}`, w.put("backup", request).PublicKey))
+		g.Call(t, http.MethodPost, "/user/keys", fmt.Sprintf(`{"title": "absent", "key": %q}`, w.put("backup", request).PublicKey))
 		equal(w.world, "cause for a missing repository", w.sync().Cause, "not-found")
 	})
 }
@@ -192,4 +197,13 @@ func BenchmarkPushToGitea(b *testing.B) {
 			w.timePushes(b)
 		})
 	}
+}
+
+func (g *gitea) addDeployKey(t testing.TB, repository, key string, readOnly bool) giteatest.Created {
+	return g.Create(t, "/repos/acme/"+repository+"/keys", fmt.Sprintf(`{"title": "mirror", "key": %q, "read_only": %t}`, strings.TrimSpace(key), readOnly))
+}
+
+// readURL lets a test's own git read a private repository.
+func (g *gitea) readURL(repository string) string {
+	return fmt.Sprintf("https://acme:%s@%s/acme/%s.git", g.Password, g.Web, repository)
 }

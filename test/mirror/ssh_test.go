@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/test/giteatest"
 	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
@@ -18,7 +19,7 @@ import (
 func TestMirror_overSSHChecksTheHostKey(t *testing.T) {
 	t.Parallel()
 	w, ctx := newWorld(t, gitshelf.KindPlain), t.Context()
-	options := testbed.Options{Flags: []string{"--ssh-listen", freePort().String()}}
+	options := testbed.Options{Flags: []string{"--ssh-listen", giteatest.FreePort().String()}}
 	start := func(public string) (*testbed.Server, string) {
 		far := testbed.Start(t, options)
 		account := must(far.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Mirror", Email: "mirror@example.com"}))
@@ -55,7 +56,7 @@ func TestMirror_overSSHChecksTheHostKey(t *testing.T) {
 func TestMirror_sharedKeyIsNotToBeReplacedByAToken(t *testing.T) {
 	t.Parallel()
 	w, ctx := newWorld(t, gitshelf.KindPlain), t.Context()
-	address := freePort().String()
+	address := giteatest.FreePort().String()
 	far := testbed.Start(t, testbed.Options{Flags: []string{"--ssh-listen", address}})
 	url := far.Create(app, gitshelf.KindPlain).SSHURL
 	shared := must(w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: address, MirrorSecret: gitshelf.MirrorSecret{GenerateKey: true}}))

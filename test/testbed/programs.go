@@ -49,7 +49,7 @@ func Need(t testing.TB, program string) string {
 var buildDir string
 
 // Main is the TestMain of a package that uses the testbed.
-func Main(m *testing.M) {
+func Main(m interface{ Run() int }) {
 	var err error
 	if buildDir, err = os.MkdirTemp("", "gitshelf-testbed"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

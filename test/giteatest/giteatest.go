@@ -1,4 +1,5 @@
-package mirror
+// Package giteatest runs a real Gitea on loopback.
+package giteatest
 
 import (
 	"bytes"
@@ -27,11 +28,11 @@ const unprivileged = 65534
 
 const giteaSettings = `RUN_USER = git
 [server]
-PROTOCOL = https
+PROTOCOL = %[4]s
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %[2]d
-ROOT_URL = https://127.0.0.1:%[2]d/
-LOCAL_ROOT_URL = https://127.0.0.1:%[2]d/
+ROOT_URL = %[4]s://127.0.0.1:%[2]d/
+LOCAL_ROOT_URL = %[4]s://127.0.0.1:%[2]d/
 CERT_FILE = %[1]s/cert.pem
 KEY_FILE = %[1]s/key.pem
 START_SSH_SERVER = true
@@ -55,30 +56,41 @@ ENABLED = false
 LEVEL = Warn
 `
 
-// gitea is a real forge on loopback, with the user acme.
-type gitea struct {
-	url, password string
-	web, ssh      *net.TCPAddr
+// Server has the user acme, and stops with the test.
+type Server struct {
+	URL, Password string
+	Web, SSH      *net.TCPAddr
+	PID           int
 	client        *http.Client
 }
 
-func freePort() *net.TCPAddr {
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// FreePort returns a loopback address that nothing listens on.
+func FreePort() *net.TCPAddr {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer func() { _ = listener.Close() }()
 	return listener.Addr().(*net.TCPAddr)
 }
 
-func startGitea(t testing.TB) *gitea {
+// Start serves "http", or "https" with the certificate of package httptest.
+func Start(t testing.TB, scheme string) *Server {
 	installed := testbed.Need(t, "gitea")
 	tls := httptest.NewTLSServer(nil)
 	tls.Close()
-	g := &gitea{web: freePort(), ssh: freePort(), password: rand.Text(), client: tls.Client()}
-	g.url = "https://" + g.web.String()
+	g := &Server{Web: FreePort(), SSH: FreePort(), Password: rand.Text(), client: tls.Client()}
+	g.URL = scheme + "://" + g.Web.String()
 	dir := must(os.MkdirTemp("", "gitshelf-gitea"))
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(tls.TLS.Certificates[0].PrivateKey))})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tls.Certificate().Raw})
 	owner := handOver(t, dir, map[string][]byte{
-		"app.ini": fmt.Appendf(nil, giteaSettings, dir, g.web.Port, g.ssh.Port), "cert.pem": certificate(), "key.pem": key, "host.pem": key,
+		"app.ini": fmt.Appendf(nil, giteaSettings, dir, g.Web.Port, g.SSH.Port, scheme), "cert.pem": certificate, "key.pem": key, "host.pem": key,
 	})
 	// A copy, since its user may be unable to enter the folder that it is in.
 	program := filepath.Join(dir, "gitea")
@@ -92,7 +104,7 @@ func startGitea(t testing.TB) *gitea {
 		return c
 	}
 	for _, args := range [][]string{
-		{"migrate"}, {"admin", "user", "create", "--username", "acme", "--password", g.password, "--email", "acme@example.com", "--must-change-password=false"},
+		{"migrate"}, {"admin", "user", "create", "--username", "acme", "--password", g.Password, "--email", "acme@example.com", "--must-change-password=false"},
 	} {
 		if output, err := command(args...).CombinedOutput(); err != nil {
 			t.Fatalf("gitea %s: %v\n%s", args[0], err, output)
@@ -118,13 +130,14 @@ func handOver(t testing.TB, dir string, files map[string][]byte) (owner *syscall
 	return owner
 }
 
-func (g *gitea) serve(t testing.TB, server *exec.Cmd) {
+func (g *Server) serve(t testing.TB, server *exec.Cmd) {
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer func() { _ = log.Close() }()
 	server.Stdout, server.Stderr = log, log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
+	g.PID = server.Process.Pid
 	t.Cleanup(func() {
 		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
 		_ = server.Wait()
@@ -133,16 +146,16 @@ func (g *gitea) serve(t testing.TB, server *exec.Cmd) {
 		}
 	})
 	testbed.Eventually(t, "Gitea answers", func() bool {
-		response, err := g.client.Get(g.url + "/api/healthz")
+		response, err := g.client.Get(g.URL + "/api/healthz")
 		return err == nil && response.Body.Close() == nil
 	})
 }
 
-// call returns the body of an API call that must succeed.
-func (g *gitea) call(t testing.TB, method, path, body string) []byte {
+// Call returns the body of an API call that must succeed.
+func (g *Server) Call(t testing.TB, method, path, body string) []byte {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, g.url+"/api/v1"+path, strings.NewReader(body)))
-	request.SetBasicAuth("acme", g.password)
+	request := must(http.NewRequestWithContext(t.Context(), method, g.URL+"/api/v1"+path, strings.NewReader(body)))
+	request.SetBasicAuth("acme", g.Password)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := g.client.Do(request)
 	if err != nil {
@@ -156,29 +169,22 @@ func (g *gitea) call(t testing.TB, method, path, body string) []byte {
 	return answer
 }
 
-// created is what the tests need of a new token or deploy key.
-type created struct {
+// Created is what the tests need of a new token or deploy key.
+type Created struct {
 	ID   int
 	SHA1 string
 }
 
-func (g *gitea) create(t testing.TB, path, body string) (made created) {
+// Create posts to the API.
+func (g *Server) Create(t testing.TB, path, body string) (made Created) {
 	t.Helper()
-	if err := json.NewDecoder(bytes.NewReader(g.call(t, http.MethodPost, path, body))).Decode(&made); err != nil {
+	if err := json.NewDecoder(bytes.NewReader(g.Call(t, http.MethodPost, path, body))).Decode(&made); err != nil {
 		t.Fatal(err)
 	}
 	return made
 }
 
-func (g *gitea) newToken(t testing.TB) created {
-	return g.create(t, "/users/acme/tokens", fmt.Sprintf(`{"name": %q, "scopes": ["write:repository"]}`, rand.Text()))
-}
-
-func (g *gitea) addDeployKey(t testing.TB, repository, key string, readOnly bool) created {
-	return g.create(t, "/repos/acme/"+repository+"/keys", fmt.Sprintf(`{"title": "mirror", "key": %q, "read_only": %t}`, strings.TrimSpace(key), readOnly))
-}
-
-// readURL lets a test's own git read a private repository.
-func (g *gitea) readURL(repository string) string {
-	return fmt.Sprintf("https://acme:%s@%s/acme/%s.git", g.password, g.web, repository)
+// NewToken returns one with which acme can push.
+func (g *Server) NewToken(t testing.TB) Created {
+	return g.Create(t, "/users/acme/tokens", fmt.Sprintf(`{"name": %q, "scopes": ["write:repository"]}`, rand.Text()))
 }
