@@ -21,7 +21,7 @@ const pushCapabilities = "report-status report-status-v2 delete-refs side-band-6
 type Server struct {
 	service *core.Service
 	limits  limits.Limits
-	fetchCapabilities
+	fetchMemory
 }
 
 // NewServer returns a server of service's repositories.

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
@@ -34,25 +33,6 @@ func ParseVersion(parameters string) Version {
 	return V0
 }
 
-// fetchCapabilities are git's own for v2, which are the same for every repository.
-type fetchCapabilities struct{ advertisement atomic.Pointer[[]byte] }
-
-// AdvertiseFetch returns the upload-pack advertisement.
-func (s *Server) AdvertiseFetch(ctx context.Context, call core.Call, project string, version Version) (advertisement []byte, err error) {
-	err = s.service.Serve(ctx, call, project, func(b browse.Browser) (err error) {
-		if known := s.advertisement.Load(); known != nil && version == V2 {
-			advertisement = *known
-			return nil
-		}
-		advertisement, err = b.Git.Output(ctx, uploadPack(b, version, "--advertise-refs"))
-		if err == nil && version == V2 {
-			s.advertisement.Store(&advertisement)
-		}
-		return err
-	})
-	return advertisement, err
-}
-
 // Fetch answers one stateless upload-pack request.
 func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
 	err := s.service.Serve(ctx, call, project, func(b browse.Browser) error {
@@ -62,9 +42,7 @@ func (s *Server) Fetch(ctx context.Context, call core.Call, project string, vers
 		if listing, ok := parseListRefs(request.small); ok && version == V2 {
 			return listing.answer(b, out)
 		}
-		command := uploadPack(b, version)
-		command.Stdin, command.Stdout, command.Lengthy = request.content(), out, true
-		return b.Git.Run(ctx, command)
+		return s.runUploadPack(ctx, b, version, request, out)
 	})
 	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {
 		return fmt.Errorf("%w: %w", errBadFetch, err)

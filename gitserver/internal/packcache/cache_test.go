@@ -1,0 +1,127 @@
+package packcache
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// source answers "head", and once released "tail" or its failure.
+type source struct {
+	cache   Cache
+	dir     string
+	runs    int
+	release chan struct{}
+	failure error
+	stopped bool
+}
+
+func run(t *testing.T, test func(*testing.T, *source)) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) { test(t, &source{dir: dir, release: make(chan struct{})}) })
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func (s *source) produce(ctx context.Context, out io.Writer) error {
+	_, _ = io.WriteString(out, "head")
+	select {
+	case <-ctx.Done():
+		s.stopped = true
+		return ctx.Err()
+	case <-s.release:
+	}
+	if s.failure == nil {
+		_, _ = io.WriteString(out, "tail")
+	}
+	return s.failure
+}
+
+type reading struct {
+	got bytes.Buffer
+	err error
+}
+
+// read returns when the reader has ended, or waits for more.
+func (s *source) read(ctx context.Context, key byte) *reading {
+	r := &reading{}
+	go func() {
+		r.err = s.cache.Serve(ctx, Key{key}, s.dir, &r.got, func() (Producer, error) { s.runs++; return s.produce, nil })
+	}()
+	synctest.Wait()
+	return r
+}
+
+func (r *reading) is(t *testing.T, want string, err error) {
+	t.Helper()
+	if synctest.Wait(); r.got.String() != want || !errors.Is(r.err, err) {
+		t.Errorf("got %q and %v, want %q and %v", &r.got, r.err, want, err)
+	}
+}
+
+func (s *source) ran(t *testing.T, want int) {
+	t.Helper()
+	if s.runs != want {
+		t.Errorf("%d producers ran, want %d", s.runs, want)
+	}
+}
+
+func TestCache_sharesAFillThatOutlivesItsFirstReader(t *testing.T) {
+	run(t, func(t *testing.T, s *source) {
+		impatient, hangUp := context.WithCancel(t.Context())
+		first, second := s.read(impatient, 1), s.read(t.Context(), 1)
+		hangUp()
+		first.is(t, "head", context.Canceled)
+		close(s.release)
+		second.is(t, "headtail", nil)
+		s.read(t.Context(), 1).is(t, "headtail", nil)
+		s.ran(t, 1)
+		s.read(t.Context(), 2)
+		s.ran(t, 2)
+
+		time.Sleep(lifetime)
+		if synctest.Wait(); len(s.cache.open) > 0 {
+			t.Errorf("%d files outlived their time", len(s.cache.open))
+		}
+	})
+}
+
+func TestCache_keepsOnlyCompleteAnswers(t *testing.T) {
+	run(t, func(t *testing.T, s *source) {
+		impatient, hangUp := context.WithCancel(t.Context())
+		abandoned := s.read(impatient, 1)
+		hangUp()
+		if abandoned.is(t, "head", context.Canceled); !s.stopped {
+			t.Error("the producer outlived its last reader")
+		}
+		s.failure = errors.New("git failed")
+		close(s.release)
+		s.read(t.Context(), 1).is(t, "head", s.failure)
+		s.failure = nil
+		s.read(t.Context(), 1).is(t, "headtail", nil)
+		s.ran(t, 3)
+	})
+}
+
+func TestCache_staysBounded(t *testing.T) {
+	run(t, func(t *testing.T, s *source) {
+		for key := range maxEntries {
+			s.read(t.Context(), byte(key))
+		}
+		s.read(t.Context(), maxEntries).is(t, "", ErrBypass)
+		close(s.release)
+		synctest.Wait()
+		s.read(t.Context(), 0)
+		s.read(t.Context(), maxEntries).is(t, "headtail", nil)
+		s.read(t.Context(), 0)
+		s.ran(t, maxEntries+1)
+		s.read(t.Context(), 1)
+		s.ran(t, maxEntries+2)
+	})
+}

@@ -1,0 +1,88 @@
+package packcache
+
+import (
+	"context"
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+// entry is one answer, which may still be growing.
+type entry struct {
+	key    Key
+	file   *os.File
+	stop   context.CancelFunc
+	expiry *time.Timer
+	// readers and withdrawn belong to the cache's mutex.
+	readers   int
+	withdrawn bool
+	// err is set before ended is closed.
+	err   error
+	ended chan struct{}
+
+	mu       sync.Mutex
+	size     int64
+	diskFull bool
+	grown    chan struct{}
+}
+
+func (e *entry) Write(p []byte) (int, error) {
+	n, err := e.file.Write(p)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.diskFull = err != nil; !e.diskFull {
+		e.size += int64(n)
+		close(e.grown)
+		e.grown = make(chan struct{})
+	}
+	return n, err
+}
+
+func (e *entry) progress() (size int64, grown <-chan struct{}) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.size, e.grown
+}
+
+func (e *entry) length() int64 {
+	size, _ := e.progress()
+	return size
+}
+
+func (e *entry) hasEnded() bool {
+	select {
+	case <-e.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+type chunk [128 << 10]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+func (e *entry) sendTo(ctx context.Context, out io.Writer) error {
+	buffer := chunks.Get().(*chunk)
+	defer chunks.Put(buffer)
+	for sent := int64(0); ; {
+		ended := e.hasEnded()
+		size, grown := e.progress()
+		n, err := io.CopyBuffer(out, io.NewSectionReader(e.file, sent, size-sent), buffer[:])
+		switch sent += n; {
+		case err != nil:
+			return err
+		case ended && e.diskFull && sent == 0:
+			return ErrBypass
+		case ended:
+			return e.err
+		}
+		select {
+		case <-grown:
+		case <-e.ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package protocol
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
+)
+
+// runUploadPack answers a request, with what git said to the same one if it can.
+// The caller is authorized, and the snapshot current.
+func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
+	command := uploadPack(b, version)
+	command.Stdin, command.Lengthy = request.content(), true
+	run := func(ctx context.Context, out io.Writer) error {
+		command.Stdout = out
+		return b.Git.Run(ctx, command)
+	}
+	var size int64
+	for _, pack := range b.Snapshot.Packs() {
+		size += pack.Size
+	}
+	if request.file != nil || size > packcache.MaxAnswer {
+		return run(ctx, out)
+	}
+	// The folder is named for the project's uid, and the number stands for its refs.
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %q %d %s",
+		b.Snapshot.GitDir(), b.Snapshot.Epoch(), b.Snapshot.Seq(), b.Snapshot.Head(), version, request.small))
+	err := s.answers.Serve(ctx, key, b.Snapshot.GitDir(), out, func() (packcache.Producer, error) {
+		held, err := b.Snapshot.Hold()
+		return func(ctx context.Context, out io.Writer) error {
+			defer held.Release()
+			return run(ctx, out)
+		}, err
+	})
+	if errors.Is(err, packcache.ErrBypass) {
+		command.Stdin = request.content()
+		return run(ctx, out)
+	}
+	return err
+}
