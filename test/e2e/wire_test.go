@@ -153,6 +153,11 @@ func (p project) begin(service string, length int, body string) net.Conn {
 	return conn
 }
 
+// uncachedFetch is too long for the pack cache, so its client paces git.
+func uncachedFetch(tip string) string {
+	return strings.Repeat(packet("want "+tip+"\n"), 1000) + "0000" + packet("done\n")
+}
+
 func TestWire_clientsThatHangUpOrStallLeaveNothing(t *testing.T) {
 	for name, stall := range map[string]string{"hang up": "10m", "stall": "2s"} {
 		t.Run(name, func(t *testing.T) {
@@ -160,7 +165,7 @@ func TestWire_clientsThatHangUpOrStallLeaveNothing(t *testing.T) {
 			a := p.admin()
 			tip := a.Save("noise.dat", noise(1, 30<<20))
 			a.Git("push")
-			want := packet("want "+tip+"\n") + "0000" + packet("done\n")
+			want := uncachedFetch(tip)
 			fetch := p.begin("git-upload-pack", len(want), want)
 			testbed.Eventually(t, "git runs", func() bool { return children(t, p.PID()) != "" })
 			push := p.begin("git-receive-pack", 1<<20, command(zeros, tip, "refs/heads/x")+"PACK")
@@ -180,7 +185,7 @@ func TestLimits_gitProcessesAndTheirQueue(t *testing.T) {
 	a := p.admin()
 	tip := a.Save("noise.dat", noise(1, 30<<20))
 	a.Git("push")
-	want := packet("want "+tip+"\n") + "0000" + packet("done\n")
+	want := uncachedFetch(tip)
 	slow := []net.Conn{p.begin("git-upload-pack", len(want), want), p.begin("git-upload-pack", len(want), want)}
 	testbed.Eventually(t, "one fetch waits", func() bool {
 		response, err := http.Get(p.URL + "/metrics")
