@@ -72,7 +72,8 @@ func TestCopy_mendsItselfWhileServing(t *testing.T) {
 	checkJournal(p)
 
 	rewrite(t, dir+"/objects/pack/*.pack", scramble)
-	p.Repo(testbed.AdminToken).Refused("", "clone", p.CloneURL(p.name), ".")
+	// Another request than the last, whose answer is cached.
+	p.Repo(testbed.AdminToken).Refused("", "clone", "--progress", p.CloneURL(p.name), ".")
 	checkJournal(p)
 }
 

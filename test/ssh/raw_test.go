@@ -85,9 +85,10 @@ func packet(line string) string { return fmt.Sprintf("%04x%s\n", len(line)+5, li
 
 var listRefs = packet("command=ls-refs") + "0000"
 
+// wantPack is too long for the pack cache, so its client paces git.
 func wantPack(version, commit string) string {
 	if version == "2" {
-		return packet("command=fetch") + "0001" + packet("want "+commit) + packet("done") + "0000"
+		return packet("command=fetch") + "0001" + strings.Repeat(packet("want "+commit), 1000) + packet("done") + "0000"
 	}
 	return packet("want "+commit+" side-band-64k") + "0000" + packet("done")
 }
