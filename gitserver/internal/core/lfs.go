@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,6 +21,7 @@ import (
 type LFSReader struct {
 	store   lfs.Store
 	project gitshelf.Project
+	purged  purgedLFS
 }
 
 // LFSWriter is the same for a caller who may also add to them.
@@ -44,12 +46,13 @@ func (s *Service) openLFS(ctx context.Context, call Call, name string, action au
 	if err != nil {
 		return LFSReader{}, err
 	}
-	return LFSReader{store: s.receiver.LFS, project: project.Project}, nil
+	purged, err := s.purgedLFS(ctx, project)
+	return LFSReader{store: s.receiver.LFS, project: project.Project, purged: purged}, err
 }
 
 // Require refuses an object that the project does not hold.
 func (r LFSReader) Require(ctx context.Context, p lfspointer.Pointer) error {
-	if err := lfs.Check(p); err != nil {
+	if err := cmp.Or(lfs.Check(p), r.purged.refuseRead(p)); err != nil {
 		return err
 	}
 	present, err := r.store.Has(ctx, r.project.UID, p)
@@ -61,7 +64,7 @@ func (r LFSReader) Require(ctx context.Context, p lfspointer.Pointer) error {
 
 // Open streams an object.
 func (r LFSReader) Open(ctx context.Context, p lfspointer.Pointer) (io.ReadSeekCloser, error) {
-	if err := lfs.Check(p); err != nil {
+	if err := cmp.Or(lfs.Check(p), r.purged.refuseRead(p)); err != nil {
 		return nil, err
 	}
 	content, err := r.store.Open(ctx, r.project.UID, p)
@@ -89,6 +92,9 @@ func (r LFSReader) missing(p lfspointer.Pointer) error {
 // Wants reports whether an object has yet to be uploaded, and refuses one that
 // may not be.
 func (w LFSWriter) Wants(ctx context.Context, p lfspointer.Pointer) (bool, error) {
+	if err := w.purged.refuseWrite(p); err != nil {
+		return false, err
+	}
 	present, err := w.store.Keep(ctx, w.project.UID, p)
 	if err != nil || present {
 		return false, err
@@ -117,10 +123,13 @@ func (w LFSWriter) AdmitAll(ctx context.Context, wanted []lfspointer.Pointer) er
 
 // Put streams an object in.
 func (w LFSWriter) Put(ctx context.Context, p lfspointer.Pointer, content io.Reader) error {
-	if err := w.admit(p); err != nil {
+	if err := cmp.Or(w.purged.refuseWrite(p), w.admit(p)); err != nil {
 		return err
 	}
-	return w.store.Put(ctx, w.project.UID, p, content)
+	if err := w.store.Put(ctx, w.project.UID, p, content); err != nil {
+		return err
+	}
+	return w.purged.undoIfOvertaken(ctx, p)
 }
 
 func (w LFSWriter) admit(p lfspointer.Pointer) error {

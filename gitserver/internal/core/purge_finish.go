@@ -3,15 +3,11 @@ package core
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 const (
@@ -130,62 +126,4 @@ func (p *purges) finish(ctx context.Context, uid string, seq int64) error {
 		return err
 	}
 	return s.journal.FinishPurge(ctx, uid, seq)
-}
-
-// refusePurgedLFS refuses an object that a purge erased, or has yet to delete.
-func (s *Service) refusePurgedLFS(ctx context.Context, project journal.Project, p lfspointer.Pointer) error {
-	past, err := s.receiver.Pasts.Of(ctx, s.journal, project)
-	if err != nil || !past.TookLFS(p.OID) {
-		return err
-	}
-	// Only the commits show how the clone is to be recovered.
-	return refusal.New(gitshelf.ErrRefused, "an admin purged LFS object %.12s from %s, and it cannot come back", p.OID, project.Name).
-		Fix("push once without LFS, which is refused with the commands that recover this clone:\n  git push --no-verify origin HEAD")
-}
-
-// eraseIfPurged follows an upload, which a purge may have overtaken.
-func (s *Service) eraseIfPurged(ctx context.Context, uid string, p lfspointer.Pointer) error {
-	ctx = context.WithoutCancel(ctx)
-	project, err := s.journal.Project(ctx, uid)
-	if err == nil {
-		err = s.refusePurgedLFS(ctx, project, p)
-	}
-	if errors.Is(err, gitshelf.ErrRefused) {
-		return errors.Join(err, s.receiver.LFS.Erase(ctx, uid, p.OID))
-	}
-	return err
-}
-
-func (s *Service) reportPurge(project journal.Project, purge gitshelf.Purge, seq int64, erased bool) gitshelf.PurgeReport {
-	remains := []string{
-		"Rotate any credential that leaked: whoever could read the project may have it.",
-		"Older clones and sandboxes still hold it. A push from one is refused, with the commands that recover it.",
-		"Older backups still hold it, and restoring one brings it back. Take a new backup and delete those.",
-	}
-	for _, name := range purge.Mirrors {
-		note := fmt.Sprintf("The mirror %s still holds it, and its rewritten refs wait. To force them: gitshelf mirror sync %s %[1]s --force", name, project.Name)
-		if purge.RewriteMirrors {
-			note = fmt.Sprintf("The mirror %s is being rewritten; to wait for that: gitshelf mirror sync %s %[1]s", name, project.Name)
-		}
-		remains = append(remains, note)
-	}
-	if len(purge.Mirrors) > 0 {
-		remains = append(remains, "A forge keeps old commits, pull requests and LFS objects even after a forced push. Have it delete them.")
-	}
-	remains = append(remains, "PostgreSQL's write-ahead log and its archives, a bucket's old versions and disk snapshots hold it until they expire.")
-	return gitshelf.PurgeReport{Purge: purge, Seq: seq, Erased: erased, Remains: remains}
-}
-
-var errPurgedMeanwhile = refusal.New(gitshelf.ErrUnavailable, "the project's history was rewritten during the push").
-	Fix("push again; if this clone has the old history, that names the commands that recover it")
-
-// overtaken replaces the failure of a push if a purge has come since it began.
-func (s *Service) overtaken(ctx context.Context, began journal.Project, err error) error {
-	if err == nil || errors.Is(err, errUnknownOutcome) {
-		return err
-	}
-	if now, readErr := s.journal.Project(ctx, began.UID); readErr == nil && now.Epoch != began.Epoch {
-		return errPurgedMeanwhile
-	}
-	return err
 }

@@ -98,6 +98,8 @@ func describeEvent(event gitshelf.Event) string {
 		return strings.TrimSpace(event.Sandbox.Name + " " + cmp.Or(firstLine(event.Sandbox.Reason), event.Sandbox.Parked))
 	case event.Attention != nil:
 		return fmt.Sprintf("%s: %s", event.Attention.Kind, summarize(*event.Attention))
+	case event.Purge != nil:
+		return formatPaths(event.Purge.Paths)
 	case event.Type == gitshelf.EventPush:
 		return describePush(event)
 	}
