@@ -44,16 +44,6 @@ func (a *Authority) EndSession(ctx context.Context, secret string) error {
 	return nil
 }
 
-// IssueLink returns a short-lived secret that [Authority.RedeemLink] takes once.
-func (a *Authority) IssueLink(ctx context.Context, c Caller) (secret string, expiresAt time.Time, err error) {
-	return a.issuePass(ctx, linkPass, c)
-}
-
-// RedeemLink uses a link's secret up, and returns whom it was issued to.
-func (a *Authority) RedeemLink(ctx context.Context, secret string) (Caller, error) {
-	return a.openPass(ctx, linkPass, secret, a.journal.TakeSession)
-}
-
 func (k passKind) hash(secret string) []byte { return hashOf(k.prefix + secret) }
 
 func (a *Authority) issuePass(ctx context.Context, kind passKind, c Caller) (string, time.Time, error) {

@@ -26,6 +26,11 @@ func (a *Authority) authenticateOIDC(ctx context.Context, secret string) (Caller
 	if err != nil {
 		return Caller{}, err
 	}
+	return a.claimant(ctx, claims)
+}
+
+// claimant is the person whom verified claims describe.
+func (a *Authority) claimant(ctx context.Context, claims issuer.Claims) (Caller, error) {
 	account, err := a.signIn(ctx, claims)
 	if err != nil {
 		return Caller{}, fmt.Errorf("sign a person in: %w", err)

@@ -25,7 +25,9 @@ type Session struct {
 	// Account is empty for the admin token.
 	Account string `json:"account,omitempty"`
 	// AdminProof ties a session of the admin token to that token's value.
-	AdminProof []byte    `json:"adminProof,omitempty"`
+	AdminProof []byte `json:"adminProof,omitempty"`
+	// SealedLink is in the row that lets a repeated request get the same link.
+	SealedLink []byte    `json:"sealedLink,omitempty"`
 	CreatedAt  time.Time `json:"createdAt"`
 	ExpiresAt  time.Time `json:"expiresAt"`
 }

@@ -14,7 +14,7 @@ func (client) GetID() string { return ClientID }
 
 // The library ignores the port of a loopback address, as RFC 8252 asks.
 func (client) RedirectURIs() []string {
-	return []string{"http://127.0.0.1", "http://127.0.0.1/", "http://127.0.0.1/callback"}
+	return []string{"http://127.0.0.1", "http://127.0.0.1/", "http://127.0.0.1/callback", "http://127.0.0.1/-/sign-in/callback", "http://127.0.0.1/git/-/sign-in/callback"}
 }
 
 func (client) GrantTypes() []oidc.GrantType {

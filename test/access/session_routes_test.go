@@ -1,3 +1,5 @@
 package access
 
-var sessionRoutes = []routeRow{}
+var sessionRoutes = []routeRow{
+	{"POST" + api + "/cockpit-links", "", anyToken &^ (demandReader | demandWriter | demandElsewhere | service | serviceElsewhere), 201},
+}

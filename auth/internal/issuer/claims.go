@@ -23,6 +23,8 @@ const (
 type Claims struct {
 	Subject, Name, Email string
 	EmailVerified        bool
+	// Nonce ties an ID token to the login that asked for it.
+	Nonce string
 	// EmailDenied means that email_verified is there, and is not true.
 	EmailDenied bool
 	// Groups are sorted.
@@ -46,7 +48,7 @@ func claimsOf(token *oidc.IDToken, groupsClaim string) (Claims, error) {
 		return Claims{}, err
 	}
 	claims := Claims{
-		Subject: token.Subject, IssuedAt: token.IssuedAt.UTC(), ExpiresAt: token.Expiry.UTC(), Groups: d.groups(groupsClaim),
+		Subject: token.Subject, Nonce: token.Nonce, IssuedAt: token.IssuedAt.UTC(), ExpiresAt: token.Expiry.UTC(), Groups: d.groups(groupsClaim),
 		Name: cmp.Or(CleanName(member[string](d, "name")), CleanName(member[string](d, "preferred_username"))),
 	}
 	if email := member[string](d, "email"); isEmail(email) {

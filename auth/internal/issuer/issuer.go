@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -39,9 +40,10 @@ type Config struct {
 
 // Issuer is safe for concurrent use.
 type Issuer struct {
-	config Config
-	keys   *keyCache
-	checks oidc.Config
+	config    Config
+	keys      *keyCache
+	checks    oidc.Config
+	endpoints atomic.Pointer[endpoints]
 }
 
 // New makes no request.

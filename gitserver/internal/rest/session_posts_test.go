@@ -6,4 +6,6 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
 )
 
-func sessionPosts(*testing.T, *servertest.Server) map[string]post { return nil }
+func sessionPosts(*testing.T, *servertest.Server) map[string]post {
+	return map[string]post{"/cockpit-links": {}}
+}

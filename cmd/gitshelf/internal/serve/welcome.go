@@ -20,6 +20,8 @@ type welcome struct {
 	url string
 	// ssh is a whole line, or empty when SSH is off.
 	ssh string
+	// cockpit is whole lines that say how to get in.
+	cockpit string
 	// program starts the CLI, and dataFlag points it at this server.
 	program, dataFlag string
 	// tokenFile is empty when the admin token came from a variable.
@@ -50,7 +52,7 @@ var goRunBinary = regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)/[^/
 
 func (w welcome) print(out io.Writer) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "gitshelf is serving at %s\n%s", w.url, w.ssh)
+	fmt.Fprintf(&text, "gitshelf is serving at %s\n%s%s", w.url, w.ssh, w.cockpit)
 	if w.tokenFile != "" {
 		fmt.Fprintf(&text, "The admin token is in %s\n\nNext, in another terminal:\n\n", w.tokenFile)
 	} else {

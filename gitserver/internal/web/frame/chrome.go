@@ -2,7 +2,6 @@ package frame
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
@@ -60,9 +59,6 @@ func (c Chrome) Typed(field string, fallback ...string) string {
 	return cmp.Or(fallback...)
 }
 
-// IsAnswer reports whether the page answers a form, which a reload would repeat.
-func (c Chrome) IsAnswer() bool { return c.request.Method == http.MethodPost }
-
 // Styles are the stylesheets to link to.
 func (c Chrome) Styles() []string {
 	return slices.Compact(slices.Concat(c.request.base.styles, c.group.styles))
@@ -88,6 +84,9 @@ type Link struct {
 func (c Chrome) SiteTabs() []Link {
 	url := c.request.Site.URL
 	tabs := []Link{c.link(TabProjects, "Projects", "shelf", url.Projects()), c.link(TabInbox, "Attention", "inbox", url.Inbox())}
+	for _, open := range c.request.OpenAttention() {
+		tabs[1].Count += int64(open)
+	}
 	if c.request.HasWorkspaces {
 		tabs = append(tabs, c.link(TabWorkspaces, "Workspaces", "box", url.Workspaces()))
 	}
@@ -106,9 +105,9 @@ func (c Chrome) ProjectTabs() []Link {
 		tabs[0].Label, tabs[0].Icon = "Shelf", "shelf"
 		tabs = append(tabs, c.link(TabLessons, "Lessons", "lesson", url.Lessons(name)))
 	}
-	return append(tabs,
-		c.link(TabAttention, "Attention", "inbox", url.Attention(name)),
-		c.link(TabSettings, "Settings", "settings", url.Settings(name)))
+	attention := c.link(TabAttention, "Attention", "inbox", url.Attention(name))
+	attention.Count = int64(c.request.OpenAttention()[name])
+	return append(tabs, attention, c.link(TabSettings, "Settings", "settings", url.Settings(name)))
 }
 
 func (c Chrome) link(tab Tab, label, icon, url string) Link {

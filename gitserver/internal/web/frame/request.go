@@ -21,6 +21,8 @@ type Request struct {
 	Call core.Call
 	// Project is set under paths.ProjectRoute.
 	Project gitshelf.Project
+
+	openAttention map[string]int
 }
 
 // Query returns a parameter of the URL.
@@ -63,6 +65,15 @@ func (r *Request) May(action auth.Action) bool {
 // MayOn is May for any target.
 func (r *Request) MayOn(action auth.Action, target auth.Target) bool {
 	return r.Authority.Permit(r.Context(), r.Call.Caller, action, target) == nil
+}
+
+// OpenAttention counts the open items of the viewer's projects, by name.
+func (r *Request) OpenAttention() map[string]int {
+	if r.openAttention == nil {
+		// A page is still of use without the counts, an error's above all.
+		r.openAttention, _ = r.Service.OpenAttentionCounts(r.Context(), r.Call)
+	}
+	return r.openAttention
 }
 
 // Redirect sends the browser on to a link, with a GET.

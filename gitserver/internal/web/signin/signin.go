@@ -30,6 +30,8 @@ func Register(site *frame.Site) {
 	public(http.MethodPost, "/sign-in", page.Form(byToken))
 	public(http.MethodGet, "/sign-in/link", link.Show)
 	public(http.MethodPost, "/sign-in/link", page.Form(byLink))
+	public(http.MethodGet, "/sign-in/provider", page.Form(leaveForProvider))
+	public(http.MethodGet, "/sign-in/callback", page.Form(returnFromProvider))
 	public(http.MethodPost, "/sign-out", page.Form(signOut))
 }
 
@@ -41,6 +43,10 @@ type view struct {
 func load(r *frame.Request) (view, error) {
 	links, next := r.Site.URL, r.Query("next")
 	v := view{Action: links.With(links.SignIn(), "next", next)}
+	if offersProvider(r) {
+		// The login must start on the host that it returns to, which gets its cookie.
+		v.Provider = links.With(absolute(r).At("sign-in", "provider"), "next", next)
+	}
 	return v, nil
 }
 
