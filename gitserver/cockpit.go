@@ -11,10 +11,11 @@ import (
 )
 
 func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handler {
-	return web.Before(web.NewSite(frame.Config{
+	s.cockpit = web.NewSite(frame.Config{
 		Service: s.service, Authority: parts.authority, Gate: parts.gate, Sealer: parts.sealer,
 		PublicURL: parts.config.PublicURL, Draining: s.draining,
-	}), next)
+	})
+	return web.Before(s.cockpit, next)
 }
 
 // CreateCockpitLink returns a link that signs a browser in as the admin.

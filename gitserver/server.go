@@ -19,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
+	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -30,6 +31,7 @@ type Server struct {
 	journal journal.Journal
 	service *core.Service
 	handler http.Handler
+	cockpit *frame.Site
 	ssh     *sshd.Server
 
 	// draining ends at Drain, and closing at Close.

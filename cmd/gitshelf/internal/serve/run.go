@@ -75,6 +75,11 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 	if err != nil {
 		return err
 	}
+	stopWorkspaces, err := showWorkspaces(starting, s, server, socket.url, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stopWorkspaces()) }()
 	greeting := newWelcome(s, config.PublicURL, projects)
 	if greeting.ssh, err = sshSocket.announce(starting, server, log); err != nil {
 		return err

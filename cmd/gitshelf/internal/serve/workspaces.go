@@ -1,7 +1,76 @@
 package serve
 
-import "github.com/spf13/pflag"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 
-type workspaceSettings struct{}
+	"github.com/spf13/pflag"
 
-func (s *settings) workspaceFlags(*pflag.FlagSet) {}
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/operator/kubernetes"
+	"github.com/gitshelf/gitshelf/workspace"
+)
+
+type workspaceSettings struct{ file string }
+
+func (s *settings) workspaceFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.workspaces.file, "workspaces", "", "show and start the sandboxes of this gitshelf.yaml `file` in the cockpit")
+}
+
+// showWorkspaces keeps the sandboxes until stop is called. They reach the server at url.
+func showWorkspaces(ctx context.Context, s *settings, server *gitserver.Server, url string, log *slog.Logger) (stop func() error, err error) {
+	if s.workspaces.file == "" {
+		return func() error { return nil }, nil
+	}
+	config, err := workspace.Load(s.workspaces.file)
+	if err != nil {
+		return nil, fmt.Errorf("--workspaces: %w", err)
+	}
+	options := workspace.Options{CAFile: s.server.CAFile, Logger: log}
+	if config.Executor == "kubernetes" {
+		options.Cluster = kubernetes.Cluster(kubernetes.Options{})
+	} else if options.Server, err = ownClient(s, server, url); err != nil {
+		return nil, err
+	}
+	manager, err := workspace.NewManager(ctx, config, options)
+	if err != nil {
+		return nil, fmt.Errorf("--workspaces: %w", err)
+	}
+	if config.Executor == "" || config.Executor == "local" {
+		log.Warn("local sandboxes run as this user, and can read the data folder; for agents that you do not trust, set executor: docker")
+	}
+	server.ShowWorkspaces(manager, config)
+	return manager.Close, nil
+}
+
+// ownClient calls the server in process, so it works before the socket is
+// served and after it has closed.
+func ownClient(s *settings, server *gitserver.Server, url string) (*client.Client, error) {
+	config := client.Config{URL: url, Token: s.server.AdminToken, HTTPClient: &http.Client{Transport: inProcess{server.Handler()}}}
+	if config.Token == "" {
+		config.TokenFile = filepath.Join(s.server.DataDir, datadir.AdminTokenFile)
+	}
+	return client.New(config)
+}
+
+type inProcess struct{ http.Handler }
+
+func (p inProcess) RoundTrip(sent *http.Request) (*http.Response, error) {
+	// A context of its own, without the values of the request that led to this one.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(sent.Context(), cancel)()
+	request, answer := sent.Clone(ctx), httptest.NewRecorder()
+	if request.Body == nil {
+		request.Body = http.NoBody
+	}
+	request.RemoteAddr = "127.0.0.1:0"
+	p.ServeHTTP(answer, request)
+	return answer.Result(), request.Body.Close()
+}

@@ -1,0 +1,33 @@
+package gitserver
+
+import (
+	"context"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/gitserver/internal/sandboxes"
+	"github.com/gitshelf/gitshelf/gitserver/internal/web/workspaces"
+	"github.com/gitshelf/gitshelf/workspace"
+)
+
+// ShowWorkspaces adds a manager's sandboxes and caches to the cockpit, where the
+// server's admins may also start sandboxes. config is the one that the manager
+// was made with. Call it at most once, before serving [Server.Handler]. Drain
+// cancels the starts that are under way, and Close leaves the manager open.
+func (s *Server) ShowWorkspaces(manager *workspace.Manager, config workspace.Config) {
+	workspaces.Register(s.cockpit, &sandboxes.Desk{Service: s.service, Manager: manager, Config: config, Go: s.untilDrain})
+}
+
+// untilDrain runs work in the background, and makes Close wait for it.
+func (s *Server) untilDrain(work func(context.Context)) error {
+	if s.draining.Err() != nil {
+		return rest.ErrDraining
+	}
+	if err := s.enter(); err != nil {
+		return err
+	}
+	go func() {
+		defer s.calls.Done()
+		work(s.draining)
+	}()
+	return nil
+}
