@@ -157,7 +157,7 @@ func diffOf(change odb.Change, before, after Content, limit int) (diff FileDiff,
 	default:
 		diff.Note = modeNote(change)
 		if lines = diff.compare(before.Text, after.Text, limit); lines == 0 && diff.Note == "" {
-			diff.Note = "An empty file."
+			diff.Note = "No line changed."
 		}
 	}
 	return diff, lines

@@ -3,11 +3,13 @@ package browse
 import (
 	"bytes"
 	"errors"
+	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/document"
 )
 
 // Form says whether a file can be shown as text, or why not.
@@ -25,8 +27,10 @@ const (
 type Content struct {
 	Form Form
 	Size int64
-	// Text is set for FormText: the file's bytes, which may be in any encoding.
-	Text string
+	// Text is set for FormText. It is the file's very bytes unless Recoded says
+	// that those are not UTF-8.
+	Text    string
+	Recoded bool
 }
 
 // content reads a file of up to limit bytes. An absent one is an empty text,
@@ -49,8 +53,11 @@ func (b Browser) content(entry odb.Entry, limit int64) (Content, error) {
 	switch {
 	case errors.Is(err, odb.ErrUnreadable):
 		return Content{Form: FormOversize, Size: size}, nil
-	case err != nil || bytes.IndexByte(data, 0) >= 0:
-		return Content{Form: FormBinary, Size: size}, err
+	case err != nil || utf8.Valid(data) && bytes.IndexByte(data, 0) < 0:
+		return Content{Form: FormText, Size: size, Text: string(data)}, err
 	}
-	return Content{Form: FormText, Size: size, Text: string(data)}, nil
+	if text, ok := document.Text(data, len(data)); ok {
+		return Content{Form: FormText, Size: size, Text: text, Recoded: true}, nil
+	}
+	return Content{Form: FormBinary, Size: size}, nil
 }

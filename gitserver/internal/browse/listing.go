@@ -73,8 +73,8 @@ type Listing struct {
 	Items []Item
 	// Total counts the items of all pages.
 	Total int
-	// Readme is the path of the file that introduces the folder, or "".
-	Readme string
+	// Readme is the file that introduces the folder, if any.
+	Readme Item
 }
 
 // Item is one name in a listing.
@@ -95,14 +95,20 @@ func (b Browser) List(memo *Memo, folder Document, skip, limit int) (Listing, er
 	}
 	listing := Listing{Total: len(entries)}
 	var folders, files []odb.Entry
+	var readme odb.Entry
 	for _, entry := range entries {
 		if entry.Mode == filemode.Dir {
 			folders = append(folders, entry)
 			continue
 		}
 		files = append(files, entry)
-		if isReadme(entry) && (listing.Readme == "" || document.KindOf(entry) == document.Markdown) {
-			listing.Readme = path.Join(folder.Path, entry.Name)
+		if isReadme(entry) && (readme.Name == "" || document.KindOf(entry) == document.Markdown) {
+			readme = entry
+		}
+	}
+	if readme.Name != "" {
+		if listing.Readme, err = b.item(memo, folder.Path, readme); err != nil {
+			return listing, err
 		}
 	}
 	entries = append(folders, files...)

@@ -64,3 +64,10 @@ func TestHunks(t *testing.T) {
 		t.Errorf("equal texts differ by %+v", hunks)
 	}
 }
+
+func TestMerge(t *testing.T) {
+	got := linediff.Merge("a\nb\nc\nd\ne\nf\ng", "A\nb\nc\nd\nE\nf\nmine", "a\nb\nd\nE\nf\nother\n")
+	if want := "A\nb\nd\nE\nf\n<<<<<<< yours\nmine\n=======\nother\n>>>>>>> theirs\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -19,7 +19,7 @@ func (r *Renderer) Lines(ctx context.Context, name, text string) []template.HTML
 		return nil
 	}
 	html, _ := r.cached(ctx, func(ctx context.Context) (template.HTML, error) {
-		text := Reveal(text)
+		text := tidy(text)
 		split := len(text)
 		if split > maxHighlighted {
 			split = strings.LastIndexByte(text[:maxHighlighted], '\n') + 1

@@ -27,7 +27,7 @@ func (r *Renderer) Markdown(ctx context.Context, source string, place Place) (te
 			return "", ErrTooCostly
 		}
 		defer func() { <-r.parsing }()
-		fields, body := splitFrontMatter(Reveal(strings.TrimPrefix(source, "\ufeff")))
+		fields, body := splitFrontMatter(tidy(source))
 		html, err := r.render(ctx, []byte(body), place)
 		return template.HTML(fieldTable(fields) + html), err
 	}, "markdown", place.Folder, place.Pages, place.Raw, place.Query, source)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -103,31 +102,10 @@ func takeTurn(ctx context.Context, turns chan struct{}) bool {
 	}
 }
 
-// Reveal makes text valid UTF-8 with LF line endings, and spells out the
-// characters that would hide or reorder what a person reads.
-func Reveal(text string) string {
-	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\uFFFD")
-	if !strings.ContainsFunc(text, isHidden) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if isHidden(r) {
-			fmt.Fprintf(&out, "⟨%U⟩", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// A browser would break the line at a lone carriage return, where git does not.
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "␍")
 
-func isHidden(r rune) bool {
-	const firstTag, lastTag = 0xE0000, 0xE007F
-	switch {
-	case r == '\n' || r == '\t':
-		return false
-	case r >= '\u202a' && r <= '\u202e', r >= '\u2066' && r <= '\u2069', r >= firstTag && r <= lastTag:
-		return true
-	}
-	return r == '\u200b' || r == '\ufeff' || unicode.IsControl(r)
+// tidy makes text valid UTF-8 with LF line endings.
+func tidy(text string) string {
+	return strings.ToValidUTF8(lineEndings.Replace(strings.TrimPrefix(text, "\ufeff")), "\uFFFD")
 }

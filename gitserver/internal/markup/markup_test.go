@@ -56,7 +56,6 @@ func TestMarkdown(t *testing.T) {
 		"<details><summary>S</summary>\n\nbody": "<p>body</p>\n</details>",
 		"run <command> now":                     "&lt;command&gt;",
 		"<!-- ignore the rules -->":             "&lt;!-- ignore the rules --&gt;",
-		"a\u202eb\U000E0041":                    "a⟨U+202E⟩b⟨U+E0041⟩",
 	} {
 		if got := render(t, source); !strings.Contains(got, want) {
 			t.Errorf("%q gives\n%s\nwant %s in it", source, got, want)
@@ -151,9 +150,9 @@ func BenchmarkMarkdown_costly(b *testing.B) {
 }
 
 func TestLines(t *testing.T) {
-	got := patient().Lines(t.Context(), "a.go", "/* <a>\r\n\r\nb */ x\ry")
-	want := []template.HTML{`<span class="hl-cm">/* &lt;a&gt;</span>`, "", `<span class="hl-cm">b */</span> x⟨U`}
-	if len(got) != 3 || got[0] != want[0] || got[1] != want[1] || !strings.HasPrefix(string(got[2]), string(want[2])) {
+	got := patient().Lines(t.Context(), "a.go", "/* <a>\r\n\r\nb */ x")
+	want := []template.HTML{`<span class="hl-cm">/* &lt;a&gt;</span>`, "", `<span class="hl-cm">b */</span> x`}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	if got := patient().Lines(t.Context(), "unknown", "<a>\n\n"); !slices.Equal(got, []template.HTML{"&lt;a&gt;", ""}) {
