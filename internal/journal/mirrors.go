@@ -79,6 +79,8 @@ type Mirror struct {
 	ProjectUID string
 	// Wanted is the Seq of the last write that made it due.
 	Wanted int64
+	// Asked is the Seq of the last write that stored its settings, changed or not.
+	Asked int64
 	// DueSince is the time of the first such write after the cursor, or else
 	// the TriedAt of the progress that left it behind. It is zero unless it is due.
 	DueSince time.Time

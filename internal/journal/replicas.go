@@ -13,6 +13,8 @@ var ErrLeased = errors.New("another holds the lease")
 type Replicas interface {
 	// Shared reports whether other servers may be using the journal.
 	Shared() bool
+	// OpenPeers returns a link to those servers, for the caller to close, or nil.
+	OpenPeers() Peers
 
 	// TakeLease gives the lease to its holder for the term, by the database's
 	// clock. It fails with ErrLeased while another holder's term runs.
@@ -28,6 +30,18 @@ type Replicas interface {
 	// AddCheckpointAt is AddCheckpoint that also fails with ErrMoved unless the
 	// project is still in the epoch that the checkpoint was made from.
 	AddCheckpointAt(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
+}
+
+// Peers spares servers waiting and wasted work. Nothing may rely on it: a turn
+// can be lost unnoticed, and so can an announcement.
+type Peers interface {
+	// Turn waits for those who asked for the name earlier to end their turns, or to die.
+	Turn(ctx context.Context, name string) (end func(), err error)
+	// Announce tells the name to the other servers that are listening.
+	Announce(ctx context.Context, name string) error
+	// Listen returns when ctx ends or the link fails.
+	Listen(ctx context.Context, heard func(name string)) error
+	Close() error
 }
 
 // History is what tells whether a project's copy is still of any use.

@@ -5,10 +5,12 @@ import (
 	"sync"
 )
 
-// lanes line up this process's writers of one project, and wake its watchers.
+// lanes line up the writers of one project, and wake its watchers.
 // They only save work: the journal's compare-and-swap is what orders writes,
 // and watchers also poll.
 type lanes struct {
+	peers *peers
+
 	mu    sync.Mutex
 	inUse map[string]*lane
 }
@@ -39,7 +41,8 @@ func (l *lanes) join(uid string) (joined *lane, leave func()) {
 	}
 }
 
-// takeTurn waits for the writers ahead. Ending the turn wakes the watchers.
+// takeTurn waits for the writers ahead. Only the first of this server's queues
+// with the other servers', so the servers take turns. Ending the turn wakes the watchers.
 func (l *lanes) takeTurn(ctx context.Context, uid string) (end func(), err error) {
 	joined, leave := l.join(uid)
 	select {
@@ -48,14 +51,28 @@ func (l *lanes) takeTurn(ctx context.Context, uid string) (end func(), err error
 		leave()
 		return nil, ctx.Err()
 	}
+	endShared := l.peers.takeTurn(ctx, uid)
 	return func() {
-		l.mu.Lock()
-		close(joined.written)
-		joined.written = make(chan struct{})
-		l.mu.Unlock()
+		endShared()
+		l.tell(uid)
 		<-joined.turn
 		leave()
 	}, nil
+}
+
+// tell wakes the watchers on every server.
+func (l *lanes) tell(uid string) {
+	l.wake(uid)
+	l.peers.announce(uid)
+}
+
+func (l *lanes) wake(uid string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if joined := l.inUse[uid]; joined != nil {
+		close(joined.written)
+		joined.written = make(chan struct{})
+	}
 }
 
 // nextWrite is closed when the next turn ends.

@@ -21,7 +21,7 @@ type mirrorWork struct {
 func newMirrorWork(s *Service) *mirrorWork {
 	c := s.config
 	engine := mirroring.New(mirroring.Config{
-		Journal: s.journal, Copies: s.copies, LFS: s.receiver.LFS, Git: c.Git, Vault: c.Vault,
+		Journal: s.journal, Copies: s.copies, Leases: s.leases, LFS: s.receiver.LFS, Git: c.Git, Vault: c.Vault,
 		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: remote.NewAppTokens()},
 		StepBytes:  min(c.Limits.PushBytes, mirrorStepBytes),
 		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Alert: s.alertMirror, Log: c.Log, Now: s.now,

@@ -117,11 +117,13 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
 	}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.lanes.peers = openPeers(config.Journal)
 	// Each may write at once, and so wake the other.
 	s.mirrors, s.webhooks = newMirrorWork(s), newWebhookWork(s)
 	s.upkeep, s.purges, s.indexes = newUpkeep(s), newPurges(s), newSearchIndexes()
 	s.mirrors.start()
 	s.webhooks.start()
+	s.joinPeers()
 	s.background.Go(s.openDueAttention)
 	s.background.Go(func() { s.copies.Tend(s.ctx) })
 	s.background.Go(s.upkeep.run)
@@ -135,7 +137,7 @@ func (s *Service) Close() error {
 	s.background.Wait()
 	s.mirrors.close()
 	s.webhooks.close()
-	return s.copies.Close()
+	return errors.Join(s.copies.Close(), s.lanes.peers.close())
 }
 
 // now is in the form that survives storage unchanged.

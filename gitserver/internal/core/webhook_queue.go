@@ -22,7 +22,7 @@ type webhookQueue struct {
 	cursor  journal.WebhookCursor
 }
 
-// drain returns when the queue is empty, however long its receiver is down.
+// drain returns when the queue is empty, or must wait to try again.
 func (w *webhookWork) drain(ctx context.Context, key journal.WebhookKey) error {
 	for {
 		q := &webhookQueue{Service: w.service}
@@ -32,35 +32,36 @@ func (w *webhookWork) drain(ctx context.Context, key journal.WebhookKey) error {
 	}
 }
 
-func (q *webhookQueue) step(ctx context.Context, key journal.WebhookKey) (more bool, err error) {
+// load fails with journal.ErrNotFound if the project or the webhook is gone.
+func (q *webhookQueue) load(ctx context.Context, key journal.WebhookKey) (err error) {
 	// The cursor first, so that a change to the others outdates its version.
 	if q.cursor, err = q.journal.WebhookCursor(ctx, key); err != nil {
-		return false, err
+		return err
 	}
 	if q.project, err = q.journal.Project(ctx, key.ProjectUID); err != nil {
-		return false, err
+		return err
 	}
-	if q.webhook, err = q.journal.Webhook(ctx, key.WebhookID); errors.Is(err, journal.ErrNotFound) {
+	q.webhook, err = q.journal.Webhook(ctx, key.WebhookID)
+	return err
+}
+
+func (q *webhookQueue) step(ctx context.Context, key journal.WebhookKey) (more bool, _ error) {
+	switch err := q.load(ctx, key); {
+	case errors.Is(err, journal.ErrNotFound):
 		return false, q.end(ctx)
-	} else if err != nil {
+	case err != nil, q.hasEnded():
 		return false, err
-	}
-	if !q.covered() && q.cursor.Seq == 0 && q.cursor.Version == 0 {
-		return false, nil // it has ended already
-	}
-	if q.abandoned() {
+	case q.abandoned():
 		return false, q.advance(ctx, q.project.Seq, nil)
-	}
-	if wait := q.cursor.RetryAt.Sub(q.now()); wait > 0 {
-		select {
-		case <-time.After(wait):
-			return true, nil
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
+	case q.cursor.RetryAt.After(q.now()):
+		return false, nil
 	}
 	return q.deliverPage(ctx)
 }
+
+func (q *webhookQueue) isUnstored() bool { return q.cursor.Seq == 0 && q.cursor.Version == 0 }
+
+func (q *webhookQueue) hasEnded() bool { return !q.covered() && q.isUnstored() }
 
 func (q *webhookQueue) deliverPage(ctx context.Context) (more bool, _ error) {
 	events, more, err := q.journal.Events(ctx, q.project.UID, journal.EventQuery{After: q.cursor.Seq, Limit: webhookPage})
@@ -139,6 +140,7 @@ func (q *webhookQueue) deliver(ctx context.Context, event gitshelf.Event) (deliv
 }
 
 func (q *webhookQueue) send(ctx context.Context, message webhook.Message) (webhook.Outcome, error) {
+	defer q.webhooks.sending.begin(q.cursor)()
 	endpoint, err := q.readEndpoint(ctx, q.webhook)
 	if err == nil {
 		return q.webhooks.sender.Send(ctx, endpoint, message)

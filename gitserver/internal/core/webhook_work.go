@@ -20,13 +20,15 @@ const (
 	webhookBackoffCeiling = 300
 )
 
-// webhookWork runs each queue that has events. A key without a webhook stands
-// for finding the queues of its project.
+// webhookWork runs each queue that has events.
 type webhookWork struct {
 	service *Service
 	sender  *webhook.Sender
 	pool    *follow.Pool[journal.WebhookKey]
-	started chan struct{}
+	// projects finds the queues of a project that was written to, by its uid.
+	projects *follow.Pool[string]
+	started  chan struct{}
+	sending  deliveriesUnderWay
 
 	deliveries       *prometheus.CounterVec
 	seconds          prometheus.Histogram
@@ -48,9 +50,10 @@ func newWebhookWork(s *Service) *webhookWork {
 		failing: auto.NewGauge(prometheus.GaugeOpts{Name: "gitshelf_webhooks_failing", Help: "Webhooks whose last attempt failed in some project."}),
 	}
 	w.pool = follow.Start(s.ctx, follow.Config[journal.WebhookKey]{
-		Work: w.work, Due: w.due, Sweep: webhookSweep, Log: s.config.Log,
+		Work: w.work, Due: w.due, Share: w.share(), Sweep: webhookSweep, Log: s.config.Log,
 		FirstRetry: time.Second, LongestRetry: time.Minute, // for the journal's failures, not a receiver's
 	})
+	w.projects = follow.Start(s.ctx, follow.Config[string]{Work: w.wakeQueues, FirstRetry: time.Second, LongestRetry: time.Minute})
 	return w
 }
 
@@ -58,10 +61,11 @@ func (w *webhookWork) start() { close(w.started) }
 
 // written runs in the project's turn, so it must not block.
 func (w *webhookWork) written(write journal.Write) {
-	w.pool.Wake(journal.WebhookKey{ProjectUID: write.Project.UID})
+	w.projects.Wake(write.Project.UID)
 }
 
 func (w *webhookWork) close() {
+	w.projects.Close()
 	w.pool.Close()
 	w.sender.Close()
 }
@@ -88,12 +92,8 @@ func (w *webhookWork) due(ctx context.Context) (keys []journal.WebhookKey, _ err
 	return keys, nil
 }
 
-func (w *webhookWork) work(ctx context.Context, key journal.WebhookKey) (err error) {
-	if key.WebhookID == "" {
-		err = w.wakeQueues(ctx, key.ProjectUID)
-	} else {
-		err = w.drain(ctx, key)
-	}
+func (w *webhookWork) work(ctx context.Context, key journal.WebhookKey) error {
+	err := w.drain(ctx, key)
 	if err != nil && ctx.Err() == nil {
 		w.service.config.Log.Warn("could not follow a project for its webhooks", "project_uid", key.ProjectUID, "webhook_id", key.WebhookID, "cause", err)
 	}
@@ -102,6 +102,9 @@ func (w *webhookWork) work(ctx context.Context, key journal.WebhookKey) (err err
 
 func (w *webhookWork) wakeQueues(ctx context.Context, uid string) error {
 	project, err := w.service.journal.Project(ctx, uid)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxAttempts bounds races lost to other processes. Each loss is another's win.
+	// maxAttempts bounds races lost to writers without a turn. Each loss is another's win.
 	maxAttempts = 100
 	// appendTimeout bounds an append, which goes on when the client hangs up.
 	appendTimeout  = time.Minute
@@ -74,6 +74,8 @@ func (s *Service) commit(ctx context.Context, w write) ([]gitshelf.Event, error)
 		defer endTurn()
 	} else if ctx.Err() != nil {
 		return nil, err
+	} else {
+		defer s.lanes.tell(w.project.UID)
 	}
 	for range maxAttempts {
 		if events, err := s.earlierResult(ctx, w.idempotency); err != nil || events != nil {
@@ -128,6 +130,7 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 		err = a.snapshot.Commit(ctx, a.Write, a.staged, store)
 	}
 	if err == nil {
+		s.copies.Recheck(project.UID)
 		s.mirrors.written(a.Write)
 		s.webhooks.written(a.Write)
 	}

@@ -18,11 +18,13 @@ import (
 type Config[Key comparable] struct {
 	// Work catches a key up. After an error it runs again, with backoff.
 	Work func(ctx context.Context, key Key) error
-	// Due lists the keys that have work. It runs at the start and every Sweep.
+	// Due lists the keys that have work. It runs at the start and every Sweep, unless it is nil.
 	Due   func(ctx context.Context) ([]Key, error)
 	Sweep time.Duration
 	// FirstRetry doubles with each failure in a row, up to LongestRetry.
 	FirstRetry, LongestRetry time.Duration
+	// Share is nil for work that any number of servers may do at once.
+	Share *Share[Key]
 	// Log hears of Due's failures. Work reports its own.
 	Log *slog.Logger
 }
@@ -40,18 +42,23 @@ type Pool[Key comparable] struct {
 
 type worker struct {
 	// again is set when work arrives after the present run began.
-	again     bool
-	hurry     chan struct{}
-	interrupt context.CancelFunc
+	again          bool
+	hurry, recheck chan struct{}
+	interrupt      context.CancelFunc
 	// runEnded is closed when the present run has returned.
 	runEnded chan struct{}
 }
 
 // Start returns a pool that works until Close.
 func Start[Key comparable](ctx context.Context, config Config[Key]) *Pool[Key] {
+	if config.isShared() {
+		config.Sweep = min(config.Sweep, sharedSweep)
+	}
 	p := &Pool[Key]{config: config, workers: map[Key]*worker{}}
 	p.ctx, p.stop = context.WithCancel(ctx)
-	p.running.Go(p.sweep)
+	if config.Due != nil {
+		p.running.Go(p.sweep)
+	}
 	return p
 }
 
@@ -76,10 +83,14 @@ func (p *Pool[Key]) Hurry(key Key) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if w := p.wake(key); w != nil {
-		select {
-		case w.hurry <- struct{}{}:
-		default:
-		}
+		signal(w.hurry)
+	}
+}
+
+func signal(to chan struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
 	}
 }
 
@@ -108,7 +119,7 @@ func (p *Pool[Key]) wake(key Key) *worker {
 		if p.ctx.Err() != nil {
 			return nil
 		}
-		w = &worker{hurry: make(chan struct{}, 1)}
+		w = &worker{hurry: make(chan struct{}, 1), recheck: make(chan struct{}, 1)}
 		p.workers[key] = w
 		p.running.Go(func() { p.work(key, w) })
 	}
@@ -117,37 +128,63 @@ func (p *Pool[Key]) wake(key Key) *worker {
 }
 
 func (p *Pool[Key]) work(key Key, w *worker) {
-	retry := p.config.FirstRetry
-	for p.ctx.Err() == nil {
-		if p.run(key, w) == nil {
-			if retry = p.config.FirstRetry; p.retire(key, w) {
-				return
-			}
-			continue
-		}
-		select {
-		case <-time.After(retry/2 + rand.N(retry/2+1)):
-			retry = min(2*retry, p.config.LongestRetry)
-		case <-w.hurry:
-			retry = p.config.FirstRetry
-		case <-p.ctx.Done():
+	for done := false; !done && p.ctx.Err() == nil; done = p.retire(key, w) {
+		if p.config.Share == nil {
+			p.persist(p.ctx, key, w)
+		} else {
+			p.share(key, w)
 		}
 	}
 }
 
-func (p *Pool[Key]) run(key Key, w *worker) error {
-	ctx, cancel := context.WithCancel(p.ctx)
+// persist returns when a run succeeds, or ctx ends.
+func (p *Pool[Key]) persist(ctx context.Context, key Key, w *worker) {
+	for retry := p.config.FirstRetry; ctx.Err() == nil; {
+		stopWatching, err := p.run(ctx, key, w)
+		if err == nil {
+			stopWatching()
+			return
+		}
+		hurried := w.pause(ctx, retry/2+rand.N(retry/2+1))
+		stopWatching()
+		if retry = min(2*retry, p.config.LongestRetry); hurried {
+			retry = p.config.FirstRetry
+		}
+	}
+}
+
+func (w *worker) pause(ctx context.Context, wait time.Duration) (hurried bool) {
+	select {
+	case <-time.After(wait):
+	case <-w.hurry:
+		return true
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// run leaves the key watched, so that a change also ends the backoff that follows.
+func (p *Pool[Key]) run(ctx context.Context, key Key, w *worker) (stopWatching func(), err error) {
+	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan struct{})
 	defer close(ended)
+	p.begin(w, cancel, ended)
+	if stopWatching, err = p.watch(ctx, key, w); err == nil {
+		err = p.config.Work(running, key)
+	}
+	return stopWatching, err
+}
+
+// begin comes before reading the journal, which answers every call so far.
+func (p *Pool[Key]) begin(w *worker, interrupt context.CancelFunc, ended chan struct{}) {
 	p.mu.Lock()
-	w.again, w.interrupt, w.runEnded = false, cancel, ended
+	defer p.mu.Unlock()
+	w.again, w.interrupt, w.runEnded = false, interrupt, ended
 	select {
-	case <-w.hurry: // this run answers it
+	case <-w.hurry:
 	default:
 	}
-	p.mu.Unlock()
-	return p.config.Work(ctx, key)
 }
 
 func (p *Pool[Key]) retire(key Key, w *worker) bool {

@@ -57,6 +57,9 @@ func NewKeeper(store Store) *Keeper {
 	return &Keeper{store: store, released: map[string]chan struct{}{}}
 }
 
+// Shared reports whether other servers may hold leases too.
+func (k *Keeper) Shared() bool { return k.store.Shared() }
+
 // Try takes the lease, or fails with ErrHeld. The work must run under held,
 // which ends with ctx or when the lease is lost, and then call release.
 func (k *Keeper) Try(ctx context.Context, name string) (held context.Context, release func(), err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/follow"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/mirroring/remote"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -34,6 +35,7 @@ const (
 type Config struct {
 	Journal journal.Journal
 	Copies  *copies.Manager
+	Leases  *lease.Keeper
 	LFS     lfs.Store
 	Git     *git.Runner
 	Vault   mirror.Vault
@@ -69,7 +71,7 @@ func New(config Config) *Engine { return &Engine{Config: config, started: make(c
 // Start takes up what is due, and works until Close.
 func (e *Engine) Start(ctx context.Context) {
 	e.mirrors = follow.Start(ctx, follow.Config[key]{
-		Work: e.work, Due: e.due, Sweep: sweepEvery, FirstRetry: e.RetryDelay, LongestRetry: longestRetry * e.RetryDelay, Log: e.Log,
+		Work: e.work, Due: e.due, Share: e.share(), Sweep: sweepEvery, FirstRetry: e.RetryDelay, LongestRetry: longestRetry * e.RetryDelay, Log: e.Log,
 	})
 	e.projects = follow.Start(ctx, follow.Config[string]{
 		Work: e.dispatch, Due: func(context.Context) ([]string, error) { return nil, nil },

@@ -82,8 +82,8 @@ func mirrorProgress(f fixture) {
 	a.Overwrite = []journal.Ref{{Name: odd.Name, ID: hash(3)}}
 	project = f.changeMirrors(project, journal.MirrorRows{Mirrors: []journal.MirrorSettings{a}})
 	equal(f, "the rows", read(f.j.Mirrors(ctx, project.UID)).must(f), []journal.Mirror{
-		{MirrorSettings: a, ProjectUID: project.UID, Wanted: 3, DueSince: noon, Progress: progress},
-		{MirrorSettings: b, ProjectUID: project.UID, Wanted: 2, DueSince: noon},
+		{MirrorSettings: a, ProjectUID: project.UID, Wanted: 3, Asked: 3, DueSince: noon, Progress: progress},
+		{MirrorSettings: b, ProjectUID: project.UID, Wanted: 2, Asked: 2, DueSince: noon},
 	})
 	equal(f, "the refs", read(f.j.MirrorRefs(ctx, "a")).must(f), []journal.MirrorRef{odd})
 

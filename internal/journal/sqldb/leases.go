@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"modernc.org/sqlite"
-
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
@@ -20,10 +18,7 @@ const (
 )
 
 // Shared implements journal.Replicas. A SQLite file is in one server's locked folder.
-func (db *DB) Shared() bool {
-	_, embedded := db.writers.conns.Driver().(*sqlite.Driver)
-	return !embedded
-}
+func (db *DB) Shared() bool { return db.pgConfig != nil }
 
 // TakeLease implements journal.Replicas.
 func (db *DB) TakeLease(ctx context.Context, lease journal.Lease, term time.Duration) error {

@@ -37,6 +37,11 @@ const (
 	selectMirrorRefs = `SELECT ours, ref FROM mirror_refs WHERE mirror_id = $1 ORDER BY ref`
 )
 
+type mirrorBody struct {
+	journal.MirrorSettings
+	Asked int64
+}
+
 func storeMirrors(s session, write journal.Write) error {
 	for _, id := range write.RemovedMirrors {
 		if err := s.do(deleteMirror, id); err != nil {
@@ -48,7 +53,7 @@ func storeMirrors(s session, write journal.Write) error {
 	}
 	now := nanos(write.Events[0].Time)
 	for _, mirror := range write.Mirrors {
-		body, err := encodeBody(mirror)
+		body, err := encodeBody(mirrorBody{MirrorSettings: mirror, Asked: lastSeq(write)})
 		if err != nil {
 			return err
 		}
@@ -72,10 +77,11 @@ func scanMirror(rows *sql.Rows) (mirror journal.Mirror, err error) {
 	var progress []byte
 	var dueSince sql.NullInt64
 	var version int64
-	mirror.MirrorSettings, err = scanBody[journal.MirrorSettings](rows, &progress, &mirror.ProjectUID, &mirror.Wanted, &dueSince, &version)
+	body, err := scanBody[mirrorBody](rows, &progress, &mirror.ProjectUID, &mirror.Wanted, &dueSince, &version)
 	if err != nil {
 		return mirror, err
 	}
+	mirror.MirrorSettings, mirror.Asked = body.MirrorSettings, body.Asked
 	if dueSince.Valid {
 		mirror.DueSince = time.Unix(0, dueSince.Int64).UTC()
 	}
