@@ -28,7 +28,8 @@ var (
 // Journal stores writes and answers questions about them. It is safe for
 // concurrent use. Projects are addressed by uid unless a name is asked for.
 // A limit of zero is no limit. Demand ids match whatever their letter case.
-// Ref names and paths come back byte for byte, valid UTF-8 or not.
+// Ref names and paths come back byte for byte, valid UTF-8 or not. A failure
+// that passes by itself is marked with its kind from package outage.
 type Journal interface {
 	Directory
 	Sealed
@@ -46,7 +47,8 @@ type Journal interface {
 	// Append stores the whole write in one durable transaction, or nothing.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.
 	// After an error other than this package's, the outcome is unknown: look
-	// the write's id up with Receipt.
+	// the write's id up with Receipt. An outage is certain to have stored
+	// nothing, unless it is outage.UnknownOutcome.
 	Append(ctx context.Context, write Write) error
 	// Receipt finds a write by its id, in any project.
 	Receipt(ctx context.Context, writeID string) (Receipt, error)

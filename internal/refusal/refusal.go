@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 // Draft is a refusal that lacks its fix. It is not an error, so a refusal
@@ -34,10 +35,13 @@ func (d Draft) Fix(format string, args ...any) error {
 }
 
 // Public returns what a caller may see of err. When err is no refusal, that is
-// a generic one, ok is false, and the cause is for the log alone.
+// an outage or a generic one, ok is false, and the cause is for the log alone.
 func Public(err error) (public *gitshelf.Error, ok bool) {
 	if public, ok := errors.AsType[*gitshelf.Error](err); ok {
 		return public, true
+	}
+	if kind, ok := outage.Of(err); ok {
+		return &gitshelf.Error{Code: gitshelf.ErrUnavailable, Message: string(kind), Fix: kind.Fix()}, false
 	}
 	return &gitshelf.Error{
 		Code:    gitshelf.ErrInternal,

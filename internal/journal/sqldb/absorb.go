@@ -7,6 +7,8 @@ const (
 	presentID       = `COALESCE((SELECT account FROM absorbed_accounts WHERE id = $1), $1)`
 	selectPresentID = `SELECT ` + presentID
 
+	lockAccount = `UPDATE accounts SET removed = removed WHERE id = ` + presentID
+
 	insertAbsorbed = `INSERT INTO absorbed_accounts (id, account) VALUES ($1, $2)`
 	deleteAccount  = `DELETE FROM accounts WHERE id = $1`
 	moveSecrets    = `UPDATE secrets SET account = $2 WHERE account = $1`
@@ -21,6 +23,10 @@ func storeAbsorption(s session, change journal.Change) error {
 	if from == "" {
 		return nil
 	}
+	// This goes first, to wait for the writes that hold lockAccount.
+	if err := s.do(deleteAccount, from); err != nil {
+		return err
+	}
 	for _, statement := range []string{insertAbsorbed, moveSecrets, movePublicKeys} {
 		if err := s.do(statement, from, into); err != nil {
 			return err
@@ -30,8 +36,14 @@ func storeAbsorption(s session, change journal.Change) error {
 	if err := s.do(copyMembers, principal, principalKey(journal.Principal{Account: into})); err != nil {
 		return err
 	}
-	if err := s.do(deletePrincipal, principal); err != nil {
-		return err
+	return s.do(deletePrincipal, principal)
+}
+
+// holdAccount returns the id of an account, or of the one that absorbed it, and
+// keeps that true until the transaction ends.
+func holdAccount(s session, id string) (string, error) {
+	if err := s.do(lockAccount, id); err != nil {
+		return "", err
 	}
-	return s.do(deleteAccount, from)
+	return first(all(s, scanColumn[string], selectPresentID, id))
 }

@@ -19,7 +19,7 @@ const (
 func (db *DB) Append(ctx context.Context, write journal.Write) error {
 	err := checkWrite(write)
 	if err == nil {
-		err = db.write(ctx, func(s session) error { return db.store(s, write) })
+		err = db.writeThroughDeadlocks(ctx, func(s session) error { return db.store(s, write) })
 	}
 	if err != nil {
 		return fmt.Errorf("append to project %q: %w", write.Project.Name, err)

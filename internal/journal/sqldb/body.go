@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,6 +62,25 @@ func quoteRaw(text string) string {
 		return text
 	}
 	return rawMark + base64.StdEncoding.EncodeToString([]byte(text))
+}
+
+// storable quotes the texts that PostgreSQL refuses, so that any text can be
+// searched for, and is the same key in either database.
+func storable(args []any) []any {
+	for i, arg := range args {
+		var text string
+		switch arg := arg.(type) {
+		case string:
+			text = arg
+		case sql.NullString:
+			text = arg.String
+		}
+		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+			args = slices.Clone(args)
+			args[i] = rawMark + base64.StdEncoding.EncodeToString([]byte(text))
+		}
+	}
+	return args
 }
 
 func unquoteRaw(text string) string {

@@ -23,7 +23,7 @@ const (
 
 // Record implements journal.Directory.
 func (db *DB) Record(ctx context.Context, change journal.Change) error {
-	err := db.write(ctx, func(s session) error {
+	err := db.writeThroughDeadlocks(ctx, func(s session) error {
 		for _, storePart := range []func(session, journal.Change) error{
 			storeAudit, storeAccounts, storeSecrets, storePublicKeys, storeOrgMembers, storeSigningKeys,
 			storeCredentials, storeOrgWebhooks, storeAbsorption,

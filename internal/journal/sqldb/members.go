@@ -28,7 +28,7 @@ func storeMembers(s session, members []journal.Member, projectUID string) (err e
 	for _, member := range members {
 		// The write may have been decided just before the account was absorbed.
 		if member.Account != "" {
-			if member.Account, err = first(all(s, scanColumn[string], selectPresentID, member.Account)); err != nil {
+			if member.Account, err = holdAccount(s, member.Account); err != nil {
 				return err
 			}
 		}

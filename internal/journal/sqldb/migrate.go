@@ -41,8 +41,8 @@ func (db *DB) migrate(ctx context.Context, dialect goose.Dialect, dir string) er
 		return fmt.Errorf("read the schema version: %w", err)
 	}
 	if stored > known {
-		return fmt.Errorf("a newer gitshelf wrote it (schema version %d, and this release knows up to %d): "+
-			"upgrade gitshelf, or restore a backup from before the upgrade", stored, known)
+		return fmt.Errorf("a newer gitshelf wrote it (schema version %d, and this release knows up to %d)\n"+
+			"fix: upgrade gitshelf, or restore a backup from before the upgrade", stored, known)
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("update the schema: %w", err)

@@ -2,37 +2,77 @@ package sqldb
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
 
+const (
+	// A commit must be on disk when it is acknowledged, and a replica that freezes
+	// must not keep its locks. Both are set for the transaction alone, which is
+	// all that a pooler keeps together.
+	setUpWrite = `SELECT set_config('idle_in_transaction_session_timeout', $1, true),
+		set_config('synchronous_commit', COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), true)`
+	// Locks with two keys never meet those with one.
+	lockSchema     = `SELECT pg_advisory_xact_lock(1734964339, 1)`
+	selectEncoding = `SELECT current_setting('server_encoding')`
+
+	maxIdleTime = 5 * time.Minute
+)
+
 // OpenPostgres opens the journal in the database at a postgres:// URL, and
 // brings its schema up to date. The PG* variables fill what the URL leaves out.
+// Any number of processes may do so at once.
 func OpenPostgres(ctx context.Context, url string) (*DB, error) {
-	config, err := pgx.ParseConfig(url)
+	config, size, err := parsePostgresURL(url)
 	if err != nil {
-		return nil, errors.New("the database URL is not valid")
+		return nil, err
 	}
 	db := &DB{
-		writers:           newPool(stdlib.OpenDB(*config), 8),
-		readers:           newPool(stdlib.OpenDB(*config), 8),
-		isUniqueViolation: func(err error) bool { return postgresCode(err) == "23505" },
+		writers:           newPostgresPool(config, size/2),
+		readers:           newPostgresPool(config, size-size/2),
+		isUniqueViolation: func(err error) bool { return postgresCode(err) == uniqueViolation },
 		pgConfig:          config,
 	}
-	if err := db.migrate(ctx, goose.DialectPostgres, "migrations/postgres"); err != nil {
-		return nil, fmt.Errorf("open the journal: %w", errors.Join(err, db.Close()))
+	db.writers.setUp = func(s session) error {
+		return s.do(setUpWrite, strconv.FormatInt(s.watch.patience.Milliseconds(), 10))
+	}
+	if err := db.startPostgres(ctx); err != nil {
+		if fix := fixForPostgres(err); fix != "" {
+			err = fmt.Errorf("%w\nfix: %s", err, fix)
+		}
+		return nil, errors.Join(fmt.Errorf("open the journal in the database %q at %s: %w", config.Database, config.Host, err), db.Close())
 	}
 	return db, nil
 }
 
-func postgresCode(err error) string {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return failure.Code
+// newPostgresPool prepares nothing, as pgx does that for each connection.
+func newPostgresPool(config *pgx.ConnConfig, size int) *pool {
+	p := newPool(stdlib.OpenDB(*config), size, classifyPostgres)
+	p.conns.SetConnMaxIdleTime(maxIdleTime)
+	p.patience = postgresPatience
+	return p
+}
+
+func (db *DB) startPostgres(ctx context.Context) error {
+	encoding, err := first(readAll(ctx, db, scanColumn[string], selectEncoding))
+	if err != nil {
+		return err
 	}
-	return ""
+	if encoding != "UTF8" {
+		return fmt.Errorf("its encoding is %s\nfix: use one made with createdb --encoding UTF8 --template template0", encoding)
+	}
+	// Goose's own lock lasts a session, and does not cover making its table.
+	return db.writers.transact(patient(ctx), sql.TxOptions{}, func(s session) error {
+		if err := s.do(lockSchema); err != nil {
+			return err
+		}
+		return db.migrate(ctx, goose.DialectPostgres, "migrations/postgres")
+	})
 }

@@ -53,7 +53,8 @@ func scanSealedRow(rows *sql.Rows) (row sealedRow, err error) {
 func (db *DB) Reseal(ctx context.Context, change func(purpose string, sealed []byte) ([]byte, error)) (replaced int, err error) {
 	err = db.write(ctx, func(s session) error {
 		for _, t := range sealedTables {
-			rows, err := all(s, scanSealedRow, fmt.Sprintf("SELECT %s, sealed FROM %s", t.key, t.table))
+			// In order, so that two who reseal at once cannot deadlock.
+			rows, err := all(s, scanSealedRow, fmt.Sprintf("SELECT %s, sealed FROM %s ORDER BY 1", t.key, t.table))
 			if err != nil {
 				return err
 			}
@@ -62,8 +63,9 @@ func (db *DB) Reseal(ctx context.Context, change func(purpose string, sealed []b
 			for _, row := range rows {
 				resealed, err := change(t.purpose(row.key), row.sealed)
 				if err == nil && resealed != nil {
-					replaced++
-					err = s.do(update, row.key, row.sealed, resealed)
+					var changed int64
+					changed, err = s.exec(update, row.key, row.sealed, resealed)
+					replaced += int(changed)
 				}
 				if err != nil {
 					return err

@@ -12,9 +12,10 @@ import (
 
 // session is one turn at a pool, in a transaction when tx is set.
 type session struct {
-	ctx  context.Context
-	pool *pool
-	tx   *sql.Tx
+	ctx   context.Context
+	pool  *pool
+	tx    *sql.Tx
+	watch *watch
 }
 
 // errPageFull ends an each early, without failing it.
@@ -23,11 +24,15 @@ var errPageFull = errors.New("the page is full")
 // exec runs a statement in the transaction, and counts the rows that it changed.
 func (s session) exec(statement string, args ...any) (changed int64, err error) {
 	var result sql.Result
-	if prepared, ok := s.pool.prepared[statement]; ok {
-		result, err = s.tx.StmtContext(s.ctx, prepared).ExecContext(s.ctx, args...)
-	} else {
-		result, err = s.tx.ExecContext(s.ctx, statement, args...)
-	}
+	args = storable(args)
+	err = s.ask(func() (err error) {
+		if prepared, ok := s.pool.prepared[statement]; ok {
+			result, err = s.tx.StmtContext(s.ctx, prepared).ExecContext(s.ctx, args...)
+		} else {
+			result, err = s.tx.ExecContext(s.ctx, statement, args...)
+		}
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -53,20 +58,30 @@ func (s session) query(statement string, args []any) (*sql.Rows, error) {
 	return s.pool.conns.QueryContext(s.ctx, statement, args...)
 }
 
+// each visits the rows. The time that visit takes is not held against the database.
 func (s session) each(visit func(*sql.Rows) error, statement string, args ...any) error {
-	rows, err := s.query(statement, args)
+	ask := s.ask
+	if s.tx == nil {
+		ask = s.askAgainIfStale
+	}
+	var rows *sql.Rows
+	err := ask(func() (err error) {
+		rows, err = s.query(statement, storable(args))
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = rows.Close() }() // Err reports what matters.
-	for rows.Next() {
+	defer func() { _ = s.ask(rows.Close) }() // Err reports what matters.
+	for s.watch.start(); rows.Next(); s.watch.start() {
+		s.watch.stop()
 		if err := visit(rows); errors.Is(err, errPageFull) {
 			break
-		} else if err != nil {
+		} else if err != nil && rows.Err() == nil {
 			return err
 		}
 	}
-	return rows.Err()
+	return s.ask(rows.Err)
 }
 
 type scanner[T any] func(*sql.Rows) (T, error)

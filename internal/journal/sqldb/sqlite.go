@@ -15,6 +15,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 const sqliteReaders = 4
@@ -64,8 +65,8 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(err, writers.Close())
 	}
 	db := &DB{
-		writers:           newPool(writers, 1),
-		readers:           newPool(readers, sqliteReaders),
+		writers:           newPool(writers, 1, classifySQLite),
+		readers:           newPool(readers, sqliteReaders, classifySQLite),
 		isUniqueViolation: func(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_CONSTRAINT_UNIQUE },
 	}
 	if err := db.start(ctx, goose.DialectSQLite3, "migrations/sqlite"); err != nil {
@@ -86,6 +87,13 @@ func sqliteCode(err error) int {
 		return failure.Code()
 	}
 	return sqlite3.SQLITE_OK
+}
+
+func classifySQLite(err error) error {
+	if code := sqliteCode(err); code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR_SHMSIZE {
+		return outage.Disk.Because(err)
+	}
+	return err
 }
 
 // ensurePrivateFile sets the mode that SQLite also gives to its log. It never
