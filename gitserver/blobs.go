@@ -16,13 +16,15 @@ func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder)
 	if config.PresignDownloads && config.Blobs == "" {
 		return nil, errors.New("presigned downloads need an S3 blob store\nfix: pass --blobs s3://BUCKET/PREFIX, or leave --presign-downloads out")
 	}
-	local, err := folder.Open(data.path(blobsFolder))
-	if err != nil {
-		return nil, err
-	}
-	record := home.Record{Path: data.path(blobsHomeFile), Folder: local}
-	if config.Blobs == "" {
-		return local, record.Claim(ctx, local, home.InFolder)
+	record := home.Record{Settings: s.journal}
+	if config.Database == "" {
+		local, err := folder.Open(data.path(blobsFolder))
+		if err != nil {
+			return nil, err
+		}
+		if record.Folder = local; config.Blobs == "" {
+			return local, record.Claim(ctx, local, home.InFolder)
+		}
 	}
 	roots, err := config.rootCAs()
 	if err != nil {

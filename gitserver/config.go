@@ -38,11 +38,12 @@ type Config struct {
 	// ssh://git@git.example.com:2222. Projects show no SSH URL without it.
 	SSHURL string
 	// Database is the postgres:// URL of a journal that replicas share. The
-	// default is SQLite in DataDir.
+	// default is SQLite in DataDir. With it, Blobs and MasterKey must be set, and
+	// DataDir is only a cache.
 	Database string
 	// Blobs is where large packs and LFS objects go: s3://BUCKET/PREFIX, reached
 	// through the usual AWS_* variables. The default is DataDir/blobs. Open
-	// refuses a store that lacks the blobs that DataDir has had so far.
+	// refuses a store that lacks the blobs that the journal has had so far.
 	Blobs string
 	// PresignDownloads sends LFS clients straight to S3, which they must be
 	// able to reach.
@@ -65,14 +66,16 @@ type Config struct {
 	// journal, sealed with MasterKey.
 	Vault mirror.Vault
 	// AdminToken opens everything. The default is the content of
-	// DataDir/admin.token, which the first start makes.
+	// DataDir/admin.token, which the first start makes. Replicas share one.
 	AdminToken string
 	// MasterKey seals the signing keys and the vault: 32 bytes, in base64. The
 	// default is the content of DataDir/master.key, which the first start makes.
 	MasterKey string
-	// OldMasterKey is the key before MasterKey. Open seals anew all that it sealed.
+	// OldMasterKey is the key before MasterKey. Open seals anew all that it
+	// sealed; with Database, only when RotateMasterKey is set.
 	OldMasterKey string
-	// RotateMasterKey makes Open replace DataDir/master.key by a new key.
+	// RotateMasterKey makes Open replace DataDir/master.key by a new key. With
+	// Database, it says that every replica has both MasterKey and OldMasterKey.
 	RotateMasterKey bool
 	Limits          Limits
 	// ConflictGrace is how long an agent has to mend a conflict before its
@@ -176,7 +179,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	_, caErr := c.rootCAs()
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkMasterKeys(), caErr, c.OIDC.check())
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkDatabase(), c.checkMasterKeys(), caErr, c.OIDC.check())
 }
 
 // rootCAs adds CAFile to the system's authorities. Without one it is nil, which

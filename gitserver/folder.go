@@ -1,6 +1,7 @@
 package gitserver
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
 // The names in the data folder, beside those in package datadir.
@@ -24,7 +27,6 @@ const (
 	oldMasterKeyFile = "master.key.old"
 	journalFile      = "journal.db"
 	blobsFolder      = "blobs"
-	blobsHomeFile    = "blobs.json"
 	reposFolder      = "repos"
 )
 
@@ -90,14 +92,17 @@ func (f *dataFolder) secret(name string, generate func() (string, error)) (strin
 	return text, durable.WriteFile(f.path(name), []byte(text+"\n"), 0o600)
 }
 
-func (f *dataFolder) adminToken(given string) (string, error) {
-	if given != "" {
-		return given, nil
+// newAdminToken has a prefix by which secret scanners find one that has leaked.
+func newAdminToken() string { return "gitshelf_admin_" + rand.Text() }
+
+func (f *dataFolder) adminToken(ctx context.Context, config Config, records journal.Directory, sealer *seal.Sealer) (string, error) {
+	switch {
+	case config.AdminToken != "":
+		return config.AdminToken, nil
+	case config.Database != "":
+		return f.sharedAdminToken(ctx, records, sealer)
 	}
-	text, err := f.secret(datadir.AdminTokenFile, func() (string, error) {
-		// The prefix lets secret scanners find one that has leaked.
-		return "gitshelf_admin_" + rand.Text(), nil
-	})
+	text, err := f.secret(datadir.AdminTokenFile, func() (string, error) { return newAdminToken(), nil })
 	if err != nil {
 		return "", err
 	}

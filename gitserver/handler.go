@@ -1,7 +1,6 @@
 package gitserver
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,11 +11,8 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
 )
 
-const (
-	// heartbeat is well under the minute after which proxies close idle streams.
-	heartbeat   = 15 * time.Second
-	pingTimeout = 2 * time.Second
-)
+// heartbeat is well under the minute after which proxies close idle streams.
+const heartbeat = 15 * time.Second
 
 // router picks a handler by path. It is no http.ServeMux, which would answer a
 // path that it finds untidy with a redirect.
@@ -37,7 +33,7 @@ func (s *Server) newHandler(parts transportParts) http.Handler {
 		}),
 		probes: map[string]http.Handler{
 			"/healthz": http.HandlerFunc(healthy),
-			"/readyz":  http.HandlerFunc(s.ready),
+			"/readyz":  parts.ready,
 			"/metrics": parts.metrics.handler(),
 		},
 	}
@@ -69,23 +65,3 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
-
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	if s.draining.Err() != nil {
-		unready(w, r, "draining", rest.ErrDraining)
-		return
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
-	defer cancel()
-	if err := s.journal.Ping(ctx); err != nil {
-		unready(w, r, "the journal does not answer; the log has the cause", err)
-		return
-	}
-	fmt.Fprintln(w, "ok")
-}
-
-func unready(w http.ResponseWriter, r *http.Request, reason string, cause error) {
-	gate.RecordOf(r.Context()).Err = cause
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, reason, http.StatusServiceUnavailable)
-}

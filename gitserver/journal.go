@@ -2,14 +2,40 @@ package gitserver
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 )
 
+// checkDatabase refuses a replica that would keep on its disk what all must share.
+func (c Config) checkDatabase() error {
+	if c.Database == "" {
+		return nil
+	}
+	errs := []error{sqldb.CheckPostgresURL(c.Database)}
+	if c.Blobs == "" {
+		errs = append(errs, errors.New("replicas that share a database must also share a blob store\n"+
+			"fix: pass --blobs s3://BUCKET/PREFIX, or leave --database out"))
+	}
+	if c.MasterKey == "" {
+		errs = append(errs, errors.New("replicas that share a database must also share a master key\n"+
+			"fix: set GITSHELF_MASTER_KEY to the same value on each: the key that sealed the data, "+
+			"or for a new server the output of `openssl rand -base64 32`"))
+	}
+	return errors.Join(errs...)
+}
+
 func openJournal(ctx context.Context, config Config, data *dataFolder) (journal.Journal, error) {
 	if config.Database == "" {
 		return sqldb.OpenSQLite(ctx, data.path(journalFile))
+	}
+	if _, err := os.Stat(data.path(journalFile)); err == nil {
+		return nil, fmt.Errorf("the data folder %q holds a journal of its own, whose projects --database would hide\n"+
+			"fix: give the replica an empty folder with --data; to bring those projects along, first start without --database, "+
+			"run gitshelf backup, and then gitshelf restore with --database, --blobs and the new folder", data.dir)
 	}
 	return sqldb.OpenPostgres(ctx, config.Database)
 }

@@ -17,7 +17,12 @@ import (
 )
 
 func (c Config) checkMasterKeys() error {
-	if c.RotateMasterKey && c.MasterKey != "" {
+	if c.RotateMasterKey && c.Database != "" && c.OldMasterKey == "" {
+		return errors.New("there is no old master key to rotate from\n" +
+			"fix: leave --rotate-master-key out; to change keys, first restart every replica with " +
+			"the present key in GITSHELF_OLD_MASTER_KEY and a new one in GITSHELF_MASTER_KEY")
+	}
+	if c.RotateMasterKey && c.Database == "" && c.MasterKey != "" {
 		return errors.New("the server cannot replace a master key that it was given\n" +
 			"fix: leave --rotate-master-key out, move the key to GITSHELF_OLD_MASTER_KEY, and put a new one in GITSHELF_MASTER_KEY")
 	}
@@ -44,6 +49,9 @@ func newSealer(source, text string) (*seal.Sealer, error) {
 // sealer finds the master key, and moves to it all that an old one sealed. Each
 // step can be repeated, so the next start finishes what a crash cut short.
 func (f *dataFolder) sealer(ctx context.Context, config Config, records journal.Journal) (*seal.Sealer, error) {
+	if config.Database != "" {
+		return sharedSealer(ctx, config, records)
+	}
 	if config.RotateMasterKey {
 		if err := f.setKeyAside(); err != nil {
 			return nil, err
@@ -66,18 +74,25 @@ func (f *dataFolder) sealer(ctx context.Context, config Config, records journal.
 		return sealer, err
 	}
 	sealer = sealer.WithOld(old)
+	if err := reseal(ctx, config, records, sealer); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.path(oldMasterKeyFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return sealer, nil
+}
+
+func reseal(ctx context.Context, config Config, records journal.Journal, sealer *seal.Sealer) error {
 	resealed, err := records.Reseal(ctx, sealer.Reseal)
 	if err == nil && resealed > 0 {
 		config.Logger.Info("rotated the master key", "resealed", resealed)
 		err = recordRotation(ctx, records)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("rotate the master key: %w", err)
+		return fmt.Errorf("rotate the master key: %w", err)
 	}
-	if err := os.Remove(f.path(oldMasterKeyFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return sealer, nil
+	return nil
 }
 
 // setKeyAside begins a rotation, unless one is under way or there is no key yet.

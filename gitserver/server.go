@@ -26,7 +26,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
-// Server hosts the projects of one data folder. It is safe for concurrent use.
+// Server hosts the projects of one journal. It is safe for concurrent use.
 type Server struct {
 	journal journal.Journal
 	service *core.Service
@@ -77,9 +77,6 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, data)
-	if config.AdminToken, err = data.adminToken(config.AdminToken); err != nil {
-		return err
-	}
 	if s.journal, err = openJournal(ctx, config, data); err != nil {
 		return err
 	}
@@ -93,6 +90,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	sealer, err := data.sealer(ctx, config, s.journal)
 	if err != nil {
+		return err
+	}
+	if config.AdminToken, err = data.adminToken(ctx, config, s.journal, sealer); err != nil {
 		return err
 	}
 	roots, err := config.rootCAs()
@@ -124,8 +124,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.parts = append(s.parts, s.service)
 	shared := transportParts{
 		config: config, limits: limits.Limits(config.Limits), authority: authority, sealer: sealer, metrics: metrics,
-		gate: gate.New(authority, limits.Limits(config.Limits)),
-		log:  accessLog{logger: config.Logger, adminToken: config.AdminToken},
+		ready: s.newReadiness(blobs, data.dir),
+		gate:  gate.New(authority, limits.Limits(config.Limits)),
+		log:   accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
 	return nil
@@ -140,6 +141,7 @@ type transportParts struct {
 	gate      *gate.Gate
 	metrics   *metrics
 	log       accessLog
+	ready     *readiness
 }
 
 // Handler serves git, the REST API under /api/v1, /healthz, /readyz and

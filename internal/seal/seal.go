@@ -71,9 +71,12 @@ func (s *Sealer) WithOld(old *Sealer) *Sealer {
 	return &Sealer{aead: s.aead, header: s.header, old: old}
 }
 
+// Sealed reports whether the value is sealed under the present key.
+func (s *Sealer) Sealed(value []byte) bool { return bytes.HasPrefix(value, s.header) }
+
 // Reseal returns the value sealed under the present key, or nil if it already is.
 func (s *Sealer) Reseal(purpose string, sealed []byte) ([]byte, error) {
-	if bytes.HasPrefix(sealed, s.header) {
+	if s.Sealed(sealed) {
 		return nil, nil
 	}
 	plain, err := s.Open(purpose, sealed)

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	gossh "golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -35,6 +37,8 @@ type connection struct {
 	close context.CancelCauseFunc
 	// running counts the same sessions as sessions does, for watch to wait on.
 	running sync.WaitGroup
+	// outage is what kept the handshake from looking the key up, until a session reports it.
+	outage atomic.Pointer[error]
 
 	mu       sync.Mutex
 	sessions int
@@ -108,8 +112,7 @@ func (c *connection) noteRefused(key gossh.PublicKey) {
 
 // prove takes the key whose signature held, which need not be the last offered.
 func (c *connection) prove(key gossh.PublicKey, clientVersion string) error {
-	caller, err := c.server.Authority.AuthenticateKey(c.ctx, key)
-	if err != nil {
+	if err := c.noteUse(key); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -117,9 +120,25 @@ func (c *connection) prove(key gossh.PublicKey, clientVersion string) error {
 	c.mu.Unlock()
 	c.server.handshakes.remove(c)
 	c.server.metrics.handshakes.WithLabelValues("ok").Inc()
-	c.server.Authority.KeyUsed(c.ctx, caller)
 	c.restartIdle()
 	return nil
+}
+
+// noteUse refuses a key that is not registered. In an outage it lets any pass,
+// which grants nothing: each session looks the key up.
+func (c *connection) noteUse(key gossh.PublicKey) error {
+	if c.outage.Load() != nil {
+		return nil
+	}
+	caller, err := c.server.Authority.AuthenticateKey(c.ctx, key)
+	if _, out := outage.Of(err); out {
+		c.outage.Store(&err)
+		return nil
+	}
+	if err == nil {
+		c.server.Authority.KeyUsed(c.ctx, caller)
+	}
+	return err
 }
 
 // enter reports whether there is room for a session, which then owes leave.

@@ -21,6 +21,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
+	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -101,9 +102,14 @@ func (s *Server) Serve(ctx, draining context.Context, listener net.Listener) err
 }
 
 // knows says whether a key is worth a signature. Anyone may offer any key, so
-// it remembers nothing.
+// it remembers nothing. In an outage every key is, so that its holder can be told
+// more than "Permission denied".
 func (s *Server) knows(ctx ssh.Context, key ssh.PublicKey) bool {
 	_, err := s.Authority.AuthenticateKey(ctx, key)
+	if _, out := outage.Of(err); out {
+		connectionOf(ctx).outage.Store(&err)
+		return true
+	}
 	if _, refused := refusal.Public(err); err != nil && !refused && ctx.Err() == nil {
 		s.Log.Error("could not look up an SSH key", "error", err)
 	}

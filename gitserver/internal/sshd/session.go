@@ -140,6 +140,9 @@ func (s *session) runRecovering(ctx context.Context, line string) (err error) {
 // Admit looks the key up again, so that its removal also ends the access of a
 // connection that is already open.
 func (s *session) Admit(ctx context.Context) (core.Call, error) {
+	if err := s.connection.outage.Swap(nil); err != nil {
+		return core.Call{}, *err
+	}
 	caller, err := s.server.Authority.AuthenticateKey(ctx, s.connection.key)
 	if err != nil {
 		return core.Call{}, err

@@ -1,15 +1,28 @@
 package home
 
 import (
+	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gitshelf/gitshelf/internal/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 const inBucket = "s3://bucket"
+
+type settings map[string]string
+
+func (s settings) Setting(_ context.Context, name string) (string, error) { return s[name], nil }
+
+func (s settings) SwapSetting(_ context.Context, name, old, value string) error {
+	if s[name] != old {
+		return journal.ErrMoved
+	}
+	s[name] = value
+	return nil
+}
 
 // fixture has a second folder stand for a bucket.
 type fixture struct {
@@ -20,7 +33,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	f := fixture{T: t}
-	f.Record, f.bucket = Record{Path: filepath.Join(t.TempDir(), "blobs.json"), Folder: f.emptyStore()}, f.emptyStore()
+	f.Record, f.bucket = Record{Settings: settings{}, Folder: f.emptyStore()}, f.emptyStore()
 	return f
 }
 
@@ -82,8 +95,7 @@ func TestRecord_Claim_noticesALostStore(t *testing.T) {
 	f.refused(f.Folder, InFolder, "are missing")
 	f.refused(f.bucket, inBucket, "lost for good")
 
-	f.ok(os.WriteFile(f.Path, []byte("{}"), 0o600))
-	f.refused(f.Folder, InFolder, "is damaged")
-	f.ok(os.Remove(f.Path))
+	_, fix, _ := strings.Cut(f.Claim(t.Context(), f.Folder, InFolder).Error(), "put an empty file named ")
+	f.ok(f.Folder.Put(t.Context(), strings.Fields(fix)[0], strings.NewReader(""), 0))
 	f.ok(f.Claim(t.Context(), f.Folder, InFolder))
 }

@@ -27,6 +27,8 @@ type Config struct {
 	RootCAs *x509.CertPool
 	// SpoolDir holds the parts of uploads on their way.
 	SpoolDir string
+	// NoProbe keeps Open from trying the store, for keys that may only read.
+	NoProbe bool
 
 	// dial lets a test reach virtual hosts without DNS.
 	dial func(ctx context.Context, network, address string) (net.Conn, error)

@@ -26,8 +26,8 @@ func (s *Store) list(ctx context.Context, prefix string, yield func(blob.Info, e
 		return err
 	}
 	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true, FetchOwner: new(false)}
-	for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
-		if err := cmp.Or(ctx.Err(), object.Err); err != nil {
+	for object := range s.client.ListObjectsIter(operation(ctx), s.bucket, options) {
+		if err := cmp.Or(ctx.Err(), translate(object.Err)); err != nil {
 			return err
 		}
 		key := strings.TrimPrefix(object.Key, s.prefix)

@@ -18,6 +18,13 @@ const probeTimeout = 30 * time.Second
 func (s *Store) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	if err := s.tryWriting(ctx); err != nil {
+		return fmt.Errorf("try the blob store %s: %w\nfix: %s", s, err, s.fixFor(err))
+	}
+	return nil
+}
+
+func (s *Store) tryWriting(ctx context.Context) error {
 	key := "probe/" + rand.Text()
 	err := s.Put(ctx, key, strings.NewReader(key), int64(len(key)))
 	if err == nil {
@@ -29,10 +36,7 @@ func (s *Store) probe(ctx context.Context) error {
 			return nil
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("try the blob store %s: %w\nfix: %s", s, err, s.fixFor(err))
-	}
-	return nil
+	return err
 }
 
 func (s *Store) touch(ctx context.Context, key string) error {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 const (
@@ -40,11 +41,14 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader, size int
 	if err != nil {
 		return err
 	}
-	content = blob.Exactly(ctx, content, size)
+	ctx, content = operation(ctx), blob.Exactly(ctx, content, size)
 	if size <= s.partBytes {
 		err = s.putWhole(ctx, object, content, size)
 	} else {
 		err = s.putInParts(ctx, object, content, size)
+	}
+	if err == nil || errors.Is(err, outage.Store) {
+		s.writeFailed.Store(err != nil)
 	}
 	if err != nil {
 		return fmt.Errorf("store blob %q: %w", key, err)
@@ -59,7 +63,7 @@ func (s *Store) putWhole(ctx context.Context, object string, content io.Reader, 
 	}
 	defer whole.discard()
 	_, err = s.client.PutObject(ctx, s.bucket, object, whole.content, size, whole.md5, "", putOptions)
-	return err
+	return translate(err)
 }
 
 func (s *Store) putInParts(ctx context.Context, object string, content io.Reader, size int64) error {
@@ -68,11 +72,12 @@ func (s *Store) putInParts(ctx context.Context, object string, content io.Reader
 	defer cancel()
 	id, err := s.client.NewMultipartUpload(beginning, s.bucket, object, putOptions)
 	if err != nil {
-		return err
+		return translate(err)
 	}
 	parts, err := s.sendParts(ctx, object, id, content, size)
 	if err == nil {
 		_, err = s.client.CompleteMultipartUpload(ctx, s.bucket, object, id, parts, minio.PutObjectOptions{})
+		err = translate(err)
 	}
 	if err != nil {
 		aborting, cancel := detached(ctx)
@@ -103,7 +108,7 @@ func (s *Store) sendParts(ctx context.Context, object, id string, content io.Rea
 			stored, err := s.client.PutObjectPart(sending, s.bucket, object, id, i+1, next.content, length,
 				minio.PutObjectPartOptions{Md5Base64: next.md5, DisableContentSha256: true})
 			sent[i] = minio.CompletePart{PartNumber: i + 1, ETag: stored.ETag}
-			return err
+			return translate(err)
 		})
 		if sending.Err() != nil {
 			return nil, errors.Join(group.Wait(), ctx.Err())

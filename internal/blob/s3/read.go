@@ -15,7 +15,7 @@ func (s *Store) Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
 	if err != nil {
 		return nil, err
 	}
-	body, info, _, err := s.client.GetObject(ctx, s.bucket, object, minio.GetObjectOptions{})
+	body, info, _, err := s.client.GetObject(operation(ctx), s.bucket, object, minio.GetObjectOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("open blob %q: %w", key, translate(err))
 	}
@@ -55,7 +55,7 @@ func (r *reader) Read(p []byte) (int, error) {
 		r.disconnect()
 		if r.bodyOffset == r.bodyStart {
 			// Asking again is for connections that got somewhere.
-			return 0, fmt.Errorf("read %q from byte %d: %w", r.object, r.offset, err)
+			return 0, fmt.Errorf("read %q from byte %d: %w", r.object, r.offset, translate(err))
 		}
 	}
 	return 0, io.EOF
@@ -71,9 +71,9 @@ func (r *reader) connect() error {
 	if err := errors.Join(options.SetMatchETag(r.info.ETag), options.SetRange(r.offset, r.info.Size-1)); err != nil {
 		return err
 	}
-	body, info, _, err := r.store.client.GetObject(r.ctx, r.store.bucket, r.object, options)
+	body, info, _, err := r.store.client.GetObject(operation(r.ctx), r.store.bucket, r.object, options)
 	if err != nil {
-		return err
+		return translate(err)
 	}
 	if info.Size != r.info.Size-r.offset {
 		return errors.Join(errors.New("the store did not honour the range"), body.Close())

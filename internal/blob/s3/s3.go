@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -25,6 +26,8 @@ type Store struct {
 	bucket, prefix string
 	spoolDir       string
 	partBytes      int64
+	// writeFailed says that the latest write met an outage.
+	writeFailed atomic.Bool
 }
 
 var (
@@ -52,10 +55,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err == nil {
 		s.client, err = minio.NewCore(endpoint.Host, &minio.Options{
 			Creds: keys, Secure: endpoint.Scheme == "https", Region: region(),
-			BucketLookup: lookup, Transport: transport, MaxRetries: attempts,
+			BucketLookup: lookup, Transport: impatient{transport}, MaxRetries: attempts,
 		})
 	}
-	if err == nil {
+	if err == nil && !config.NoProbe {
 		err = s.probe(ctx)
 	}
 	if err != nil {
@@ -81,7 +84,7 @@ func (s *Store) Stat(ctx context.Context, key string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	info, err := s.client.StatObject(ctx, s.bucket, object, minio.StatObjectOptions{})
+	info, err := s.client.StatObject(operation(ctx), s.bucket, object, minio.StatObjectOptions{})
 	if err != nil {
 		return 0, fmt.Errorf("stat blob %q: %w", key, translate(err))
 	}
@@ -94,7 +97,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	err = translate(s.client.RemoveObject(ctx, s.bucket, object, minio.RemoveObjectOptions{}))
+	err = translate(s.client.RemoveObject(operation(ctx), s.bucket, object, minio.RemoveObjectOptions{}))
 	if err != nil && !errors.Is(err, blob.ErrNotFound) {
 		return fmt.Errorf("delete blob %q: %w", key, err)
 	}
@@ -107,9 +110,9 @@ func (s *Store) Presign(ctx context.Context, key string, ttl time.Duration) (str
 	if err != nil {
 		return "", err
 	}
-	signed, err := s.client.PresignedGetObject(ctx, s.bucket, object, ttl, nil)
+	signed, err := s.client.PresignedGetObject(operation(ctx), s.bucket, object, ttl, nil)
 	if err != nil {
-		return "", fmt.Errorf("presign blob %q: %w", key, err)
+		return "", fmt.Errorf("presign blob %q: %w", key, translate(err))
 	}
 	return signed.String(), nil
 }
@@ -119,13 +122,6 @@ func (s *Store) locate(ctx context.Context, key string) (object string, err erro
 		return "", err
 	}
 	return s.prefix + key, ctx.Err()
-}
-
-func translate(err error) error {
-	if errorCode(err) == minio.NoSuchKey {
-		return blob.ErrNotFound
-	}
-	return err
 }
 
 // errorCode is empty unless the store answered.

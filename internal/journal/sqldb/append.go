@@ -39,7 +39,7 @@ func (db *DB) store(s session, write journal.Write) error {
 	}
 	for _, storePart := range []func(session, journal.Write) error{
 		storeEvents, storeEntry, storeRefOwners, storeTokens, storeDemands, storeAttention, storeProjectMembers,
-		storeMirrors, storeProjectWebhooks, storePurge, storeUsage, storeOverview, storeOrigins,
+		storeMirrors, storeProjectWebhooks, storePurge, storeOverview, storeOrigins,
 	} {
 		if err := storePart(s, write); err != nil {
 			return err

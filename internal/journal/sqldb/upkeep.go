@@ -118,5 +118,3 @@ func deleteHistory(s session, uid string, through int64) error {
 	}
 	return nil
 }
-
-func storeUsage(session, journal.Write) error { return nil }

@@ -64,7 +64,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.Var(duration(&s.server.RetryDelay), "retry-delay", "first wait of a mirror or webhook that failed; it then doubles")
 	flags.Var(duration(&s.server.OutageGrace), "outage-grace", "time that a mirror or webhook may be down before a person is asked")
 	flags.Var(duration(&s.drainTimeout), "drain-timeout", "time that requests have to finish when the server stops")
-	flags.BoolVar(&s.server.RotateMasterKey, "rotate-master-key", false, "replace master.key in the data folder by a new key, and then serve")
+	flags.BoolVar(&s.server.RotateMasterKey, "rotate-master-key", false, "replace master.key in the data folder by a new key, and then serve; with --database, move from GITSHELF_OLD_MASTER_KEY to GITSHELF_MASTER_KEY")
 	flags.Var(&s.logFormat, "log-format", "text or json")
 	flags.TextVar(&s.logLevel, "log-level", s.logLevel, "lowest `level` to log: debug, info, warn or error")
 

@@ -1,0 +1,100 @@
+package gitserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/outage"
+)
+
+const (
+	pingTimeout = 2 * time.Second
+	// diskProbeBytes is about what a small push needs.
+	diskProbeBytes = 256 << 10
+
+	errDataFolder outage.Kind = "the server's data folder takes no writes"
+)
+
+// readiness answers /readyz with a line for each part of the storage that is out.
+type readiness struct {
+	draining context.Context
+	checks   []check
+	// asking lets requests share a round of checks, since anyone may ask.
+	asking singleflight.Group
+}
+
+type check struct {
+	ping func(context.Context) error
+	// otherwise names a failure that names no outage itself.
+	otherwise outage.Kind
+}
+
+func (s *Server) newReadiness(blobs blob.Store, dataDir string) *readiness {
+	r := &readiness{draining: s.draining, checks: []check{
+		{s.journal.Ping, outage.Database},
+		{func(context.Context) error { return tryDisk(dataDir) }, errDataFolder},
+	}}
+	if remote, ok := blobs.(interface{ Ping(context.Context) error }); ok {
+		r.checks = append(r.checks, check{remote.Ping, outage.Store})
+	}
+	return r
+}
+
+// tryDisk writes, since free space says nothing of quotas, inodes or a read-only mount.
+func tryDisk(dir string) error {
+	file, err := os.CreateTemp(dir, ".ready-")
+	if err != nil {
+		return err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = file.Write(make([]byte, diskProbeBytes))
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if rd.draining.Err() != nil {
+		unready(w, r, "draining", rest.ErrDraining)
+		return
+	}
+	reasons, err, _ := rd.asking.Do("", func() (any, error) { return rd.ask() })
+	if err != nil {
+		unready(w, r, fmt.Sprint(reasons, "the log has the cause"), err)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (rd *readiness) ask() (reasons string, err error) {
+	ctx, cancel := context.WithTimeout(rd.draining, pingTimeout)
+	defer cancel()
+	errs, lines := make([]error, len(rd.checks)), make([]string, len(rd.checks))
+	var asking sync.WaitGroup
+	for i, check := range rd.checks {
+		asking.Go(func() {
+			if errs[i] = check.ping(ctx); errs[i] != nil {
+				kind, _ := outage.Of(errors.Join(errs[i], check.otherwise))
+				lines[i] = string(kind) + "\n"
+			}
+		})
+	}
+	asking.Wait()
+	return strings.Join(lines, ""), errors.Join(errs...)
+}
+
+func unready(w http.ResponseWriter, r *http.Request, reason string, cause error) {
+	gate.RecordOf(r.Context()).Err = cause
+	w.Header().Set("Retry-After", "1")
+	http.Error(w, reason, http.StatusServiceUnavailable)
+}
