@@ -27,10 +27,11 @@ type pool struct {
 	setUp func(session) error
 }
 
-func newPool(conns *sql.DB, size int, classify func(error) error) *pool {
+// newPool returns one for SQLite, which newPostgresPool then adapts.
+func newPool(conns *sql.DB, size int) *pool {
 	conns.SetMaxOpenConns(size)
 	conns.SetMaxIdleConns(size)
-	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), prepared: map[string]*sql.Stmt{}, classify: classify}
+	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), prepared: map[string]*sql.Stmt{}, classify: classifySQLite}
 }
 
 func (p *pool) prepare(ctx context.Context, statements []string) error {

@@ -54,9 +54,9 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 
 // newPostgresPool prepares nothing, as pgx does that for each connection.
 func newPostgresPool(config *pgx.ConnConfig, size int) *pool {
-	p := newPool(stdlib.OpenDB(*config), size, classifyPostgres)
+	p := newPool(stdlib.OpenDB(*config), size)
 	p.conns.SetConnMaxIdleTime(maxIdleTime)
-	p.patience = postgresPatience
+	p.classify, p.patience = classifyPostgres, postgresPatience
 	return p
 }
 

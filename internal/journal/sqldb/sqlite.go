@@ -65,8 +65,8 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(err, writers.Close())
 	}
 	db := &DB{
-		writers:           newPool(writers, 1, classifySQLite),
-		readers:           newPool(readers, sqliteReaders, classifySQLite),
+		writers:           newPool(writers, 1),
+		readers:           newPool(readers, sqliteReaders),
 		isUniqueViolation: func(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_CONSTRAINT_UNIQUE },
 	}
 	if err := db.start(ctx, goose.DialectSQLite3, "migrations/sqlite"); err != nil {
