@@ -27,6 +27,9 @@ func (e *Executor) findHelper(contained bool) (string, error) {
 	if e.Helper == "" {
 		program, _ := os.Executable() // without it, PATH is left
 		candidates = []string{filepath.Join(filepath.Dir(program), helperName), helperName}
+		if contained { // a release for macOS has this one too
+			candidates = append([]string{candidates[0] + "-linux"}, candidates...)
+		}
 	}
 	for _, candidate := range candidates {
 		path, err := exec.LookPath(candidate)
