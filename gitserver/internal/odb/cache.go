@@ -8,10 +8,10 @@ import (
 )
 
 // cacheOverhead is roughly what an entry costs besides its data.
-const cacheOverhead = 160
+const cacheOverhead = 200
 
 // Cache holds inflated objects for all repositories under one byte budget. It
-// is keyed by open pack, so no project can learn from it what another holds.
+// is keyed by open pack or by repository, so no project can learn from it what another holds.
 type Cache struct {
 	budget int
 
@@ -20,10 +20,17 @@ type Cache struct {
 	objects *simplelru.LRU[cacheKey, rawObject]
 }
 
+// cacheKey is a pack's serial with an offset, or a repository's with an id. The
+// first serves delta chains, and the second outlasts a repack.
 type cacheKey struct {
-	pack   uint64
+	serial uint64
 	offset int64
+	id     ID
 }
+
+func (p *Pack) key(offset int64) cacheKey { return cacheKey{serial: p.serial, offset: offset} }
+
+func (f *Facts) key(id ID) cacheKey { return cacheKey{serial: f.serial, id: id} }
 
 // NewCache returns a cache of about budget bytes.
 func NewCache(budget int) *Cache {
@@ -34,14 +41,13 @@ func NewCache(budget int) *Cache {
 	return c
 }
 
-func (c *Cache) get(p *Pack, offset int64) (rawObject, bool) {
+func (c *Cache) get(key cacheKey) (rawObject, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.objects.Get(cacheKey{p.serial, offset})
+	return c.objects.Get(key)
 }
 
-func (c *Cache) add(p *Pack, offset int64, object rawObject) {
-	key := cacheKey{p.serial, offset}
+func (c *Cache) add(key cacheKey, object rawObject) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if cap(object.data) > c.budget/8 || c.objects.Contains(key) {

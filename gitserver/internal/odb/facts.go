@@ -17,6 +17,7 @@ const (
 // never goes stale, but is no evidence that the object exists. Facts is safe
 // for concurrent use.
 type Facts struct {
+	serial uint64
 	shapes *lru.Cache[ID, Shape]
 	peeled *lru.Cache[ID, peeled]
 
@@ -35,7 +36,7 @@ func NewFacts() *Facts {
 	// These fail only on a size below 1.
 	shapes, _ := lru.New[ID, Shape](rememberedShapes)
 	peels, _ := lru.New[ID, peeled](rememberedPeels)
-	return &Facts{shapes: shapes, peeled: peels, nodes: map[ID]*Node{}, touched: map[ID]touched{}}
+	return &Facts{serial: serials.Add(1), shapes: shapes, peeled: peels, nodes: map[ID]*Node{}, touched: map[ID]touched{}}
 }
 
 func (f *Facts) node(id ID) *Node {

@@ -1,6 +1,9 @@
 package odb
 
-import "context"
+import (
+	"context"
+	"sync/atomic"
+)
 
 // Node is a commit's place in history. It never changes. Two nodes are the
 // same commit when their IDs are equal, whatever their addresses.
@@ -14,6 +17,8 @@ type Node struct {
 	// chosen so that any other is reached in a logarithmic number of steps.
 	height uint32
 	jump   *Node
+	// mergedBy is a stored merge that has this commit as a later parent, if one is known.
+	mergedBy atomic.Pointer[Node]
 }
 
 // Node returns the node of a commit that exists. The first call on a
@@ -79,6 +84,9 @@ func (s *Store) addNode(id, tree ID, parents []*Node) *Node {
 	}
 	if s.IsStored(id) {
 		s.shared.addNode(node)
+		for _, merged := range parents[min(1, len(parents)):] {
+			merged.mergedBy.Store(node)
+		}
 	} else {
 		s.local.addNode(node)
 	}

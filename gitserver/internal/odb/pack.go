@@ -28,7 +28,8 @@ type Pack struct {
 	retired atomic.Bool
 }
 
-var packSerial atomic.Uint64
+// serials number packs and repositories.
+var serials atomic.Uint64
 
 // PackPath is the path of a pack in dir, without its .pack or .idx ending.
 func PackPath(dir string, checksum ID) string {
@@ -47,7 +48,7 @@ func OpenPack(dir string, checksum ID) (*Pack, error) {
 		x.close()
 		return nil, err
 	}
-	p := &Pack{Checksum: checksum, serial: packSerial.Add(1), file: file, index: x}
+	p := &Pack{Checksum: checksum, serial: serials.Add(1), file: file, index: x}
 	p.Retain()
 	var trailer ID
 	if p.Size, err = file.Seek(0, io.SeekEnd); err == nil {

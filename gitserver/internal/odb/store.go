@@ -135,7 +135,14 @@ func (s *Store) read(id ID, want plumbing.ObjectType) (_ []byte, err error) {
 	object, ok := s.made[id]
 	if !ok {
 		object, err = fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (rawObject, error) {
-			return p.read(r, s.cache, offset)
+			if object, ok := s.cache.get(s.shared.key(id)); ok {
+				return object, nil
+			}
+			object, err := p.read(r, s.cache, offset)
+			if err == nil && object.kind == plumbing.TreeObject {
+				s.cache.add(s.shared.key(id), object)
+			}
+			return object, err
 		})
 		if err != nil {
 			return nil, err

@@ -57,7 +57,7 @@ var errDeltaLoop = fmt.Errorf("%w: a delta chain loops", errBadEntry)
 // read inflates an object, starting from the nearest cached base.
 func (p *Pack) read(r *entryReader, cache *Cache, offset int64) (rawObject, error) {
 	var deltas []int64
-	object, cached := cache.get(p, offset)
+	object, cached := cache.get(p.key(offset))
 	for !cached {
 		e, base, err := p.seek(r, offset)
 		if err != nil {
@@ -68,21 +68,21 @@ func (p *Pack) read(r *entryReader, cache *Cache, offset int64) (rawObject, erro
 			if object.data, err = inflate(r, e); err != nil {
 				return rawObject{}, err
 			}
-			cache.add(p, offset, object)
+			cache.add(p.key(offset), object)
 			break
 		}
 		if len(deltas) == p.index.count {
 			return rawObject{}, errDeltaLoop
 		}
 		deltas, offset = append(deltas, offset), base
-		object, cached = cache.get(p, offset)
+		object, cached = cache.get(p.key(offset))
 	}
 	for _, offset := range slices.Backward(deltas) {
 		var err error
 		if object.data, err = p.patch(r, object.data, offset); err != nil {
 			return rawObject{}, err
 		}
-		cache.add(p, offset, object)
+		cache.add(p.key(offset), object)
 	}
 	return object, nil
 }

@@ -66,7 +66,7 @@ func (n *Node) Reaches(ancestor *Node) bool {
 	w.paint(n, left)
 	for len(w.queue) > 0 && w.queue[0].generation >= ancestor.generation {
 		node, colour := w.next()
-		if node.ID == ancestor.ID {
+		if node.plainlyReaches(ancestor) {
 			return true
 		}
 		w.paintParents(node, colour)

@@ -2,7 +2,6 @@ package odb
 
 import (
 	"bytes"
-	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/klauspost/compress/zlib"
 )
 
 // MadePack is a pack of objects that were made in memory.
@@ -34,6 +34,7 @@ func (s *Store) PackMade(commits ...ID) (*MadePack, error) {
 	for _, id := range ids {
 		offset := buffer.Len()
 		writeEntry(buffer, s.made[id])
+		s.cache.add(s.shared.key(id), s.made[id]) // the next landing reads it
 		pack.index.Add(id, uint64(offset), crc32.ChecksumIEEE(buffer.Bytes()[offset:]))
 	}
 	checksum := ID(sha1.Sum(buffer.Bytes()))

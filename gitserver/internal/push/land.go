@@ -26,7 +26,7 @@ func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) 
 	if err != nil {
 		return verdict{}, err
 	}
-	bases := odb.MergeBases(tip, pushed)
+	bases := s.store.Bases(tip, pushed)
 	switch {
 	case len(bases) == 0 && !s.judge.Importing:
 		return verdict{}, s.judge.RefuseUnrelated()
@@ -37,7 +37,7 @@ func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) 
 		return verdict{Result: Result{Base: pushed.ID, Notes: []string{note}}}, nil
 	}
 	l := policy.Landing{OldTip: tip, Gained: policy.Range{
-		Ref: policy.MainRef, Tip: pushed, Commits: odb.Exclusive([]*odb.Node{pushed}, []*odb.Node{tip}),
+		Ref: policy.MainRef, Tip: pushed, Commits: s.store.Gained([]*odb.Node{pushed}, []*odb.Node{tip}),
 	}}
 	v, err := s.landNew(ctx, l, bases)
 	if leftOut != nil && (err == nil || errors.Is(err, gitshelf.ErrConflict)) {

@@ -218,7 +218,7 @@ func (p *Push) survey(ctx context.Context, refs copies.Refs) error {
 		}
 	}
 	p.fresh = map[odb.ID]bool{}
-	for _, commit := range odb.Exclusive(tips, known) {
+	for _, commit := range p.store.Gained(tips, known) {
 		p.fresh[commit.ID] = true
 		trees = append(trees, commit.Tree)
 	}
