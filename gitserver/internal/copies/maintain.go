@@ -26,7 +26,9 @@ func (c *bareCopy) maintainLater(current *state) {
 	}()
 }
 
-func (c *bareCopy) mayBeDue(seq int64) bool { return seq-c.checkpointed.Load() >= c.CheckpointEvery }
+func (c *bareCopy) mayBeDue(seq int64) bool {
+	return c.CheckpointEvery > 0 && seq-c.checkpointed.Load() >= c.CheckpointEvery
+}
 
 func (c *bareCopy) maintain() error {
 	held := c.hold()

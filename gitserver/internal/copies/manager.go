@@ -37,7 +37,7 @@ type Config struct {
 	Blobs   blob.Store
 	Git     *git.Runner
 	Log     *slog.Logger
-	// CheckpointEvery is the number of events between checkpoints.
+	// CheckpointEvery is the number of events between checkpoints. Zero makes none.
 	CheckpointEvery int64
 	// Leases gives each checkpoint to one server. Nil makes a keeper for this manager alone.
 	Leases *lease.Keeper

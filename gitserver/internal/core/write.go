@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/draft"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -129,7 +130,7 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 	} else {
 		err = a.snapshot.Commit(ctx, a.Write, a.staged, store)
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, errUnknownOutcome) {
 		s.copies.Recheck(project.UID)
 		s.mirrors.written(a.Write)
 		s.webhooks.written(a.Write)
@@ -146,19 +147,35 @@ func (s *Service) append(ctx context.Context, w journal.Write) error {
 	start := time.Now()
 	err := s.journal.Append(appendCtx, w)
 	s.metrics.appendSeconds.Observe(time.Since(start).Seconds())
-	if errors.Is(err, journal.ErrMoved) || errors.Is(err, journal.ErrNameTaken) || errors.Is(err, journal.ErrDuplicateWrite) {
-		return err
+	if err != nil && mayBeStored(err) {
+		err = s.lookUp(ctx, w, err)
 	}
-	if err != nil {
-		lookupCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
-		defer cancel()
-		if receipt, lookupErr := s.journal.Receipt(lookupCtx, w.ID); lookupErr != nil || receipt.FirstSeq != w.Project.Seq+1 {
-			// Not finding it proves nothing while the transaction may still commit.
-			return fmt.Errorf("%w: %w", errUnknownOutcome, err)
+	if err == nil {
+		for _, event := range w.Events {
+			s.metrics.events.WithLabelValues(string(event.Type)).Inc()
 		}
 	}
-	for _, event := range w.Events {
-		s.metrics.events.WithLabelValues(string(event.Type)).Inc()
+	return err
+}
+
+func mayBeStored(err error) bool {
+	if kind, ok := outage.Of(err); ok && kind == outage.Database {
+		return false
+	}
+	return !errors.Is(err, journal.ErrMoved) && !errors.Is(err, journal.ErrNameTaken) && !errors.Is(err, journal.ErrDuplicateWrite)
+}
+
+// lookUp returns nil if the write was stored after all.
+func (s *Service) lookUp(ctx context.Context, w journal.Write, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
+	defer cancel()
+	switch receipt, err := s.journal.Receipt(ctx, w.ID); {
+	case err != nil || receipt.FirstSeq != w.Project.Seq+1:
+		// Not finding it proves nothing while the transaction may still commit.
+		return fmt.Errorf("%w: %w", errUnknownOutcome, cause)
+	case w.Fingerprint != "":
+		// It may be the caller's repeat on another replica, with other commits than ours.
+		return fmt.Errorf("%w: %w", errUnknownOutcome, journal.ErrDuplicateWrite)
 	}
 	return nil
 }

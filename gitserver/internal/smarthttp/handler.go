@@ -50,6 +50,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	gate.RecordOf(r.Context()).Err = err
+	if public, _ := refusal.Public(err); !out.started && r.Method == http.MethodPost && public.Code == gitshelf.ErrUnavailable {
+		tellOutage(out, r, public)
+	}
 	if !out.started {
 		refuse(w, err)
 	}

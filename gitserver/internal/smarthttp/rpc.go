@@ -3,9 +3,9 @@ package smarthttp
 import (
 	"bufio"
 	"compress/gzip"
-	"errors"
 	"io"
 	"net/http"
+	"path"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -29,11 +29,15 @@ func (h *handler) body(x exchange, action auth.Action, service string) (io.Reade
 		return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Type is not that of git's protocol").Fix("send %s", want)
 	}
 	x.contentType, x.live = "application/x-"+service+"-result", true
-	switch x.request.Header.Get("Content-Encoding") {
+	return decode(x.request)
+}
+
+func decode(r *http.Request) (io.Reader, error) {
+	switch r.Header.Get("Content-Encoding") {
 	case "", "identity":
-		return x.request.Body, nil
+		return r.Body, nil
 	case "gzip", "x-gzip":
-		inflated, err := gzip.NewReader(x.request.Body)
+		inflated, err := gzip.NewReader(r.Body)
 		if err != nil {
 			return nil, refusal.New(gitshelf.ErrInvalid, "the body is not the gzip that it claims to be").Fix("try again")
 		}
@@ -53,15 +57,35 @@ func (h *handler) fetch(x exchange) error {
 		return request.Explain(err)
 	}
 	err = h.protocol.Fetch(x.request.Context(), x.call, x.project, x.version(), &request, x)
-	switch public, refused := refusal.Public(err); {
-	case x.started:
-	case err == nil:
+	if err == nil && !x.started {
 		_, err = x.Write(nil)
-	case refused && errors.Is(err, gitshelf.ErrUnavailable):
-		// git shows nothing of a POST's error status but the number.
-		_, _ = x.Write(protocol.ErrorPacket(public))
 	}
 	return err
+}
+
+// tellOutage answers a POST in git's own protocol, since git shows nothing of
+// its error status but the number.
+func tellOutage(out *reply, r *http.Request, public *gitshelf.Error) {
+	service := path.Base(r.URL.Path)
+	out.contentType = "application/x-" + service + "-result"
+	if service == uploadPack {
+		_, _ = out.Write(protocol.ErrorPacket(public))
+		return
+	}
+	body, err := decode(r)
+	if err != nil {
+		return
+	}
+	request, err := protocol.ReadPushRequest(bufio.NewReader(body))
+	if err != nil {
+		return
+	}
+	drain(r.Body)
+	if len(request.Commands) == 0 {
+		_, _ = out.Write(nil) // git's probe; the push that follows hears the reason
+		return
+	}
+	_ = request.Refuse(out, public)
 }
 
 func (h *handler) push(x exchange) error {
