@@ -88,6 +88,17 @@ func (s *Service) joinPeers() {
 	}
 }
 
+// warmCopy keeps a rebuild out of the turn that every server's writers wait for.
+// The write itself reports a failure.
+func (s *Service) warmCopy(ctx context.Context, project journal.Project) {
+	if s.lanes.peers == nil {
+		return
+	}
+	if snapshot, err := s.copies.Acquire(ctx, project); err == nil {
+		snapshot.Release()
+	}
+}
+
 // writtenElsewhere hears of another server's write to a project, or to the directory.
 func (s *Service) writtenElsewhere(lane string) {
 	concerns := func(uid string) bool { return lane == uid || lane == directoryLane }

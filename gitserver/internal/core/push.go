@@ -102,6 +102,7 @@ type composer func(*attempt, *push.Push) (push.Purpose, error)
 // the very tip that it lands on. It returns the push's refusal as its error.
 func (s *Service) compose(ctx context.Context, w write, prepare composer) (_ []gitshelf.Event, err error) {
 	defer func() { s.metrics.countPush(1, []push.Result{{}}, err) }()
+	s.warmCopy(ctx, w.project)
 	uploads := &uploads{copies: s.copies, uid: w.project.UID}
 	defer uploads.deleteUnused()
 	var refused error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 // These replicas share a SQLite journal, so no notification ever reaches them.
@@ -62,9 +63,11 @@ func TestCommit_aRepeatOnAnotherReplicaIsNotTakenForTheLostWrite(t *testing.T) {
 func TestWebhooks_aChangeElsewhereOutdatesADelivery(t *testing.T) {
 	f, ctx := newWebhookFixture(t), t.Context()
 	f.service.webhooks.close()
-	rows, err := f.config.Journal.WebhookBacklog(ctx, "")
+	project, err := f.config.Journal.LiveProject(ctx, shelf)
 	f.check(err)
-	key, work := rows[0].WebhookKey, f.service.webhooks
+	rows, err := f.config.Journal.Webhooks(ctx, journal.Scope{ProjectUID: project.UID})
+	f.check(err)
+	key, work := journal.WebhookKey{WebhookID: rows[0].ID, ProjectUID: project.UID}, f.service.webhooks
 	for name, change := range map[string]func() (gitshelf.Webhook, error){
 		"replay": func() (gitshelf.Webhook, error) {
 			return f.service.ReplayWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})

@@ -23,8 +23,10 @@ const (
 	// maxAttempts bounds races lost to writers without a turn. Each loss is another's win.
 	maxAttempts = 100
 	// appendTimeout bounds an append, which goes on when the client hangs up.
-	appendTimeout  = time.Minute
-	urgentPatience = 200 * time.Millisecond
+	appendTimeout = time.Minute
+	// purgeAppendTimeout is for renaming commits in every event of a project.
+	purgeAppendTimeout = 30 * time.Minute
+	urgentPatience     = 200 * time.Millisecond
 )
 
 // errUnknownOutcome means that the write may be in the journal.
@@ -142,7 +144,11 @@ func (s *Service) append(ctx context.Context, w journal.Write) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	appendCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
+	timeout := appendTimeout
+	if w.Purge != nil {
+		timeout = purgeAppendTimeout
+	}
+	appendCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	start := time.Now()
 	err := s.journal.Append(appendCtx, w)
