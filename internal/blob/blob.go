@@ -53,6 +53,21 @@ type Presigner interface {
 	Presign(ctx context.Context, key string, ttl time.Duration) (string, error)
 }
 
+// Multipart is a Store in which a killed Put leaves parts that no key shows.
+type Multipart interface {
+	// Unfinished lists the uploads that are under way or were abandoned.
+	Unfinished(ctx context.Context) ([]Upload, error)
+	// Abort removes an upload's parts. A missing one is no error.
+	Abort(ctx context.Context, upload Upload) error
+}
+
+// Upload is a Put that has not ended.
+type Upload struct {
+	Key, ID string
+	// Began is by the store's clock.
+	Began time.Time
+}
+
 var segmentPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,255}$`)
 
 // CheckKey refuses a key that a [Store] does not take.

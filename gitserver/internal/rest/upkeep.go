@@ -1,3 +1,105 @@
 package rest
 
-func (a *API) upkeepRoutes() { a.quotaRoutes() }
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+type sweepInput struct{ Body *gitshelf.SweepRequest }
+
+type verifyInput struct{ Body *wire.VerifyRequest }
+
+func (a *API) upkeepRoutes() {
+	a.quotaRoutes()
+	lines := func() map[string]*huma.Response {
+		return map[string]*huma.Response{"200": {
+			Description: "A line of JSON for each step, and a last one with the result or a problem",
+			Content:     map[string]*huma.MediaType{wire.JSONLinesType: {Schema: schemaOf[wire.UpkeepLine](a)}},
+		}}
+	}
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: "/sweep", OperationID: "sweep",
+		Summary: "Remove unused blobs and expired deleted projects now", Description: "A repeat sweeps again.",
+		Metadata: exampleBody(`{"dryRun": true}`), Responses: lines(),
+	}, func(ctx context.Context, call core.Call, in *sweepInput) (*huma.StreamResponse, error) {
+		work, err := a.service.Sweep(ctx, call, orZero(in.Body))
+		return streamUpkeep(ctx, a, work, func(report *gitshelf.SweepReport) wire.UpkeepLine { return wire.UpkeepLine{Sweep: report} }), err
+	})
+	route(a, huma.Operation{
+		Method: http.MethodPost, Path: "/verify", OperationID: "verify",
+		Summary: "Rebuild projects from the journal, and check them", Description: "A repeat checks again.",
+		Metadata: exampleBody(`{"project": "acme/app"}`), Responses: lines(),
+	}, func(ctx context.Context, call core.Call, in *verifyInput) (*huma.StreamResponse, error) {
+		work, err := a.service.Verify(ctx, call, orZero(in.Body).Project)
+		return streamUpkeep(ctx, a, work, func(v *gitshelf.Verification) wire.UpkeepLine { return wire.UpkeepLine{Verification: v} }), err
+	})
+}
+
+func orZero[Body any](body *Body) (value Body) {
+	if body != nil {
+		return *body
+	}
+	return value
+}
+
+// streamUpkeep runs work for as long as the client listens and the server serves.
+func streamUpkeep[Result any](ctx context.Context, a *API, work core.Upkeep[Result], last func(*Result) wire.UpkeepLine) *huma.StreamResponse {
+	return stream(func(w http.ResponseWriter, _ *http.Request) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer context.AfterFunc(a.config.Draining, cancel)()
+		w.Header().Set("Content-Type", wire.JSONLinesType)
+		w.Header().Set("X-Accel-Buffering", "no")
+		lines := &upkeepLines{w: w}
+		var heart sync.WaitGroup
+		heart.Go(func() { lines.beat(ctx, a.config.Heartbeat) })
+		result, err := work(ctx, func(step gitshelf.UpkeepStep) { lines.send(wire.UpkeepLine{Step: &step}) })
+		cancel()
+		heart.Wait()
+		if err == nil {
+			lines.send(last(&result))
+			return nil
+		}
+		if a.config.Draining.Err() != nil {
+			err = ErrDraining
+		}
+		public, _ := refusal.Public(err)
+		lines.send(wire.UpkeepLine{Problem: new(newProblem(public))})
+		return err
+	})
+}
+
+type upkeepLines struct {
+	mu sync.Mutex
+	w  http.ResponseWriter
+}
+
+// send drops its error: a client that has gone ends the request's context.
+func (l *upkeepLines) send(line wire.UpkeepLine) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if json.NewEncoder(l.w).Encode(line) == nil {
+		_ = http.NewResponseController(l.w).Flush()
+	}
+}
+
+// beat keeps proxies from closing the connection during a long step.
+func (l *upkeepLines) beat(ctx context.Context, every time.Duration) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(every):
+			l.send(wire.UpkeepLine{})
+		}
+	}
+}

@@ -6,4 +6,6 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
 )
 
-func upkeepPosts(*testing.T, *servertest.Server) map[string]post { return nil }
+func upkeepPosts(*testing.T, *servertest.Server) map[string]post {
+	return map[string]post{"/sweep": {}, "/verify": {body: `{"project": "` + servertest.Project + `"}`}}
+}

@@ -1,0 +1,63 @@
+package core
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
+	"github.com/gitshelf/gitshelf/gitserver/internal/verify"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// Verify returns a verification of one project, or with "" of all that are live
+// or can be restored.
+func (s *Service) Verify(ctx context.Context, call Call, name string) (Upkeep[gitshelf.Verification], error) {
+	if err := s.permit(ctx, call, auth.ManageServer, auth.Target{}); err != nil {
+		return nil, err
+	}
+	projects, err := s.projectsToVerify(ctx, call, name)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, step func(gitshelf.UpkeepStep)) (gitshelf.Verification, error) {
+		all := gitshelf.Verification{Findings: []gitshelf.Finding{}}
+		for i, project := range projects {
+			one, err := s.verifyProject(ctx, project.Project, func(doing string) {
+				step(gitshelf.UpkeepStep{Project: project.Name, Doing: fmt.Sprintf("%s (project %d of %d)", doing, i+1, len(projects))})
+			})
+			if err != nil {
+				return all, explain(fmt.Errorf("verify %s: %w", project.Name, err))
+			}
+			all.Projects, all.Events, all.Refs = all.Projects+one.Projects, all.Events+one.Events, all.Refs+one.Refs
+			all.LFS = gitshelf.BlobCount{Count: all.LFS.Count + one.LFS.Count, Bytes: all.LFS.Bytes + one.LFS.Bytes}
+			all.Findings = append(all.Findings, one.Findings...)
+		}
+		return all, nil
+	}, nil
+}
+
+func (s *Service) projectsToVerify(ctx context.Context, call Call, name string) ([]journal.Project, error) {
+	if name != "" {
+		project, err := s.open(ctx, call, name, auth.ReadProject)
+		return []journal.Project{project}, err
+	}
+	live, err := s.journal.Projects(ctx, journal.ProjectQuery{})
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := s.journal.Projects(ctx, journal.ProjectQuery{DeletedSince: s.now().Add(-gitshelf.UndeleteWindow)})
+	return append(live, deleted...), err
+}
+
+// verifyProject takes the lease for one project at a time, so that a purge need
+// not wait for all.
+func (s *Service) verifyProject(ctx context.Context, project gitshelf.Project, step func(doing string)) (gitshelf.Verification, error) {
+	held, release, err := s.awaitLease(ctx, lease.Blobs, func() { step("waiting for a backup, purge or sweep") })
+	if err != nil {
+		return gitshelf.Verification{}, err
+	}
+	defer release()
+	return verify.Verifier{Journal: s.journal, Blobs: s.config.Blobs, Git: s.config.Git, Scratch: s.copies.Scratch}.Project(held, project, step)
+}
