@@ -17,7 +17,7 @@ var (
 	// historyTables grow with every write. Each has its sequence column here.
 	historyTables = map[string]string{"events": "seq", "entries": "seq", "entry_packs": "seq", "receipts": "last_seq"}
 	// projectTables are the rest.
-	projectTables = []string{"checkpoints", "ref_owners", "demands", "lfs_objects", "lfs_usage", "unused_blobs", "purges"}
+	projectTables = []string{"checkpoints", "ref_owners", "demands", "lfs_objects", "lfs_usage", "unused_blobs", "commit_origins", "event_terms", "purges"}
 )
 
 // forgetStep is how many events' rows go in one transaction, for which other
