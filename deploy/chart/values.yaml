@@ -32,6 +32,16 @@ server:
   allowEgress: []
   # How long pushes and clones have to finish when the pod stops.
   drainSeconds: 25
+  # More than one needs a database.
+  replicas: 1
+  # With a database and s3, the server is a Deployment that claims no volume.
+  database:
+    # A Secret that holds the PostgreSQL URL, password included.
+    existingSecret: ""
+    key: url
+  # Empty spreads the replicas over nodes and zones, as far as there are any.
+  topologySpreadConstraints: []
+  # Unused with a database.
   volume:
     size: 20Gi
     # Empty means the cluster's default. Use a block device, not a network file system.

@@ -12,8 +12,8 @@ import (
 	"github.com/gitshelf/gitshelf/client"
 )
 
-// ReleaseName also names the server's StatefulSet, Service and Secret. The
-// others are gitshelf-operator, gitshelf-cache and gitshelf-gc.
+// ReleaseName also names the server's StatefulSet or Deployment, Service and
+// Secret. The others are gitshelf-operator, gitshelf-cache and gitshelf-gc.
 const ReleaseName = "gitshelf"
 
 // Release is the chart, installed until the test ends. A cluster takes one
@@ -109,7 +109,7 @@ func (r *Release) connect(t testing.TB, service string) {
 	if r.cluster.script == "" {
 		r.URL = scheme + "://" + r.forward(t, port)
 	}
-	secret := r.Kubectl(t, "get", "statefulset", ReleaseName, "--output",
+	secret := r.Kubectl(t, "get", "statefulset,deployment", "--selector", "app.kubernetes.io/component=server", "--output",
 		`jsonpath={..env[?(@.name=="GITSHELF_ADMIN_TOKEN")].valueFrom.secretKeyRef.name}`)
 	r.AdminToken = r.Secret(t, secret, "admin-token")
 	var err error

@@ -35,6 +35,14 @@ func combinations(t *testing.T) map[string]combination {
 		"ingress": {`{ingress: {enabled: true, host: git.example.com}, operator: {enabled: false}, networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`,
 			"DaemonSet Ingress NetworkPolicy NetworkPolicy PersistentVolumeClaim Service Service Service Service ServiceMonitor ServiceMonitor StatefulSet",
 			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n"}},
+		"scaled out": {`{operator: {enabled: false}, cache: {enabled: false}, server: {replicas: 3, database: {existingSecret: db, key: uri}, s3: {url: "s3://b/p"}}}`,
+			"Deployment PodDisruptionBudget Service Service", []string{
+				"replicas: 3\n", "name: GITSHELF_DATABASE\n", `{name: "db", key: "uri"}`, "key: master-key", "- name: data\n          emptyDir: {}",
+				"maxUnavailable: 1\n", "{maxUnavailable: 0, maxSurge: 1}", `"topologyKey":"kubernetes.io/hostname"`, `"topologyKey":"topology.kubernetes.io/zone"`,
+				"livenessProbe:\n            httpGet: {path: /healthz", "preStop:", "terminationGracePeriodSeconds: 40",
+			}},
+		"own spread": {`server: {database: {existingSecret: db}, s3: {url: "s3://b"}, topologySpreadConstraints: [{topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}]}`,
+			"DaemonSet Deployment Deployment PodDisruptionBudget Service Service", []string{`"app.kubernetes.io/name":"gitshelf"}},"maxSkew":2,"topologyKey":"rack"`}},
 		"everything": {string(must(os.ReadFile("testdata/everything.yaml"))(t)),
 			"CronJob DaemonSet Deployment Ingress NetworkPolicy NetworkPolicy NetworkPolicy PersistentVolumeClaim " +
 				"Service Service Service Service Service ServiceMonitor ServiceMonitor ServiceMonitor StatefulSet",
@@ -102,11 +110,17 @@ func TestChart_refusesBadValues(t *testing.T) {
 		`server: {publicURL: a.example}`:      "publicURL",
 		`cache: {hostPath: /var}`:             "hostPath",
 		`cache: {hostPath: /var/..}`:          "hostPath",
+		`server: {replicas: 2}`:               "fix: set server.database.existingSecret",
 		`gc: {ttl: 7d}`:                       "ttl",
 
-		`server: {oidc: {issuer: "https://id.example.com"}}`:                                       "fix: set server.oidc.clientID",
-		`{ingress: {enabled: true, host: a}, server: {publicURL: "https://a/git"}}`:                "has a path",
-		`{ingress: {enabled: true, host: a}, server: {enabled: false, inClusterURL: "https://a"}}`: "no server to lead to",
+		`server: {database: {existingSecret: db}}`:                                                  "fix: set server.s3.url",
+		`server: {database: {existingSecret: "postgres://db/a"}}`:                                   "fix: put the URL in a file",
+		`server: {database: {existingSecret: db}, s3: {url: "s3://b"}, volume: {existingClaim: a}}`: "fix: clear server.volume.existingClaim",
+		`server: {extraArgs: ["--database=postgres://db/a"]}`:                                       "fix: put its URL in a Secret",
+		`server: {env: [{name: GITSHELF_DATABASE, value: a}]}`:                                      "fix: put its URL in a Secret",
+		`server: {oidc: {issuer: "https://id.example.com"}}`:                                        "fix: set server.oidc.clientID",
+		`{ingress: {enabled: true, host: a}, server: {publicURL: "https://a/git"}}`:                 "has a path",
+		`{ingress: {enabled: true, host: a}, server: {enabled: false, inClusterURL: "https://a"}}`:  "no server to lead to",
 	} {
 		t.Run(values, func(t *testing.T) {
 			_, err := offline(t, values, "template", "trial")

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/gitshelf/gitshelf/test/clustertest"
@@ -38,4 +39,16 @@ func TestCompose_takesAPushAndKeepsIt(t *testing.T) {
 	cmd := testbed.NewRepo(t).Command(clustertest.Path("test/cluster/engine"), "bash", "-ec", composeScript)
 	cmd.Env = append(cmd.Env, "ARCHIVE="+archive, "GITSHELF_IMAGE="+os.Getenv("GITSHELF_TEST_IMAGE"), "COMPOSE="+clustertest.Path("deploy/compose.yaml"))
 	contains(t, clustertest.Must(t, cmd), "uid=65532(gitshelf)", "git-lfs/", "GnuPG", "gitshelf-sandbox", "Kept by the volume", "SSH-2.0-")
+}
+
+func TestCompose_scaledProfileAddsToTheServer(t *testing.T) {
+	config := func(args ...string) string {
+		args = append([]string{"--file", clustertest.Path("deploy/compose.yaml")}, args...)
+		return clustertest.Must(t, exec.Command(testbed.Need(t, "docker-compose"), args...))
+	}
+	if services := config("config", "--services"); services != "server" {
+		t.Errorf("without the profile, the services are %q", services)
+	}
+	contains(t, config("--profile", "scaled", "config", "balancer"),
+		"replicas: 3", "GITSHELF_DATABASE: postgres://gitshelf@database/", "GITSHELF_BLOBS: s3://gitshelf", "deploy/haproxy.cfg", "exec minio server", "POSTGRES_PASSWORD_FILE")
 }

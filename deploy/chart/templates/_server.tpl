@@ -35,6 +35,12 @@
   valueFrom: {secretKeyRef: {name: {{ $secret }}, key: master-key}}
 - name: GITSHELF_OLD_MASTER_KEY
   valueFrom: {secretKeyRef: {name: {{ $secret }}, key: old-master-key, optional: true}}
+{{- with .Values.server.database }}
+{{- if .existingSecret }}
+- name: GITSHELF_DATABASE
+  valueFrom: {secretKeyRef: {name: {{ quote .existingSecret }}, key: {{ quote .key }}}}
+{{- end }}
+{{- end }}
 {{- if or .Values.ca.configMap .Values.ca.secret }}
 - {name: GITSHELF_CA_FILE, value: /etc/gitshelf/ca/ca.crt}
 {{- end }}
@@ -51,4 +57,16 @@
 {{- end }}
 {{- end }}
 {{- include "gitshelf.items" .Values.server.env }}
+{{- end -}}
+
+{{/* A preference, so that a small cluster still runs every replica. */}}
+{{- define "gitshelf.spread" -}}
+{{- $selector := dict "matchLabels" (include "gitshelf.selector" (list . "server") | fromYaml) -}}
+{{- $defaults := list -}}
+{{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" -}}
+{{- $defaults = append $defaults (dict "topologyKey" . "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway") -}}
+{{- end -}}
+{{- range .Values.server.topologySpreadConstraints | default $defaults }}
+- {{ merge (deepCopy .) (dict "labelSelector" $selector) | toJson }}
+{{- end }}
 {{- end -}}

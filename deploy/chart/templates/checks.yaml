@@ -42,3 +42,27 @@
 {{- fail "server.s3 has settings but no bucket\nfix: set server.s3.url to s3://BUCKET/PREFIX" }}
 {{- end }}
 {{- end }}
+
+{{- with $server.database.existingSecret }}
+{{- if not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" .) }}
+{{- /* It is not quoted, since it may be the URL. */}}
+{{- fail "server.database.existingSecret is no Secret's name\nfix: put the URL in a file, run kubectl create secret generic gitshelf-database --from-file=url=FILE, and set server.database.existingSecret=gitshelf-database" }}
+{{- end }}
+{{- if not $server.s3.url }}
+{{- fail "replicas that share a database must share their blobs too\nfix: set server.s3.url to s3://BUCKET/PREFIX" }}
+{{- end }}
+{{- if or $server.volume.existingClaim $server.volume.storageClass }}
+{{- fail "a server with a database claims no volume\nfix: clear server.volume.existingClaim and server.volume.storageClass; gitshelf backup and gitshelf restore move a volume's data" }}
+{{- end }}
+{{- else }}
+{{- if or (gt (int $server.replicas) 1) $server.topologySpreadConstraints }}
+{{- fail "only one server can use a volume\nfix: set server.database.existingSecret and server.s3.url, or leave server.replicas and server.topologySpreadConstraints out" }}
+{{- end }}
+{{- end }}
+{{- $settings := $server.extraArgs }}
+{{- range $server.env }}{{ $settings = append $settings (toString .name) }}{{ end }}
+{{- range $settings }}
+{{- if regexMatch "^(--database(=.*)?|GITSHELF_DATABASE)$" . }}
+{{- fail "server.extraArgs or server.env names a database, of which the chart would know nothing\nfix: put its URL in a Secret, and name that in server.database.existingSecret" }}
+{{- end }}
+{{- end }}

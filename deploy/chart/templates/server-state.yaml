@@ -26,7 +26,7 @@ data:
   master-key: {{ get $kept "master-key" | default (randBytes 32 | b64enc) | quote }}
 {{- end }}
 
-{{- if not $volume.existingClaim }}
+{{- if not (or $volume.existingClaim .Values.server.database.existingSecret) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -2,6 +2,8 @@
 {{- $name := include "gitshelf.name" . }}
 {{- $this := list . "server" }}
 {{- $server := .Values.server }}
+{{- $scaledOut := $server.database.existingSecret }}
+{{- $unlistSeconds := ternary 5 0 (not (empty $scaledOut)) }}
 {{- $scheme := include "gitshelf.scheme" . | upper }}
 apiVersion: v1
 kind: ServiceAccount
@@ -14,25 +16,52 @@ metadata:
   {{- end }}
 automountServiceAccountToken: false
 ---
-# Unlike a Deployment, this never starts a second server while the first holds the volume.
-apiVersion: apps/v1
-kind: StatefulSet
+{{- if $scaledOut }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "gitshelf.labels" $this | nindent 4 }}
 spec:
-  replicas: 1
+  maxUnavailable: 1
+  # In a database outage no pod is ready, which must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "gitshelf.selector" $this | nindent 6 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+{{- else }}
+# Unlike a Deployment, this never starts a second server while the first holds the volume.
+apiVersion: apps/v1
+kind: StatefulSet
+{{- end }}
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+spec:
+  replicas: {{ $server.replicas }}
+  {{- if $scaledOut }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  {{- else }}
   serviceName: {{ $name }}
   # OrderedReady would not replace a pod that bad settings keep from starting.
   podManagementPolicy: Parallel
+  {{- end }}
   selector:
     matchLabels: {{- include "gitshelf.selector" $this | nindent 6 }}
   template:
     metadata: {{- include "gitshelf.podMetadata" $this | nindent 6 }}
     spec:
       {{- include "gitshelf.pod" $this | nindent 6 }}
-      terminationGracePeriodSeconds: {{ add $server.drainSeconds 10 }}
+      terminationGracePeriodSeconds: {{ add $server.drainSeconds $unlistSeconds 10 }}
+      {{- if $scaledOut }}
+      topologySpreadConstraints: {{- include "gitshelf.spread" . | indent 8 }}
+      {{- end }}
       securityContext:
         {{- include "gitshelf.nonRoot" . | nindent 8 }}
         fsGroup: 65532
@@ -49,6 +78,11 @@ spec:
             {{- if $server.ssh.enabled }}
             - {name: ssh, containerPort: 2222}
             {{- end }}
+          {{- if $scaledOut }}
+          # Requests still arrive until every node has heard that the pod is going.
+          lifecycle:
+            preStop: {exec: {command: [sleep, {{ quote $unlistSeconds }}]}}
+          {{- end }}
           # A start may migrate the journal or seal it anew.
           startupProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
@@ -58,6 +92,7 @@ spec:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 3
             timeoutSeconds: 5
+          # /healthz asks neither the database nor the store, so their outage restarts nothing.
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
@@ -70,7 +105,11 @@ spec:
             {{- include "gitshelf.mounts" . | nindent 12 }}
       volumes:
         - name: data
+          {{- if $scaledOut }}
+          emptyDir: {}
+          {{- else }}
           persistentVolumeClaim: {claimName: {{ $server.volume.existingClaim | default $name | quote }}}
+          {{- end }}
         {{- with $server.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}, defaultMode: 0440}
