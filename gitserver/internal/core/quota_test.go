@@ -100,3 +100,22 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	y.check(y.service.RevokeToken(y.ctx, asAdmin, shelf, token.ID))
 	y.check(y.service.DeleteProject(y.ctx, asAdmin, shelf))
 }
+
+func TestQuota_aPurgeIsNeverRefusedAndFreesRoom(t *testing.T) {
+	y := newYard(t)
+	kept, leaked := y.upload(shelf), y.upload(shelf)
+	y.check(errors.Join(y.write("index/large.bin", noise(maxInlinePack+1)), y.name(kept), y.name(leaked)))
+	y.checkpoint()
+	y.setQuota(100 << 10)
+	_, err := y.service.Purge(y.ctx, asAdmin, shelf, gitshelf.PurgeRequest{Confirm: shelf, Paths: []string{"index/large.bin", "index/" + leaked.OID + ".bin"}})
+	if y.check(err); y.usage().LFS != 1000 {
+		t.Errorf("the usage is %+v", y.usage())
+	}
+	y.check(y.write("rules/a.md", []byte("there is room again")))
+	for range 2 {
+		y.sweep()
+		y.pass(pastGrace)
+	}
+	y.expectObject(kept, true)
+	y.expectSound()
+}

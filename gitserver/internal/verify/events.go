@@ -46,6 +46,12 @@ type story struct {
 }
 
 func (s *story) add(event gitshelf.Event) {
+	if event.Purge != nil {
+		s.purgeSeq, s.jump = event.Seq, ""
+		for _, move := range event.Purge.Refs {
+			s.refs.move(move.Ref, plumbing.NewHash(move.After))
+		}
+	}
 	if event.Ref == "" || event.After == "" {
 		return
 	}
