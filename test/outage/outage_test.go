@@ -1,0 +1,195 @@
+package outage_test
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/cable"
+	"github.com/gitshelf/gitshelf/internal/outage"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+// use is one thing that a user does, which an outage of some kinds stops.
+type use struct {
+	name    string
+	stopped []outage.Kind
+	do      func() error
+}
+
+// uses gives each write a project of its own, so that none waits for another's turn.
+func (s site) uses() (all []use, written []project) {
+	web, ssh, api := s.project("web"), s.project("ssh"), s.project("api")
+	web.commit()
+	ssh.commit()
+	stored, fresh := large(), large()
+	check(s.t, s.send(http.MethodPut, api.lfsPath(stored), api.token, string(stored)))
+	body := fmt.Sprintf(`{"message": "Add a file", "files": [{"path": "large", "contentBase64": %q}]}`, base64.StdEncoding.EncodeToString(large()))
+	every, database := []outage.Kind{outage.Database, outage.Store, outage.Disk}, []outage.Kind{outage.Database}
+	return []use{
+		{"a push over HTTP", every, func() error { return web.git("push", s.CloneURL(web.name), "HEAD:refs/heads/main") }},
+		{"a push over SSH", every, func() error { return ssh.git("push", s.sshURL+"/"+ssh.name, "HEAD:refs/heads/main") }},
+		{"a commit", every, func() error { return s.send(http.MethodPost, "/api/v1/projects/acme/api/commits", api.token, body) }},
+		{"an LFS upload", every, func() error { return s.send(http.MethodPut, api.lfsPath(fresh), api.token, string(fresh)) }},
+		{"an LFS download", every[:2], func() error { return s.send(http.MethodGet, api.lfsPath(stored), api.token, "") }},
+		{"refs over HTTP", database, func() error {
+			return s.send(http.MethodGet, "/acme/web.git/info/refs?service=git-upload-pack", web.token, "")
+		}},
+		{"refs over SSH", database, func() error { return ssh.git("ls-remote", s.sshURL+"/"+ssh.name) }},
+		{"the events", database, func() error { return s.send(http.MethodGet, "/api/v1/projects/acme/api/events", api.token, "") }},
+	}, []project{web, ssh, api}
+}
+
+func (s site) expectOutage(what string, err error, kind outage.Kind) {
+	s.t.Helper()
+	got, overHTTP := errors.AsType[answer](err)
+	if err == nil || !strings.Contains(err.Error(), string(kind)) || !strings.Contains(err.Error(), kind.Fix()) ||
+		overHTTP && (got.status != http.StatusServiceUnavailable || got.retryAfter == "") {
+		s.t.Errorf("%s gave %v\nwant a refusal to retry that says %q", what, err, kind)
+	}
+}
+
+// rideOut checks what users see between begin and end, and that all works afterwards.
+func (s site) rideOut(kind outage.Kind, begin, end func()) {
+	uses, written := s.uses()
+	s.awaitReady()
+	begin()
+	var using sync.WaitGroup
+	for _, use := range uses {
+		if slices.Contains(use.stopped, kind) {
+			using.Go(func() { s.expectOutage(use.name, use.do(), kind) })
+		}
+	}
+	using.Wait()
+	testbed.Eventually(s.t, "/readyz names the outage alone", func() bool {
+		got, _ := errors.AsType[answer](s.ready())
+		return got.status == http.StatusServiceUnavailable && got.body == string(kind)+"\nthe log has the cause\n"
+	})
+	check(s.t, s.send(http.MethodGet, "/healthz", "", ""))
+
+	end()
+	s.awaitReady()
+	s.expectPushes(written, 0)
+	for _, use := range uses {
+		if err := use.do(); err != nil {
+			s.t.Errorf("afterwards, %s gave %v", use.name, err)
+		}
+	}
+	s.expectPushes(written, 1)
+}
+
+func (s site) expectPushes(projects []project, want int) {
+	s.t.Helper()
+	for _, p := range projects {
+		if got := len(s.Events(p.name, gitshelf.EventPush)); got != want {
+			s.t.Errorf("%s has %d pushes, want %d", p.name, got, want)
+		}
+	}
+}
+
+// replica is a server that reaches fresh storage through two cables.
+type replica struct {
+	site
+	database, store *cable.Cable
+}
+
+func serveReplica(t *testing.T, storage testbed.Storage, dataDir string) replica {
+	storage = storage.Fresh(t)
+	r := replica{database: cable.To(t, storage.Postgres.Address), store: cable.To(t, storage.S3.Address)}
+	storage.S3.Setenv(t)
+	t.Setenv("AWS_ENDPOINT_URL", "http://"+r.store.Address)
+	r.site = serve(t, gitserver.Config{
+		DataDir: dataDir, Blobs: storage.Blobs, MasterKey: storage.MasterKey,
+		Database: strings.Replace(storage.Database, storage.Postgres.Address, r.database.Address, 1),
+	})
+	t.Cleanup(func() {
+		if log := r.log(); strings.Contains(log, storage.Postgres.Password) || strings.Contains(log, storage.S3.SecretKey) {
+			t.Error("the log holds a password")
+		}
+	})
+	return r
+}
+
+func TestReplica(t *testing.T) {
+	storage := testbed.StartStorage(t)
+	for name, test := range map[string]func(replica){
+		"the database is down":  func(r replica) { r.rideOut(outage.Database, storage.Postgres.Kill, storage.Postgres.Restart) },
+		"the database hangs":    func(r replica) { r.rideOut(outage.Database, r.database.Hang, r.database.Mend) },
+		"the store is down":     func(r replica) { r.rideOut(outage.Store, storage.S3.Kill, storage.S3.Restart) },
+		"the store hangs":       func(r replica) { r.rideOut(outage.Store, r.store.Hang, r.store.Mend) },
+		"an outcome is unknown": unknownOutcome,
+	} {
+		t.Run(name, func(t *testing.T) { test(serveReplica(t, storage, t.TempDir())) })
+	}
+	t.Run("the disk is full", func(t *testing.T) {
+		d := mountDisk(t)
+		serveReplica(t, storage, d.dataDir()).rideOut(outage.Disk, d.fill, d.free)
+	})
+}
+
+func unknownOutcome(r replica) {
+	p := r.project("app")
+	commit := func() error {
+		return r.send(http.MethodPost, "/api/v1/projects/acme/app/commits", p.token,
+			`{"message": "The fateful one", "files": [{"path": "a", "content": "a"}]}`, "Idempotency-Key", "once")
+	}
+	r.database.CutAfter("The fateful one", "commit\x00")
+	r.expectOutage("the commit", commit(), outage.UnknownOutcome)
+	r.database.Mend()
+	r.awaitReady()
+	r.expectPushes([]project{p}, 1)
+	check(r.t, commit())
+	r.expectPushes([]project{p}, 1)
+}
+
+func TestEmbedded_theDiskIsFull(t *testing.T) {
+	d := mountDisk(t)
+	s := serve(t, gitserver.Config{DataDir: d.dataDir()})
+	mint := func() error {
+		return s.send(http.MethodPost, "/api/v1/projects/acme/api/tokens", testbed.AdminToken, `{"demand": "late", "access": "read"}`)
+	}
+	s.rideOut(outage.Disk, func() {
+		d.fill()
+		// This write needs no file but the journal, whose log may have room left.
+		var err error
+		testbed.Eventually(t, "the journal is full", func() bool { err = mint(); return err != nil })
+		s.expectOutage("a token", err, outage.Disk)
+	}, d.free)
+	check(t, mint())
+}
+
+// disk is a small file system.
+type disk struct {
+	t   *testing.T
+	dir string
+}
+
+func mountDisk(t *testing.T) disk {
+	d := disk{t: t, dir: t.TempDir()}
+	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", d.dir).CombinedOutput(); err != nil {
+		testbed.Skip(t, "a small disk needs Linux and root: "+string(output))
+	}
+	t.Cleanup(func() { check(t, exec.Command("umount", "--lazy", d.dir).Run()) })
+	return d
+}
+
+func (d disk) dataDir() string { return filepath.Join(d.dir, "data") }
+
+func (d disk) fill() {
+	if err := os.WriteFile(filepath.Join(d.dir, "ballast"), make([]byte, 24<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		d.t.Fatalf("the disk did not fill: %v", err)
+	}
+}
+
+func (d disk) free() { check(d.t, os.Remove(filepath.Join(d.dir, "ballast"))) }
