@@ -27,7 +27,9 @@ const (
 	oldMasterKeyFile = "master.key.old"
 	journalFile      = "journal.db"
 	blobsFolder      = "blobs"
-	reposFolder      = "repos"
+	// replicaFile marks a folder whose journal is elsewhere.
+	replicaFile = "replica"
+	reposFolder = "repos"
 )
 
 const (

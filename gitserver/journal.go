@@ -29,13 +29,28 @@ func (c Config) checkDatabase() error {
 }
 
 func openJournal(ctx context.Context, config Config, data *dataFolder) (journal.Journal, error) {
-	if config.Database == "" {
+	switch embedded := config.Database == ""; {
+	case embedded && data.has(replicaFile):
+		return nil, fmt.Errorf("the data folder %q is a replica's, and without --database would become a new, empty server\n"+
+			"fix: pass --database as before, or choose another folder with --data", data.dir)
+	case embedded:
 		return sqldb.OpenSQLite(ctx, data.path(journalFile))
-	}
-	if _, err := os.Stat(data.path(journalFile)); err == nil {
+	case data.has(journalFile):
 		return nil, fmt.Errorf("the data folder %q holds a journal of its own, whose projects --database would hide\n"+
 			"fix: give the replica an empty folder with --data; to bring those projects along, first start without --database, "+
 			"run gitshelf backup, and then gitshelf restore with --database, --blobs and the new folder", data.dir)
 	}
-	return sqldb.OpenPostgres(ctx, config.Database)
+	shared, err := sqldb.OpenPostgres(ctx, config.Database)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(data.path(replicaFile), nil, 0o600); err != nil {
+		return nil, errors.Join(err, shared.Close())
+	}
+	return shared, nil
+}
+
+func (f *dataFolder) has(name string) bool {
+	_, err := os.Stat(f.path(name))
+	return err == nil
 }

@@ -120,6 +120,7 @@ func replicaRefusals(s sharedStorage) {
 		"no old master key":            func(c *gitserver.Config) { c.RotateMasterKey = true },
 		"blobs are in " + s.Blobs:      func(c *gitserver.Config) { c.Blobs += "-other" },
 		"run gitshelf backup":          func(c *gitserver.Config) { closeServer(s.T, openQuietly(s.T, gitserver.Config{DataDir: c.DataDir})) },
+		"pass --database as before":    func(c *gitserver.Config) { closeServer(s.T, openQuietly(s.T, *c)); c.Database = "" },
 	} {
 		config := s.config()
 		spoil(&config)

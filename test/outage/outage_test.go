@@ -102,6 +102,7 @@ func (s site) expectPushes(projects []project, want int) {
 type replica struct {
 	site
 	database, store *cable.Cable
+	config          gitserver.Config
 }
 
 func serveReplica(t *testing.T, storage testbed.Storage, dataDir string) replica {
@@ -109,10 +110,11 @@ func serveReplica(t *testing.T, storage testbed.Storage, dataDir string) replica
 	r := replica{database: cable.To(t, storage.Postgres.Address), store: cable.To(t, storage.S3.Address)}
 	storage.S3.Setenv(t)
 	t.Setenv("AWS_ENDPOINT_URL", "http://"+r.store.Address)
-	r.site = serve(t, gitserver.Config{
+	r.config = gitserver.Config{
 		DataDir: dataDir, Blobs: storage.Blobs, MasterKey: storage.MasterKey,
 		Database: strings.Replace(storage.Database, storage.Postgres.Address, r.database.Address, 1),
-	})
+	}
+	r.site = serve(t, r.config)
 	t.Cleanup(func() {
 		if log := r.log(); strings.Contains(log, storage.Postgres.Password) || strings.Contains(log, storage.S3.SecretKey) {
 			t.Error("the log holds a password")
@@ -124,11 +126,12 @@ func serveReplica(t *testing.T, storage testbed.Storage, dataDir string) replica
 func TestReplica(t *testing.T) {
 	storage := testbed.StartStorage(t)
 	for name, test := range map[string]func(replica){
-		"the database is down":  func(r replica) { r.rideOut(outage.Database, storage.Postgres.Kill, storage.Postgres.Restart) },
-		"the database hangs":    func(r replica) { r.rideOut(outage.Database, r.database.Hang, r.database.Mend) },
-		"the store is down":     func(r replica) { r.rideOut(outage.Store, storage.S3.Kill, storage.S3.Restart) },
-		"the store hangs":       func(r replica) { r.rideOut(outage.Store, r.store.Hang, r.store.Mend) },
-		"an outcome is unknown": unknownOutcome,
+		"the database is down":   func(r replica) { r.rideOut(outage.Database, storage.Postgres.Kill, storage.Postgres.Restart) },
+		"the database hangs":     func(r replica) { r.rideOut(outage.Database, r.database.Hang, r.database.Mend) },
+		"the store is down":      func(r replica) { r.rideOut(outage.Store, storage.S3.Kill, storage.S3.Restart) },
+		"the store hangs":        func(r replica) { r.rideOut(outage.Store, r.store.Hang, r.store.Mend) },
+		"an outcome is unknown":  unknownOutcome,
+		"a copy cannot be built": coldCopy,
 	} {
 		t.Run(name, func(t *testing.T) { test(serveReplica(t, storage, t.TempDir())) })
 	}
@@ -136,6 +139,26 @@ func TestReplica(t *testing.T) {
 		d := mountDisk(t)
 		serveReplica(t, storage, d.dataDir()).rideOut(outage.Disk, d.fill, d.free)
 	})
+}
+
+// coldCopy clones from a second replica, which must first get the project's pack.
+func coldCopy(r replica) {
+	p, d := r.project("app"), mountDisk(r.t)
+	p.commit()
+	check(r.t, p.git("push", r.CloneURL(p.name), "HEAD:refs/heads/main"))
+	r.config.DataDir = d.dataDir()
+	url := serve(r.t, r.config).CloneURL(p.name)
+	clone := func() error {
+		return p.git("-c", "http.extraHeader=Authorization: Bearer "+p.token, "clone", url, "clone")
+	}
+
+	r.store.Cut()
+	r.expectOutage("a clone", clone(), outage.Store)
+	r.store.Mend()
+	d.fill()
+	r.expectOutage("a clone", clone(), outage.Disk)
+	d.free()
+	check(r.t, clone())
 }
 
 func unknownOutcome(r replica) {

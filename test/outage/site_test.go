@@ -78,6 +78,9 @@ func (s site) addUser() {
 	public, err := os.ReadFile(key + ".pub")
 	check(s.t, err)
 	ctx, person := s.t.Context(), testbed.Person
+	if _, err := s.API.Person(ctx, person.Email); err == nil {
+		return // through another replica
+	}
 	account, err := s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: person.Name, Email: person.Email})
 	check(s.t, err)
 	_, err = s.API.SetAdmin(ctx, account.ID, true)

@@ -72,6 +72,7 @@ func (s Storage) StartReplicas(t testing.TB, count int, options Options) *Fleet 
 	balancer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A replica may begin its answer before it has read the whole request.
 		_ = http.NewResponseController(w).EnableFullDuplex()
+		defer func() { _ = r.Body.Close() }() // Or the proxy could read on after this returns.
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(balancer.Close)

@@ -60,15 +60,17 @@ func texts(t *testing.T, db *DB, statement string) []string {
 	return found
 }
 
+// sameSchema also wants every text but a body to sort by its bytes.
 func sameSchema(t *testing.T, _ *pgtest.Server, url string) {
 	embedded, shared := open(t, scratchPath(t)), openShared(t, url)
 	for _, asked := range []struct{ sqlite, postgres string }{{
 		`SELECT m.name || '.' || c.name || ' ' || c.type || IIF(c."notnull", ' NOT NULL', '') || IIF(c.dflt_value IS NULL, '', ' DEFAULT')
 			FROM sqlite_schema m, pragma_table_info(m.name) c WHERE m.type = 'table' AND m.name NOT IN ('goose_db_version', 'sqlite_sequence')`,
-		`SELECT table_name || '.' || column_name || ' ' || CASE concat(data_type, collation_name)
+		`SELECT table_name || '.' || column_name || ' ' || CASE concat(data_type, CASE column_name WHEN 'body' THEN 'C' ELSE collation_name END)
 				WHEN 'textC' THEN 'TEXT' WHEN 'bigint' THEN 'INTEGER' WHEN 'bytea' THEN 'BLOB' ELSE data_type END ||
 			CASE is_nullable WHEN 'NO' THEN ' NOT NULL' ELSE '' END || CASE WHEN column_default IS NULL THEN '' ELSE ' DEFAULT' END
-			FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'goose_db_version'`,
+			FROM information_schema.columns WHERE table_name IN (SELECT tablename FROM pg_tables WHERE schemaname = 'public')
+			AND table_name <> 'goose_db_version'`,
 	}, {
 		`SELECT name FROM sqlite_schema WHERE type = 'index' AND sql IS NOT NULL`,
 		`SELECT indexname FROM pg_indexes WHERE schemaname = 'public' AND indexname NOT IN (SELECT conname FROM pg_constraint)`,
