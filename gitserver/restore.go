@@ -61,7 +61,14 @@ func (s *Server) restore(ctx context.Context, config Config, reader *backup.Read
 	if err != nil {
 		return none, err
 	}
-	if s.journal, err = sqldb.OpenSQLite(ctx, data.path(journalFile)); err != nil {
+	if config.Database != "" {
+		reserved, err := sqldb.ReservePostgres(ctx, config.Database)
+		if err != nil {
+			return none, err
+		}
+		s.parts = append(s.parts, reserved)
+	}
+	if s.journal, err = openJournal(ctx, config, data); err != nil {
 		return none, err
 	}
 	s.parts = append(s.parts, s.journal)
@@ -107,6 +114,10 @@ func explainRestore(err error) error {
 	switch {
 	case errors.Is(err, seal.ErrWrongKey):
 		return errors.New("the master key is not the one that the backup was taken under\n" + masterKeyFix)
+	case errors.Is(err, sqldb.ErrServed):
+		return fmt.Errorf("%w\nfix: stop every replica first, or restore into a new database with --database", sqldb.ErrServed)
+	case errors.Is(err, sqldb.ErrReserved):
+		return fmt.Errorf("%w\nfix: wait for it, or stop it and run this one again", sqldb.ErrReserved)
 	case errors.Is(err, journal.ErrNotEmpty):
 		return errors.New("the server is not empty, and a restore overwrites nothing\n" +
 			"fix: restore into a new folder with --data, or a new database with --database")

@@ -154,5 +154,8 @@ func withApp(t *testing.T, config gitserver.Config) *site {
 }
 
 func (s *site) openJournal() *sqldb.DB {
+	if s.config.Database != "" {
+		return must(sqldb.OpenPostgres(s.t.Context(), s.config.Database))
+	}
 	return must(sqldb.OpenSQLite(s.t.Context(), filepath.Join(s.config.DataDir, "journal.db")))
 }

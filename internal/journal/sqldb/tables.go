@@ -19,6 +19,11 @@ const selectCopiedColumns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_
 		AND t.name NOT IN ('leases', 'sessions', 'settings', 'sweeps', 'unused_blobs')
 	ORDER BY t.name, c.cid`
 
+// copiedRows narrow some tables, by their quoted names.
+var copiedRows = map[string]string{
+	`"server_secrets"`: ` WHERE name <> 'admin token'`,
+}
+
 // table has the same names in each database. They are held quoted.
 type table struct {
 	name    string
@@ -59,7 +64,7 @@ func (t table) copy(ctx context.Context, from, to *sql.Tx) error {
 	if _, err := to.ExecContext(ctx, "DELETE FROM "+t.name); err != nil {
 		return err
 	}
-	rows, err := from.QueryContext(ctx, "SELECT "+strings.Join(t.columns, ", ")+" FROM "+t.name)
+	rows, err := from.QueryContext(ctx, "SELECT "+strings.Join(t.columns, ", ")+" FROM "+t.name+copiedRows[t.name])
 	if err != nil {
 		return err
 	}
