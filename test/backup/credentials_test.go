@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -152,3 +155,15 @@ func TestBackup_isAuditedAndHoldsNoSecret(t *testing.T) {
 }
 
 func sealer() *seal.Sealer { return must(seal.New(must(seal.ParseKey(masterKey)))) }
+
+func TestRestore_endsBrowserSessions(t *testing.T) {
+	s := withApp(t, embedded(t))
+	browser := http.Client{Jar: must(cookiejar.New(nil))}
+	signedIn := func(response *http.Response, err error) bool {
+		defer func() { _ = must(response, err).Body.Close() }()
+		return bytes.Contains(must(io.ReadAll(response.Body)), []byte(app))
+	}
+	equal(t, "signed in", signedIn(browser.PostForm(s.URL+"/-/sign-in", url.Values{"token": {testbed.AdminToken}})), true)
+	s.loseAndRestore(s.backUp(), gitserver.RestoreOptions{})
+	equal(t, "signed in after the restore", signedIn(browser.Get(s.URL+"/-/")), false)
+}
