@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/archive"
 	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/blob/home"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/seal"
@@ -30,6 +31,10 @@ type RestoreOptions struct {
 // afterwards. After an error, Open refuses what Restore has begun to fill, and
 // Restore can be run again.
 func Restore(ctx context.Context, config Config, from io.Reader, options RestoreOptions) (gitshelf.Restore, error) {
+	if config.Database != "" && config.MasterKey == "" {
+		// A start's advice, to make up a key, would be wrong here.
+		return gitshelf.Restore{}, errNoMasterKey
+	}
 	config, err := config.withDefaults()
 	if err != nil {
 		return gitshelf.Restore{}, err
@@ -61,18 +66,7 @@ func (s *Server) restore(ctx context.Context, config Config, reader *backup.Read
 	if err != nil {
 		return none, err
 	}
-	if config.Database != "" {
-		reserved, err := sqldb.ReservePostgres(ctx, config.Database)
-		if err != nil {
-			return none, err
-		}
-		s.parts = append(s.parts, reserved)
-	}
-	if s.journal, err = openJournal(ctx, config, data); err != nil {
-		return none, err
-	}
-	s.parts = append(s.parts, s.journal)
-	if err := s.journal.CheckEmpty(ctx); err != nil {
+	if err := s.openEmptyJournal(ctx, config, data); err != nil {
 		return none, err
 	}
 	blobs, err := s.openBlobs(ctx, config, data)
@@ -85,8 +79,29 @@ func (s *Server) restore(ctx context.Context, config Config, reader *backup.Read
 	return unpacked.Restore, nil
 }
 
+func (s *Server) openEmptyJournal(ctx context.Context, config Config, data *dataFolder) (err error) {
+	if config.Database != "" {
+		reserved, err := sqldb.ReservePostgres(ctx, config.Database)
+		if err != nil {
+			return err
+		}
+		s.parts = append(s.parts, reserved)
+	}
+	if s.journal, err = openJournal(ctx, config, data); err != nil {
+		return err
+	}
+	s.parts = append(s.parts, s.journal)
+	if err := s.journal.CheckEmpty(ctx); err != nil {
+		return err
+	}
+	// An earlier start or try may have named another store.
+	return home.Record{Settings: s.journal}.Forget(ctx)
+}
+
 const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +
-	"or copy that server's master.key into the data folder"
+	"which is the content of its master.key unless it was given one"
+
+var errNoMasterKey = errors.New("a restore needs the master key, which no backup holds\n" + masterKeyFix)
 
 // restoringSealer never makes a key, as a start would.
 func (c Config) restoringSealer() (*seal.Sealer, error) {
@@ -95,7 +110,7 @@ func (c Config) restoringSealer() (*seal.Sealer, error) {
 	if text == "" {
 		stored, err := os.ReadFile(folder.path(masterKeyFile))
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.New("a restore needs the master key, which no backup holds\n" + masterKeyFix)
+			return nil, errNoMasterKey
 		}
 		if err != nil {
 			return nil, err

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"syscall"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/archive"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // recheckBytes is how much of a backup is sent between looks at the caller's access.
@@ -42,9 +40,6 @@ func (s *Service) Backup(ctx context.Context, call Call, dataDir string, options
 	}
 	defer release()
 	taken, err := archive.Take(held, archive.Source{Journal: s.journal, Blobs: s.config.Blobs, DataDir: dataDir, SkipMissing: options.SkipMissing}, s.now())
-	if errors.Is(err, syscall.ENOSPC) {
-		return refusal.New(gitshelf.ErrUnavailable, "the server's data folder has no room for a copy of the journal").Fix("free some of its disk, and try again")
-	}
 	if err != nil {
 		return err
 	}

@@ -25,13 +25,15 @@ var sqliteExportOptions = url.Values{"_pragma": {"journal_mode(OFF)", "synchrono
 
 // Export implements journal.Archive.
 func (db *DB) Export(ctx context.Context, path string) error {
-	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
 	err := withFile(ctx, path, sqliteExportOptions, func(file *sql.Tx, tables []table) error {
-		return db.readers.transactAtLength(ctx, options, func(live *sql.Tx) error {
-			if err := checkSameSchema(ctx, live, file); err != nil {
+		return db.snapshot(patient(ctx), func(live session) error {
+			if err := checkSameSchema(ctx, live.tx, file); err != nil {
 				return err
 			}
-			return copyTables(ctx, tables, live, file)
+			if err := copyTables(ctx, tables, live.tx, file); err != nil {
+				return classifySQLite(err) // a full disk is the likely cause
+			}
+			return nil
 		})
 	})
 	if err != nil {
@@ -69,37 +71,19 @@ func withFile(ctx context.Context, path string, options url.Values, work func(*s
 		return err
 	}
 	defer func() { err = errors.Join(err, conns.Close()) }()
-	return newPool(conns, 1).transactAtLength(ctx, nil, func(file *sql.Tx) error {
-		tables, err := copiedTables(ctx, file)
+	return newPool(conns, 1).transact(ctx, sql.TxOptions{}, func(file session) error {
+		tables, err := copiedTables(file)
 		if err != nil {
 			return err
 		}
-		return work(file, tables)
+		return work(file.tx, tables)
 	})
-}
-
-// transactAtLength is transact for work that takes as long as the journal is
-// large. Only ctx ends it.
-func (p *pool) transactAtLength(ctx context.Context, options *sql.TxOptions, work func(*sql.Tx) error) error {
-	if err := p.turns.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer p.turns.Release(1)
-	tx, err := p.conns.BeginTx(context.WithoutCancel(ctx), options)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // Does nothing after a commit.
-	if err := work(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
 }
 
 // BeginRestore implements journal.Archive.
 func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
 	err = db.write(ctx, func(s session) (err error) {
-		if err := checkEmpty(s.ctx, s.tx); err != nil {
+		if err := checkEmpty(s); err != nil {
 			return err
 		}
 		if id, err = first(all(s, scanColumn[string], selectUnfinishedRestore)); !errors.Is(err, journal.ErrNotFound) {
@@ -113,12 +97,11 @@ func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
 
 // CheckEmpty implements journal.Archive.
 func (db *DB) CheckEmpty(ctx context.Context) error {
-	return db.snapshot(ctx, func(s session) error { return checkEmpty(s.ctx, s.tx) })
+	return db.snapshot(ctx, checkEmpty)
 }
 
-func checkEmpty(ctx context.Context, tx *sql.Tx) error {
-	var used bool
-	if err := tx.QueryRowContext(ctx, selectUsed).Scan(&used); err != nil || !used {
+func checkEmpty(s session) error {
+	if used, err := first(all(s, scanColumn[bool], selectUsed)); err != nil || !used {
 		return err
 	}
 	return journal.ErrNotEmpty
@@ -132,11 +115,11 @@ func (db *DB) UnfinishedRestore(ctx context.Context) (string, error) {
 // FinishRestore implements journal.Archive.
 func (db *DB) FinishRestore(ctx context.Context, path string) error {
 	err := withFile(ctx, path, sqliteReaderOptions, func(file *sql.Tx, tables []table) error {
-		return db.writers.transactAtLength(ctx, nil, func(live *sql.Tx) error {
-			if err := checkEmpty(ctx, live); err != nil {
+		return db.write(patient(ctx), func(live session) error {
+			if err := checkEmpty(live); err != nil {
 				return err
 			}
-			return copyTables(ctx, tables, file, live)
+			return copyTables(ctx, tables, file, live.tx)
 		})
 	})
 	if err != nil {

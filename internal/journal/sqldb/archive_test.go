@@ -21,7 +21,7 @@ func openRaw(t *testing.T, path string) *sql.DB {
 }
 
 func selectStrings(t *testing.T, conns *sql.DB, statement string, args ...any) []string {
-	found, err := all(session{ctx: t.Context(), pool: &pool{conns: conns}}, scanColumn[string], statement, args...)
+	found, err := all(session{ctx: t.Context(), pool: newPool(conns, 1)}, scanColumn[string], statement, args...)
 	check(t, err)
 	return found
 }
@@ -74,9 +74,7 @@ func TestSQLite_Export_everyTable(t *testing.T) { testEveryTableIsCarried(t, ope
 
 func TestPostgres_Export_everyTable(t *testing.T) {
 	url := pgtest.Start(t).NewDatabase(t)
-	db, err := OpenPostgres(t.Context(), url)
-	check(t, err)
-	defer func() { check(t, db.Close()) }()
+	db := openShared(t, url)
 	testEveryTableIsCarried(t, db)
 
 	pgtest.Exec(t, url, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (99999, true)`)

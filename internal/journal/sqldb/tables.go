@@ -32,8 +32,8 @@ type table struct {
 
 // copiedTables reads the schema of a SQLite journal, so that a table which a
 // migration adds is copied without being named here.
-func copiedTables(ctx context.Context, file *sql.Tx) (tables []table, _ error) {
-	err := session{ctx: ctx, pool: &pool{}, tx: file}.each(func(rows *sql.Rows) error {
+func copiedTables(file session) (tables []table, _ error) {
+	err := file.each(func(rows *sql.Rows) error {
 		var name, column string
 		if err := rows.Scan(&name, &column); err != nil {
 			return err

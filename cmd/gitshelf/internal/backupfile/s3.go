@@ -29,7 +29,7 @@ func (p Place) store(ctx context.Context) (_ *s3.Store, key string, _ error) {
 	if hasQuery {
 		folder += "?" + query
 	}
-	store, err := s3.Open(ctx, s3.Config{URL: folder, RootCAs: p.RootCAs, SpoolDir: os.TempDir()})
+	store, err := s3.Open(ctx, s3.Config{URL: folder, RootCAs: p.RootCAs, SpoolDir: os.TempDir(), NoProbe: true})
 	return store, key, err
 }
 
