@@ -1,0 +1,111 @@
+package backup
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+// A fixture is a zip file of these. Once released, none is changed or removed.
+const (
+	fixtureData     = "data"
+	fixtureBackup   = "backup.tar"
+	fixtureExpected = "expected.json"
+
+	plain        = "acme/plain"
+	sealedPhrase = "words that the fixture seals"
+)
+
+// expected is what the server that made a fixture showed.
+type expected struct {
+	Projects map[string]projectState
+	People   []gitshelf.Account
+	Members  []gitshelf.Member
+	Audit    []gitshelf.AuditEvent
+}
+
+func eachFixture(t *testing.T, test func(*testing.T, fs.FS)) {
+	paths := must(filepath.Glob("testdata/*.zip"))
+	if len(paths) == 0 {
+		t.Fatal("there is no fixture")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			content := must(os.ReadFile(path))
+			test(t, must(zip.NewReader(bytes.NewReader(content), int64(len(content)))))
+		})
+	}
+}
+
+// The servers get no AllowEgress, so the fixture's mirror and webhook connect to nothing.
+func serveFolder(t *testing.T, fixture fs.FS) *site {
+	config := embedded(t)
+	must(0, os.CopyFS(config.DataDir, must(fs.Sub(fixture, fixtureData))))
+	return serve(t, config)
+}
+
+func serveBackup(t *testing.T, config gitserver.Config, backup []byte) *site {
+	must(gitserver.Restore(t.Context(), config, bytes.NewReader(backup), gitserver.RestoreOptions{KeepSSHKeys: true}))
+	return serve(t, config)
+}
+
+func TestFixture_dataFolder(t *testing.T) {
+	if *newFixture != "" {
+		addFixture(t, *newFixture)
+	}
+	eachFixture(t, func(t *testing.T, fixture fs.FS) { serveFolder(t, fixture).check(fixture) })
+}
+
+func TestFixture_backup(t *testing.T) {
+	eachFixture(t, func(t *testing.T, fixture fs.FS) {
+		serveBackup(t, embedded(t), must(fs.ReadFile(fixture, fixtureBackup))).check(fixture)
+	})
+}
+
+func (s *site) check(fixture fs.FS) {
+	t, ctx := s.t, s.t.Context()
+	var want expected
+	must(0, json.Unmarshal(must(fs.ReadFile(fixture, fixtureExpected)), &want))
+	equal(t, "projects", len(must(s.API.ListProjects(ctx))), len(want.Projects))
+	for name, state := range want.Projects {
+		s.state(name).holds(t, state)
+		s.fsck(name, testbed.AdminToken)
+	}
+	equal(t, "people", must(s.API.ListPeople(ctx)), want.People)
+	equal(t, "members", must(s.API.ListMembers(ctx, "acme")), want.Members)
+	equal(t, "the audit log", must(s.API.ListAuditEvents(ctx, 0))[:len(want.Audit)], want.Audit)
+	equal(t, "SSH keys", len(must(s.API.ListKeys(ctx, email))), 1)
+	equal(t, "mirrors", len(must(s.API.ListMirrors(ctx, app))), 1)
+	equal(t, "webhooks", len(must(s.API.ListWebhooks(ctx, app))), 1)
+	equal(t, "the LFS file", read(t, s.API, app, "", "memory/picture.png"), noise(1, 2000))
+	s.checkJournal(want.Projects[plain].UID)
+
+	// It can be worked on: the kept side of the conflict lands.
+	conflict := want.Projects[app].Attention[0]
+	must(s.API.ResolveAttention(ctx, app, conflict.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
+	equal(t, "the resolved file", read(t, s.API, app, "", "memory/both.md"), "two\n")
+}
+
+// checkJournal looks at what no route shows.
+func (s *site) checkJournal(plainUID string) {
+	ctx, db := s.t.Context(), s.openJournal()
+	defer func() { must(0, db.Close()) }()
+	if len(must(db.Checkpoints(ctx, plainUID))) == 0 {
+		s.t.Error("the plain project has no checkpoint")
+	}
+	id := must(db.SharedCredential(ctx, "acme", "forge")).SecretID
+	secret := string(must(sealer().Open(journal.VaultPurpose(id), must(db.VaultItem(ctx, id)))))
+	if !strings.Contains(secret, strings.ReplaceAll(sealedPhrase, " ", "-")) {
+		s.t.Errorf("the sealed secret is %q", secret)
+	}
+}
