@@ -165,3 +165,6 @@ func (b Browser) describe(memo *Memo, entry odb.Entry) (document.Description, er
 	memo.descriptions.Add(key, description)
 	return description, nil
 }
+
+// IsMarkdown goes by a file's name.
+func IsMarkdown(name string) bool { return document.KindOf(odb.Entry{Name: name}) == document.Markdown }
