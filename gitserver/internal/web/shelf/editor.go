@@ -18,6 +18,8 @@ type editorView struct {
 	Place place
 	// IsNew says that the path is typed too.
 	IsNew bool
+	// Sent says that the text came from the form, and is stored nowhere.
+	Sent bool
 	// Base is the commit that Text started from.
 	Base, Text, Message string
 	// Merged is the path whose later version has been merged into Text, and
@@ -33,6 +35,7 @@ func editorOf(r *frame.Request) editorView {
 		Place: placeOf(r), Base: r.Field("base"), Text: toLF.Replace(r.PostFormValue("content")), Message: r.Field("message"),
 		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"),
 	}
+	view.Sent = r.Method == http.MethodPost
 	if view.IsNew = view.Place.Path == ""; view.IsNew {
 		view.Place.Path = strings.TrimLeft(r.Field("path"), "/")
 	}
@@ -43,7 +46,7 @@ func editorOf(r *frame.Request) editorView {
 // keep its text from being shown again.
 func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 	view := editorOf(r)
-	if r.Method == http.MethodPost {
+	if view.Sent {
 		return view, nil
 	}
 	if err := r.Service.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
