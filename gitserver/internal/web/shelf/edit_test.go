@@ -87,14 +87,12 @@ func TestEdit_refusalsKeepTheText(t *testing.T) {
 		"memory/MANIFEST.md": "The server writes", "memory": "memory", "memory/readme.md": "readme.md",
 	} {
 		refused := editor.Submit("#editor", "path", path, "content", asBrowser(text)).WantText(want, "Fix: ")
-		t.Log(refused.Text("[role=alert]"))
 		if refused.Status/100 != 4 || textOf(refused) != text || refused.Find("[name=path]").AttrOr("value", "") != path {
 			t.Errorf("%s: status %d, with the text %q", path, refused.Status, textOf(refused))
 		}
 	}
 	secret := leaktest.GitHubToken(1)
 	editor = editor.Submit("#editor", "path", note, "content", asBrowser(text+secret)).Want(http.StatusUnprocessableEntity).WantText("Fix: ")
-	t.Log(editor.Text("[role=alert]"))
 	retype(editor, secret, "").WantText("Saved", "Typed")
 	f.ada.Get(f.URL.Edit(shelf, "MANIFEST.md")).Want(http.StatusUnprocessableEntity).WantText("title or first paragraph")
 }

@@ -24,7 +24,7 @@ func TestHistory_showsTheCredentialNotTheCommit(t *testing.T) {
 
 	history := f.get(f.URL.History(shelf, "", note))
 	f.want(history, ".commits .title, .commits bdi, .claim", "Forged|Cy|second|coder|Claims otherwise|Honest|Bo|first|coder")
-	f.want(f.get(f.URL.Blame(shelf, "", note)), ".blamed bdi, .claim, .source code", "Bo|first|coder|one|Cy|second|coder|Claims otherwise|2")
+	f.want(f.get(f.URL.Blame(shelf, "", note)), ".blamed bdi, .blamed .claim, .source code", "Bo|first|coder|one|Cy|second|coder|Claims otherwise|2")
 	commit := f.follow(history, ".commits .title")
 	f.want(commit, "#maker bdi, .removed td, .added td", "Cy|second|coder|two|2")
 	f.want(commit, ".claim li", "It claims the author Mallory <mallory@example.com>|It claims the demand first|It claims the agent boss")
