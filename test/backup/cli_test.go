@@ -92,6 +92,7 @@ func cutting(t *testing.T, backup []byte) string {
 }
 
 func TestCLI_followAcrossARestore(t *testing.T) {
+	testbed.Slow(t)
 	s := withApp(t, embedded(t))
 	term, backup := s.terminal(), s.backUp()
 	s.write("rules/lost.md")

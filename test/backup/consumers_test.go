@@ -181,6 +181,7 @@ func (s *site) awaitMirror(state gitshelf.MirrorState) (status gitshelf.MirrorSt
 }
 
 func TestMirror_thatIsAheadOfTheBackupKeepsItsWork(t *testing.T) {
+	testbed.Slow(t)
 	forge, config := forgetest.Start(t), embedded(t)
 	config.AllowEgress, config.CAFile = loopback, forge.CAFile
 	remote, s := forge.EmptyRepo(app), withApp(t, config)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -163,7 +162,9 @@ func TestRestore_endsBrowserSessions(t *testing.T) {
 		defer func() { _ = must(response, err).Body.Close() }()
 		return bytes.Contains(must(io.ReadAll(response.Body)), []byte(app))
 	}
-	equal(t, "signed in", signedIn(browser.PostForm(s.URL+"/-/sign-in", url.Values{"token": {testbed.AdminToken}})), true)
+	form := must(http.NewRequest(http.MethodPost, s.URL+"/-/sign-in", strings.NewReader("token="+testbed.AdminToken)))
+	form.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {s.URL}}
+	equal(t, "signed in", signedIn(browser.Do(form)), true)
 	s.loseAndRestore(s.backUp(), gitserver.RestoreOptions{})
 	equal(t, "signed in after the restore", signedIn(browser.Get(s.URL+"/-/")), false)
 }

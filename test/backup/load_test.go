@@ -107,6 +107,7 @@ func withTwoProjects(t *testing.T) *site {
 }
 
 func TestBackup_underLoad(t *testing.T) {
+	testbed.Slow(t)
 	source := withTwoProjects(t)
 	backup, before := source.backUpUnderLoad("first")
 	serveBackup(t, embedded(t), backup).isOneMomentOf(source, before)

@@ -82,6 +82,7 @@ func TestBackup_whileAPurgeErasesItsBlobs(t *testing.T) {
 }
 
 func TestBackup_endsForWhoeverIsNoLongerAnAdmin(t *testing.T) {
+	testbed.Slow(t)
 	s, ctx := withApp(t, embedded(t)), t.Context()
 	upload(s.Server, 17<<20)
 	must(s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Test Person", Email: email, Admin: true}))
