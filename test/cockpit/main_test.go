@@ -19,12 +19,16 @@ import (
 // atExit ends what the tests share, last first.
 var atExit []func()
 
-func TestMain(m *testing.M) {
-	status := m.Run()
+func TestMain(m *testing.M) { testbed.Main(suite{m}) }
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	status := s.M.Run()
 	for _, end := range slices.Backward(atExit) {
 		end()
 	}
-	os.Exit(status)
+	return status
 }
 
 var startBrowser = sync.OnceValues(func() (context.Context, error) {

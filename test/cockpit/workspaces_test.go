@@ -1,0 +1,78 @@
+package cockpit
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/test/testbed"
+)
+
+func TestWorkspaces_startsALocalSandbox(t *testing.T) {
+	browser(t)
+	forge, dir := forgetest.Start(t), t.TempDir()
+	repo, file, state := forge.Repo("acme/shop"), filepath.Join(dir, "gitshelf.yaml"), "GITSHELF_STATE="+filepath.Join(dir, "state")
+	check(t, os.WriteFile(file, []byte(`executor: local
+project: `+project+`
+git:
+  credentials:
+    - {match: "`+forge.Host+`/acme/", token: FORGE_TOKEN}
+workspaces:
+  fix:
+    inputs: {repo: {description: The repository to work on}, base: {default: main}}
+    repos:
+      target: {url: {input: repo}, ref: {input: base}}
+  notes: {}
+`), 0o600))
+	s := &server{t: t, Server: testbed.Start(t, testbed.Options{
+		Flags: []string{"--project", project, "--workspaces", file, "--ca-file", forge.CAFile},
+		Env:   []string{state, "FORGE_TOKEN=" + forge.ReadToken},
+	})}
+	cli := testbed.NewRepo(t)
+	cli.Env = append(cli.Env, state, "GITSHELF_URL="+s.URL, "GITSHELF_TOKEN="+testbed.AdminToken)
+	t.Cleanup(func() { _ = cli.Command("gitshelf", "workspace", "delete", "fix-login", "--force").Run() })
+
+	b := s.signIn(testbed.AdminToken)
+	b.open("/-/workspaces")
+	b.shoot("workspaces-empty")
+	submit := func(url string) {
+		b.open("/-/workspaces/new")
+		b.fill("[name=name]", "fix-login")
+		b.fill("[type=url]", url)
+		b.shoot("workspaces-start")
+		// A refusal is on the form or, if it was slow, in the list.
+		must(chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS("#start .primary"))))(t)
+	}
+	submit(strings.Replace(repo.URL, "/acme/", "/other/", 1))
+	b.awaitText("matches no entry of git.credentials")
+	if forge.Requests() > 0 {
+		t.Error("a repository outside the fence was asked for")
+	}
+	submit(repo.URL)
+	b.awaitText("fix-login ready")
+	b.open("/-/workspaces")
+	b.wantText("cached", "Used by fix-login", project)
+	b.shoot("workspaces")
+
+	seen := cli.Shell("gitshelf workspace exec fix-login -- sh -c 'ls target/gitshelf/fix-login; env'")
+	if !strings.Contains(seen, "README.md") || strings.Contains(seen, forge.ReadToken) || strings.Contains(seen, testbed.AdminToken) {
+		t.Errorf("the sandbox has:\n%s", seen)
+	}
+	if events := s.Events(project, gitshelf.EventSandboxReady); len(events) != 1 {
+		t.Errorf("the project has these events of the sandbox: %+v", events)
+	}
+}
+
+// awaitText is waitText for a page that loads itself again, and so may be gone when asked.
+func (b *tab) awaitText(text string) {
+	b.t.Helper()
+	testbed.Eventually(b.t, "the page shows "+text, func() bool {
+		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector("main")?.innerText ?? ""`))
+		return strings.Contains(strings.Join(strings.Fields(shown), " "), text)
+	})
+}
