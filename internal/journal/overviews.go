@@ -33,7 +33,7 @@ type EventFilter struct {
 	Demand string
 	// Person is the name or email, in any letter case, of the actor's person or the grant's.
 	Person string
-	// Path is a file or folder that the event or its attention item lists.
+	// Path is a file or folder that the event, its attention item or its purge lists.
 	Path string
 }
 

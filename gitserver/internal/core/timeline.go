@@ -31,6 +31,8 @@ type Timeline struct {
 	Events []gitshelf.Event
 	// Through is the newest number that the page covers, matching or not.
 	Through int64
+	// Epoch is the history that the numbers belong to.
+	Epoch int64
 	// Older is the Through of the next page, or 0. Even an empty page may have one.
 	Older int64
 	// Times are those of the matches from Through back, well past the page.
@@ -60,7 +62,7 @@ func (s *Service) timeline(ctx context.Context, project journal.Project, query T
 	if err != nil {
 		return Timeline{}, err
 	}
-	page := Timeline{Through: query.Through, Older: found.Unsearched, Partial: found.Unsearched > 0}
+	page := Timeline{Through: query.Through, Epoch: project.Epoch, Older: found.Unsearched, Partial: found.Unsearched > 0}
 	for _, mark := range found.Marks {
 		page.Times = append(page.Times, mark.Time)
 	}
@@ -79,14 +81,15 @@ func (s *Service) eventsAt(ctx context.Context, project journal.Project, marks [
 }
 
 // TimelineSince returns the first page of what followed an earlier page's
-// Through. It sets Events and Through.
-func (s *Service) TimelineSince(ctx context.Context, call Call, name string, filter journal.EventFilter, after int64) (Timeline, error) {
+// Through, or ErrConflict if a purge or a restore has ended that page's Epoch.
+// It sets Events and Through.
+func (s *Service) TimelineSince(ctx context.Context, call Call, name string, filter journal.EventFilter, after, epoch int64) (Timeline, error) {
 	project, err := s.open(ctx, call, name, auth.ReadProject)
 	if err != nil {
 		return Timeline{}, err
 	}
-	if after < 0 || after > project.Seq {
-		return Timeline{}, refusal.New(gitshelf.ErrConflict, "%s has no event %d", project.Name, after).Fix("load the timeline again")
+	if after > project.Seq || epoch != project.Epoch {
+		return Timeline{}, refusal.New(gitshelf.ErrConflict, "the history of %s was replaced", project.Name).Fix("load the timeline again")
 	}
 	page := Timeline{Through: min(project.Seq, after+timelineEffort)}
 	found, err := s.journal.FindEvents(ctx, project.UID, journal.EventSearch{EventFilter: filter, After: after, Through: page.Through})

@@ -13,9 +13,11 @@ var deeds = map[gitshelf.EventType][2]string{
 	gitshelf.EventProjectCreated:   {"created the project"},
 	gitshelf.EventProjectUpdated:   {"changed the settings of"},
 	gitshelf.EventProjectDeleted:   {"deleted the project"},
-	gitshelf.EventProjectUndeleted: {"restored the project"},
+	gitshelf.EventProjectUndeleted: {"brought back the project"},
+	gitshelf.EventProjectRestored:  {"restored the project from a backup"},
+	gitshelf.EventProjectPurged:    {"purged", "from history"},
 
-	gitshelf.EventLessonRecorded: {"recorded a lesson"},
+	gitshelf.EventLessonRecorded: {"recorded"},
 	gitshelf.EventDemandClosed:   {"closed the demand"},
 	gitshelf.EventWorkParked:     {"parked unpushed work as"},
 	gitshelf.EventWorkUnparked:   {"took back the work parked as"},
@@ -68,6 +70,10 @@ func Event(event gitshelf.Event) Sentence {
 
 func (s *Sentence) about(event gitshelf.Event) {
 	switch {
+	case event.Purge != nil:
+		s.What, s.Detail = Count(event.Purge.Versions, "file version"), strings.Join(event.Purge.Paths, ", ")
+	case event.Restore != nil:
+		s.Detail = "Writes after " + event.Restore.BackupTime.UTC().Format("2 Jan 2006, 15:04:05 UTC") + " are lost"
 	case event.Project != nil:
 		s.What = event.Project.Name
 	case event.Grant != nil:
@@ -81,11 +87,11 @@ func (s *Sentence) about(event gitshelf.Event) {
 			s.Detail = "Access: " + string(event.Member.Access)
 		}
 	case event.Attention != nil:
-		s.What, s.Detail = Item(*event.Attention), event.Attention.Message
+		s.What, s.Detail = itemInSentence(*event.Attention), event.Attention.Message
 		if event.Attention.Dismissed {
 			s.Did = "dismissed"
 		} else if event.Attention.Kind == gitshelf.AttentionNote && event.Type == gitshelf.EventAttentionOpened {
-			s.Did, s.What = "left", "a note"
+			s.Did = "left"
 		}
 	case event.Mirror != nil:
 		if s.What, s.Detail = event.Mirror.Name, event.Mirror.URL; event.Forced {
@@ -95,6 +101,8 @@ func (s *Sentence) about(event gitshelf.Event) {
 		s.What = event.Webhook.Name
 	case event.Sandbox != nil:
 		s.What, s.Detail = event.Sandbox.Name, event.Sandbox.Reason
+	case event.Type == gitshelf.EventLessonRecorded:
+		s.What = "a lesson"
 	case event.Type == gitshelf.EventDemandClosed:
 		s.What = event.Demand
 	default:

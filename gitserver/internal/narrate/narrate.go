@@ -57,6 +57,9 @@ func Item(item gitshelf.AttentionItem) string {
 		}
 		return "Conflict in " + Count(len(item.Paths), "file")
 	case gitshelf.AttentionNote:
+		if item.Actor.Demand != "" {
+			return "Note from an agent"
+		}
 		return "Note from " + lowerArticle(Who(item.Actor))
 	case gitshelf.AttentionMirrorDiverged:
 		return "Mirror " + item.Mirror + " has diverged"
@@ -66,6 +69,21 @@ func Item(item gitshelf.AttentionItem) string {
 		return "Webhook " + item.Webhook + " is failing"
 	}
 	return "An item of the kind " + string(item.Kind)
+}
+
+// itemInSentence is Item as the object of a verb.
+func itemInSentence(item gitshelf.AttentionItem) string {
+	switch {
+	case item.Kind == gitshelf.AttentionConflict:
+		return "a conflict" + strings.TrimPrefix(Item(item), "Conflict")
+	case item.Kind == gitshelf.AttentionNote:
+		return "a note"
+	case item.Mirror != "":
+		return "a problem with the mirror " + item.Mirror
+	case item.Webhook != "":
+		return "a problem with the webhook " + item.Webhook
+	}
+	return lowerArticle(Item(item))
 }
 
 func lowerArticle(who string) string {

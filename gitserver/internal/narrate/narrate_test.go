@@ -19,7 +19,7 @@ func TestEvent_sentences(t *testing.T) {
 		"A service pushed the tag v1":                    {Type: "push", Actor: gitshelf.Actor{Token: "t"}, Ref: "refs/tags/v1", After: "a"},
 		"Ada force-pushed topic":                         {Type: "push", Actor: ada, Ref: "refs/heads/topic", After: "a", Forced: true},
 		"Ada reverted the demand d on main":              {Type: "push", Actor: ada, Ref: "refs/heads/main", After: "a", Reverts: "d"},
-		"Ada dismissed Conflict in 2 files":              {Type: "attention.resolved", Actor: ada, Attention: conflict},
+		"Ada dismissed a conflict in 2 files":            {Type: "attention.resolved", Actor: ada, Attention: conflict},
 		"Ada parked unpushed work as d/box":              {Type: "work.parked", Actor: ada, Ref: "refs/parked/d/box"},
 		"The server caused an event of the type new.one": {Type: "new.one"},
 		"The admin granted a write token for Ada": {

@@ -20,7 +20,6 @@ import (
 const (
 	termsPerInsert = 100
 
-	deleteTerm = `DELETE FROM event_terms WHERE project_uid = $1 AND term = $2 AND seq = $3`
 	// selectTermDepth finds how far back an effort reaches under one term.
 	selectTermDepth = `SELECT seq FROM event_terms WHERE project_uid = $1 AND term = $2 AND seq > $3 AND seq <= $4
 		ORDER BY seq DESC LIMIT 1 OFFSET $5`
@@ -58,6 +57,9 @@ func eventTerms(event gitshelf.Event) []int64 {
 	if event.Attention != nil {
 		paths = append(paths, event.Attention.Paths...)
 	}
+	if event.Purge != nil {
+		paths = append(paths, event.Purge.Paths...)
+	}
 	seen := map[string]bool{"": true}
 	for _, path := range paths {
 		for ; !seen[path]; path = path[:max(strings.LastIndexByte(path, '/'), 0)] {
@@ -77,15 +79,6 @@ func storeEventTerms(s session, uid string, events []gitshelf.Event) error {
 			if err := s.do("INSERT INTO event_terms (project_uid, seq, at, term) VALUES "+strings.Join(rows, ", "), args...); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-func deleteEventTerms(s session, uid string, event gitshelf.Event) error {
-	for _, term := range eventTerms(event) {
-		if err := s.do(deleteTerm, uid, term, event.Seq); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -107,6 +107,9 @@ func ensureProjects(ctx context.Context, server *gitserver.Server, names []strin
 		if errors.Is(err, gitshelf.ErrNotFound) {
 			project, err = server.CreateProject(ctx, gitshelf.ProjectRequest{Name: name})
 		}
+		if errors.Is(err, gitshelf.ErrConflict) { // another replica made it first
+			project, err = server.Project(ctx, name)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("--project: %w", err)
 		}

@@ -3,12 +3,17 @@ package activity_test
 import (
 	"errors"
 	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/webtest"
+	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func TestInbox_showsOnlyTheViewersProjects(t *testing.T) {
@@ -35,6 +40,29 @@ func TestInbox_showsOnlyTheViewersProjects(t *testing.T) {
 	note.Submit("#resolve").WantText("The item is dismissed", "Nothing needs a person")
 	ada.Get(f.URL.Inbox() + "?state=resolved").WantText("Note from the admin")
 	ada.Get(note.Link).WantText("Dismissed", "by Ada")
+}
+
+func TestItem_showsCauseAndFix(t *testing.T) {
+	t.Parallel()
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
+	s := webtest.Start(t, gitserver.Config{
+		AllowEgress: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}, RetryDelay: time.Millisecond, OutageGrace: time.Millisecond,
+	})
+	if _, err := s.API.AddWebhook(t.Context(), project, gitshelf.WebhookRequest{Name: "index", URL: receiver.URL}); err != nil {
+		t.Fatal(err)
+	}
+	s.Write("rules/a.md", "# A\n")
+	admin, link := s.SignIn(webtest.Admin), ""
+	testbed.Eventually(t, "the item opens", func() bool {
+		link = admin.Get(s.URL.Inbox()).Find("#items .title").AttrOr("href", "")
+		return link != ""
+	})
+	page := admin.Get(link).Want(http.StatusOK).WantText("Webhook index is failing", "Cause The webhook index has been failing", "Fix Mend the receiver")
+	if command := page.Find("#fix [data-copy]").AttrOr("data-copy", ""); !strings.HasPrefix(command, "gitshelf webhook replay acme/app index") {
+		t.Errorf("the command to copy is %q", command)
+	}
+	admin.Get(s.URL.Timeline(project)).WantText("The server asked a person to look at a problem with the webhook index")
 }
 
 // conflict returns the link of the item that it raises. Each list is as in edits.

@@ -27,8 +27,8 @@ type demandsView struct {
 
 type demandView struct {
 	gitshelf.Demand
-	Changes     []pathLink
-	MoreChanges int
+	Changes            []pathLink
+	Total, MoreChanges int
 	// Partial says that Changes lacks some pushes, or some of a push's paths.
 	Partial     bool
 	Pushes      []row
@@ -70,6 +70,7 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 	}
 	view.Demand, view.Parked = demand.Demand, demand.Parked
 	view.Changes, view.MoreChanges = cut(netChanges(r, demand.Pushes), pathsShown)
+	view.Total = len(view.Changes) + view.MoreChanges
 	view.Partial = demand.PushCount > len(demand.Pushes) || slices.ContainsFunc(demand.Pushes, func(push gitshelf.Event) bool { return push.Truncated })
 	slices.Reverse(demand.Pushes)
 	latest, _ := cut(demand.Pushes, pushesShown)

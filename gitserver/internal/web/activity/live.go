@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -23,7 +24,9 @@ type update struct {
 	Rows  string `json:"rows,omitempty"`
 	Chart string `json:"chart,omitempty"`
 	// More says that further events exist already.
-	More     bool `json:"more,omitempty"`
+	More bool `json:"more,omitempty"`
+	// Replaced says that the page shows a history that is no more.
+	Replaced bool `json:"replaced,omitempty"`
 	Stopping bool `json:"stopping,omitempty"`
 }
 
@@ -65,7 +68,11 @@ func awaitEvent(r *frame.Request, after int64) {
 
 func updateAfter(r *frame.Request, page *frame.Page[timelineView], after int64) (update, error) {
 	filter := filterOf(r)
-	since, err := r.Service.TimelineSince(r.Context(), r.Call, r.Project.Name, filter, after)
+	epoch, _ := strconv.ParseInt(r.Query("epoch"), 10, 64) // no project has epoch 0
+	since, err := r.Service.TimelineSince(r.Context(), r.Call, r.Project.Name, filter, after, epoch)
+	if errors.Is(err, gitshelf.ErrConflict) {
+		return update{Replaced: true}, nil
+	}
 	next := update{Through: since.Through, More: since.Through < r.Project.Seq}
 	if err != nil || len(since.Events) == 0 {
 		return next, err

@@ -47,7 +47,8 @@ func loadTimeline(r *frame.Request) (view timelineView, _ error) {
 	view.Rows, view.Pager, view.Through = newRows(r, page.Events), pagerTo(r, page.Older), page.Through
 	if through == 0 {
 		f := view.Filter
-		view.Live = r.Site.URL.With(r.Site.URL.Project(r.Project.Name, "timeline", "live"), "demand", f.Demand, "person", f.Person, "path", f.Path, "type", f.Type)
+		view.Live = r.Site.URL.With(r.Site.URL.Project(r.Project.Name, "timeline", "live"),
+			"epoch", strconv.FormatInt(page.Epoch, 10), "demand", f.Demand, "person", f.Person, "path", f.Path, "type", f.Type)
 		view.Chart = newSparkline(page.Times, page.Partial, time.Now())
 	}
 	return view, nil

@@ -73,13 +73,13 @@ func TestTimeline_pagesHoldStillWhileEventsArrive(t *testing.T) {
 }
 
 type update struct {
-	Through        int
-	Rows, Chart    string
-	More, Stopping bool
+	Through                  int
+	Rows, Chart              string
+	More, Replaced, Stopping bool
 }
 
 func (f fixture) live(after int, pairs ...string) string {
-	return f.URL.With(f.URL.Project(project, "timeline", "live"), append(pairs, "after", strconv.Itoa(after))...)
+	return f.URL.With(f.admin.Get(f.URL.Timeline(project)).Find("#events").AttrOr("data-live", ""), append(pairs, "after", strconv.Itoa(after))...)
 }
 
 func (f fixture) decode(page *webtest.Page) (next update) {
@@ -101,17 +101,19 @@ func TestLive_resumesWithoutGapOrRepeat(t *testing.T) {
 	if next := f.decode(f.admin.Get(f.live(3, "type", "push"))); next != (update{Through: 60}) {
 		t.Errorf("with a filter that nothing passes: %+v", next)
 	}
-	f.admin.Get(f.live(61)).Want(http.StatusConflict)
+	if !f.decode(f.admin.Get(f.live(61))).Replaced || !f.decode(f.admin.Get(f.live(3, "epoch", "7"))).Replaced {
+		t.Error("a page of another history is not told so")
+	}
 }
 
 // waitFor starts a request that waits after the newest event, does something, and returns the answer.
 func (f fixture) waitFor(visitor *webtest.Visitor, do func()) *webtest.Page {
 	now, err := f.Project(f.t.Context(), project)
 	f.ok(err)
-	answer := make(chan *webtest.Page, 1)
+	link, answer := f.live(int(now.Seq), "wait", "1"), make(chan *webtest.Page, 1)
 	go func() {
 		defer close(answer)
-		answer <- visitor.Get(f.live(int(now.Seq), "wait", "1"))
+		answer <- visitor.Get(link)
 	}()
 	do()
 	return <-answer

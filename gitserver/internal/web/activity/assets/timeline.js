@@ -71,6 +71,7 @@ async function follow() {
     while (document.hidden) await visibilityChange();
     const [update, waited] = await askInTurn();
     if (update?.ended) return report(update.ended, "bad");
+    if (update?.replaced) return location.reload();
     if (update && !update.stopping) {
       if (update.rows) show(update);
       Object.assign(list.dataset, { through: update.through, connected: "yes" });
@@ -86,4 +87,17 @@ async function follow() {
   }
 }
 
-if (list) follow();
+// A page that stays open must not say "just now" for good.
+function ageTimes() {
+  const words = new Intl.RelativeTimeFormat("en");
+  for (const time of list.querySelectorAll("time")) {
+    const minutes = Math.floor((Date.now() - Date.parse(time.dateTime)) / 60000);
+    const [size, unit] = [[1440, "day"], [60, "hour"], [1, "minute"]].find(([size]) => minutes >= size) ?? [];
+    if (unit && minutes <= 30 * 1440) time.textContent = words.format(-Math.round(minutes / size), unit);
+  }
+}
+
+if (list) {
+  follow();
+  setInterval(ageTimes, 60000);
+}
