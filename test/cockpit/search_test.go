@@ -25,7 +25,7 @@ func TestSearch_findsAPushAndKeepsItsTextInert(t *testing.T) {
 	b.open(home + "/search")
 	search(http.StatusOK, "wombats "+hostile[:4])
 	b.wantText("1 document", hostile, "<script>window.ran=1</script>")
-	if eval[bool](b, "'ran' in window") || b.text(".hit mark") != "Wombats wombat" {
+	if eval[bool](b, "'ran' in window") || b.text(".hit mark") != "wombat" {
 		t.Errorf("the hit ran, or its match is %q", b.text(".hit mark"))
 	}
 

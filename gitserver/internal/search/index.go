@@ -148,6 +148,10 @@ func (u update) add(name string, entry odb.Entry) error {
 	if !ok {
 		body = ""
 	}
+	// A snippet need not repeat the title.
+	if first, rest, _ := strings.Cut(body, "\n"); title != "" && strings.Trim(first, "# ") == title {
+		body = rest
+	}
 	_, err = u.tx.ExecContext(u.ctx, `INSERT INTO documents (path, title) VALUES (?1, ?2);
 		INSERT INTO words (rowid, name, title, body) VALUES (last_insert_rowid(), ?3, ?4, ?5)`,
 		name, cmp.Or(title, document.Title(entry.Name)),

@@ -105,7 +105,7 @@ func TestSearch_ranksAndUnderstandsQueries(t *testing.T) {
 	s.finds("giraffe", "index/giraffe.png")
 	s.finds("zebra")
 	s.finds("移迁")
-	if hits := s.finds("迁移", "memory/zh.md").Hits; len(hits) == 1 && bracketed(hits[0]) != "# 备注 数据库[迁移]失败了。" {
+	if hits := s.finds("迁移", "memory/zh.md").Hits; len(hits) == 1 && bracketed(hits[0]) != "数据库[迁移]失败了。" {
 		t.Errorf("the snippet is %q", bracketed(hits[0]))
 	}
 	if !s.finds("the rare unicorn", "memory/a.md").Partial || s.finds("rare", "memory/a.md").Partial {
