@@ -89,6 +89,11 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	y.check(err)
 	_, err = y.put(y.service, Call{Caller: agent}, "", "rules/a.md", "wrong")
 	y.check(errors.Join(err, y.write("rules/b.md", []byte("wrong too"))))
+	first, err := y.put(y.service, asAdmin, "", "rules/d.md", "one")
+	y.check(errors.Join(err, y.write("rules/d.md", []byte("two"))))
+	if _, err := y.put(y.service, asAdmin, first.After, "rules/d.md", "three"); !errors.Is(err, gitshelf.ErrConflict) {
+		t.Fatalf("a conflict gave %v", err)
+	}
 	y.setQuota(1)
 	if err := y.write("rules/c.md", []byte("more")); !errors.Is(err, gitshelf.ErrTooLarge) {
 		t.Errorf("a commit gave %v", err)
@@ -96,6 +101,10 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	_, err = y.service.Commit(y.ctx, asAdmin, shelf, gitshelf.CommitRequest{Message: "Delete", Files: []gitshelf.FileEdit{{Path: "rules/b.md", Delete: true}}})
 	y.check(err)
 	_, err = y.service.RevertDemand(y.ctx, asAdmin, shelf, "work", false)
+	y.check(err)
+	items, err := y.config.Journal.Attention(y.ctx, y.uid, journal.AttentionQuery{})
+	y.check(err)
+	_, err = y.service.ResolveAttention(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
 	y.check(err)
 	y.check(y.service.RevokeToken(y.ctx, asAdmin, shelf, token.ID))
 	y.check(y.service.DeleteProject(y.ctx, asAdmin, shelf))

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sweep"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/mirror"
@@ -183,6 +185,34 @@ func TestSweep_mendsTheRowsOfKilledUploads(t *testing.T) {
 	expect(14)
 	y.pass(pastGrace)
 	expect(0)
+}
+
+type withParts struct {
+	blob.Store
+	uploads []blob.Upload
+}
+
+func (s *withParts) Unfinished(context.Context) ([]blob.Upload, error) {
+	return slices.Clone(s.uploads), nil
+}
+
+func (s *withParts) Abort(_ context.Context, upload blob.Upload) error {
+	s.uploads = slices.DeleteFunc(s.uploads, func(u blob.Upload) bool { return u == upload })
+	return nil
+}
+
+func TestSweep_abortsOnlyItsOwnOldUploads(t *testing.T) {
+	store := &withParts{}
+	y := newYard(t, func(c *Config) { store.Store, c.Blobs = c.Blobs, store })
+	own, old := "projects/"+y.uid+"/lfs/a", time.Now().Add(-pastGrace)
+	kept := []blob.Upload{{Key: own, Began: time.Now()}, {Key: "projects/another-journals/lfs/a", Began: old}, {Key: y.uid + "/backup", Began: old}}
+	store.uploads = append(slices.Clone(kept), blob.Upload{Key: own, Began: old})
+	if dry, err := y.trySweep(gitshelf.SweepRequest{DryRun: true}); err != nil || dry.Uploads != 1 || len(store.uploads) != 4 {
+		t.Errorf("a dry run gave %+v (%v), and left %v", dry, err, store.uploads)
+	}
+	if report := y.sweep(); report.Uploads != 1 || !slices.Equal(store.uploads, kept) {
+		t.Errorf("swept %+v, and left %v", report, store.uploads)
+	}
 }
 
 func TestSweep_removesAnExpiredProject(t *testing.T) {
