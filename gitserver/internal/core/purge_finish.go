@@ -12,6 +12,9 @@ import (
 
 const (
 	purgePollInterval = 5 * time.Second
+	// purgeRest is how many times as long as a failed try took the next must
+	// wait, since writes wait while the database is scrubbed.
+	purgeRest = 10
 	// purgePatience is how long a caller waits for a backup or a sweep to end.
 	purgePatience = 30 * time.Second
 )
@@ -28,16 +31,16 @@ func newPurges(s *Service) *purges { return &purges{service: s} }
 // run finishes the purges that a crash, an outage or a backup held up.
 func (p *purges) run() {
 	s := p.service
-	ticker := time.NewTicker(purgePollInterval)
-	defer ticker.Stop()
 	for {
+		began, rest := time.Now(), purgePollInterval
 		if err := p.catchUp(s.ctx); err != nil && !errors.Is(err, lease.ErrHeld) && s.ctx.Err() == nil {
 			s.config.Log.Warn("could not finish a purge", "cause", err)
+			rest += purgeRest * time.Since(began)
 		}
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(rest):
 		}
 	}
 }

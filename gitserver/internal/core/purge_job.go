@@ -127,7 +127,7 @@ func (j *purgeJob) decide(ctx context.Context, a *attempt) error {
 		}
 	}
 	a.Project.Epoch++
-	a.Purge, a.Packs, a.Refs = &record, j.packs, j.rewrite.Refs()
+	a.Purge, a.Packs, a.Refs, a.RenamedCommits = &record, j.packs, j.rewrite.Refs(), j.rewrite.RenamedCommits()
 	a.Emit(gitshelf.Event{Type: gitshelf.EventProjectPurged, Purge: &summary})
 	a.onEnd(func(stored bool) { j.stored = j.stored || stored })
 	return nil

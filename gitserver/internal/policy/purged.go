@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 // isPurged is false for what the server has made again since, such as a manifest.
@@ -31,7 +33,10 @@ func (j Judge) CheckPurged(ctx context.Context, pack *odb.Pack, pushed []journal
 			return j.refuseStaleWork(ctx, work, current(ref.Name))
 		}
 	}
-	return j.refusedAsPurged(nil).Fix("push only what is in your commits, and if it is refused again, copy your changes to a new clone")
+	if slices.ContainsFunc(pushed, func(ref journal.Ref) bool { return strings.HasPrefix(ref.Name, wire.ParkedRefs) }) {
+		return j.refuseParked(" in a file, a stash or another branch").Fix("remove that, and park again")
+	}
+	return j.refusedAsPurged(nil).Fix("push again without the object or tag that names it; if there is none, copy your changes to a new clone")
 }
 
 // stale is what a ref brings from a clone that is older than a purge.

@@ -25,6 +25,11 @@ func (j Judge) refusedAsPurged(paths []string) refusal.Draft {
 	return refusal.New(gitshelf.ErrRefused, "this would bring back what an admin purged from %s%s", j.Project.Name, where).Paths(paths...)
 }
 
+// refuseParked says what to do in the reason, as a sandbox shows no more than that.
+func (j Judge) refuseParked(detail string) refusal.Draft {
+	return refusal.New(gitshelf.ErrRefused, "this would bring back what an admin purged from %s, which the checkout has%s", j.Project.Name, detail)
+}
+
 // RefusePurgedFile explains that the server was asked to store purged content at a path.
 func (j Judge) RefusePurgedFile(path string) error {
 	return j.fix(j.refusedAsPurged([]string{path}), "leave that content out")
@@ -36,6 +41,9 @@ func (j Judge) refuseStaleWork(ctx context.Context, work stale, current odb.ID) 
 		return err
 	}
 	refused := j.refusedAsPurged(slices.Compact(slices.Sorted(slices.Values(slices.Concat(paths, work.touched)))))
+	if work.parked {
+		refused = j.refuseParked(" in its commits; git push origin HEAD names the commands that recover it")
+	}
 	name := plumbing.ReferenceName(work.ref.Name)
 	j.Pushed = plumbing.ZeroHash
 	switch {
@@ -47,8 +55,10 @@ func (j Judge) refuseStaleWork(ctx context.Context, work stale, current odb.ID) 
 		return j.fix(refused, "take the server's notes, then add your unpushed ones again from the ref that is set aside",
 			fmt.Sprint("git update-ref refs/set-aside/", short(work.tip), " ", work.tip),
 			"git fetch origin "+shell.Quote("+"+work.ref.Name+":"+work.ref.Name))
+	case name.IsTag() && !current.IsZero() && current == j.Past.Current(work.ref.ID):
+		return j.fix(refused, "take the server's rewritten tags", fetchTags)
 	case name.IsTag() && len(work.own) == 0:
-		return j.fix(refused, "move the tag to the rewritten commit", append(work.fetch(), work.retag(work.base.ID.String())...)...)
+		return j.fix(refused, "move the tag to the rewritten commit", append(work.fetch(), work.retag(work.base.ID.String(), current)...)...)
 	}
 	advice, moves := work.move(paths)
 	last, err := j.publish(ctx, work, current)
@@ -89,12 +99,14 @@ func switchTo(commit odb.ID) string {
 		`--format='%%(refname:lstrip=2)' refs/heads | grep . || echo --detach %[1]s)`, commit)
 }
 
+const fetchTags = "git fetch --force --tags origin"
+
 func (w stale) fetch() []string {
 	if len(w.old) == 0 {
 		return nil
 	}
 	// No branch need reach the base any more.
-	return []string{"git fetch --force --tags origin", "git fetch origin " + w.base.ID.String()}
+	return []string{fetchTags, "git fetch origin " + w.base.ID.String()}
 }
 
 // move takes HEAD's work onto the new history. It keeps the commits apart when it can.
@@ -123,7 +135,7 @@ func (j Judge) publish(ctx context.Context, work stale, current odb.ID) ([]strin
 	case work.parked:
 		return nil, nil
 	case name.IsTag():
-		return work.retag("HEAD"), nil
+		return work.retag("HEAD", current), nil
 	case current.IsZero():
 		return []string{pushTo(ref)}, nil
 	case !name.IsBranch():
@@ -140,11 +152,15 @@ func (j Judge) publish(ctx context.Context, work stale, current odb.ID) ([]strin
 	return []string{pull, pushTo(ref)}, nil
 }
 
-func (w stale) retag(target string) []string {
+func (w stale) retag(target string, current odb.ID) []string {
 	name := shell.Quote(strings.TrimPrefix(w.ref.Name, "refs/tags/"))
 	tag := "git tag --force -- " + name + " " + target
 	if w.ref.ID != w.tip {
 		tag = fmt.Sprintf("git cat-file tag %s | sed '1,/^$/d' | git tag --force --file - -- %s %s", w.ref.ID, name, target)
 	}
-	return []string{tag, "git push origin " + shell.Quote(w.ref.Name)}
+	refspec := w.ref.Name
+	if !current.IsZero() {
+		refspec = "+" + refspec // as the refused push was
+	}
+	return []string{tag, "git push origin " + shell.Quote(refspec)}
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"modernc.org/sqlite"
 )
 
 // maxRewrittenBytes is the largest table that PostgreSQL is made to write anew,
@@ -15,10 +13,10 @@ const maxRewrittenBytes = 256 << 20
 // Scrub implements journal.Purges.
 func (db *DB) Scrub(ctx context.Context) error {
 	scrub := scrubPostgres
-	if _, isSQLite := db.writers.conns.Driver().(*sqlite.Driver); isSQLite {
+	if db.pgConfig == nil {
 		scrub = scrubSQLite
 	}
-	if err := db.writers.run(ctx, scrub); err != nil {
+	if err := db.writers.run(patient(ctx), scrub); err != nil {
 		return fmt.Errorf("scrub the journal: %w", err)
 	}
 	return nil
