@@ -140,6 +140,7 @@ func (s *grownShelf) pages() []namedPage {
 		{"commit", url.Commit(p, s.last)}, {"commit-large", url.Commit(p, s.imported)}, {"compare", url.With(url.Project(p, "compare"), "from", s.imported)},
 		{"search", url.Search(p, "idempotent write")},
 		{"timeline", url.Timeline(p)}, {"timeline-path", url.With(url.Timeline(p), "path", oldDocument)},
+		{"timeline-common", url.With(url.Timeline(p), "path", "memory", "person", "Ada", "type", "push")},
 		{"demands", url.Demands(p)}, {"demand", url.Demand(p, "demand-0")}, {"demand-large", url.Demand(p, "map")},
 		{"close", url.Demand(p, "demand-0") + "/close"}, {"revert", url.Demand(p, "demand-0") + "/revert"}, {"lessons", url.Lessons(p)},
 		{"attention", url.Attention(p)}, {"conflict", url.AttentionItem(p, s.conflict)},
