@@ -27,11 +27,3 @@ func TestPolicy_blocksInlineScriptAndOtherServers(t *testing.T) {
 	b.open("/-/sign-in")
 	b.faults()
 }
-
-func TestScreenshots_signIn(t *testing.T) {
-	needScreenshots(t)
-	s := bigShelf(t)
-	b := s.visit()
-	b.open("/-/sign-in")
-	b.shoot("sign-in")
-}

@@ -79,6 +79,10 @@ const address = document.querySelector("[data-address]");
 if (address) history.replaceState(null, "", address.dataset.address);
 
 // On a phone, the current tab may be off the edge.
-for (const current of document.querySelectorAll(".tabs [aria-current], .sidenav [aria-current]")) {
-  current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
+function showCurrentTabs() {
+  for (const current of document.querySelectorAll(".tabs [aria-current], .sidenav [aria-current]")) {
+    current.parentElement.scrollLeft = current.offsetLeft + (current.offsetWidth - current.parentElement.clientWidth) / 2;
+  }
 }
+showCurrentTabs();
+addEventListener("resize", showCurrentTabs);
