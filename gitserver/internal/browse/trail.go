@@ -58,7 +58,7 @@ func (b Browser) trail(w *walker, ref, path string, skip, limit int) (Trail, err
 	if err != nil {
 		return Trail{}, err
 	}
-	t := tracer{walker: w, path: strings.Trim(path, "/"), wanted: skip + limit}
+	t := tracer{walker: w, generated: b.IsGenerated, path: strings.Trim(path, "/"), wanted: skip + limit}
 	if limit > 1 {
 		t.wanted++ // to learn whether the page is the last
 	}
@@ -89,10 +89,11 @@ func (b Browser) node(ctx context.Context, ref string) (*odb.Node, error) {
 // tracer collects revisions. Its path follows renames.
 type tracer struct {
 	*walker
-	path   string
-	wanted int
-	found  []odb.ID
-	paths  []string
+	generated func(path string) bool
+	path      string
+	wanted    int
+	found     []odb.ID
+	paths     []string
 }
 
 func (t *tracer) trace(commit *odb.Node) (err error) {
@@ -151,10 +152,33 @@ func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
 			return err
 		}
 	}
-	if !explained {
+	if explained {
+		return nil
+	}
+	regenerated, err := t.onlyRegenerated(merge, path, result)
+	if err == nil && !regenerated {
 		t.found, t.paths = slices.Insert(t.found, at, merge.ID), slices.Insert(t.paths, at, path)
 	}
-	return nil
+	return err
+}
+
+// onlyRegenerated reports whether a merge changed nothing in a folder but its
+// manifests, which a push to another folder can do.
+func (t *tracer) onlyRegenerated(merge *odb.Node, path string, result odb.Entry) (bool, error) {
+	before, err := t.entry(merge.Parents[0], path)
+	if err != nil || before.Mode != filemode.Dir || result.Mode != filemode.Dir {
+		return false, err
+	}
+	err = t.Diff(before.Hash, result.Hash, func(change odb.Change) error {
+		if change.IsFolder() || t.generated(change.Path) {
+			return nil
+		}
+		return odb.ErrStop
+	})
+	if errors.Is(err, odb.ErrStop) {
+		return false, nil
+	}
+	return true, err
 }
 
 func (t *tracer) add(commit *odb.Node, entry odb.Entry) (err error) {

@@ -32,6 +32,19 @@ func TestHistory_showsTheCredentialNotTheCommit(t *testing.T) {
 	f.want(landing, "#maker bdi, .claim, .diff .title", "Cy|second|coder|"+note)
 }
 
+func TestHistory_ofAFolderLeavesOutItsManifests(t *testing.T) {
+	f := start(t)
+	for _, folder := range []string{"a", "b"} {
+		request := change("Fill " + folder)
+		for n := range 70 {
+			request.Files = append(request.Files, gitshelf.FileEdit{Path: fmt.Sprintf("index/%s/%d.md", folder, n), Content: []byte(strings.Repeat("word ", 40))})
+		}
+		f.commit(webtest.Admin, shelf, request)
+	}
+	f.want(f.get(f.URL.History(shelf, "", "index/a/MANIFEST.md")), ".commits .title", "Land a push")
+	f.want(f.get(f.URL.History(shelf, "", "index/a")), ".commits .title", "Fill a")
+}
+
 func TestHistory_keptWorkStaysItsMakers(t *testing.T) {
 	f := start(t)
 	base := f.Write(note, "base\n")
