@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 // history has seven events, with checkpoints at 2 and 4. Event 5 has a pack in
@@ -116,6 +118,72 @@ func TestVerify_rows(t *testing.T) {
 			h.sql(statement)
 			h.expectFinding(want.kind, want.message, " ")
 		})
+	}
+}
+
+func TestVerify_asksForNoRestoreWhenOnlyTheFallbackIsDamaged(t *testing.T) {
+	h := newHistory(t)
+	h.sql(`DELETE FROM entries WHERE seq = 4`)
+	h.expectFinding(gitshelf.DamageRefs, "in that checkpoint", "nothing is lost")
+}
+
+func TestVerify_startsAgainWhenAPurgeOvertakesIt(t *testing.T) {
+	h := newHistory(t)
+	purge := &hook{}
+	purge.set(func() error {
+		// This much of a purge needs no lease.
+		job := &purgeJob{Service: h.service, request: gitshelf.PurgeRequest{Paths: []string{"rules/a.md"}}}
+		defer job.close()
+		_, err := job.commit(h.ctx, write{call: asAdmin, project: h.row(shelf)})
+		return err
+	})
+	work, err := h.service.Verify(h.ctx, asAdmin, shelf)
+	h.check(err)
+	checked, err := work(h.ctx, func(step gitshelf.UpkeepStep) {
+		if strings.HasPrefix(step.Doing, "rebuilding") {
+			h.check(purge.run())
+		}
+	})
+	if err != nil || len(checked.Findings) > 0 || checked.Events != 8 {
+		t.Errorf("the verification gave %+v (%v)", checked, err)
+	}
+}
+
+func TestVerify_endsOnAProjectThatKeepsMakingCheckpoints(t *testing.T) {
+	h := newHistory(t)
+	work, err := h.service.Verify(h.ctx, asAdmin, shelf)
+	h.check(err)
+	checked, err := work(h.ctx, func(step gitshelf.UpkeepStep) {
+		if strings.HasPrefix(step.Doing, "rebuilding from before") {
+			h.check(h.writeLarge())
+			h.checkpoint()
+		}
+	})
+	if err != nil || len(checked.Findings) > 0 || checked.LFS.Count != 1 {
+		t.Errorf("the verification gave %+v (%v)", checked, err)
+	}
+}
+
+// failingEntries still answers a ping.
+type failingEntries struct {
+	journal.Journal
+	err error
+}
+
+func (j failingEntries) Entries(context.Context, string, int64, int64) ([]journal.Entry, error) {
+	return nil, j.err
+}
+
+func TestVerify_takesNoPassingFailureForDamage(t *testing.T) {
+	y := newYard(t)
+	records := y.config.Journal
+	for _, failure := range []error{outage.Database, journal.ErrCompacted} {
+		y.config.Journal = failingEntries{records, failure}
+		work, err := y.replica(nil).Verify(y.ctx, asAdmin, shelf)
+		y.check(err)
+		if checked, err := work(y.ctx, func(gitshelf.UpkeepStep) {}); !errors.Is(err, gitshelf.ErrUnavailable) || len(checked.Findings) > 0 {
+			t.Errorf("%q gave %+v (%v)", failure, checked, err)
+		}
 	}
 }
 

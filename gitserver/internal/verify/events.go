@@ -102,16 +102,17 @@ func (c *check) checkNext(last, next int64) {
 	}
 }
 
-func (c *check) compareRefs(got refs, gotFrom string, want refs, wantFrom string) {
+func (r *rebuild) compareRefs(want refs, wantFrom string) {
+	got := r.refs
 	names := slices.AppendSeq(slices.Collect(maps.Keys(got)), maps.Keys(want))
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return got[name] == want[name] })
 	for i, name := range names {
 		if i == maxRefFindings {
-			c.find(gitshelf.DamageRefs, restoreFix, "%d more refs differ between %s and %s", len(names)-i, gotFrom, wantFrom)
+			r.find(gitshelf.DamageRefs, r.fix(), "%d more refs differ between %s and %s", len(names)-i, r.name, wantFrom)
 			return
 		}
-		c.find(gitshelf.DamageRefs, restoreFix, "%q is %s in %s, and %s in %s", name, value(got[name]), gotFrom, value(want[name]), wantFrom)
+		r.find(gitshelf.DamageRefs, r.fix(), "%q is %s in %s, and %s in %s", name, value(got[name]), r.name, value(want[name]), wantFrom)
 	}
 }
 

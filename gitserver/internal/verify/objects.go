@@ -19,7 +19,7 @@ import (
 func (r *rebuild) checkConnected(ctx context.Context) error {
 	err := r.git(ctx, nil, nil, "rev-list", "--objects", "--all", "--quiet")
 	if exit, failed := errors.AsType[*git.ExitError](err); failed && exit.Status > 0 && ctx.Err() == nil {
-		r.damaged(gitshelf.DamageObjects, restoreFix, "%s lacks an object that a ref needs: %.300s", r.name, strings.Join(strings.Fields(exit.Stderr), " "))
+		r.damaged(gitshelf.DamageObjects, r.fix(), "%s lacks an object that a ref needs: %.300s", r.name, strings.Join(strings.Fields(exit.Stderr), " "))
 		return nil
 	}
 	return err

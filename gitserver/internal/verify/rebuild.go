@@ -41,10 +41,15 @@ func (r *rebuild) path(names ...string) string {
 	return filepath.Join(r.gitDir, filepath.Join(names...))
 }
 
-func (r *rebuild) damaged(kind gitshelf.Damage, fix, format string, args ...any) {
-	if r.isWhole = false; r.isSpare && fix == restoreFix {
-		fix = spareFix
+func (r *rebuild) fix() string {
+	if r.isSpare {
+		return spareFix
 	}
+	return restoreFix
+}
+
+func (r *rebuild) damaged(kind gitshelf.Damage, fix, format string, args ...any) {
+	r.isWhole = false
 	r.find(kind, fix, format, args...)
 }
 
@@ -77,7 +82,7 @@ func (r *rebuild) replay(ctx context.Context, at, through int64) error {
 			return unreadable{err}
 		}
 		if len(entries) == 0 {
-			r.damaged(gitshelf.DamageJournal, restoreFix, "the entry of event %d is missing", through)
+			r.damaged(gitshelf.DamageJournal, r.fix(), "the entry of event %d is missing", through)
 			return nil
 		}
 		for _, entry := range entries {
@@ -94,7 +99,7 @@ func (r *rebuild) replay(ctx context.Context, at, through int64) error {
 func (r *rebuild) moveRefs(entry journal.Entry) {
 	for _, change := range entry.Refs {
 		if was := r.refs[change.Name]; was != change.Old && entry.Seq != r.story.purgeSeq && r.isWhole {
-			r.damaged(gitshelf.DamageJournal, restoreFix, "an entry is missing or altered: that of event %d moves %q from %s, where it is %s",
+			r.damaged(gitshelf.DamageJournal, r.fix(), "an entry is missing or altered: that of event %d moves %q from %s, where it is %s",
 				entry.Seq, change.Name, value(change.Old), value(was))
 		}
 		r.refs.move(change.Name, change.New)
@@ -109,13 +114,9 @@ func (r *rebuild) install(ctx context.Context, packs []journal.Pack) error {
 			return err
 		case fault == "":
 		case pack.BlobKey == "":
-			r.damaged(gitshelf.DamagePack, restoreFix, "pack %s, in the database, %s", pack.Checksum, fault)
+			r.damaged(gitshelf.DamagePack, r.fix(), "pack %s, in the database, %s", pack.Checksum, fault)
 		default:
-			otherwise := restoreFix
-			if r.isSpare {
-				otherwise = spareFix
-			}
-			r.damaged(gitshelf.DamagePack, "put that blob back from a copy of the blob store. Otherwise, "+otherwise, "blob %s %s", pack.BlobKey, fault)
+			r.damaged(gitshelf.DamagePack, "put that blob back from a copy of the blob store. Otherwise, "+r.fix(), "blob %s %s", pack.BlobKey, fault)
 		}
 	}
 	return nil

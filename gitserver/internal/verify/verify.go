@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/outage"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 const (
@@ -53,8 +56,9 @@ func (u unreadable) Unwrap() error { return u.error }
 func (v Verifier) Project(ctx context.Context, project gitshelf.Project, step func(doing string)) (gitshelf.Verification, error) {
 	for attempt := 1; ; attempt++ {
 		c := &check{Verifier: v, step: step, project: journal.Project{Project: project}, result: gitshelf.Verification{Projects: 1}}
-		err := c.run(ctx)
+		err := c.runInOneEpoch(ctx)
 		cause, isRows := errors.AsType[unreadable](err)
+		_, isOutage := outage.Of(err)
 		switch {
 		case errors.Is(err, journal.ErrNotFound):
 			return gitshelf.Verification{}, nil // it was swept meanwhile
@@ -62,6 +66,9 @@ func (v Verifier) Project(ctx context.Context, project gitshelf.Project, step fu
 			return c.result, err
 		case attempt < attempts:
 		case errors.Is(err, journal.ErrCompacted):
+			return c.result, refusal.New(gitshelf.ErrUnavailable, "the history of %s was replaced during each of %d tries to check it", project.Name, attempts).
+				Fix("when it takes fewer pushes, run: gitshelf verify %s", project.Name)
+		case isOutage:
 			return c.result, err
 		default:
 			c.find(gitshelf.DamageJournal, restoreFix, "its rows cannot be read: %v", cause)
@@ -75,6 +82,26 @@ func (c *check) find(kind gitshelf.Damage, fix, format string, args ...any) {
 	if !slices.ContainsFunc(c.result.Findings, func(f gitshelf.Finding) bool { return f.Message == finding.Message }) {
 		c.result.Findings = append(c.result.Findings, finding)
 	}
+}
+
+// runInOneEpoch voids a check that a purge overtook, to which the old history
+// seems lost. A purge needs the lease only to delete blobs.
+func (c *check) runInOneEpoch(ctx context.Context) error {
+	before, err := c.Journal.Project(ctx, c.project.UID)
+	if err != nil {
+		return unreadable{err}
+	}
+	if err := c.run(ctx); err != nil {
+		return err
+	}
+	after, err := c.Journal.Project(ctx, c.project.UID)
+	switch {
+	case err != nil:
+		return unreadable{err}
+	case after.Epoch != before.Epoch:
+		return unreadable{journal.ErrCompacted}
+	}
+	return nil
 }
 
 func (c *check) run(ctx context.Context) error {
@@ -118,7 +145,7 @@ func (c *check) checkPresent(ctx context.Context, scratch string) (*rebuild, err
 		return nil, err
 	}
 	c.result.Refs = len(present.refs)
-	c.compareRefs(present.refs, "the repository", c.story.refs, "its events")
+	present.compareRefs(c.story.refs, "its events")
 	return present, nil
 }
 
@@ -134,11 +161,14 @@ func (c *check) checkFallback(ctx context.Context, scratch string, present *rebu
 		start = c.checkpoints[1]
 	}
 	fallback := c.newRebuild(scratch, "fallback", fmt.Sprintf("the history up to checkpoint %d", newest.Seq))
-	fallback.isSpare = present.isWhole
-	if err := fallback.run(ctx, start, newest.Seq); err != nil {
+	fallback.isSpare = present.isWhole && maps.Equal(present.refs, c.story.refs)
+	switch err := fallback.run(ctx, start, newest.Seq); {
+	case errors.Is(err, journal.ErrCompacted):
+		return nil // a checkpoint came meanwhile, whose fallback is what present was made from
+	case err != nil:
 		return err
 	}
-	c.compareRefs(fallback.refs, fallback.name, refsOf(newest), "that checkpoint")
+	fallback.compareRefs(refsOf(newest), "that checkpoint")
 	if !fallback.isWhole || !present.isWhole {
 		return nil
 	}
