@@ -81,6 +81,23 @@ func TestQuota_uploadsSideBySideShareTheRoom(t *testing.T) {
 	y.check(y.send(shelf, second))
 }
 
+func TestQuota_aFailedUploadLeavesAnothersRoomTaken(t *testing.T) {
+	y := newYard(t)
+	y.setQuota(gitshelf.Quota(y.usage().Total() + 1500))
+	content, meanwhile := noise(1000), &hook{}
+	p := lfspointer.To(content)
+	meanwhile.set(func() error {
+		if err := y.writer(shelf).Put(y.ctx, p, strings.NewReader("cut off")); !errors.Is(err, gitshelf.ErrRefused) {
+			t.Errorf("the same object, cut off, gave %v", err)
+		}
+		if err := y.send(shelf, noise(1000)); !errors.Is(err, gitshelf.ErrTooLarge) {
+			t.Errorf("another object gave %v", err)
+		}
+		return nil
+	})
+	y.check(y.writer(shelf).Put(y.ctx, p, pausedReader{bytes.NewReader(content), meanwhile}))
+}
+
 func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	y := newYard(t)
 	token, err := y.service.CreateToken(y.ctx, asAdmin, shelf, gitshelf.TokenRequest{Demand: "work", Access: gitshelf.AccessWrite})

@@ -65,35 +65,44 @@ func (l *Ledger) touch(ctx context.Context, uid, oid string) (bool, error) {
 }
 
 // reserve takes the object's room under the quota before any byte is stored, so
-// that uploads side by side cannot pass it.
-func (l *Ledger) reserve(ctx context.Context, uid string, p lfspointer.Pointer) error {
+// that uploads side by side cannot pass it. It returns the row's new UsedAt, or
+// zero if another upload of the object has the room already.
+func (l *Ledger) reserve(ctx context.Context, uid string, p lfspointer.Pointer) (since time.Time, _ error) {
 	project, err := l.Journal.Project(ctx, uid)
 	if err != nil {
-		return err
+		return since, err
 	}
 	room := int64(anyRoom)
 	if l.Meter.Limit(project.Project) > 0 {
 		usage, err := l.Meter.Usage(ctx, project.Project)
 		if room = usage.Quota - usage.Repository; err != nil {
-			return err
+			return since, err
 		}
 	}
-	_, err = l.change(ctx, uid, p.OID, room, func(r *row) error { return l.arrive(r, p) })
+	var isShared bool
+	reserved, err := l.change(ctx, uid, p.OID, room, func(r *row) error {
+		isShared = r.State == journal.LFSArriving
+		return l.arrive(r, p)
+	})
+	if !isShared {
+		since = reserved.UsedAt
+	}
 	if !errors.Is(err, journal.ErrNoRoom) {
-		return err
+		return since, err
 	}
 	usage, err := l.Meter.Usage(ctx, project.Project)
 	if err != nil {
-		return err
+		return since, err
 	}
-	return quota.Refuse(project.Name, usage, p.Size)
+	return since, quota.Refuse(project.Name, usage, p.Size)
 }
 
 func (l *Ledger) arrive(r *row, p lfspointer.Pointer) error {
 	now := l.Now()
 	switch {
 	case r.State == journal.LFSLeaving && now.Sub(r.UsedAt) < leavingPatience:
-		return refusal.New(gitshelf.ErrUnavailable, "LFS object %s is being swept, as no commit named it", p.OID).Fix("push again in a few seconds")
+		return refusal.New(gitshelf.ErrUnavailable, "LFS object %s is being swept, as no commit named it", p.OID).
+			Fix("push again in a few seconds, or if the sweep was cut off, in %.0f minutes", leavingPatience.Minutes())
 	case r.State == journal.LFSLeaving || r.State == journal.LFSArriving || r.State == "":
 		// One that gave too small a size must not make room for another.
 		r.State, r.Size = journal.LFSArriving, max(r.Size, p.Size)
@@ -102,12 +111,13 @@ func (l *Ledger) arrive(r *row, p lfspointer.Pointer) error {
 	return nil
 }
 
-// settle records how an upload ended. A row that it leaves wrong, a sweep mends.
-func (l *Ledger) settle(ctx context.Context, uid string, p lfspointer.Pointer, stored bool) error {
+// settle records how an upload ended. One that failed gives back only room that
+// no other upload may be using. A row that it leaves wrong, a sweep mends.
+func (l *Ledger) settle(ctx context.Context, uid string, p lfspointer.Pointer, since time.Time, stored bool) error {
 	_, err := l.change(context.WithoutCancel(ctx), uid, p.OID, anyRoom, func(r *row) error {
 		if stored {
 			r.State, r.Size, r.UsedAt = journal.LFSStored, p.Size, l.Now()
-		} else if r.State == journal.LFSArriving {
+		} else if r.State == journal.LFSArriving && r.UsedAt.Equal(since) {
 			*r = row{}
 		}
 		return nil

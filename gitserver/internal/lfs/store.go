@@ -67,11 +67,12 @@ func (s Store) Put(ctx context.Context, projectUID string, p lfspointer.Pointer,
 	if s.Ledger == nil {
 		return s.Blobs.Put(ctx, Key(projectUID, p), content, p.Size)
 	}
-	if err := s.Ledger.reserve(ctx, projectUID, p); err != nil {
+	since, err := s.Ledger.reserve(ctx, projectUID, p)
+	if err != nil {
 		return err
 	}
-	err := s.Blobs.Put(ctx, Key(projectUID, p), content, p.Size)
-	return errors.Join(err, s.Ledger.settle(ctx, projectUID, p, err == nil))
+	err = s.Blobs.Put(ctx, Key(projectUID, p), content, p.Size)
+	return errors.Join(err, s.Ledger.settle(ctx, projectUID, p, since, err == nil))
 }
 
 // Open streams an object. The error is blob.ErrNotFound unless [Store.Has] it.
