@@ -25,18 +25,6 @@ type DB struct {
 
 var _ journal.Journal = (*DB)(nil)
 
-// These run for every request or every write, so they are prepared once.
-var (
-	hotReads = []string{
-		selectProject, selectLiveProject, selectToken, selectDemand, selectReceipt,
-		selectAccount, selectNamedAccounts, selectSecret, selectSecretByHash, selectPublicKey,
-	}
-	hotWrites = []string{
-		insertReceipt, advanceProject, updateProject, insertEvent, insertEntry, insertEntryPack,
-		upsertRefOwner, upsertToken, upsertDemand,
-	}
-)
-
 // Ping implements journal.Journal by reading a table.
 func (db *DB) Ping(ctx context.Context) error {
 	if _, err := db.Project(ctx, ""); err != nil && !errors.Is(err, journal.ErrNotFound) {

@@ -12,17 +12,6 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// start makes an opened database ready for use.
-func (db *DB) start(ctx context.Context, dialect goose.Dialect, migrationsDir string) error {
-	if err := db.migrate(ctx, dialect, migrationsDir); err != nil {
-		return err
-	}
-	if err := db.writers.prepare(ctx, hotWrites); err != nil {
-		return err
-	}
-	return db.readers.prepare(ctx, hotReads)
-}
-
 func (db *DB) migrate(ctx context.Context, dialect goose.Dialect, dir string) error {
 	scripts, err := fs.Sub(migrations, dir)
 	if err != nil {

@@ -13,12 +13,11 @@ import (
 	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
-// pool is a set of connections with the statements prepared on them.
+// pool is a set of connections, each of which keeps the statements that it has prepared.
 type pool struct {
-	conns    *sql.DB
-	size     int
-	turns    *semaphore.Weighted
-	prepared map[string]*sql.Stmt
+	conns *sql.DB
+	size  int
+	turns *semaphore.Weighted
 	// classify marks the driver's errors that are outages.
 	classify func(error) error
 	// patience bounds each wait for a database across a network. It is zero for a file.
@@ -31,18 +30,7 @@ type pool struct {
 func newPool(conns *sql.DB, size int) *pool {
 	conns.SetMaxOpenConns(size)
 	conns.SetMaxIdleConns(size)
-	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), prepared: map[string]*sql.Stmt{}, classify: classifySQLite}
-}
-
-func (p *pool) prepare(ctx context.Context, statements []string) error {
-	for _, statement := range statements {
-		prepared, err := p.conns.PrepareContext(ctx, statement)
-		if err != nil {
-			return fmt.Errorf("prepare %q: %w", statement, err)
-		}
-		p.prepared[statement] = prepared
-	}
-	return nil
+	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), classify: classifySQLite}
 }
 
 // dropIdle closes the connections that whatever broke another has broken too.

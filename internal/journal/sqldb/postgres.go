@@ -52,7 +52,6 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	return db, nil
 }
 
-// newPostgresPool prepares nothing, as pgx does that for each connection.
 func newPostgresPool(config *pgx.ConnConfig, size int) *pool {
 	p := newPool(stdlib.OpenDB(*config), size)
 	p.conns.SetConnMaxIdleTime(maxIdleTime)

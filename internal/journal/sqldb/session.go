@@ -26,11 +26,7 @@ func (s session) exec(statement string, args ...any) (changed int64, err error) 
 	var result sql.Result
 	args = storable(args)
 	err = s.ask(func() (err error) {
-		if prepared, ok := s.pool.prepared[statement]; ok {
-			result, err = s.tx.StmtContext(s.ctx, prepared).ExecContext(s.ctx, args...)
-		} else {
-			result, err = s.tx.ExecContext(s.ctx, statement, args...)
-		}
+		result, err = s.tx.ExecContext(s.ctx, statement, args...)
 		return err
 	})
 	if err != nil {
@@ -46,13 +42,7 @@ func (s session) do(statement string, args ...any) error {
 }
 
 func (s session) query(statement string, args []any) (*sql.Rows, error) {
-	prepared, ok := s.pool.prepared[statement]
-	switch {
-	case ok && s.tx != nil:
-		return s.tx.StmtContext(s.ctx, prepared).QueryContext(s.ctx, args...)
-	case ok:
-		return prepared.QueryContext(s.ctx, args...)
-	case s.tx != nil:
+	if s.tx != nil {
 		return s.tx.QueryContext(s.ctx, statement, args...)
 	}
 	return s.pool.conns.QueryContext(s.ctx, statement, args...)

@@ -56,20 +56,20 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	if err := ensurePrivateFile(path); err != nil {
 		return nil, err
 	}
-	writers, err := sql.Open("sqlite", sqliteURI(path, sqliteWriterOptions))
+	writer, err := sqlite.NewConnector(sqliteURI(path, sqliteWriterOptions))
 	if err != nil {
 		return nil, err
 	}
-	readers, err := sql.Open("sqlite", sqliteURI(path, sqliteReaderOptions))
+	reader, err := sqlite.NewConnector(sqliteURI(path, sqliteReaderOptions))
 	if err != nil {
-		return nil, errors.Join(err, writers.Close())
+		return nil, err
 	}
 	db := &DB{
-		writers:           newPool(writers, 1),
-		readers:           newPool(readers, sqliteReaders),
+		writers:           newPool(sql.OpenDB(keepingConnector{writer}), 1),
+		readers:           newPool(sql.OpenDB(keepingConnector{reader}), sqliteReaders),
 		isUniqueViolation: func(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_CONSTRAINT_UNIQUE },
 	}
-	if err := db.start(ctx, goose.DialectSQLite3, "migrations/sqlite"); err != nil {
+	if err := db.migrate(ctx, goose.DialectSQLite3, "migrations/sqlite"); err != nil {
 		if code := sqliteCode(err); code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT {
 			err = fmt.Errorf("%w: restore it from a backup, or use another data folder", err)
 		}
