@@ -17,6 +17,9 @@ const (
 
 // Append implements journal.Journal.
 func (db *DB) Append(ctx context.Context, write journal.Write) error {
+	if write.Purge != nil {
+		ctx = patient(ctx) // It drops a whole history, and stores a name for each commit.
+	}
 	err := checkWrite(write)
 	if err == nil {
 		err = db.writeThroughDeadlocks(ctx, func(s session) error { return db.store(s, write) })

@@ -66,6 +66,7 @@ func TestSQLite_plans(t *testing.T) {
 		selectAttentionByOwnerAndState: "project_uid=? AND owner=? AND state=? AND id>?",
 		suspendAttention:               "project_uid=? AND state=?",
 		resumeAttention:                "project_uid=? AND state=?",
+		deleteSomeRows("event_terms"):  "project_uid=? AND term=? AND seq=?",
 		selectDue:                      "due_at<?",
 	}
 	for filters, query := range map[string]journal.EventQuery{

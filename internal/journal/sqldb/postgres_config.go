@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,8 +23,9 @@ const (
 )
 
 // plainURL refuses a password with a bare @, /, ? or #. Part of it would be
-// taken for the host or the database, which errors name.
-var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?#]*@)?[^@#]*$`)
+// taken for the host or the database, which errors name. So would a
+// password parameter that no ? comes before.
+var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?#]*@)?[^@#?=]*(\?[^@#]*)?$`)
 
 // CheckPostgresURL refuses what OpenPostgres could not read.
 func CheckPostgresURL(url string) error {
@@ -33,8 +35,9 @@ func CheckPostgresURL(url string) error {
 
 // parsePostgresURL quotes nothing, not even pgx's error, which can hold the password.
 func parsePostgresURL(url string) (config *pgx.ConnConfig, poolSize int, err error) {
+	url = strings.TrimSpace(url) // One that was saved in a file ends in a newline.
 	if !plainURL.MatchString(url) {
-		return nil, 0, errors.New("the database is not of the form postgres://USER@HOST:PORT/NAME\n" +
+		return nil, 0, errors.New("the database is not of the form postgres://USER@HOST:PORT/NAME?OPTION=VALUE\n" +
 			"fix: give such a URL, and put the password in PGPASSWORD; in a URL, write @ / ? # as %40 %2F %3F %23")
 	}
 	if config, err = pgx.ParseConfig(url); err != nil {

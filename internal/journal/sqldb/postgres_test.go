@@ -47,10 +47,15 @@ func TestOpenPostgres(t *testing.T) {
 		"overridesDefaults":    overridesDefaults,
 		"outlivesARestart":     outlivesARestart,
 		"frozenWriter":         frozenWriter,
+		"longWork":             longWork,
 		"absorbingAMember":     absorbingAMember,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, server.NewDatabase(t)) })
 	}
+}
+
+func TestCheckPostgresURL_fromAFile(t *testing.T) {
+	check(t, CheckPostgresURL("postgres://gitshelf@db.example/gitshelf?sslmode=disable\r\n"))
 }
 
 func texts(t *testing.T, db *DB, statement string) []string {
@@ -125,6 +130,7 @@ func postgresRefusals(t *testing.T, server *pgtest.Server, url string) {
 		at("gitshelf", secret+"x", "/postgres"):          "PGPASSWORD",
 		at("gitshelf", "a@"+secret, "/postgres"):         "%40",
 		at("gitshelf", "1/"+secret, "/postgres"):         "%2F",
+		at("gitshelf", secret, "/db&password="+secret):   "NAME?OPTION",
 		at("gitshelf", secret+"%zz", "/postgres"):        "%25",
 		"mysql" + strings.TrimPrefix(url, "postgres"):    "postgres://USER",
 		"host=127.0.0.1 port=0 password=" + secret + "'": "postgres://USER",
@@ -208,4 +214,18 @@ func absorbingAMember(t *testing.T, _ *pgtest.Server, url string) {
 	if got := texts(t, db, `SELECT principal FROM members`); !slices.Equal(got, []string{"account:into"}) {
 		t.Errorf("the members are %q", got)
 	}
+}
+
+// longWork slows the statements that grow with a project beyond the usual patience.
+func longWork(t *testing.T, _ *pgtest.Server, url string) {
+	db, ctx := openShared(t, url), t.Context()
+	check(t, db.Append(ctx, pushAt(0)))
+	pgtest.Exec(t, url, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.1); RETURN NULL; END';
+		CREATE TRIGGER slow AFTER DELETE ON entry_packs EXECUTE FUNCTION dawdle();
+		CREATE TRIGGER slow AFTER DELETE ON tokens EXECUTE FUNCTION dawdle()`)
+	db.writers.patience = 20 * time.Millisecond
+	purge := pushAt(1)
+	purge.Packs, purge.Purge, purge.Project.DeletedAt = nil, &journal.Purge{}, time.Now()
+	check(t, db.Append(ctx, purge))
+	check(t, db.RemoveProject(ctx, "uid", 2))
 }

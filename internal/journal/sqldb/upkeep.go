@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -16,13 +17,20 @@ var (
 	workTables = []string{"mirrors", "webhooks", "webhook_cursors", "attention", "tokens"}
 	// historyTables grow with every write. Each has its sequence column here.
 	historyTables = map[string]string{"events": "seq", "entries": "seq", "entry_packs": "seq", "receipts": "last_seq"}
-	// projectTables are the rest.
-	projectTables = []string{"checkpoints", "ref_owners", "demands", "lfs_objects", "lfs_usage", "unused_blobs", "commit_origins", "event_terms", "purges"}
+	// projectTables are the rest. Each has the rest of its primary key here.
+	projectTables = map[string]string{
+		"checkpoints": ", seq", "ref_owners": ", ref", "demands": ", demand", "lfs_objects": ", oid", "lfs_usage": "",
+		"unused_blobs": ", blob_key", "commit_origins": ", commit_id", "event_terms": ", term, seq", "purges": ", seq",
+	}
 )
 
-// forgetStep is how many events' rows go in one transaction, for which other
-// projects' writes may have to wait.
-const forgetStep = 500
+// These bound one transaction, for which other projects' writes may have to wait.
+const (
+	// forgetStep counts events, with their rows in a history table.
+	forgetStep = 500
+	// forgetRows counts the rows of another table.
+	forgetRows = 2000
+)
 
 const (
 	takeDeletedProject    = `DELETE FROM projects WHERE uid = $1 AND seq = $2 AND deleted_at IS NOT NULL RETURNING name`
@@ -40,7 +48,7 @@ type removedBody struct {
 
 // RemoveProject implements journal.Upkeep.
 func (db *DB) RemoveProject(ctx context.Context, uid string, seq int64) error {
-	return db.write(ctx, func(s session) error {
+	return db.write(patient(ctx), func(s session) error {
 		name, err := first(all(s, scanColumn[string], takeDeletedProject, uid, seq))
 		if errors.Is(err, journal.ErrNotFound) {
 			return journal.ErrMoved
@@ -55,7 +63,7 @@ func (db *DB) RemoveProject(ctx context.Context, uid string, seq int64) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(deleteProjectRows(s, uid, workTables),
+		return errors.Join(deleteWork(s, uid),
 			s.do(deleteScopeMembers, scopeKey(journal.Scope{ProjectUID: uid})), s.do(insertRemovedProject, uid, seq, body))
 	})
 }
@@ -77,8 +85,8 @@ func removeDestinations(s session, uid string) (vaultIDs []string, _ error) {
 	return slices.DeleteFunc(vaultIDs, func(id string) bool { return id == "" }), err
 }
 
-func deleteProjectRows(s session, uid string, tables []string) error {
-	for _, table := range tables {
+func deleteWork(s session, uid string) error {
+	for _, table := range workTables {
 		if err := s.do("DELETE FROM "+table+" WHERE project_uid = $1", uid); err != nil {
 			return err
 		}
@@ -102,12 +110,23 @@ func (db *DB) ForgetProject(ctx context.Context, uid string) error {
 		through += forgetStep
 		err = db.write(ctx, func(s session) error { return deleteHistory(s, uid, through) })
 	}
+	for table := range projectTables {
+		for deleted := int64(forgetRows); err == nil && deleted == forgetRows; {
+			err = db.write(ctx, func(s session) (err error) {
+				deleted, err = s.exec(deleteSomeRows(table), uid, forgetRows)
+				return err
+			})
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return db.write(ctx, func(s session) error {
-		return errors.Join(deleteProjectRows(s, uid, projectTables), s.do(deleteRemovedProject, uid))
-	})
+	return db.write(ctx, func(s session) error { return s.do(deleteRemovedProject, uid) })
+}
+
+func deleteSomeRows(table string) string {
+	return fmt.Sprintf("DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE project_uid = $1 ORDER BY %[2]s LIMIT $2)",
+		table, "project_uid"+projectTables[table])
 }
 
 func deleteHistory(s session, uid string, through int64) error {
