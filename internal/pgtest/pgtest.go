@@ -36,8 +36,9 @@ type Server struct {
 // Start skips the test if PostgreSQL is not installed, or fails it in the full run.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{Address: freeAddress(t), Password: rand.Text(), t: t, install: install(t)}
+	s := &Server{Password: rand.Text(), t: t, install: install(t)}
 	s.install.initialize(t, s.Password)
+	s.Address = freeAddress(t) // Only now, or another may take the port meanwhile.
 	t.Cleanup(s.Kill)
 	s.Restart()
 	return s
