@@ -80,7 +80,7 @@ func (c *keepingConn) take(ctx context.Context, text string) (sqliteStatement, e
 		delete(c.idle, text)
 		return statement, nil
 	}
-	// SQLite compiles a bare parameter of LIMIT into the statement, and so prepares it for each run.
+	// SQLite compiles a bare parameter of LIMIT into the statement, and prepares again when it changes.
 	prepared, err := c.PrepareContext(ctx, strings.ReplaceAll(text, "LIMIT $", "LIMIT +$"))
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func TestSQLite_preparesAPushOnce(t *testing.T) {
 		check(t, db.Append(ctx, write))
 		_, err := db.Attention(ctx, "uid", journal.AttentionQuery{Owner: "d1", States: []gitshelf.AttentionState{gitshelf.AttentionOpen}})
 		check(t, err)
-		_, _, err = db.Events(ctx, "uid", journal.EventQuery{After: seq, Limit: 10})
+		_, _, err = db.Events(ctx, "uid", journal.EventQuery{After: seq, Limit: 10 + int(seq)})
 		check(t, err)
 		_, err = db.Usage(ctx, "uid")
 		check(t, err)
