@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 // errSource marks a failure to read the journal or the blob store, which says
@@ -18,8 +23,13 @@ var errSource = errors.New("read the journal")
 
 // isPassing reports whether a rebuild would only meet the same failure.
 func isPassing(err error) bool {
-	return errors.Is(err, git.ErrBusy) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, errSource) && !errors.Is(err, journal.ErrCompacted)
+	return isServers(err) || errors.Is(err, errSource) && !errors.Is(err, journal.ErrCompacted)
+}
+
+// isServers reports whether err says nothing against a copy or a checkpoint.
+func isServers(err error) bool {
+	_, isOutage := outage.Of(err)
+	return isOutage || errors.Is(err, git.ErrBusy) || errors.Is(err, context.Canceled)
 }
 
 // rebuild makes the copy anew from the latest checkpoint that can be read.
@@ -48,6 +58,9 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 		}
 		next.release()
 		failures = append(failures, fmt.Errorf("from event %d: %w", checkpoint.Seq, err))
+		if isServers(err) {
+			break
+		}
 	}
 	return nil, errors.Join(failures...)
 }
@@ -114,14 +127,46 @@ func (c *bareCopy) place(pack *odb.MadePack) (*odb.Pack, error) {
 }
 
 func (c *bareCopy) indexWithGit(pack journal.Pack) error {
-	var content io.Reader = bytes.NewReader(pack.Data)
+	content := &source{from: bytes.NewReader(pack.Data)}
 	if pack.BlobKey != "" {
 		stored, err := c.Blobs.Open(c.ctx, pack.BlobKey)
 		if err != nil {
 			return fmt.Errorf("%w: %w", errSource, err)
 		}
 		defer func() { _ = stored.Close() }()
-		content = stored
+		content.from = stored
 	}
-	return c.Git.Run(c.ctx, git.Command{GitDir: c.gitDir, Args: []string{"index-pack", "--stdin"}, Stdin: content})
+	err := c.Git.Run(c.ctx, git.Command{GitDir: c.gitDir, Args: []string{"index-pack", "--stdin"}, Stdin: content})
+	if err == nil {
+		return nil
+	}
+	c.removeUnfinishedPacks()
+	if failure := content.failure.Load(); failure != nil {
+		return fmt.Errorf("%w: %w", errSource, *failure)
+	}
+	return err
+}
+
+// source keeps a failure to read, which git can only take for a damaged pack.
+type source struct {
+	from    io.Reader
+	failure atomic.Pointer[error]
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.from.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.failure.Store(&err)
+	}
+	return n, err
+}
+
+// removeUnfinishedPacks keeps each try during an outage from taking more of the disk.
+func (c *bareCopy) removeUnfinishedPacks() {
+	files, _ := os.ReadDir(packDir(c.gitDir))
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "tmp_") {
+			_ = os.Remove(filepath.Join(packDir(c.gitDir), file.Name())) // or it goes when the copy is next opened
+		}
+	}
 }
