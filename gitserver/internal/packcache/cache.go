@@ -13,13 +13,17 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
-	// MaxAnswer is the largest answer that is kept.
-	MaxAnswer  = 128 << 20
-	maxBytes   = 4 * MaxAnswer
+	// maxAnswer is the largest answer that is kept.
+	maxAnswer  = 128 << 20
+	maxBytes   = 4 * maxAnswer
 	maxEntries = 128
+	// spareBytes of the disk are left for pushes, and for an answer that outgrows its estimate.
+	spareBytes = maxAnswer
 	// lifetime covers a burst of sandboxes. It also bounds how long the disk
 	// holds what was purged.
 	lifetime = time.Minute
@@ -41,10 +45,18 @@ type Cache struct {
 	open []*entry
 }
 
-// Serve sends the answer for key. If there is none, it makes a file in dir and
-// calls start, whose producer it then runs exactly once.
-func (c *Cache) Serve(ctx context.Context, key Key, dir string, out io.Writer, start func() (Producer, error)) error {
-	e, err := c.join(key, dir, start)
+// Request says which answer is wanted, and where there is to be room for it.
+type Request struct {
+	Key Key
+	Dir string
+	// Estimate is the most bytes that the answer is likely to have.
+	Estimate int64
+}
+
+// Serve sends the answer. If there is none, it makes a file and calls start,
+// whose producer it then runs exactly once.
+func (c *Cache) Serve(ctx context.Context, request Request, out io.Writer, start func() (Producer, error)) error {
+	e, err := c.join(request, start)
 	if err != nil {
 		return err
 	}
@@ -52,19 +64,19 @@ func (c *Cache) Serve(ctx context.Context, key Key, dir string, out io.Writer, s
 	return e.sendTo(ctx, out)
 }
 
-func (c *Cache) join(key Key, dir string, start func() (Producer, error)) (*entry, error) {
+func (c *Cache) join(request Request, start func() (Producer, error)) (*entry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if at := slices.IndexFunc(c.open, func(e *entry) bool { return e.key == key && !e.withdrawn }); at >= 0 {
+	if at := slices.IndexFunc(c.open, func(e *entry) bool { return e.key == request.Key && !e.withdrawn }); at >= 0 {
 		e := c.open[at]
 		e.readers++
 		c.open = append(slices.Delete(c.open, at, at+1), e)
 		return e, nil
 	}
-	if !c.makeRoom() {
+	if request.Estimate > maxAnswer || !c.fitsOnDisk(request) || !c.makeRoom(request.Estimate) {
 		return nil, ErrBypass
 	}
-	file, err := os.CreateTemp(dir, "answer-")
+	file, err := os.CreateTemp(request.Dir, "answer-")
 	if err != nil {
 		return nil, ErrBypass
 	}
@@ -74,28 +86,45 @@ func (c *Cache) join(key Key, dir string, start func() (Producer, error)) (*entr
 		return nil, errors.Join(err, file.Close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	e := &entry{key: key, file: file, readers: 1, stop: stop, grown: make(chan struct{}), ended: make(chan struct{})}
+	e := &entry{key: request.Key, estimate: request.Estimate, file: file, readers: 1, stop: stop, grown: make(chan struct{}), ended: make(chan struct{})}
 	e.expiry = time.AfterFunc(lifetime, func() { c.withdraw(e) })
 	c.open = append(c.open, e)
 	go func() {
 		defer close(e.ended)
 		defer stop()
 		// Before any reader learns of a failure, or its retry would meet it again.
-		if e.err = produce(ctx, e); e.err != nil || e.length() > MaxAnswer {
+		if e.err = produce(ctx, e); e.err != nil || e.length() > maxAnswer {
 			c.withdraw(e)
 		}
 	}()
 	return e, nil
 }
 
+// fitsOnDisk is asked first, since an answer that is half sent cannot begin again.
+func (c *Cache) fitsOnDisk(request Request) bool {
+	needed := request.Estimate + spareBytes
+	for _, e := range c.open {
+		needed += e.toCome()
+	}
+	return needed <= freeBytes(request.Dir)
+}
+
+var freeBytes = func(dir string) int64 {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) != nil {
+		return 0
+	}
+	return int64(disk.Bavail * uint64(disk.Bsize))
+}
+
 // makeRoom closes idle entries. Those that are being read count, and stay.
-func (c *Cache) makeRoom() bool {
+func (c *Cache) makeRoom(needed int64) bool {
 	for {
-		var bytes int64
+		bytes := needed
 		for _, e := range c.open {
-			bytes += e.length()
+			bytes += e.length() + e.toCome()
 		}
-		if len(c.open) < maxEntries && bytes < maxBytes {
+		if len(c.open) < maxEntries && bytes <= maxBytes {
 			return true
 		}
 		idle := slices.IndexFunc(c.open, func(e *entry) bool { return e.readers == 0 })

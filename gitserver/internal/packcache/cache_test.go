@@ -13,17 +13,24 @@ import (
 
 // source answers "head", and once released "tail" or its failure.
 type source struct {
-	cache   Cache
-	dir     string
-	runs    int
-	release chan struct{}
-	failure error
-	stopped bool
+	cache          Cache
+	dir            string
+	estimate, free int64
+	runs           int
+	release        chan struct{}
+	failure        error
+	stopped        bool
 }
 
 func run(t *testing.T, test func(*testing.T, *source)) {
 	dir := t.TempDir()
-	synctest.Test(t, func(t *testing.T) { test(t, &source{dir: dir, release: make(chan struct{})}) })
+	measure := freeBytes
+	defer func() { freeBytes = measure }()
+	synctest.Test(t, func(t *testing.T) {
+		s := &source{dir: dir, free: 2 * maxBytes, release: make(chan struct{})}
+		freeBytes = func(string) int64 { return s.free }
+		test(t, s)
+	})
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
@@ -52,7 +59,7 @@ type reading struct {
 func (s *source) read(ctx context.Context, key byte) *reading {
 	r := &reading{}
 	go func() {
-		r.err = s.cache.Serve(ctx, Key{key}, s.dir, &r.got, func() (Producer, error) { s.runs++; return s.produce, nil })
+		r.err = s.cache.Serve(ctx, Request{Key: Key{key}, Dir: s.dir, Estimate: s.estimate}, &r.got, func() (Producer, error) { s.runs++; return s.produce, nil })
 	}()
 	synctest.Wait()
 	return r
@@ -124,4 +131,22 @@ func TestCache_staysBounded(t *testing.T) {
 		s.read(t.Context(), 1)
 		s.ran(t, maxEntries+2)
 	})
+}
+
+func TestCache_keepsRoomForAnswersUnderWay(t *testing.T) {
+	for free, fitting := range map[int64]byte{2 * maxBytes: maxBytes / maxAnswer, spareBytes + 2*maxAnswer: 2, maxAnswer: 0} {
+		run(t, func(t *testing.T, s *source) {
+			s.free, s.estimate = free, maxAnswer
+			for key := range fitting {
+				s.read(t.Context(), key).is(t, "head", nil)
+			}
+			s.read(t.Context(), fitting).is(t, "", ErrBypass)
+		})
+	}
+}
+
+func TestFreeBytes(t *testing.T) {
+	if dir := t.TempDir(); freeBytes(dir) <= 0 || freeBytes(dir+"/missing") != 0 {
+		t.Errorf("the disk has %d bytes free", freeBytes(dir))
+	}
 }

@@ -10,10 +10,11 @@ import (
 
 // entry is one answer, which may still be growing.
 type entry struct {
-	key    Key
-	file   *os.File
-	stop   context.CancelFunc
-	expiry *time.Timer
+	key      Key
+	estimate int64
+	file     *os.File
+	stop     context.CancelFunc
+	expiry   *time.Timer
 	// readers and withdrawn belong to the cache's mutex.
 	readers   int
 	withdrawn bool
@@ -48,6 +49,14 @@ func (e *entry) progress() (size int64, grown <-chan struct{}) {
 func (e *entry) length() int64 {
 	size, _ := e.progress()
 	return size
+}
+
+// toCome is the room that is kept for the rest of the answer.
+func (e *entry) toCome() int64 {
+	if e.hasEnded() {
+		return 0
+	}
+	return max(e.estimate-e.length(), 0)
 }
 
 func (e *entry) hasEnded() bool {
