@@ -96,7 +96,11 @@ func (b Briefing) impliedQuery(own []candidate) (Query, error) {
 }
 
 func (x *Index) bestMatches(ctx context.Context, b Briefing) (best []candidate, _ error) {
-	found, err := x.rank(ctx, b.Query.some(), "index", "memory")
+	query, err := x.spellOut(ctx, b.Query)
+	if err != nil {
+		return nil, err
+	}
+	found, err := x.rank(ctx, query.some(), "index", "memory")
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 // FileName changes with the schema or the way in which text is prepared.
-const FileName = "search-1.db"
+const FileName = "search-2.db"
 
 // maxIndexed is how much of one document can be found.
 const maxIndexed = 1 << 20
@@ -34,7 +34,10 @@ const maxIndexed = 1 << 20
 const schema = `
 CREATE TABLE IF NOT EXISTS tip (tree TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, title TEXT NOT NULL);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(name, title, body, tokenize = 'porter unicode61 remove_diacritics 2')`
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(name, title, body, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE IF NOT EXISTS unstemmed USING fts5(text, content = '', contentless_delete = 1, detail = none,
+	tokenize = 'unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(unstemmed, row)`
 
 // Index is for one goroutine, and its file for one Index at a time.
 type Index struct {
@@ -126,6 +129,7 @@ func (u update) apply(change odb.Change) error {
 	}
 	if odb.IsRegular(change.Old) {
 		_, err := u.tx.ExecContext(u.ctx, `DELETE FROM words WHERE rowid = (SELECT id FROM documents WHERE path = ?1);
+			DELETE FROM unstemmed WHERE rowid = (SELECT id FROM documents WHERE path = ?1);
 			DELETE FROM documents WHERE path = ?1`, change.Path)
 		if err != nil {
 			return err
@@ -153,7 +157,8 @@ func (u update) add(name string, entry odb.Entry) error {
 		body = rest
 	}
 	_, err = u.tx.ExecContext(u.ctx, `INSERT INTO documents (path, title) VALUES (?1, ?2);
-		INSERT INTO words (rowid, name, title, body) VALUES (last_insert_rowid(), ?3, ?4, ?5)`,
+		INSERT INTO words (rowid, name, title, body) VALUES (last_insert_rowid(), ?3, ?4, ?5);
+		INSERT INTO unstemmed (rowid, text) VALUES ((SELECT id FROM documents WHERE path = ?1), ?3 || ' ' || ?4 || ' ' || ?5)`,
 		name, cmp.Or(title, document.Title(entry.Name)),
 		prepare(strings.TrimSuffix(name, path.Ext(name))), prepare(title), prepare(body))
 	return err

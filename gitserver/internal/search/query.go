@@ -24,7 +24,11 @@ var fillers = strings.Fields(`a an and are as at be but by can do does for from 
 	not of on or should so that the their then there this to was we what when where which why will with you`)
 
 // Query is what a person asked for, with none of it left as FTS5's syntax.
-type Query struct{ terms []term }
+type Query struct {
+	terms []term
+	// meanings are what the beginnings stand for in one index.
+	meanings map[term][]term
+}
 
 type term struct {
 	words  string
@@ -60,7 +64,7 @@ func termsOf(text string) (q Query) {
 }
 
 // all matches a document with every term.
-func (q Query) all() string { return join(q.terms, " AND ") }
+func (q Query) all() string { return q.join(q.terms, " AND ") }
 
 // some matches a document with any term that says something.
 func (q Query) some() string {
@@ -68,13 +72,15 @@ func (q Query) some() string {
 	if len(telling) == 0 {
 		return q.all()
 	}
-	return join(telling, " OR ")
+	return q.join(telling, " OR ")
 }
 
-func join(terms []term, operator string) string {
+func (q Query) join(terms []term, operator string) string {
 	phrases := make([]string, len(terms))
 	for i, t := range terms {
-		if phrases[i] = `"` + strings.ReplaceAll(prepare(t.words), `"`, `""`) + `"`; t.prefix {
+		if meanings := q.meanings[t]; len(meanings) > 0 {
+			phrases[i] = "(" + Query{}.join(meanings, " OR ") + ")"
+		} else if phrases[i] = `"` + strings.ReplaceAll(prepare(t.words), `"`, `""`) + `"`; t.prefix {
 			phrases[i] += "*"
 		}
 	}

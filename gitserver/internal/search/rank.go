@@ -25,6 +25,10 @@ type ranked struct {
 // Search returns one page. within is a file or folder, or "".
 func (x *Index) Search(ctx context.Context, q Query, within string, offset, limit int) (gitshelf.SearchResult, error) {
 	result := gitshelf.SearchResult{Hits: []gitshelf.SearchHit{}}
+	q, err := x.spellOut(ctx, q)
+	if err != nil {
+		return result, err
+	}
 	match := q.all()
 	found, err := x.rank(ctx, match, within)
 	if err == nil && len(found) == 0 && q.some() != match {

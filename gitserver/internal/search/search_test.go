@@ -116,6 +116,28 @@ func TestSearch_ranksAndUnderstandsQueries(t *testing.T) {
 	}
 }
 
+func TestSearch_aBeginningNeedNotBeAStem(t *testing.T) {
+	many := "zone"
+	for i := range 100 {
+		many += fmt.Sprint(" zo", i)
+	}
+	s := start(t, files{
+		"memory/a.md": "The deployment needs authentication.\n", "memory/b.md": "A payment in the café.\n", "memory/c.md": "It was a pain.\n",
+		"memory/many.md": many, "memory/zoo.md": "A zoo.\n",
+	})
+	s.finds("deploy* needs", "memory/a.md")
+	s.finds(`"needs authenticat"*`, "memory/a.md")
+	s.finds("pay*", "memory/b.md")
+	s.finds("café*", "memory/b.md")
+	s.finds("zo*", "memory/many.md", "memory/zoo.md")
+	if hits := s.finds("authenticat*", "memory/a.md").Hits; len(hits) == 1 && !strings.Contains(bracketed(hits[0]), "[authentication]") {
+		t.Errorf("the snippet is %q", bracketed(hits[0]))
+	}
+	s.land(files{"memory/a.md": "", "memory/c.md": "It is deployable.\n"})
+	s.finds("deploy*", "memory/c.md")
+	s.finds("authenticat*")
+}
+
 func TestSearch_followsEachPush(t *testing.T) {
 	s := start(t, files{"memory/a.md": "aardvark\n", "memory/b.md": "badger\n"})
 	s.finds("aardvark", "memory/a.md")
