@@ -38,11 +38,13 @@ type trial struct {
 
 	mu      sync.Mutex
 	history []operation
+	// waiting has the commit of each client whose last push failed.
+	waiting map[*testbed.Repo]string
 }
 
 func TestFaults(t *testing.T) {
 	storage := testbed.StartStorage(t)
-	x := &trial{t: t, storage: storage, Fleet: storage.StartReplicas(t, 3, testbed.Options{}), began: time.Now()}
+	x := &trial{t: t, storage: storage, Fleet: storage.StartReplicas(t, 3, testbed.Options{}), began: time.Now(), waiting: map[*testbed.Repo]string{}}
 	x.Create(shelf, gitshelf.KindShelf)
 	var repos []*testbed.Repo
 	for i := range clients {
@@ -57,6 +59,12 @@ func TestFaults(t *testing.T) {
 	}
 	faults := x.injectFaults()
 	finish()
+	// Once the faults are over, no client is left refused, and each can read.
+	for _, repo := range repos {
+		testbed.Eventually(t, "each client pushes and reads", func() bool {
+			return (x.waiting[repo] == "" || x.push(repo, x.waiting[repo])) && x.readTip(repo, "protocol.version=2")
+		})
+	}
 	t.Logf("seed %d: %d faults, %d acknowledged pushes, %d unanswered, %d reads", *seed, faults, x.count(acknowledged), x.count(unanswered), x.count(read))
 
 	// What is checked must come from the database and the store alone.
@@ -142,15 +150,22 @@ func (x *trial) push(repo *testbed.Repo, id string) bool {
 		}
 	}
 	x.record(op)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.waiting[repo] = id; err == nil {
+		delete(x.waiting, repo)
+	}
 	return err == nil
 }
 
-func (x *trial) readTip(repo *testbed.Repo, protocol string) {
+func (x *trial) readTip(repo *testbed.Repo, protocol string) bool {
 	start := x.now()
-	if listing, err := repo.Command("git", "-c", protocol, "ls-remote", "origin", "refs/heads/main").Output(); err == nil {
+	listing, err := repo.Command("git", "-c", protocol, "ls-remote", "origin", "refs/heads/main").Output()
+	if err == nil {
 		tip, _, _ := strings.Cut(string(listing), "\t")
 		x.record(operation{kind: read, id: tip, start: start})
 	}
+	return err == nil
 }
 
 func (x *trial) now() int64 { return int64(time.Since(x.began)) }

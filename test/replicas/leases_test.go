@@ -191,14 +191,22 @@ func aWebhookIsDeliveredByOne(w *world) {
 func TestTakeover(t *testing.T) {
 	testbed.Slow(t)
 	f := newForge(t)
-	w := newWorld(t, testbed.StartStorage(t).StartReplicas(t, 2, f.options()), "app")
+	// A delivery that times out before the holder dies must be tried again soon.
+	options := f.options()
+	options.Flags = append(options.Flags, "--retry-delay=100ms")
+	w := newWorld(t, testbed.StartStorage(t).StartReplicas(t, 2, options), "app")
 	w.mirrorTo(f)
 	hook := w.addWebhook()
 	holder, heir := w.replicas[0], w.replicas[1]
 	heir.Stop()
-	var push gitshelf.Event
-	f.spring(t, func() { hook.spring(t, func() { push = commit(t, holder, w.name, "memory/a.md") }) })
+	// The traps stay set, so that the holder finishes neither.
+	f.set.Store(true)
+	hook.set.Store(true)
+	push := commit(t, holder, w.name, "memory/a.md")
+	testbed.Eventually(t, "both are under way", func() bool { return f.caught.Load() > 0 && hook.caught.Load() > 0 })
 	holder.LoseDisk()
+	f.set.Store(false)
+	hook.set.Store(false)
 	heir.Restart()
 	w.awaitMirrored(f, push)
 	hook.expect(t, push)

@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -49,21 +50,40 @@ var shelfModel = porcupine.Model{
 		case s.place == nowhere:
 			return s.kind == unanswered, length
 		}
-		// Pushing a commit again changes nothing.
-		return s.place <= length+1, max(length, s.place)
+		return s.place == length+1, s.place
 	},
+}
+
+// foldRetries makes one operation of all the tries to push a commit, from the
+// first until one is acknowledged. Pushing a commit again changes nothing, and
+// the checker would try every subset of the tries that an outage leaves open.
+func foldRetries(operations []operation) (folded []operation) {
+	pushes := map[string]operation{}
+	for _, op := range operations {
+		if op.kind == read {
+			folded = append(folded, op)
+			continue
+		}
+		if op.kind == unanswered {
+			op.end = math.MaxInt64
+		}
+		if other, ok := pushes[op.id]; ok {
+			if op.start = min(op.start, other.start); other.end < op.end {
+				op.kind, op.end = other.kind, other.end
+			}
+		}
+		pushes[op.id] = op
+	}
+	return slices.AppendSeq(folded, maps.Values(pushes))
 }
 
 // linearizable takes the landings oldest first, starting with the project's first commit.
 func linearizable(operations []operation, landings []landing) bool {
 	var history []porcupine.Operation
-	for _, op := range operations {
+	for _, op := range foldRetries(operations) {
 		place := slices.IndexFunc(landings, func(l landing) bool {
 			return op.kind == read && l.tip == op.id || op.kind != read && l.pushed == op.id
 		})
-		if op.kind == unanswered {
-			op.end = math.MaxInt64
-		}
 		history = append(history, porcupine.Operation{Input: step{op.kind, place}, Call: op.start, Return: op.end})
 	}
 	return porcupine.CheckOperations(shelfModel, history)
@@ -80,6 +100,8 @@ func TestModel(t *testing.T) {
 		"an unanswered push is late": {[]operation{{unanswered, "a", 1, 2}, {read, "0", 3, 4}, {read, "A", 5, 6}}, true},
 		"an unanswered push is lost": {[]operation{{unanswered, "c", 1, 2}, {read, "0", 3, 4}}, true},
 		"a push is repeated":         {[]operation{{unanswered, "a", 1, 2}, {acknowledged, "b", 3, 4}, {acknowledged, "a", 5, 6}, {read, "B", 7, 8}}, true},
+		"a long outage":              {append(slices.Repeat([]operation{{unanswered, "a", 1, 2}}, 200), operation{read, "0", 3, 4}), true},
+		"a stale read after a retry": {[]operation{{unanswered, "a", 1, 2}, {acknowledged, "a", 3, 4}, {read, "0", 5, 6}}, false},
 		"a stale read":               {[]operation{{acknowledged, "a", 1, 2}, {read, "0", 3, 4}}, false},
 		"reads go back":              {[]operation{{unanswered, "a", 1, 2}, {read, "A", 3, 4}, {read, "0", 5, 6}}, false},
 		"a read before its push":     {[]operation{{read, "A", 1, 2}, {unanswered, "a", 3, 4}}, false},

@@ -99,6 +99,8 @@ func largeFilesSpanReplicas(w *world) {
 
 func writersAllLand(w *world) {
 	const each = 12
+	files := func() int { return len(must(w.API.ListFiles(w.t.Context(), w.name, "", "memory"))(w.t).Entries) }
+	before := files()
 	var writers sync.WaitGroup
 	for i := range each * len(w.replicas) {
 		writers.Go(func() {
@@ -110,8 +112,8 @@ func writersAllLand(w *world) {
 		})
 	}
 	writers.Wait()
-	if tree := must(w.API.ListFiles(w.t.Context(), w.name, "", "memory"))(w.t); len(tree.Entries) < each*len(w.replicas) {
-		w.t.Errorf("memory has %d files", len(tree.Entries))
+	if added := files() - before; added != each*len(w.replicas) {
+		w.t.Errorf("memory has %d new files", added)
 	}
 }
 
