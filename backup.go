@@ -15,7 +15,8 @@ const (
 
 // BackupOptions vary a backup.
 type BackupOptions struct {
-	// SkipMissing takes the backup even if the blob store has lost packs.
+	// SkipMissing takes the backup even if the blob store has lost or damaged
+	// some packs or LFS objects.
 	SkipMissing bool
 }
 

@@ -27,7 +27,7 @@ const (
 	blobsFolder = "blobs/"
 	endName     = "sha256"
 
-	// BlobPrefix starts the key of every blob in a backup.
+	// BlobPrefix starts the key of every blob in a backup, and its project's uid follows.
 	BlobPrefix = "projects/"
 
 	blockBytes = 512
@@ -46,8 +46,8 @@ type Header struct {
 	Bytes    int64 `json:"bytes"`
 	Projects int   `json:"projects"`
 	Blobs    int   `json:"blobs"`
-	// MissingPacks are those that the journal names and the server had lost.
-	MissingPacks int `json:"missingPacks,omitempty"`
+	// MissingBlobs are those that the journal names and the server had lost.
+	MissingBlobs int `json:"missingBlobs,omitempty"`
 	// JournalSHA256 lets a restore trust the journal before the stream has ended.
 	JournalSHA256 string `json:"journalSha256"`
 }

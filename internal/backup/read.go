@@ -89,7 +89,8 @@ func (r *Reader) Blobs(store func(key string, content io.Reader, size int64) err
 			return r.checkEnd()
 		}
 		key := strings.TrimPrefix(file.Name, blobsFolder)
-		if !strings.HasPrefix(file.Name, blobsFolder+BlobPrefix) || blob.CheckKey(key) != nil {
+		inProject := strings.HasPrefix(file.Name, blobsFolder+BlobPrefix) && strings.Contains(key[len(BlobPrefix):], "/")
+		if !inProject || blob.CheckKey(key) != nil {
 			return fmt.Errorf("%w: it holds the stray file %.200q", ErrDamaged, file.Name)
 		}
 		if err := store(key, r.content(), file.Size); err != nil {

@@ -18,7 +18,7 @@ import (
 
 // Content is what a backup is made from.
 type Content struct {
-	// Header needs only Release, Time, Projects and MissingPacks.
+	// Header needs only Release, Time, Projects and MissingBlobs.
 	Header  Header
 	Journal *io.SectionReader
 	// Blobs is read twice, and must yield the same each time.

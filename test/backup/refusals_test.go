@@ -20,10 +20,11 @@ func noise(seed byte, size int) string {
 }
 
 // withBlobs starts a server whose shelf has an LFS object and a pack in the blob store.
-func withBlobs(t *testing.T) *site {
-	s := withApp(t, embedded(t))
-	must(s.API.Commit(t.Context(), app, edit("memory/picture.png", noise(1, 5000))))
-	must(s.API.Commit(t.Context(), app, edit("memory/large.bin", noise(2, 300<<10))))
+func withBlobs(t *testing.T) *site { return withApp(t, embedded(t)).addBlobs() }
+
+func (s *site) addBlobs() *site {
+	must(s.API.Commit(s.t.Context(), app, edit("memory/picture.png", noise(1, 5000))))
+	must(s.API.Commit(s.t.Context(), app, edit("memory/large.bin", noise(2, 300<<10))))
 	return s
 }
 
@@ -111,10 +112,10 @@ func TestBackup_packs(t *testing.T) {
 
 	must(0, os.Remove(pack))
 	_, err := s.API.Backup(t.Context(), gitshelf.BackupOptions{})
-	fails(t, err, "lost 1 of the packs of acme/app")
+	fails(t, err, "lost 1 of the packs and LFS objects of acme/app")
 	stream := must(s.API.Backup(t.Context(), gitshelf.BackupOptions{SkipMissing: true}))
 	defer func() { _ = stream.Close() }()
-	if !bytes.Contains(must(io.ReadAll(stream)), []byte(`"missingPacks":1`)) {
+	if !bytes.Contains(must(io.ReadAll(stream)), []byte(`"missingBlobs":1`)) {
 		t.Error("the backup does not say that it lacks a pack")
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
@@ -17,10 +18,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
-
-// ErrBlobsInUse means that the blob store holds blobs that no restore of this
-// journal put there.
-var ErrBlobsInUse = errors.New("the blob store is not empty")
 
 // Unpacked is a backup whose journal is ready to be served, and whose blobs are
 // still to be read.
@@ -57,9 +54,24 @@ func Unpack(ctx context.Context, reader *backup.Reader, dataDir string, sealer *
 	if u.Restore, err = db.BeginEpoch(ctx, epoch); err != nil {
 		return nil, err
 	}
+	if err := checkUIDs(ctx, db); err != nil {
+		return nil, err
+	}
 	// This makes the first signing key, by which a start knows its master key.
 	_, err = auth.NewAuthority(ctx, auth.Config{Journal: db, Sealer: sealer})
 	return u, err
+}
+
+// checkUIDs refuses what would lead a server out of its folder, since a uid
+// names a project's copy.
+func checkUIDs(ctx context.Context, db *sqldb.DB) error {
+	uids, err := db.ProjectUIDs(ctx)
+	for _, uid := range uids {
+		if uuid.Validate(uid) != nil || blob.CheckKey(uid) != nil {
+			return fmt.Errorf("%w: a project has the uid %.100q", backup.ErrDamaged, uid)
+		}
+	}
+	return err
 }
 
 // Fill stores the blobs, and then the journal in one transaction. Until that
@@ -73,41 +85,14 @@ func (u *Unpacked) Fill(ctx context.Context, records journal.Archive, blobs blob
 	if err != nil {
 		return err
 	}
-	if err := blobs.Put(ctx, markKey(id), strings.NewReader(id), int64(len(id))); err != nil {
-		return err
-	}
-	err = u.reader.Blobs(func(key string, content io.Reader, size int64) error { return blobs.Put(ctx, key, content, size) })
+	store := filling{blobs: blobs, id: id, marked: map[string]bool{}}
+	err = u.reader.Blobs(func(key string, content io.Reader, size int64) error { return store.put(ctx, key, content, size) })
 	if err != nil {
 		return err
 	}
 	if err := records.FinishRestore(ctx, u.path); err != nil {
 		return err
 	}
-	_ = blobs.Delete(ctx, markKey(id)) // one that stays matches no journal
-	return nil
-}
-
-func markKey(id string) string { return "restoring/" + id }
-
-func clearLeftovers(ctx context.Context, records journal.Archive, blobs blob.Store) error {
-	id, err := records.UnfinishedRestore(ctx)
-	if err == nil {
-		_, err = blobs.Stat(ctx, markKey(id))
-	}
-	ours := err == nil
-	if !ours && !errors.Is(err, journal.ErrNotFound) && !errors.Is(err, blob.ErrNotFound) {
-		return err
-	}
-	for info, err := range blobs.List(ctx, backup.BlobPrefix) {
-		if err != nil {
-			return err
-		}
-		if !ours {
-			return ErrBlobsInUse
-		}
-		if err := blobs.Delete(ctx, info.Key); err != nil {
-			return fmt.Errorf("clear the unfinished restore: %w", err)
-		}
-	}
+	_ = deleteAll(ctx, blobs, markPrefix(id)) // one that stays matches no journal
 	return nil
 }

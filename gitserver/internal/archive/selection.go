@@ -3,25 +3,48 @@ package archive
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/backup"
 	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
+// The folders of a project's blobs.
+const (
+	packsFolder = "packs/"
+	lfsFolder   = "lfs/"
+)
+
+const lossFix = "gitshelf verify names them, and says how to put them back. To save all else now, add --skip-missing"
+
+// splitKey parts a blob's key after its project.
+func splitKey(key string) (uid, rest string) {
+	uid, rest, _ = strings.Cut(strings.TrimPrefix(key, backup.BlobPrefix), "/")
+	return uid, rest
+}
+
 // selection picks the blobs that belong with a copy of the journal: of its
-// projects, the packs that it names and all else. A pack that it does not name
-// may be that of a failed push, which is deleted at any time.
+// projects, the packs that it names and all else that is not purged. A pack that
+// it does not name may be that of a failed push, which is deleted at any time.
 type selection struct {
 	snapshot *sqldb.DB
-	// found counts the named packs that the store has, by project.
+	// found counts the named blobs that the store has at their size, by project.
 	found map[string]int
-	// named are the packs of the project that the listing has reached.
-	reached string
-	named   map[string]bool
+	// reached is the project that the listing is in.
+	reached projectBlobs
+}
+
+// projectBlobs is what the journal says of one project's blobs, by key.
+type projectBlobs struct {
+	uid   string
+	sizes map[string]int64
+	// purged are the LFS objects that a purge has yet to erase.
+	purged map[string]bool
 }
 
 func newSelection(ctx context.Context, snapshot *sqldb.DB) (*selection, error) {
@@ -38,7 +61,7 @@ func (s *selection) list(ctx context.Context, store blob.Store, to *json.Encoder
 		if err != nil {
 			return err
 		}
-		wanted, err := s.wants(ctx, info.Key)
+		wanted, err := s.wants(ctx, info)
 		if wanted {
 			err = to.Encode(info)
 		}
@@ -49,48 +72,61 @@ func (s *selection) list(ctx context.Context, store blob.Store, to *json.Encoder
 	return nil
 }
 
-func (s *selection) wants(ctx context.Context, key string) (_ bool, err error) {
-	uid, rest, _ := strings.Cut(strings.TrimPrefix(key, backup.BlobPrefix), "/")
-	if _, known := s.found[uid]; !known || !strings.HasPrefix(rest, "packs/") {
-		return known, nil
+func (s *selection) wants(ctx context.Context, info blob.Info) (_ bool, err error) {
+	uid, rest := splitKey(info.Key)
+	if _, known := s.found[uid]; !known {
+		return false, nil
 	}
-	if s.reached != uid {
-		if s.named, err = s.packsOf(ctx, uid); err != nil {
+	if s.reached.uid != uid {
+		if s.reached, err = s.blobsOf(ctx, uid); err != nil {
 			return false, err
 		}
-		s.reached = uid
 	}
-	if s.named[key] {
+	size, named := s.reached.sizes[info.Key]
+	if named && size == info.Size {
 		s.found[uid]++
 	}
-	return s.named[key], nil
+	return named || !strings.HasPrefix(rest, packsFolder) && !s.reached.purged[info.Key], nil
 }
 
-func (s *selection) packsOf(ctx context.Context, uid string) (map[string]bool, error) {
-	keys, err := s.snapshot.PackKeys(ctx, uid)
-	named := make(map[string]bool, len(keys))
-	for _, key := range keys {
-		named[key] = true
+func (s *selection) blobsOf(ctx context.Context, uid string) (projectBlobs, error) {
+	sizes, packsErr := s.snapshot.PackSizes(ctx, uid)
+	objects, objectsErr := s.snapshot.LFSObjects(ctx, uid)
+	purges, purgesErr := s.snapshot.Purges(ctx, uid)
+	if err := errors.Join(packsErr, objectsErr, purgesErr); err != nil {
+		return projectBlobs{}, err
 	}
-	return named, err
+	blobs := projectBlobs{uid: uid, sizes: sizes, purged: map[string]bool{}}
+	prefix := backup.BlobPrefix + uid + "/" + lfsFolder
+	for _, purge := range purges {
+		for _, oid := range purge.LFS {
+			blobs.purged[prefix+oid] = !purge.Finished
+		}
+	}
+	for oid, object := range objects {
+		if (object.State == journal.LFSStored || object.State == journal.LFSDamaged) && !blobs.purged[prefix+oid] {
+			blobs.sizes[prefix+oid] = object.Size
+		}
+	}
+	return blobs, nil
 }
 
-// missing counts the named packs that the store lacks, or refuses the first.
+// missing counts the named blobs that the store lacks, or refuses the first.
 func (s *selection) missing(ctx context.Context, allowed bool) (total int, _ error) {
 	for uid, found := range s.found {
-		named, err := s.packsOf(ctx, uid)
+		named, err := s.blobsOf(ctx, uid)
 		if err != nil {
 			return 0, err
 		}
-		if total += len(named) - found; total == 0 || allowed {
+		if total += len(named.sizes) - found; total == 0 || allowed {
 			continue
 		}
 		project, err := s.snapshot.Project(ctx, uid)
 		if err != nil {
 			return 0, err
 		}
-		return 0, refusal.New(gitshelf.ErrConflict, "the blob store has lost %d of the packs of %s, so a backup would not be whole", total, project.Name).
-			Fix("put them back from an earlier backup; gitshelf verify names them. To save all else now, add --skip-missing")
+		return 0, refusal.New(gitshelf.ErrConflict, "the blob store has lost %d of the packs and LFS objects of %s, so a backup would not be whole", total, project.Name).
+			Fix(lossFix)
 	}
 	return total, nil
 }

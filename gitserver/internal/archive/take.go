@@ -76,7 +76,7 @@ func (b *Backup) prepare(ctx context.Context, source Source, scratch string, now
 	}
 	b.files = append(b.files, list)
 	header := backup.Header{Release: version.String(), Time: now}
-	if header.Projects, header.MissingPacks, err = writeList(ctx, source, path, list); err != nil {
+	if header.Projects, header.MissingBlobs, err = writeList(ctx, source, path, list); err != nil {
 		return err
 	}
 	exported, err := os.Open(path)
@@ -88,8 +88,12 @@ func (b *Backup) prepare(ctx context.Context, source Source, scratch string, now
 	if err != nil {
 		return err
 	}
+	store := source.Blobs
+	if !source.SkipMissing {
+		store = soundStore{store}
+	}
 	b.Writer, err = backup.NewWriter(backup.Content{
-		Header: header, Journal: io.NewSectionReader(exported, 0, info.Size()), Blobs: listFile{list}.all, Store: source.Blobs,
+		Header: header, Journal: io.NewSectionReader(exported, 0, info.Size()), Blobs: listFile{list}.all, Store: store,
 	})
 	return err
 }

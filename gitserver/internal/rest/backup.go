@@ -26,7 +26,7 @@ func (a *API) backupRoutes() {
 }
 
 type backupInput struct {
-	SkipMissing bool `query:"skipMissing" doc:"Take it even if the blob store has lost packs"`
+	SkipMissing bool `query:"skipMissing" doc:"Take it even if the blob store has lost or damaged some blobs"`
 }
 
 func (a *API) backup(ctx context.Context, call core.Call, in *backupInput) (*huma.StreamResponse, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -17,6 +18,7 @@ const (
 	selectUsed              = `SELECT EXISTS (SELECT 1 FROM projects) OR EXISTS (SELECT 1 FROM audit)`
 	selectUnfinishedRestore = `SELECT id FROM restores WHERE epoch IS NULL ORDER BY id`
 	selectFirstEpoch        = `SELECT COALESCE(MAX(epoch), 1) FROM restores`
+	selectPackSizes         = `SELECT blob_key, size FROM entry_packs WHERE project_uid = $1 AND blob_key <> ''`
 	insertRestore           = `INSERT INTO restores (id, epoch) VALUES ($1, $2)`
 )
 
@@ -114,7 +116,11 @@ func (db *DB) UnfinishedRestore(ctx context.Context) (string, error) {
 
 // FinishRestore implements journal.Archive.
 func (db *DB) FinishRestore(ctx context.Context, path string) error {
-	err := withFile(ctx, path, sqliteReaderOptions, func(file *sql.Tx, tables []table) error {
+	tables, err := ownTables(ctx, filepath.Dir(path))
+	if err != nil {
+		return fmt.Errorf("fill the journal: %w", err)
+	}
+	err = withFile(ctx, path, sqliteReaderOptions, func(file *sql.Tx, _ []table) error {
 		return db.write(patient(ctx), func(live session) error {
 			if err := checkEmpty(live); err != nil {
 				return err
@@ -128,6 +134,20 @@ func (db *DB) FinishRestore(ctx context.Context, path string) error {
 	return nil
 }
 
+// ownTables are this release's. A file's may be any, and the database may hold
+// another program's.
+func ownTables(ctx context.Context, scratchDir string) (tables []table, err error) {
+	dir, err := os.MkdirTemp(scratchDir, "")
+	if err != nil {
+		return nil, err
+	}
+	err = withFile(ctx, filepath.Join(dir, "empty.db"), sqliteReaderOptions, func(_ *sql.Tx, own []table) error {
+		tables = own
+		return nil
+	})
+	return tables, errors.Join(err, os.RemoveAll(dir))
+}
+
 // FirstEpoch implements journal.Archive.
 func (db *DB) FirstEpoch(ctx context.Context) (int64, error) {
 	return first(readAll(ctx, db, scanColumn[int64], selectFirstEpoch))
@@ -136,4 +156,26 @@ func (db *DB) FirstEpoch(ctx context.Context) (int64, error) {
 // ProjectUIDs lists every project, deleted or not.
 func (db *DB) ProjectUIDs(ctx context.Context) ([]string, error) {
 	return readAll(ctx, db, scanColumn[string], `SELECT uid FROM projects ORDER BY uid`)
+}
+
+// PackSizes has the keys of PackKeys, each with its blob's size.
+func (db *DB) PackSizes(ctx context.Context, uid string) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	return sizes, db.snapshot(ctx, func(s session) error {
+		checkpoints, err := all(s, scanCheckpoint, selectCheckpoints, uid)
+		if err != nil {
+			return err
+		}
+		for _, checkpoint := range checkpoints {
+			for _, pack := range checkpoint.Packs {
+				sizes[pack.BlobKey] = pack.Size
+			}
+		}
+		return s.each(func(rows *sql.Rows) error {
+			var pack journal.Pack
+			err := rows.Scan(&pack.BlobKey, &pack.Size)
+			sizes[pack.BlobKey] = pack.Size
+			return err
+		}, selectPackSizes, uid)
+	})
 }

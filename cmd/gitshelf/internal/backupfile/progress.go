@@ -59,8 +59,8 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 // Describe says what a backup holds.
 func Describe(header backup.Header) string {
 	text := fmt.Sprintf("the backup of %s (%s, projects: %d, blobs: %d)", header.Time.Local().Format(time.RFC3339), size(header.Bytes), header.Projects, header.Blobs)
-	if header.MissingPacks > 0 {
-		text += fmt.Sprintf(", without the packs that the server had lost (%d)", header.MissingPacks)
+	if header.MissingBlobs > 0 {
+		text += fmt.Sprintf(", without the blobs that the server had lost (%d)", header.MissingBlobs)
 	}
 	return text
 }

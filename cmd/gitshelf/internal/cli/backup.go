@@ -32,7 +32,7 @@ restored: keep that apart.`,
   gitshelf backup - | gzip > gitshelf.tar.gz`,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}, func(ctx context.Context, s session, args []string) error { return s.backUp(ctx, args[0], options) })
-	cmd.Flags().BoolVar(&options.SkipMissing, "skip-missing", false, "go on even if the blob store has lost packs")
+	cmd.Flags().BoolVar(&options.SkipMissing, "skip-missing", false, "go on even if the blob store has lost or damaged some blobs")
 	return []*cobra.Command{cmd}
 }
 
@@ -44,7 +44,7 @@ func (s session) backUp(ctx context.Context, to string, options gitshelf.BackupO
 	place := backupfile.Place{Name: to, RootCAs: roots.Pool(), Stdout: s.stdout}
 	header, err := place.Save(ctx, func() (io.ReadCloser, error) { return s.server.Backup(ctx, options) }, s.stderr)
 	if errors.Is(err, backup.ErrCut) || errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrNotBackup) {
-		return fmt.Errorf("no backup was made: %w\nfix: run it again; if it keeps failing, the server's log has the cause", err)
+		return fmt.Errorf("no backup was made: %w\nfix: run it again; if it keeps failing, the server's log has the cause, and gitshelf verify finds damaged blobs", err)
 	}
 	if err != nil {
 		return err

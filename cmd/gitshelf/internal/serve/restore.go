@@ -84,7 +84,11 @@ func (r *restoreRun) from(cmd *cobra.Command, name string) error {
 		if err := backupfile.Check(stream); err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Checked %s. It is whole.\n", backupfile.Describe(header))
+		verdict := "It is whole."
+		if header.MissingBlobs > 0 {
+			verdict = "The rest is as it was saved."
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Checked %s. %s\n", backupfile.Describe(header), verdict)
 		return printJSON(cmd, header)
 	}
 	r.server.Logger = r.logger(cmd.ErrOrStderr())
