@@ -19,7 +19,8 @@ func mayShowSecret(s *settings, socket *endpoint, stdout io.Writer) bool {
 	if file, ok := stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		return true
 	}
-	return !s.behindProxy && socket.listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	// A proxy on this host needs no --behind-proxy, but does need --public-url.
+	return !s.behindProxy && s.server.PublicURL == "" && socket.listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 }
 
 // inviteToCockpit gives the admin a link, or else the command that prints one.

@@ -34,8 +34,10 @@ func TestServe_printsALinkThatWorksOnce(t *testing.T) {
 }
 
 func TestServe_keepsTheLinkOutOfACollectedLog(t *testing.T) {
-	p := start(t, t.TempDir(), "--behind-proxy")
-	if strings.Contains(p.welcome, "/sign-in") || !strings.Contains(p.welcome, " cockpit --data ") {
-		t.Errorf("want the command and no link in:\n%s", p.welcome)
+	for _, flag := range []string{"--behind-proxy", "--public-url=https://git.example.com"} {
+		p := start(t, t.TempDir(), flag)
+		if strings.Contains(p.welcome, "/sign-in") || !strings.Contains(p.welcome, " cockpit --data ") {
+			t.Errorf("with %s, want the command and no link in:\n%s", flag, p.welcome)
+		}
 	}
 }
