@@ -76,6 +76,18 @@ func TestSession_ends(t *testing.T) {
 	}
 }
 
+func TestSession_survivesALateAnswerForTheOneBefore(t *testing.T) {
+	s := webtest.Start(t, gitserver.Config{})
+	v := withoutRedirects(s.SignIn(webtest.Admin))
+	poll := v.Request(http.MethodGet, s.URL.Project(webtest.Project, "timeline", "live"))
+	poll.Header.Set("Accept", "*/*")
+	poll.AddCookie(v.Client.Jar.Cookies(poll.URL)[0])
+
+	v.Post(s.URL.SignIn(), "token", s.Person("Ada", "", ""))
+	v.Send(poll).Want(http.StatusSeeOther)
+	wantSignedIn(t, s, v, "Ada")
+}
+
 func TestSession_lastsNoLongerThanItsToken(t *testing.T) {
 	s := webtest.Start(t, gitserver.Config{})
 	s.Person("Ada", "", "")

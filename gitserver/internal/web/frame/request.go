@@ -106,7 +106,9 @@ func (r *Request) fail(err error) {
 }
 
 func (r *Request) askToSignIn(cause error) {
-	if !errors.Is(cause, errNoSession) {
+	// Only for a page. A script's request may have waited while the browser
+	// signed in again, and its answer would drop the new cookie.
+	if !errors.Is(cause, errNoSession) && strings.Contains(r.Header.Get("Accept"), "text/html") {
 		r.dropCookie(sessionCookie)
 		r.Notify("Your session has ended.")
 	}
