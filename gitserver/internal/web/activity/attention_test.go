@@ -118,6 +118,15 @@ func TestConflict_aMovedTipLosesNothing(t *testing.T) {
 	f.wantFiles(file, "my work\n", "rules/elsewhere.md", "elsewhere\n")
 }
 
+func TestConflict_offersThePresentMergeOnceMainHasMoved(t *testing.T) {
+	f := start(t)
+	page := f.simpleConflict()
+	f.Write(file, "newer\n")
+	if offered := page.Submit("#resolve", choice(file), "kept").Want(http.StatusConflict).Text("textarea"); !strings.Contains(offered, "newer") {
+		t.Errorf("the text to edit is %q", offered)
+	}
+}
+
 func TestConflict_keepsTheTextWhenAnotherWasFirst(t *testing.T) {
 	f := start(t)
 	page := f.simpleConflict()

@@ -146,12 +146,23 @@ func resolutionOf(r *frame.Request) gitshelf.Resolution {
 	return choices
 }
 
+// forgetUnusedTexts has each file that was not being edited start again from
+// the present merge. Its old text lacks what main has gained, and would undo it.
+func forgetUnusedTexts(r *frame.Request) {
+	for field := range r.PostForm {
+		if key, isText := strings.CutPrefix(field, textField); isText && r.Field(choiceField+key) != choiceEdit {
+			r.PostForm.Del(field)
+		}
+	}
+}
+
 func resolveItem(r *frame.Request) (string, error) {
 	item, err := r.Service.ResolveAttention(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), resolutionOf(r))
 	if moved, ok := errors.AsType[*gitshelf.Error](err); ok && moved.Code == gitshelf.ErrConflict {
 		// Only now may the form take on the present version: after any other
 		// refusal, the viewer has not been told that main moved.
 		r.PostForm.Del("seen")
+		forgetUnusedTexts(r)
 		return "", refusal.New(moved.Code, "%s", moved.Message).Paths(moved.Paths...).
 			Fix("nothing was changed. The item is shown as it is now, with your choices and text: check them before you go on")
 	}

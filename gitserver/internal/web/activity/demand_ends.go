@@ -71,6 +71,6 @@ func revertDemand(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r.Notify("Reverted " + frame.Count(int64(len(done.Paths)), "file") + ".")
+	r.Notify("Reverted %s.", frame.Count(int64(len(done.Paths)), "file"))
 	return r.Site.URL.Demand(r.Project.Name, view.ID), nil
 }
