@@ -97,14 +97,20 @@ func (b *tab) followTo(status int, selector string) {
 // arrive takes a step that loads a page.
 func (b *tab) arrive(status int, step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	if response := must(chromedp.RunResponse(ctx, step))(b.t); int(response.Status) != status {
-		b.t.Fatalf("%s: status %d, want %d: %s", response.URL, response.Status, status, b.text("body"))
+	if got := b.load(step); got != status {
+		b.t.Fatalf("%s: status %d, want %d: %s", b.path(), got, status, b.text("body"))
 	}
 	if b.count(".hostile") > 0 {
 		b.t.Fatalf("hostile text became an element of %s", b.path())
 	}
+}
+
+// load is arrive for any status.
+func (b *tab) load(step chromedp.Action[chromedp.Void]) (status int) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	return int(must(chromedp.RunResponse(ctx, step))(b.t).Status)
 }
 
 // click is for what stays on the page.

@@ -1,6 +1,7 @@
 package cockpit
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,7 +47,7 @@ workspaces:
 		b.fill("[type=url]", url)
 		b.shoot("workspaces-start")
 		// A refusal is on the form or, if it was slow, in the list.
-		must(chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS("#start .primary"))))(t)
+		b.load(chromedp.Click(chromedp.CSS("#start .primary")))
 	}
 	submit(strings.Replace(repo.URL, "/acme/", "/other/", 1))
 	b.awaitText("matches no entry of git.credentials")
@@ -68,11 +69,15 @@ workspaces:
 	}
 }
 
-// awaitText is waitText for a page that loads itself again, and so may be gone when asked.
+// awaitText is waitText for a page that loads itself again, and so may be gone
+// when asked. It waits for that to stop, or a reload could cut into the next step.
 func (b *tab) awaitText(text string) {
 	b.t.Helper()
+	const settled = `document.readyState === "complete" && !document.getElementById("refreshes") ? document.querySelector("main").innerText : ""`
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
 	testbed.Eventually(b.t, "the page shows "+text, func() bool {
-		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector("main")?.innerText ?? ""`))
+		shown, _ := chromedp.Run(ctx, chromedp.Evaluate[string](settled))
 		return strings.Contains(strings.Join(strings.Fields(shown), " "), text)
 	})
 }

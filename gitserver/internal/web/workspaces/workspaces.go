@@ -30,6 +30,8 @@ type listView struct {
 	Starts   []sandboxes.Start
 	Executor string
 	MayStart bool
+	// Refreshes says that the page will load again by itself.
+	Refreshes bool
 }
 
 // Register adds the pages to the site, and their tab.
@@ -52,6 +54,7 @@ func (p pages) loadList(r *frame.Request) (view listView, err error) {
 	if slices.ContainsFunc(view.Starts, func(start sandboxes.Start) bool { return start.Failure == nil }) ||
 		slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return sandbox.State == gitshelf.SandboxStarting }) {
 		r.Writer.Header().Set("Refresh", refreshSeconds)
+		view.Refreshes = true
 	}
 	view.Starts = slices.DeleteFunc(view.Starts, func(start sandboxes.Start) bool {
 		return slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return isOf(sandbox, start) })
