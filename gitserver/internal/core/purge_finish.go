@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
@@ -24,6 +25,10 @@ type purges struct {
 	service *Service
 	// known is how many this server has heard of.
 	known int
+
+	mu sync.Mutex
+	// caches are the means to empty those of other packages.
+	caches []func()
 }
 
 func newPurges(s *Service) *purges { return &purges{service: s} }
@@ -74,6 +79,18 @@ func (p *purges) catchUp(ctx context.Context) error {
 func (p *purges) forget() {
 	p.service.receiver.Manifests.Forget()
 	p.service.copies.ForgetObjects()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, forget := range p.caches {
+		forget()
+	}
+}
+
+// OnPurge has each function called after a purge on any server, to empty a cache of content.
+func (s *Service) OnPurge(forget ...func()) {
+	s.purges.mu.Lock()
+	defer s.purges.mu.Unlock()
+	s.purges.caches = append(s.purges.caches, forget...)
 }
 
 // leaveOldHistory has this server stop using it at once. The others notice the
