@@ -64,12 +64,6 @@ func NewBuilder() *Builder {
 	return &Builder{descriptions: descriptions, weights: weights}
 }
 
-// Forget empties the caches, which hold documents' titles and summaries.
-func (b *Builder) Forget() {
-	b.descriptions.Purge()
-	b.weights.Purge()
-}
-
 // Update returns the edits that make tree's manifest files right, and only
 // those that differ from what tree holds.
 //

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/manifest"
 )
 
 const (
@@ -77,7 +78,7 @@ func (p *purges) catchUp(ctx context.Context) error {
 
 // forget empties the caches that are shared by all projects.
 func (p *purges) forget() {
-	p.service.receiver.Manifests.Forget()
+	p.service.receiver.Manifests.Store(manifest.NewBuilder())
 	p.service.copies.ForgetObjects()
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -113,9 +113,10 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	}
 	measureCopies(config.Metrics, s.copies)
 	s.receiver = &push.Receiver{
-		Journal: config.Journal, Copies: s.copies, LFS: lfs.Store{Blobs: config.Blobs}, Git: config.Git, Manifests: manifest.NewBuilder(),
+		Journal: config.Journal, Copies: s.copies, LFS: lfs.Store{Blobs: config.Blobs}, Git: config.Git,
 		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
 	}
+	s.receiver.Manifests.Store(manifest.NewBuilder())
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.lanes.peers = openPeers(config.Journal)
 	// Each may write at once, and so wake the other.

@@ -61,7 +61,7 @@ func (d documents) Blob(id odb.ID) ([]byte, error) {
 // withManifests returns tree with fresh manifests, and the size of the largest
 // that changed. Those of previous are right.
 func (r *Receiver) withManifests(store *odb.Store, previous, tree odb.ID) (_ odb.ID, largest int, _ error) {
-	files, err := r.Manifests.Update(documents{store}, previous, tree)
+	files, err := r.Manifests.Load().Update(documents{store}, previous, tree)
 	if err != nil {
 		return odb.ID{}, 0, err
 	}

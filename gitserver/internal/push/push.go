@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -38,12 +39,13 @@ type Receiver struct {
 	Copies        *copies.Manager
 	LFS           lfs.Store
 	Git           *git.Runner
-	Manifests     *manifest.Builder
 	Limits        limits.Limits
 	ConflictGrace time.Duration
 	// OnMerge is told of each merge, and whether it needed git.
 	OnMerge func(byGit bool)
 	Pasts   purged.Cache
+	// Manifests is replaced after a purge, since a builder remembers titles.
+	Manifests atomic.Pointer[manifest.Builder]
 }
 
 // Command asks to move a ref. A zero Old creates it, and a zero New deletes it.
