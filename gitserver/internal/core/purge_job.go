@@ -135,7 +135,7 @@ func (j *purgeJob) decide(ctx context.Context, a *attempt) error {
 
 // catchUp brings the new history level with the attempt's row.
 func (j *purgeJob) catchUp(ctx context.Context, a *attempt) error {
-	if j.rewrite.Project.Epoch != a.Project.Epoch {
+	if j.rewrite != nil && j.rewrite.Project.Epoch != a.Project.Epoch {
 		j.close() // another purge came first, and the copy that this one holds must go
 	}
 	if err := j.takeSnapshot(ctx, a); err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -76,6 +77,41 @@ func TestPurge_takesInWhatLandsMeanwhile(t *testing.T) {
 			s.expect(s.replica(nil), "MANIFEST.md", "memory/meanwhile.md")
 		})
 	}
+}
+
+// readJournal calls afterRead once, when a call that it marks has read a project's row.
+type readJournal struct {
+	journal.Journal
+	afterRead *atomic.Pointer[func()]
+}
+
+func (j readJournal) Project(ctx context.Context, uid string) (journal.Project, error) {
+	project, err := j.Journal.Project(ctx, uid)
+	if ctx.Value(readJournal{}) != nil {
+		if call := j.afterRead.Swap(nil); call != nil {
+			(*call)()
+		}
+	}
+	return project, err
+}
+
+func TestPurge_losesToAPurgeAndThenToAPush(t *testing.T) {
+	s := newStores(t)
+	rival := s.replica(nil)
+	s.write(rival, leakedPath, "leak")
+	s.write(rival, "memory/other.txt", "other")
+	var afterRead atomic.Pointer[func()]
+	s.config.Journal = readJournal{s.config.Journal, &afterRead}
+	purger := s.replica(before(func() {
+		_, err := s.purge(rival, "memory/other.txt")
+		s.check(err)
+		afterRead.Store(new(func() { s.write(rival, "memory/meanwhile.md", "meanwhile") }))
+	}))
+	ctx := context.WithValue(t.Context(), readJournal{}, true)
+	_, err := purger.Purge(ctx, asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{leakedPath}, Confirm: shelf})
+	s.check(err)
+	s.lacks("leak", "other")
+	s.expect(rival, "memory/meanwhile.md", "meanwhile")
 }
 
 func TestPurge_overtakesAPush(t *testing.T) {
