@@ -189,3 +189,31 @@ func TestParkedWork_comesBackOnTheNewHistory(t *testing.T) {
 	w.contains(w.read("memory/committed.md"), "Committed")
 	w.gone()
 }
+
+func TestParkedWork_inAStoppedRebase(t *testing.T) {
+	testbed.Slow(t)
+	w := newWorld(t, gitshelf.KindShelf)
+	box := w.agent("work")
+	box.Write(mine, "# Mine\n")
+	box.Save(leaked, w.secret("one"))
+	w.admin.Save(mine, "# Theirs\n")
+	push(w.admin)
+	box.Git("fetch", "--quiet")
+	box.Refused("CONFLICT", "rebase", "--apply", "origin/main")
+	w.contains(box.Read(".git/rebase-apply/patch"), w.marker)
+	box.Write("memory/announced.md", w.secret("two"))
+	box.Git("add", "--intent-to-add", "memory/announced.md")
+	w.contains(park(w, box), "refs/parked/work/box")
+
+	w.purge(paths(leaked, "memory/announced.md"))
+	w.gone()
+	next := w.agent("work")
+	next.Shell("gitshelf-sandbox unpark work/box")
+	w.contains(next.Read(".git/rebase-apply/patch"), "+# Mine")
+	next.Write(mine, "# Ours\n")
+	next.Git("add", mine)
+	next.Git("rebase", "--continue")
+	next.Git("push", "--quiet", "origin", "HEAD:main")
+	w.contains(w.read(mine), "Ours")
+	w.gone()
+}

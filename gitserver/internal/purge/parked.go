@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -20,6 +21,8 @@ var (
 	parkedCommitter = []byte("\ncommitter gitshelf <parked@gitshelf.invalid> ")
 	mentionedID     = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 	heldTag         = regexp.MustCompile(`"tag": ?"([A-Za-z0-9+/=]+)"`)
+	patchedFile     = regexp.MustCompile(`(?m)^diff --git `)
+	patchedBlobs    = regexp.MustCompile(`(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)`)
 )
 
 func isParkedState(commit []byte) bool { return bytes.Contains(commit, parkedCommitter) }
@@ -54,7 +57,7 @@ func (r *Rewrite) parkedState(tree odb.ID, parents []*odb.Node) (odb.ID, error) 
 			return nil
 		}
 		text, err := r.store.Blob(file.New.Hash)
-		names[file.New.Hash] = r.store.Put(plumbing.BlobObject, names.apply(text))
+		names[file.New.Hash] = r.store.Put(plumbing.BlobObject, names.apply(r.withoutErasedDiffs(text)))
 		edits = append(edits, odb.Edit{Path: file.Path, Mode: file.New.Mode, ID: names[file.New.Hash]})
 		return err
 	})
@@ -67,6 +70,29 @@ func (r *Rewrite) parkedState(tree odb.ID, parents []*odb.Node) (odb.ID, error) 
 	}
 	text = names.apply(names.retagAll(text))
 	return r.store.EditTree(tree, append(edits, odb.Edit{Path: parkedStateFile, Mode: state.Mode, ID: r.store.Put(plumbing.BlobObject, text)}))
+}
+
+// withoutErasedDiffs is for the patches that git keeps while a rebase is stopped.
+func (r *Rewrite) withoutErasedDiffs(patch []byte) []byte {
+	for _, start := range slices.Backward(patchedFile.FindAllIndex(patch, -1)) {
+		end := len(patch)
+		if next := patchedFile.FindIndex(patch[start[1]:]); next != nil {
+			end = start[1] + next[0]
+		}
+		if blobs := patchedBlobs.FindSubmatch(patch[start[0]:end]); blobs != nil && slices.ContainsFunc(blobs[1:], r.abbreviatesErased) {
+			patch = slices.Concat(patch[:start[0]], patch[end:])
+		}
+	}
+	return patch
+}
+
+func (r *Rewrite) abbreviatesErased(prefix []byte) bool {
+	for id := range r.erased {
+		if strings.HasPrefix(id.String(), string(prefix)) {
+			return true
+		}
+	}
+	return false
 }
 
 // retagAll rewrites the tags that the state holds, and adds their ids.

@@ -154,6 +154,9 @@ func (r *restorer) restoreIndex(ctx context.Context) error {
 		}
 	}
 	for _, name := range r.IntentToAdd {
+		if !exists(filepath.Join(r.dir, string(name))) {
+			continue // a purge took it
+		}
 		announced, records = append(announced, string(name)), append(records, "0 "+strings.Repeat("0", len(r.ref.ID))+"\t"+string(name))
 	}
 	if err := r.given(joinRecords(records)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
