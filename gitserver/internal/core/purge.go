@@ -69,6 +69,7 @@ func reportPurge(project journal.Project, purge gitshelf.Purge, seq int64, erase
 	remains := []string{
 		"Rotate any credential that leaked: whoever could read the project may have it.",
 		"Older clones and sandboxes still hold it. A push from one is refused, with the commands that recover it.",
+		"If a workspace has the project in a slot, each node's cache holds it, for new sandboxes too, until gitshelf gc evicts the repository.",
 		"Older backups still hold it, and restoring one brings it back. Take a new backup and delete those.",
 	}
 	for _, name := range purge.Mirrors {
