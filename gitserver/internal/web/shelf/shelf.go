@@ -29,7 +29,9 @@ func Register(site *frame.Site) {
 	group := site.Group(files, template.FuncMap{"diff": diffview.File, "signed": signed, "entryIcon": entryIcon})
 	diffview.AddStyles(group)
 	p := &pages{memo: browse.NewMemo(), markup: markup.New()}
-	site.Service.OnPurge(p.memo.Forget, p.markup.Forget)
+	if site.Service != nil { // a site without one only lists its routes
+		site.Service.OnPurge(p.memo.Forget, p.markup.Forget)
+	}
 	p.folder = frame.NewPage(group, "folder.html", frame.TabShelf, p.loadFolder)
 	p.document = frame.NewPage(group, "document.html", frame.TabShelf, p.loadDocument)
 	p.editor = frame.NewPage(group, "editor.html", frame.TabShelf, p.loadEditor)
