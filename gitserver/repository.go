@@ -104,12 +104,18 @@ func (s *Server) RevokeToken(ctx context.Context, project, id string) error {
 // new one. It ends by yielding an error, which is [gitshelf.ErrUnavailable] once
 // the server drains.
 func (s *Server) WatchEvents(ctx context.Context, project string, after int64) iter.Seq2[gitshelf.Event, error] {
+	return s.WatchMatchingEvents(ctx, project, gitshelf.EventQuery{After: after})
+}
+
+// WatchMatchingEvents is [Server.WatchEvents] for the events that q selects.
+// With q.Epoch, it ends with [gitshelf.ErrConflict] if a restore lost q.After.
+func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gitshelf.EventQuery) iter.Seq2[gitshelf.Event, error] {
 	return func(yield func(gitshelf.Event, error) bool) {
 		watching, cancel := until(ctx, s.draining)
 		defer cancel()
 		// Close does not wait for the loop below, whose body may be calling it.
 		events, err := asAdmin(s, func(call core.Call) (iter.Seq2[gitshelf.Event, error], error) {
-			return s.service.WatchEvents(watching, call, project, gitshelf.EventQuery{After: after})
+			return s.service.WatchEvents(watching, call, project, q)
 		})
 		if err == nil {
 			var event gitshelf.Event

@@ -90,10 +90,10 @@ type Journal interface {
 	// Checkpoints returns the project's checkpoints, newest first: at most two.
 	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
 	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
-	// newer than all others. It keeps the one before and every entry after
-	// that one; older checkpoints and entries go (their events and receipts
-	// stay). It returns, sorted, the blob keys that only those referred to.
-	AddCheckpoint(ctx context.Context, uid string, checkpoint Checkpoint) (unused []string, err error)
+	// newer than all others and the project is still in the epoch that it was
+	// made from. It keeps the one before and every entry after that one; older
+	// checkpoints and entries go (their events and receipts stay).
+	AddCheckpoint(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
 
 	// SigningKeys returns the keys, newest first.
 	SigningKeys(ctx context.Context) ([]SigningKey, error)

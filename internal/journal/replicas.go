@@ -27,9 +27,6 @@ type Replicas interface {
 
 	// Histories finds up to 1,000 projects, deleted or not, in no particular order.
 	Histories(ctx context.Context, uids []string) ([]History, error)
-	// AddCheckpointAt is AddCheckpoint that also fails with ErrMoved unless the
-	// project is still in the epoch that the checkpoint was made from.
-	AddCheckpointAt(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
 }
 
 // Peers spares servers waiting and wasted work. Nothing may rely on it: a turn

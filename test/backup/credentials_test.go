@@ -151,6 +151,10 @@ func TestBackup_isAuditedAndHoldsNoSecret(t *testing.T) {
 	if len(after) != 2 || after[1].Type != gitshelf.EventServerRestored || *after[1].Restore != restored {
 		t.Errorf("the restored audit log ends in %+v", after)
 	}
+	later := must(s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Later", Email: "later@example.com"}))
+	if unread := must(s.API.ListAuditEvents(ctx, before+1000)); len(unread) != 2 || unread[1].Account.ID != later.ID {
+		t.Errorf("a reader who was ahead of the backup gets %+v", unread)
+	}
 }
 
 func sealer() *seal.Sealer { return must(seal.New(must(seal.ParseKey(masterKey)))) }

@@ -23,8 +23,11 @@ const (
 	fixtureExpected = "expected.json"
 
 	plain        = "acme/plain"
+	purged       = "other/notes"
 	sealedPhrase = "words that the fixture seals"
 )
+
+var leak = gitshelf.CommitRequest{Message: "Leak", Files: []gitshelf.FileEdit{{Path: "memory/leak.md", Content: []byte("Not for here\n")}}}
 
 // expected is what the server that made a fixture showed.
 type expected struct {
@@ -89,6 +92,9 @@ func (s *site) check(fixture fs.FS) {
 	equal(t, "webhooks", len(must(s.API.ListWebhooks(ctx, app))), 1)
 	equal(t, "the LFS file", read(t, s.API, app, "", "memory/picture.png"), noise(1, 2000))
 	s.checkJournal(want.Projects[plain].UID)
+	if _, err := s.API.Commit(ctx, purged, leak); err == nil || !strings.Contains(err.Error(), "purge") {
+		t.Errorf("writing what was purged gives %v", err)
+	}
 
 	// It can be worked on: the kept side of the conflict lands.
 	conflict := want.Projects[app].Attention[0]

@@ -35,7 +35,9 @@ func addFixture(t *testing.T, name string) {
 	}))
 	s.fillShelf()
 	s.fillPlain()
-	s.Create("other/notes", gitshelf.KindShelf)
+	s.Create(purged, gitshelf.KindShelf)
+	must(s.API.Commit(ctx, purged, leak))
+	must(s.API.Purge(ctx, purged, gitshelf.PurgeRequest{Paths: []string{leak.Files[0].Path}, Confirm: purged}))
 	s.addFollowers(forge)
 
 	want := expected{Projects: map[string]projectState{}, People: must(s.API.ListPeople(ctx)), Members: must(s.API.ListMembers(ctx, "acme"))}

@@ -114,7 +114,8 @@ func TestScreenshots_shelf(t *testing.T) {
 	for name, page := range map[string]string{
 		"shelf": "", "folder": "/tree/index/auth", "document": "/doc/rules/reviews.md", "guide": "/doc/index/load.md", "image": "/doc/index/load.png",
 		"source": "/doc/rules/reviews.md?view=source", "blame": "/blame/rules/reviews.md", "history": "/history",
-		"commit": "/commit/" + forged.Pushed, "branches": "/branches", "new": "/new?in=memory",
+		"commit": "/commit/" + forged.Pushed, "compare": "/compare?from=" + forged.Before + "&to=" + forged.After,
+		"branches": "/branches", "new": "/new?in=memory",
 	} {
 		b.open(home + page)
 		b.shoot(name)

@@ -61,7 +61,7 @@ func (c *bareCopy) checkpoint(ctx context.Context) error {
 		next.Packs = append(next.Packs, stored)
 	}
 	// What it replaces is left to the sweep: a backup may be reading it.
-	err = c.Journal.AddCheckpointAt(ctx, c.uid, held.epoch, next)
+	err = c.Journal.AddCheckpoint(ctx, c.uid, held.epoch, next)
 	if errors.Is(err, journal.ErrMoved) {
 		c.DeleteBlobs(uploaded...)
 		return nil

@@ -213,7 +213,7 @@ func (y *yard) checkpoint() journal.Checkpoint {
 		y.check(err)
 		next.Packs = append(next.Packs, stored)
 	}
-	_, err = y.config.Journal.AddCheckpoint(y.ctx, y.uid, next)
+	err = y.config.Journal.AddCheckpoint(y.ctx, y.uid, 1, next)
 	y.check(err)
 	return next
 }

@@ -36,7 +36,9 @@ func (j *job) locked(do func()) {
 func (j *job) server(name string, work func(context.Context, string) error) (*Pool[string], *leasetest.Store) {
 	store := &leasetest.Store{Table: &j.leases}
 	pool := Start(j.t.Context(), Config[string]{
-		Work:  func(ctx context.Context, key string) error { return j.run(name, func() error { return work(ctx, key) }) },
+		Work: func(ctx context.Context, key string) error {
+			return j.run(name, func() error { return work(ctx, key) })
+		},
 		Due:   func(context.Context) ([]string, error) { return []string{"job"}, nil },
 		Share: &Share[string]{Leases: lease.NewKeeper(store), Name: func(key string) string { return key }, Look: j.look},
 		Sweep: time.Hour, FirstRetry: time.Hour, LongestRetry: time.Hour, Log: slog.New(slog.DiscardHandler),

@@ -198,7 +198,7 @@ func appendOddBytes(f fixture) {
 		f.fails("a near ref", read(f.j.RefOwner(ctx, project.UID, odd[:len(odd)-1])).err, journal.ErrNotFound)
 
 		checkpoint := journal.Checkpoint{Seq: 1, Head: odd, Refs: []journal.Ref{{Name: odd, ID: hash(1)}}}
-		f.ok(read(f.j.AddCheckpoint(ctx, project.UID, checkpoint)).err)
+		f.ok(f.j.AddCheckpoint(ctx, project.UID, project.Epoch, checkpoint))
 		equal(f, "checkpoint", read(f.j.Checkpoints(ctx, project.UID)).must(f), []journal.Checkpoint{checkpoint})
 	}
 }

@@ -57,7 +57,7 @@ func entriesDuringCompaction(f fixture) {
 	go func() {
 		var err error
 		for seq := int64(1); seq <= project.Seq && err == nil; seq++ {
-			_, err = f.j.AddCheckpoint(f.Context(), project.UID, journal.Checkpoint{Seq: seq})
+			err = f.j.AddCheckpoint(f.Context(), project.UID, project.Epoch, journal.Checkpoint{Seq: seq})
 		}
 		finished <- err
 	}()
@@ -109,20 +109,18 @@ func checkpointCompacts(f fixture) {
 		project = f.push(project, blobPack(key))
 	}
 	uid := project.UID
-	add := func(checkpoint journal.Checkpoint) []string {
-		return read(f.j.AddCheckpoint(ctx, uid, checkpoint)).must(f)
-	}
+	add := func(checkpoint journal.Checkpoint) { f.ok(f.j.AddCheckpoint(ctx, uid, project.Epoch, checkpoint)) }
 	first, second, third := checkpointAt(2, "base", "first"), checkpointAt(4, "base", "adopted"), checkpointAt(5, "third")
 
-	equal(f, "unused after the first", len(add(first)), 0)
+	add(first)
 	equal(f, "entries after the first", f.entrySeqs(uid, 0, 5), seqRange(2, 5))
 
-	equal(f, "unused after the second", add(second), []string{"old"})
+	add(second)
 	equal(f, "checkpoints", read(f.j.Checkpoints(ctx, uid)).must(f), []journal.Checkpoint{second, first})
 	equal(f, "the first's tail", f.entrySeqs(uid, 2, 5), seqRange(3, 5))
 	f.fails("before the first", read(f.j.Entries(ctx, uid, 1, 5)).err, journal.ErrCompacted)
 
-	equal(f, "unused after the third", add(third), []string{"first", "middle", "pushed-again"})
+	add(third)
 	equal(f, "checkpoints", read(f.j.Checkpoints(ctx, uid)).must(f), []journal.Checkpoint{third, second})
 	equal(f, "the second's tail", f.entrySeqs(uid, 4, 5), []int64{5})
 	f.fails("before the second", read(f.j.Entries(ctx, uid, 3, 5)).err, journal.ErrCompacted)
@@ -136,14 +134,15 @@ func checkpointCompacts(f fixture) {
 }
 
 func checkpointRefusals(f fixture) {
-	uid := f.append(writeTo(newProject("acme/app"), make([]gitshelf.Event, 3)...)).UID
+	project := f.append(writeTo(newProject("acme/app"), make([]gitshelf.Event, 3)...))
+	uid := project.UID
 	add := func(uid string, checkpoint journal.Checkpoint) error {
-		return read(f.j.AddCheckpoint(f.Context(), uid, checkpoint)).err
+		return f.j.AddCheckpoint(f.Context(), uid, project.Epoch, checkpoint)
 	}
 	f.ok(add(uid, checkpointAt(2, "a")))
 	f.fails("the same seq", add(uid, checkpointAt(2, "b")), journal.ErrMoved)
 	f.fails("an older seq", add(uid, checkpointAt(1, "b")), journal.ErrMoved)
-	f.fails("an unknown project", add("none", checkpointAt(1, "b")), journal.ErrNotFound)
+	f.fails("an unknown project", add("none", checkpointAt(1, "b")), journal.ErrMoved)
 	if add(uid, checkpointAt(4, "b")) == nil {
 		f.Error("a checkpoint ahead of its project was stored")
 	}

@@ -23,7 +23,7 @@ func purgeReplacesHistory(f fixture) {
 	ctx := f.Context()
 	other := f.push(f.create("acme/other"), blobPack("others"))
 	project := f.push(f.create("acme/app"), blobPack("pushed"), journal.Pack{Checksum: hash(9), Size: 4, Data: []byte("leak")})
-	read(f.j.AddCheckpoint(ctx, project.UID, journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{blobPack("checkpoint")}})).must(f)
+	f.ok(f.j.AddCheckpoint(ctx, project.UID, project.Epoch, journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{blobPack("checkpoint")}}))
 	old := f.push(project, blobPack("later"))
 
 	purge := journal.Purge{
@@ -37,7 +37,7 @@ func purgeReplacesHistory(f fixture) {
 	equal(f, "entries", read(f.j.Entries(ctx, project.UID, 0, project.Seq)).must(f), []journal.Entry{{Seq: project.Seq, Packs: write.Packs, Refs: write.Refs}})
 	equal(f, "checkpoints", read(f.j.Checkpoints(ctx, project.UID)).must(f),
 		[]journal.Checkpoint{{Seq: project.Seq, Head: "refs/heads/main", Refs: []journal.Ref{{Name: "refs/heads/main", ID: hash(2)}}, Packs: write.Packs}})
-	f.fails("a checkpoint of the old history", read(f.j.AddCheckpoint(ctx, project.UID, journal.Checkpoint{Seq: old.Seq})).err, journal.ErrMoved)
+	f.fails("a checkpoint of the old history", f.j.AddCheckpoint(ctx, project.UID, project.Epoch, journal.Checkpoint{Seq: old.Seq}), journal.ErrMoved)
 	equal(f, "another project's entries", len(read(f.j.Entries(ctx, other.UID, 0, other.Seq)).must(f)), 1)
 
 	purge.PurgeState, purge.OldPacks = journal.PurgeState{ProjectUID: project.UID, Seq: project.Seq}, []string{"checkpoint", "later", "pushed", "unnamed"}

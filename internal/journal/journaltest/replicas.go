@@ -13,10 +13,10 @@ import (
 )
 
 var replicasTests = map[string]func(fixture){
-	"Leases":          leases,
-	"Leases_racing":   leasesRacing,
-	"Histories":       histories,
-	"AddCheckpointAt": checkpointOfEpoch,
+	"Leases":                leases,
+	"Leases_racing":         leasesRacing,
+	"Histories":             histories,
+	"AddCheckpoint_ofEpoch": checkpointOfEpoch,
 }
 
 func leases(f fixture) {
@@ -72,8 +72,8 @@ func checkpointOfEpoch(f fixture) {
 	checkpoint := journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{blobPack("old")}}
 	project.Epoch++
 	project = f.append(writeTo(project))
-	f.fails("a checkpoint of the epoch before", f.j.AddCheckpointAt(f.Context(), project.UID, project.Epoch-1, checkpoint), journal.ErrMoved)
+	f.fails("a checkpoint of the epoch before", f.j.AddCheckpoint(f.Context(), project.UID, project.Epoch-1, checkpoint), journal.ErrMoved)
 	equal(f, "checkpoints", len(read(f.j.Checkpoints(f.Context(), project.UID)).must(f)), 0)
-	f.ok(f.j.AddCheckpointAt(f.Context(), project.UID, project.Epoch, checkpoint))
+	f.ok(f.j.AddCheckpoint(f.Context(), project.UID, project.Epoch, checkpoint))
 	equal(f, "checkpoints", len(read(f.j.Checkpoints(f.Context(), project.UID)).must(f)), 1)
 }

@@ -34,7 +34,7 @@ func usageFollowsCheckpoints(f fixture) {
 		equal(f, "keys", slices.Compact(slices.Sorted(slices.Values(read(f.j.PackKeys(ctx, project.UID)).must(f)))), keys)
 	}
 	checkpoint := func(pack journal.Pack) {
-		read(f.j.AddCheckpoint(ctx, project.UID, journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{pack}})).must(f)
+		f.ok(f.j.AddCheckpoint(ctx, project.UID, project.Epoch, journal.Checkpoint{Seq: project.Seq, Packs: []journal.Pack{pack}}))
 	}
 	expect(0)
 	project = f.push(project, sized("a", 1<<33), journal.Pack{Checksum: hash(2), Size: 3, Data: []byte("row")})

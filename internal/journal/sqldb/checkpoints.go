@@ -6,8 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -22,7 +20,6 @@ const (
 	insertCheckpoint     = `INSERT INTO checkpoints (project_uid, seq, body) VALUES ($1, $2, $3)`
 	selectCheckpoints    = `SELECT body, seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
 	selectCheckpointSeqs = `SELECT seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
-	selectEntryBlobKeys  = `SELECT blob_key FROM entry_packs WHERE project_uid = $1 AND seq > $2 AND seq <= $3 AND blob_key <> ''`
 	deleteCheckpoints    = `DELETE FROM checkpoints WHERE project_uid = $1 AND seq < $2`
 	deleteEntries        = `DELETE FROM entries WHERE project_uid = $1 AND seq <= $2`
 	deleteEntryPacks     = `DELETE FROM entry_packs WHERE project_uid = $1 AND seq <= $2`
@@ -51,43 +48,22 @@ func (db *DB) Checkpoints(ctx context.Context, uid string) ([]journal.Checkpoint
 }
 
 // AddCheckpoint implements journal.Journal.
-func (db *DB) AddCheckpoint(ctx context.Context, uid string, checkpoint journal.Checkpoint) (unused []string, err error) {
-	err = db.write(ctx, func(s session) (err error) {
-		unused, err = addCheckpoint(s, uid, checkpoint)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("add checkpoint %d to project %q: %w", checkpoint.Seq, uid, err)
-	}
-	return unused, nil
-}
-
-// AddCheckpointAt implements journal.Replicas.
-func (db *DB) AddCheckpointAt(ctx context.Context, uid string, epoch int64, checkpoint journal.Checkpoint) error {
+func (db *DB) AddCheckpoint(ctx context.Context, uid string, epoch int64, checkpoint journal.Checkpoint) error {
 	err := db.write(ctx, func(s session) error {
 		locked, err := s.exec(lockProjectAt, uid, epoch)
 		if locked == 0 {
 			return cmp.Or(err, journal.ErrMoved)
 		}
-		_, err = addCheckpoint(s, uid, checkpoint)
-		return err
+		earlier, err := storeCheckpoint(s, uid, checkpoint)
+		if err != nil || len(earlier) == 0 {
+			return err
+		}
+		return compact(s, uid, earlier[0].Seq)
 	})
 	if err != nil {
 		return fmt.Errorf("add checkpoint %d to project %q: %w", checkpoint.Seq, uid, err)
 	}
 	return nil
-}
-
-func addCheckpoint(s session, uid string, checkpoint journal.Checkpoint) (unused []string, _ error) {
-	earlier, err := storeCheckpoint(s, uid, checkpoint)
-	if err != nil || len(earlier) == 0 {
-		return nil, err
-	}
-	previous := earlier[0]
-	if unused, err = unusedBlobs(s, uid, checkpoint, previous, earlier[1:]); err != nil {
-		return nil, err
-	}
-	return unused, compact(s, uid, previous.Seq)
 }
 
 // storeCheckpoint returns the checkpoints that were there before, newest first.
@@ -112,36 +88,6 @@ func storeCheckpoint(s session, uid string, checkpoint journal.Checkpoint) ([]jo
 		return nil, err
 	}
 	return earlier, s.do(insertCheckpoint, uid, checkpoint.Seq, body)
-}
-
-// unusedBlobs lists the keys that only dropped, and the entries through
-// previous, refer to.
-func unusedBlobs(s session, uid string, newest, previous journal.Checkpoint, dropped []journal.Checkpoint) ([]string, error) {
-	going, err := all(s, scanColumn[string], selectEntryBlobKeys, uid, 0, previous.Seq)
-	if err != nil {
-		return nil, err
-	}
-	staying, err := all(s, scanColumn[string], selectEntryBlobKeys, uid, previous.Seq, int64(math.MaxInt64))
-	if err != nil {
-		return nil, err
-	}
-	unused := map[string]bool{}
-	for _, key := range append(going, blobKeys(dropped...)...) {
-		unused[key] = true
-	}
-	for _, key := range append(staying, blobKeys(newest, previous)...) {
-		delete(unused, key)
-	}
-	return slices.Sorted(maps.Keys(unused)), nil
-}
-
-func blobKeys(checkpoints ...journal.Checkpoint) (keys []string) {
-	for _, checkpoint := range checkpoints {
-		for _, pack := range checkpoint.Packs {
-			keys = append(keys, pack.BlobKey)
-		}
-	}
-	return keys
 }
 
 // compact drops what the checkpoint at seq replaces.

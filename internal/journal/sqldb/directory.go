@@ -48,6 +48,10 @@ func storeAudit(s session, change journal.Change) error {
 	if change.ID == "" || change.Event.Seq < 1 || change.Event.Seq > latest+1 {
 		return errors.New("the change has no id, or its event is out of sequence")
 	}
+	return insertAuditEvent(s, change)
+}
+
+func insertAuditEvent(s session, change journal.Change) error {
 	body, err := encodeBody(change.Event)
 	if err != nil {
 		return err

@@ -92,8 +92,9 @@ func recordRestore(s session, restore gitshelf.Restore, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	event := gitshelf.AuditEvent{Seq: seq + 1, Type: gitshelf.EventServerRestored, Time: now, Restore: &restore}
-	if err := storeAudit(s, journal.Change{ID: id, Event: event}); err != nil {
+	// The log skips ahead, so that no lost entry's number is given out again.
+	event := gitshelf.AuditEvent{Seq: max(seq+1, restore.Epoch), Type: gitshelf.EventServerRestored, Time: now, Restore: &restore}
+	if err := insertAuditEvent(s, journal.Change{ID: id, Event: event}); err != nil {
 		return err
 	}
 	return s.do(insertRestore, id, restore.Epoch)

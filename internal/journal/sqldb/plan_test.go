@@ -28,7 +28,6 @@ func TestSQLite_plans(t *testing.T) {
 
 		selectEntries:        "project_uid=? AND seq>? AND seq<?",
 		selectEntryPacks:     "project_uid=? AND seq>? AND seq<?",
-		selectEntryBlobKeys:  "project_uid=? AND seq>? AND seq<?",
 		deleteEntries:        "project_uid=? AND seq<?",
 		deleteEntryPacks:     "project_uid=? AND seq<?",
 		deleteCheckpoints:    "project_uid=? AND seq<?",
