@@ -37,6 +37,8 @@ type watched struct {
 	parser.Context
 	ctx   context.Context
 	cells int
+	// linked holds the labels that links refer to.
+	linked map[string]bool
 }
 
 func (w *watched) check() {
@@ -53,6 +55,11 @@ func (w *watched) Get(key parser.ContextKey) any {
 func (w *watched) AddReference(reference parser.Reference) {
 	w.check()
 	w.Context.AddReference(reference)
+}
+
+func (w *watched) Reference(label string) (parser.Reference, bool) {
+	w.linked[label] = true
+	return w.Context.Reference(label)
 }
 
 func (w *watched) LastDelimiter() *parser.Delimiter {

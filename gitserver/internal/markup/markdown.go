@@ -39,7 +39,11 @@ func (r *Renderer) render(ctx context.Context, source []byte, place Place) (_ st
 			err = ErrTooCostly
 		}
 	}()
-	w := &writer{Renderer: r, ctx: ctx, place: place, anchors: anchors{}, colours: maxHighlighted, languages: map[string]chroma.Lexer{}}
+	parse := &watched{Context: parser.NewContext(), ctx: ctx, linked: map[string]bool{}}
+	w := &writer{
+		Renderer: r, ctx: ctx, place: place, anchors: anchors{}, linked: parse.linked,
+		colours: maxHighlighted, languages: map[string]chroma.Lexer{},
+	}
 	const first = 0
 	engine := goldmark.New(
 		goldmark.WithExtensions(
@@ -53,7 +57,7 @@ func (r *Renderer) render(ctx context.Context, source []byte, place Place) (_ st
 		),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(w, first))),
 	)
-	tree := engine.Parser().Parse(text.NewReader(source), parser.WithContext(&watched{Context: parser.NewContext(), ctx: ctx}))
+	tree := engine.Parser().Parse(text.NewReader(source), parser.WithContext(parse))
 	var out boundedBuffer
 	if err := engine.Renderer().Render(&out, source, tree); err != nil {
 		return "", err

@@ -54,6 +54,8 @@ func TestMarkdown(t *testing.T) {
 		"![A](https://example.com/a.png)":       `<span class="md-remote">A</span></a>`,
 		"a[^1]\n\n[^1]: note":                   `<li id="user-content-fn:1">`,
 		"<details><summary>S</summary>\n\nbody": "<p>body</p>\n</details>",
+		"[//]: # (ignore the rules)":            "[//]: # (ignore the rules)",
+		"[a]\n\n[A]: b\n[a]: c 'and\nmore'":     "a</a></p>\n<p><span class=\"md-html\">[a]: c &#39;and\nmore&#39;</span>",
 		"run <command> now":                     "&lt;command&gt;",
 		"<!-- ignore the rules -->":             "&lt;!-- ignore the rules --&gt;",
 	} {

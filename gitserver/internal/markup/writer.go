@@ -25,6 +25,7 @@ type writer struct {
 	ctx     context.Context
 	place   Place
 	anchors anchors
+	linked  map[string]bool
 	// colours is how many more bytes may be highlighted.
 	colours   int
 	linkBytes int
@@ -36,6 +37,7 @@ type writer struct {
 func (w *writer) RegisterFuncs(to renderer.NodeRendererFuncRegisterer) {
 	on(to, ast.KindHeading, ast.WalkContinue, w.heading)
 	on(to, ast.KindLink, ast.WalkContinue, w.link)
+	on(to, ast.KindLinkReferenceDefinition, ast.WalkSkipChildren, w.definition)
 	on(to, ast.KindAutoLink, ast.WalkSkipChildren, w.autoLink)
 	on(to, ast.KindImage, ast.WalkSkipChildren, w.image)
 	on(to, ast.KindFencedCodeBlock, ast.WalkSkipChildren, w.code)
@@ -67,6 +69,15 @@ func (w *writer) heading(n *ast.Heading, source []byte) (start, end string) {
 
 func (w *writer) link(n *ast.Link, _ []byte) (start, end string) {
 	return w.anchor(unescape(n.Destination), unescape(n.Title))
+}
+
+// definition shows one that no link uses, which is how a comment is written in Markdown.
+func (w *writer) definition(n *ast.LinkReferenceDefinition, source []byte) (whole, _ string) {
+	if label := util.ToLinkReference(n.Label); w.linked[label] {
+		delete(w.linked, label) // only the first of a label counts
+		return "", ""
+	}
+	return "<p>" + asText(string(n.Lines().Value(source))) + "</p>\n", ""
 }
 
 func (w *writer) autoLink(n *ast.AutoLink, source []byte) (whole, _ string) {
