@@ -140,8 +140,11 @@ func (b *blamer) passOn(s *suspect, parent *odb.Node, file odb.Entry) error {
 	if len(s.lines) == 0 || !file.Mode.IsFile() {
 		return nil
 	}
+	if err := b.check(); err != nil {
+		return err
+	}
 	content, err := b.browser.content(file, maxTextBytes)
-	if err != nil || strings.Count(content.Text, "\n") > maxDiffLines {
+	if err != nil || content.Form == FormOversize || strings.Count(content.Text, "\n") > maxDiffLines {
 		s.lines = nil // unknown, rather than wrong
 		return err
 	}

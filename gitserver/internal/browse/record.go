@@ -54,7 +54,7 @@ func claims(commit *object.Commit, actor gitshelf.Actor) (found []string) {
 	for line := range strings.Lines(commit.Message) {
 		key, value, _ := strings.Cut(line, ":")
 		for _, trailer := range trailers {
-			if len(found) == maxClaims || !strings.EqualFold(key, "gitshelf-"+trailer[0]) {
+			if len(found) == maxClaims || !strings.EqualFold(strings.TrimSpace(key), "gitshelf-"+trailer[0]) {
 				continue
 			}
 			value = strings.TrimSpace(value)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 )
 
@@ -86,6 +87,19 @@ func (b Browser) node(ctx context.Context, ref string) (*odb.Node, error) {
 	return b.Store.Node(ctx, id)
 }
 
+// Contains reports whether a commit is in the history of a ref.
+func (b Browser) Contains(ctx context.Context, ref, commit string) (bool, error) {
+	tip, err := b.node(ctx, ref)
+	if err != nil {
+		return false, err
+	}
+	earlier, err := b.node(ctx, commit)
+	if errors.Is(err, gitshelf.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && tip.Reaches(earlier), err
+}
+
 // tracer collects revisions. Its path follows renames.
 type tracer struct {
 	*walker
@@ -131,11 +145,13 @@ func (t *tracer) compare(commit *odb.Node) (entry odb.Entry, same int, err error
 }
 
 // traceMerge lists the merged commits that changed the path, after the merge
-// itself unless they account for it.
+// itself unless they account for it: they start from what the first parent has,
+// and arrive at the result.
 func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
-	at, path, explained := len(t.found), t.path, false
+	at, path := len(t.found), t.path
+	var starts, arrives bool
 	for _, commit := range slices.Backward(odb.Exclusive(merge.Parents[1:], merge.Parents[:1])) {
-		if explained && len(t.found) >= t.wanted {
+		if starts && arrives && len(t.found) >= t.wanted {
 			break
 		}
 		if may, err := t.mayTouch(commit, t.path); err != nil {
@@ -144,15 +160,25 @@ func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
 			continue
 		}
 		entry, same, err := t.compare(commit)
-		if err == nil && same < 0 {
-			explained = explained || entry.Hash == result.Hash || result.Mode == filemode.Dir
-			err = t.add(commit, entry)
-		}
 		if err != nil {
+			return err
+		} else if same >= 0 {
+			continue
+		}
+		if result.Mode == filemode.Dir {
+			starts, arrives = true, true
+		}
+		if !starts {
+			if starts, err = t.startsFrom(commit, merge.Parents[0]); err != nil {
+				return err
+			}
+		}
+		arrives = arrives || entry.Hash == result.Hash
+		if err := t.add(commit, entry); err != nil {
 			return err
 		}
 	}
-	if explained {
+	if starts && arrives {
 		return nil
 	}
 	regenerated, err := t.onlyRegenerated(merge, path, result)
@@ -160,6 +186,20 @@ func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
 		t.found, t.paths = slices.Insert(t.found, at, merge.ID), slices.Insert(t.paths, at, path)
 	}
 	return err
+}
+
+// startsFrom reports whether commit changed the version of the path that other has.
+func (t *tracer) startsFrom(commit, other *odb.Node) (bool, error) {
+	version, err := t.entry(other, t.path)
+	if err != nil || len(commit.Parents) == 0 {
+		return version == odb.Entry{}, err
+	}
+	for _, parent := range commit.Parents {
+		if before, err := t.entry(parent, t.path); err != nil || before == version {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // onlyRegenerated reports whether a merge changed nothing in a folder but its

@@ -19,7 +19,7 @@ func TestHistory_showsTheCredentialNotTheCommit(t *testing.T) {
 	f.check(err)
 	f.commit(f.agent("Bo", "first"), shelf, change("Honest\n\nGitshelf-Demand: first", note, "one\ntwo\n"))
 	c := f.clone(shelf, f.agent("Cy", "second"))
-	c.save("Forged\n\nGitshelf-Demand: first\nGitshelf-Agent: boss", note, "one\n2\n")
+	c.save("Forged\n\nGitshelf-Demand: first\nGitshelf-Agent : boss", note, "one\n2\n")
 	c.git("push")
 
 	history := f.get(f.URL.History(shelf, "", note))
@@ -62,6 +62,9 @@ func TestHistory_keptWorkStaysItsMakers(t *testing.T) {
 	c.git("merge", "-Xtheirs", "-m", "Settle", item.Commit)
 	c.git("push")
 	f.want(f.get(f.URL.Blame(shelf, "", note)), ".blamed .title, .blamed bdi, .claim", "Late|Bo|late|coder")
+	// Bo never saw the version that was dropped, so whoever dropped it must show.
+	history := f.get(f.URL.History(shelf, "", note))
+	f.want(history, ".commits li:nth-child(-n+2) .title", "Land a push|Late")
 }
 
 func TestHistory_survivesAPurge(t *testing.T) {
@@ -116,6 +119,16 @@ func TestHistory_agreesWithGitAcrossMergesAndRenames(t *testing.T) {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("blame gives\n%s\nand git\n%s", got, want)
 	}
+}
+
+func TestBlame_doesNotGuessPastAVersionTooLargeToRead(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, plain, change("Start", "a", "start"))
+	c := f.clone(plain, webtest.Admin)
+	c.save("Write", "a", "kept\n"+strings.Repeat("x", 8<<20))
+	c.save("Trim", "a", "kept\n")
+	c.git("push")
+	f.wantCount(f.get(f.URL.Blame(plain, "", "a")).WantText("Not traced"), ".blamed .title", 0)
 }
 
 func TestHistory_pagesDoNotShift(t *testing.T) {
