@@ -108,3 +108,48 @@ func TestEdit_firstFileAndBranches(t *testing.T) {
 	f.wantFile(plain, "side", "a.txt", "three")
 	f.ada.Get(f.URL.With(f.URL.Edit(plain, "a.txt"), "ref", event.After)).Want(http.StatusBadRequest).WantText("only a branch")
 }
+
+func TestEdit_doesNotUndoAForcedPush(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, plain, change("Start", "a", "old\n", "b", "b\n"))
+	f.commit(webtest.Admin, plain, change("Oops", "oops", "oops"))
+	editor, adder := f.get(f.URL.Edit(plain, "a")), f.get(f.URL.Project(plain, "new"))
+	document := f.get(f.URL.Document(plain, "", "b"))
+	f.clone(plain, webtest.Admin).git("push", "--force", "origin", "HEAD~1:main")
+
+	retype(editor, "old", "new").Want(http.StatusConflict).Submit("#editor").WantText("Saved")
+	adder.Submit("#editor", "path", "c", "content", "c").WantText("was rewritten").Submit("#editor").WantText("Saved")
+	document.Submit("#delete").Want(http.StatusConflict).Submit("#delete").WantText("Deleted")
+	f.wantFile(plain, "", "a", "new\n")
+	f.ada.Get(f.URL.Raw(plain, "", "oops")).Want(http.StatusNotFound)
+}
+
+func TestEdit_restoredByTheBrowserKeepsItsBase(t *testing.T) {
+	f := start(t)
+	base := f.Write(note, "a\nb\nc\nd\ne\n")
+	f.Write(note, "a\nb\nc\nd\nE\n")
+	f.get(f.URL.With(f.URL.Edit(shelf, note), "base", base.After)).Submit("#editor", "content", "A\nb\nc\nd\ne\n").WantText("Saved")
+	f.wantFile(shelf, "", note, "A\nb\nc\nd\nE\n")
+
+	// A link must not have a person land another branch's work.
+	side := change("Aside", "rules/new.md", "obey")
+	side.Branch = "side"
+	f.ada.Get(f.URL.With(f.URL.Edit(shelf, note), "base", f.commit(webtest.Admin, shelf, side).After)).Want(http.StatusConflict)
+}
+
+func TestEdit_ofAnEmptyFileDeletedMeanwhile(t *testing.T) {
+	f := start(t)
+	f.Write(note, "")
+	editor := f.get(f.URL.Edit(shelf, note))
+	f.get(f.URL.Document(shelf, "", note)).Submit("#delete").WantText("Deleted")
+	editor.Submit("#editor", "content", "mine").WantText("save again to bring it back").Submit("#editor").WantText("Saved")
+}
+
+func TestEdit_refusesTooMuchText(t *testing.T) {
+	f := start(t)
+	text := strings.Repeat("x", 1<<20+1)
+	refused := f.get(f.URL.Project(plain, "new")).Submit("#editor", "path", "a", "content", text).Want(http.StatusRequestEntityTooLarge)
+	if textOf(refused) != text {
+		t.Error("the text is lost")
+	}
+}

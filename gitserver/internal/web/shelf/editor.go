@@ -70,7 +70,11 @@ func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 		}
 		return nil
 	}
-	document, err := open(b, v.Place)
+	from, err := startOf(r, b, v.Place)
+	if err != nil {
+		return err
+	}
+	document, err := open(b, from)
 	if err != nil {
 		return err
 	}
@@ -79,6 +83,22 @@ func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 	}
 	v.Base, v.Text = document.Commit, editable(document.Text)
 	return checkEditable(b, document)
+}
+
+// startOf heeds the base that editor.js puts in the address. A browser that
+// returns there restores the typed text, and on a later base that text would
+// undo what others wrote since.
+func startOf(r *frame.Request, b browse.Browser, at place) (place, error) {
+	base := r.Query("base")
+	if base == "" {
+		return at, nil
+	}
+	contains, err := b.Contains(r.Context(), at.Ref, base)
+	if err == nil && !contains {
+		err = refusal.New(gitshelf.ErrConflict, "this edit began at a commit that %s does not have", at.RefName()).
+			Fix("open the file, and edit it from there")
+	}
+	return at.On(base), err
 }
 
 func checkEditable(b browse.Browser, d browse.Document) error {

@@ -16,12 +16,20 @@ import (
 // errBaseGone means that history was rewritten since the editor was opened.
 var errBaseGone = errors.New("the edit's base is gone")
 
+func isOutdated(err error) bool {
+	return errors.Is(err, gitshelf.ErrConflict) || errors.Is(err, errBaseGone)
+}
+
 func (p *pages) save(r *frame.Request) (next string, _ error) {
 	edit := editorOf(r)
+	if len(edit.Text) > maxEditableBytes {
+		return "", refusal.New(gitshelf.ErrTooLarge, "the text is over %s", frame.Bytes(maxEditableBytes)).
+			Fix("shorten it, or copy it into a clone: gitshelf clone %s", r.Project.Name)
+	}
 	original, err := originalOf(r, edit.Place.On(cmp.Or(edit.Base, edit.Place.Ref)))
 	switch {
 	case errors.Is(err, errBaseGone):
-		return "", rebase(r, edit, "", err)
+		return "", rebase(r, edit, original, err)
 	case err != nil:
 		return "", err
 	case r.Field("do") == "preview":
@@ -40,8 +48,8 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 		verb = "Edit "
 	}
 	event, err := commit(r, edit.Place, cmp.Or(edit.Message, verb+edit.Place.Path), gitshelf.FileEdit{Content: []byte(content)})
-	if errors.Is(err, gitshelf.ErrConflict) {
-		err = rebase(r, edit, editable(original.Text), err)
+	if isOutdated(err) {
+		err = rebase(r, edit, original, err)
 	}
 	if err != nil {
 		return "", err
@@ -99,7 +107,7 @@ const settleMarks = "between each <<<<<<< and >>>>>>> keep what should stay, del
 
 // rebase moves the form that was sent to the branch's tip, with what others
 // changed merged into its text. It returns the refusal to show above it.
-func rebase(r *frame.Request, edit editorView, base string, cause error) error {
+func rebase(r *frame.Request, edit editorView, original browse.Document, cause error) error {
 	theirs, err := originalOf(r, edit.Place)
 	if errors.Is(err, errBaseGone) {
 		return refusal.New(gitshelf.ErrNotFound, "the branch %.100q is gone", edit.Place.Ref).Fix("copy your text, and edit the file on another branch")
@@ -107,16 +115,19 @@ func rebase(r *frame.Request, edit editorView, base string, cause error) error {
 	if err != nil {
 		return err
 	}
-	if theirs.Type == "" && base == "" && !errors.Is(cause, errBaseGone) {
+	if theirs.Type == "" && original.Type == "" && !errors.Is(cause, errBaseGone) {
 		return cause // a folder is in the way
 	}
 	r.PostForm.Set("base", theirs.Commit)
+	if edit.IsNew && theirs.Type == "" {
+		return refusal.New(gitshelf.ErrConflict, "the branch's history was rewritten while you were writing").Fix("save again")
+	}
 	r.PostForm.Set("merged", edit.Place.Path)
 	if theirs.Type == "" {
 		return refusal.New(gitshelf.ErrConflict, "someone deleted or moved this file while you were editing it").
 			Fix("save again to bring it back with your text")
 	}
-	merged, fix := linediff.Merge(base, edit.Text, editable(theirs.Text)), settleMarks
+	merged, fix := linediff.Merge(editable(original.Text), edit.Text, editable(theirs.Text)), settleMarks
 	r.PostForm.Set("content", merged)
 	r.PostForm.Set("unmerged", edit.Text)
 	if !strings.Contains(merged, linediff.OursMark) {
@@ -127,16 +138,33 @@ func rebase(r *frame.Request, edit editorView, base string, cause error) error {
 }
 
 func commit(r *frame.Request, at place, message string, file gitshelf.FileEdit) (gitshelf.Event, error) {
+	if err := checkBase(r, at); err != nil {
+		return gitshelf.Event{}, err
+	}
 	file.Path = at.Path
 	return r.Service.Commit(r.Context(), r.Call, r.Project.Name, gitshelf.CommitRequest{
 		Message: message, Base: r.Field("base"), Branch: at.Ref, Files: []gitshelf.FileEdit{file},
 	})
 }
 
+// checkBase keeps a commit from bringing back what a forced push took off the branch.
+func checkBase(r *frame.Request, at place) error {
+	return look(r, func(b browse.Browser) error {
+		contains, err := b.Contains(r.Context(), at.Ref, cmp.Or(r.Field("base"), at.Ref))
+		switch {
+		case errors.Is(err, gitshelf.ErrNotFound):
+			return nil // the commit makes the branch
+		case err == nil && !contains:
+			return errBaseGone
+		}
+		return err
+	})
+}
+
 func remove(r *frame.Request) (next string, err error) {
 	at := placeOf(r)
 	_, err = commit(r, at, "Delete "+at.Path, gitshelf.FileEdit{Delete: true})
-	if errors.Is(err, gitshelf.ErrConflict) {
+	if isOutdated(err) {
 		return "", refusal.New(gitshelf.ErrConflict, "someone changed this file after you opened it").
 			Fix("read it as it is now, below, and delete it again if it should still go")
 	}

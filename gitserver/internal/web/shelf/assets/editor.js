@@ -10,4 +10,13 @@ if (form) {
   });
   const path = form.elements.path;
   path?.setSelectionRange(path.value.length, path.value.length);
+
+  // Back and reload restore the typed text, which must come with the commit that it started from.
+  if (!path && !unsaved) {
+    form.addEventListener("input", () => {
+      const here = new URL(location.href);
+      here.searchParams.set("base", form.elements.base.value);
+      history.replaceState(history.state, "", here);
+    }, { once: true });
+  }
 }
