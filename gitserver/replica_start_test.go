@@ -162,11 +162,11 @@ func replicasRotateInTurns(s sharedStorage) {
 		running = next
 	}
 	roll(step(fresh, old, false))
-	expectOpenRefused(s.T, step(fresh, "", false), "--rotate-master-key")
+	_ = expectOpenRefused(s.T, step(fresh, "", false), "--rotate-master-key")
 	roll(step(fresh, old, true))
 	// The last replica of the first step sealed a key after the last of the second began.
-	expectOpenRefused(s.T, step(fresh, "", false), "--rotate-master-key")
+	_ = expectOpenRefused(s.T, step(fresh, "", false), "--rotate-master-key")
 	roll(step(fresh, old, true))
 	roll(step(fresh, "", false))
-	expectOpenRefused(s.T, step(old, "", false), "the key that the others have")
+	_ = expectOpenRefused(s.T, step(old, "", false), "the key that the others have")
 }

@@ -88,6 +88,7 @@ func TestStream_lastEventID(t *testing.T) {
 	s := withApp(t, embedded(t))
 	resume := func(id string) (status int, nextID string) {
 		response := s.get("/api/v1/projects/acme/app/events", http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {id}})
+		defer func() { _ = response.Body.Close() }()
 		for lines := bufio.NewScanner(response.Body); lines.Scan(); {
 			if nextID, found := strings.CutPrefix(lines.Text(), "id: "); found {
 				return response.StatusCode, nextID

@@ -97,7 +97,8 @@ func TestRestore_idempotencyKeys(t *testing.T) {
 	serviceToken := func() string {
 		request := must(http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/api/v1/orgs/acme/tokens", strings.NewReader("{}")))
 		request.Header = http.Header{"Authorization": {"Bearer " + testbed.AdminToken}, "Idempotency-Key": {"service"}}
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		must(0, err)
 		defer func() { _ = response.Body.Close() }()
 		var issued gitshelf.IssuedToken
 		must(0, json.NewDecoder(response.Body).Decode(&issued))
@@ -162,13 +163,14 @@ func sealer() *seal.Sealer { return must(seal.New(must(seal.ParseKey(masterKey))
 func TestRestore_endsBrowserSessions(t *testing.T) {
 	s := withApp(t, embedded(t))
 	browser := http.Client{Jar: must(cookiejar.New(nil))}
-	signedIn := func(response *http.Response, err error) bool {
+	signedIn := func(request *http.Request) bool {
+		response, err := browser.Do(request)
 		defer func() { _ = must(response, err).Body.Close() }()
 		return bytes.Contains(must(io.ReadAll(response.Body)), []byte(app))
 	}
 	form := must(http.NewRequest(http.MethodPost, s.URL+"/-/sign-in", strings.NewReader("token="+testbed.AdminToken)))
 	form.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {s.URL}}
-	equal(t, "signed in", signedIn(browser.Do(form)), true)
+	equal(t, "signed in", signedIn(form), true)
 	s.loseAndRestore(s.backUp(), gitserver.RestoreOptions{})
-	equal(t, "signed in after the restore", signedIn(browser.Get(s.URL+"/-/")), false)
+	equal(t, "signed in after the restore", signedIn(must(http.NewRequest(http.MethodGet, s.URL+"/-/", nil))), false)
 }

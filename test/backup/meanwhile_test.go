@@ -45,7 +45,8 @@ func upload(s *testbed.Server, size int64) {
 	request := must(http.NewRequest(http.MethodPut, fmt.Sprintf("%s/info/lfs/objects/%x/%d", s.CloneURL(app), sum.Sum(nil), size), content()))
 	request.Header.Set("Authorization", "Bearer "+testbed.AdminToken)
 	request.ContentLength = size
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	must(0, err)
 	if must(0, response.Body.Close()); response.StatusCode != http.StatusOK {
 		panic(response.Status)
 	}

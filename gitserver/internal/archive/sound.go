@@ -47,7 +47,7 @@ type soundReader struct {
 
 func (r soundReader) Read(p []byte) (int, error) {
 	n, err := io.TeeReader(r.ReadSeekCloser, r.sum).Read(p)
-	if err == io.EOF && !r.sum.matches() { //nolint:errorlint // a wrapped io.EOF is a failure
+	if err == io.EOF && !r.sum.matches() {
 		return 0, fmt.Errorf("the blob store holds damaged bytes\nfix: %s", lossFix)
 	}
 	return n, err

@@ -241,8 +241,8 @@ func TestSweep_removesAnExpiredProject(t *testing.T) {
 	if report := y.sweep(); !slices.Equal(report.Projects, []string{shelf}) || report.ProjectBlobs.Count != 2 || !reflect.DeepEqual(report, dry) {
 		t.Errorf("swept %+v after a dry run of %+v", report, dry)
 	}
-	for info := range y.config.Blobs.List(y.ctx, "projects/") {
-		t.Errorf("%+v is left", info)
+	for info, err := range y.config.Blobs.List(y.ctx, "projects/") {
+		t.Errorf("%+v is left (%v)", info, err)
 	}
 	events, _, err := y.config.Journal.Events(y.ctx, y.uid, journal.EventQuery{})
 	if _, vaultErr := y.config.Vault.Get(y.ctx, "secret"); err != nil || len(events) > 0 || !errors.Is(vaultErr, mirror.ErrNoSecret) {

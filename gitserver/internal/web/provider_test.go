@@ -35,7 +35,10 @@ func (s providerLogin) callback(v *webtest.Visitor, tamper func(url.Values)) str
 	asked := at.Query()
 	tamper(asked)
 	for at.RawQuery = asked.Encode(); strings.HasPrefix(at.String(), s.idp.URL+"/"); {
-		response := must(v.Client.Get(at.String()))(s.t)
+		response, err := v.Client.Get(at.String())
+		if err != nil {
+			s.t.Fatal(err)
+		}
 		_ = response.Body.Close()
 		at = must(response.Location())(s.t)
 	}

@@ -62,7 +62,7 @@ func TestRoutes_fromAnotherSite(t *testing.T) {
 	eachRoute(t, s, func(route frame.Route, link string) {
 		if route.Method == http.MethodGet {
 			// Another site may link here, so a GET must change nothing. A stream is not awaited.
-			_ = must(v.Client.Do(v.Request(route.Method, link)))(t).Body.Close()
+			glance(t, v, link)
 			return
 		}
 		for _, from := range [][2]string{{"cross-site", s.Web.URL}, {"same-site", ""}, {"", "https://other.example"}, {"", "null"}, {"", ""}} {
@@ -98,7 +98,7 @@ func TestRoutes_asAReader(t *testing.T) {
 		switch {
 		case !strings.Contains(route.Pattern, "{org}"):
 		case route.Method == http.MethodGet:
-			_ = must(v.Client.Do(v.Request(route.Method, link)))(t).Body.Close()
+			glance(t, v, link)
 		case strings.Contains(link, "/settings") || strings.HasPrefix(route.Pattern, "/o/"):
 			v.Post(link, soundFields...).Want(http.StatusForbidden)
 		default:
@@ -109,4 +109,14 @@ func TestRoutes_asAReader(t *testing.T) {
 		page := v.Get(link).Want(http.StatusOK)
 		wantEqual(t, "what "+link+" offers", page.Find("main form[method=post], a[href$=members], a[href$=webhooks], a[href$='/new']").Length(), 0)
 	}
+}
+
+// glance asks for a page, and does not wait for its body.
+func glance(t *testing.T, v *webtest.Visitor, link string) {
+	t.Helper()
+	response, err := v.Client.Do(v.Request(http.MethodGet, link))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = response.Body.Close()
 }

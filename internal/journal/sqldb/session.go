@@ -56,7 +56,7 @@ func (s session) each(visit func(*sql.Rows) error, statement string, args ...any
 	}
 	var rows *sql.Rows
 	err := ask(func() (err error) {
-		rows, err = s.query(statement, storable(args))
+		rows, err = s.query(statement, storable(args)) //nolint:rowserrcheck // rows.Err is asked at the end
 		return err
 	})
 	if err != nil {

@@ -60,7 +60,7 @@ func awaitEvent(r *frame.Request, after int64) {
 	defer cancel()
 	defer context.AfterFunc(r.Draining, cancel)()
 	if events, err := r.Service.WatchEvents(ctx, r.Call, r.Project.Name, gitshelf.EventQuery{After: after, Limit: 1}); err == nil {
-		for range events {
+		for range events { //nolint:errcheck // an error ends the wait too, and the caller reads anew
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package shelf
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -38,7 +39,7 @@ func serveRaw(r *frame.Request) error {
 	defer func() { _ = file.Close() }() // it was only read
 	content := bufio.NewReaderSize(file, sniffBytes)
 	start, err := content.Peek(sniffBytes)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	// An img element shows an SVG all the same, and runs none of its scripts.

@@ -55,7 +55,10 @@ func (v *Visitor) Post(link string, fields ...string) *Page {
 func (v *Visitor) Send(request *http.Request) *Page {
 	t := v.server.t
 	t.Helper()
-	response := must(v.Client.Do(request))(t)
+	response, err := v.Client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer func() { _ = response.Body.Close() }()
 	body := string(must(io.ReadAll(response.Body))(t))
 	return &Page{visitor: v, Status: response.StatusCode, Header: response.Header, Link: response.Request.URL.RequestURI(), Body: body}
