@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	"github.com/gitshelf/gitshelf/internal/testrun"
 )
 
 // installation is PostgreSQL's programs, with a folder and a user to run them.
@@ -34,20 +36,14 @@ func install(t testing.TB) installation {
 
 func findPrograms(t testing.TB) string {
 	t.Helper()
+	// Debian keeps the server's programs off PATH.
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if program, err := exec.LookPath("initdb"); err == nil {
 		program, err = filepath.EvalSymlinks(program)
 		check(t, err)
-		return filepath.Dir(program)
+		found = append(found, program)
 	}
-	// Debian keeps the server's programs off PATH.
-	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if len(found) == 0 {
-		const reason = "PostgreSQL is not installed; Debian has it as postgresql"
-		if os.Getenv("GITSHELF_TEST_ALL") == "1" {
-			t.Fatal(reason)
-		}
-		t.Skip(reason)
-	}
+	testrun.Need(t, "PostgreSQL", len(found) > 0)
 	return filepath.Dir(found[len(found)-1])
 }
 

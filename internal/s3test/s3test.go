@@ -15,6 +15,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/gitshelf/gitshelf/internal/testrun"
 )
 
 const (
@@ -44,13 +46,7 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	program, err := exec.LookPath("minio")
-	if err != nil {
-		const reason = "minio is not installed; conda-forge has it as minio-server"
-		if os.Getenv("GITSHELF_TEST_ALL") == "1" {
-			t.Fatal(reason)
-		}
-		t.Skip(reason)
-	}
+	testrun.Need(t, "minio", err == nil)
 	s := &Server{Address: freeAddress(t), SecretKey: rand.Text(), t: t, program: program, home: t.TempDir()}
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)

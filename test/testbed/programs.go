@@ -13,19 +13,18 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/gitshelf/gitshelf/internal/testrun"
 )
 
 // Everything reports whether this is the full run, which installs every
 // program, includes the slow tests, and allows no skip.
-func Everything() bool { return os.Getenv("GITSHELF_TEST_ALL") == "1" }
+func Everything() bool { return testrun.Everything() }
 
 // Skip skips a test that cannot run here, or fails it in the full run.
 func Skip(t testing.TB, reason string) {
 	t.Helper()
-	if Everything() {
-		t.Fatal(reason)
-	}
-	t.Skip(reason + "; test/all runs everything")
+	testrun.Skip(t, reason)
 }
 
 // Slow marks a test that only the full run has time for.
@@ -40,9 +39,7 @@ func Slow(t testing.TB) {
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err != nil {
-		Skip(t, program+" is not installed")
-	}
+	testrun.Need(t, program, err == nil)
 	return path
 }
 

@@ -37,17 +37,6 @@ func newShelf(builder *manifest.Builder) *shelf {
 	return &shelf{builder: builder, trees: map[odb.ID]odb.ID{}, quotes: map[string]bool{}, replaced: map[odb.ID]bool{}, within: map[odb.ID]manifests{}}
 }
 
-// documents shows a file that is too large to read as a binary one, as a landing does.
-type documents struct{ *odb.Store }
-
-func (d documents) Blob(id odb.ID) ([]byte, error) {
-	content, err := d.Store.Blob(id)
-	if errors.Is(err, odb.ErrTooLarge) {
-		return []byte{0}, nil
-	}
-	return content, err
-}
-
 // rewriteLandings comes before all other commits, which need its quotes.
 func (r *Rewrite) rewriteLandings(ctx context.Context) error {
 	if r.shelf == nil {
@@ -81,7 +70,7 @@ func (r *Rewrite) landingTree(landing *odb.Node) (odb.ID, error) {
 	if parent := landing.FirstParent(); parent != nil {
 		previous = r.shelf.trees[parent.ID]
 	}
-	files, err := r.shelf.builder.Update(documents{r.store}, previous, tree)
+	files, err := r.shelf.builder.Update(odb.Documents{Store: r.store}, previous, tree)
 	if err != nil {
 		return tree, err
 	}
@@ -126,7 +115,7 @@ func (r *Rewrite) learnQuotes(from, to odb.ID) error {
 }
 
 func (r *Rewrite) eachLine(id odb.ID, visit func(string)) error {
-	text, err := documents{r.store}.Blob(id)
+	text, err := odb.Documents{Store: r.store}.Blob(id)
 	for line := range strings.Lines(string(text)) {
 		visit(line)
 	}

@@ -2,7 +2,6 @@ package push
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 	"time"
 
@@ -46,22 +45,10 @@ func (r *Receiver) Seed(d *draft.Draft) error {
 	return nil
 }
 
-// documents shows the manifest a file that is too large to read as a binary one.
-// A shelf can hold such a file when its blob limit was raised.
-type documents struct{ *odb.Store }
-
-func (d documents) Blob(id odb.ID) ([]byte, error) {
-	content, err := d.Store.Blob(id)
-	if errors.Is(err, odb.ErrTooLarge) {
-		return []byte{0}, nil
-	}
-	return content, err
-}
-
 // withManifests returns tree with fresh manifests, and the size of the largest
 // that changed. Those of previous are right.
 func (r *Receiver) withManifests(store *odb.Store, previous, tree odb.ID) (_ odb.ID, largest int, _ error) {
-	files, err := r.Manifests.Load().Update(documents{store}, previous, tree)
+	files, err := r.Manifests.Load().Update(odb.Documents{Store: store}, previous, tree)
 	if err != nil {
 		return odb.ID{}, 0, err
 	}

@@ -2,6 +2,7 @@ package quarantine
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,14 @@ import (
 // Old versions of git and other tools wrote these harmless faults into
 // well-known histories.
 const strict = "--strict=badTimezone=ignore,missingSpaceBeforeDate=ignore,zeroPaddedFilemode=ignore"
+
+const (
+	// maxHeld is the largest file that git makes a delta of by default. It holds a
+	// delta's base and result in memory, so a few bytes could otherwise take it all.
+	maxHeld = 512 << 20
+	// indexEntryBytes leaves room for git's table of the pack's objects.
+	indexEntryBytes = 128
+)
 
 // ErrIncomplete means that the pack refers to an object that the server lacks.
 var ErrIncomplete = errors.New("the pack refers to a missing object")
@@ -68,7 +77,13 @@ func (q *Quarantine) index(ctx context.Context, spool *os.File, flags ...string)
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	output, err := q.Git(ctx, spool, append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...)...)
+	var count [4]byte
+	if _, err := spool.ReadAt(count[:], 8); err != nil {
+		return nil, err
+	}
+	index := q.command(spool, append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...)...)
+	index.Env = append(index.Env, fmt.Sprint("GIT_ALLOC_LIMIT=", max(maxHeld+1, indexEntryBytes*int64(binary.BigEndian.Uint32(count[:])))))
+	output, err := q.runner.Output(ctx, index)
 	if err != nil {
 		return nil, q.explainIndex(err)
 	}
@@ -137,6 +152,9 @@ func (q *Quarantine) explainIndex(err error) error {
 	switch {
 	case says(q.dir, q.gitDir):
 		return err
+	case says("attempting to allocate"):
+		return refusal.New(gitshelf.ErrTooLarge, "the push has a delta, commit or tree of over %s", humanize.IBytes(maxHeld)).
+			Fix("send whole files: git -c pack.depth=0 push")
 	case says("did not receive expected object", "unresolved delta"):
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	case says("fsck error", "bad object at offset", "pack is corrupted", "junk at the end", "appears twice",

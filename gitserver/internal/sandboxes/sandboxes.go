@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/wire"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -142,19 +143,7 @@ func byNode(status workspace.Status) (nodes []Node) {
 }
 
 // State is one word for how the copy stands.
-func (c Cache) State() string {
-	switch {
-	case c.Present && c.Error != "":
-		return "stale"
-	case c.Present:
-		return "cached"
-	case c.Error != "":
-		return "failed"
-	case c.Probed:
-		return "reachable"
-	}
-	return "unprobed"
-}
+func (c Cache) State() string { return wire.CopyState(c.CachedCopy) }
 
 // explain is for admins, who see all that the command line would print.
 func explain(err error) *gitshelf.Error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 func statusCommand() *cobra.Command {
@@ -78,7 +79,7 @@ func (p printer) printCopies(repositories []gitshelf.CachedRepository) error {
 	var rows []row
 	for _, r := range repositories {
 		for _, c := range r.Nodes {
-			rows = append(rows, row{c.Node, r.Identity, formatCopyState(c), formatTime(c.FetchedAt), strings.Join(strings.Fields(c.Error), " ")})
+			rows = append(rows, row{c.Node, r.Identity, wire.CopyState(c), formatTime(c.FetchedAt), strings.Join(strings.Fields(c.Error), " ")})
 		}
 	}
 	if len(rows) == 0 {
@@ -91,21 +92,7 @@ func (p printer) printCopies(repositories []gitshelf.CachedRepository) error {
 
 func formatCacheState(r gitshelf.CachedRepository) string {
 	probed := !r.ProbedAt.IsZero() || slices.ContainsFunc(r.Nodes, func(c gitshelf.CachedCopy) bool { return c.Probed })
-	return formatCopyState(gitshelf.CachedCopy{Probed: probed, Present: r.Present, Error: r.Error})
-}
-
-func formatCopyState(c gitshelf.CachedCopy) string {
-	switch {
-	case c.Present && c.Error != "":
-		return "stale"
-	case c.Present:
-		return "cached"
-	case c.Error != "":
-		return "failed"
-	case c.Probed:
-		return "reachable"
-	}
-	return "unprobed"
+	return wire.CopyState(gitshelf.CachedCopy{Probed: probed, Present: r.Present, Error: r.Error})
 }
 
 func (p printer) warnOfFailures(repositories []gitshelf.CachedRepository) {
