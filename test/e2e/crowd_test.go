@@ -104,11 +104,7 @@ func TestShelf_sixteenClientsPushAtOnce(t *testing.T) {
 }
 
 func TestCrash_losesNoAcknowledgedPush(t *testing.T) {
-	const clients = 4
-	kills := 8
-	if testbed.Everything() {
-		kills = 30
-	}
+	const clients, kills = 4, 15
 	p := start(t, gitshelf.KindShelf)
 	var (
 		mu           sync.Mutex

@@ -28,22 +28,31 @@ spec:
         paths:
           - path: /metrics
             pathType: Exact
-            backend: {service: {name: {{ $name }}-closed, port: {name: closed}}}
+            backend: {service: {name: {{ $name }}-front, port: {name: closed}}}
           - path: /
             pathType: Prefix
-            backend: {service: {name: {{ $name }}, port: {name: http}}}
+            backend: {service: {name: {{ $name }}-front, port: {name: open}}}
 ---
-# An Ingress cannot deny a path, so /metrics leads to a port on which nothing listens. A Service
-# without endpoints would not do: some controllers drop its rule, and "/" would then match.
+# An Ingress cannot deny a path, so /metrics leads to a port on which nothing listens. Some
+# controllers drop a rule while its Service has no endpoints, and "/" would then match. With one
+# Service for both, the rules come and go together.
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ $name }}-closed
+  name: {{ $name }}-front
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "gitshelf.labels" (list . "server") | nindent 4 }}
+  {{- with .Values.server.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
   selector: {{- include "gitshelf.selector" (list . "server") | nindent 4 }}
-  publishNotReadyAddresses: true
   ports:
+    - name: open
+      port: {{ .Values.server.service.port }}
+      targetPort: http
+      {{- if .Values.server.tlsSecret }}
+      appProtocol: https
+      {{- end }}
     - {name: closed, port: 9}
 {{- end }}
