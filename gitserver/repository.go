@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 )

@@ -13,7 +13,7 @@ import (
 )
 
 // Executor runs sandboxes. The methods of workspace.Manager say what each of
-// these promises, and test/sandbox holds every executor to that. No writer is nil.
+// these promises, and test/internal/sandbox holds every executor to that. No writer is nil.
 type Executor interface {
 	// Up makes these the bound repositories, and probes each.
 	Up(ctx context.Context, bound []plan.Slot) ([]gitshelf.CachedRepository, error)

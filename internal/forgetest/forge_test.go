@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // user runs a script with plain git, and the forge's write key.

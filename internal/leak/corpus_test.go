@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // eachMarkdown visits the documents of Go itself and of the module cache.

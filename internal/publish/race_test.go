@@ -18,7 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export/exporttest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // childVariable makes the test binary a publisher. It names a file with a child.

@@ -17,7 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 const withMerge = `save a 1; git checkout -qb side; save b 2; git checkout -q $BRANCH; git merge -q --no-ff -m Merge side`

@@ -16,7 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // sending is a sandbox that sends what it likes.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
-	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 type caller struct {

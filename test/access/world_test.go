@@ -15,8 +15,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
-	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -11,7 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 	project "github.com/gitshelf/gitshelf/internal/sandbox/shelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // fingerprint is all that a user can tell about a checkout's work.

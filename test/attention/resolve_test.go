@@ -9,7 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 const x, y, z, other = "memory/x.md", "memory/y.md", "memory/z.md", "memory/other.md"

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (s shelf) revert(demand string, dryRun bool) gitshelf.Revert {

@@ -15,7 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	project "github.com/gitshelf/gitshelf/internal/sandbox/shelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // box is a sandbox's /project, with the spec that describes it.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // terminal is an admin's shell, with the master key.

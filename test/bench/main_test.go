@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestMain(m *testing.M) {

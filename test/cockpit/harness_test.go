@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // This also shows that the other tests' silence means something.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestSignIn_byLinkAndOut(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/test/clustertest"
+	"github.com/gitshelf/gitshelf/test/internal/clustertest"
 )
 
 func TestChart_grantsLittle(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/pgtest"
 	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/test/clustertest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/test/internal/clustertest"
 )
 
 // relay returns an address on host that leads to one on loopback, which pods cannot reach.

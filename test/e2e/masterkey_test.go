@@ -8,7 +8,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/seal"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestMasterKey_rotates(t *testing.T) {

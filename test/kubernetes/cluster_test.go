@@ -10,10 +10,10 @@ import (
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/operator/kubernetes"
-	"github.com/gitshelf/gitshelf/test/clustertest"
-	"github.com/gitshelf/gitshelf/test/sandbox"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/test/internal/clustertest"
+	"github.com/gitshelf/gitshelf/test/internal/sandbox"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 

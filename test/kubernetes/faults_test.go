@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/test/clustertest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/test/internal/clustertest"
 )
 
 // kill ends a part's pods with next to no grace.

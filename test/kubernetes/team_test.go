@@ -9,8 +9,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/test/clustertest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/test/internal/clustertest"
 )
 
 // team is a namespace with a project and a forge, used through kubectl.

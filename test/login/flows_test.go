@@ -11,7 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestLogin_inABrowser(t *testing.T) {

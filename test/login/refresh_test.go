@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf/internal/oidctest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // backdate moves some of the login's deadlines into the past, in place of waiting.

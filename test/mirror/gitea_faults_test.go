@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/giteatest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/test/internal/giteatest"
 )
 
 // onGitea is a shelf whose mirror goes through a cable to a repository of Gitea's.

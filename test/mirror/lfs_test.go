@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func oidOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }

@@ -18,7 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/cable"
 	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 // use is one thing that a user does, which an outage of some kinds stops.

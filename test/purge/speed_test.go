@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 var landings = flag.Int("landings", 2000, "the length of BenchmarkPurge's shelf")

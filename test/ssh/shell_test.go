@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestShell_isRefused(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
-	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 // user is a person with one key and a known_hosts file of their own.

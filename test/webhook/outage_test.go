@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (w world) items(state gitshelf.AttentionState) []gitshelf.AttentionItem {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/linediff"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // What one page of changes holds, and what it reads to make them.

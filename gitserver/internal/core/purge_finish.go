@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/journal"

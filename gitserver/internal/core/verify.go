@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/verify"
 	"github.com/gitshelf/gitshelf/internal/journal"

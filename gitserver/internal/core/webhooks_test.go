@@ -15,8 +15,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/mirror"
-	"github.com/gitshelf/gitshelf/test/testbed"
 )
 
 type webhookVault struct{ items sync.Map }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 )
 

@@ -3,8 +3,8 @@ package push
 import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // An event that would list more commits keeps the newest, and says so.

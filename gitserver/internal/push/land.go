@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/merge"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/gitserver/internal/starter"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // land judges a push to a shelf's main. The command's old value means nothing,

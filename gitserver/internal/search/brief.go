@@ -8,9 +8,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/document"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // maxMatches keeps a large budget from filling with documents that barely match.

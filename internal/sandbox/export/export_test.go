@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export/exporttest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestMain(m *testing.M) { exporttest.Main(m) }

@@ -14,7 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestAttach_borrowsAndCanBeRepeated(t *testing.T) {

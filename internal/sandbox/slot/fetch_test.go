@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 var staleWarning = regexp.MustCompile(`^warning: serving a stale cache of \S+, fetched \w+ ago: [^\n]+$`)

@@ -24,7 +24,7 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/paths"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )

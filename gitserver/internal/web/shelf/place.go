@@ -10,7 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/markup"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"

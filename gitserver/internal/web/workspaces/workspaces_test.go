@@ -13,7 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/webtest"
 	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/test/testbed"
+	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
