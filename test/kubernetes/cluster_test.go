@@ -31,14 +31,19 @@ type installed struct {
 	site    forgetest.Site
 }
 
-// TestCluster has all the cases, since a cluster takes one operator.
-func TestCluster(t *testing.T) {
+func install(t testing.TB) installed {
 	in := installed{cluster: clustertest.Use(t)}
 	in.site = forgetest.NewSite(t, in.cluster.Host)
 	home := in.cluster.Namespace(t, "gitshelf")
 	home.Kubectl(t, "create", "configmap", "forge-ca", "--from-file", "ca.crt="+in.site.CAFile)
 	home.Apply(t, secret("keys", "admin-token", testbed.AdminToken, "master-key", seal.NewKeyText()))
 	in.release = home.Install(t, values+"server: {existingSecret: keys}")
+	return in
+}
+
+// TestCluster has all the cases, since a cluster takes one operator.
+func TestCluster(t *testing.T) {
+	in := install(t)
 
 	// First, as it deletes every project.
 	t.Run("ProjectRepository", in.projectContract)
@@ -82,7 +87,7 @@ func (in installed) sandboxContract(t *testing.T) {
 }
 
 // namespace makes one whose sandboxes reach the organisation acme.
-func (in installed) namespace(t *testing.T) *clustertest.Namespace {
+func (in installed) namespace(t testing.TB) *clustertest.Namespace {
 	space := in.cluster.Namespace(t, "team")
 	token, err := in.release.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})
 	if err != nil {

@@ -17,14 +17,14 @@ import (
 type team struct {
 	installed
 	*clustertest.Namespace
-	t       *testing.T
+	t       testing.TB
 	server  *testbed.Server
 	project string
 	forge   *forgetest.Forge
 	app     *forgetest.Repo
 }
 
-func (in installed) newTeam(t *testing.T) *team {
+func (in installed) newTeam(t testing.TB) *team {
 	m := &team{installed: in, Namespace: in.namespace(t), t: t, server: testbed.Elsewhere(t, in.release.URL), forge: in.site.Start(t)}
 	m.project, m.app = m.server.Create("acme/"+m.Name, gitshelf.KindShelf).Name, m.forge.Repo("acme/app")
 	// Before the forge and the server go.
@@ -62,11 +62,13 @@ func onNode(node string) string {
 	return "podTemplate: {nodeSelector: {kubernetes.io/hostname: " + node + "}}"
 }
 
-// submit applies a sandbox of the team's project.
-func (m *team) submit(name string, more ...string) {
+// sandbox is the manifest of one of the team's project.
+func (m *team) sandbox(name string, more ...string) string {
 	spec := fmt.Sprintf("image: %q, project: %s, demand: %s, person: {name: Ada, email: ada@example.com}", m.cluster.Image, m.project, name)
-	m.Apply(m.t, manifest("Sandbox", name, strings.Join(append([]string{spec}, more...), ", ")))
+	return manifest("Sandbox", name, strings.Join(append([]string{spec}, more...), ", "))
 }
+
+func (m *team) submit(name string, more ...string) { m.Apply(m.t, m.sandbox(name, more...)) }
 
 func (m *team) start(name string, more ...string) {
 	m.t.Helper()
