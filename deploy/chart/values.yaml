@@ -1,26 +1,39 @@
-# docs/deploy.md explains how these fit together.
+# Every value of the chart. docs/deploy.md explains how they fit together.
+#
+# The server, the operator, the cache agent and gc each take these too:
+#   extraArgs          more flags for its program, such as --max-push-size=5GiB
+#   env, resources     as in a container
+#   podAnnotations     added to its pods'
+#   priorityClassName, nodeSelector, tolerations, affinity     as in a pod
 
 # No image is published. Build deploy/Dockerfile, push it, and name it here.
 image:
+  # Such as registry.example/gitshelf.
   repository: ""
+  # TAG, or TAG@sha256:DIGEST.
   tag: ""
+  # For the chart's pods, and for gitshelf's containers in a sandbox's.
   pullPolicy: IfNotPresent
   # Names of Secrets. A sandbox's namespace needs them too.
   pullSecrets: []
 
 # A private certificate authority that the server, the operator and the cache agent also trust.
-# Name a ConfigMap or a Secret.
 ca:
+  # The ConfigMap that holds it,
   configMap: ""
+  # or else the Secret.
   secret: ""
+  # Its key there.
   key: ca.crt
 
 server:
   # When off, the operator uses the server at inClusterURL.
   enabled: true
-  # Where people reach the server. The default is the Ingress's host, else inClusterURL.
+  # Where people reach the server, and what clone URLs start with. The default is https:// and
+  # ingress.host, else inClusterURL.
   publicURL: ""
-  # Where the operator and sandboxes reach it. The default is its Service.
+  # Where the operator and sandboxes reach it. The default is its Service, such as
+  # http://gitshelf.NAMESPACE.svc:7420.
   inClusterURL: ""
   # A Secret with admin-token and master-key. Without one, the first install makes both.
   existingSecret: ""
@@ -38,45 +51,67 @@ server:
   database:
     # A Secret that holds the PostgreSQL URL, password included.
     existingSecret: ""
+    # Its key there.
     key: url
   # Empty spreads the replicas over nodes and zones, as far as there are any.
   topologySpreadConstraints: []
   # Unused with a database.
   volume:
+    # That of the claim which the chart makes.
     size: 20Gi
     # Empty means the cluster's default. Use a block device, not a network file system.
     storageClass: ""
+    # A PersistentVolumeClaim to use in its place.
     existingClaim: ""
+  # The Service for HTTP.
   service:
+    # NodePort and LoadBalancer need tlsSecret, or an https publicURL.
     type: ClusterIP
+    # The Service's. The pod's is always 7420.
     port: 7420
+    # Added to it, and to the Service behind the Ingress.
     annotations: {}
   ssh:
+    # When off, git goes over HTTP alone.
     enabled: true
-    # The default names the Service, or the public host if the Service is open to the outside.
+    # What SSH clone URLs start with. The default names the Service, or the public host once that
+    # is a LoadBalancer or NodePort. Set it if the host or the port differs.
     url: ""
     service:
+      # ClusterIP, NodePort or LoadBalancer.
       type: ClusterIP
+      # The Service's. The pod's is always 2222.
       port: 22
+      # Added to it.
       annotations: {}
+  # Signing in, as in docs/people.md.
   oidc:
+    # The identity provider's URL. Empty turns signing in off.
     issuer: ""
+    # The public client with which people sign in.
     clientID: ""
+    # A further audience whose JWTs are accepted. Set this or clientID.
     audience: ""
+    # The scopes to ask for. Empty means the server's default.
     scopes: []
+    # The claim that lists a person's groups. Empty means the server's default.
     groupsClaim: ""
-    # Each is a verified email, sub:SUBJECT or group:NAME.
+    # The server's admins. Each is a verified email, sub:SUBJECT or group:NAME.
     admins: []
+  # The blob store, as in docs/large-files.md.
   s3:
     # s3://BUCKET/PREFIX. Empty keeps large files on the volume.
     url: ""
+    # The URL of a store other than AWS.
     endpoint: ""
+    # The bucket's.
     region: ""
     # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without one, the pod's role is used.
     existingSecret: ""
+    # Sends clients to the store itself for LFS downloads.
     presignDownloads: false
+  # Such as the one that gives the pod its role in a cloud.
   serviceAccountAnnotations: {}
-  # More flags of `gitshelf serve`, such as --max-push-size=5GiB.
   extraArgs: []
   env: []
   resources:
@@ -88,6 +123,7 @@ server:
   affinity: {}
 
 operator:
+  # It runs each Sandbox as a pod. The two roles for people come with it.
   enabled: true
   # One leads, and the others wait.
   replicas: 1
@@ -101,9 +137,10 @@ operator:
   tolerations: []
   affinity: {}
 
-# The cache agent must run on every node where sandboxes can.
 cache:
+  # The cache agent. Its nodeSelector and tolerations must cover every node where sandboxes run.
   enabled: true
+  # The cache's folder on each node.
   hostPath: /var/lib/gitshelf/cache
   extraArgs: []
   env: []
@@ -115,10 +152,12 @@ cache:
   tolerations: []
   affinity: {}
 
-# Deletes the Repos that have gone unused for ttl.
 gc:
+  # A CronJob that deletes the unused Repos which the CLI made and no definition binds.
   enabled: false
+  # As in a CronJob.
   schedule: "17 3 * * *"
+  # How long an attach keeps a Repo, in h, m or s.
   ttl: 168h
   extraArgs: []
   env: []
@@ -131,26 +170,31 @@ gc:
   affinity: {}
 
 ingress:
+  # An Ingress for the server's HTTP.
   enabled: false
+  # Such as git.example.com.
   host: ""
+  # Empty means the cluster's default.
   className: ""
   # A kubernetes.io/tls Secret. Leave it out if the controller has the certificate.
   tlsSecret: ""
   # These are added to the chart's own for ingress-nginx, and win.
   annotations: {}
 
-# Limits what may connect to the chart's pods. Each list holds NetworkPolicy peers.
 networkPolicy:
+  # Limits what may connect to the chart's pods. Each list holds NetworkPolicy peers.
   enabled: false
   # Who may reach the server, beside the operator. Empty means anyone.
   serverFrom: []
   # Who may scrape metrics. Empty means that nobody reaches the operator or the cache agent.
   metricsFrom: []
 
-# For the Prometheus operator.
 serviceMonitor:
+  # ServiceMonitors, for the Prometheus operator.
   enabled: false
+  # The time between scrapes.
   interval: 30s
+  # Those by which your Prometheus selects them.
   labels: {}
   # How to verify the server, when it has a tlsSecret.
   tlsConfig: {}

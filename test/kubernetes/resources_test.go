@@ -127,6 +127,8 @@ func badResourcesAreRefused(m *team) {
 		manifest("Repo", "a", `url: "https://me:secret@git.example/a"`):                                        "take the password out",
 		manifest("Repo", "a", `url: "git@git.example:a/b", interval: 1ms`):                                     "at least 1s",
 		manifest("Sandbox", "a", "image: a, branch: b"):                                                        "a branch with slots",
+		manifest("Sandbox", "a", `image: a, branch: b, slots: [{name: a, repo: a, url: "https://a:b@c/d"}]`):   "take the password out",
+		manifest("Sandbox", "a", "image: a, podTemplate: {imagePullPolicy: always}"):                           "IfNotPresent",
 		manifest("Sandbox", "a", "image: a, project: a/b"):                                                     "project and demand together",
 		manifest("Sandbox", "a", "image: a, branch: default/x, slots: [{name: a, repo: a}]"):                   "choose another branch",
 		manifest("Sandbox", "a", "image: a, podTemplate: {runAsUser: 0}"):                                      "runAsUser",

@@ -192,14 +192,14 @@ spec:
                     present:
                       description: Present is true while the node holds a copy.
                       type: boolean
+                    probeRequest:
+                      description: |-
+                        ProbeRequest repeats the Repo's annotation gitshelf.dev/probe. Giving that a
+                        new value makes every node probe again.
+                      type: string
                     probed:
                       description: Probed is true once the node has reached the remote.
                       type: boolean
-                    request:
-                      description: |-
-                        Request repeats the Repo's annotation gitshelf.dev/probe. Giving that a new
-                        value makes every node probe again.
-                      type: string
                     synced:
                       description: Synced is true when the copy's last fetch succeeded.
                       type: boolean

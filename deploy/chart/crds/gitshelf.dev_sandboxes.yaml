@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.pod
+      name: Pod
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Status
       priority: 1
@@ -1208,10 +1212,15 @@ spec:
                     minimum: 0
                     type: integer
                   imagePullPolicy:
-                    description: PullPolicy describes a policy for if/when to pull
-                      a container image
+                    description: ImagePullPolicy is that of the agent's image.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
                     type: string
                   imagePullSecrets:
+                    description: ImagePullSecrets are added to those for gitshelf's
+                      own image.
                     items:
                       description: |-
                         LocalObjectReference contains enough information to let you locate the
@@ -1238,6 +1247,8 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
+                    description: NodeSelector is the pod's. Each node that it allows
+                      must run the cache agent.
                     type: object
                   priorityClassName:
                     type: string
@@ -1843,9 +1854,13 @@ spec:
                       type: string
                     url:
                       description: URL is another spelling of the Repo's, to show
-                        and to push to.
+                        and to push to. It holds no password.
                       maxLength: 2048
                       type: string
+                      x-kubernetes-validations:
+                      - message: take the password out of the URL, and name a Secret
+                          with username and password in push.secretRef
+                        rule: '!self.matches(''^[^/]*://[^/]*:[^/]*@'')'
                   required:
                   - name
                   - repo

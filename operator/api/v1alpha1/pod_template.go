@@ -13,6 +13,7 @@ type PodTemplate struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
+	// NodeSelector is the pod's. Each node that it allows must run the cache agent.
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 	// Affinity gains a preference for the nodes that hold the slots' repositories.
@@ -31,8 +32,11 @@ type PodTemplate struct {
 	// +optional
 	RuntimeClassName *string `json:"runtimeClassName,omitempty"`
 
+	// ImagePullPolicy is that of the agent's image.
+	// +kubebuilder:validation:Enum=Always;IfNotPresent;Never
 	// +optional
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
+	// ImagePullSecrets are added to those for gitshelf's own image.
 	// +listType=atomic
 	// +optional
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`

@@ -82,10 +82,10 @@ type RepoNode struct {
 	Synced bool `json:"synced"`
 	// Generation is that of the Repo which this entry describes.
 	Generation int64 `json:"generation"`
-	// Request repeats the Repo's annotation gitshelf.dev/probe. Giving that a new
-	// value makes every node probe again.
+	// ProbeRequest repeats the Repo's annotation gitshelf.dev/probe. Giving that a
+	// new value makes every node probe again.
 	// +optional
-	Request string `json:"request,omitempty"`
+	ProbeRequest string `json:"probeRequest,omitempty"`
 	// LastFetch is when a fetch last succeeded. To spare the API server, it lags
 	// by up to an hour while nothing else changes.
 	// +optional

@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Stale",type=string,JSONPath=`.status.conditions[?(@.type=="Stale")].status`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.status.node`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Pod",type=string,priority=1,JSONPath=`.status.pod`
 // +kubebuilder:printcolumn:name="Status",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type Sandbox struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -139,8 +140,9 @@ type Slot struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Repo string `json:"repo"`
-	// URL is another spelling of the Repo's, to show and to push to.
+	// URL is another spelling of the Repo's, to show and to push to. It holds no password.
 	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[^/]*://[^/]*:[^/]*@')",message="take the password out of the URL, and name a Secret with username and password in push.secretRef"
 	// +optional
 	URL string `json:"url,omitempty"`
 	// Ref is what the branch is cut from: by default, the repository's default branch.

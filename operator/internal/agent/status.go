@@ -80,7 +80,7 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 	defer t.mu.Unlock()
 	entry := v1alpha1.RepoNode{
 		Name: node, Probed: t.reached, Present: held.Present, Synced: held.Present && held.FetchError == "",
-		Generation: t.generation, Request: t.answered, LastError: cmp.Or(t.failure, t.attachFailure),
+		Generation: t.generation, ProbeRequest: t.answered, LastError: cmp.Or(t.failure, t.attachFailure),
 	}
 	switch {
 	// While it is kept, fetches go on that this package does not start.

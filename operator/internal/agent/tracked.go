@@ -110,7 +110,7 @@ func (a *Agent) newTracked(repo *v1alpha1.Repo) *tracked {
 	}
 	// After a restart, what the status says of this generation stands.
 	if entry := a.entryIn(repo); entry != nil && entry.Generation == repo.Generation && entry.Probed && entry.LastError == "" {
-		t.tried, t.reached, t.answered = true, true, entry.Request
+		t.tried, t.reached, t.answered = true, true, entry.ProbeRequest
 	}
 	return t
 }

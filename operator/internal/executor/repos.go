@@ -131,7 +131,7 @@ func (e *Executor) unbindAllBut(ctx context.Context, wanted []string) error {
 }
 
 func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request string) ([]gitshelf.CachedRepository, error) {
-	isOld := func(node v1alpha1.RepoNode) bool { return node.Request != request }
+	isOld := func(node v1alpha1.RepoNode) bool { return node.ProbeRequest != request }
 	waits := func(repo v1alpha1.Repo) bool {
 		return len(repo.Status.Nodes) == 0 || slices.ContainsFunc(repo.Status.Nodes, isOld)
 	}
