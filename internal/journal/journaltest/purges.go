@@ -10,6 +10,7 @@ import (
 var purgesTests = map[string]func(fixture){
 	"Purge_replacesHistory": purgeReplacesHistory,
 	"Purge_renames":         purgeRenames,
+	"Purge_renamesOnlyIDs":  purgeRenamesOnlyIDs,
 }
 
 func purgeOf(project journal.Project, purge journal.Purge, events ...gitshelf.Event) journal.Write {
@@ -72,4 +73,30 @@ func purgeRenames(f fixture) {
 	equal(f, "the item", read(f.j.Attention(ctx, project.UID, journal.AttentionQuery{})).must(f)[0].Commit, renamed)
 	events, _ = f.events(other.UID, journal.EventQuery{After: 1})
 	equal(f, "another project's event", events[0].After, old)
+}
+
+// A pipeline may well name its demand, or a report, after the commit that it works on.
+func purgeRenamesOnlyIDs(f fixture) {
+	ctx, name := f.Context(), hash(1).String()
+	itemAt := func(id string) gitshelf.AttentionItem {
+		return gitshelf.AttentionItem{ID: "item", Demand: name, Paths: []string{name}, Message: name, Commit: id, Against: id, Landing: id}
+	}
+	eventAt := func(id string) gitshelf.Event {
+		return gitshelf.Event{
+			Type: gitshelf.EventPush, Actor: gitshelf.Actor{Demand: name}, Before: id, After: id, Pushed: id, Commit: id,
+			Commits: []gitshelf.Commit{{ID: id, Subject: name}}, Paths: []gitshelf.PathChange{{Path: name}, {Path: "not UTF-8: \xff"}},
+			Options: []string{name}, Attention: new(itemAt(id)), Purge: &gitshelf.Purge{Refs: []gitshelf.RefMove{{Before: id, After: id}}},
+		}
+	}
+	write := writeTo(f.create("acme/app"), eventAt(name))
+	write.Demands = []journal.Demand{{Demand: gitshelf.Demand{ID: name}, LastLanded: hash(3)}}
+	write.Attention = []journal.AttentionItem{{AttentionItem: itemAt(name)}}
+	project := f.append(purgeOf(f.append(write), journal.Purge{Rewritten: map[plumbing.Hash]plumbing.Hash{hash(1): hash(2)}}))
+
+	events, _ := f.events(project.UID, journal.EventQuery{After: 1, Limit: 1})
+	want := eventAt(hash(2).String())
+	want.Seq, want.Epoch, want.Time = events[0].Seq, events[0].Epoch, events[0].Time
+	equal(f, "the event", events[0], want)
+	equal(f, "the demand", read(f.j.Demand(ctx, project.UID, name)).must(f), write.Demands[0])
+	equal(f, "the item", read(f.j.Attention(ctx, project.UID, journal.AttentionQuery{})).must(f)[0].AttentionItem, *want.Attention)
 }

@@ -1,43 +1,66 @@
 package sqldb
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
-	"regexp"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 const renamePageRows = 200
 
-// wholeID is a JSON string that is an object's id. Matching the text finds the
-// ids of every field, and leaves alone those that a message merely mentions.
-var wholeID = regexp.MustCompile(`[:,\[]"[0-9a-f]{40}"`)
-
+// renaming gives objects their new ids. It goes by field, since a demand, a file
+// or a subject may also be named after a commit, and must keep that name.
 type renaming map[plumbing.Hash]plumbing.Hash
 
-func (r renaming) apply(body string) string {
-	return wholeID.ReplaceAllStringFunc(body, func(match string) string {
-		if id := r[plumbing.NewHash(match[2:len(match)-1])]; !id.IsZero() {
-			return match[:2] + id.String() + `"`
+func (r renaming) ids(ids ...*string) {
+	for _, id := range ids {
+		if renamed := r[plumbing.NewHash(*id)]; !renamed.IsZero() {
+			*id = renamed.String()
 		}
-		return match
-	})
+	}
+}
+
+func (r renaming) event(event *gitshelf.Event) {
+	r.ids(&event.Before, &event.After, &event.Pushed, &event.Commit)
+	for i := range event.Commits {
+		r.ids(&event.Commits[i].ID)
+	}
+	if event.Attention != nil {
+		r.item(event.Attention)
+	}
+	if event.Purge != nil {
+		for i := range event.Purge.Refs {
+			r.ids(&event.Purge.Refs[i].Before, &event.Purge.Refs[i].After)
+		}
+	}
+}
+
+func (r renaming) item(item *gitshelf.AttentionItem) {
+	r.ids(&item.Commit, &item.Against, &item.Landing)
+}
+
+func (r renaming) attention(row *attentionBody) { r.item(&row.AttentionItem) }
+
+func (r renaming) demand(row *demandBody) {
+	row.LastLanded = hexHash(cmp.Or(r[plumbing.Hash(row.LastLanded)], plumbing.Hash(row.LastLanded)))
 }
 
 // renameObjects gives what a project's rows name its ids after a purge.
 func renameObjects(s session, write journal.Write) error {
 	uid, names := write.Project.UID, renaming(write.Purge.Rewritten)
 	// The purge's own event says what the ids were.
-	if err := renameIn(s, uid, names, "events", "seq", int64(0), fmt.Sprintf(" AND seq <= %d", write.Project.Seq)); err != nil {
+	if err := renameIn(s, uid, names.event, "events", "seq", int64(0), fmt.Sprintf(" AND seq <= %d", write.Project.Seq)); err != nil {
 		return err
 	}
-	if err := renameIn(s, uid, names, "attention", "id", "", ""); err != nil {
+	if err := renameIn(s, uid, names.attention, "attention", "id", "", ""); err != nil {
 		return err
 	}
-	return renameIn(s, uid, names, "demands", "demand", "", "")
+	return renameIn(s, uid, names.demand, "demands", "demand", "", "")
 }
 
 type keyedBody[Key any] struct {
@@ -45,7 +68,7 @@ type keyedBody[Key any] struct {
 	body string
 }
 
-func renameIn[Key int64 | string](s session, uid string, names renaming, table, key string, after Key, filter string) error {
+func renameIn[Key int64 | string, Body any](s session, uid string, rename func(*Body), table, key string, after Key, filter string) error {
 	read := fmt.Sprintf(`SELECT %s, body FROM %s WHERE project_uid = $1 AND %[1]s > $2%[3]s ORDER BY %[1]s LIMIT $3`, key, table, filter)
 	update := fmt.Sprintf(`UPDATE %s SET body = $3 WHERE project_uid = $1 AND %s = $2`, table, key)
 	for {
@@ -57,12 +80,23 @@ func renameIn[Key int64 | string](s session, uid string, names renaming, table, 
 			return err
 		}
 		for _, row := range page {
-			if renamed := names.apply(row.body); renamed != row.body {
-				if err := s.do(update, uid, row.key, renamed); err != nil {
-					return err
-				}
+			renamed, err := editBody(row.body, rename)
+			if err == nil && renamed != row.body {
+				err = s.do(update, uid, row.key, renamed)
+			}
+			if err != nil {
+				return err
 			}
 			after = row.key
 		}
 	}
+}
+
+func editBody[Body any](stored string, edit func(*Body)) (string, error) {
+	body, err := decodeBody[Body]([]byte(stored))
+	if err != nil {
+		return "", err
+	}
+	edit(&body)
+	return encodeBody(body)
 }
