@@ -100,6 +100,15 @@ func TestConflict_resolvesEachFileItsOwnWay(t *testing.T) {
 
 const file = "rules/a.md"
 
+func TestConflict_anEditKeepsTheOtherLinesEndings(t *testing.T) {
+	f := start(t)
+	const head, tail = "\ufeffone\r\ntwo\nthree\r\nfour\n", "five\nsix\r\nseven\n"
+	link := f.conflict([]string{file, head + "base\n" + tail}, []string{file, head + "main\n" + tail}, []string{file, head + "pushed\n" + tail})
+	f.admin.Get(link).Submit("#resolve", choice(file), "edit", text(file), "one\r\ntwo\r\nthree\r\nfour\r\nboth\r\nfive\r\nsix\r\nseven\r\n").
+		Want(http.StatusOK).WantText("The conflict is resolved")
+	f.wantFiles(file, head+"both\n"+tail)
+}
+
 func (f fixture) simpleConflict() *webtest.Page {
 	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "rules/other.md", "other\n"}))
 }

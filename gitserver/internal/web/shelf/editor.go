@@ -8,6 +8,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
+	"github.com/gitshelf/gitshelf/gitserver/internal/web/textarea"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -32,7 +33,7 @@ type editorView struct {
 
 func editorOf(r *frame.Request) editorView {
 	view := editorView{
-		Place: placeOf(r), Base: r.Field("base"), Text: toLF.Replace(r.PostFormValue("content")), Message: r.Field("message"),
+		Place: placeOf(r), Base: r.Field("base"), Text: textarea.Typed(r.PostFormValue("content")), Message: r.Field("message"),
 		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"),
 	}
 	view.Sent = r.Method == http.MethodPost
@@ -81,7 +82,7 @@ func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 	if document.Type == gitshelf.EntryFolder {
 		return elsewhere(v.Place.NewLink())
 	}
-	v.Base, v.Text = document.Commit, editable(document.Text)
+	v.Base, v.Text = document.Commit, textarea.Editable(document.Text)
 	return checkEditable(b, document)
 }
 
@@ -117,6 +118,6 @@ func (p *pages) preview(r *frame.Request, view editorView, original string) erro
 	if view.IsNew && view.Place.Path == "" || strings.HasSuffix(view.Place.Path, "/") || browse.IsMarkdown(view.Place.Path) {
 		view.Preview = new(p.bodyOf(r, view.Place, browse.Document{Markdown: true, Content: browse.Content{Text: view.Text}}, true, 0))
 	}
-	view.Changes = new(browse.CompareTexts(view.Place.Path, original, restore(original, view.Text)))
+	view.Changes = new(browse.CompareTexts(view.Place.Path, original, textarea.Restore(original, view.Text)))
 	return p.editor.Render(r, view)
 }

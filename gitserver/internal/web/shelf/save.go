@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/linediff"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
+	"github.com/gitshelf/gitshelf/gitserver/internal/web/textarea"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -35,7 +36,7 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 	case r.Field("do") == "preview":
 		return "", p.preview(r, edit, original.Text)
 	}
-	exists, content := original.Type != "", restore(original.Text, edit.Text)
+	exists, content := original.Type != "", textarea.Restore(original.Text, edit.Text)
 	if err := edit.check(original); err != nil {
 		return "", err
 	}
@@ -97,7 +98,7 @@ func (v editorView) check(original browse.Document) error {
 		return refusal.New(gitshelf.ErrInvalid, "the file has no name").Fix("give its path, such as %snotes.md", cmp.Or(name, "memory/"))
 	case v.IsNew && original.Type != "" && v.Merged != name:
 		return refusal.New(gitshelf.ErrConflict, "%.300q exists already", name).Fix("choose another name")
-	case v.Merged != "" && hasMarks(v.Text) && !hasMarks(editable(original.Text)):
+	case v.Merged != "" && hasMarks(v.Text) && !hasMarks(textarea.Editable(original.Text)):
 		return refusal.New(gitshelf.ErrInvalid, "the text still has the marks of a conflict").Fix(settleMarks)
 	}
 	return nil
@@ -127,7 +128,7 @@ func rebase(r *frame.Request, edit editorView, original browse.Document, cause e
 		return refusal.New(gitshelf.ErrConflict, "someone deleted or moved this file while you were editing it").
 			Fix("save again to bring it back with your text")
 	}
-	merged, fix := linediff.Merge(editable(original.Text), edit.Text, editable(theirs.Text)), settleMarks
+	merged, fix := linediff.Merge(textarea.Editable(original.Text), edit.Text, textarea.Editable(theirs.Text)), settleMarks
 	r.PostForm.Set("content", merged)
 	r.PostForm.Set("unmerged", edit.Text)
 	if !strings.Contains(merged, linediff.OursMark) {

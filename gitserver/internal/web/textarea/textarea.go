@@ -1,4 +1,6 @@
-package shelf
+// Package textarea carries a file through a browser's form, which knows one line
+// ending, and back without changing the lines that nobody edited.
+package textarea
 
 import (
 	"regexp"
@@ -14,13 +16,15 @@ var (
 	lineEnding = regexp.MustCompile(`\r\n|\r|\n`)
 )
 
-// editable is a file as a textarea holds it. A browser knows one line ending,
-// and sends that back as CRLF.
-func editable(file string) string { return toLF.Replace(strings.TrimPrefix(file, byteOrderMark)) }
+// Typed is the text that a form sent, where every line ends in CRLF.
+func Typed(field string) string { return toLF.Replace(field) }
 
-// restore gives an edited text the original's byte order mark, and each line
+// Editable is a file as a textarea holds it.
+func Editable(file string) string { return toLF.Replace(strings.TrimPrefix(file, byteOrderMark)) }
+
+// Restore gives a typed text the original's byte order mark, and each line
 // that was left alone its old ending. Other lines get the file's usual one.
-func restore(original, edited string) string {
+func Restore(original, edited string) string {
 	var out strings.Builder
 	if strings.HasPrefix(original, byteOrderMark) {
 		out.WriteString(byteOrderMark)
@@ -33,7 +37,7 @@ func restore(original, edited string) string {
 		usual = "\r\n"
 	}
 	lines := linediff.Split(edited)
-	for i, match := range linediff.Match(linediff.Split(editable(original)), lines) {
+	for i, match := range linediff.Match(linediff.Split(Editable(original)), lines) {
 		text, ended := strings.CutSuffix(lines[i], "\n")
 		switch out.WriteString(text); {
 		case ended && match == linediff.New:
