@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/outage"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 const (
@@ -65,7 +65,7 @@ func tryDisk(dir string) error {
 
 func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if rd.draining.Err() != nil {
-		unready(w, r, "draining", rest.ErrDraining)
+		unready(w, r, "draining", refusal.ErrStopping)
 		return
 	}
 	reasons, err, _ := rd.asking.Do("", func() (any, error) { return rd.ask() })

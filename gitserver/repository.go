@@ -7,7 +7,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 var _ gitshelf.ProjectRepository = (*Server)(nil)
@@ -129,7 +129,7 @@ func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gits
 			}
 		}
 		if ctx.Err() == nil && s.draining.Err() != nil {
-			err = rest.ErrDraining
+			err = refusal.ErrStopping
 		}
 		yield(gitshelf.Event{}, err)
 	}

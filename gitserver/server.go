@@ -16,13 +16,13 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
-	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
 
@@ -177,7 +177,7 @@ func (s *Server) enter() error {
 	s.entry.RLock()
 	defer s.entry.RUnlock()
 	if s.closing.Err() != nil {
-		return rest.ErrDraining
+		return refusal.ErrStopping
 	}
 	s.calls.Add(1)
 	return nil

@@ -3,9 +3,9 @@ package gitserver
 import (
 	"context"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sandboxes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/workspaces"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -20,7 +20,7 @@ func (s *Server) ShowWorkspaces(manager *workspace.Manager, config workspace.Con
 // untilDrain runs work in the background, and makes Close wait for it.
 func (s *Server) untilDrain(work func(context.Context)) error {
 	if s.draining.Err() != nil {
-		return rest.ErrDraining
+		return refusal.ErrStopping
 	}
 	if err := s.enter(); err != nil {
 		return err

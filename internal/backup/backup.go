@@ -27,9 +27,6 @@ const (
 	blobsFolder = "blobs/"
 	endName     = "sha256"
 
-	// BlobPrefix starts the key of every blob in a backup, and its project's uid follows.
-	BlobPrefix = "projects/"
-
 	blockBytes = 512
 	// tailBytes is the block that holds the sum, and the two that end a tar stream.
 	tailBytes      = 3 * blockBytes

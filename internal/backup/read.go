@@ -89,7 +89,7 @@ func (r *Reader) Blobs(store func(key string, content io.Reader, size int64) err
 			return r.checkEnd()
 		}
 		key := strings.TrimPrefix(file.Name, blobsFolder)
-		inProject := strings.HasPrefix(file.Name, blobsFolder+BlobPrefix) && strings.Contains(key[len(BlobPrefix):], "/")
+		inProject := strings.HasPrefix(file.Name, blobsFolder+blob.Projects) && strings.Contains(key[len(blob.Projects):], "/")
 		if !inProject || blob.CheckKey(key) != nil {
 			return fmt.Errorf("%w: it holds the stray file %.200q", ErrDamaged, file.Name)
 		}

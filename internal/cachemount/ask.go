@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/socketpath"
 )
 
 // Refresh is the socket's one verb.
@@ -21,12 +22,8 @@ const Refresh = "refresh"
 // SocketSuffix ends the name of a socket that is listening.
 const SocketSuffix = ".sock"
 
-const (
-	// longestSocketPath is that of macOS. Linux allows 107.
-	longestSocketPath = 103
-	// patience is how long a keeper may be silent. It sends blank lines as it works.
-	patience = 30 * time.Second
-)
+// patience is how long a keeper may be silent. It sends blank lines as it works.
+const patience = 30 * time.Second
 
 // ErrUnreachable means that no keeper answered.
 var ErrUnreachable = errors.New("the cache's socket cannot be reached")
@@ -114,28 +111,11 @@ func Dial(socket string) (*os.File, error) {
 		return nil, err
 	}
 	if err = syscall.SetNonblock(fd, true); err == nil {
-		err = WithShortPath(socket, func(short string) error { return syscall.Connect(fd, &syscall.SockaddrUnix{Name: short}) })
+		err = socketpath.Shorten(socket, func(short string) error { return syscall.Connect(fd, &syscall.SockaddrUnix{Name: short}) })
 	}
 	if err != nil {
 		_ = syscall.Close(fd)
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), "socket"), nil
-}
-
-// WithShortPath calls use with a path to the socket that fits in its address.
-func WithShortPath(socket string, use func(short string) error) error {
-	if len(socket) <= longestSocketPath {
-		return use(socket)
-	}
-	dir, err := os.MkdirTemp("/tmp", "gitshelf")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	link := filepath.Join(dir, "d")
-	if err := os.Symlink(filepath.Dir(socket), link); err != nil {
-		return err
-	}
-	return use(filepath.Join(link, filepath.Base(socket)))
 }

@@ -34,6 +34,9 @@ func (d Draft) Fix(format string, args ...any) error {
 	return &gitshelf.Error{Code: d.code, Message: d.message, Fix: fmt.Sprintf(format, args...), Paths: d.paths}
 }
 
+// ErrStopping refuses what a server that is about to stop no longer does.
+var ErrStopping = New(gitshelf.ErrUnavailable, "the server is stopping").Fix("try again in a few seconds")
+
 // Public returns what a caller may see of err. When err is no refusal, that is
 // an outage or a generic one, ok is false, and the cause is for the log alone.
 func Public(err error) (public *gitshelf.Error, ok bool) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/socketpath"
 )
 
 const (
@@ -41,7 +42,7 @@ func Listen(mount cachemount.Mount) (*Server, error) {
 	// Under its real name, a socket that is not listening yet would be swept away.
 	staged := filepath.Join(mount.SocketDir(), name)
 	s := &Server{mount: mount, path: staged + cachemount.SocketSuffix}
-	err := cachemount.WithShortPath(staged, func(short string) (err error) {
+	err := socketpath.Shorten(staged, func(short string) (err error) {
 		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: short, Net: "unix"})
 		return err
 	})

@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/backup"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -31,7 +30,7 @@ type filling struct {
 }
 
 func (f filling) put(ctx context.Context, key string, content io.Reader, size int64) error {
-	if uid, _ := splitKey(key); !f.marked[uid] {
+	if uid := blob.ProjectOf(key); !f.marked[uid] {
 		if err := f.blobs.Put(ctx, markPrefix(f.id)+uid, strings.NewReader(f.id), int64(len(f.id))); err != nil {
 			return err
 		}
@@ -47,16 +46,16 @@ func clearLeftovers(ctx context.Context, records journal.Archive, blobs blob.Sto
 	if err != nil {
 		return err
 	}
-	for info, err := range blobs.List(ctx, backup.BlobPrefix) {
+	for info, err := range blobs.List(ctx, blob.Projects) {
 		if err != nil {
 			return err
 		}
-		if uid, _ := splitKey(info.Key); !ours[uid] {
+		if uid := blob.ProjectOf(info.Key); !ours[uid] {
 			return ErrBlobsInUse
 		}
 	}
 	for uid := range ours {
-		if err := deleteAll(ctx, blobs, backup.BlobPrefix+uid+"/"); err != nil {
+		if err := deleteAll(ctx, blobs, blob.ProjectPrefix(uid)); err != nil {
 			return fmt.Errorf("clear the unfinished restore: %w", err)
 		}
 	}

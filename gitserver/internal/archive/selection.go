@@ -7,26 +7,13 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/backup"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-// The folders of a project's blobs.
-const (
-	packsFolder = "packs/"
-	lfsFolder   = "lfs/"
-)
-
 const lossFix = "gitshelf verify names them, and says how to put them back. To save all else now, add --skip-missing"
-
-// splitKey parts a blob's key after its project.
-func splitKey(key string) (uid, rest string) {
-	uid, rest, _ = strings.Cut(strings.TrimPrefix(key, backup.BlobPrefix), "/")
-	return uid, rest
-}
 
 // selection picks the blobs that belong with a copy of the journal: of its
 // projects, the packs that it names and all else that is not purged. A pack that
@@ -57,7 +44,7 @@ func newSelection(ctx context.Context, snapshot *sqldb.DB) (*selection, error) {
 }
 
 func (s *selection) list(ctx context.Context, store blob.Store, to *json.Encoder) error {
-	for info, err := range store.List(ctx, backup.BlobPrefix) {
+	for info, err := range store.List(ctx, blob.Projects) {
 		if err != nil {
 			return err
 		}
@@ -73,7 +60,7 @@ func (s *selection) list(ctx context.Context, store blob.Store, to *json.Encoder
 }
 
 func (s *selection) wants(ctx context.Context, info blob.Info) (_ bool, err error) {
-	uid, rest := splitKey(info.Key)
+	uid := blob.ProjectOf(info.Key)
 	if _, known := s.found[uid]; !known {
 		return false, nil
 	}
@@ -86,7 +73,7 @@ func (s *selection) wants(ctx context.Context, info blob.Info) (_ bool, err erro
 	if named && size == info.Size {
 		s.found[uid]++
 	}
-	return named || !strings.HasPrefix(rest, packsFolder) && !s.reached.purged[info.Key], nil
+	return named || !strings.HasPrefix(info.Key, blob.PacksPrefix(uid)) && !s.reached.purged[info.Key], nil
 }
 
 func (s *selection) blobsOf(ctx context.Context, uid string) (projectBlobs, error) {
@@ -97,7 +84,7 @@ func (s *selection) blobsOf(ctx context.Context, uid string) (projectBlobs, erro
 		return projectBlobs{}, err
 	}
 	blobs := projectBlobs{uid: uid, sizes: sizes, purged: map[string]bool{}}
-	prefix := backup.BlobPrefix + uid + "/" + lfsFolder
+	prefix := blob.LFSPrefix(uid)
 	for _, purge := range purges {
 		for _, oid := range purge.LFS {
 			blobs.purged[prefix+oid] = !purge.Finished

@@ -23,11 +23,11 @@ func (s soundStore) Open(ctx context.Context, key string) (io.ReadSeekCloser, er
 	if err != nil {
 		return nil, err
 	}
-	_, rest := splitKey(key)
-	if oid, isObject := strings.CutPrefix(rest, lfsFolder); isObject && (lfspointer.Pointer{OID: oid}).Valid() {
+	uid := blob.ProjectOf(key)
+	if oid, isObject := strings.CutPrefix(key, blob.LFSPrefix(uid)); isObject && (lfspointer.Pointer{OID: oid}).Valid() {
 		return soundReader{content, objectSum{sha256.New(), oid}}, nil
 	}
-	if strings.HasPrefix(rest, packsFolder) {
+	if strings.HasPrefix(key, blob.PacksPrefix(uid)) {
 		return soundReader{content, &packSum{sum: sha1.New()}}, nil
 	}
 	return content, nil

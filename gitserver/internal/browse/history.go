@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/clip"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -98,12 +99,6 @@ func describeSignature(s object.Signature) gitshelf.Signature {
 }
 
 func cut(text string, characters int) string {
-	for at := range text {
-		if characters--; characters < 0 {
-			text = text[:at] + "…"
-			break
-		}
-	}
 	// Cloned, so that a subject does not keep a whole message alive.
-	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
+	return strings.Clone(strings.ToValidUTF8(clip.Runes(text, characters), "\uFFFD"))
 }

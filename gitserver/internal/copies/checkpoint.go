@@ -8,13 +8,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 // Upload puts a pack in the blob store. Each upload has a key of its own, so
 // deleting an unused one can never race with another upload of the same pack.
 func (m *Manager) Upload(ctx context.Context, uid string, pack *odb.Pack) (journal.Pack, error) {
-	key := fmt.Sprintf("projects/%s/packs/%s-%s.pack", uid, pack.Checksum, uuid.NewString())
+	key := fmt.Sprintf("%s%s-%s.pack", blob.PacksPrefix(uid), pack.Checksum, uuid.NewString())
 	if err := m.Blobs.Put(ctx, key, pack.Content(), pack.Size); err != nil {
 		return journal.Pack{}, fmt.Errorf("store pack %s: %w", pack.Checksum, err)
 	}

@@ -73,7 +73,7 @@ func (s *Service) WatchEvents(ctx context.Context, call Call, name string, query
 	return func(yield func(gitshelf.Event, error) bool) {
 		if err := s.watch(ctx, call, project.UID, query, func(event gitshelf.Event) bool { return yield(event, nil) }); err != nil {
 			if s.ctx.Err() != nil {
-				err = errStopping
+				err = refusal.ErrStopping
 			}
 			if ctx.Err() != nil {
 				err = ctx.Err()

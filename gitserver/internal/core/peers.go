@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 const (
@@ -66,9 +67,7 @@ func (p *peers) send(ctx context.Context) {
 func (p *peers) listen(ctx context.Context, heard func(name string)) {
 	for {
 		_ = p.link.Listen(ctx, heard)
-		select {
-		case <-time.After(listenAgain):
-		case <-ctx.Done():
+		if pause.For(ctx, listenAgain) != nil {
 			return
 		}
 	}

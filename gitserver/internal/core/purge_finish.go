@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 const (
@@ -43,10 +44,8 @@ func (p *purges) run() {
 			s.config.Log.Warn("could not finish a purge", "cause", err)
 			rest += purgeRest * time.Since(began)
 		}
-		select {
-		case <-s.ctx.Done():
+		if pause.For(s.ctx, rest) != nil {
 			return
-		case <-time.After(rest):
 		}
 	}
 }

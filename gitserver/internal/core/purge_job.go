@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/gitserver/internal/purge"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -162,7 +163,7 @@ func (j *purgeJob) catchUp(ctx context.Context, a *attempt) error {
 // those that a checkpoint replaced, and those of pushes that were cut short.
 // A push that is under way now is refused, and so needs its pack no more.
 func (j *purgeJob) otherPacks(ctx context.Context, uid string) (keys []string, _ error) {
-	for found, err := range j.config.Blobs.List(ctx, "projects/"+uid+"/packs/") {
+	for found, err := range j.config.Blobs.List(ctx, blob.PacksPrefix(uid)) {
 		if err != nil {
 			return nil, err
 		}

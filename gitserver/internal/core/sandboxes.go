@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
+	"github.com/gitshelf/gitshelf/internal/clip"
 )
 
 // maxReasonBytes keeps git's whole output from an event.
@@ -27,9 +27,7 @@ func (s *Service) ReportSandbox(ctx context.Context, call Call, name string, rep
 	if err != nil {
 		return gitshelf.Event{}, err
 	}
-	if len(report.Reason) > maxReasonBytes {
-		report.Reason = strings.ToValidUTF8(report.Reason[:maxReasonBytes], "") + "…"
-	}
+	report.Reason = clip.Bytes(report.Reason, maxReasonBytes)
 	events, err := s.commit(ctx, write{
 		call: call, action: auth.ManageDemands, project: project, idempotency: idempotent(call, "sandbox "+project.UID, report),
 		decide: func(a *attempt) error {

@@ -207,12 +207,10 @@ func explain(err error) error {
 		return refusal.New(gitshelf.ErrUnavailable, "the server is busy: its queue for git processes is full").
 			Fix("try again in a few seconds, or start the server with a higher --max-git-processes or --git-queue")
 	case errors.Is(err, copies.ErrClosed):
-		return errStopping
+		return refusal.ErrStopping
 	}
 	return err
 }
-
-var errStopping = refusal.New(gitshelf.ErrUnavailable, "the server is stopping").Fix("try again in a few seconds")
 
 // Page selects part of a list.
 type Page struct {

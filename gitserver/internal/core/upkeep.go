@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/quota"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sweep"
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 const (
@@ -46,12 +47,7 @@ func (u *upkeep) run() {
 		return
 	}
 	poll := min(u.config.SweepEvery, sweepPoll)
-	for {
-		select {
-		case <-u.ctx.Done():
-			return
-		case <-time.After(poll):
-		}
+	for pause.For(u.ctx, poll) == nil {
 		if err := u.sweepIfDue(u.ctx); err != nil && !errors.Is(err, lease.ErrHeld) && u.ctx.Err() == nil {
 			u.config.Log.Warn("could not sweep", "cause", err)
 		}

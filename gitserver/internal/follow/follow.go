@@ -12,6 +12,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 // Config is what a Pool needs.
@@ -205,9 +207,7 @@ func (p *Pool[Key]) sweep() {
 		for _, key := range keys {
 			p.Wake(key)
 		}
-		select {
-		case <-time.After(p.config.Sweep):
-		case <-p.ctx.Done():
+		if pause.For(p.ctx, p.config.Sweep) != nil {
 			return
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 // Blobs is held by whoever deletes a blob that the journal ever named, or needs
@@ -141,12 +142,7 @@ func (k *Keeper) take(ctx context.Context, lease journal.Lease, lose func()) (gi
 }
 
 func (k *Keeper) renew(ctx context.Context, lease journal.Lease, distrust *time.Timer) {
-	for {
-		select {
-		case <-time.After(renewEvery):
-		case <-ctx.Done():
-			return
-		}
+	for pause.For(ctx, renewEvery) == nil {
 		asked := time.Now()
 		switch err := k.store.RenewLease(ctx, lease, term); {
 		case err == nil:

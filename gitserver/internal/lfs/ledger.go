@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/quota"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -133,7 +134,7 @@ func (s Store) Retire(ctx context.Context, uid, oid string, seen journal.LFSObje
 	if err := s.Ledger.Journal.SwapLFSObject(ctx, uid, oid, seen, leaving, anyRoom); err != nil {
 		return err
 	}
-	if err := s.Blobs.Delete(ctx, Prefix(uid)+oid); err != nil {
+	if err := s.Blobs.Delete(ctx, blob.LFSPrefix(uid)+oid); err != nil {
 		return err
 	}
 	return s.Ledger.Journal.SwapLFSObject(ctx, uid, oid, leaving, row{}, anyRoom)

@@ -28,11 +28,8 @@ type Store struct {
 	Ledger *Ledger
 }
 
-// Prefix is the folder of a project's objects in the blob store.
-func Prefix(projectUID string) string { return "projects/" + projectUID + "/lfs/" }
-
 // Key is where an object's bytes are in the blob store.
-func Key(projectUID string, p lfspointer.Pointer) string { return Prefix(projectUID) + p.OID }
+func Key(projectUID string, p lfspointer.Pointer) string { return blob.LFSPrefix(projectUID) + p.OID }
 
 // Has reports whether the object is present and of that size.
 func (s Store) Has(ctx context.Context, projectUID string, p lfspointer.Pointer) (bool, error) {

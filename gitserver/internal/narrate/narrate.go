@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/clip"
 )
 
 // Sentence is an actor, a deed, and what it was done to: "Ada" "pushed 2 commits
@@ -97,10 +98,7 @@ func lowerArticle(who string) string {
 func FirstLine(text string) string {
 	const most = 200
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if len(line) > most {
-		return strings.ToValidUTF8(line[:most], "") + "…"
-	}
-	return line
+	return clip.Bytes(line, most)
 }
 
 func orZero[T any](pointer *T) (value T) {

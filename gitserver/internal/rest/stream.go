@@ -22,13 +22,9 @@ import (
 
 const eventStreamType = "text/event-stream"
 
-// ErrDraining refuses what a server that is about to stop no longer does.
-var ErrDraining = refusal.New(gitshelf.ErrUnavailable, "the server is stopping").
-	Fix("try again in a few seconds")
-
 func (a *API) eventStream(ctx context.Context, call core.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
 	if a.config.Draining.Err() != nil {
-		return nil, ErrDraining
+		return nil, refusal.ErrStopping
 	}
 	epoch, err := a.service.EventEpoch(ctx, call, project, query.After)
 	if err != nil {

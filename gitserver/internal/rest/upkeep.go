@@ -70,7 +70,7 @@ func streamUpkeep[Result any](ctx context.Context, a *API, work core.Upkeep[Resu
 			return nil
 		}
 		if a.config.Draining.Err() != nil {
-			err = ErrDraining
+			err = refusal.ErrStopping
 		}
 		public, _ := refusal.Public(err)
 		lines.send(wire.UpkeepLine{Problem: new(newProblem(public))})

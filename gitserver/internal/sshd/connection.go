@@ -10,9 +10,7 @@ import (
 
 	gossh "golang.org/x/crypto/ssh"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // drainLinger lets a client whose last command has just ended say goodbye.
@@ -23,8 +21,6 @@ var (
 	errHungUp  = errors.New("the client hung up")
 	errIdle    = errors.New("the connection was idle")
 	errCrowded = errors.New("too many connections are in their handshake")
-
-	errStopping = refusal.New(gitshelf.ErrUnavailable, "the server is stopping").Fix("try again in a few seconds")
 )
 
 // connection is one client's socket and the key that it proved.

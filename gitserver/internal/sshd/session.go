@@ -117,7 +117,7 @@ func (s *session) runRecovering(ctx context.Context, line string) (err error) {
 	var mistake error
 	s.command, mistake = parseCommand(line)
 	if s.connection.draining.Err() != nil {
-		return errStopping
+		return refusal.ErrStopping
 	}
 	call, err := s.Admit(ctx)
 	if err != nil {

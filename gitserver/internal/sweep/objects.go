@@ -57,7 +57,7 @@ func (r *run) surveyObjects(ctx context.Context, project journal.Project, blobs 
 		}
 	}
 	for _, info := range blobs {
-		oid, isObject := strings.CutPrefix(info.Key, lfs.Prefix(project.UID))
+		oid, isObject := strings.CutPrefix(info.Key, blob.LFSPrefix(project.UID))
 		_, lapsed := found.mended[oid]
 		if isObject && (lfspointer.Pointer{OID: oid}).Valid() && (lapsed || rows[oid].State == "") {
 			found.mended[oid] = journal.LFSObject{State: journal.LFSStored, Size: info.Size, UsedAt: r.Now()}

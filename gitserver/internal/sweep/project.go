@@ -90,7 +90,7 @@ func (r *run) surveyPacks(ctx context.Context, uid string, blobs []blob.Info) (p
 	for _, info := range blobs {
 		since, isNoted := noted[info.Key]
 		switch {
-		case used[info.Key] || !strings.HasPrefix(info.Key, projectsPrefix+uid+"/packs/"):
+		case used[info.Key] || !strings.HasPrefix(info.Key, blob.PacksPrefix(uid)):
 		case !isNoted:
 			found.unused[info.Key], found.waiting = r.Now(), append(found.waiting, info)
 		case r.isPast(since, Grace):

@@ -28,8 +28,6 @@ import (
 // Grace is far longer than any push or rebuild.
 const Grace = 24 * time.Hour
 
-const projectsPrefix = "projects/"
-
 // Sweeper holds what a sweep needs. The caller lets one run at a time.
 type Sweeper struct {
 	Journal journal.Journal
@@ -86,11 +84,6 @@ func (r *run) holdingBlobs(ctx context.Context, work func(context.Context) error
 	return work(held)
 }
 
-func uidOf(key string) string {
-	uid, _, _ := strings.Cut(strings.TrimPrefix(key, projectsPrefix), "/")
-	return uid
-}
-
 // sweepListed reads one listing, so a project without blobs costs nothing. Both
 // stores list a folder's blobs together; one that did not would only cost time.
 func (r *run) sweepListed(ctx context.Context) error {
@@ -101,10 +94,10 @@ func (r *run) sweepListed(ctx context.Context) error {
 			return nil
 		}
 		defer func() { group = nil }()
-		return r.sweepProject(ctx, uidOf(group[0].Key), group)
+		return r.sweepProject(ctx, blob.ProjectOf(group[0].Key), group)
 	}
-	for info, err := range r.Blobs.List(ctx, projectsPrefix) {
-		if err == nil && len(group) > 0 && uidOf(info.Key) != uidOf(group[0].Key) {
+	for info, err := range r.Blobs.List(ctx, blob.Projects) {
+		if err == nil && len(group) > 0 && blob.ProjectOf(info.Key) != blob.ProjectOf(group[0].Key) {
 			err = flush()
 		}
 		if err != nil {
@@ -125,7 +118,7 @@ func (r *run) sweepUnsettled(ctx context.Context) error {
 }
 
 func (r *run) listProject(ctx context.Context, uid string) (blobs []blob.Info, _ error) {
-	for info, err := range r.Blobs.List(ctx, projectsPrefix+uid+"/") {
+	for info, err := range r.Blobs.List(ctx, blob.ProjectPrefix(uid)) {
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +134,7 @@ func (r *run) abortUploads(ctx context.Context) error {
 	}
 	uploads, err := store.Unfinished(ctx)
 	for _, upload := range uploads {
-		if strings.HasPrefix(upload.Key, projectsPrefix) && r.isPast(upload.Began, Grace) {
+		if strings.HasPrefix(upload.Key, blob.Projects) && r.isPast(upload.Began, Grace) {
 			err = errors.Join(err, r.abort(ctx, store, upload))
 		}
 	}
@@ -149,7 +142,7 @@ func (r *run) abortUploads(ctx context.Context) error {
 }
 
 func (r *run) abort(ctx context.Context, store blob.Multipart, upload blob.Upload) error {
-	_, err := r.Journal.Project(ctx, uidOf(upload.Key))
+	_, err := r.Journal.Project(ctx, blob.ProjectOf(upload.Key))
 	if errors.Is(err, journal.ErrNotFound) {
 		return nil
 	}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
@@ -35,7 +34,7 @@ func (c *check) checkLFS(ctx context.Context, present *rebuild) error {
 	if err != nil {
 		return err
 	}
-	prefix := lfs.Prefix(c.project.UID)
+	prefix := blob.LFSPrefix(c.project.UID)
 	for info, err := range c.Blobs.List(ctx, prefix) {
 		if oid := strings.TrimPrefix(info.Key, prefix); err == nil && (lfspointer.Pointer{OID: oid}).Valid() {
 			delete(missing, oid)

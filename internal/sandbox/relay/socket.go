@@ -3,14 +3,13 @@ package relay
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
-	"path/filepath"
-	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gitshelf/gitshelf/internal/socketpath"
 )
 
 // open makes a stream socket and sets it up while it still blocks.
@@ -113,7 +112,7 @@ func listenUnix(path string) (*os.File, error) {
 		return nil, err
 	}
 	return open(unix.AF_UNIX, func(fd int) error {
-		if err := byShortPath(path, func(at unix.Sockaddr) error { return listen(fd, at) }); err != nil {
+		if err := socketpath.Shorten(path, func(short string) error { return listen(fd, &unix.SockaddrUnix{Name: short}) }); err != nil {
 			return err
 		}
 		// The sandbox may run as anyone. The folders above keep others out.
@@ -123,20 +122,6 @@ func listenUnix(path string) (*os.File, error) {
 
 func dialUnix(path string) (*os.File, error) {
 	return open(unix.AF_UNIX, func(fd int) error {
-		return byShortPath(path, func(to unix.Sockaddr) error { return connect(fd, to) })
+		return socketpath.Shorten(path, func(short string) error { return connect(fd, &unix.SockaddrUnix{Name: short}) })
 	})
-}
-
-// byShortPath gets round the limit of about 100 bytes on a socket's path, where
-// the system lets a folder be named by a descriptor.
-func byShortPath(path string, use func(unix.Sockaddr) error) error {
-	if len(path) < len(unix.RawSockaddrUnix{}.Path) || runtime.GOOS != "linux" {
-		return use(&unix.SockaddrUnix{Name: path})
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = folder.Close() }()
-	return use(&unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
 }

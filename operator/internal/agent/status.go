@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
@@ -91,9 +91,7 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 		t.attachFailure = ""
 		entry.Probed, entry.LastError = true, ""
 	}
-	if len(entry.LastError) > maxErrorBytes {
-		entry.LastError = strings.ToValidUTF8(entry.LastError[:maxErrorBytes], "") + "…"
-	}
+	entry.LastError = clip.Bytes(entry.LastError, maxErrorBytes)
 	if !held.FetchedAt.IsZero() {
 		entry.LastFetch = new(metav1.NewTime(held.FetchedAt))
 	}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/gitshelf/gitshelf/internal/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
@@ -77,7 +78,7 @@ func (r *Repos) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 		if reason == reasonFailed {
 			kind = corev1.EventTypeWarning
 		}
-		r.events.Eventf(repo, nil, kind, reason, "Reconcile", "%s", clip(message, maxNoteBytes))
+		r.events.Eventf(repo, nil, kind, reason, "Reconcile", "%s", clip.Bytes(message, maxNoteBytes))
 	}
 	return ctrl.Result{}, nil
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
@@ -29,16 +30,9 @@ func (p *pass) warn(reason, message string) {
 
 func (p *pass) emitNotes() {
 	for _, n := range p.notes {
-		p.events.Eventf(p.saved, nil, n.kind, n.reason, "Reconcile", "%s", clip(n.message, maxNoteBytes))
+		p.events.Eventf(p.saved, nil, n.kind, n.reason, "Reconcile", "%s", clip.Bytes(n.message, maxNoteBytes))
 	}
 	p.notes = nil
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 // setCondition reports whether its status or reason changed.
@@ -50,7 +44,7 @@ func setCondition(conditions *[]metav1.Condition, generation int64, kind string,
 	old := meta.FindStatusCondition(*conditions, kind)
 	changed := old == nil || old.Status != status || old.Reason != reason
 	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: clip(message, maxMessageBytes), ObservedGeneration: generation,
+		Type: kind, Status: status, Reason: reason, Message: clip.Bytes(message, maxMessageBytes), ObservedGeneration: generation,
 	})
 	return changed
 }
@@ -97,6 +91,6 @@ func (p *pass) enter(phase v1alpha1.SandboxPhase, message string) {
 func (p *pass) owe(state gitshelf.SandboxState, reason string) {
 	if p.Spec.Project != "" {
 		p.Status.Unreported = append(p.Status.Unreported,
-			v1alpha1.Turn{State: string(state), Start: p.Status.Starts, Reason: clip(reason, maxMessageBytes), Parked: p.Status.Parked})
+			v1alpha1.Turn{State: string(state), Start: p.Status.Starts, Reason: clip.Bytes(reason, maxMessageBytes), Parked: p.Status.Parked})
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -139,7 +140,7 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 		repos, err := e.repos.list(ctx)
 		repos = slices.DeleteFunc(repos, func(repo v1alpha1.Repo) bool { return !slices.Contains(wanted, repo.Name) })
 		if err == nil && slices.ContainsFunc(repos, waits) && time.Now().Before(deadline) {
-			if err = pause(ctx, pollInterval); err == nil {
+			if err = pause.For(ctx, pollInterval); err == nil {
 				continue
 			}
 		}
@@ -156,14 +157,5 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 			shown = append(shown, one)
 		}
 		return shown, nil
-	}
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(wait):
-		return nil
 	}
 }

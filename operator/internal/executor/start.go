@@ -17,6 +17,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	port "github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -174,7 +175,7 @@ func (n *narrator) tell(ctx context.Context, s *v1alpha1.Sandbox, message string
 	n.copying.Go(func() {
 		// There is no log until the container has started.
 		for apierrors.IsBadRequest(n.copyLog(ctx, s.Status.Pod, corev1.PodLogOptions{Container: names.AttachContainer, Follow: true}, n)) {
-			_ = pause(ctx, pollInterval)
+			_ = pause.For(ctx, pollInterval)
 		}
 	})
 }

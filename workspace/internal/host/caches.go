@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -90,7 +91,7 @@ func (e *Executor) keepCaches(ctx context.Context, r record, duties *sync.WaitGr
 				if err := e.cache.Keep(ctx, kept); err != nil && ctx.Err() == nil {
 					e.Log.Warn("a cache could not be served", "sandbox", r.Plan.Name, "slot", slot.Name, "error", err)
 				}
-				_ = pause(ctx, maxRetry)
+				_ = pause.For(ctx, maxRetry)
 			}
 		})
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -78,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Executor, error) {
 	}
 	e.tend(ctx)
 	e.inBackground(func(ctx context.Context) {
-		for pause(ctx, tendInterval) == nil {
+		for pause.For(ctx, tendInterval) == nil {
 			e.tend(ctx)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/sandbox/relay"
 )
 
@@ -90,7 +91,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 	e.keepCaches(serving, r, &duties)
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {
-		for pause(serving, lossInterval) == nil {
+		for pause.For(serving, lossInterval) == nil {
 			// Under ctx, so that a settling is not cut short by the change that it makes.
 			if _, err := e.current(ctx, f); err != nil && !errors.Is(err, gitshelf.ErrNotFound) && ctx.Err() == nil {
 				e.Log.Warn("a sandbox could not be settled", "sandbox", f.name, "error", err)
@@ -107,7 +108,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 // another process has asked to take over.
 func follow(ctx context.Context, f folder, last *record) {
 	id := last.Upkeep.Keeper
-	for last.needsKeeper() && last.Upkeep.Keeper == id && pause(ctx, recordInterval) == nil {
+	for last.needsKeeper() && last.Upkeep.Keeper == id && pause.For(ctx, recordInterval) == nil {
 		switch r, err := f.read(); {
 		case err == nil && r.UID == last.UID:
 			*last = r
@@ -123,14 +124,14 @@ func (e *Executor) keepToken(ctx context.Context, f folder) {
 		if r, err := f.read(); err == nil && !time.Now().Before(r.Grant.RenewAt) {
 			e.renew(ctx, f, r)
 		}
-		_ = pause(ctx, recordInterval)
+		_ = pause.For(ctx, recordInterval)
 	}
 }
 
 // linger delivers a stopped sandbox's last errands, once its server is back.
 func (e *Executor) linger(ctx context.Context, kept record) {
 	for began := time.Now(); e.reaches(kept.Server) && e.owes(kept.UID) && time.Since(began) < lingering; {
-		if e.deliver(ctx); !e.owes(kept.UID) || pause(ctx, lossInterval) != nil {
+		if e.deliver(ctx); !e.owes(kept.UID) || pause.For(ctx, lossInterval) != nil {
 			return
 		}
 	}

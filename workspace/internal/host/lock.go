@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/gitshelf/gitshelf/internal/pause"
 )
 
 const lockRetry = 10 * time.Millisecond
@@ -38,7 +40,7 @@ func acquire(ctx context.Context, path string, mode lockMode) (unlock func(), er
 		if unlock, err := attempt(path, mode); unlock != nil || err != nil {
 			return unlock, err
 		}
-		if err := pause(ctx, lockRetry); err != nil {
+		if err := pause.For(ctx, lockRetry); err != nil {
 			return nil, err
 		}
 	}
@@ -50,13 +52,4 @@ func isHeld(path string) bool {
 	defer func() { _ = lock.Unlock() }()
 	free, err := lock.TryRLock()
 	return !free && err == nil
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/first"
 )
@@ -68,7 +69,7 @@ func (e *Executor) Watch(ctx context.Context, name string) iter.Seq2[gitshelf.Sa
 			if !reflect.DeepEqual(now, last) && !yield(now, nil) || now.State == gitshelf.SandboxDeleted {
 				return
 			}
-			if last, err = now, pause(ctx, recordInterval); err != nil {
+			if last, err = now, pause.For(ctx, recordInterval); err != nil {
 				break
 			}
 			if r, err = f.read(); time.Since(asked) > lossInterval {

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -118,7 +119,7 @@ func (e *Executor) renew(ctx context.Context, f folder, seen record) {
 	})
 	if err != nil && !errors.Is(err, errSuperseded) && !errors.Is(err, gitshelf.ErrNotFound) {
 		e.Log.Warn("a renewed token could not be stored", "sandbox", f.name, "error", err)
-		_ = pause(ctx, min(seen.tokenTTL()/retryShare, maxRetry))
+		_ = pause.For(ctx, min(seen.tokenTTL()/retryShare, maxRetry))
 	}
 }
 

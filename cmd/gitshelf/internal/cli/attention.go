@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
+	"github.com/gitshelf/gitshelf/internal/clip"
 )
 
 func attentionCommand() *cobra.Command {
@@ -45,10 +46,7 @@ func attentionList() *cobra.Command {
 func summarize(item gitshelf.AttentionItem) string {
 	const most = 60
 	line, _, _ := strings.Cut(item.Message, "\n")
-	if words := []rune(line); len(words) > most {
-		line = string(words[:most]) + "…"
-	}
-	return cmp.Or(formatPaths(item.Paths), line)
+	return cmp.Or(formatPaths(item.Paths), clip.Runes(line, most))
 }
 
 func attentionIDs(ctx context.Context, server *remote.Server, args []string) ([]string, error) {

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/clip"
 )
 
 // Cause is one word for what went wrong.
@@ -81,10 +82,7 @@ func (s *scrubber) clean(text string) string {
 	for _, secret := range s.secrets {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
-	if runes := []rune(text); len(runes) > maxQuoted {
-		return string(runes[:maxQuoted]) + "…"
-	}
-	return text
+	return clip.Runes(text, maxQuoted)
 }
 
 // quote returns a suffix for a message: the remote's own words, if it had any.
