@@ -35,7 +35,7 @@ const (
 	rememberedFiles = 64
 )
 
-var errTooCostly = refusal.New(gitshelf.ErrTooLarge, "a %s file is too large, or has too many patterns for this many paths", FileName).
+var errTooCostly = refusal.New(gitshelf.ErrTooLarge, "a %s file is over %d KiB, or has too many patterns for this many paths", FileName, maxFileBytes>>10).
 	Fix("rewrite the commits with a few patterns such as *.png, or push fewer files at a time")
 
 // Reader remembers the files that it has parsed. It is not safe for concurrent use.

@@ -30,20 +30,13 @@ func compileGlob(pattern string) func(path string) bool {
 	if !strings.Contains(pattern, "/") {
 		expression.WriteString(`(?:.*/)?`)
 	}
-	// git matches bytes, so each becomes one character.
-	segments := strings.Split(asLatin1(strings.TrimPrefix(pattern, "/")), "/")
-	for i, segment := range segments {
-		last, anyDepth := i == len(segments)-1, len(segment) > 1 && strings.Trim(segment, "*") == ""
-		switch {
-		case anyDepth && last:
-			expression.WriteString(`.*`)
-		case anyDepth:
-			expression.WriteString(`(?:.*/)?`)
-		case !translateSegment(&expression, []rune(segment)):
+	for rest, startsName := strings.TrimPrefix(pattern, "/"), true; rest != ""; {
+		piece, length := translate(rest, startsName)
+		if length == 0 {
 			return nil
-		case !last:
-			expression.WriteString(`/`)
 		}
+		expression.WriteString(piece)
+		startsName, rest = rest[length-1] == '/', rest[length:]
 	}
 	compiled, err := regexp.Compile(expression.String() + `$`)
 	if err != nil {
@@ -52,6 +45,7 @@ func compileGlob(pattern string) func(path string) bool {
 	return func(path string) bool { return compiled.MatchString(asLatin1(path)) }
 }
 
+// asLatin1 makes a character of each byte, since git matches bytes.
 func asLatin1(text string) string {
 	runes := make([]rune, len(text))
 	for i := range len(text) {
@@ -60,71 +54,36 @@ func asLatin1(text string) string {
 	return string(runes)
 }
 
-func translateSegment(to *strings.Builder, glob []rune) bool {
-	for i := 0; i < len(glob); i++ {
-		switch c := glob[i]; c {
-		case '*':
-			to.WriteString(`[^/]*`)
-		case '?':
-			to.WriteString(`[^/]`)
-		case '[':
-			length := translateClass(to, glob[i+1:])
-			if i += length; length == 0 {
-				return false
-			}
-		case '\\':
-			if i++; i == len(glob) {
-				return false
-			}
-			fallthrough
-		default:
-			fmt.Fprintf(to, `\x{%x}`, glob[i])
+// translate returns the expression for the start of a glob, and the length that
+// it stands for. That is 0 if it is malformed.
+func translate(glob string, startsName bool) (expression string, length int) {
+	switch glob[0] {
+	case '*':
+		after := strings.TrimLeft(glob, "*")
+		stars := len(glob) - len(after)
+		switch anyDepth := startsName && stars > 1; {
+		case anyDepth && strings.HasPrefix(after, "/"):
+			return `(?:.*/)?`, stars + 1
+		case anyDepth && (after == "" || strings.HasPrefix(after, `\/`)):
+			return `.*`, stars
 		}
+		return `[^/]*`, stars
+	case '?':
+		return `[^/]`, 1
+	case '[':
+		return translateClass(glob)
 	}
-	return true
+	c, length := literal(glob)
+	return fmt.Sprintf(`\x{%x}`, c), length
 }
 
-var namedClass = regexp.MustCompile(`^\[:[a-z]+:\]`)
-
-// translateClass takes what follows a '[', and returns its length up to and
-// with the ']', or 0 if there is none.
-func translateClass(to *strings.Builder, glob []rune) int {
-	to.WriteString(`[`)
-	start := 0
-	if len(glob) > 0 && (glob[0] == '!' || glob[0] == '^') {
-		to.WriteString(`^/`)
-		start++
+// literal reads one byte, which may follow a backslash.
+func literal(glob string) (c byte, length int) {
+	switch {
+	case glob == "" || glob == `\`:
+		return 0, 0
+	case glob[0] == '\\':
+		return glob[1], 2
 	}
-	// low is the character before, while it can start a range.
-	low := rune(-1)
-	for i := start; i < len(glob); i++ {
-		c, isRange := glob[i], false
-		if name := namedClass.FindString(string(glob[i:min(i+12, len(glob))])); name != "" {
-			to.WriteString(name)
-			i, low = i+len(name)-1, -1
-			continue
-		}
-		switch {
-		case c == ']' && i > start:
-			to.WriteString(`]`)
-			return i + 1
-		case c == '-' && low >= 0 && i+1 < len(glob) && glob[i+1] != ']':
-			i++
-			c, isRange = glob[i], true
-		}
-		if c == '\\' && i+1 < len(glob) {
-			i++
-			c = glob[i]
-		}
-		if !isRange {
-			fmt.Fprintf(to, `\x{%x}`, c)
-			low = c
-			continue
-		}
-		if c >= low {
-			fmt.Fprintf(to, `\x{%x}-\x{%x}`, low, c)
-		}
-		low = -1
-	}
-	return 0
+	return glob[0], 1
 }

@@ -1,6 +1,7 @@
 package attributes
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,18 +27,13 @@ type rule struct {
 
 func parse(text string) *file {
 	f := &file{macros: map[string][]string{"binary": {"-diff", "-merge", "-text"}}}
-	isBlank := func(r rune) bool { return strings.ContainsRune(" \t\r\n", r) }
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
-		line = strings.TrimFunc(line, isBlank)
-		if line == "" || line[0] == '#' || len(line) >= maxLineBytes {
+	for line := range strings.SplitSeq(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+		// git stops at a NUL, so a file in UTF-16 says nothing.
+		line, _, _ = strings.Cut(strings.TrimSuffix(line, "\r"), "\x00")
+		pattern, states := splitLine(line)
+		if pattern == "" || len(line) >= maxLineBytes || slices.ContainsFunc(states, isMalformed) {
 			continue
 		}
-		words := strings.FieldsFunc(line, isBlank)
-		if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' {
-			pattern, _ := strconv.Unquote(quoted)
-			words = append([]string{pattern}, strings.FieldsFunc(line[len(quoted):], isBlank)...)
-		}
-		pattern, states := words[0], words[1:]
 		if name, ok := strings.CutPrefix(pattern, "[attr]"); ok && name != "" {
 			f.macros[name] = states
 		} else if !strings.HasPrefix(pattern, "!") {
@@ -45,6 +41,37 @@ func parse(text string) *file {
 		}
 	}
 	return f
+}
+
+var (
+	quotedPattern = regexp.MustCompile(`^"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*)"`)
+	escape        = regexp.MustCompile(`\\(?:[0-3]..|.)`)
+	wellFormed    = regexp.MustCompile(`^[-!]?[\w.][\w.-]*(?:=|$)`)
+)
+
+// isMalformed holds for a state that has git ignore its whole line, such as the
+// # of a comment after the states.
+func isMalformed(state string) bool { return !wellFormed.MatchString(state) }
+
+func isBlank(r rune) bool { return r == ' ' || r == '\t' || r == '\r' }
+
+// splitLine returns no pattern for a comment or a blank line.
+func splitLine(line string) (pattern string, states []string) {
+	line = strings.TrimLeftFunc(line, isBlank)
+	if line == "" || line[0] == '#' {
+		return "", nil
+	}
+	if quoted := quotedPattern.FindStringSubmatch(line); quoted != nil {
+		pattern, _, _ = strings.Cut(escape.ReplaceAllStringFunc(quoted[1], unescape), "\x00")
+		return pattern, strings.FieldsFunc(line[len(quoted[0]):], isBlank)
+	}
+	words := strings.FieldsFunc(line, isBlank)
+	return words[0], words[1:]
+}
+
+func unescape(sequence string) string {
+	text, _ := strconv.Unquote(`"` + sequence + `"`) // quotedPattern has checked it
+	return text
 }
 
 func (f *file) addRule(pattern string, states []string) {
