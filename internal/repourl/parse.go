@@ -37,6 +37,9 @@ func Parse(raw string) (URL, error) {
 	if why == "" && strings.Trim(strings.TrimSuffix(u.Path, ".git"), "/") == "" {
 		why = "it has no path"
 	}
+	if why == "" && strings.Contains(u.Path, "*") {
+		why = "it holds a *, and must name one repository"
+	}
 	if why != "" {
 		return URL{}, refusal.New(gitshelf.ErrInvalid, "%.200q is no repository's URL: %s", Redact(raw), why).
 			Fix("write it like https://github.com/acme/app.git or git@github.com:acme/app.git")

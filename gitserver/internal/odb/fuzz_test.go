@@ -3,6 +3,7 @@ package odb
 import (
 	"bytes"
 	"testing"
+	"testing/iotest"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -21,6 +22,9 @@ func FuzzScanPack(f *testing.F) {
 		if err == nil && (stats.Objects > bounds.Objects || stats.Largest > bounds.InflatedBytes || stats.Largest < 0) {
 			t.Errorf("it passes %+v", stats)
 		}
+		if _, cutErr := ScanPack(iotest.OneByteReader(bytes.NewReader(data)), bounds); (cutErr == nil) != (err == nil) {
+			t.Errorf("whole it gives %v, and byte by byte %v", err, cutErr)
+		}
 	})
 }
 
@@ -29,11 +33,12 @@ func FuzzApplyDelta(f *testing.F) {
 	f.Add(packfile.DiffDelta(base, append([]byte("new"), base[20:]...)))
 	f.Fuzz(func(t *testing.T, delta []byte) {
 		got, err := applyDelta(base, delta)
-		if err != nil {
-			return
-		}
-		if want, err := packfile.PatchDelta(base, delta); err == nil && !bytes.Equal(got, want) {
+		if want, theirs := packfile.PatchDelta(base, delta); err == nil && theirs == nil && !bytes.Equal(got, want) {
 			t.Errorf("got %q, and go-git %q", got, want)
+		}
+		// ScanPack bounds memory by the size that a delta states.
+		if size, _ := new(entryReader).deltaResultSize(bytes.NewReader(delta)); err == nil && size != int64(len(got)) && len(got) > 0 {
+			t.Errorf("it builds %d bytes, and is counted as %d", len(got), size)
 		}
 	})
 }

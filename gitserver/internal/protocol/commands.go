@@ -41,7 +41,9 @@ func ReadPushRequest(from io.Reader) (request PushRequest, err error) {
 	}
 	if err == nil && len(request.Commands) > 0 && request.wants("push-options") {
 		err = readLines(limited, func(option string) error {
-			request.Options = append(request.Options, strings.ToValidUTF8(option, "\uFFFD"))
+			if len(request.Options) <= maxOptions { // one too many is enough to refuse
+				request.Options = append(request.Options, strings.ToValidUTF8(option, "\uFFFD"))
+			}
 			return nil
 		})
 	}

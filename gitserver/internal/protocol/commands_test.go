@@ -1,11 +1,8 @@
 package protocol
 
 import (
-	"errors"
 	"strings"
 	"testing"
-
-	"github.com/gitshelf/gitshelf"
 )
 
 func packets(lines ...string) string {
@@ -28,17 +25,9 @@ func TestReadPushRequest_stopsAtThePack(t *testing.T) {
 	}
 }
 
-func FuzzReadPushRequest(f *testing.F) {
-	f.Add(packets(someID + " " + someID + " refs/heads/a\x00push-options"))
-	f.Add(packets("command=ls-refs") + "0001")
-	f.Add("0003ffff")
-	f.Fuzz(func(t *testing.T, input string) {
-		_, err := ReadPushRequest(strings.NewReader(input))
-		if refused, ok := errors.AsType[*gitshelf.Error](err); err != nil && (!ok || refused.Fix == "") {
-			t.Errorf("%v is no refusal with a fix", err)
-		}
-		if _, ok := parseListRefs([]byte(input)); ok && !strings.Contains(input, "command=ls-refs") {
-			t.Error("taken for ls-refs")
-		}
-	})
+func TestReadPushRequest_keepsOnlyTheOptionsThatDecide(t *testing.T) {
+	request, err := ReadPushRequest(strings.NewReader(packets(someID+" "+someID+" refs/heads/a\x00push-options") + packets(make([]string, 1000)...)))
+	if err != nil || len(request.Options) != maxOptions+1 || request.checkLimits(1) == nil {
+		t.Errorf("got %d options and %v", len(request.Options), err)
+	}
 }

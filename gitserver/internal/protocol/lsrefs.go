@@ -35,9 +35,9 @@ func parseListRefs(request []byte) (l listRefs, ok bool) {
 				l.prefixes = nil
 			}
 			return l, ok
-		case kind == delimiter && ok:
+		case kind == delimiter && ok && !inArguments:
 			inArguments = true
-		case !inArguments && line == "command=ls-refs":
+		case !ok && line == "command=ls-refs":
 			ok = true
 		case !inArguments && (line == "object-format=sha1" || strings.HasPrefix(line, "agent=")):
 		case inArguments && line == "symrefs":
