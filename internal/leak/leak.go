@@ -49,18 +49,27 @@ func Holds(text []byte) bool {
 // Find yields the credentials in text, in order.
 func Find(text []byte) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
-		line, counted := 1, 0
-		for at := nextMark(text, 0); at < len(text); {
-			k, value, end := matchAt(text, at)
-			if value != nil {
-				line, counted = line+bytes.Count(text[counted:at], []byte("\n")), at
-				if !yield(Finding{Kind: k.name, Line: line, Digest: sha256.Sum256(value)}) {
-					return
-				}
+		for _, reading := range readings(text) {
+			if !findIn(reading, yield) {
+				return
 			}
-			at = nextMark(text, end)
 		}
 	}
+}
+
+func findIn(text []byte, yield func(Finding) bool) bool {
+	line, counted := 1, 0
+	for at := nextMark(text, 0); at < len(text); {
+		k, value, end := matchAt(text, at)
+		if value != nil {
+			line, counted = line+bytes.Count(text[counted:at], []byte("\n")), at
+			if !yield(Finding{Kind: k.name, Line: line, Digest: sha256.Sum256(value)}) {
+				return false
+			}
+		}
+		at = nextMark(text, end)
+	}
+	return true
 }
 
 type mark struct {
