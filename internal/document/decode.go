@@ -13,7 +13,11 @@ import (
 // maxRead is how much of a file is looked at.
 const maxRead = 32 << 10
 
-var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// A CRLF file that is converted once more has two carriage returns.
+var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
+// WithLF returns text with LF line endings, and without byte order marks at its start.
+func WithLF(text string) string { return lineEndings.Replace(strings.TrimLeft(text, "\ufeff")) }
 
 // decode turns the start of a file into UTF-8 with LF line endings, and reports
 // whether it knew the encoding. cut says that the file goes on.
@@ -28,7 +32,7 @@ func decode(head []byte, cut bool) (string, bool) {
 	}
 	text, known := mendStrayBytes(text)
 	// Colour codes go before parsing, where their brackets would open links.
-	return terminalCode.ReplaceAllString(lineEndings.Replace(text), ""), known
+	return terminalCode.ReplaceAllString(WithLF(text), ""), known
 }
 
 // trimSplitRune drops what a cut has left of the last character.

@@ -63,12 +63,23 @@ func Describe(k Kind, content []byte) Description {
 	case k != Markdown:
 		return Description{Summary: "Text file, not Markdown."}
 	}
-	desc, body := splitFrontMatter(text)
+	// Some keyboards give a non-breaking space after "#", and pastes after "title:".
+	matter, body := SplitFrontMatter(unfenced(strings.ReplaceAll(text, "\u00a0", " ")))
+	desc := describeFrontMatter(matter)
 	if desc.Title != "" && desc.Summary != "" {
 		return desc
 	}
 	found := describeMarkdown(body, cut)
 	return Description{Title: cmp.Or(desc.Title, found.Title), Summary: cmp.Or(desc.Summary, found.Summary)}
+}
+
+// unfenced opens a document that a model saved with the fence around its answer.
+func unfenced(text string) string {
+	first, rest, _ := strings.Cut(text, "\n")
+	if (first == "```markdown" || first == "```md") && strings.HasSuffix(strings.TrimSpace(rest), "\n```") {
+		return rest
+	}
+	return text
 }
 
 // Title makes a title of any text, such as a file's name.

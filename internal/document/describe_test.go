@@ -40,6 +40,15 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"long summary":        {strings.Repeat("word ", 9000), "", strings.Repeat("word ", 31) + "word…"},
 	"past the limit":      {strings.Repeat("\n", maxRead) + "# T", "", ""},
 
+	"html paragraph":  {"<div>\n<h1>T</h1>\n<p><a href=x>Docs</a> · <img src=y></p>\n<p>A <b>S</b>.<br>B</p>\n</div>\n\nlater", "T", "A S. B"},
+	"mdx":             {"import X from './x'\n\nexport const a = 1\n\n# T\n\nimport duties rose", "T", "import duties rose"},
+	"directives":      {"{% include a %}\n# T\n[TOC]\n\n[[_TOC_]]\n\n{{< a >}}\n\nS", "T", "S"},
+	"admonition":      {"# T\n:::note\nS\n:::", "T", "S"},
+	"table with tabs": {"# T\na\t|\tb\n---\t|\t---\n\nS", "T", "S"},
+	"all in a fence":  {"```markdown\n# T\n\nS\n```\n", "T", "S"},
+	"non-breaking":    {"#\u00a0T\nS\n\u00a0\nlater", "T", "S"},
+	"wide blank line": {"One\n\u3000\ntwo", "", "One two"},
+
 	"front matter":      {"---\ntitle: T\ndescription: no\nsummary: >\n  S\n  s\n---\n# no", "T", "S s"},
 	"description":       {"---\nDescription: 'S'\ntags: [a]\n...\n# T\nno", "T", "S"},
 	"not text":          {"---\ntitle: [a, b]\nsummary: null\n---\n# T\nS", "T", "S"},
@@ -53,7 +62,15 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"rule first":        {"---\n# T\nS\n\n---\nlater", "T", "S"},
 	"rule and list":     {"---\n\n- S\n", "", "S"},
 	"toml":              {"+++\ntitle = \"T\"\n\n[extra]\na = 1\n+++\nS", "T", "S"},
+	"toml strings":      {"+++\ntitle='T' # no\ndescription = \"\"\"\nS \\\"s\\\"\n\"\"\"\n[extra]\ntitle = \"no\"\n+++\nno", "T", `S "s"`},
+	"hash in value":     {"---\ntitle: Fix #12 now\nsummary: S # no\n---", "Fix #12 now", "S"},
+	"block in broken":   {"---\ntitle: Fix: it\n  now\ndescription: >-\n  S\n  s\nglobs: *.ts\n---\nno", "Fix: it now", "S s"},
+	"curly quotes":      {"---\ntitle: “Fix: it”\n---\nS", "Fix: it", "S"},
+	"comment, matter":   {"<!-- a - b -->\n---\ntitle: T\n---\n# no\nS", "T", "S"},
+	"prose in rules":    {"---\nS\n\n---\n# T", "T", "S"},
 
+	"two boms":     {"\ufeff\ufeff# T\nS", "T", "S"},
+	"crlf twice":   {"T\r\r\n=\r\r\nOne\r\r\ntwo", "T", "One two"},
 	"bom and crlf": {"\ufeff---\r\ntitle: T\r\n---\r\nOne\r\ntwo\r\n", "T", "One two"},
 	"lone cr":      {"T\r=\r\rS\r\rlater", "T", "S"},
 	"utf-16le":     {utf16(xunicode.LittleEndian, "# Té😀\r\n\r\nS"), "Té😀", "S"},
@@ -92,6 +109,9 @@ func pathological() map[string]string {
 		"open labels": repeat("[a\n"),
 		"paragraphs":  repeat(".\n\n"),
 		"table":       strings.Repeat("|a", 4000) + "\n" + strings.Repeat("|-", 4000) + "\n" + repeat("a\n"),
+		"html":        repeat("<p><a "),
+		"html blocks": repeat("<p><a></p>\n\n"),
+		"fields":      "---\n" + repeat("title: [\n"),
 		"yaml depth":  "---\na: " + strings.Repeat("[", 8000) + "\n---\n",
 		"yaml alias":  "---\na: &a [x]\n" + strings.Repeat("a: &a [*a,*a,*a,*a]\n", 300) + "title: *a\n---\n",
 	}
@@ -112,6 +132,16 @@ func FuzzDescribe(f *testing.F) {
 		hidden := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
 		if text := desc.Title + desc.Summary; !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) {
 			t.Errorf("not a clean line: %q", desc)
+		}
+		text := string(content)
+		if len(text) > maxRead/8 || !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") || strings.HasPrefix(text, "version ") {
+			return
+		}
+		crlf := strings.ReplaceAll(text, "\n", "\r\n")
+		for _, saved := range []string{"\ufeff" + crlf, strings.ReplaceAll(text, "\n", "\r"), utf16(xunicode.LittleEndian, crlf)} {
+			if got := Describe(Markdown, []byte(saved)); got != desc {
+				t.Errorf("%q, but saved as %q it is %q", desc, saved, got)
+			}
 		}
 	})
 }

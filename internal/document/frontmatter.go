@@ -1,73 +1,40 @@
 package document
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
-// maxYAML keeps the parser cheap. Longer front matter is read line by line.
-const maxYAML = 8 << 10
+var (
+	// opening allows for comments first, such as a licence or a linter's switch.
+	opening   = regexp.MustCompile(`^\s*((?:<!--(?:[^-]|-[^-]|--+[^->])*--+>\s*)*)(---|\+\+\+)[ \t]*\n`)
+	fieldLine = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.-]*)(?::(?:\s+|$)| *=\s*)(.*)`)
+)
 
-var fieldLine = regexp.MustCompile(`^([\w-]+)(?::| *=)(?:\s+(.*))?\s*$`)
-
-// fields are the front matter's keys that a row uses.
-type fields struct{ title, summary, description string }
-
-func (f *fields) set(key, value string) {
-	switch strings.ToLower(key) {
-	case "title":
-		f.title = oneLine(value, maxTitle)
-	case "summary":
-		f.summary = oneLine(value, maxSummary)
-	case "description":
-		f.description = oneLine(value, maxSummary)
+// SplitFrontMatter takes the front matter, without its fences, out of a text
+// with LF line endings. It need not be valid, nor closed.
+func SplitFrontMatter(text string) (matter, body string) {
+	open := opening.FindStringSubmatch(text)
+	if open == nil {
+		return "", text
 	}
-}
-
-func (f fields) describe() Description {
-	return Description{Title: f.title, Summary: cmp.Or(f.summary, f.description)}
-}
-
-// splitFrontMatter returns what the front matter says and the Markdown after it.
-func splitFrontMatter(text string) (Description, string) {
-	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
-	fence := strings.TrimSpace(first)
-	if fence != "---" && fence != "+++" {
-		return Description{}, text
-	}
-	lines := strings.Split(rest, "\n")
-	closer := slices.IndexFunc(lines, func(line string) bool {
+	comments, fence, lines := open[1], open[2], strings.Split(text[len(open[0]):], "\n")
+	end := slices.IndexFunc(lines, func(line string) bool {
 		line = strings.TrimRight(line, " \t")
 		return line == fence || line == "..."
 	})
-	if closer >= 0 {
-		if f, ok := parseYAML(strings.Join(lines[:closer], "\n")); ok {
-			return f.describe(), strings.Join(lines[closer+1:], "\n")
+	closer := end
+	if closer < 0 || closer > 0 && parseYAML(strings.Join(lines[:closer], "\n")) == nil {
+		if end = brokenEnd(lines, closer); !slices.ContainsFunc(lines[:end], fieldLine.MatchString) {
+			return "", text
 		}
 	}
-	end := brokenEnd(lines, closer)
-	return salvage(lines[:end]).describe(), strings.Join(lines[end:], "\n")
-}
-
-// parseYAML decodes to nodes, which expands no alias.
-func parseYAML(block string) (fields, bool) {
-	var doc yaml.Node
-	if len(block) > maxYAML || yaml.Unmarshal([]byte(block), &doc) != nil ||
-		len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
-		return fields{}, false
+	rest := lines[end:]
+	if end == closer {
+		rest = rest[1:]
 	}
-	var f fields
-	for pair := range slices.Chunk(doc.Content[0].Content, 2) {
-		value := cmp.Or(pair[1].Alias, pair[1])
-		if value.Kind == yaml.ScalarNode && value.Tag != "!!null" {
-			f.set(pair[0].Value, value.Value)
-		}
-	}
-	return f, true
+	return strings.Join(lines[:end], "\n"), comments + strings.Join(rest, "\n")
 }
 
 // brokenEnd returns how many lines belong to front matter that did not parse.
@@ -77,7 +44,7 @@ func brokenEnd(lines []string, closer int) int {
 	seenField := false
 	for i, line := range lines {
 		if i == closer {
-			return i + 1
+			return i
 		}
 		isField := fieldLine.MatchString(line)
 		seenField = seenField || isField
@@ -98,24 +65,25 @@ func commentsField(lines []string) bool {
 	return len(lines) > 1 && strings.ContainsAny(lines[0][:1], "#[") && fieldLine.MatchString(lines[1])
 }
 
-// salvage reads one-line fields, such as the common but invalid "title: Fix: x".
-func salvage(lines []string) fields {
-	var f fields
-	for _, line := range lines {
-		match := fieldLine.FindStringSubmatch(line)
-		if match == nil {
-			continue
+// Field is a key of front matter, with the lines of its value as written. The
+// lines before the first key are a field with none.
+type Field struct {
+	Key, Value string
+	source     string
+}
+
+// Fields goes by lines, as front matter often does not parse. It drops none.
+func Fields(matter string) (all []Field) {
+	start, valueStart, at := 0, 0, 0
+	for line := range strings.Lines(matter) {
+		if match := fieldLine.FindStringSubmatchIndex(strings.TrimSuffix(line, "\n")); match != nil {
+			all, start, valueStart = append(all, Field{Key: line[:match[3]]}), at, at+match[4]
+		} else if all == nil {
+			all = []Field{{}}
 		}
-		value := strings.TrimSpace(match[2])
-		if value == "" || strings.ContainsAny(value[:1], "|>{&*") || value[0] == '[' && !strings.Contains(value, "] ") {
-			continue // YAML syntax rather than text
-		}
-		if quote := value[:1]; quote == `"` || quote == "'" {
-			if inner := strings.TrimSuffix(value[1:], quote); !strings.Contains(inner, quote) {
-				value = inner
-			}
-		}
-		f.set(match[1], value)
+		at += len(line)
+		last := &all[len(all)-1]
+		last.source, last.Value = matter[start:at], matter[valueStart:at]
 	}
-	return f
+	return all
 }

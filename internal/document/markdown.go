@@ -2,7 +2,6 @@ package document
 
 import (
 	"cmp"
-	"html"
 	"regexp"
 	"strings"
 
@@ -50,13 +49,12 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 }
 
 var (
-	tableDelimiter = regexp.MustCompile(`^[ :-]*\|[ :|-]*-[ :|-]*$`)
-	htmlComment    = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
-	htmlHeading    = regexp.MustCompile(`(?is)<h[1-3]\b[^>]*>(.*?)</h[1-3]>`)
-	htmlTag        = regexp.MustCompile(`<[^>]*>`)
+	tableDelimiter = regexp.MustCompile(`^[\s:-]*\|[\s:|-]*-[\s:|-]*$`)
 	// leadingMark is an alert's label or a task's box.
-	leadingMark = regexp.MustCompile(`^\[(?:![A-Za-z]+|[ xX])\](?:\s|$)`)
-	headingID   = regexp.MustCompile(`\s\{#[\w-]+\}$`)
+	leadingMark = regexp.MustCompile(`^(?:\[(?:![A-Za-z]+|[ xX])\]|(?:!!!|:::) ?[a-z]+)(?:\s|$)| :::$`)
+	// directive is a paragraph that a site's generator reads: contents, a template's tag, or MDX.
+	directive = regexp.MustCompile(`(?i:^\[+toc\]+$)|^\{[{%].*[%}]\}$|^import (?:.* from )?['"]|^export (?:const|default) `)
+	headingID = regexp.MustCompile(`\s\{#[\w-]+\}$`)
 )
 
 // outline collects a document's first heading and first paragraph.
@@ -85,8 +83,9 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 	switch kind := n.Kind(); {
 	case kind == ast.KindHeading && o.Title == "":
 		o.Title = oneLine(headingID.ReplaceAllString(o.inlines(n).text.String(), ""), maxTitle)
-	case kind == ast.KindHTMLBlock && o.Title == "":
-		o.Title = oneLine(headingInHTML(string(n.Lines().Value(o.source))), maxTitle)
+	case kind == ast.KindHTMLBlock:
+		found := describeHTML(string(n.Lines().Value(o.source)))
+		o.Title, o.Summary = cmp.Or(o.Title, found.Title), cmp.Or(o.Summary, found.Summary)
 	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.Summary == "":
 		o.paragraph(o.inlines(n))
 	}
@@ -99,6 +98,9 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 // paragraph passes over badges, navigation bars and tables of contents.
 func (o *outline) paragraph(p *plainText) {
 	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
+	if directive.MatchString(p.text.String()) {
+		return
+	}
 	if p.hasProse {
 		o.Summary = summary
 	} else if o.linksOnly == "" && strings.ContainsFunc(summary, isAlphanumeric) {
@@ -113,12 +115,15 @@ func (o *outline) inlines(block ast.Node) *plainText {
 	for i := range block.Lines().Len() {
 		segment := block.Lines().At(i)
 		line := strings.TrimSpace(string(segment.Value(o.source)))
-		if i > 0 && tableDelimiter.MatchString(line) {
-			lines = lines[:i-1]
+		if line == "" { // of spaces that Markdown does not take for blank
+			continue
+		}
+		if len(lines) > 0 && tableDelimiter.MatchString(line) {
+			lines = lines[:len(lines)-1]
 			break
 		}
 		if size += len(line) + 1; size > maxBlock {
-			if i == 0 {
+			if len(lines) == 0 {
 				lines = append(lines, trimSplitRune(line[:min(len(line), maxBlock)]))
 			}
 			break
@@ -128,12 +133,4 @@ func (o *outline) inlines(block ast.Node) *plainText {
 	joined := strings.Join(lines, "\n")
 	o.spent += max(len(joined), leastBlock)
 	return parseInlines(joined, o.references, o.cut)
-}
-
-func headingInHTML(block string) string {
-	match := htmlHeading.FindStringSubmatch(htmlComment.ReplaceAllString(block, ""))
-	if match == nil {
-		return ""
-	}
-	return html.UnescapeString(htmlTag.ReplaceAllString(match[1], " "))
 }

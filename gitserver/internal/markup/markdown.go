@@ -14,6 +14,8 @@ import (
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/gitshelf/gitshelf/internal/document"
 )
 
 // Markdown renders GitHub's dialect. It fails with ErrTooLong or ErrTooCostly,
@@ -27,9 +29,9 @@ func (r *Renderer) Markdown(ctx context.Context, source string, place Place) (te
 			return "", ErrTooCostly
 		}
 		defer func() { <-r.parsing }()
-		fields, body := splitFrontMatter(tidy(source))
+		matter, body := document.SplitFrontMatter(tidy(document.WithLF(source)))
 		html, err := r.render(ctx, []byte(body), place)
-		return template.HTML(fieldTable(fields) + html), err
+		return template.HTML(fieldTable(matter) + html), err
 	}, "markdown", place.Folder, place.Pages, place.Raw, place.Query, source)
 }
 
