@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
@@ -63,12 +64,27 @@ func parseFile(path string) (yamlfile.Node, error) {
 	data, err := readSmallFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return yamlfile.Node{}, refusal.New(gitshelf.ErrNotFound, "there is no file %s", path).
-			Fix("correct the path; gitshelf init writes a first gitshelf.yaml")
+			Fix("%s", orNamesake(path, "correct the path; gitshelf init writes a first gitshelf.yaml"))
 	}
 	if err != nil {
 		return yamlfile.Node{}, invalid("%v", err).Fix("name a YAML file that you can read")
 	}
 	return yamlfile.Parse(path, data), nil
+}
+
+// orNamesake returns fix, unless the absent file was saved under another ending
+// or letter case. Notepad adds .txt, and Windows hides it.
+func orNamesake(path, fix string) string {
+	folder, name := filepath.Split(path)
+	stem := strings.TrimSuffix(strings.ToLower(name), filepath.Ext(name))
+	others, _ := os.ReadDir(filepath.Clean(folder)) // without the folder, fix stands
+	for _, other := range others {
+		if ending, ok := strings.CutPrefix(strings.ToLower(other.Name()), stem); ok && other.Name() != name &&
+			slices.Contains([]string{".yaml", ".yml", ".yaml.txt", ".yml.txt"}, ending) {
+			return "rename the file that is there:\n  mv -- " + shell.Quote(folder+other.Name()) + " " + shell.Quote(path)
+		}
+	}
+	return fix
 }
 
 func readSmallFile(path string) ([]byte, error) {
@@ -86,6 +102,10 @@ func readSmallFile(path string) ([]byte, error) {
 
 // readUse loads the package that node names. Users are the files that led here.
 func readUse(node yamlfile.Node, users []string) (Definition, error) {
+	if node.Text() == "" {
+		node.Expected("a file's path", "use: packages/review.yaml")
+		return Definition{}, node.Err()
+	}
 	path := node.Path()
 	chain := append(slices.Clone(users), path)
 	if slices.ContainsFunc(users, func(user string) bool { return sameFile(user, path) }) {
@@ -94,7 +114,7 @@ func readUse(node yamlfile.Node, users []string) (Definition, error) {
 	}
 	root, err := parseFile(path)
 	if errors.Is(err, gitshelf.ErrNotFound) {
-		err = invalid("there is no file %s to use", path).Fix("give the package's path from the folder of this file")
+		err = invalid("there is no file %s to use", path).Fix("%s", orNamesake(path, "give the package's path from the folder of this file, with / between folders"))
 	}
 	if node.Fail(err); node.Err() != nil {
 		return Definition{}, node.Err()

@@ -67,12 +67,11 @@ func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
 func (d *Definition) readSecrets(node yamlfile.Node) {
 	for _, secret := range node.Pairs() {
 		d.Secrets = slices.DeleteFunc(d.Secrets, func(file SecretFile) bool { return file.Secret == secret.Key })
-		switch path := secret.Text(); strings.ToLower(path) {
-		case "false":
-		case "true":
+		switch {
+		case !secret.IsBool():
+			d.Secrets = append(d.Secrets, SecretFile{Secret: secret.Key, Path: secret.Text()})
+		case secret.Bool():
 			d.Secrets = append(d.Secrets, SecretFile{Secret: secret.Key})
-		default:
-			d.Secrets = append(d.Secrets, SecretFile{Secret: secret.Key, Path: path})
 		}
 	}
 }
@@ -89,7 +88,7 @@ func (d *Definition) readToken(node yamlfile.Node) {
 func (d *Definition) readInputs(node yamlfile.Node) {
 	for _, declared := range node.Pairs() {
 		fields := declared.Fields("description", "default", "enum")
-		input := Input{Description: fields["description"].Text(), Enum: fields["enum"].Texts()}
+		input := Input{Description: fields["description"].Prose(), Enum: fields["enum"].Texts()}
 		if !fields["default"].Empty() {
 			input.Default = new(fields["default"].Text())
 		}
@@ -135,7 +134,7 @@ func (d *Definition) readPushes(node yamlfile.Node) {
 		switch {
 		case !slot.IsText():
 			fields := slot.Fields("sign", "squash")
-			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Bool(), Squash: fields["squash"].Bool()}
+			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool()}
 		case slot.Bool():
 			d.Pushes[slot.Key] = Push{}
 		default:
@@ -153,7 +152,7 @@ func readSlot(node yamlfile.Node) Slot {
 	if !node.IsText() {
 		fields := node.Fields("url", "ref")
 		url = fields["url"]
-		slot.Ref, slot.RefInput = readTextOrInput(fields["ref"])
+		slot.Ref, slot.RefInput = readTextOrInput(fields["ref"].Filled())
 	}
 	switch slot.URL, slot.URLInput = readTextOrInput(url); {
 	case slot.URL == string(SlotOpen):

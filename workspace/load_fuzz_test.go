@@ -2,11 +2,14 @@ package workspace_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/workspace"
@@ -43,13 +46,23 @@ func FuzzLoad(f *testing.F) {
 		if leavesFolder.MatchString(text) {
 			return
 		}
-		file := filepath.Join(dir, "gitshelf.yaml")
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+		load := func(text string) (workspace.Config, error) {
+			file := filepath.Join(dir, "gitshelf.yaml")
+			if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return workspace.Load(file)
 		}
-		_, err := workspace.Load(file)
-		if refused, ok := errors.AsType[*gitshelf.Error](err); err != nil && (!ok || refused.Fix == "" || !strings.Contains(refused.Message, ".yaml")) {
-			t.Errorf("%v does not name the file and a fix", err)
+		config, err := load(text)
+		if refused, ok := errors.AsType[*gitshelf.Error](err); err != nil && (!ok || refused.Fix == "" || !strings.Contains(refused.Message, ".yaml:")) {
+			t.Errorf("%v does not name the file, a line and a fix", err)
+		}
+		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") {
+			return
+		}
+		again, againErr := load("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"))
+		if !reflect.DeepEqual(again, config) || fmt.Sprint(againErr) != fmt.Sprint(err) {
+			t.Errorf("%+v and %v, but with a BOM and CRLF %+v and %v", config, err, again, againErr)
 		}
 	})
 }

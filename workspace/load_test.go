@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/plan"
 )
@@ -55,6 +57,14 @@ func TestLoad_agreesWithGoValues(t *testing.T) {
 		"plain":        func(s string) string { return s },
 		"BOM and CRLF": func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
 		"markers":      func(s string) string { return "---\n" + s + "---\n" },
+		"YAML 1.2":     func(s string) string { return "%YAML 1.2\n---\n" + s + "..." },
+		"lone CR":      strings.NewReplacer("\n", "\r").Replace,
+		"CRLF twice":   strings.NewReplacer("\n", "\r\r\n").Replace,
+		"stray tabs":   strings.NewReplacer("\n", " \t\n\t\n  \t\n\t# note\n").Replace,
+		"UTF-16": func(s string) string {
+			saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+			return saved
+		},
 	} {
 		got := yamlFiles{"gitshelf.yaml": save(string(text)), "packages/review.yaml": save(string(packaged))}.mustLoad(t)
 		if got.Executor != want.Executor || got.Cache != want.Cache || !reflect.DeepEqual(got.Credentials, want.Credentials) {

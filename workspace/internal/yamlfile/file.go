@@ -4,15 +4,9 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
-	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -66,21 +60,16 @@ type file struct {
 	merged int
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-
 // Parse returns the root of the file's one document.
 func Parse(name string, data []byte) Node {
 	root := Node{file: &file{name: name, positions: Positions{"": {name, 1}}}, line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
+	text := root.decode(data)
+	all, err := documents(text)
+	if err != nil {
+		root.failSyntax(text, err)
+	}
+	for _, document := range all {
 		switch {
-		case errors.Is(err, io.EOF):
-			return root
-		case err != nil:
-			root.failSyntax(err)
-			return root
 		case document.Content[0].ShortTag() == nullTag:
 		case root.node != nil:
 			root.line = document.Line
@@ -90,19 +79,7 @@ func Parse(name string, data []byte) Node {
 			root.node = document.Content[0]
 		}
 	}
-}
-
-func (n Node) failSyntax(err error) {
-	problem := err.Error()
-	if parts := syntaxError.FindStringSubmatch(problem); parts != nil {
-		line, _ := strconv.Atoi(parts[1])
-		n.line, problem = max(line, 1), parts[2]
-	}
-	fix := `near this line, use plain spaces, not tabs or non-breaking ones, and quote each value that starts with a sign, such as "*", or holds ": "`
-	if strings.Contains(problem, "UTF-") {
-		fix = "save the file as UTF-8"
-	}
-	n.Fail(invalid("this is not valid YAML: %s", problem).Fix("%s", fix))
+	return root
 }
 
 func invalid(format string, args ...any) refusal.Draft {

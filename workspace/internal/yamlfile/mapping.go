@@ -18,7 +18,9 @@ func (n Node) Pairs() (values []Node) {
 		return nil
 	}
 	for _, pair := range n.flatten(n.node) {
-		values = append(values, n.child(pair.key.Value, pair.key.Line, pair.value))
+		value := n.child(pair.key.Value, pair.key.Line, pair.value)
+		value.checkKey()
+		values = append(values, value)
 	}
 	return values
 }

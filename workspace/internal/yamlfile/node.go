@@ -35,8 +35,11 @@ func (n Node) Fail(err error) {
 
 // Expected fails the node for not being what it should.
 func (n Node) Expected(what, example string) {
-	n.Fail(invalid("%s must be %s", cmp.Or(n.path, "the file"), what).Fix("write it like %s", example))
+	n.refuseLookalikes()
+	n.Fail(invalid("%s must be %s", n.name(), what).Fix("write it like %s", example))
 }
+
+func (n Node) name() string { return cmp.Or(n.path, "the file") }
 
 // Positions returns where the node stands, and all that was read under it.
 func (n Node) Positions() Positions {
@@ -69,6 +72,12 @@ func (n Node) IsText() bool { return !n.Empty() && n.node.Kind == yaml.ScalarNod
 
 // Text returns a single value as it was written, so that 1.10 is not 1.1.
 func (n Node) Text() string {
+	n.refuseLookalikes()
+	return n.Prose()
+}
+
+// Prose is Text for a value that only people read, in which any character may be meant.
+func (n Node) Prose() string {
 	if n.IsText() {
 		return n.node.Value
 	}
@@ -94,6 +103,9 @@ func (n Node) Bool() (value bool) {
 	}
 	return value
 }
+
+// IsBool reports whether Bool would succeed on a value: yes and no count too.
+func (n Node) IsBool() bool { return n.IsText() && n.node.Decode(new(bool)) == nil }
 
 // List returns the items of a sequence.
 func (n Node) List() (items []Node) {
