@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
@@ -30,11 +29,7 @@ func (a *API) attentionRoutes() {
 		Method: http.MethodPost, Path: resolvePath, OperationID: "resolve-attention",
 		Summary: "Resolve or dismiss an item",
 	}, a.resolveAttention)
-	// Declared after the route, or huma would read the body, whole and twice.
-	a.huma.OpenAPI().Paths[resolvePath].Post.RequestBody = &huma.RequestBody{
-		Required: true,
-		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[wire.Resolution](a)}},
-	}
+	describeUnreadBody[wire.Resolution](a, resolvePath)
 }
 
 type listAttentionInput struct {
@@ -69,14 +64,8 @@ func (a *API) getAttention(ctx context.Context, call core.Call, in *getAttention
 
 type resolveAttentionInput struct {
 	ProjectParams
-	ID      string `path:"id"`
-	request *http.Request
-}
-
-// Resolve is huma's hook for what its tags cannot express.
-func (in *resolveAttentionInput) Resolve(ctx huma.Context) []error {
-	in.request, _ = humachi.Unwrap(ctx)
-	return nil
+	ID string `path:"id"`
+	UnreadBody
 }
 
 func (a *API) resolveAttention(ctx context.Context, call core.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {

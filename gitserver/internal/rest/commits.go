@@ -6,15 +6,12 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
-
-const commitExample = `{"message": "Say hello", "files": [{"path": "memory/hello.md", "content": "# Hello\n"}]}`
 
 func (a *API) commitRoutes() {
 	const path = projectPath + "/commits"
@@ -28,11 +25,7 @@ func (a *API) commitRoutes() {
 		Description:   "The answer is the push event.",
 		DefaultStatus: http.StatusCreated,
 	}, a.commit)
-	// Declared after the route, or huma would read the body, whole and twice.
-	a.huma.OpenAPI().Paths[path].Post.RequestBody = &huma.RequestBody{
-		Required: true,
-		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[wire.CommitRequest](a)}},
-	}
+	describeUnreadBody[wire.CommitRequest](a, path)
 }
 
 type listCommitsInput struct {
@@ -54,13 +47,7 @@ func (a *API) listCommits(ctx context.Context, call core.Call, in *listCommitsIn
 
 type commitInput struct {
 	ProjectParams
-	request *http.Request
-}
-
-// Resolve is huma's hook for what its tags cannot express.
-func (in *commitInput) Resolve(ctx huma.Context) []error {
-	in.request, _ = humachi.Unwrap(ctx)
-	return nil
+	UnreadBody
 }
 
 func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*answer[gitshelf.Event], error) {

@@ -11,10 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
-const (
-	mirrorPath     = projectPath + "/mirrors/{mirror}"
-	credentialPath = orgPath + "/credentials/{credential}"
-)
+const mirrorPath = projectPath + "/mirrors/{mirror}"
 
 func (a *API) mirrorRoutes() {
 	route(a, huma.Operation{
@@ -49,39 +46,11 @@ func (a *API) mirrorRoutes() {
 	}, func(ctx context.Context, call core.Call, in *MirrorParams) (*nothing, error) {
 		return nil, a.service.RemoveMirror(ctx, call, in.project(), in.Mirror)
 	})
-	a.credentialRoutes()
 }
 
 func (a *API) syncMirror(ctx context.Context, call core.Call, in *syncMirrorInput) (*answer[wire.MirrorSyncReceipt], error) {
-	var request gitshelf.MirrorSync
-	if in.Body != nil {
-		request = *in.Body
-	}
-	seq, err := a.service.SyncMirror(ctx, call, in.project(), in.Mirror, request)
+	seq, err := a.service.SyncMirror(ctx, call, in.project(), in.Mirror, orZero(in.Body))
 	return reply(wire.MirrorSyncReceipt{Seq: seq}, err)
-}
-
-func (a *API) credentialRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPut, Path: credentialPath, OperationID: "set-credential",
-		Summary:  "Add a credential that an organisation's mirrors share, or rotate it",
-		Metadata: exampleBody(`{"match": "github.com/acme/", "token": "TOKEN"}`),
-	}, func(ctx context.Context, call core.Call, in *setCredentialInput) (*answer[gitshelf.Credential], error) {
-		return reply(a.service.SetCredential(ctx, call, in.Org, in.Credential, in.Body))
-	})
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: orgPath + "/credentials", OperationID: "list-credentials",
-		Summary: "List an organisation's shared credentials",
-	}, func(ctx context.Context, call core.Call, in *OrgParam) (*answer[wire.CredentialList], error) {
-		credentials, err := a.service.Credentials(ctx, call, in.Org)
-		return reply(wire.CredentialList{Credentials: list(credentials)}, err)
-	})
-	route(a, huma.Operation{
-		Method: http.MethodDelete, Path: credentialPath, OperationID: "remove-credential",
-		Summary: "Remove a shared credential that no mirror uses",
-	}, func(ctx context.Context, call core.Call, in *CredentialParams) (*nothing, error) {
-		return nil, a.service.RemoveCredential(ctx, call, in.Org, in.Credential)
-	})
 }
 
 // MirrorParams are the parameters of mirrorPath.
@@ -98,15 +67,4 @@ type putMirrorInput struct {
 type syncMirrorInput struct {
 	MirrorParams
 	Body *gitshelf.MirrorSync
-}
-
-// CredentialParams are the parameters of credentialPath.
-type CredentialParams struct {
-	OrgParam
-	Credential string `path:"credential" example:"github"`
-}
-
-type setCredentialInput struct {
-	CredentialParams
-	Body gitshelf.CredentialRequest
 }

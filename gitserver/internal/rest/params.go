@@ -61,3 +61,11 @@ func list[Item any](items []Item) []Item {
 	}
 	return items
 }
+
+// orZero reads a body that may be left out.
+func orZero[Body any](body *Body) (value Body) {
+	if body != nil {
+		return *body
+	}
+	return value
+}

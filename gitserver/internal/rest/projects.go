@@ -96,9 +96,5 @@ type undeleteProjectInput struct {
 }
 
 func (a *API) undeleteProject(ctx context.Context, call core.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
-	var as string
-	if in.Body != nil {
-		as = in.Body.As
-	}
-	return reply(a.service.UndeleteProject(ctx, call, in.project(), as))
+	return reply(a.service.UndeleteProject(ctx, call, in.project(), orZero(in.Body).As))
 }

@@ -14,7 +14,7 @@ import (
 func (a *API) personalTokenRoutes() {
 	create, index, revoke := secretOperations(personPath, "personal")
 	route(a, create, func(ctx context.Context, call core.Call, in *createPersonalTokenInput) (*answer[gitshelf.IssuedToken], error) {
-		return a.createSecret(ctx, call, core.Holder{Person: in.Person}, in.Body)
+		return a.createSecret(ctx, call, core.Holder{Person: in.Person}, orZero(in.Body))
 	})
 	route(a, index, func(ctx context.Context, call core.Call, in *listPersonalTokensInput) (*answer[wire.SecretList], error) {
 		return secretList(a.service.Secrets(ctx, call, core.Holder{Person: in.Person}, in.All))
@@ -27,7 +27,7 @@ func (a *API) personalTokenRoutes() {
 func (a *API) serviceTokenRoutes() {
 	create, index, revoke := secretOperations(orgPath, "service")
 	route(a, create, func(ctx context.Context, call core.Call, in *createServiceTokenInput) (*answer[gitshelf.IssuedToken], error) {
-		return a.createSecret(ctx, call, core.Holder{Org: in.Org}, in.Body)
+		return a.createSecret(ctx, call, core.Holder{Org: in.Org}, orZero(in.Body))
 	})
 	route(a, index, func(ctx context.Context, call core.Call, in *listServiceTokensInput) (*answer[wire.SecretList], error) {
 		return secretList(a.service.Secrets(ctx, call, core.Holder{Org: in.Org}, in.All))
@@ -66,10 +66,7 @@ type createServiceTokenInput struct {
 	Body *wire.SecretRequest
 }
 
-func (a *API) createSecret(ctx context.Context, call core.Call, holder core.Holder, request *wire.SecretRequest) (*answer[gitshelf.IssuedToken], error) {
-	if request == nil {
-		request = &wire.SecretRequest{}
-	}
+func (a *API) createSecret(ctx context.Context, call core.Call, holder core.Holder, request wire.SecretRequest) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(request.TTL)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -87,17 +88,7 @@ func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event,
 // beat keeps proxies from closing an idle stream, and returns once the client
 // has gone.
 func (s *liveStream) beat(ctx context.Context, every time.Duration) {
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			if s.send(": heartbeat\n\n") != nil {
-				return
-			}
-		}
+	for pause.For(ctx, every) == nil && s.send(": heartbeat\n\n") == nil {
 	}
 }
 

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -20,7 +20,6 @@ type sweepInput struct{ Body *gitshelf.SweepRequest }
 type verifyInput struct{ Body *wire.VerifyRequest }
 
 func (a *API) upkeepRoutes() {
-	a.quotaRoutes()
 	lines := func() map[string]*huma.Response {
 		return map[string]*huma.Response{"200": {
 			Description: "A line of JSON for each step, and a last one with the result or a problem",
@@ -45,13 +44,6 @@ func (a *API) upkeepRoutes() {
 	})
 }
 
-func orZero[Body any](body *Body) (value Body) {
-	if body != nil {
-		return *body
-	}
-	return value
-}
-
 // streamUpkeep runs work for as long as the client listens and the server serves.
 func streamUpkeep[Result any](ctx context.Context, a *API, work core.Upkeep[Result], last func(*Result) wire.UpkeepLine) *huma.StreamResponse {
 	return stream(func(w http.ResponseWriter, _ *http.Request) error {
@@ -61,7 +53,12 @@ func streamUpkeep[Result any](ctx context.Context, a *API, work core.Upkeep[Resu
 		w.Header().Set("X-Accel-Buffering", "no")
 		lines := &upkeepLines{w: w}
 		var heart sync.WaitGroup
-		heart.Go(func() { lines.beat(ctx, a.config.Heartbeat) })
+		heart.Go(func() {
+			// This keeps proxies from closing the connection during a long step.
+			for pause.For(ctx, a.config.Heartbeat) == nil {
+				lines.send(wire.UpkeepLine{})
+			}
+		})
 		result, err := work(ctx, func(step gitshelf.UpkeepStep) { lines.send(wire.UpkeepLine{Step: &step}) })
 		cancel()
 		heart.Wait()
@@ -89,17 +86,5 @@ func (l *upkeepLines) send(line wire.UpkeepLine) {
 	defer l.mu.Unlock()
 	if json.NewEncoder(l.w).Encode(line) == nil {
 		_ = http.NewResponseController(l.w).Flush()
-	}
-}
-
-// beat keeps proxies from closing the connection during a long step.
-func (l *upkeepLines) beat(ctx context.Context, every time.Duration) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(every):
-			l.send(wire.UpkeepLine{})
-		}
 	}
 }

@@ -109,11 +109,7 @@ func (a *API) removeWebhook(ctx context.Context, call core.Call, in *WebhookPara
 }
 
 func (a *API) rotateWebhookSecret(ctx context.Context, call core.Call, in *webhookInput[*wire.WebhookRotation]) (*answer[gitshelf.IssuedWebhook], error) {
-	var given string
-	if in.Body != nil {
-		given = in.Body.Secret
-	}
-	return reply(a.service.RotateWebhookSecret(ctx, call, in.scope(), in.Webhook, given))
+	return reply(a.service.RotateWebhookSecret(ctx, call, in.scope(), in.Webhook, orZero(in.Body).Secret))
 }
 
 func (a *API) replayWebhook(ctx context.Context, call core.Call, in *webhookInput[gitshelf.WebhookReplay]) (*answer[gitshelf.Webhook], error) {
