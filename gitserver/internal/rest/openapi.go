@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -47,13 +48,14 @@ func (a *API) describe(op *huma.Operation) {
 		Description: "A refusal, with its fix",
 		Content:     map[string]*huma.MediaType{problemType: {Schema: schemaOf[wire.Problem](a)}},
 	}
-	if op.Method == http.MethodPost {
-		op.Parameters = append(op.Parameters, &huma.Param{
-			Name: wire.IdempotencyKeyHeader, In: "header",
-			Description: "A repeat of the request under the same key returns the first result",
-			Schema:      &huma.Schema{Type: huma.TypeString},
-		})
+	described := slices.ContainsFunc(op.Parameters, func(p *huma.Param) bool { return p.Name == wire.IdempotencyKeyHeader })
+	if op.Method == http.MethodPost && !described {
+		op.Parameters = append(op.Parameters, idempotencyKey("A repeat of the request under the same key returns the first result"))
 	}
+}
+
+func idempotencyKey(description string) *huma.Param {
+	return &huma.Param{Name: wire.IdempotencyKeyHeader, In: "header", Description: description, Schema: &huma.Schema{Type: huma.TypeString}}
 }
 
 // documentRoutes serves the document. It comes after every other route.

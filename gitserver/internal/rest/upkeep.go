@@ -20,6 +20,8 @@ type sweepInput struct{ Body *gitshelf.SweepRequest }
 type verifyInput struct{ Body *wire.VerifyRequest }
 
 func (a *API) upkeepRoutes() {
+	// These store no write that a key could name, and running twice does no harm.
+	unkeyed := func() []*huma.Param { return []*huma.Param{idempotencyKey("Ignored: a repeat runs again")} }
 	lines := func() map[string]*huma.Response {
 		return map[string]*huma.Response{"200": {
 			Description: "A line of JSON for each step, and a last one with the result or a problem",
@@ -29,7 +31,7 @@ func (a *API) upkeepRoutes() {
 	route(a, huma.Operation{
 		Method: http.MethodPost, Path: "/sweep", OperationID: "sweep",
 		Summary: "Remove unused blobs and expired deleted projects now", Description: "A repeat sweeps again.",
-		Metadata: exampleBody(`{"dryRun": true}`), Responses: lines(),
+		Metadata: exampleBody(`{"dryRun": true}`), Parameters: unkeyed(), Responses: lines(),
 	}, func(ctx context.Context, call core.Call, in *sweepInput) (*huma.StreamResponse, error) {
 		work, err := a.service.Sweep(ctx, call, orZero(in.Body))
 		return streamUpkeep(ctx, a, work, func(report *gitshelf.SweepReport) wire.UpkeepLine { return wire.UpkeepLine{Sweep: report} }), err
@@ -37,7 +39,7 @@ func (a *API) upkeepRoutes() {
 	route(a, huma.Operation{
 		Method: http.MethodPost, Path: "/verify", OperationID: "verify",
 		Summary: "Rebuild projects from the journal, and check them", Description: "A repeat checks again.",
-		Metadata: exampleBody(`{"project": "acme/app"}`), Responses: lines(),
+		Metadata: exampleBody(`{"project": "acme/app"}`), Parameters: unkeyed(), Responses: lines(),
 	}, func(ctx context.Context, call core.Call, in *verifyInput) (*huma.StreamResponse, error) {
 		work, err := a.service.Verify(ctx, call, orZero(in.Body).Project)
 		return streamUpkeep(ctx, a, work, func(v *gitshelf.Verification) wire.UpkeepLine { return wire.UpkeepLine{Verification: v} }), err
