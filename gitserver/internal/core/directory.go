@@ -92,22 +92,5 @@ func (s *Service) Audit(ctx context.Context, call Call, page Page) ([]gitshelf.A
 	})
 }
 
-// RotateSigningKey makes a new key sign from now on.
-func (s *Service) RotateSigningKey(ctx context.Context, call Call) (string, error) {
-	event, err := s.record(ctx, change{
-		call: call, action: auth.ManageServer, idempotency: idempotent(call, "rotate", ""),
-		decide: func(c *journal.Change) error {
-			key, err := s.config.Authority.NextKey(ctx)
-			c.SigningKeys = []journal.SigningKey{key}
-			c.Event.Type, c.Event.SigningKey = gitshelf.EventSigningKeyRotated, key.ID
-			return err
-		},
-	})
-	return event.SigningKey, err
-}
-
-// LoginInfo says how to sign in. Anyone may ask.
-func (s *Service) LoginInfo() gitshelf.LoginInfo { return s.config.Authority.LoginInfo() }
-
 // newID sorts by time.
 func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -192,7 +192,6 @@ func requireMember(kind gitshelf.EventType, member gitshelf.Member) error {
 	if kind != "" || member.Access != "" {
 		return nil
 	}
-	org, _, _ := strings.Cut(member.Scope, "/")
 	return refusal.New(gitshelf.ErrNotFound, "%s is no member of %s itself", cmp.Or(member.Group, member.Person.Email, member.Account), member.Scope).
-		Fix("access may come from a group or the organisation: see gitshelf member list %s, and the same for ORG/NAME", org)
+		Fix("access may come from a group or the organisation: see gitshelf member list %s, and the same for ORG/NAME", orgOfProject(member.Scope))
 }

@@ -107,7 +107,7 @@ func (put *mirrorPut) settleCredential(address repourl.URL) (err error) {
 	default:
 		put.secret, err = mirroring.CheckSecret(gitshelf.MirrorSecret{GenerateKey: true})
 	}
-	next.Org, _, _ = strings.Cut(put.project.Name, "/")
+	next.Org = orgOfProject(put.project.Name)
 	next.Credential, next.Auth, next.PublicKey, next.SecretID = shared, put.secret.Kind, put.secret.PublicKey, ""
 	return err
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-// mirrorName fits the names of mirrors and of shared credentials.
-var mirrorName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+// plainName fits the names of mirrors, shared credentials and webhooks.
+var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 // checkMirrorName does not repeat the name, which may be a misplaced URL or token.
 func checkMirrorName(of, name string) error {
-	if mirrorName.MatchString(name) {
+	if plainName.MatchString(name) {
 		return nil
 	}
 	return invalid("that is no name for a %s", of).Fix("use up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit, such as github")

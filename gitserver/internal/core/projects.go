@@ -133,3 +133,8 @@ func (s *Service) checkDefaultBranch(ctx context.Context, project journal.Projec
 	}
 	return nil
 }
+
+func orgOfProject(name string) string {
+	org, _, _ := strings.Cut(name, "/")
+	return org
+}

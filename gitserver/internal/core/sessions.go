@@ -15,3 +15,6 @@ func (s *Service) CockpitLink(ctx context.Context, call Call) (gitshelf.CockpitL
 	}
 	return gitshelf.CockpitLink{URL: paths.URLs{Prefix: s.config.PublicURL}.SignInLink() + "#" + secret, ExpiresAt: expiresAt}, nil
 }
+
+// LoginInfo says how to sign in. Anyone may ask.
+func (s *Service) LoginInfo() gitshelf.LoginInfo { return s.config.Authority.LoginInfo() }

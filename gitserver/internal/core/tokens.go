@@ -75,14 +75,6 @@ func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ git
 	return request, cmp.Or(checkDemandID(request.Demand), err, checkLabel("agent", request.Agent), checkTokenPaths(request.Paths, kind))
 }
 
-func checkTokenTTL(ttl time.Duration) error {
-	if ttl < time.Second || ttl > gitshelf.MaxTokenTTL {
-		return invalid("a token cannot last %s", ttl).
-			Fix("give a ttl from 1s to 24h; for longer work, renew the token and replace its file before it expires")
-	}
-	return nil
-}
-
 // Tokens lists a project's live tokens, or all of them.
 func (s *Service) Tokens(ctx context.Context, call Call, name, demand string, all bool, page Page) ([]gitshelf.Token, string, error) {
 	project, err := s.open(ctx, call, name, auth.ManageDemands)

@@ -3,7 +3,6 @@ package core
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -130,9 +129,4 @@ func (w *webhookWork) count(outcome webhook.Outcome) {
 	}
 	w.deliveries.WithLabelValues(result).Inc()
 	w.seconds.Observe(outcome.Took.Seconds())
-}
-
-func orgOfProject(name string) string {
-	org, _, _ := strings.Cut(name, "/")
-	return org
 }

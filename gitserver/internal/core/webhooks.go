@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
@@ -14,15 +13,13 @@ import (
 
 const maxWebhooks = 20
 
-var webhookName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
-
 // AddWebhook makes a webhook, which is sent the events that follow.
 func (s *Service) AddWebhook(ctx context.Context, call Call, scope Scope, request gitshelf.WebhookRequest) (gitshelf.IssuedWebhook, error) {
 	opened, err := s.openScope(ctx, call, scope)
 	if err != nil {
 		return gitshelf.IssuedWebhook{}, err
 	}
-	if !webhookName.MatchString(request.Name) {
+	if !plainName.MatchString(request.Name) {
 		return gitshelf.IssuedWebhook{}, invalid("that is no name for a webhook").
 			Fix("use up to 64 lower-case letters, digits, '.', '_' and '-', such as search-index")
 	}

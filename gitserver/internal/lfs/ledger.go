@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// TouchEvery is how stale a row's UsedAt may be, so that most uses write nothing.
-	TouchEvery = 10 * time.Minute
+	// touchEvery is how stale a row's UsedAt may be, so that most uses write nothing.
+	touchEvery = 10 * time.Minute
 	// deleteTimeout bounds the deletion of a leaving object's blob, and
 	// leavingPatience is when an upload may take that deletion for over.
 	deleteTimeout   = time.Minute
@@ -57,7 +57,7 @@ func (l *Ledger) change(ctx context.Context, uid, oid string, room int64, edit f
 // there is one, can be relied on. A sweep gives a blob without a row a fresh one.
 func (l *Ledger) touch(ctx context.Context, uid, oid string) (bool, error) {
 	touched, err := l.change(ctx, uid, oid, anyRoom, func(r *row) error {
-		if now := l.Now(); (r.State == journal.LFSStored || r.State == journal.LFSArriving) && now.Sub(r.UsedAt) > TouchEvery {
+		if now := l.Now(); (r.State == journal.LFSStored || r.State == journal.LFSArriving) && now.Sub(r.UsedAt) > touchEvery {
 			r.UsedAt = now
 		}
 		return nil

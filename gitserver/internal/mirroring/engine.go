@@ -73,10 +73,7 @@ func (e *Engine) Start(ctx context.Context) {
 	e.mirrors = follow.Start(ctx, follow.Config[key]{
 		Work: e.work, Due: e.due, Share: e.share(), Sweep: sweepEvery, FirstRetry: e.RetryDelay, LongestRetry: longestRetry * e.RetryDelay, Log: e.Log,
 	})
-	e.projects = follow.Start(ctx, follow.Config[string]{
-		Work: e.dispatch, Due: func(context.Context) ([]string, error) { return nil, nil },
-		Sweep: sweepEvery, FirstRetry: e.RetryDelay, LongestRetry: sweepEvery, Log: e.Log,
-	})
+	e.projects = follow.Start(ctx, follow.Config[string]{Work: e.dispatch, FirstRetry: e.RetryDelay, LongestRetry: sweepEvery})
 	close(e.started)
 }
 

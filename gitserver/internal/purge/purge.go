@@ -144,15 +144,3 @@ func (r *Rewrite) Record() journal.Purge {
 	}
 	return record
 }
-
-// Summary is what people are told.
-func (r *Rewrite) Summary() gitshelf.Purge {
-	summary := gitshelf.Purge{Commits: len(r.RenamedCommits()), Refs: []gitshelf.RefMove{}}
-	for _, change := range r.refs {
-		if change.Old != change.New {
-			summary.Refs = append(summary.Refs, gitshelf.RefMove{Ref: change.Name, Before: change.Old.String(), After: change.New.String()})
-		}
-	}
-	r.search.summarize(&summary, r.Request.Copies)
-	return summary
-}

@@ -17,13 +17,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-const (
-	maxListedPaths = 1000
-	// maxPlaces bounds how often one tree is listed, since small trees can name
-	// each other a huge number of times.
-	maxPlaces = 16
-)
-
 // search is what has been found of the request.
 type search struct {
 	// contents are by SHA-256.
@@ -183,61 +176,4 @@ func (r *Rewrite) addVersion(ctx context.Context, path string, entry odb.Entry) 
 	}
 	c.paths[path] = true
 	return nil
-}
-
-// holds reports whether a tree has any of the contents, at any depth.
-func (r *Rewrite) holds(tree odb.ID) (holds bool, _ error) {
-	if holds, known := r.search.holding[tree]; known {
-		return holds, nil
-	}
-	entries, err := r.store.Tree(tree)
-	for i := 0; i < len(entries) && !holds && err == nil; i++ {
-		if c := r.search.byBlob[entries[i].Hash]; entries[i].Mode == filemode.Dir {
-			holds, err = r.holds(entries[i].Hash)
-		} else {
-			holds = c != nil && !c.blank
-		}
-	}
-	r.search.holding[tree] = holds
-	return holds, err
-}
-
-// findCopies notes where else than at the request's paths the contents are.
-func (r *Rewrite) findCopies(at place) error {
-	seen := r.search.places[at.tree]
-	if holds, err := r.holds(at.tree); !holds || len(seen) == maxPlaces || slices.Contains(seen, at.folder) {
-		return err
-	}
-	r.search.places[at.tree] = append(seen, at.folder)
-	entries, err := r.store.Tree(at.tree)
-	for _, entry := range entries {
-		switch c, path := r.search.byBlob[entry.Hash], at.folder+entry.Name; {
-		case err != nil:
-			return err
-		case r.isPurged(path):
-		case entry.Mode == filemode.Dir:
-			err = r.findCopies(place{entry.Hash, path + "/"})
-		case c != nil && !c.blank:
-			c.copies[path] = true
-		}
-	}
-	return err
-}
-
-func (s *search) summarize(summary *gitshelf.Purge, choice gitshelf.PurgeCopies) {
-	paths, copies := map[string]bool{}, map[string]bool{}
-	for _, c := range s.contents {
-		maps.Copy(paths, c.paths)
-		if !c.goes(choice) {
-			maps.Copy(copies, c.copies)
-			continue
-		}
-		maps.Copy(paths, c.copies)
-		if summary.Versions++; c.inLFS {
-			summary.LFSObjects++
-		}
-	}
-	summary.Truncated = max(len(paths), len(copies)) > maxListedPaths
-	summary.Paths = append([]string{}, slices.Sorted(maps.Keys(paths))[:min(len(paths), maxListedPaths)]...)
-	summary.Copies = slices.Sorted(maps.Keys(copies))[:min(len(copies), maxListedPaths)]
 }

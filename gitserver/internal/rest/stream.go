@@ -88,7 +88,10 @@ func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event,
 // beat keeps proxies from closing an idle stream, and returns once the client
 // has gone.
 func (s *liveStream) beat(ctx context.Context, every time.Duration) {
-	for pause.For(ctx, every) == nil && s.send(": heartbeat\n\n") == nil {
+	for pause.For(ctx, every) == nil {
+		if s.send(": heartbeat\n\n") != nil {
+			return
+		}
 	}
 }
 

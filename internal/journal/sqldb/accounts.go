@@ -65,13 +65,3 @@ func scanAccount(rows *sql.Rows) (journal.Account, error) {
 	account.ClaimsAt = timeOf(claimsAt)
 	return account, err
 }
-
-func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }
-
-// bit is a truth value for an integer column, where PostgreSQL takes no bool.
-func bit(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
-}

@@ -111,10 +111,3 @@ func scanPublicKey(rows *sql.Rows) (gitshelf.PublicKey, error) {
 	key.Account, key.LastUsedAt = account, timeOf(usedAt)
 	return key, err
 }
-
-func timeOf(nanos sql.NullInt64) time.Time {
-	if !nanos.Valid {
-		return time.Time{}
-	}
-	return time.Unix(0, nanos.Int64).UTC()
-}

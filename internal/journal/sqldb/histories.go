@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"database/sql"
-	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -14,10 +13,8 @@ func (db *DB) Histories(ctx context.Context, uids []string) ([]journal.History, 
 	if len(uids) == 0 {
 		return nil, nil
 	}
-	marks, args := make([]string, len(uids)), make([]any, len(uids))
-	for i, uid := range uids {
-		marks[i], args[i] = "$"+strconv.Itoa(i+1), uid
-	}
+	var args bindings
+	marks := convert(uids, func(uid string) string { return args.add(uid) })
 	return readAll(ctx, db, func(rows *sql.Rows) (h journal.History, err error) {
 		err = rows.Scan(&h.ProjectUID, &h.Epoch, &h.Deleted)
 		return h, err

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"database/sql"
-	"time"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -41,6 +40,6 @@ func (db *DB) DeleteSigningKey(ctx context.Context, id string) error {
 func scanSigningKey(rows *sql.Rows) (key journal.SigningKey, err error) {
 	var createdAt int64
 	err = rows.Scan(&key.ID, &createdAt, &key.Sealed)
-	key.CreatedAt = time.Unix(0, createdAt).UTC()
+	key.CreatedAt = timeAt(createdAt)
 	return key, err
 }

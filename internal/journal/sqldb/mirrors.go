@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -82,9 +81,7 @@ func scanMirror(rows *sql.Rows) (mirror journal.Mirror, err error) {
 		return mirror, err
 	}
 	mirror.MirrorSettings, mirror.Asked = body.MirrorSettings, body.Asked
-	if dueSince.Valid {
-		mirror.DueSince = time.Unix(0, dueSince.Int64).UTC()
-	}
+	mirror.DueSince = timeOf(dueSince)
 	mirror.Progress, err = decodeBody[journal.MirrorProgress](progress)
 	mirror.Progress.Version = version
 	return mirror, err

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"math"
-	"strconv"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -38,13 +37,4 @@ func (db *DB) RecentDemands(ctx context.Context, uid string, query journal.Deman
 		before = nanos(query.BeforeTime)
 	}
 	return readAll(ctx, db, scanDemand, selectRecentDemands, uid, string(query.State), before, demandKey(query.BeforeID), rowLimit(query.Limit))
-}
-
-// bindings are the arguments of a statement that is put together.
-type bindings []any
-
-// add returns the value's placeholder.
-func (b *bindings) add(value any) string {
-	*b = append(*b, value)
-	return "$" + strconv.Itoa(len(*b))
 }

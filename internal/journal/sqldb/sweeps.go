@@ -27,7 +27,7 @@ func (db *DB) UnusedBlobs(ctx context.Context, uid string) (map[string]time.Time
 			var key string
 			var at int64
 			err := rows.Scan(&key, &at)
-			since[key] = time.Unix(0, at).UTC()
+			since[key] = timeAt(at)
 			return err
 		}, selectUnusedBlobs, uid)
 	})
@@ -58,7 +58,7 @@ func (db *DB) Sweeps(ctx context.Context) ([]journal.Sweep, error) {
 	return readAll(ctx, db, func(rows *sql.Rows) (sweep journal.Sweep, err error) {
 		var at int64
 		err = rows.Scan(&sweep.Mark, &at)
-		sweep.At = time.Unix(0, at).UTC()
+		sweep.At = timeAt(at)
 		return sweep, err
 	}, selectSweeps)
 }

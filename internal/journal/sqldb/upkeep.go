@@ -78,7 +78,7 @@ func removeDestinations(s session, uid string) (vaultIDs []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	webhooks, err := all(s, func(rows *sql.Rows) (journal.Webhook, error) { return scanBody[journal.Webhook](rows) }, selectWebhooks, "", uid)
+	webhooks, err := all(s, scanWebhook, selectWebhooks, "", uid)
 	for _, webhook := range webhooks {
 		vaultIDs, err = append(vaultIDs, webhook.VaultID), errors.Join(err, s.do(deleteDeliveries, webhook.ID))
 	}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 const (
 	sumEntryPacks  = `SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM entry_packs WHERE project_uid = $1 AND seq > $2`
-	selectPackKeys = `SELECT blob_key FROM entry_packs WHERE project_uid = $1 AND blob_key <> ''`
 	selectLFSUsage = `SELECT COALESCE(MAX(bytes), 0) FROM lfs_usage WHERE project_uid = $1`
 	// This also locks the project's LFS rows, without holding up its pushes.
 	addLFSUsage = `INSERT INTO lfs_usage (project_uid, bytes) VALUES ($1, $2)
@@ -45,21 +45,9 @@ func (db *DB) Usage(ctx context.Context, uid string) (usage journal.Usage, err e
 }
 
 // PackKeys implements journal.Upkeep.
-func (db *DB) PackKeys(ctx context.Context, uid string) (keys []string, err error) {
-	err = db.snapshot(ctx, func(s session) error {
-		checkpoints, err := all(s, scanCheckpoint, selectCheckpoints, uid)
-		if err != nil {
-			return err
-		}
-		keys, err = all(s, scanColumn[string], selectPackKeys, uid)
-		for _, checkpoint := range checkpoints {
-			for _, pack := range checkpoint.Packs {
-				keys = append(keys, pack.BlobKey)
-			}
-		}
-		return err
-	})
-	return keys, err
+func (db *DB) PackKeys(ctx context.Context, uid string) ([]string, error) {
+	sizes, err := db.PackSizes(ctx, uid)
+	return slices.Collect(maps.Keys(sizes)), err
 }
 
 // LFSObject implements journal.Upkeep.
@@ -88,7 +76,7 @@ func lfsObjects(s session, statement string, args ...any) (map[string]journal.LF
 		var object journal.LFSObject
 		var usedAt int64
 		err := rows.Scan(&oid, &object.State, &object.Size, &usedAt, &object.NamedEpoch)
-		object.UsedAt = time.Unix(0, usedAt).UTC()
+		object.UsedAt = timeAt(usedAt)
 		objects[oid] = object
 		return err
 	}, statement, args...)

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -55,9 +54,7 @@ func scanBacklog(rows *sql.Rows) (b journal.WebhookBacklog, err error) {
 	var retryAt sql.NullInt64
 	var outage []byte
 	err = rows.Scan(&b.WebhookID, &b.ProjectUID, &b.Seq, &b.Version, &b.Failures, &retryAt, &outage, &b.Events)
-	if retryAt.Valid {
-		b.RetryAt = time.Unix(0, retryAt.Int64).UTC()
-	}
+	b.RetryAt = timeOf(retryAt)
 	if err == nil && outage != nil {
 		b.Outage, err = decodeBody[journal.WebhookOutage](outage)
 	}

@@ -8,18 +8,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/creack/pty"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
-const (
-	// maxBuffered is the most that a pipe can hold when its writer ends.
-	maxBuffered = 1 << 20
-	endOfInput  = "\x04"
-)
+// maxBuffered is the most that a pipe can hold when its writer ends.
+const maxBuffered = 1 << 20
 
 // streams carry a process's input and output. The process never gets the
 // caller's own output, which something that it leaves running would hold open.
@@ -91,58 +87,6 @@ func (s *streams) outputPipe(to io.Writer) (*os.File, error) {
 	return theirs, err
 }
 
-func (s *streams) openTerminal(process host.Process) error {
-	master, theirs, err := pty.Open()
-	if err != nil {
-		return err
-	}
-	s.theirs = append(s.theirs, theirs)
-	if s.terminal, err = polled(master); err != nil {
-		return err
-	}
-	s.stdin, s.stdout, s.stderr = theirs, theirs, theirs
-	s.ours, s.outputs = append(s.ours, s.terminal), append(s.outputs, output{s.terminal, process.Stdout})
-	s.feeds = append(s.feeds, func() { s.followSize(process.Terminal.Resized) }, func() {
-		if process.Stdin != nil {
-			_, _ = io.Copy(s.terminal, process.Stdin)
-			_, _ = s.terminal.WriteString(endOfInput)
-		}
-	})
-	return s.resize(process.Terminal.Size)
-}
-
-// polled replaces a file with one whose reads a deadline or Close can end.
-func polled(file *os.File) (*os.File, error) {
-	defer func() { _ = file.Close() }()
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, errors.Join(err, unix.Close(fd))
-	}
-	return os.NewFile(uintptr(fd), file.Name()), nil
-}
-
-func (s *streams) resize(size host.Size) error {
-	return control(s.terminal, func(fd int) error {
-		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Columns})
-	})
-}
-
-func (s *streams) followSize(resized <-chan host.Size) {
-	for {
-		select {
-		case size, ok := <-resized:
-			if !ok || s.resize(size) != nil {
-				return
-			}
-		case <-s.done:
-			return
-		}
-	}
-}
-
 func control(file *os.File, use func(fd int) error) error {
 	raw, err := file.SyscallConn()
 	if err != nil {
@@ -210,13 +154,6 @@ func (w lockedWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.to.Write(p)
-}
-
-// hangUp ends an interactive shell, which ignores SIGTERM.
-func (s *streams) hangUp() {
-	if s.terminal != nil {
-		_ = s.terminal.Close()
-	}
 }
 
 func (s *streams) close() {

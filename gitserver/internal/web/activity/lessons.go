@@ -37,7 +37,7 @@ func loadLessons(r *frame.Request) (lessonsView, error) {
 		return lessonsView{}, err
 	}
 	lessons, older, err := r.Service.Lessons(r.Context(), r.Call, r.Project.Name, r.Query("demand"), through)
-	return lessonsView{Lessons: lessonRows(r, lessons), Pager: pagerTo(r, older)}, err
+	return lessonsView{Lessons: lessonRows(r, lessons), Pager: frame.PagerTo(r, older)}, err
 }
 
 func lessonRows(r *frame.Request, lessons []core.Lesson) (rows []lessonRow) {

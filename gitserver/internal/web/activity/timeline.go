@@ -44,7 +44,7 @@ func loadTimeline(r *frame.Request) (view timelineView, _ error) {
 		return view, err
 	}
 	view.Filtered, view.Types = view.Filter != journal.EventFilter{}, typesWith(view.Filter.Type)
-	view.Rows, view.Pager, view.Through = newRows(r, page.Events), pagerTo(r, page.Older), page.Through
+	view.Rows, view.Pager, view.Through = newRows(r, page.Events), frame.PagerTo(r, page.Older), page.Through
 	if through == 0 {
 		f := view.Filter
 		view.Live = r.Site.URL.With(r.Site.URL.Project(r.Project.Name, "timeline", "live"),
@@ -77,11 +77,4 @@ func place(r *frame.Request) (int64, error) {
 		return 0, refusal.New(gitshelf.ErrInvalid, "the list has no such place").Fix("start again from its first page")
 	}
 	return seq, nil
-}
-
-func pagerTo(r *frame.Request, older int64) frame.Pager {
-	if older == 0 {
-		return r.Pager("")
-	}
-	return r.Pager(strconv.FormatInt(older, 10))
 }

@@ -5,10 +5,11 @@ import (
 	"hash/crc32"
 	"html/template"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/paths"
@@ -45,7 +46,7 @@ func (s *Site) helpers() template.FuncMap {
 func (s *Site) plainHelpers() template.FuncMap {
 	return template.FuncMap{
 		"url": func() paths.URLs { return s.URL }, "icon": icon, "ago": ago, "avatar": avatar,
-		"quote": shell.Quote, "bytes": anyInteger(Bytes), "number": anyInteger(Number), "count": count,
+		"quote": shell.Quote, "bytes": anyInteger(Bytes), "number": anyInteger(humanize.Comma), "count": count,
 		"short": func(id string) string { return id[:min(len(id), 7)] }, "sentence": sentence,
 	}
 }
@@ -90,74 +91,9 @@ func ago(t time.Time) template.HTML {
 		t.Format(time.RFC3339), t.Format("2 Jan 2006, 15:04:05 UTC"), relative(t, time.Now())))
 }
 
-func relative(t, now time.Time) string {
-	switch distance := now.Sub(t); {
-	case distance.Abs() > 30*day:
-		return t.Format("2 Jan 2006")
-	case distance >= time.Minute:
-		return Span(distance) + " ago"
-	case distance < -5*time.Second: // Replicas' clocks differ a little.
-		return "in " + Span(-distance)
-	}
-	return "just now"
-}
-
-const day = 24 * time.Hour
-
-// Span is a duration in its largest unit, such as "3 hours".
-func Span(d time.Duration) string {
-	switch {
-	case d >= day:
-		return Count(int64(d.Round(day)/day), "day")
-	case d >= time.Hour:
-		return Count(int64(d.Round(time.Hour)/time.Hour), "hour")
-	case d >= time.Minute:
-		return Count(int64(d/time.Minute), "minute")
-	}
-	return Count(int64(d/time.Second), "second")
-}
-
-// Count is a number with its noun, whose plural ends in s.
-func Count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
-
-// Number groups digits in threes.
-func Number(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
-
-// Bytes is a size such as "1.5 MiB".
-func Bytes(n int64) string {
-	if n < 1024 {
-		return fmt.Sprintf("%d B", n)
-	}
-	size, unit := float64(n)/1024, 0
-	for ; size >= 1024; size /= 1024 {
-		unit++
-	}
-	return fmt.Sprintf("%s %ciB", strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0"), "KMGTPE"[unit])
-}
-
 // anyInteger lets a template pass an int, as len gives, as well as an int64.
 func anyInteger(format func(int64) string) func(reflect.Value) string {
 	return func(n reflect.Value) string { return format(n.Int()) }
 }
 
 func count(n reflect.Value, noun string) string { return Count(n.Int(), noun) }
-
-// sentence capitalises a refusal, unless it starts with a name such as acme/app.
-func sentence(text string) string {
-	first, _, _ := strings.Cut(text, " ")
-	if first == "" || first == "git" || first == "gitshelf" || strings.ContainsFunc(first, func(r rune) bool { return r < 'a' || r > 'z' }) {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}

@@ -15,7 +15,6 @@ func TestHelpers(t *testing.T) {
 		{relative(now.Add(-time.Minute), now), "1 minute ago"},
 		{relative(now.Add(47*time.Hour), now), "in 2 days"},
 		{relative(now.Add(-31*day), now), "29 Jan 2026"},
-		{Number(-123456), "-123,456"},
 		{Count(1000, "file"), "1,000 files"},
 		{Bytes(1023), "1023 B"},
 		{Bytes(3 << 19), "1.5 MiB"},

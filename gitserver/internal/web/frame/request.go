@@ -3,6 +3,7 @@ package frame
 import (
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -54,6 +55,14 @@ func (r *Request) Pager(next string) (pager Pager) {
 		pager.Next = r.Here("after", next)
 	}
 	return pager
+}
+
+// PagerTo is Pager for a cursor that is a number, and 0 on the last page.
+func PagerTo[Number int | int64](r *Request, next Number) Pager {
+	if next == 0 {
+		return r.Pager("")
+	}
+	return r.Pager(strconv.FormatInt(int64(next), 10))
 }
 
 // May reports whether the viewer may take an action on the project. It decides

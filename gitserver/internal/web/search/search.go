@@ -49,11 +49,11 @@ func find(r *frame.Request) (view, error) {
 	offset, _ := strconv.Atoi(r.Query("after")) // anything else is the first page
 	var err error
 	v.SearchResult, err = r.Service.Search(r.Context(), r.Call, r.Project.Name, gitshelf.SearchQuery{Text: v.Query, Path: v.Path, Offset: offset})
-	var next string
+	var next int
 	if shown := offset + len(v.Hits); shown < v.Total {
-		next = strconv.Itoa(shown)
+		next = shown
 	}
-	v.Pager = r.Pager(next)
+	v.Pager = frame.PagerTo(r, next)
 	for _, section := range [][2]string{{"Everywhere", ""}, {"Rules", "rules"}, {"Index", "index"}, {"Memory", "memory"}, {"Demands", "demand"}} {
 		v.Sections = append(v.Sections, frame.Link{Label: section[0], URL: r.Here("path", section[1], "after", ""), Current: section[1] == v.Path})
 	}

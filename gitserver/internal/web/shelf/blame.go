@@ -42,7 +42,7 @@ func (p *pages) loadBlame(r *frame.Request) (documentView, error) {
 	} else {
 		view.groupLines(commits, records)
 	}
-	view.Pager = pagerTo(r, view.Body.Next)
+	view.Pager = frame.PagerTo(r, view.Body.Next)
 	return view, nil
 }
 

@@ -60,7 +60,7 @@ func (p *pages) loadDocument(r *frame.Request) (documentView, error) {
 	if !view.IsImage || view.Mode == "source" {
 		view.Body = p.bodyOf(r, view.Place, view.Document, view.Mode == "rendered", skipped(r))
 	}
-	view.Pager = pagerTo(r, view.Body.Next)
+	view.Pager = frame.PagerTo(r, view.Body.Next)
 	return view, nil
 }
 

@@ -63,9 +63,9 @@ func (p *pages) loadFolder(r *frame.Request) (folderView, error) {
 		return err
 	})
 	if skip+itemsPerPage < view.Listing.Total {
-		view.Pager = pagerTo(r, skip+itemsPerPage)
+		view.Pager = frame.PagerTo(r, skip+itemsPerPage)
 	} else {
-		view.Pager = pagerTo(r, 0)
+		view.Pager = frame.PagerTo(r, 0)
 	}
 	if readme.Form == browse.FormText {
 		view.Readme = new(p.bodyOf(r, view.Place.At(readme.Path), readme, true, 0))

@@ -40,7 +40,7 @@ func loadHistory(r *frame.Request) (historyView, error) {
 		view.Trail, err = b.Trail(r.Context(), start, view.Place.Path, skipped(r))
 		return err
 	})
-	if view.Pager = pagerTo(r, view.Next); view.Next > 0 {
+	if view.Pager = frame.PagerTo(r, view.Next); view.Next > 0 {
 		view.Pager.Next = r.Site.URL.With(view.Pager.Next, "from", view.Commit)
 	}
 	return view, err
@@ -75,7 +75,7 @@ func loadComparison(r *frame.Request) (view changesView, _ error) {
 
 func (v *changesView) compare(r *frame.Request, b browse.Browser, from, to string) (err error) {
 	v.Changes, err = b.Changes(r.Context(), browse.ChangeQuery{From: from, To: to, Path: r.Query("path"), Skip: skipped(r)})
-	v.Place, v.Pager = placeOf(r).On(v.To).At(r.Query("path")), pagerTo(r, v.Next)
+	v.Place, v.Pager = placeOf(r).On(v.To).At(r.Query("path")), frame.PagerTo(r, v.Next)
 	return err
 }
 
@@ -102,8 +102,8 @@ type refRow struct {
 func loadBranches(r *frame.Request) (view branchesView, _ error) {
 	err := look(r, func(b browse.Browser) error {
 		refs, skip := branchesAndTags(b.Snapshot), skipped(r)
-		if view.Pager = pagerTo(r, 0); len(refs) > skip+refsPerPage {
-			view.Pager = pagerTo(r, skip+refsPerPage)
+		if view.Pager = frame.PagerTo(r, 0); len(refs) > skip+refsPerPage {
+			view.Pager = frame.PagerTo(r, skip+refsPerPage)
 		}
 		var commits []plumbing.Hash
 		for _, ref := range refs[min(skip, len(refs)):min(skip+refsPerPage, len(refs))] {

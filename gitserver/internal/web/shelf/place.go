@@ -125,11 +125,3 @@ func skipped(r *frame.Request) int {
 	}
 	return int(skip)
 }
-
-// pagerTo links to the page that skips next rows, unless that is 0.
-func pagerTo(r *frame.Request, next int) frame.Pager {
-	if next == 0 {
-		return r.Pager("")
-	}
-	return r.Pager(strconv.Itoa(next))
-}
