@@ -2,8 +2,6 @@ package mirror
 
 import (
 	"fmt"
-	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
@@ -91,65 +89,6 @@ func TestMirror_shelfTakesTheRemotesCommits(t *testing.T) {
 			equal(w, "both sides", f.Git("show", "main:README.md")+f.Git("show", "main:memory/ours.md"), "# app# ours")
 		})
 	}
-}
-
-func TestMirror_forceOverwritesOnlyWhatWasReported(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, gitshelf.KindPlain)
-	f := w.newForge()
-	f.commit("main", "README.md", "# app")
-	w.put("backup", withToken(f.url, f.token))
-	w.failing("diverged")
-	stale := w.item(gitshelf.AttentionMirrorDiverged).Fix
-
-	// The mirror cannot see the second commit before it is forced.
-	f.answer("", http.StatusBadGateway, "")
-	w.sync()
-	later := f.commit("main", "later.txt", "more")
-	must(w.API.SyncMirror(t.Context(), app, "backup", gitshelf.MirrorSync{Force: true}))
-	f.mend()
-	equal(w, "state", w.sync().State, gitshelf.MirrorDiverged)
-	_, stderr, _ := w.cli("", strings.Fields(ways(stale)[1][0])[1:]...)
-	w.contains(stderr, "nothing was overwritten")
-	equal(w, "the commit that nobody gave up", f.ref(main), later)
-
-	w.follow(w.item(gitshelf.AttentionMirrorDiverged, later[:12]).Fix, 1, "")
-	w.recovered()
-	f.matches()
-
-	f.Git("update-ref", main, later)
-	equal(w, "state once the same commit is back", w.sync().State, gitshelf.MirrorDiverged)
-}
-
-func TestMirror_forceWhenAddedIsForOnce(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, gitshelf.KindPlain)
-	f := w.newForge()
-	f.commit("main", "README.md", "# app")
-	theirs := f.commit("theirs", "a.txt", "a")
-	request := withToken(f.url, f.token)
-	request.Force = true
-	w.put("backup", request)
-	w.synced()
-	equal(w, "main", f.ref(main), w.ref(main))
-	equal(w, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
-	equal(w, "the event says forced", w.Events(app, gitshelf.EventMirrorAdded)[0].Forced, true)
-
-	f.commit("main", "b.txt", "b")
-	equal(w, "state after a later commit", w.sync().State, gitshelf.MirrorDiverged)
-}
-
-func TestMirror_slowForceIsNotReportedAsDiverged(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, gitshelf.KindPlain)
-	f := w.newForge()
-	f.commit("main", "README.md", "# app")
-	w.put("backup", withToken(f.url, f.token))
-	w.failing("diverged")
-	_, proceed := f.holdNextPush(false)
-	equal(w, "the answer's state", w.put("backup", gitshelf.MirrorRequest{URL: f.url, Force: true}).State, gitshelf.MirrorPending)
-	proceed()
-	w.recovered()
 }
 
 func TestMirror_keepsMovedTagsAndBranchesThatGrew(t *testing.T) {

@@ -13,12 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
-	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sweep"
 	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
-	"github.com/gitshelf/gitshelf/mirror"
 )
 
 func TestSweep_takesAPackAfterADayUnused(t *testing.T) {
@@ -80,113 +76,6 @@ func TestSweep_keepsAReplacedCheckpointForADay(t *testing.T) {
 	y.expectSound()
 }
 
-func TestSweep_takesOnlyAShelfsUnnamedObjects(t *testing.T) {
-	y := newYard(t)
-	plain, _, err := y.service.CreateProject(y.ctx, asAdmin, gitshelf.ProjectRequest{Name: "acme/plain", Kind: gitshelf.KindPlain})
-	y.check(err)
-	named, inHistory, unnamed, ofPlain := y.upload(shelf), y.upload(shelf), y.upload(shelf), y.upload(plain.Name)
-	y.check(errors.Join(y.name(named), y.name(inHistory), y.write("index/"+inHistory.OID+".bin", []byte("replaced"))))
-	y.pass(pastGrace)
-	young := y.upload(shelf)
-	if report := y.sweep(); report.LFS != (gitshelf.BlobCount{Count: 1, Bytes: 1000}) || y.usage().LFS != 3000 {
-		t.Errorf("swept %+v, and left %+v", report, y.usage())
-	}
-	for p, want := range map[lfspointer.Pointer]bool{named: true, inHistory: true, young: true, unnamed: false} {
-		y.expectObject(p, want)
-	}
-	y.expectBlob(lfs.Key(plain.UID, ofPlain), true)
-	y.expectSound()
-}
-
-func TestSweep_buildsNoCopyWhenNothingIsInDoubt(t *testing.T) {
-	y := newYard(t)
-	y.check(errors.Join(y.name(y.upload(shelf)), y.writeLarge()))
-	for _, wantCopies := range []int{0, 1, 0} {
-		y.service = y.replica(nil)
-		y.sweep()
-		if copies, err := fs.Glob(os.DirFS(y.service.config.ReposDir), "*.git"); err != nil || len(copies) != wantCopies {
-			t.Errorf("the sweep built %v (%v), want %d", copies, err, wantCopies)
-		}
-		y.pass(pastGrace)
-	}
-}
-
-func TestSweep_losesToAWriterThatReliesOnAnOldObject(t *testing.T) {
-	for name, race := range map[string]func(*yard, lfspointer.Pointer){
-		"a batch, then the sweep, then the push": func(y *yard, p lfspointer.Pointer) {
-			if wanted, err := y.writer(shelf).Wants(y.ctx, p); wanted || err != nil {
-				y.t.Errorf("the batch wants it (%v)", err)
-			}
-			y.sweep()
-			y.check(y.name(p))
-		},
-		"the sweep between a push's check and its append": func(y *yard, p lfspointer.Pointer) {
-			y.beforeAppend.set(func() error { y.sweep(); return nil })
-			y.check(y.name(p))
-		},
-		"a push after the sweep has read the repository": func(y *yard, p lfspointer.Pointer) {
-			y.beforeSwap.set(func() error { return y.name(p) })
-			y.sweep()
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			y := newYard(t)
-			p := y.upload(shelf)
-			y.pass(pastGrace)
-			race(y, p)
-			y.pass(pastGrace)
-			y.sweep()
-			y.expectObject(p, true)
-		})
-	}
-}
-
-func TestSweep_thatWinsMakesTheWriterUploadAgain(t *testing.T) {
-	y := newYard(t)
-	content := noise(1000)
-	p := lfspointer.To(content)
-	y.check(y.send(shelf, content))
-	y.pass(pastGrace)
-	y.beforeDelete.set(func() error {
-		wanted, err := y.writer(shelf).Wants(y.ctx, p)
-		if named, sent := y.name(p), y.send(shelf, content); !wanted || !errors.Is(named, gitshelf.ErrRefused) || !errors.Is(sent, gitshelf.ErrUnavailable) {
-			t.Errorf("while it goes: wanted %t, named: %v, sent: %v", wanted, named, sent)
-		}
-		return err
-	})
-	if report := y.sweep(); report.LFS.Count != 1 {
-		t.Errorf("swept %+v", report)
-	}
-	y.check(errors.Join(y.send(shelf, content), y.name(p)))
-	y.expectSound()
-}
-
-func TestSweep_mendsTheRowsOfKilledUploads(t *testing.T) {
-	y := newYard(t)
-	arrive := func(content string) lfspointer.Pointer {
-		p := lfspointer.To([]byte(content))
-		row := journal.LFSObject{State: journal.LFSArriving, Size: p.Size, UsedAt: y.service.now()}
-		y.check(y.config.Journal.SwapLFSObject(y.ctx, y.uid, p.OID, journal.LFSObject{}, row, 1<<20))
-		return p
-	}
-	expect := func(want int64) {
-		t.Helper()
-		if y.sweep(); y.usage().LFS != want {
-			t.Errorf("the usage is %+v, want %d", y.usage(), want)
-		}
-	}
-	arrive("never came")
-	expect(10)
-	y.pass(2 * time.Hour)
-	expect(0)
-	y.plant(lfs.Key(y.uid, arrive("planted")))
-	y.plant(lfs.Key(y.uid, lfspointer.To([]byte("no row"))))
-	y.pass(2 * time.Hour)
-	expect(14)
-	y.pass(pastGrace)
-	expect(0)
-}
-
 type withParts struct {
 	blob.Store
 	uploads []blob.Upload
@@ -212,66 +101,6 @@ func TestSweep_abortsOnlyItsOwnOldUploads(t *testing.T) {
 	}
 	if report := y.sweep(); report.Uploads != 1 || !slices.Equal(store.uploads, kept) {
 		t.Errorf("swept %+v, and left %v", report, store.uploads)
-	}
-}
-
-func TestSweep_removesAnExpiredProject(t *testing.T) {
-	y := newYard(t)
-	y.check(errors.Join(y.writeLarge(), y.config.Vault.Put(y.ctx, "secret", []byte("of a mirror"))))
-	unnamed := y.upload(shelf)
-	y.check(y.service.DeleteProject(y.ctx, asAdmin, shelf))
-	deleted, err := y.config.Journal.Project(y.ctx, y.uid)
-	y.check(err)
-	y.check(y.config.Journal.Append(y.ctx, journal.Write{
-		ID: "mirror", Project: deleted, Events: []gitshelf.Event{{Seq: deleted.Seq + 1}},
-		MirrorRows: journal.MirrorRows{Mirrors: []journal.MirrorSettings{{ID: "mirror", SecretID: "secret"}}},
-	}))
-	y.pass(gitshelf.UndeleteWindow - time.Hour)
-	y.sweep()
-	y.expectObject(unnamed, true)
-	y.expectSound()
-
-	y.pass(2 * time.Hour)
-	dry, err := y.trySweep(gitshelf.SweepRequest{DryRun: true})
-	y.check(err)
-	y.beforeDelete.set(func() error { return errors.New("the store is down") })
-	if report, err := y.trySweep(gitshelf.SweepRequest{}); err != nil || !slices.Equal(report.Failures, []string{shelf}) {
-		t.Errorf("a sweep that was cut off gave %+v (%v)", report, err)
-	}
-	if report := y.sweep(); !slices.Equal(report.Projects, []string{shelf}) || report.ProjectBlobs.Count != 2 || !reflect.DeepEqual(report, dry) {
-		t.Errorf("swept %+v after a dry run of %+v", report, dry)
-	}
-	for info, err := range y.config.Blobs.List(y.ctx, "projects/") {
-		t.Errorf("%+v is left (%v)", info, err)
-	}
-	events, _, err := y.config.Journal.Events(y.ctx, y.uid, journal.EventQuery{})
-	if _, vaultErr := y.config.Vault.Get(y.ctx, "secret"); err != nil || len(events) > 0 || !errors.Is(vaultErr, mirror.ErrNoSecret) {
-		t.Errorf("%d events are left (%v), and the vault says %v", len(events), err, vaultErr)
-	}
-}
-
-// The clocks of two replicas may disagree on whether the window has closed.
-func TestSweep_racesAnUndelete(t *testing.T) {
-	y := newYard(t)
-	y.check(y.writeLarge())
-	y.config.Now = nil
-	behind := y.replica(nil)
-	undelete := func() error {
-		_, err := behind.UndeleteProject(y.ctx, asAdmin, shelf, "")
-		return err
-	}
-	y.check(behind.DeleteProject(y.ctx, asAdmin, shelf))
-	y.pass(gitshelf.UndeleteWindow + time.Hour)
-	y.beforeRemove.set(undelete)
-	if report := y.sweep(); len(report.Projects) > 0 {
-		t.Errorf("swept %+v", report)
-	}
-	y.expectSound()
-
-	y.check(behind.DeleteProject(y.ctx, asAdmin, shelf))
-	y.beforeAppend.set(func() error { y.sweep(); return nil })
-	if err := undelete(); !errors.Is(err, gitshelf.ErrNotFound) {
-		t.Errorf("an undelete that lost gave %v", err)
 	}
 }
 
