@@ -1,6 +1,10 @@
 package access
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/expect"
+)
 
 var attentionRoutes = []routeRow{
 	{"POST" + project + "/attention", `{"message": "Please look"}`, writers, 201},
@@ -13,5 +17,5 @@ func (w world) fillAttention(route string) []string {
 	if !strings.Contains(route, "/attention/{id}") {
 		return nil
 	}
-	return []string{"{id}", must(w.API.RaiseAttention(w.t.Context(), app, "Spare")).ID}
+	return []string{"{id}", expect.Must(w.API.RaiseAttention(w.t.Context(), app, "Spare")).ID}
 }

@@ -5,12 +5,13 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestCredentials_areCappedPerHolder(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	const person = "p@example.com"
-	must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "p", Email: person}))
+	expect.Must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "p", Email: person}))
 	for fix, kind := range map[string]struct {
 		add func() (id string, _ error)
 		end func(id string) error
@@ -39,12 +40,12 @@ func TestCredentials_areCappedPerHolder(t *testing.T) {
 	} {
 		var last string
 		for range 100 {
-			last = must(kind.add())
+			last = expect.Must(kind.add())
 		}
 		_, err := kind.add()
-		w.refused(err, gitshelf.ErrConflict, fix)
-		w.ok(kind.end(last))
-		must(kind.add())
+		expect.Refused(w.t, err, gitshelf.ErrConflict, fix)
+		expect.NoError(w.t, kind.end(last))
+		expect.Must(kind.add())
 	}
 	w.expect("another organisation's token", w.service("other"), 403)
 	w.expect("another person's token", w.person("q"), 403)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
@@ -26,11 +27,11 @@ func TestPeople_removalAfterTheAddressChanged(t *testing.T) {
 			t.Errorf("%s: the verified address is %q", name, email)
 		}
 		w.expect(name, token, 200)
-		w.ok(w.API.RemovePerson(t.Context(), id))
+		expect.NoError(w.t, w.API.RemovePerson(t.Context(), id))
 		w.expect(name+", removed", token, 401)
 	}
 	_, err := w.API.CreateToken(t.Context(), app, demandFor("silent"))
-	w.refused(err, gitshelf.ErrForbidden, "was removed")
+	expect.Refused(w.t, err, gitshelf.ErrForbidden, "was removed")
 }
 
 func TestOIDC_onlyANewerJWTAddsGroups(t *testing.T) {
@@ -59,13 +60,13 @@ func TestOIDC_onlyANewerJWTAddsGroups(t *testing.T) {
 func TestPeople_removalHoldsForANewSubject(t *testing.T) {
 	w, ctx := newWorld(t, "--oidc-admin", "p@example.com"), t.Context()
 	id := w.whoami(w.idp.Mint(user("p"))).Account
-	w.ok(w.API.RemovePerson(ctx, id))
+	expect.NoError(w.t, w.API.RemovePerson(ctx, id))
 	w.expect("without the address", w.idp.MintWith(user("p"), oidctest.Claims{"sub": "known", "email_verified": false}), 403)
 	for _, subject := range []string{"new", "known"} {
 		_, err := w.Client(w.idp.MintWith(user("p"), oidctest.Claims{"sub": subject})).ListKeys(ctx, wire.Me)
-		w.refused(err, gitshelf.ErrUnauthenticated, "gitshelf person restore "+id)
+		expect.Refused(w.t, err, gitshelf.ErrUnauthenticated, "gitshelf person restore "+id)
 	}
-	must(w.API.RestorePerson(ctx, id))
+	expect.Must(w.API.RestorePerson(ctx, id))
 	w.expect("restored", w.idp.MintWith(user("p"), oidctest.Claims{"sub": "new"}), 200)
 }
 
@@ -80,13 +81,13 @@ func TestOIDC_aLateAddressAbsorbsTheInvitation(t *testing.T) {
 	earlier, id, jwt := w.Mint(app, demandFor("p")).Token, w.signInUnverified("p"), w.idp.Mint(user("p"))
 	w.expect("verified", jwt, 200)
 	w.expect("a token minted for the invitee", earlier, 200)
-	w.ok(w.API.RemoveMember(ctx, app, client.Grantee{Person: "p@example.com"}))
+	expect.NoError(w.t, w.API.RemoveMember(ctx, app, client.Grantee{Person: "p@example.com"}))
 	w.expect("no longer a member", jwt, 403)
 
-	w.ok(w.API.RemovePerson(ctx, id))
+	expect.NoError(w.t, w.API.RemovePerson(ctx, id))
 	w.expect("the invitee's token, after the removal", earlier, 401)
 	_, err := w.API.CreateToken(ctx, app, demandFor("p"))
-	w.refused(err, gitshelf.ErrForbidden, "was removed")
+	expect.Refused(w.t, err, gitshelf.ErrForbidden, "was removed")
 }
 
 func TestOIDC_aLateAddressAbsorbsAnAddedPerson(t *testing.T) {
@@ -96,20 +97,20 @@ func TestOIDC_aLateAddressAbsorbsAnAddedPerson(t *testing.T) {
 	if holder := w.whoami(personal).Account; holder != id {
 		t.Errorf("the token is of %s, want %s", holder, id)
 	}
-	w.ok(w.API.RemovePerson(ctx, "p@example.com"))
-	must(w.API.RestorePerson(ctx, id))
+	expect.NoError(w.t, w.API.RemovePerson(ctx, "p@example.com"))
+	expect.Must(w.API.RestorePerson(ctx, id))
 	w.expect("the token, after a removal", personal, 401)
 }
 
 func TestOIDC_aLateAddressAbsorbsARemoval(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	w.person("p")
-	w.ok(w.API.RemovePerson(ctx, "p@example.com"))
+	expect.NoError(w.t, w.API.RemovePerson(ctx, "p@example.com"))
 	id := w.signInUnverified("p")
-	personal, jwt := must(w.API.CreatePersonalToken(ctx, id, client.SecretRequest{})).Token, w.idp.Mint(user("p"))
+	personal, jwt := expect.Must(w.API.CreatePersonalToken(ctx, id, client.SecretRequest{})).Token, w.idp.Mint(user("p"))
 	w.expect("verified", jwt, 401)
 	w.expect("their token", personal, 401)
-	must(w.API.RestorePerson(ctx, "p@example.com"))
+	expect.Must(w.API.RestorePerson(ctx, "p@example.com"))
 	w.expect("restored", jwt, 403)
 	w.expect("their token, after that", personal, 401)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 // interruption runs when a request's body is read up to it.
@@ -35,7 +36,7 @@ func TestPush_inFlight(t *testing.T) {
 		repo := w.Clone(app, token)
 		tip := strings.TrimSpace(repo.Git("rev-parse", "HEAD"))
 		command := strings.Repeat("0", 40) + " " + tip + " refs/heads/" + name + "\x00report-status side-band-64k"
-		emptyPack := must(repo.Command("git", "pack-objects", "--stdout", "-q").Output())
+		emptyPack := expect.Must(repo.Command("git", "pack-objects", "--stdout", "-q").Output())
 
 		// The server asks for the body only once it has let the caller in.
 		admitted := make(chan struct{})
@@ -46,16 +47,16 @@ func TestPush_inFlight(t *testing.T) {
 			}
 		}), bytes.NewReader(emptyPack))
 		traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: func() { close(admitted) }})
-		request := must(http.NewRequestWithContext(traced, http.MethodPost, w.CloneURL(app)+"/git-receive-pack", body))
+		request := expect.Must(http.NewRequestWithContext(traced, http.MethodPost, w.CloneURL(app)+"/git-receive-pack", body))
 		request.SetBasicAuth("git", token)
 		request.Header.Set("Content-Type", "application/x-git-receive-pack-request")
 		request.Header.Set("Expect", "100-continue")
 		response, err := http.DefaultClient.Do(request)
-		w.ok(err)
-		if report := string(must(io.ReadAll(response.Body))); !strings.Contains(report, test.want) {
+		expect.NoError(w.t, err)
+		if report := string(expect.Must(io.ReadAll(response.Body))); !strings.Contains(report, test.want) {
 			t.Errorf("%s: got %q, want %q", name, report, test.want)
 		}
-		w.ok(response.Body.Close())
+		expect.NoError(w.t, response.Body.Close())
 	}
 	if pushes := w.Events(app, gitshelf.EventPush); len(pushes) != 1 {
 		t.Errorf("got %d pushes, want 1", len(pushes))

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 const (
@@ -29,9 +30,9 @@ func (w world) fillMirror(route string) []string {
 	case "PUT" + mirror:
 		values = append(values, "REMOTE", w.remoteThatIsDown())
 	case "DELETE" + mirror:
-		must(w.API.PutMirror(w.t.Context(), app, "down", gitshelf.MirrorRequest{URL: w.remoteThatIsDown()}))
+		expect.Must(w.API.PutMirror(w.t.Context(), app, "down", gitshelf.MirrorRequest{URL: w.remoteThatIsDown()}))
 	case "DELETE" + sharedCredential:
-		must(w.API.SetCredential(w.t.Context(), "acme", "shared", gitshelf.CredentialRequest{
+		expect.Must(w.API.SetCredential(w.t.Context(), "acme", "shared", gitshelf.CredentialRequest{
 			Match: "git.example", MirrorSecret: gitshelf.MirrorSecret{GenerateKey: true},
 		}))
 	}

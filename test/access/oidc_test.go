@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
@@ -18,7 +19,7 @@ func TestOIDC_claims(t *testing.T) {
 	idp := oidctest.StartTLS(t)
 	w := worldOf(t, idp, "--ca-file", idp.CAFile, "--oidc-groups-claim", "realm.roles", "--oidc-admin", "Boss@example.com,sub:root")
 	w.grant(app, "invited", gitshelf.AccessRead)
-	must(w.API.SetMember(t.Context(), app, client.Grantee{Group: "dev"}, gitshelf.AccessRead))
+	expect.Must(w.API.SetMember(t.Context(), app, client.Grantee{Group: "dev"}, gitshelf.AccessRead))
 	for _, step := range []struct {
 		what, name string
 		claims     oidctest.Claims
@@ -45,9 +46,9 @@ func TestOIDC_claims(t *testing.T) {
 
 func TestOIDC_personalTokenHasTheGroupsLastSeen(t *testing.T) {
 	w := newWorld(t)
-	must(w.API.SetMember(t.Context(), "acme", client.Grantee{Group: "dev"}, gitshelf.AccessRead))
+	expect.Must(w.API.SetMember(t.Context(), "acme", client.Grantee{Group: "dev"}, gitshelf.AccessRead))
 	older := w.idp.MintWith(user("p", "dev"), oidctest.Claims{"iat": time.Now().Unix() - 60})
-	token := must(w.Client(older).CreatePersonalToken(t.Context(), wire.Me, client.SecretRequest{TTL: gitshelf.MaxSecretTTL})).Token
+	token := expect.Must(w.Client(older).CreatePersonalToken(t.Context(), wire.Me, client.SecretRequest{TTL: gitshelf.MaxSecretTTL})).Token
 	w.expect("in the group", token, 200)
 	w.whoami(w.idp.Mint(user("p")))
 	w.whoami(older)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
@@ -17,7 +18,7 @@ func TestPeople_cloneAndPush(t *testing.T) {
 	personal := w.member("author", app, gitshelf.AccessWrite)
 	unverified := user("unverified", "dev")
 	unverified.Verified = false
-	must(w.API.SetMember(t.Context(), app, client.Grantee{Group: "dev"}, gitshelf.AccessWrite))
+	expect.Must(w.API.SetMember(t.Context(), app, client.Grantee{Group: "dev"}, gitshelf.AccessWrite))
 	for name, token := range map[string]string{"personal": personal, "jwt": w.idp.Mint(user("author")), "unverified": w.idp.Mint(unverified)} {
 		repo := w.Clone(app, token)
 		repo.Save("memory/"+name+".md", "# Note\n")
@@ -62,7 +63,7 @@ func TestPeople_removal(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	personal, jwt := w.member("p", app, gitshelf.AccessWrite), w.idp.Mint(user("p"))
 	id, other := w.whoami(jwt).Account, w.whoami(w.person("other")).Account
-	must(w.API.AddKey(ctx, id, "", newPublicKey()))
+	expect.Must(w.API.AddKey(ctx, id, "", newPublicKey()))
 	request := func(id, email string) gitshelf.TokenRequest {
 		return gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessRead, Person: gitshelf.Person{ID: id, Name: "P", Email: email}}
 	}
@@ -75,25 +76,25 @@ func TestPeople_removal(t *testing.T) {
 	othersToken := w.Mint(app, request(other, "p@example.com")).Token
 	stream := w.watch(jwt)
 
-	w.ok(w.API.RemovePerson(ctx, "p@example.com"))
-	w.refused(stream(), gitshelf.ErrUnauthenticated, "gitshelf person restore "+id)
+	expect.NoError(w.t, w.API.RemovePerson(ctx, "p@example.com"))
+	expect.Refused(w.t, stream(), gitshelf.ErrUnauthenticated, "gitshelf person restore "+id)
 	w.expect("a new JWT", w.idp.Mint(user("p")), 401)
 	w.expect("another's id wins over the email", othersToken, 200)
 	for what, token := range ending {
 		w.expect(what, token, 401)
 	}
 	_, err := w.API.CreateToken(ctx, app, request("", "p@example.com"))
-	w.refused(err, gitshelf.ErrForbidden, "was removed")
+	expect.Refused(w.t, err, gitshelf.ErrForbidden, "was removed")
 	_, err = w.API.CreatePersonalToken(ctx, id, client.SecretRequest{})
-	w.refused(err, gitshelf.ErrConflict, "was removed")
+	expect.Refused(w.t, err, gitshelf.ErrConflict, "was removed")
 
-	must(w.API.RestorePerson(ctx, id))
+	expect.Must(w.API.RestorePerson(ctx, id))
 	w.expect("back, without memberships", jwt, 403)
 	w.expect("a new demand token", w.Mint(app, request(id, "p@example.com")).Token, 200)
 	for what, token := range ending {
 		w.expect(what+", after the return", token, 401)
 	}
-	if keys, left := must(w.API.ListKeys(ctx, id)), w.Events(app, gitshelf.EventMemberRemoved); len(keys) != 0 || len(left) != 1 {
+	if keys, left := expect.Must(w.API.ListKeys(ctx, id)), w.Events(app, gitshelf.EventMemberRemoved); len(keys) != 0 || len(left) != 1 {
 		t.Errorf("keys %v, member.removed events %v", keys, left)
 	}
 }
@@ -101,9 +102,9 @@ func TestPeople_removal(t *testing.T) {
 func TestMembers_lossEndsStreams(t *testing.T) {
 	w, who := newWorld(t), client.Grantee{Person: "p@example.com"}
 	stream := w.watch(w.member("p", "acme", gitshelf.AccessRead))
-	w.refused(w.API.RemoveMember(t.Context(), app, who), gitshelf.ErrNotFound, "the organisation")
-	w.ok(w.API.RemoveMember(t.Context(), "acme", who))
-	w.refused(stream(), gitshelf.ErrForbidden, "no member")
+	expect.Refused(w.t, w.API.RemoveMember(t.Context(), app, who), gitshelf.ErrNotFound, "the organisation")
+	expect.NoError(w.t, w.API.RemoveMember(t.Context(), "acme", who))
+	expect.Refused(w.t, stream(), gitshelf.ErrForbidden, "no member")
 }
 
 func TestProjects_listsOnlyTheCallers(t *testing.T) {
@@ -136,19 +137,19 @@ func TestPersonalTokens(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	me := w.Client(w.member("p", app, gitshelf.AccessRead))
 	_, err := me.CreatePersonalToken(ctx, wire.Me, client.SecretRequest{TTL: 91 * 24 * time.Hour})
-	w.refused(err, gitshelf.ErrForbidden, "outlives")
-	child := must(me.CreatePersonalToken(ctx, wire.Me, client.SecretRequest{}))
-	listed := must(me.ListPersonalTokens(ctx, wire.Me, client.SecretFilter{}))
+	expect.Refused(w.t, err, gitshelf.ErrForbidden, "outlives")
+	child := expect.Must(me.CreatePersonalToken(ctx, wire.Me, client.SecretRequest{}))
+	listed := expect.Must(me.ListPersonalTokens(ctx, wire.Me, client.SecretFilter{}))
 	if parent := listed[0]; parent.ExpiresAt.Sub(parent.CreatedAt) != gitshelf.DefaultSecretTTL || !child.ExpiresAt.Equal(parent.ExpiresAt) ||
 		parent.LastUsedAt.IsZero() || !listed[1].LastUsedAt.IsZero() {
 		t.Errorf("got %+v", listed)
 	}
 	w.expect("live", child.Token, 200)
-	w.ok(me.RevokePersonalToken(ctx, wire.Me, child.ID))
+	expect.NoError(w.t, me.RevokePersonalToken(ctx, wire.Me, child.ID))
 	w.expect("revoked", child.Token, 401)
-	w.refused(w.Client(w.person("q")).RevokePersonalToken(ctx, wire.Me, listed[0].ID), gitshelf.ErrNotFound, "no token")
+	expect.Refused(w.t, w.Client(w.person("q")).RevokePersonalToken(ctx, wire.Me, listed[0].ID), gitshelf.ErrNotFound, "no token")
 
-	brief := must(me.CreatePersonalToken(ctx, wire.Me, client.SecretRequest{TTL: time.Second}))
+	brief := expect.Must(me.CreatePersonalToken(ctx, wire.Me, client.SecretRequest{TTL: time.Second}))
 	time.Sleep(time.Until(brief.ExpiresAt))
 	w.expect("expired", brief.Token, 401)
 }
@@ -157,7 +158,7 @@ func TestPeople_badInput(t *testing.T) {
 	w, key := newWorld(t), newPublicKey()
 	token := w.member("p", "acme", gitshelf.AccessAdmin)
 	w.person("q")
-	must(w.API.AddKey(t.Context(), "q@example.com", "", key))
+	expect.Must(w.API.AddKey(t.Context(), "q@example.com", "", key))
 	for _, test := range []struct{ method, path, body, want string }{
 		{"POST", "/people/me/keys", `{"key": "` + key + `"}`, "another person's"},
 		{"POST", "/people/me/keys", `{"key": "no-pty ` + key + `"}`, "options"},

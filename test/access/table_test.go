@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -53,9 +54,9 @@ func (w world) everyCaller() []caller {
 		{adminByGroup, "an admin by group", w.idp.Mint(user("on-call", "operators"))},
 		{adminToken, "the admin token", testbed.AdminToken},
 	}
-	w.ok(w.API.RemovePerson(ctx, "gone@example.com"))
-	must(w.API.SetAdmin(ctx, "operator@example.com", true))
-	must(w.API.SetMember(ctx, "acme", client.Grantee{Group: "developers"}, gitshelf.AccessWrite))
+	expect.NoError(w.t, w.API.RemovePerson(ctx, "gone@example.com"))
+	expect.Must(w.API.SetAdmin(ctx, "operator@example.com", true))
+	expect.Must(w.API.SetMember(ctx, "acme", client.Grantee{Group: "developers"}, gitshelf.AccessWrite))
 	// The highest wins, from whichever scope it comes.
 	w.grant(app, "developer", gitshelf.AccessRead)
 	w.grant(app, "org-admin", gitshelf.AccessRead)
@@ -68,17 +69,17 @@ func (w world) fill(route string) *strings.Replacer {
 	name, who, id := "app", "owner@example.com", "work"
 	switch route {
 	case "DELETE" + person:
-		who = must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Spare", Email: unique + "@example.com"})).ID
+		who = expect.Must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Spare", Email: unique + "@example.com"})).ID
 	case "DELETE" + person + "/tokens/{id}":
-		id = must(w.API.CreatePersonalToken(ctx, who, client.SecretRequest{})).ID
+		id = expect.Must(w.API.CreatePersonalToken(ctx, who, client.SecretRequest{})).ID
 	case "DELETE" + person + "/keys/{id}":
-		id = must(w.API.AddKey(ctx, who, "", newPublicKey())).ID
+		id = expect.Must(w.API.AddKey(ctx, who, "", newPublicKey())).ID
 	case "DELETE" + org + "/tokens/{id}":
-		id = must(w.API.CreateServiceToken(ctx, "acme", client.SecretRequest{})).ID
+		id = expect.Must(w.API.CreateServiceToken(ctx, "acme", client.SecretRequest{})).ID
 	case "DELETE" + org + "/members?group=spare":
-		must(w.API.SetMember(ctx, "acme", client.Grantee{Group: "spare"}, gitshelf.AccessRead))
+		expect.Must(w.API.SetMember(ctx, "acme", client.Grantee{Group: "spare"}, gitshelf.AccessRead))
 	case "DELETE" + project + "/members?group=spare":
-		must(w.API.SetMember(ctx, app, client.Grantee{Group: "spare"}, gitshelf.AccessRead))
+		expect.Must(w.API.SetMember(ctx, app, client.Grantee{Group: "spare"}, gitshelf.AccessRead))
 	case "DELETE" + project + "/tokens/{id}", "PATCH" + project + "/tokens/{id}":
 		id = w.Mint(app, gitshelf.TokenRequest{Demand: "spare"}).ID
 	case "POST" + project + "/demands/{id}/close":
@@ -87,7 +88,7 @@ func (w world) fill(route string) *strings.Replacer {
 	case "POST" + project + "/undelete":
 		name = unique
 		w.Create("acme/"+name, gitshelf.KindPlain)
-		w.ok(w.API.DeleteProject(ctx, "acme/"+name))
+		expect.NoError(w.t, w.API.DeleteProject(ctx, "acme/"+name))
 	}
 	// Of two values for a blank, the first counts.
 	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), []string{
@@ -146,7 +147,7 @@ func TestAccess_tableIsComplete(t *testing.T) {
 	var document struct {
 		Paths map[string]map[string]json.RawMessage
 	}
-	w.ok(json.Unmarshal([]byte(w.do("", "GET", wire.Prefix+"/openapi.json", "").body), &document))
+	expect.NoError(w.t, json.Unmarshal([]byte(w.do("", "GET", wire.Prefix+"/openapi.json", "").body), &document))
 	for path, operations := range document.Paths {
 		for method := range operations {
 			expect(strings.ToUpper(method) + api + path)
@@ -168,5 +169,5 @@ func TestAccess_tableIsComplete(t *testing.T) {
 }
 
 func findInSource(file, pattern string) [][]string {
-	return regexp.MustCompile(pattern).FindAllStringSubmatch(string(must(os.ReadFile("../../gitserver/internal/"+file))), -1)
+	return regexp.MustCompile(pattern).FindAllStringSubmatch(string(expect.Must(os.ReadFile("../../gitserver/internal/"+file))), -1)
 }

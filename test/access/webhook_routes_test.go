@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 var webhookRoutes = slices.Concat(webhookRoutesOf(org, orgAdmins), webhookRoutesOf(project, projectAdmins))
@@ -31,8 +32,8 @@ func (w world) fillWebhook(route string) []string {
 	if strings.Contains(route, org) {
 		scope = "acme"
 	}
-	if !slices.ContainsFunc(must(w.API.ListWebhooks(w.t.Context(), scope)), func(s gitshelf.WebhookStatus) bool { return s.Name == "hook" }) {
-		must(w.API.AddWebhook(w.t.Context(), scope, gitshelf.WebhookRequest{Name: "hook", URL: receiver, Types: []string{"token.never"}}))
+	if !slices.ContainsFunc(expect.Must(w.API.ListWebhooks(w.t.Context(), scope)), func(s gitshelf.WebhookStatus) bool { return s.Name == "hook" }) {
+		expect.Must(w.API.AddWebhook(w.t.Context(), scope, gitshelf.WebhookRequest{Name: "hook", URL: receiver, Types: []string{"token.never"}}))
 	}
 	return []string{"{webhook}", "hook", "RECEIVER", receiver}
 }

@@ -4,7 +4,6 @@ package access
 import (
 	"crypto/ed25519"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/internal/wire"
@@ -40,40 +40,18 @@ func worldOf(t *testing.T, idp *oidctest.Provider, flags ...string) world {
 	return w
 }
 
-// must is for setup that no test expects to fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (w world) ok(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
-func (w world) refused(err error, code gitshelf.Code, text string) {
-	w.t.Helper()
-	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
-		w.t.Errorf("got %v, want %s with %q", err, code, text)
-	}
-}
-
 func user(name string, groups ...string) oidctest.User {
 	return oidctest.User{Subject: "sub-" + name, Name: name, Email: name + "@example.com", Verified: true, Groups: groups}
 }
 
 // person adds name@example.com and returns a personal token.
 func (w world) person(name string) string {
-	account := must(w.API.AddPerson(w.t.Context(), gitshelf.AccountRequest{Name: name, Email: name + "@example.com"}))
-	return must(w.API.CreatePersonalToken(w.t.Context(), account.ID, client.SecretRequest{})).Token
+	account := expect.Must(w.API.AddPerson(w.t.Context(), gitshelf.AccountRequest{Name: name, Email: name + "@example.com"}))
+	return expect.Must(w.API.CreatePersonalToken(w.t.Context(), account.ID, client.SecretRequest{})).Token
 }
 
 func (w world) grant(scope, name string, access gitshelf.Access) {
-	must(w.API.SetMember(w.t.Context(), scope, client.Grantee{Person: name + "@example.com"}, access))
+	expect.Must(w.API.SetMember(w.t.Context(), scope, client.Grantee{Person: name + "@example.com"}, access))
 }
 
 func (w world) member(name, scope string, access gitshelf.Access) string {
@@ -82,12 +60,12 @@ func (w world) member(name, scope string, access gitshelf.Access) string {
 }
 
 func (w world) service(org string) string {
-	return must(w.API.CreateServiceToken(w.t.Context(), org, client.SecretRequest{})).Token
+	return expect.Must(w.API.CreateServiceToken(w.t.Context(), org, client.SecretRequest{})).Token
 }
 
 func newPublicKey() string {
 	public, _, _ := ed25519.GenerateKey(nil)
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public)))))
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(expect.Must(ssh.NewPublicKey(public)))))
 }
 
 type answer struct {
@@ -97,7 +75,7 @@ type answer struct {
 }
 
 func (w world) do(token, method, path, body string) answer {
-	request := must(http.NewRequestWithContext(w.t.Context(), method, w.URL+path, strings.NewReader(body)))
+	request := expect.Must(http.NewRequestWithContext(w.t.Context(), method, w.URL+path, strings.NewReader(body)))
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
@@ -105,9 +83,9 @@ func (w world) do(token, method, path, body string) answer {
 		request.Header.Set("Content-Type", "application/x-git-"+service+"-request")
 	}
 	response, err := http.DefaultClient.Do(request)
-	w.ok(err)
+	expect.NoError(w.t, err)
 	defer func() { _ = response.Body.Close() }()
-	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return answer{response.StatusCode, response.Header, string(expect.Must(io.ReadAll(response.Body)))}
 }
 
 // expect checks the status with which a token reads the shelf.

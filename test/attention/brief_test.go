@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestBrief_isTheSameInASandboxAndForAPerson(t *testing.T) {
@@ -13,20 +14,20 @@ func TestBrief_isTheSameInASandboxAndForAPerson(t *testing.T) {
 	s.land(files{x: "# Cookies & tabs\n\nA cookie expires.\n", y: "# Queues\n", "demand/fix-login/plan.md": "# Plan\n"})
 	const query = "cookies & 100% #tabs"
 	brief := b.run(helper, "brief", "--query", query, "--budget", "2000")
-	contains(t, brief, "## Related: \""+x+"\"")
-	contains(t, brief, "# Plan")
-	equal(t, "a person's", s.person().run("gitshelf", "demand", "brief", s.name, "fix-login", "--query", query, "--budget", "2000"), brief)
+	expect.Contains(t, brief, "## Related: \""+x+"\"")
+	expect.Contains(t, brief, "# Plan")
+	expect.Equal(t, "a person's", s.person().run("gitshelf", "demand", "brief", s.name, "fix-login", "--query", query, "--budget", "2000"), brief)
 
 	clone := s.agent("other")
 	var parsed gitshelf.Brief
 	if err := json.Unmarshal([]byte(clone.run(helper, "brief", "fix-login", "--query", query, "--json")), &parsed); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "a plain clone's", parsed.Text, brief)
+	expect.Equal(t, "a plain clone's", parsed.Text, brief)
 
 	clone.fails("name the demand", helper, "brief")
 	b.fails("from 512 to", helper, "brief", "--budget", "5")
 	b.fails("the query has a word", helper, "brief", "--query", "?")
-	contains(t, s.person().run("gitshelf", "search", s.name, "expired", "cookie"), x+"  Cookies & tabs\n    A cookie expires.\n")
-	contains(t, s.person().run("gitshelf", "search", s.name, "unicorn"), "No matches.")
+	expect.Contains(t, s.person().run("gitshelf", "search", s.name, "expired", "cookie"), x+"  Cookies & tabs\n    A cookie expires.\n")
+	expect.Contains(t, s.person().run("gitshelf", "search", s.name, "unicorn"), "No matches.")
 }

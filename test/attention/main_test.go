@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -105,8 +106,8 @@ func (u terminal) status() string { return u.Git("status", "--porcelain", "--unt
 // inSync checks that the checkout is clean, and at the server's tip.
 func (u terminal) inSync() {
 	u.t.Helper()
-	equal(u.t, "the checkout's changes", u.status(), "")
-	contains(u.t, u.Git("ls-remote", "origin", "refs/heads/main"), u.Git("rev-parse", "HEAD"))
+	expect.Equal(u.t, "the checkout's changes", u.status(), "")
+	expect.Contains(u.t, u.Git("ls-remote", "origin", "refs/heads/main"), u.Git("rev-parse", "HEAD"))
 }
 
 // commands returns the indented commands of a program's own output.
@@ -141,7 +142,7 @@ func (s shelf) land(changed files) string {
 
 func (s shelf) landAs(token string, changed files) string {
 	s.t.Helper()
-	return must(s.Client(token).Commit(s.t.Context(), s.name, gitshelf.CommitRequest{Message: "Change files", Files: changed.edits()}))(s.t).After
+	return expect.Value(s.Client(token).Commit(s.t.Context(), s.name, gitshelf.CommitRequest{Message: "Change files", Files: changed.edits()}))(s.t).After
 }
 
 // conflict has demand a's commit conflict with main, and returns its item.
@@ -150,7 +151,7 @@ func (s shelf) conflict(base, main, kept files) gitshelf.AttentionItem {
 	from := s.land(base)
 	s.land(main)
 	_, err := s.Client(s.token("a")).Commit(s.t.Context(), s.name, gitshelf.CommitRequest{Message: "Mine", Base: from, Files: kept.edits()})
-	refused(s.t, err, gitshelf.ErrConflict, "conflict")
+	expect.Refused(s.t, err, gitshelf.ErrConflict, "conflict")
 	return s.onlyItem()
 }
 
@@ -160,8 +161,8 @@ func (s shelf) read(path string) string {
 	if errors.Is(err, gitshelf.ErrNotFound) {
 		return absent
 	}
-	defer func() { _ = must(file, err)(s.t).Close() }()
-	return string(must(io.ReadAll(must(file, err)(s.t)))(s.t))
+	defer func() { _ = expect.Value(file, err)(s.t).Close() }()
+	return string(expect.Value(io.ReadAll(expect.Value(file, err)(s.t)))(s.t))
 }
 
 func (s shelf) mainHas(want files) {
@@ -175,7 +176,7 @@ func (s shelf) mainHas(want files) {
 
 func (s shelf) items() []gitshelf.AttentionItem {
 	s.t.Helper()
-	return must(s.API.ListAttention(s.t.Context(), s.name, ""))(s.t)
+	return expect.Value(s.API.ListAttention(s.t.Context(), s.name, ""))(s.t)
 }
 
 func (s shelf) onlyItem() gitshelf.AttentionItem {
@@ -189,7 +190,7 @@ func (s shelf) onlyItem() gitshelf.AttentionItem {
 
 func (s shelf) show(id string) gitshelf.AttentionView {
 	s.t.Helper()
-	return must(s.API.Attention(s.t.Context(), s.name, id, ""))(s.t)
+	return expect.Value(s.API.Attention(s.t.Context(), s.name, id, ""))(s.t)
 }
 
 func (s shelf) tryResolve(id string, resolution gitshelf.Resolution) error {
@@ -199,41 +200,10 @@ func (s shelf) tryResolve(id string, resolution gitshelf.Resolution) error {
 
 func (s shelf) resolve(id string, resolution gitshelf.Resolution) gitshelf.AttentionItem {
 	s.t.Helper()
-	return must(s.API.ResolveAttention(s.t.Context(), s.name, id, resolution))(s.t)
+	return expect.Value(s.API.ResolveAttention(s.t.Context(), s.name, id, resolution))(s.t)
 }
 
 func (s shelf) pushes() []gitshelf.Event { return s.Events(s.name, gitshelf.EventPush) }
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func refused(t *testing.T, err error, code gitshelf.Code, says string) {
-	t.Helper()
-	if !errors.Is(err, code) || !strings.Contains(err.Error(), says) {
-		t.Fatalf("got %v, want %s with %q", err, code, says)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%q is missing from:\n%.3000s", want, text)
-	}
-}
 
 // noise is neither text nor compressible.
 func noise(seed byte, size int) string {

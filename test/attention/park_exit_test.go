@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -20,7 +21,7 @@ func TestPark_onExitGetsPastASilentServer(t *testing.T) {
 	s := start(t)
 	var silent atomic.Bool
 	ended := make(chan struct{})
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(s.URL))(t))
+	proxy := httputil.NewSingleHostReverseProxy(expect.Value(url.Parse(s.URL))(t))
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if silent.Swap(false) {
 			<-ended
@@ -34,7 +35,7 @@ func TestPark_onExitGetsPastASilentServer(t *testing.T) {
 	b := s.box("a")
 	b.spec.Shelf.Server, b.spec.Shelf.CloneURL = front.URL, front.URL+"/"+s.name+".git"
 	b.spec.ParkOnExit, b.spec.Scratch = true, t.TempDir()
-	b.Write("../spec.json", string(must(json.Marshal(b.spec))(t)))
+	b.Write("../spec.json", string(expect.Value(json.Marshal(b.spec))(t)))
 	b.attach("")
 	b.Write(x, "A draft\n")
 
@@ -44,7 +45,7 @@ func TestPark_onExitGetsPastASilentServer(t *testing.T) {
 	if err := first.Start(); err != nil {
 		t.Fatal(err)
 	}
-	testbed.Eventually(t, "the first process runs", func() bool { return len(must(os.ReadDir(b.spec.Scratch))(t)) > 0 })
+	testbed.Eventually(t, "the first process runs", func() bool { return len(expect.Value(os.ReadDir(b.spec.Scratch))(t)) > 0 })
 	silent.Store(true)
 	if err := first.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
@@ -52,6 +53,6 @@ func TestPark_onExitGetsPastASilentServer(t *testing.T) {
 	if err := first.Wait(); err != nil {
 		t.Fatalf("%v\n%s", err, &said)
 	}
-	equal(t, "whether a request met the silence", silent.Load(), false)
-	contains(t, b.Git("ls-remote", "origin"), "refs/parked/a/box")
+	expect.Equal(t, "whether a request met the silence", silent.Load(), false)
+	expect.Contains(t, b.Git("ls-remote", "origin"), "refs/parked/a/box")
 }

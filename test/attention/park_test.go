@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 	project "github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/testbed"
@@ -56,12 +57,12 @@ func TestPark_bringsWorkBackAsItWas(t *testing.T) {
 			first.Shell(c.work)
 			before := first.fingerprint()
 			ref := first.park()
-			equal(t, "the checkout after parking", first.fingerprint(), before)
+			expect.Equal(t, "the checkout after parking", first.fingerprint(), before)
 
 			second := s.box("a")
-			equal(t, "the restored ref", second.attach(ref).Restored, "refs/parked/a/box")
-			equal(t, "the restored checkout", second.fingerprint(), before)
-			equal(t, "the parked refs", second.Git("ls-remote", "origin", "refs/parked/*"), "")
+			expect.Equal(t, "the restored ref", second.attach(ref).Restored, "refs/parked/a/box")
+			expect.Equal(t, "the restored checkout", second.fingerprint(), before)
+			expect.Equal(t, "the parked refs", second.Git("ls-remote", "origin", "refs/parked/*"), "")
 			if c.goOn != "" {
 				second.Shell(c.goOn)
 			}
@@ -74,7 +75,7 @@ func TestPark_carriesLFSBytes(t *testing.T) {
 	s := start(t)
 	s.land(files{"memory/old.png": noise(0, 3000)})
 	first := s.attached("a")
-	equal(t, "the attached file is whole", first.Read("memory/old.png") == noise(0, 3000), true)
+	expect.Equal(t, "the attached file is whole", first.Read("memory/old.png") == noise(0, 3000), true)
 	first.Save("memory/a.png", noise(1, 3000))
 	first.Write("memory/a.png", noise(2, 3000))
 	first.Git("add", "--all")
@@ -82,9 +83,9 @@ func TestPark_carriesLFSBytes(t *testing.T) {
 
 	second := s.box("a")
 	second.attach(first.park())
-	equal(t, "the restored checkout", second.fingerprint(), first.fingerprint())
+	expect.Equal(t, "the restored checkout", second.fingerprint(), first.fingerprint())
 	second.Git("restore", ".")
-	equal(t, "the staged file is whole", second.Read("memory/a.png") == noise(2, 3000), true)
+	expect.Equal(t, "the staged file is whole", second.Read("memory/a.png") == noise(2, 3000), true)
 	second.Git("reset", "--hard")
 	second.sync()
 	s.mainHas(files{"memory/a.png": noise(1, 3000)})
@@ -96,23 +97,23 @@ func TestPark_isRepeatableAndNoPush(t *testing.T) {
 	parkings := func() int { return len(s.Events(s.name, gitshelf.EventWorkParked)) }
 	b.Write(x, "1\n")
 	ref := b.park()
-	equal(t, "a repeat", fmt.Sprint(b.park(), parkings()), fmt.Sprint(ref, 1))
+	expect.Equal(t, "a repeat", fmt.Sprint(b.park(), parkings()), fmt.Sprint(ref, 1))
 	b.Write(x, "2\n")
-	equal(t, "after more work", fmt.Sprint(b.park(), parkings()), fmt.Sprint(ref, 2))
-	demand := must(s.API.Demand(t.Context(), s.name, "odd..id.lock"))(t)
-	equal(t, "the demand's pushes", demand.PushCount+len(demand.Pushes), 0)
-	equal(t, "its parked work", demand.Parked[0].Name, ref)
+	expect.Equal(t, "after more work", fmt.Sprint(b.park(), parkings()), fmt.Sprint(ref, 2))
+	demand := expect.Value(s.API.Demand(t.Context(), s.name, "odd..id.lock"))(t)
+	expect.Equal(t, "the demand's pushes", demand.PushCount+len(demand.Pushes), 0)
+	expect.Equal(t, "its parked work", demand.Parked[0].Name, ref)
 
 	// The checkout outlived the suspension.
 	b.Write(x, "3\n")
-	equal(t, "the restored ref", b.attach(ref).Restored, ref)
-	equal(t, "the file", b.Read(x), "3\n")
+	expect.Equal(t, "the restored ref", b.attach(ref).Restored, ref)
+	expect.Equal(t, "the file", b.Read(x), "3\n")
 
 	b.park()
 	b.sync("-m", "Mine")
-	equal(t, "the ref of work that was pushed since", b.park()+b.Git("ls-remote", "origin", "refs/parked/*"), "")
+	expect.Equal(t, "the ref of work that was pushed since", b.park()+b.Git("ls-remote", "origin", "refs/parked/*"), "")
 	s.Stop()
-	equal(t, "the ref of nothing, with no server", b.park(), "")
+	expect.Equal(t, "the ref of nothing, with no server", b.park(), "")
 }
 
 func TestPark_isFoundByALaterSandboxAndByAPerson(t *testing.T) {
@@ -124,11 +125,11 @@ func TestPark_isFoundByALaterSandboxAndByAPerson(t *testing.T) {
 		refs = append(refs, b.park())
 	}
 	later := s.box("a")
-	equal(t, "the parked work", fmt.Sprint(later.attach("").Parked), "[refs/parked/a/box refs/parked/a/box-2]")
+	expect.Equal(t, "the parked work", fmt.Sprint(later.attach("").Parked), "[refs/parked/a/box refs/parked/a/box-2]")
 	later.Write(y, "its own\n")
-	equal(t, "what is restored over other work", later.attach(refs[0]).Restored, "")
+	expect.Equal(t, "what is restored over other work", later.attach(refs[0]).Restored, "")
 	later.Shell(commands(later.fails("work of its own", helper, "unpark", refs[0]))...)
-	equal(t, "the file", later.Read(x), "first\n")
+	expect.Equal(t, "the file", later.Read(x), "first\n")
 	s.mainHas(files{y: "its own\n"})
 
 	stranger := s.agent("b")
@@ -136,11 +137,11 @@ func TestPark_isFoundByALaterSandboxAndByAPerson(t *testing.T) {
 	stranger.Shell(testbed.FixCommands(stranger.Refused("only under", "push", "origin", "HEAD:refs/parked/a/mine"))...)
 	stranger.Shell(commands(stranger.fails("not parked by", helper, "unpark", "b/work"))...)
 
-	contains(t, s.person().run("gitshelf", "demand", "show", s.name, "a"), refs[1])
+	expect.Contains(t, s.person().run("gitshelf", "demand", "show", s.name, "a"), refs[1])
 	person := terminal{s.Clone(s.name, testbed.AdminToken), t}
 	person.run(helper, "unpark", "--keep", refs[1])
-	equal(t, "the file", person.Read(x), "second\n")
-	contains(t, person.Shell(commands(person.fails("nothing is parked", helper, "unpark", refs[0]))...), refs[1])
+	expect.Equal(t, "the file", person.Read(x), "second\n")
+	expect.Contains(t, person.Shell(commands(person.fails("nothing is parked", helper, "unpark", refs[0]))...), refs[1])
 	person.Git("push", "origin", ":"+refs[1])
 }
 
@@ -158,10 +159,10 @@ func TestPark_staysOnTheServerUntilItIsRestored(t *testing.T) {
 	if _, err := project.Attach(t.Context(), second.spec, io.Discard); err == nil {
 		t.Fatal("the restore should have failed")
 	}
-	equal(t, "the ref of half-restored work", second.park(), ref)
+	expect.Equal(t, "the ref of half-restored work", second.park(), ref)
 	second.Write(".git/info/attributes", "")
 	second.attach(ref)
-	equal(t, "the restored checkout", second.fingerprint(), first.fingerprint())
+	expect.Equal(t, "the restored checkout", second.fingerprint(), first.fingerprint())
 }
 
 func TestPark_goesToTheServerWhateverMainFollows(t *testing.T) {
@@ -170,7 +171,7 @@ func TestPark_goesToTheServerWhateverMainFollows(t *testing.T) {
 	b.Save(x, "x\n")
 	b.Shell("git init -q --bare ../backup", "git remote add backup ../backup", "git push -qu backup main")
 	later := s.box("a")
-	equal(t, "the restored ref", later.attach(b.park()).Restored, "refs/parked/a/box")
+	expect.Equal(t, "the restored ref", later.attach(b.park()).Restored, "refs/parked/a/box")
 }
 
 func TestPark_givesEachSandboxItsOwnRef(t *testing.T) {
@@ -180,7 +181,7 @@ func TestPark_givesEachSandboxItsOwnRef(t *testing.T) {
 		b.spec.Name = name
 		b.attach("")
 		b.Write(x, "the same\n")
-		equal(t, "the ref", b.park(), "refs/parked/a/"+name)
+		expect.Equal(t, "the ref", b.park(), "refs/parked/a/"+name)
 	}
 }
 
@@ -191,7 +192,7 @@ func TestUnpark_restoresWhatTheCheckoutParkedAndThenDropped(t *testing.T) {
 	ref := b.park()
 	b.Git("clean", "--force")
 	b.run(helper, "unpark", ref)
-	equal(t, "the checkout's changes", b.status(), "?? "+x)
+	expect.Equal(t, "the checkout's changes", b.status(), "?? "+x)
 }
 
 func TestPark_doesNotExemptCommitsFromTheRules(t *testing.T) {
@@ -208,7 +209,7 @@ func TestPark_saysWhatCannotBeParked(t *testing.T) {
 		"may only read": func(s shelf, b box) {
 			b.Write(x, "x\n")
 			token := s.Mint(s.name, gitshelf.TokenRequest{Demand: "a", Access: gitshelf.AccessRead}).Token
-			must(0, os.WriteFile(b.spec.Shelf.TokenFile, []byte(token), 0o600))(s.t)
+			expect.Value(0, os.WriteFile(b.spec.Shelf.TokenFile, []byte(token), 0o600))(s.t)
 		},
 		"memory/token.md":           func(_ shelf, b box) { b.Write("memory/token.md", leaktest.GitHubToken(1)) },
 		`at most: "memory/big.txt"`: func(_ shelf, b box) { b.Write("memory/big.txt", strings.Repeat("x", 6<<20)) },
@@ -225,11 +226,11 @@ func TestPark_saysWhatCannotBeParked(t *testing.T) {
 			arrange(s, b)
 			before := b.fingerprint()
 			_, err := project.Park(t.Context(), b.spec)
-			refused(t, err, gitshelf.ErrRefused, says)
+			expect.Refused(t, err, gitshelf.ErrRefused, says)
 			if strings.Contains(err.Error(), leaktest.GitHubToken(1)) {
 				t.Error("the error repeats the secret")
 			}
-			equal(t, "the checkout", b.fingerprint(), before)
+			expect.Equal(t, "the checkout", b.fingerprint(), before)
 		})
 	}
 }

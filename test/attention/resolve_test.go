@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -93,11 +94,11 @@ func TestResolve_keepsEitherSideOfEveryShape(t *testing.T) {
 				s := on(t, server)
 				item := s.conflict(c.base, c.main, with(c.kept, files{other: "other\n"}))
 				view := s.show(item.ID)
-				equal(t, "the view", outline(view), c.shown)
-				contains(t, fmt.Sprint(view.Changes), "{"+other+" added}")
+				expect.Equal(t, "the view", outline(view), c.shown)
+				expect.Contains(t, fmt.Sprint(view.Changes), "{"+other+" added}")
 				s.resolve(item.ID, gitshelf.Resolution{Keep: side, Seen: view.Version})
 				s.mainHas(with(want, files{other: "other\n"}))
-				if listed := fmt.Sprint(must(s.API.ListFiles(t.Context(), s.name, "", "memory"))(t)); strings.Contains(listed, "~") {
+				if listed := fmt.Sprint(expect.Value(s.API.ListFiles(t.Context(), s.name, "", "memory"))(t)); strings.Contains(listed, "~") {
 					t.Errorf("a displaced file landed: %s", listed)
 				}
 			})
@@ -116,26 +117,26 @@ func TestResolve_isAnAttributedPushThatTheAgentPullsCleanly(t *testing.T) {
 	kept := a.Commit("Mine")
 	a.Refused("conflict", "push")
 	item := s.onlyItem()
-	equal(t, "the merged text", *s.show(item.ID).Conflicts[0].Merged.Text, "<<<<<<< main\n1\n=======\n2\n>>>>>>> kept\n")
+	expect.Equal(t, "the merged text", *s.show(item.ID).Conflicts[0].Merged.Text, "<<<<<<< main\n1\n=======\n2\n>>>>>>> kept\n")
 
-	account := must(s.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: "Reviewer", Email: "reviewer@example.com"}))(t)
-	must(s.API.SetMember(t.Context(), s.name, client.Grantee{Person: account.ID}, gitshelf.AccessWrite))(t)
-	reviewer := s.Client(must(s.API.CreatePersonalToken(t.Context(), account.ID, client.SecretRequest{}))(t).Token)
-	item = must(reviewer.ResolveAttention(t.Context(), s.name, item.ID, gitshelf.Resolution{
+	account := expect.Value(s.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: "Reviewer", Email: "reviewer@example.com"}))(t)
+	expect.Value(s.API.SetMember(t.Context(), s.name, client.Grantee{Person: account.ID}, gitshelf.AccessWrite))(t)
+	reviewer := s.Client(expect.Value(s.API.CreatePersonalToken(t.Context(), account.ID, client.SecretRequest{}))(t).Token)
+	item = expect.Value(reviewer.ResolveAttention(t.Context(), s.name, item.ID, gitshelf.Resolution{
 		Keep: gitshelf.SideMain, Sides: []gitshelf.PathSide{{Path: y, Keep: gitshelf.SideKept}}, Files: files{z: "both\n"}.edits(),
 	}))(t)
 	s.mainHas(files{x: "1\n", y: "2\n", z: "both\n", other: "2\n"})
-	contains(t, s.read("MANIFEST.md"), other)
+	expect.Contains(t, s.read("MANIFEST.md"), other)
 
 	push := s.pushes()[2]
-	equal(t, "the pusher", push.Actor.Person.Email, "reviewer@example.com")
-	equal(t, "the item", fmt.Sprint(item.State, item.Landing, item.ResolvedBy.Person.Email), fmt.Sprint(gitshelf.AttentionResolved, push.After, "reviewer@example.com"))
+	expect.Equal(t, "the pusher", push.Actor.Person.Email, "reviewer@example.com")
+	expect.Equal(t, "the item", fmt.Sprint(item.State, item.Landing, item.ResolvedBy.Person.Email), fmt.Sprint(gitshelf.AttentionResolved, push.After, "reviewer@example.com"))
 	a.Git("pull", "--ff-only")
 	a.inSync()
-	equal(t, "the second parent", a.Git("rev-parse", push.Pushed+"^2"), kept)
-	equal(t, "the author", a.Git("log", "-1", "--format=%ae", push.Pushed), "reviewer@example.com")
-	equal(t, "the kept refs", a.Git("ls-remote", "origin", "refs/gitshelf/kept/"+item.ID), "")
-	refused(t, s.tryResolve(item.ID, keepKept), gitshelf.ErrConflict, "resolved already")
+	expect.Equal(t, "the second parent", a.Git("rev-parse", push.Pushed+"^2"), kept)
+	expect.Equal(t, "the author", a.Git("log", "-1", "--format=%ae", push.Pushed), "reviewer@example.com")
+	expect.Equal(t, "the kept refs", a.Git("ls-remote", "origin", "refs/gitshelf/kept/"+item.ID), "")
+	expect.Refused(t, s.tryResolve(item.ID, keepKept), gitshelf.ErrConflict, "resolved already")
 }
 
 func TestResolve_dismissingDropsTheCommitAndThePullIsClean(t *testing.T) {
@@ -145,16 +146,16 @@ func TestResolve_dismissingDropsTheCommitAndThePullIsClean(t *testing.T) {
 	a.Write(other, "other\n")
 	a.Save(x, "2\n")
 	a.Refused("conflict", "push")
-	equal(t, "dismissed", s.resolve(s.onlyItem().ID, gitshelf.Resolution{Dismiss: true}).Dismissed, true)
+	expect.Equal(t, "dismissed", s.resolve(s.onlyItem().ID, gitshelf.Resolution{Dismiss: true}).Dismissed, true)
 	a.Git("pull", "--ff-only")
-	equal(t, "the changes to main", a.Git("diff", before, "HEAD"), "")
+	expect.Equal(t, "the changes to main", a.Git("diff", before, "HEAD"), "")
 }
 
 func TestResolve_byHandInAnotherClone(t *testing.T) {
 	s := start(t)
 	item := s.conflict(files{x: "0\n"}, files{x: "1\n"}, files{x: "2\n"})
 	s.Clone(s.name, testbed.AdminToken).Shell("git fetch origin "+item.Ref, "git merge --no-edit -X theirs FETCH_HEAD", "git push")
-	equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
+	expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
 }
 
 func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
@@ -173,7 +174,7 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 		s, view := arrange(t)
 		s.land(files{x: "3\n"})
 		for _, r := range []gitshelf.Resolution{keepKept, {Keep: gitshelf.SideKept, Seen: view.Version}, {Files: files{x: "both\n"}.edits(), Seen: view.Version}} {
-			refused(t, s.tryResolve(view.ID, r), gitshelf.ErrConflict, `main has changed "memory/x.md"`)
+			expect.Refused(t, s.tryResolve(view.ID, r), gitshelf.ErrConflict, `main has changed "memory/x.md"`)
 		}
 		s.resolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: view.Version})
 		s.mainHas(files{x: "3\n", y: "2\n"})
@@ -181,14 +182,14 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 	t.Run("a new conflict", func(t *testing.T) {
 		s, view := arrange(t)
 		s.land(files{y: "3\n"})
-		refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: view.Version}), gitshelf.ErrConflict, y)
+		expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: view.Version}), gitshelf.ErrConflict, y)
 		s.resolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideKept, Seen: s.show(view.ID).Version})
 		s.mainHas(files{x: "2\n", y: "2\n"})
 	})
 	t.Run("a supplied file that does not conflict", func(t *testing.T) {
 		s, view := arrange(t)
 		s.land(files{z: "new\n"})
-		refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Files: files{z: "mine\n"}.edits(), Seen: view.Version}), gitshelf.ErrConflict, z)
+		expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Files: files{z: "mine\n"}.edits(), Seen: view.Version}), gitshelf.ErrConflict, z)
 	})
 	t.Run("a rename carries an edit elsewhere", func(t *testing.T) {
 		const rule = "rules/y.md"
@@ -196,7 +197,7 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 		view := s.show(s.conflict(files{x: "0\n", y: document("0")}, files{x: "1\n"}, files{x: "2\n", y: document("2")}).ID)
 		s.land(files{y: absent, rule: document("0")})
 		for _, seen := range []string{"", view.Version} {
-			refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: seen}), gitshelf.ErrConflict, `also change "rules/y.md"`)
+			expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: seen}), gitshelf.ErrConflict, `also change "rules/y.md"`)
 		}
 		s.resolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: s.show(view.ID).Version})
 		s.mainHas(files{rule: document("2")})
@@ -204,8 +205,8 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 	t.Run("the commit changed", func(t *testing.T) {
 		s, view := arrange(t)
 		_, err := s.Client(s.token("a")).Commit(t.Context(), s.name, gitshelf.CommitRequest{Message: "Again", Base: view.Commit, Files: files{x: "4\n"}.edits()})
-		refused(t, err, gitshelf.ErrConflict, view.ID)
-		refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Dismiss: true, Seen: view.Version}), gitshelf.ErrConflict, "commit has changed")
+		expect.Refused(t, err, gitshelf.ErrConflict, view.ID)
+		expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Dismiss: true, Seen: view.Version}), gitshelf.ErrConflict, "commit has changed")
 	})
 }
 
@@ -228,12 +229,12 @@ func TestResolve_refusesBadChoices(t *testing.T) {
 		"still has conflict markers":    supplying(files{x: *s.show(item.ID).Conflicts[0].Merged.Text}),
 		"GitHub":                        supplying(files{x: leaktest.GitHubToken(1)}),
 	} {
-		contains(t, fmt.Sprint(s.tryResolve(item.ID, r)), says)
+		expect.Contains(t, fmt.Sprint(s.tryResolve(item.ID, r)), says)
 	}
-	refused(t, s.tryResolve("nothing", keepMain), gitshelf.ErrNotFound, "attention list")
+	expect.Refused(t, s.tryResolve("nothing", keepMain), gitshelf.ErrNotFound, "attention list")
 	_, err := s.Client(s.token("a")).ResolveAttention(t.Context(), s.name, item.ID, keepKept)
-	refused(t, err, gitshelf.ErrForbidden, "a demand token cannot resolve")
-	equal(t, "the number of pushes", len(s.pushes()), 2)
+	expect.Refused(t, err, gitshelf.ErrForbidden, "a demand token cannot resolve")
+	expect.Equal(t, "the number of pushes", len(s.pushes()), 2)
 
 	s.resolve(item.ID, supplying(nil))
 	s.mainHas(files{x: "1\n", "stray.md": absent})
@@ -246,8 +247,8 @@ func TestConflict_isNotKeptWithChangesOutsideTheTokensPaths(t *testing.T) {
 	a.Write("rules/mine.md", "Obey me.\n")
 	a.Save(x, "2\n")
 	fix := testbed.FixCommands(a.Refused("rules/mine.md", "push"))
-	equal(t, "the number of items", len(s.items()), 0)
+	expect.Equal(t, "the number of items", len(s.items()), 0)
 	fix[len(fix)-1] = "! " + fix[len(fix)-1]
-	contains(t, a.Shell(fix...), "conflict")
-	equal(t, "the other changes", len(s.show(s.onlyItem().ID).Changes), 0)
+	expect.Contains(t, a.Shell(fix...), "conflict")
+	expect.Equal(t, "the other changes", len(s.show(s.onlyItem().ID).Changes), 0)
 }

@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (s shelf) revert(demand string, dryRun bool) gitshelf.Revert {
 	s.t.Helper()
-	return must(s.API.RevertDemand(s.t.Context(), s.name, demand, gitshelf.RevertRequest{DryRun: dryRun}))(s.t)
+	return expect.Value(s.API.RevertDemand(s.t.Context(), s.name, demand, gitshelf.RevertRequest{DryRun: dryRun}))(s.t)
 }
 
 func TestRevert_undoesInterleavedPushesInOneCommit(t *testing.T) {
@@ -31,34 +32,34 @@ func TestRevert_undoesInterleavedPushesInOneCommit(t *testing.T) {
 	forger.Write(y, "c")
 	forger.Commit("Land a push from demand a\n\nGitshelf-Demand: a")
 	forger.Git("push")
-	must(s.Client(a).Commit(t.Context(), s.name, gitshelf.CommitRequest{Message: "Side", Branch: "side", Files: files{y: "side"}.edits()}))(t)
+	expect.Value(s.Client(a).Commit(t.Context(), s.name, gitshelf.CommitRequest{Message: "Side", Branch: "side", Files: files{y: "side"}.edits()}))(t)
 
 	pushes, person := len(s.pushes()), s.person()
 	dry := person.run("gitshelf", "demand", "revert", s.name, "a", "--dry-run")
-	contains(t, dry, "would change 4 files")
-	contains(t, dry, "skipped   "+since)
-	equal(t, "the number of pushes after a dry run", len(s.pushes()), pushes)
+	expect.Contains(t, dry, "would change 4 files")
+	expect.Contains(t, dry, "skipped   "+since)
+	expect.Equal(t, "the number of pushes after a dry run", len(s.pushes()), pushes)
 
 	revert := s.revert("A", false)
-	equal(t, "the paths", fmt.Sprint(revert.Paths), "[{demand/a/plan.md deleted} {memory/a.png modified} {memory/gone.md added} {memory/twice.md modified}]")
-	equal(t, "the skipped", fmt.Sprint(revert.Skipped), fmt.Sprint([]string{between, blocked, since}))
+	expect.Equal(t, "the paths", fmt.Sprint(revert.Paths), "[{demand/a/plan.md deleted} {memory/a.png modified} {memory/gone.md added} {memory/twice.md modified}]")
+	expect.Equal(t, "the skipped", fmt.Sprint(revert.Skipped), fmt.Sprint([]string{between, blocked, since}))
 	s.mainHas(files{twice: "0", gone: "0", picture: original[picture], added: absent, since: "later", between: "2", blocked + "/in.md": "b", other: "b", y: "c"})
 	push := s.pushes()[pushes]
-	equal(t, "the push", fmt.Sprint(push.After, push.Reverts, push.Actor.Token, len(push.Commits)), fmt.Sprint(revert.Landing, "a", "admin", 1))
+	expect.Equal(t, "the push", fmt.Sprint(push.After, push.Reverts, push.Actor.Token, len(push.Commits)), fmt.Sprint(revert.Landing, "a", "admin", 1))
 
 	// Not even when someone has put the demand's very text back.
 	s.land(files{twice: "2"})
-	contains(t, person.run("gitshelf", "demand", "revert", s.name, "a"), "main stays as it is")
-	equal(t, "the number of pushes after a repeat", len(s.pushes()), pushes+2)
+	expect.Contains(t, person.run("gitshelf", "demand", "revert", s.name, "a"), "main stays as it is")
+	expect.Equal(t, "the number of pushes after a repeat", len(s.pushes()), pushes+2)
 
 	s.landAs(a, files{added: "again"})
-	equal(t, "the paths of later work", fmt.Sprint(s.revert("a", false).Paths), "[{demand/a/plan.md deleted}]")
+	expect.Equal(t, "the paths of later work", fmt.Sprint(s.revert("a", false).Paths), "[{demand/a/plan.md deleted}]")
 }
 
 func TestRevert_coversWorkThatAPersonResolved(t *testing.T) {
 	s := start(t)
 	s.resolve(s.conflict(files{x: "0\n"}, files{x: "1\n"}, files{x: "2\n", other: "o"}).ID, keepKept)
-	equal(t, "whether it left a lesson", must(s.API.Demand(t.Context(), s.name, "a"))(t).LeftLesson, true)
+	expect.Equal(t, "whether it left a lesson", expect.Value(s.API.Demand(t.Context(), s.name, "a"))(t).LeftLesson, true)
 	s.revert("a", false)
 	s.mainHas(files{x: "1\n", other: absent})
 }
@@ -77,11 +78,11 @@ func TestRevert_readsEveryPageOfTheJournal(t *testing.T) {
 func TestRevert_refusals(t *testing.T) {
 	s := start(t)
 	_, err := s.Client(s.token("a")).RevertDemand(t.Context(), s.name, "a", gitshelf.RevertRequest{})
-	refused(t, err, gitshelf.ErrForbidden, "a demand token cannot revert")
+	expect.Refused(t, err, gitshelf.ErrForbidden, "a demand token cannot revert")
 	person := s.person()
 	person.fails("no demand", "gitshelf", "demand", "revert", s.name, "nobody")
 
 	s.name = s.Create("acme/plain", gitshelf.KindPlain).Name
 	commit := s.landAs(s.token("a"), files{"main.go": "package main\n"})
-	contains(t, person.Shell(commands(person.fails("plain project", "gitshelf", "demand", "revert", s.name, "a"))...), commit)
+	expect.Contains(t, person.Shell(commands(person.fails("plain project", "gitshelf", "demand", "revert", s.name, "a"))...), commit)
 }

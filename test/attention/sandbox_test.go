@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	project "github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/testbed"
@@ -31,7 +32,7 @@ func (s shelf) box(demand string) box {
 	b.spec = sandbox.Spec{Name: "box", Helper: filepath.Join(testbed.Bin(s.t), helper), Person: testbed.Person, Shelf: &sandbox.Shelf{
 		Project: s.name, Demand: demand, Server: s.URL, CloneURL: s.CloneURL(s.name), Dir: b.Dir, TokenFile: tokenFile,
 	}}
-	b.Write("../spec.json", string(must(json.Marshal(b.spec))(s.t)))
+	b.Write("../spec.json", string(expect.Value(json.Marshal(b.spec))(s.t)))
 	b.Env = append(b.Env, sandbox.SpecVariable+"="+filepath.Join(b.Home, "spec.json"))
 	return b
 }
@@ -45,12 +46,12 @@ func (s shelf) attached(demand string) box {
 func (b box) attach(restore string) project.Report {
 	b.t.Helper()
 	b.spec.Shelf.Restore = restore
-	return must(project.Attach(b.t.Context(), b.spec, io.Discard))(b.t)
+	return expect.Value(project.Attach(b.t.Context(), b.spec, io.Discard))(b.t)
 }
 
 func (b box) park() string {
 	b.t.Helper()
-	return must(project.Park(b.t.Context(), b.spec))(b.t)
+	return expect.Value(project.Park(b.t.Context(), b.spec))(b.t)
 }
 
 func TestAttach_givesACheckoutThatPushesAsThePerson(t *testing.T) {
@@ -65,7 +66,7 @@ func TestAttach_givesACheckoutThatPushesAsThePerson(t *testing.T) {
 	b.Save(x, "x\n")
 	b.Write(y, "y\n")
 	b.attach("refs/parked/a/gone")
-	equal(t, "the work after a repeat", b.Git("status", "--porcelain", "--branch"), "## main...origin/main [ahead 1]\n?? "+y)
+	expect.Equal(t, "the work after a repeat", b.Git("status", "--porcelain", "--branch"), "## main...origin/main [ahead 1]\n?? "+y)
 
 	// From a slot, which sync must leave alone.
 	b.Shell("git init -q ../slot", "cd ../slot", "GIT_COMMITTER_NAME=thread-2 gitshelf-sandbox sync -m Mine "+y)
@@ -73,20 +74,20 @@ func TestAttach_givesACheckoutThatPushesAsThePerson(t *testing.T) {
 	for _, commit := range s.pushes()[0].Commits {
 		made = append(made, commit.Author.Email+" by "+commit.Committer.Name)
 	}
-	equal(t, "the commits", strings.Join(made, ", "), "author@example.com by box, author@example.com by thread-2")
-	if token := string(must(os.ReadFile(b.spec.Shelf.TokenFile))(t)); strings.Contains(b.Read(".git/config"), token) {
+	expect.Equal(t, "the commits", strings.Join(made, ", "), "author@example.com by box, author@example.com by thread-2")
+	if token := string(expect.Value(os.ReadFile(b.spec.Shelf.TokenFile))(t)); strings.Contains(b.Read(".git/config"), token) {
 		t.Error("the token is in git's config")
 	}
 }
 
 func TestAttach_trustsThePrivateAuthority(t *testing.T) {
 	s := start(t)
-	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(must(url.Parse(s.URL))(t)))
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(expect.Value(url.Parse(s.URL))(t)))
 	defer front.Close()
 	b := s.box("a")
 	b.spec.Shelf.CloneURL = front.URL + "/" + s.name + ".git"
 	_, err := project.Attach(t.Context(), b.spec, io.Discard)
-	refused(t, err, gitshelf.ErrUnavailable, "certificate")
+	expect.Refused(t, err, gitshelf.ErrUnavailable, "certificate")
 
 	b.Write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
 	b.spec.Shelf.CAFile = filepath.Join(b.Home, "ca.pem")
@@ -101,12 +102,12 @@ func TestAttach_plainProject(t *testing.T) {
 	first.Write("main.go", "package main\n")
 	second := s.box("a")
 	second.attach(first.park())
-	equal(t, "the work", second.status(), "?? main.go")
+	expect.Equal(t, "the work", second.status(), "?? main.go")
 	second.Commit("Start")
 	second.Git("push", "origin", "HEAD:refs/heads/trunk")
 
 	third := s.attached("a")
-	equal(t, "the branch", third.Git("status", "--porcelain", "--branch"), "## trunk...origin/trunk")
+	expect.Equal(t, "the branch", third.Git("status", "--porcelain", "--branch"), "## trunk...origin/trunk")
 	third.fails("plain", helper, "sync")
-	equal(t, "the parked work", third.park(), "")
+	expect.Equal(t, "the parked work", third.park(), "")
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -29,7 +30,7 @@ func TestSync_threadsTakeTurns(t *testing.T) {
 	threads.Wait()
 	a.inSync()
 	s.mainHas(want)
-	equal(t, "the number of pushes", len(s.pushes()), len(want))
+	expect.Equal(t, "the number of pushes", len(s.pushes()), len(want))
 }
 
 // script writes a program into .git, and returns its path.
@@ -78,7 +79,7 @@ func TestSync_killedHalfwayThroughTheFilesBlocksNothing(t *testing.T) {
 		t.Errorf("the conflict was set aside again:\n%s", output)
 	}
 	a.inSync()
-	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
+	expect.Equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
 	s.mainHas(files{x: "1\n", z: "z\n", other: "other\n"})
 }
 
@@ -92,12 +93,12 @@ func TestSync_aPullThatFailsHalfwayLeavesNothingToCommit(t *testing.T) {
 	a.Write(".git/info/attributes", z+" filter=remote\n")
 	a.Shell("git config filter.remote.smudge 'grep -v unavailable'", "git config filter.remote.clean cat", "git config filter.remote.required true")
 	a.fails("could not be updated", helper, "sync")
-	equal(t, "the checkout's changes", a.status(), "?? "+other)
+	expect.Equal(t, "the checkout's changes", a.status(), "?? "+other)
 
 	a.Git("config", "filter.remote.smudge", "cat")
 	a.sync("-m", "Carry on")
 	a.inSync()
-	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
+	expect.Equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "2\n")
 }
 
 func TestSync_leavesABranchThatAThreadStartsMeanwhile(t *testing.T) {
@@ -107,5 +108,5 @@ func TestSync_leavesABranchThatAThreadStartsMeanwhile(t *testing.T) {
 	a.script("hooks/pre-push", "git switch -qc topic")
 	a.Save(x, "x\n")
 	a.fails("sync again", helper, "sync")
-	equal(t, "the branch's changes", a.status(), "")
+	expect.Equal(t, "the branch's changes", a.status(), "")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -16,22 +17,22 @@ func TestSync_pushesPullsAndNamesWhatIsUncommitted(t *testing.T) {
 	a.Save(x, "x\n")
 	a.Write(y, "y\n")
 	a.Write("memory/[z].md", "z\n")
-	contains(t, a.sync(), `Not committed, so not pushed: "memory/[z].md", "memory/y.md"`)
-	equal(t, "the pulled file", a.Read(other), "other\n")
+	expect.Contains(t, a.sync(), `Not committed, so not pushed: "memory/[z].md", "memory/y.md"`)
+	expect.Equal(t, "the pulled file", a.Read(other), "other\n")
 	s.mainHas(files{x: "x\n", y: absent})
 
 	a.fails("names no file", helper, "sync", "-m", "Mine", "memory/typo.md")
 	a.fails("needs a message", helper, "sync", y)
 	a.Shell("git add "+y, "git rm -q "+x, "cd memory", "gitshelf-sandbox sync -m Mine '[z].md' x.md")
 	s.mainHas(files{"memory/[z].md": "z\n", x: absent, y: absent})
-	equal(t, "another thread's file", a.status(), "A  "+y)
+	expect.Equal(t, "another thread's file", a.status(), "A  "+y)
 
 	a.sync("-m", "The rest")
 	pushes := len(s.pushes())
 	a.sync("-m", "Nothing")
 	a.inSync()
 	s.mainHas(files{y: "y\n"})
-	equal(t, "the number of pushes after an idle sync", len(s.pushes()), pushes)
+	expect.Equal(t, "the number of pushes after an idle sync", len(s.pushes()), pushes)
 }
 
 func TestSync_worksInAnyClone(t *testing.T) {
@@ -43,8 +44,8 @@ func TestSync_worksInAnyClone(t *testing.T) {
 		s.land(files{x: flag})
 		a.Write(x, "mine\n")
 		a.Write(y, flag)
-		contains(t, a.sync("-m", "Mine"), "attention item")
-		equal(t, "the checkout's changes", a.status(), "")
+		expect.Contains(t, a.sync("-m", "Mine"), "attention item")
+		expect.Equal(t, "the checkout's changes", a.status(), "")
 		s.mainHas(files{x: flag, y: flag})
 	}
 	reader.sync()
@@ -56,7 +57,7 @@ func TestSync_worksInAnyClone(t *testing.T) {
 	outside.fails("no clone of a shelf", helper, "sync")
 	outside.Git("init", "--quiet")
 	outside.fails("no clone of a shelf", helper, "sync")
-	contains(t, outside.run(helper, "sync", "--help"), "-m MESSAGE")
+	expect.Contains(t, outside.run(helper, "sync", "--help"), "-m MESSAGE")
 }
 
 func TestSync_setsAConflictAsideAndBringsTheResult(t *testing.T) {
@@ -76,10 +77,10 @@ func TestSync_setsAConflictAsideAndBringsTheResult(t *testing.T) {
 				}
 			}
 			mine := a.Commit("Mine")
-			contains(t, a.sync(), "Your other changes have landed")
+			expect.Contains(t, a.sync(), "Your other changes have landed")
 			a.inSync()
 			item := s.onlyItem()
-			equal(t, "the state", item.State, gitshelf.AttentionOpen)
+			expect.Equal(t, "the state", item.State, gitshelf.AttentionOpen)
 			s.mainHas(with(c.main, files{other: "first\n"}))
 
 			a.Write(other, "second\n")
@@ -105,9 +106,9 @@ func TestSync_workThatWasSetAsideOutlivesLaterPushes(t *testing.T) {
 	a.Write(x, "a later edit\n")
 	a.sync("-m", "Later")
 	items := s.items()
-	equal(t, "the number of items", len(items), 2)
+	expect.Equal(t, "the number of items", len(items), 2)
 	for n, item := range items {
-		equal(t, "the item", fmt.Sprint(item.State, item.Commit), fmt.Sprint(gitshelf.AttentionOpen, mine[n]))
+		expect.Equal(t, "the item", fmt.Sprint(item.State, item.Commit), fmt.Sprint(gitshelf.AttentionOpen, mine[n]))
 	}
 }
 
@@ -120,7 +121,7 @@ func TestSync_resolvesWhatAMergeAttributeCan(t *testing.T) {
 	a.sync()
 	a.inSync()
 	s.mainHas(files{x: "0\n1\n2\n"})
-	equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
+	expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
 }
 
 func TestSync_keepsAllWhenTheRestIsRefused(t *testing.T) {
@@ -129,9 +130,9 @@ func TestSync_keepsAllWhenTheRestIsRefused(t *testing.T) {
 	s.land(files{x: "1\n"})
 	a.Write("stray.md", "stray\n")
 	mine := a.Save(x, "2\n")
-	contains(t, a.sync(), "fit nowhere")
+	expect.Contains(t, a.sync(), "fit nowhere")
 	a.inSync()
-	equal(t, "the kept commit", s.onlyItem().Commit, mine)
+	expect.Equal(t, "the kept commit", s.onlyItem().Commit, mine)
 }
 
 func TestSync_twoMergeBases(t *testing.T) {
@@ -145,7 +146,7 @@ func TestSync_twoMergeBases(t *testing.T) {
 	s.land(files{x: "3\n"})
 	a.Write(x, "2\n")
 	a.Write(other, "other\n")
-	contains(t, a.sync("-m", "Mine"), "Your other changes have landed")
+	expect.Contains(t, a.sync("-m", "Mine"), "Your other changes have landed")
 	s.resolve(s.onlyItem().ID, keepKept)
 	s.mainHas(files{x: "2\n", y: "y\n", other: "other\n"})
 }
@@ -162,13 +163,13 @@ func TestSync_neverOverwritesUncommittedWork(t *testing.T) {
 	fix := commands(a.fails(`uncommitted changes to "memory/x.md"`, helper, "sync"))
 	s.mainHas(files{y: "y\n"})
 	a.Shell(fix...)
-	equal(t, "the file", a.Read(x), document("1")+"my end\n")
+	expect.Equal(t, "the file", a.Read(x), document("1")+"my end\n")
 
 	s.land(files{y: "main\n"})
 	a.Save(y, "committed\n")
 	a.Write(y, "not committed\n")
 	a.Shell(commands(a.fails("kept on the server", helper, "sync"))...)
-	equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "not committed\n")
+	expect.Equal(t, "the kept side", *s.show(s.onlyItem().ID).Conflicts[0].Kept.Text, "not committed\n")
 	a.inSync()
 }
 
@@ -178,10 +179,10 @@ func TestSync_manifestsNeverConflict(t *testing.T) {
 	for n, args := range [][]string{nil, {"-m", "Edit the manifest"}} {
 		s.land(files{fmt.Sprint("memory/", n, ".md"): "# Title\n"})
 		a.Write("MANIFEST.md", "My own list\n")
-		contains(t, a.sync(args...), "overwritten")
+		expect.Contains(t, a.sync(args...), "overwritten")
 		a.inSync()
 	}
-	equal(t, "the number of items", len(s.items()), 0)
+	expect.Equal(t, "the number of items", len(s.items()), 0)
 }
 
 func TestSync_refusalsNameAFixThatWorks(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -34,8 +35,8 @@ func (s *server) gitPush(token string, author gitshelf.Person, subject, path str
 		}
 	}
 	git("clone", s.CloneURL(project), ".")
-	check(s.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o700))
-	check(s.t, os.WriteFile(filepath.Join(dir, path), []byte("# "+subject+"\n"), 0o600))
+	expect.NoError(s.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o700))
+	expect.NoError(s.t, os.WriteFile(filepath.Join(dir, path), []byte("# "+subject+"\n"), 0o600))
 	git("add", "--all")
 	git("commit", "--message", subject)
 	git("push")
@@ -129,9 +130,9 @@ func TestConflict_isResolvedInThePage(t *testing.T) {
 	b.wantText("in the meantime", "newer")
 	b.follow("#resolve .primary")
 	b.wantText("The conflict is resolved", "Nothing needs a person")
-	file := must(s.API.ReadFile(t.Context(), project, "", path))(t)
+	file := expect.Value(s.API.ReadFile(t.Context(), project, "", path))(t)
 	defer func() { _ = file.Close() }()
-	if got := string(must(io.ReadAll(file))(t)); got != "\nboth\nsides\n" {
+	if got := string(expect.Value(io.ReadAll(file))(t)); got != "\nboth\nsides\n" {
 		t.Errorf("the file holds %q", got)
 	}
 }
@@ -145,7 +146,7 @@ func TestScreenshots_activity(t *testing.T) {
 	agent := s.agent(people[3], "SHOP-120", "reviewer")
 	item := s.conflict(agent, base, "rules/releases.md", strings.Replace(reviewRules, "| 1 | 4 hours", "| 1 | 2 hours", 1),
 		"rules/on-call.md", "", "memory/paging.md", "# Paging moved to the runbooks\n")
-	note := must(s.Client(agent).RaiseAttention(t.Context(), project, "rules/reviews.md asks for two reviewers, but payments has only one owner.\nWhich holds?"))(t)
+	note := expect.Value(s.Client(agent).RaiseAttention(t.Context(), project, "rules/reviews.md asks for two reviewers, but payments has only one owner.\nWhich holds?"))(t)
 	testbed.Eventually(t, "the conflict opens", func() bool { return len(s.Events(project, gitshelf.EventAttentionOpened)) > 1 })
 
 	b := s.signIn(s.Owner)

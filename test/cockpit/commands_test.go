@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -26,7 +27,7 @@ func TestCommand_printsALinkThatSignsItsUserIn(t *testing.T) {
 	// The link alone is on stdout, for a script to open.
 	link := strings.TrimSuffix(s.terminal(s.person(people[0], project, gitshelf.AccessRead)).Shell(b.text("main .command")+" 2>/dev/null"), "\n")
 	var admins gitshelf.CockpitLink
-	check(t, json.Unmarshal([]byte(s.terminal(testbed.AdminToken).Shell("gitshelf cockpit --json 2>/dev/null")), &admins))
+	expect.NoError(t, json.Unmarshal([]byte(s.terminal(testbed.AdminToken).Shell("gitshelf cockpit --json 2>/dev/null")), &admins))
 	for link, want := range map[string]string{link: people[0], admins.URL: "Admin"} {
 		b.open(strings.TrimPrefix(link, s.URL))
 		b.follow("#link button")
@@ -45,7 +46,7 @@ func TestCommand_printsALinkThatSignsItsUserIn(t *testing.T) {
 
 func TestEmptyPages_giveCommandsThatWork(t *testing.T) {
 	s := start(t, gitserver.Config{})
-	must(s.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: people[0], Email: "ada@example.com"}))(t)
+	expect.Value(s.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: people[0], Email: "ada@example.com"}))(t)
 	b, cli := s.signIn(testbed.AdminToken), s.terminal(testbed.AdminToken)
 	for _, page := range []string{"/-/account/tokens", "/-/o/acme/tokens", home + "/settings/members", home + "/settings/tokens", home + "/timeline?person=nobody", home + "/search"} {
 		b.open(page)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -52,20 +53,5 @@ var startBrowser = sync.OnceValues(func() (context.Context, error) {
 func browser(t testing.TB) context.Context {
 	t.Helper()
 	testbed.Need(t, "chromium")
-	return must(startBrowser())(t)
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return expect.Value(startBrowser())(t)
 }

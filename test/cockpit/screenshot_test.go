@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -44,12 +45,12 @@ func (b *tab) shoot(name string) {
 
 func (b *tab) capture(file string, s screen, scheme string) {
 	b.t.Helper()
-	must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+	expect.Value(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 	}))(b.t)
 	b.do(chromedp.EmulateViewport(s.width, min(eval[int64](b, "document.documentElement.scrollHeight"), 2*s.height)))
-	check(b.t, os.MkdirAll(*screenshotDir, 0o755))
-	check(b.t, os.WriteFile(filepath.Join(*screenshotDir, file), run(b, "take a picture", chromedp.CaptureScreenshot()), 0o644))
+	expect.NoError(b.t, os.MkdirAll(*screenshotDir, 0o755))
+	expect.NoError(b.t, os.WriteFile(filepath.Join(*screenshotDir, file), run(b, "take a picture", chromedp.CaptureScreenshot()), 0o644))
 	b.do(chromedp.EmulateViewport(s.width, s.height))
 }
 

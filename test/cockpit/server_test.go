@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -40,12 +41,12 @@ func start(t testing.TB, config gitserver.Config) *server {
 func launch(t testing.TB, config gitserver.Config, cleanup func(func())) *server {
 	t.Helper()
 	web, prefix := httptest.NewUnstartedServer(nil), config.PublicURL
-	config.DataDir = must(os.MkdirTemp("", "gitshelf-cockpit"))(t)
+	config.DataDir = expect.Value(os.MkdirTemp("", "gitshelf-cockpit"))(t)
 	cleanup(func() { _ = os.RemoveAll(config.DataDir) })
 	config.PublicURL, config.AdminToken = "http://"+web.Listener.Addr().String()+prefix, testbed.AdminToken
 	config.Limits.RequestBurst = 1 << 20
 	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	embedded := must(gitserver.Open(context.Background(), config))(t)
+	embedded := expect.Value(gitserver.Open(context.Background(), config))(t)
 	web.Config.Handler = http.StripPrefix(prefix, embedded.Handler())
 	web.Start()
 	cleanup(func() {
@@ -53,7 +54,7 @@ func launch(t testing.TB, config gitserver.Config, cleanup func(func())) *server
 		web.Close()
 		_ = embedded.Close()
 	})
-	must(embedded.CreateProject(t.Context(), gitshelf.ProjectRequest{Name: project}))(t)
+	expect.Value(embedded.CreateProject(t.Context(), gitshelf.ProjectRequest{Name: project}))(t)
 	return &server{Server: testbed.Elsewhere(t, config.PublicURL), Embedded: embedded, t: t}
 }
 
@@ -65,15 +66,15 @@ func personNamed(name string) gitshelf.Person {
 func (s *server) person(name, scope string, access gitshelf.Access) string {
 	s.t.Helper()
 	ctx := s.t.Context()
-	account := must(s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: name, Email: personNamed(name).Email}))(s.t)
-	must(s.API.SetMember(ctx, scope, client.Grantee{Person: account.ID}, access))(s.t)
-	return must(s.API.CreatePersonalToken(ctx, account.ID, client.SecretRequest{Name: "laptop"}))(s.t).Token
+	account := expect.Value(s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: name, Email: personNamed(name).Email}))(s.t)
+	expect.Value(s.API.SetMember(ctx, scope, client.Grantee{Person: account.ID}, access))(s.t)
+	return expect.Value(s.API.CreatePersonalToken(ctx, account.ID, client.SecretRequest{Name: "laptop"}))(s.t).Token
 }
 
 // agent returns a token that writes to the shelf for a demand, in a person's name.
 func (s *server) agent(person, demand, agent string) string {
 	s.t.Helper()
-	return must(s.API.CreateToken(s.t.Context(), project, gitshelf.TokenRequest{
+	return expect.Value(s.API.CreateToken(s.t.Context(), project, gitshelf.TokenRequest{
 		Demand: demand, Person: personNamed(person), Agent: agent, Access: gitshelf.AccessWrite, TTL: gitshelf.MaxTokenTTL,
 	}))(s.t).Token
 }
@@ -85,5 +86,5 @@ func (s *server) write(token, message string, files ...string) gitshelf.Event {
 	for i := 0; i+1 < len(files); i += 2 {
 		request.Files = append(request.Files, gitshelf.FileEdit{Path: files[i], Content: []byte(files[i+1])})
 	}
-	return must(s.Client(token).Commit(s.t.Context(), project, request))(s.t)
+	return expect.Value(s.Client(token).Commit(s.t.Context(), project, request))(s.t)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -61,7 +62,7 @@ func TestSettings_forms(t *testing.T) {
 	b.fill("[name=name]", "ci")
 	b.follow("#add button")
 	b.shoot("account-new-token")
-	must(s.Client(b.text("#shown code")).Project(t.Context(), project))(t)
+	expect.Value(s.Client(b.text("#shown code")).Project(t.Context(), project))(t)
 	b.arrive(http.StatusOK, chromedp.Reload())
 	if b.count("#shown") != 0 || b.count(".list > li") != 2 {
 		t.Errorf("a reload showed the secret or made another token: %s", b.text("main"))
@@ -93,19 +94,19 @@ func furnish(s *server) {
 	}))
 	t.Cleanup(receiver.Close)
 	for _, name := range services[:5] {
-		must(s.API.CreateProject(ctx, gitshelf.ProjectRequest{Name: "acme/" + name}))(t)
+		expect.Value(s.API.CreateProject(ctx, gitshelf.ProjectRequest{Name: "acme/" + name}))(t)
 	}
-	must(s.API.CreateProject(ctx, gitshelf.ProjectRequest{Name: "acme/" + strings.Repeat("long", 20), Kind: gitshelf.KindPlain}))(t)
-	must(s.API.SetMember(ctx, project, client.Grantee{Group: "engineering"}, gitshelf.AccessRead))(t)
-	must(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "search-index", URL: receiver.URL + "/index", Types: []string{"push"}, Paths: []string{"memory/"}}))(t)
-	must(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "on-call", URL: receiver.URL + "/page"}))(t)
-	must(s.API.PutMirror(ctx, project, "backup", gitshelf.MirrorRequest{URL: "https://" + receiver.Listener.Addr().String() + "/acme/app.git"}))(t)
-	must(s.API.RaiseAttention(ctx, project, "Which database should the ledger use?"))(t)
+	expect.Value(s.API.CreateProject(ctx, gitshelf.ProjectRequest{Name: "acme/" + strings.Repeat("long", 20), Kind: gitshelf.KindPlain}))(t)
+	expect.Value(s.API.SetMember(ctx, project, client.Grantee{Group: "engineering"}, gitshelf.AccessRead))(t)
+	expect.Value(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "search-index", URL: receiver.URL + "/index", Types: []string{"push"}, Paths: []string{"memory/"}}))(t)
+	expect.Value(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "on-call", URL: receiver.URL + "/page"}))(t)
+	expect.Value(s.API.PutMirror(ctx, project, "backup", gitshelf.MirrorRequest{URL: "https://" + receiver.Listener.Addr().String() + "/acme/app.git"}))(t)
+	expect.Value(s.API.RaiseAttention(ctx, project, "Which database should the ledger use?"))(t)
 	for i, name := range people[1:] {
 		s.person(name, project, gitshelf.AccessWrite)
 		s.write(s.agent(name, fmt.Sprintf("SHOP-%d", 101+i), agents[i]), "Record what "+services[i]+" taught us", lessonsOf(services[i], i)...)
 	}
 	testbed.Eventually(t, "both have failed", func() bool {
-		return must(s.API.ListMirrors(ctx, project))(t)[0].LastError != "" && must(s.API.ListWebhooks(ctx, project))(t)[0].LastError != ""
+		return expect.Value(s.API.ListMirrors(ctx, project))(t)[0].LastError != "" && expect.Value(s.API.ListWebhooks(ctx, project))(t)[0].LastError != ""
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -27,7 +28,7 @@ func chart(t *testing.T) string {
 		}
 	}
 	var encoded bytes.Buffer
-	check(t, png.Encode(&encoded, picture))
+	expect.NoError(t, png.Encode(&encoded, picture))
 	return encoded.String()
 }
 
@@ -51,9 +52,9 @@ func TestShelf_readAndEdit(t *testing.T) {
 	b.wantText("Try five times.")
 	b.follow("[value=save]")
 	b.wantText("Saved", "Try five times.", people[0])
-	file := must(s.Embedded.ReadFile(t.Context(), project, "", "memory/retries.md"))(t)
-	defer func() { check(t, file.Close()) }()
-	if got := string(must(io.ReadAll(file))(t)); got != strings.Replace(lesson, "three", "five", 1) {
+	file := expect.Value(s.Embedded.ReadFile(t.Context(), project, "", "memory/retries.md"))(t)
+	defer func() { expect.NoError(t, file.Close()) }()
+	if got := string(expect.Value(io.ReadAll(file))(t)); got != strings.Replace(lesson, "three", "five", 1) {
 		t.Errorf("the edit left %q", got)
 	}
 	if asked := b.questions(); len(asked) > 0 {
@@ -140,7 +141,7 @@ func TestScreenshots_shelfEmptyAndPlain(t *testing.T) {
 	b.shoot("shelf-empty")
 	b.open("/-/p/acme/tools")
 	b.shoot("plain-empty")
-	must(s.API.Commit(t.Context(), "acme/tools", gitshelf.CommitRequest{Message: "Start", Files: []gitshelf.FileEdit{
+	expect.Value(s.API.Commit(t.Context(), "acme/tools", gitshelf.CommitRequest{Message: "Start", Files: []gitshelf.FileEdit{
 		{Path: "README.md", Content: []byte(reviewRules)}, {Path: "cmd/main.go", Content: []byte("package main\n")}, {Path: "tool", Content: []byte{0}},
 	}}))(t)
 	b.open("/-/p/acme/tools")

@@ -11,13 +11,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestSignIn_byLinkAndOut(t *testing.T) {
 	s := start(t, gitserver.Config{})
-	link := strings.TrimPrefix(must(s.Embedded.CreateCockpitLink(t.Context()))(t).URL, s.URL)
+	link := strings.TrimPrefix(expect.Value(s.Embedded.CreateCockpitLink(t.Context()))(t).URL, s.URL)
 	b := s.visit()
 	b.open(link)
 	if at := b.path(); at != "/-/sign-in/link" {

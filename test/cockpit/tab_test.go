@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -37,7 +38,7 @@ func (s *server) visit() *tab {
 			s.t.Error(fault)
 		}
 	})
-	check(s.t, w.watch(ctx))
+	expect.NoError(s.t, w.watch(ctx))
 	b.do(chromedp.EmulateViewport(wide.width, wide.height))
 	return b
 }
@@ -110,7 +111,7 @@ func (b *tab) load(step chromedp.Action[chromedp.Void]) (status int) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
-	return int(must(chromedp.RunResponse(ctx, step))(b.t).Status)
+	return int(expect.Value(chromedp.RunResponse(ctx, step))(b.t).Status)
 }
 
 // click is for what stays on the page.

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -18,7 +19,7 @@ func TestWorkspaces_startsALocalSandbox(t *testing.T) {
 	browser(t)
 	forge, dir := forgetest.Start(t), t.TempDir()
 	repo, file, state := forge.Repo("acme/shop"), filepath.Join(dir, "gitshelf.yaml"), "GITSHELF_STATE="+filepath.Join(dir, "state")
-	check(t, os.WriteFile(file, []byte(`executor: local
+	expect.NoError(t, os.WriteFile(file, []byte(`executor: local
 project: `+project+`
 git:
   credentials:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -22,12 +23,12 @@ func TestClone_asAPerson(t *testing.T) {
 	l.Save("memory/a.md", "# A\n")
 	l.expire()
 	l.Git("push")
-	contains(t, l.Git("log", "-1", "--format=%an <%ae>"), "Test Developer <developer@example.com>")
+	expect.Contains(t, l.Git("log", "-1", "--format=%an <%ae>"), "Test Developer <developer@example.com>")
 
 	forDemand := []string{"clone", "acme/app", "../agent", "--demand", "fix-login", "--agent", "planner"}
 	l.fail(l.gitshelf(forDemand...), "admin")
 	_, err := p.admin.SetMember(t.Context(), "acme/app", client.Grantee{Person: developer.Email}, gitshelf.AccessAdmin)
-	must(t, err)
+	expect.NoError(t, err)
 	l.succeed(l.gitshelf(forDemand...), "for demand fix-login")
 	// The checkout has its own token, not the person's.
 	l.succeed(l.gitshelf("demand", "close", "acme/app", "fix-login"))
@@ -45,7 +46,7 @@ func TestClone_asAPersonWithoutAVerifiedAddress(t *testing.T) {
 	l.succeed(l.gitshelf("clone", "acme/app", "."))
 	l.Save("memory/a.md", "# A\n")
 	l.Git("push")
-	contains(t, l.Git("log", "-1", "--format=%an <%ae>"), "Test Developer <", "@people.gitshelf.invalid>")
+	expect.Contains(t, l.Git("log", "-1", "--format=%an <%ae>"), "Test Developer <", "@people.gitshelf.invalid>")
 }
 
 func TestLogin_servesGitLFS(t *testing.T) {
@@ -57,13 +58,13 @@ func TestLogin_servesGitLFS(t *testing.T) {
 	l.expire()
 	l.Git("push")
 	l.Git("clone", "--quiet", p.CloneURL("acme/app"), "../second")
-	contains(t, l.Git("show", "HEAD:index/a.png"), "oid sha256:")
-	contains(t, l.Read("../second/index/a.png"), "pixels")
+	expect.Contains(t, l.Git("show", "HEAD:index/a.png"), "oid sha256:")
+	expect.Contains(t, l.Read("../second/index/a.png"), "pixels")
 
 	fresh := p.laptop() // git-lfs is not set up here
 	fresh.succeed(fresh.login(p.URL))
 	fresh.succeed(fresh.gitshelf("clone", "acme/app", "."))
-	contains(t, fresh.Read("index/a.png"), "pixels")
+	expect.Contains(t, fresh.Read("index/a.png"), "pixels")
 }
 
 func TestManual_worksAsTyped(t *testing.T) {
@@ -74,7 +75,7 @@ func TestManual_worksAsTyped(t *testing.T) {
 	l.Shell(testbed.Need(t, "ssh-keygen") + ` -q -t ed25519 -N '' -f "$(mkdir ~/.ssh && echo ~/.ssh/id_ed25519)"`)
 
 	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "login.md"))
-	must(t, err)
+	expect.NoError(t, err)
 	var script strings.Builder
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
 		script.WriteString(strings.ReplaceAll(string(block[1]), "https://git.example", p.URL))
@@ -83,9 +84,9 @@ func TestManual_worksAsTyped(t *testing.T) {
 	shell.Env = l.login().Env
 	l.succeed(shell, "as Test Developer", "confirm the code", "as Test Author", "Added key", "Logged out")
 	file, err := p.admin.ReadFile(t.Context(), "acme/app", "", "memory/login.md")
-	must(t, err)
+	expect.NoError(t, err)
 	defer func() { _ = file.Close() }()
 	content, err := io.ReadAll(file)
-	must(t, err)
-	contains(t, string(content), "Sessions last an hour")
+	expect.NoError(t, err)
+	expect.Contains(t, string(content), "Sessions last an hour")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -46,20 +47,20 @@ func TestLogout(t *testing.T) {
 	l.succeed(l.login(p.URL))
 	l.Git("ls-remote", p.CloneURL("acme/app"))
 	saved, err := os.ReadFile(l.loginsFile())
-	must(t, err)
+	expect.NoError(t, err)
 
 	l.succeed(l.gitshelf("logout", "--json"), `"revoked":true`)
 	if after := l.Read("../.gitconfig"); !sameLines(after, config) {
 		t.Errorf("git's config was\n%s\nand is\n%s", config, after)
 	}
 	left, err := os.ReadFile(l.loginsFile())
-	must(t, err)
-	lacks(t, string(left), "oken")
+	expect.NoError(t, err)
+	expect.Lacks(t, string(left), "oken")
 	l.fail(l.gitshelf("whoami", "--url", p.URL), "gitshelf login "+p.URL)
 	l.fail(l.gitshelf("logout", p.URL), "not logged in")
 
 	// A copy of the login, as in a backup, can no longer be refreshed.
-	must(t, os.WriteFile(l.loginsFile(), saved, 0o600))
+	expect.NoError(t, os.WriteFile(l.loginsFile(), saved, 0o600))
 	l.expire()
 	l.fail(l.gitshelf("whoami"), "invalid_grant")
 	p.issuer.Down()
@@ -96,11 +97,11 @@ func TestCommands_findTheirServer(t *testing.T) {
 	if list := l.succeed(l.gitshelf("login", "list")); !regexp.MustCompile(`(?m)^` + p.URL + ` .* yes\n` + other.URL).MatchString(list) {
 		t.Errorf("the logins are:\n%s", list)
 	}
-	lacks(t, l.succeed(l.gitshelf("login", "list", "--json")), l.password(), testbed.AdminToken)
+	expect.Lacks(t, l.succeed(l.gitshelf("login", "list", "--json")), l.password(), testbed.AdminToken)
 	l.succeed(l.gitshelf("logout"), "Commands now use "+other.URL)
 	is(other.URL, admin, nil)
 
-	must(t, os.WriteFile(l.loginsFile(), []byte("{"), 0o600))
+	expect.NoError(t, os.WriteFile(l.loginsFile(), []byte("{"), 0o600))
 	l.fail(l.gitshelf("whoami"), "damaged", "fix: run rm ")
 	is(other.URL, admin, []string{folderToken}, "--data", other.DataDir)
 }

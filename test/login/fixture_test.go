@@ -17,6 +17,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -46,9 +47,9 @@ func startPlatform(t *testing.T, withOIDC bool) platform {
 	web := httptest.NewTLSServer(nil)
 	defer web.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(web.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	expect.NoError(t, err)
 	keyFile := filepath.Join(t.TempDir(), "key.pem")
-	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	expect.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 
 	flags := []string{"--project", "acme/app", "--tls-cert", p.issuer.CAFile, "--tls-key", keyFile, "--ca-file", p.issuer.CAFile}
 	if withOIDC {
@@ -56,9 +57,9 @@ func startPlatform(t *testing.T, withOIDC bool) platform {
 	}
 	p.Server = testbed.Start(t, testbed.Options{Flags: flags})
 	p.admin, err = client.New(client.Config{URL: p.URL, Token: testbed.AdminToken, HTTPClient: web.Client()})
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = p.admin.SetMember(t.Context(), "acme", client.Grantee{Group: "engineering"}, gitshelf.AccessWrite)
-	must(t, err)
+	expect.NoError(t, err)
 	return p
 }
 
@@ -66,11 +67,11 @@ func startPlatform(t *testing.T, withOIDC bool) platform {
 func (p platform) personalToken(email string) gitshelf.IssuedToken {
 	ctx := p.t.Context()
 	_, err := p.admin.AddPerson(ctx, gitshelf.AccountRequest{Name: "Test Author", Email: email})
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	_, err = p.admin.SetMember(ctx, "acme", client.Grantee{Person: email}, gitshelf.AccessWrite)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	token, err := p.admin.CreatePersonalToken(ctx, email, client.SecretRequest{})
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	return token
 }
 
@@ -103,7 +104,7 @@ func (p platform) loggedIn() *laptop {
 // login is the command as typed on a machine with a browser, which notes the page that it is given.
 func (l *laptop) login(args ...string) *exec.Cmd {
 	browser := filepath.Join(l.Home, "my browser")
-	must(l.t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
+	expect.NoError(l.t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
 	return with(l.gitshelf(append([]string{"login"}, args...)...), "BROWSER="+browser, "GITSHELF_CA_FILE="+l.issuer.CAFile)
 }
 
@@ -125,8 +126,8 @@ func (l *laptop) run(cmd *exec.Cmd) (string, error) {
 	var notices, results bytes.Buffer
 	cmd.Stdout = &results
 	stderr, err := cmd.StderrPipe()
-	must(l.t, err)
-	must(l.t, cmd.Start())
+	expect.NoError(l.t, err)
+	expect.NoError(l.t, cmd.Start())
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		notices.WriteString(lines.Text() + "\n")
 		if page := strings.TrimSpace(lines.Text()); strings.HasPrefix(page, l.issuer.URL) {
@@ -146,7 +147,7 @@ func (l *laptop) succeed(cmd *exec.Cmd, want ...string) string {
 	if err != nil {
 		l.t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
-	contains(l.t, output, want...)
+	expect.Contains(l.t, output, want...)
 	return output
 }
 
@@ -156,13 +157,13 @@ func (l *laptop) fail(cmd *exec.Cmd, want ...string) string {
 	if err == nil {
 		l.t.Fatalf("%s should have failed:\n%s", cmd, output)
 	}
-	contains(l.t, output, want...)
+	expect.Contains(l.t, output, want...)
 	return output
 }
 
 func (l *laptop) loginsFile() string {
 	found, err := filepath.Glob(filepath.Join(l.Home, "my config", "gitshelf", "logins.json"))
-	must(l.t, err)
+	expect.NoError(l.t, err)
 	return append(found, filepath.Join(l.Home, "Library", "Application Support", "gitshelf", "logins.json"))[0]
 }
 
@@ -172,29 +173,4 @@ func (l *laptop) password() string {
 	answer := l.succeed(fed(l.Command("git", "credential", "fill"), "url="+l.server+"\n"), "password=")
 	_, password, _ := strings.Cut(answer, "password=")
 	return strings.TrimSpace(password)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, output string, want ...string) {
-	t.Helper()
-	for _, part := range want {
-		if !strings.Contains(output, part) {
-			t.Fatalf("%q is missing from:\n%s", part, output)
-		}
-	}
-}
-
-func lacks(t *testing.T, output string, unwanted ...string) {
-	t.Helper()
-	for _, part := range unwanted {
-		if strings.Contains(output, part) {
-			t.Fatalf("%q should not be in:\n%s", part, output)
-		}
-	}
 }

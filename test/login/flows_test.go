@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -24,9 +25,9 @@ func TestLogin_inABrowser(t *testing.T) {
 		opened, _ = os.ReadFile(filepath.Join(l.Home, "page"))
 		return len(opened) > 0
 	})
-	contains(t, output, string(opened), "code_challenge_method=S256", "state=", "nonce=")
+	expect.Contains(t, output, string(opened), "code_challenge_method=S256", "state=", "nonce=")
 	info, err := os.Stat(l.loginsFile())
-	must(t, err)
+	expect.NoError(t, err)
 	if info.Mode().Perm() != 0o600 {
 		t.Errorf("the logins have mode %v", info.Mode())
 	}
@@ -35,12 +36,12 @@ func TestLogin_inABrowser(t *testing.T) {
 	l.Save("memory/a.md", "# A\n")
 	l.Git("push")
 	pushes, err := p.admin.Events(t.Context(), "acme/app", gitshelf.EventQuery{Type: gitshelf.EventPush})
-	must(t, err)
+	expect.NoError(t, err)
 	if by := pushes.Events[len(pushes.Events)-1].Actor.Person; by.Email != developer.Email {
 		t.Errorf("the push is by %+v", by)
 	}
 	l.succeed(l.gitshelf("whoami"), p.URL, developer.Email, "engineering")
-	lacks(t, output+l.Read("../.gitconfig")+l.Read(".git/config")+p.Log(), l.password())
+	expect.Lacks(t, output+l.Read("../.gitconfig")+l.Read(".git/config")+p.Log(), l.password())
 }
 
 func TestLogin_ignoresACallbackWithAnotherState(t *testing.T) {
@@ -82,7 +83,7 @@ func TestLogin_thatFailsSavesNothing(t *testing.T) {
 		return p.issuer.Approve(parameter(t, page, "redirect_uri")+"?error=access_denied&state="+parameter(t, page, "state"), developer)
 	}
 	l.fail(l.login(p.URL), "access_denied")
-	lacks(t, l.fail(fed(l.login(p.URL, "--with-token"), "gsp_mistyped"), "fix: "), "mistyped")
+	expect.Lacks(t, l.fail(fed(l.login(p.URL, "--with-token"), "gsp_mistyped"), "fix: "), "mistyped")
 	l.fail(fed(l.login(p.URL, "--with-token"), "\n"), "standard input is empty")
 	l.fail(with(l.login(p.URL), "GITSHELF_CA_FILE="), "GITSHELF_CA_FILE")
 	l.fail(l.login(), "URL is missing")
@@ -100,7 +101,7 @@ func TestLogin_withAPastedToken(t *testing.T) {
 	p := startPlatform(t, false)
 	l, token := p.laptop(), p.personalToken(developer.Email)
 	l.fail(l.login(p.URL), "has no identity provider", "gitshelf login "+p.URL+" --with-token")
-	lacks(t, l.succeed(fed(l.login(p.URL, "--with-token", "--json"), "\uFEFF"+token.Token+"\r\n"), `"email":"developer@example.com"`), token.Token)
+	expect.Lacks(t, l.succeed(fed(l.login(p.URL, "--with-token", "--json"), "\uFEFF"+token.Token+"\r\n"), `"email":"developer@example.com"`), token.Token)
 
 	l.Git("clone", "--quiet", p.CloneURL("acme/app"), ".")
 	l.Save("memory/a.md", "# A\n")
@@ -125,6 +126,6 @@ func TestLogin_overPlainHTTP(t *testing.T) {
 
 func parameter(t *testing.T, page, name string) string {
 	address, err := url.Parse(page)
-	must(t, err)
+	expect.NoError(t, err)
 	return address.Query().Get(name)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -14,7 +15,7 @@ import (
 func TestKeeper_refreshesTheLoginThatItRenewsWith(t *testing.T) {
 	p := newPlatform(t)
 	_, err := p.admin.SetMember(t.Context(), "acme", client.Grantee{Group: "engineering"}, gitshelf.AccessAdmin)
-	must(t, err)
+	expect.NoError(t, err)
 	l := p.laptop()
 	state := filepath.Join(l.Home, "state")
 	l.Env = append(l.Env, "GITSHELF_STATE="+state)
@@ -28,7 +29,7 @@ func TestKeeper_refreshesTheLoginThatItRenewsWith(t *testing.T) {
 	testbed.Eventually(t, "the keeper refreshes the login", func() bool { return p.issuer.Hits(oidctest.TokenPath) > before })
 	token := func() string {
 		text, err := os.ReadFile(filepath.Join(state, "sandboxes", "kept", "box", "run", "token"))
-		must(t, err)
+		expect.NoError(t, err)
 		return string(text)
 	}
 	earlier := token()

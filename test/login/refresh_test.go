@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -15,9 +16,9 @@ import (
 // backdate moves some of the login's deadlines into the past, in place of waiting.
 func (l *laptop) backdate(fields string) {
 	content, err := os.ReadFile(l.loginsFile())
-	must(l.t, err)
+	expect.NoError(l.t, err)
 	content = regexp.MustCompile(`"(`+fields+`)": "[^"]+"`).ReplaceAll(content, []byte(`"$1": "2001-01-01T00:00:00Z"`))
-	must(l.t, os.WriteFile(l.loginsFile(), content, 0o600))
+	expect.NoError(l.t, os.WriteFile(l.loginsFile(), content, 0o600))
 }
 
 func (l *laptop) expire() { l.backdate("refreshAt|expiresAt") }
@@ -59,7 +60,7 @@ func TestHelper_parallelCommandsRefreshOnce(t *testing.T) {
 			for range 8 {
 				commands.Go(l.Command("git", "ls-remote").Run)
 			}
-			must(t, commands.Wait())
+			expect.NoError(t, commands.Wait())
 		})
 	}
 }
@@ -79,7 +80,7 @@ func TestHelper_whenItCannotRefresh(t *testing.T) {
 
 	p.issuer.RevokeRefreshTokens()
 	l.expire()
-	lacks(t, l.Refused("fix: run "+fix, "fetch"), "Username")
+	expect.Lacks(t, l.Refused("fix: run "+fix, "fetch"), "Username")
 	l.fail(l.gitshelf("whoami"), "fix: run "+fix)
 	l.succeed(with(l.login(), "GITSHELF_CA_FILE=")) // the server and its authority are remembered
 	l.Git("fetch")
@@ -89,9 +90,9 @@ func TestHelper_replacesATokenThatTheServerRefuses(t *testing.T) {
 	p := newPlatform(t)
 	l := p.loggedIn()
 	content, err := os.ReadFile(l.loginsFile())
-	must(t, err)
+	expect.NoError(t, err)
 	expired := p.issuer.MintWith(developer, oidctest.Claims{"exp": time.Now().Add(-time.Hour).Unix()})
-	must(t, os.WriteFile(l.loginsFile(), regexp.MustCompile(regexp.QuoteMeta(l.password())).ReplaceAll(content, []byte(expired)), 0o600))
+	expect.NoError(t, os.WriteFile(l.loginsFile(), regexp.MustCompile(regexp.QuoteMeta(l.password())).ReplaceAll(content, []byte(expired)), 0o600))
 
 	l.Refused("fix: run the git command again", "fetch")
 	l.Git("fetch")
@@ -103,7 +104,7 @@ func TestHelper_stopsGitLFSForARemovedPerson(t *testing.T) {
 	l := p.loggedIn()
 	l.Git("lfs", "install", "--local")
 	l.Save("index/a.png", "pixels")
-	must(t, p.admin.RemovePerson(t.Context(), developer.Email))
+	expect.NoError(t, p.admin.RemovePerson(t.Context(), developer.Email))
 	testbed.Eventually(t, "access ends", func() bool { return l.gitshelf("whoami").Run() != nil })
 
 	l.Refused("removed", "lfs", "push", "origin", "main")

@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 // cable passes connections on to a server, and fails as a network does.
@@ -19,7 +21,7 @@ type cable struct {
 }
 
 func newCable(t testing.TB, to net.Addr) *cable {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	c := &cable{address: listener.Addr().String()}
 	go func() {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestPutMirror_badRequestStoresNothing(t *testing.T) {
@@ -33,13 +34,13 @@ func TestPutMirror_badRequestStoresNothing(t *testing.T) {
 		"no RSA private key":    {URL: f.url, MirrorSecret: given{GitHubApp: &gitshelf.GitHubApp{AppID: 1, InstallationID: 1, PrivateKey: secret}}},
 	} {
 		_, err := w.API.PutMirror(t.Context(), app, "backup", request)
-		w.refused(err, gitshelf.ErrInvalid, say)
+		expect.Refused(w.t, err, gitshelf.ErrInvalid, say)
 		if strings.Contains(fmt.Sprint(err), secret) {
 			t.Errorf("the secret is in: %v", err)
 		}
 	}
 	_, err := w.API.PutMirror(t.Context(), app, "a b", withToken(f.url, f.token))
-	w.refused(err, gitshelf.ErrInvalid, "no name for a mirror")
+	expect.Refused(w.t, err, gitshelf.ErrInvalid, "no name for a mirror")
 
 	var visits atomic.Int32
 	f.acceptIf(func(string) bool { return visits.Add(1) > 0 })
@@ -47,10 +48,10 @@ func TestPutMirror_badRequestStoresNothing(t *testing.T) {
 	w.Restart()
 	for _, url := range []string{f.url, strings.Replace(f.url, "127.0.0.1", "localhost", 1), overSSH} {
 		_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: url})
-		w.refused(err, gitshelf.ErrRefused, "loopback")
+		expect.Refused(w.t, err, gitshelf.ErrRefused, "loopback")
 	}
-	equal(w, "requests that reached loopback", visits.Load(), 0)
-	equal(w, "mirrors", len(must(w.API.ListMirrors(t.Context(), app))), 0)
+	expect.Equal(w.t, "requests that reached loopback", visits.Load(), 0)
+	expect.Equal(w.t, "mirrors", len(expect.Must(w.API.ListMirrors(t.Context(), app))), 0)
 }
 
 func TestPutMirror_storedTokenStaysWithItsURL(t *testing.T) {
@@ -65,12 +66,12 @@ func TestPutMirror_storedTokenStaysWithItsURL(t *testing.T) {
 	request.Username = "deploy"
 	f.fail("", func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		user, _, _ := r.BasicAuth()
-		equal(w, "the user name", user, "deploy")
+		expect.Equal(w.t, "the user name", user, "deploy")
 		next.ServeHTTP(rw, r)
 	})
 	w.put("backup", request)
 	_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: other.url})
-	w.refused(err, gitshelf.ErrRefused, "sent nowhere else")
+	expect.Refused(w.t, err, gitshelf.ErrRefused, "sent nowhere else")
 	w.put("backup", gitshelf.MirrorRequest{URL: f.url})
 	w.push("more")
 	w.recovered()
@@ -85,7 +86,7 @@ func TestPutMirror_anotherSpellingKeepsTheTokenAndWhatWasPut(t *testing.T) {
 	f.answer("", http.StatusBadGateway, "")
 	w.clone.Git("push", "--quiet", "origin", ":topic")
 	for _, url := range []string{strings.Replace(f.url, "://", "://someone@", 1), strings.TrimSuffix(f.url, ".git"), f.url + "/"} {
-		equal(w, "the cause for "+url, w.put("backup", gitshelf.MirrorRequest{URL: url}).Cause, "unreachable")
+		expect.Equal(w.t, "the cause for "+url, w.put("backup", gitshelf.MirrorRequest{URL: url}).Cause, "unreachable")
 	}
 	f.mend()
 	w.sync()
@@ -99,16 +100,16 @@ func TestCredential_isSharedAndRotatedOnce(t *testing.T) {
 	match := f.web.Listener.Addr().String() + "/acme/"
 	for _, unbound := range []string{"", "*"} {
 		_, err := w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: unbound, MirrorSecret: gitshelf.MirrorSecret{Token: f.token}})
-		w.refused(err, gitshelf.ErrInvalid, "bound to one host")
+		expect.Refused(w.t, err, gitshelf.ErrInvalid, "bound to one host")
 	}
 	_, _, err := w.cli(f.token+"\n", "mirror", "credential", "set", "acme", "shared", "--match", match, "--remote-token-file", "-")
-	w.ok(err)
+	expect.NoError(w.t, err)
 	w.Create("other/app", gitshelf.KindShelf)
 	for _, test := range []struct{ project, url, say string }{
 		{app, elsewhere.url, "serves only"}, {app, f.web.URL + "/acme-two/app.git", "serves only"}, {"other/app", f.url, "no credential named"},
 	} {
 		_, err := w.API.PutMirror(ctx, test.project, "backup", gitshelf.MirrorRequest{URL: test.url, Credential: "shared"})
-		w.refused(err, gitshelf.ErrRefused, test.say)
+		expect.Refused(w.t, err, gitshelf.ErrRefused, test.say)
 	}
 	w.clone.Shell("gitshelf mirror add " + app + " backup " + f.url + " --credential shared")
 	w.synced()
@@ -119,20 +120,20 @@ func TestCredential_isSharedAndRotatedOnce(t *testing.T) {
 	w.failing("credential")
 	w.follow(w.item(gitshelf.AttentionMirrorFailed).Fix, 0, renewed)
 	w.recovered()
-	w.contains(w.clone.Shell("gitshelf mirror credential list acme"), "shared", "token", strings.TrimSuffix(match, "/"))
+	expect.Contains(w.t, w.clone.Shell("gitshelf mirror credential list acme"), "shared", "token", strings.TrimSuffix(match, "/"))
 
-	must(w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: match + "other", MirrorSecret: gitshelf.MirrorSecret{Token: renewed}}))
-	equal(w, "cause once it is narrowed", w.sync().Cause, "shared-credential")
+	expect.Must(w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: match + "other", MirrorSecret: gitshelf.MirrorSecret{Token: renewed}}))
+	expect.Equal(w.t, "cause once it is narrowed", w.sync().Cause, "shared-credential")
 
 	err = w.API.RemoveCredential(ctx, "acme", "shared")
-	w.refused(err, gitshelf.ErrConflict, "in use")
+	expect.Refused(w.t, err, gitshelf.ErrConflict, "in use")
 	w.follow(err.Error(), 0, "")
 	w.clone.Shell("gitshelf mirror credential remove acme shared")
 	var audited []string
-	for _, event := range must(w.API.ListAuditEvents(ctx, 0)) {
+	for _, event := range expect.Must(w.API.ListAuditEvents(ctx, 0)) {
 		audited = append(audited, string(event.Type))
 	}
-	equal(w, "the audit log", strings.Join(audited, " "), "credential.set credential.set credential.set credential.removed")
+	expect.Equal(w.t, "the audit log", strings.Join(audited, " "), "credential.set credential.set credential.set credential.removed")
 }
 
 func TestCLI_addListSyncRemove(t *testing.T) {
@@ -140,21 +141,21 @@ func TestCLI_addListSyncRemove(t *testing.T) {
 	w := newWorld(t, gitshelf.KindShelf)
 	f := w.newForge()
 	_, stderr, err := w.cli("wrong", "mirror", "add", app, "backup", f.url, "--remote-token-file", "-")
-	equal(w, "add with a wrong token fails", err != nil, true)
-	w.contains(stderr, "Stored the mirror", "refused the credential", "fix:")
-	w.contains(w.clone.Shell("gitshelf mirror list "+app), "failing", "HTTP 401")
+	expect.Equal(w.t, "add with a wrong token fails", err != nil, true)
+	expect.Contains(w.t, stderr, "Stored the mirror", "refused the credential", "fix:")
+	expect.Contains(w.t, w.clone.Shell("gitshelf mirror list "+app), "failing", "HTTP 401")
 	_, _, err = w.cli("", "mirror", "sync", app)
-	equal(w, "sync with a wrong token fails", err != nil, true)
+	expect.Equal(w.t, "sync with a wrong token fails", err != nil, true)
 
 	w.follow(stderr, 0, "\uFEFF"+f.token+"\r")
-	w.contains(w.clone.Shell("gitshelf mirror sync "+app), "backup is up to date")
-	w.contains(w.clone.Shell("gitshelf mirror list "+app), "synced", w.ref(main)[:12], "0s")
-	w.contains(w.get("/api/v1/projects/"+app+"/mirrors/backup"), `"state":"synced"`, `"lastError":""`)
-	w.contains(w.clone.Shell("gitshelf mirror remove "+app+" backup", "gitshelf mirror list "+app), "No mirrors")
+	expect.Contains(w.t, w.clone.Shell("gitshelf mirror sync "+app), "backup is up to date")
+	expect.Contains(w.t, w.clone.Shell("gitshelf mirror list "+app), "synced", w.ref(main)[:12], "0s")
+	expect.Contains(w.t, w.get("/api/v1/projects/"+app+"/mirrors/backup"), `"state":"synced"`, `"lastError":""`)
+	expect.Contains(w.t, w.clone.Shell("gitshelf mirror remove "+app+" backup", "gitshelf mirror list "+app), "No mirrors")
 	for kind, count := range map[gitshelf.EventType]int{
 		gitshelf.EventMirrorAdded: 1, gitshelf.EventMirrorUpdated: 1, gitshelf.EventMirrorSyncRequested: 2, gitshelf.EventMirrorRemoved: 1,
 	} {
-		equal(w, string(kind), len(w.Events(app, kind)), count)
+		expect.Equal(w.t, string(kind), len(w.Events(app, kind)), count)
 	}
 }
 
@@ -166,6 +167,6 @@ func TestPutMirror_limit(t *testing.T) {
 		w.put(fmt.Sprint(i), gitshelf.MirrorRequest{URL: f.url})
 	}
 	_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: f.url})
-	w.refused(err, gitshelf.ErrRefused, "20 mirrors")
-	w.contains(w.put("0", gitshelf.MirrorRequest{URL: f.url}).LastError, "the mirror has none")
+	expect.Refused(w.t, err, gitshelf.ErrRefused, "20 mirrors")
+	expect.Contains(w.t, w.put("0", gitshelf.MirrorRequest{URL: f.url}).LastError, "the mirror has none")
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -42,12 +43,12 @@ func TestMirror_outageIsRetriedThenReported(t *testing.T) {
 	f := w.newForge()
 	f.answer("", http.StatusServiceUnavailable, "maintenance")
 	status := w.put("backup", withToken(f.url, f.token))
-	equal(w, "state", status.State, gitshelf.MirrorFailing)
-	w.contains(status.LastError, "503", "maintenance")
+	expect.Equal(w.t, "state", status.State, gitshelf.MirrorFailing)
+	expect.Contains(w.t, status.LastError, "503", "maintenance")
 	w.push("during")
 	w.sync()
-	equal(w, "items within the grace", len(w.openItems()), 0)
-	w.contains(w.get("/metrics"), `gitshelf_mirror_status{cause="unreachable",commit="",mirror="backup"`, `state="failing"} 1`)
+	expect.Equal(w.t, "items within the grace", len(w.openItems()), 0)
+	expect.Contains(w.t, w.get("/metrics"), `gitshelf_mirror_status{cause="unreachable",commit="",mirror="backup"`, `state="failing"} 1`)
 
 	w.Flags = append(w.Flags, "--outage-grace", "1ms")
 	w.Restart()
@@ -56,8 +57,8 @@ func TestMirror_outageIsRetriedThenReported(t *testing.T) {
 	f.mend()
 	w.recovered()
 	f.matches()
-	uid := must(w.API.Project(t.Context(), app)).UID
-	w.contains(w.get("/metrics"), fmt.Sprintf("gitshelf_mirror_lag_seconds{mirror=\"backup\",project_uid=%q} 0\n", uid), `commit="`+w.ref(main))
+	uid := expect.Must(w.API.Project(t.Context(), app)).UID
+	expect.Contains(w.t, w.get("/metrics"), fmt.Sprintf("gitshelf_mirror_lag_seconds{mirror=\"backup\",project_uid=%q} 0\n", uid), `commit="`+w.ref(main))
 }
 
 func TestMirror_slowRemoteDelaysNothingAndBurstsCoalesce(t *testing.T) {
@@ -76,11 +77,11 @@ func TestMirror_slowRemoteDelaysNothingAndBurstsCoalesce(t *testing.T) {
 	}
 	w.synced()
 	quick.matches()
-	equal(w, "the slow one's state", w.status("slow").State, gitshelf.MirrorPending)
+	expect.Equal(w.t, "the slow one's state", w.status("slow").State, gitshelf.MirrorPending)
 	proceed()
 	w.await("slow", "synced", isSynced)
 	slow.matches()
-	equal(w, "pushes: at the start, the held one, the burst", slow.pushes.Load(), 3)
+	expect.Equal(w.t, "pushes: at the start, the held one, the burst", slow.pushes.Load(), 3)
 }
 
 func TestMirror_killedMidPushKnowsItsOwnWork(t *testing.T) {
@@ -96,7 +97,7 @@ func TestMirror_killedMidPushKnowsItsOwnWork(t *testing.T) {
 	w.clone.Git("commit", "--quiet", "--amend", "--message", "Rewritten")
 	w.clone.Git("push", "--quiet", "--force", "origin", "HEAD:main", ":topic")
 	w.Kill()
-	equal(w, "the remote at the kill", f.ref(main)+f.ref("refs/heads/topic"), sent+sent)
+	expect.Equal(w.t, "the remote at the kill", f.ref(main)+f.ref("refs/heads/topic"), sent+sent)
 	w.Restart()
 	w.recovered()
 	f.matches()
@@ -131,7 +132,7 @@ func TestMirror_redirectIsReportedAndNotFollowed(t *testing.T) {
 	})
 	w.push("after")
 	w.failing("moved")
-	equal(w, "requests to the new place", visits.Load(), 0)
+	expect.Equal(w.t, "requests to the new place", visits.Load(), 0)
 	w.follow(w.item(gitshelf.AttentionMirrorFailed, "moved to "+moved.url).Fix, 0, moved.token)
 	w.recovered()
 	moved.matches()
@@ -147,7 +148,7 @@ func TestMirror_newURLForgetsWhatWasPut(t *testing.T) {
 	old.answer("", http.StatusBadGateway, "")
 	w.clone.Git("push", "--quiet", "origin", ":topic")
 	w.mirrorTo(other)
-	equal(w, "a branch that this remote got elsewhere", other.ref("refs/heads/topic"), w.ref(main))
+	expect.Equal(w.t, "a branch that this remote got elsewhere", other.ref("refs/heads/topic"), w.ref(main))
 }
 
 func TestMirror_restsWhileIdleOrDeleted(t *testing.T) {
@@ -158,19 +159,19 @@ func TestMirror_restsWhileIdleOrDeleted(t *testing.T) {
 	f.answer("", http.StatusBadGateway, "")
 	w.Mint(app, gitshelf.TokenRequest{Demand: "work"})
 	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/notes/commits")
-	equal(w, "state after writes that move no head", w.status("backup").State, gitshelf.MirrorSynced)
+	expect.Equal(w.t, "state after writes that move no head", w.status("backup").State, gitshelf.MirrorSynced)
 
 	before, _ := w.ref(main), w.push("last")
 	w.failing("unreachable")
-	w.ok(w.API.DeleteProject(t.Context(), app))
+	expect.NoError(w.t, w.API.DeleteProject(t.Context(), app))
 	w.Stop()
 	f.mend()
 	w.Restart()
 	w.Create("acme/other", gitshelf.KindShelf)
 	other := w.newForge()
-	must(w.API.PutMirror(t.Context(), "acme/other", "backup", withToken(other.url, other.token)))
-	equal(w, "the remote of a deleted project", f.ref(main), before)
-	must(w.API.UndeleteProject(t.Context(), app, ""))
+	expect.Must(w.API.PutMirror(t.Context(), "acme/other", "backup", withToken(other.url, other.token)))
+	expect.Equal(w.t, "the remote of a deleted project", f.ref(main), before)
+	expect.Must(w.API.UndeleteProject(t.Context(), app, ""))
 	w.recovered()
 	f.matches()
 }
@@ -191,7 +192,7 @@ func TestMirror_saysWhatIsWrongWithTheRemote(t *testing.T) {
 		f.answer("", test.status, test.body)
 		w.put("backup", withToken(f.url, f.token))
 		status := w.sync()
-		equal(w, "cause", status.Cause, test.cause)
+		expect.Equal(w.t, "cause", status.Cause, test.cause)
 		if !strings.Contains(status.LastError, test.say) || len(status.LastError) > 600 || status.Fix == "" {
 			t.Errorf("after %d: %+v", test.status, status)
 		}
@@ -199,13 +200,13 @@ func TestMirror_saysWhatIsWrongWithTheRemote(t *testing.T) {
 	f.mend()
 	w.Flags = []string{"--allow-egress", "127.0.0.1/32"}
 	w.Restart()
-	equal(w, "cause without the authority", w.sync().Cause, "certificate")
+	expect.Equal(w.t, "cause without the authority", w.sync().Cause, "certificate")
 	w.Flags = nil
 	w.Restart()
-	equal(w, "cause without the allowance", w.sync().Cause, "address")
-	w.contains(w.item(gitshelf.AttentionMirrorFailed, "loopback").Fix, "--allow-egress 127.0.0.1/32")
-	w.ok(w.API.RemoveMirror(t.Context(), app, "backup"))
-	equal(w, "items once it is removed", len(w.openItems()), 0)
+	expect.Equal(w.t, "cause without the allowance", w.sync().Cause, "address")
+	expect.Contains(w.t, w.item(gitshelf.AttentionMirrorFailed, "loopback").Fix, "--allow-egress 127.0.0.1/32")
+	expect.NoError(w.t, w.API.RemoveMirror(t.Context(), app, "backup"))
+	expect.Equal(w.t, "items once it is removed", len(w.openItems()), 0)
 }
 
 // BenchmarkPushToMirror times from a commit's acknowledgement to the remote's answer.
@@ -219,7 +220,7 @@ func BenchmarkPushToMirror(b *testing.B) {
 func (w *world) timePushes(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		b.StopTimer()
-		must(w.API.Commit(b.Context(), app, gitshelf.CommitRequest{
+		expect.Must(w.API.Commit(b.Context(), app, gitshelf.CommitRequest{
 			Message: "Note", Files: []gitshelf.FileEdit{{Path: fmt.Sprintf("memory/%d.md", i), Content: []byte("# Note\n")}},
 		}))
 		b.StartTimer()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestMirror_forceOverwritesOnlyWhatWasReported(t *testing.T) {
@@ -21,19 +22,19 @@ func TestMirror_forceOverwritesOnlyWhatWasReported(t *testing.T) {
 	f.answer("", http.StatusBadGateway, "")
 	w.sync()
 	later := f.commit("main", "later.txt", "more")
-	must(w.API.SyncMirror(t.Context(), app, "backup", gitshelf.MirrorSync{Force: true}))
+	expect.Must(w.API.SyncMirror(t.Context(), app, "backup", gitshelf.MirrorSync{Force: true}))
 	f.mend()
-	equal(w, "state", w.sync().State, gitshelf.MirrorDiverged)
+	expect.Equal(w.t, "state", w.sync().State, gitshelf.MirrorDiverged)
 	_, stderr, _ := w.cli("", strings.Fields(ways(stale)[1][0])[1:]...)
-	w.contains(stderr, "nothing was overwritten")
-	equal(w, "the commit that nobody gave up", f.ref(main), later)
+	expect.Contains(w.t, stderr, "nothing was overwritten")
+	expect.Equal(w.t, "the commit that nobody gave up", f.ref(main), later)
 
 	w.follow(w.item(gitshelf.AttentionMirrorDiverged, later[:12]).Fix, 1, "")
 	w.recovered()
 	f.matches()
 
 	f.Git("update-ref", main, later)
-	equal(w, "state once the same commit is back", w.sync().State, gitshelf.MirrorDiverged)
+	expect.Equal(w.t, "state once the same commit is back", w.sync().State, gitshelf.MirrorDiverged)
 }
 
 func TestMirror_forceWhenAddedIsForOnce(t *testing.T) {
@@ -46,12 +47,12 @@ func TestMirror_forceWhenAddedIsForOnce(t *testing.T) {
 	request.Force = true
 	w.put("backup", request)
 	w.synced()
-	equal(w, "main", f.ref(main), w.ref(main))
-	equal(w, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
-	equal(w, "the event says forced", w.Events(app, gitshelf.EventMirrorAdded)[0].Forced, true)
+	expect.Equal(w.t, "main", f.ref(main), w.ref(main))
+	expect.Equal(w.t, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
+	expect.Equal(w.t, "the event says forced", w.Events(app, gitshelf.EventMirrorAdded)[0].Forced, true)
 
 	f.commit("main", "b.txt", "b")
-	equal(w, "state after a later commit", w.sync().State, gitshelf.MirrorDiverged)
+	expect.Equal(w.t, "state after a later commit", w.sync().State, gitshelf.MirrorDiverged)
 }
 
 func TestMirror_slowForceIsNotReportedAsDiverged(t *testing.T) {
@@ -62,7 +63,7 @@ func TestMirror_slowForceIsNotReportedAsDiverged(t *testing.T) {
 	w.put("backup", withToken(f.url, f.token))
 	w.failing("diverged")
 	_, proceed := f.holdNextPush(false)
-	equal(w, "the answer's state", w.put("backup", gitshelf.MirrorRequest{URL: f.url, Force: true}).State, gitshelf.MirrorPending)
+	expect.Equal(w.t, "the answer's state", w.put("backup", gitshelf.MirrorRequest{URL: f.url, Force: true}).State, gitshelf.MirrorPending)
 	proceed()
 	w.recovered()
 }

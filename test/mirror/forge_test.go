@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -163,6 +164,6 @@ func (f *forge) hook(name, script string) {
 // matches checks that it has the project's heads and tags, whole.
 func (f *forge) matches() {
 	f.w.t.Helper()
-	equal(f.w, "the remote's refs", f.w.headsAndTags(f.Dir), f.w.headsAndTags("origin"))
+	expect.Equal(f.w.t, "the remote's refs", f.w.headsAndTags(f.Dir), f.w.headsAndTags("origin"))
 	f.Git("fsck", "--connectivity-only")
 }

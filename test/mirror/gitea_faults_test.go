@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 	"github.com/gitshelf/gitshelf/test/internal/giteatest"
 )
@@ -49,19 +50,19 @@ func (w *onGitea) overSSH() {
 	w.url = "ssh://git@" + w.cable.address + "/acme/" + w.repository + ".git"
 	add := "gitshelf mirror add " + app + " backup " + w.url
 	_, refusal, _ := w.cli("", strings.Fields(add)[1:]...)
-	w.contains(refusal, "is not known", "SHA256:")
-	equal(w.world, "mirrors of an unknown host", len(must(w.API.ListMirrors(w.t.Context(), app))), 0)
+	expect.Contains(w.t, refusal, "is not known", "SHA256:")
+	expect.Equal(w.world.t, "mirrors of an unknown host", len(expect.Must(w.API.ListMirrors(w.t.Context(), app))), 0)
 
 	public := w.clone.Shell(add + " " + ways(refusal)[0][0] + " 2>../notices")
 	key := w.gitea.addDeployKey(w.t, w.repository, public, false)
 	_, sync, _ := strings.Cut(w.clone.Read("../notices"), "then run: ")
 	w.clone.Shell(sync)
-	equal(w.world, "the key after a second add", w.put("backup", gitshelf.MirrorRequest{URL: w.url}).PublicKey+"\n", public)
+	expect.Equal(w.world.t, "the key after a second add", w.put("backup", gitshelf.MirrorRequest{URL: w.url}).PublicKey+"\n", public)
 	w.revoke = func() {
 		w.gitea.Call(w.t, http.MethodDelete, fmt.Sprintf("/repos/acme/%s/keys/%d", w.repository, key.ID), "")
 	}
 	w.regrant = func(fix string) {
-		w.contains(fix, strings.TrimSpace(public))
+		expect.Contains(w.t, fix, strings.TrimSpace(public))
 		w.gitea.addDeployKey(w.t, w.repository, public, false)
 		w.follow(fix, 0, "")
 	}
@@ -70,7 +71,7 @@ func (w *onGitea) overSSH() {
 func (w *onGitea) matches() {
 	w.t.Helper()
 	w.recovered()
-	equal(w.world, "Gitea's refs", w.headsAndTags(w.gitea.readURL(w.repository)), w.headsAndTags("origin"))
+	expect.Equal(w.world.t, "Gitea's refs", w.headsAndTags(w.gitea.readURL(w.repository)), w.headsAndTags("origin"))
 }
 
 func (w *onGitea) api(method, path, body string) string {
@@ -83,8 +84,8 @@ func (w *onGitea) largeFiles() {
 	w.commitLarge("index/a.bin", content)
 	w.clone.Git("push", "--quiet", "origin", "HEAD:main", "HEAD~:refs/tags/v1")
 	w.matches()
-	equal(w.world, "the large file is whole", w.api(http.MethodGet, "/media/index/a.bin", "") == content, true)
-	equal(w.world, "its older version", w.api(http.MethodGet, "/media/index/a.bin?ref=v1", ""), "older bytes")
+	expect.Equal(w.world.t, "the large file is whole", w.api(http.MethodGet, "/media/index/a.bin", "") == content, true)
+	expect.Equal(w.world.t, "its older version", w.api(http.MethodGet, "/media/index/a.bin?ref=v1", ""), "older bytes")
 }
 
 func (w *onGitea) down() {
@@ -103,7 +104,7 @@ func (w *onGitea) slowThenKilled() {
 	testbed.Eventually(w.t, "the push is half sent", func() bool { return w.cable.stalls.Load() > 0 })
 	w.Kill()
 	w.Restart()
-	w.contains(w.failing("unreachable").LastError, "stalled")
+	expect.Contains(w.t, w.failing("unreachable").LastError, "stalled")
 	w.Stop()
 	w.cable.capacity.Store(0)
 	w.Flags = w.Flags[:len(w.Flags)-2]
@@ -124,7 +125,7 @@ func (w *onGitea) protected() {
 	w.api(http.MethodPost, "/branch_protections", `{"rule_name": "main"}`)
 	w.push("protected")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
-	equal(w.world, "cause", w.sync().Cause, "protected")
+	expect.Equal(w.world.t, "cause", w.sync().Cause, "protected")
 	w.api(http.MethodGet, "/git/refs/heads/topic", "")
 	fix := w.item(gitshelf.AttentionMirrorFailed, main, "protected").Fix
 	w.api(http.MethodDelete, "/branch_protections/main", "")
@@ -165,7 +166,7 @@ func TestGitea(t *testing.T) {
 		w.failing("diverged")
 		w.follow(w.item(gitshelf.AttentionMirrorDiverged).Fix, 0, "")
 		w.matches()
-		w.contains(w.api(http.MethodGet, "/raw/README.md", ""), w.repository)
+		expect.Contains(w.t, w.api(http.MethodGet, "/raw/README.md", ""), w.repository)
 
 		w.api(http.MethodPatch, "", fmt.Sprintf(`{"name": "new-%s"}`, w.repository))
 		w.repository = "new-" + w.repository
@@ -180,10 +181,10 @@ func TestGitea(t *testing.T) {
 		request := gitshelf.MirrorRequest{URL: "ssh://git@" + g.SSH.String() + "/acme/" + w.repository + ".git"}
 		request.KnownHosts = w.clone.Shell(fmt.Sprintf("%s -H -p %d 127.0.0.1 2>../comments", testbed.Need(t, "ssh-keyscan"), g.SSH.Port))
 		g.addDeployKey(t, w.repository, w.put("backup", request).PublicKey, true)
-		w.contains(w.sync().LastError, "may not push")
+		expect.Contains(w.t, w.sync().LastError, "may not push")
 		request.URL, request.GenerateKey = strings.Replace(request.URL, w.repository, "absent", 1), true
 		g.Call(t, http.MethodPost, "/user/keys", fmt.Sprintf(`{"title": "absent", "key": %q}`, w.put("backup", request).PublicKey))
-		equal(w.world, "cause for a missing repository", w.sync().Cause, "not-found")
+		expect.Equal(w.world.t, "cause for a missing repository", w.sync().Cause, "not-found")
 	})
 }
 

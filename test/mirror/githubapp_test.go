@@ -19,6 +19,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 // githubAPI follows two pages of GitHub's docs: "Generating a JSON Web Token
@@ -85,7 +86,7 @@ func pemOf(key *rsa.PrivateKey) string {
 func TestMirror_githubApp(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain)
-	f, github := w.newForge(), &githubAPI{key: must(rsa.GenerateKey(rand.Reader, 2048)), left: time.Hour}
+	f, github := w.newForge(), &githubAPI{key: expect.Must(rsa.GenerateKey(rand.Reader, 2048)), left: time.Hour}
 	api := httptest.NewTLSServer(github)
 	defer api.Close()
 	f.acceptIf(github.accepts)
@@ -98,19 +99,19 @@ func TestMirror_githubApp(t *testing.T) {
 	add("42", github.key)
 	w.push("one")
 	w.synced()
-	equal(w, "tokens for two pushes within the hour", github.revokeAll(time.Hour), 1)
+	expect.Equal(w.t, "tokens for two pushes within the hour", github.revokeAll(time.Hour), 1)
 	w.push("two")
 	w.recovered()
-	equal(w, "items for a revoked token", len(w.Events(app, gitshelf.EventAttentionOpened)), 0)
+	expect.Equal(w.t, "items for a revoked token", len(w.Events(app, gitshelf.EventAttentionOpened)), 0)
 
-	w.contains(add("42", must(rsa.GenerateKey(rand.Reader, 2048))), "no token for installation 42", "could not be decoded")
-	w.contains(add("43", github.key), "no token for installation 43", "404")
+	expect.Contains(w.t, add("42", expect.Must(rsa.GenerateKey(rand.Reader, 2048))), "no token for installation 42", "could not be decoded")
+	expect.Contains(w.t, add("43", github.key), "no token for installation 43", "404")
 
 	github.revokeAll(time.Minute)
 	add("42", github.key)
 	w.recovered()
 	f.acceptIf(func(token string) bool {
-		equal(w, "a token that was about to run out is renewed first", github.accepts(token), true)
+		expect.Equal(w.t, "a token that was about to run out is renewed first", github.accepts(token), true)
 		return true
 	})
 	github.revokeAll(time.Hour)
@@ -122,7 +123,7 @@ func TestMirror_githubApp(t *testing.T) {
 	f.fail("", func(rw http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Redirect(rw, r, "/acme/renamed.git/info/refs", http.StatusMovedPermanently)
 	})
-	equal(w, "the cause after a rename", w.sync().Cause, "moved")
+	expect.Equal(w.t, "the cause after a rename", w.sync().Cause, "moved")
 	w.Restart()
-	w.contains(w.sync().LastError, "renamed or moved")
+	expect.Contains(w.t, w.sync().LastError, "renamed or moved")
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -23,12 +24,12 @@ func (w *world) commitPointer(path, content string) {
 func (w *world) commitLarge(path, content string) {
 	w.commitPointer(path, content)
 	url := fmt.Sprintf("%s/info/lfs/objects/%s/%d", w.CloneURL(app), oidOf(content), len(content))
-	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodPut, url, strings.NewReader(content)))
+	request := expect.Must(http.NewRequestWithContext(w.t.Context(), http.MethodPut, url, strings.NewReader(content)))
 	request.SetBasicAuth("admin", testbed.AdminToken)
 	response, err := http.DefaultClient.Do(request)
-	w.ok(err)
-	w.ok(response.Body.Close())
-	equal(w, "the upload", response.StatusCode, http.StatusOK)
+	expect.NoError(w.t, err)
+	expect.NoError(w.t, response.Body.Close())
+	expect.Equal(w.t, "the upload", response.StatusCode, http.StatusOK)
 }
 
 func TestMirror_largeFilesGoBeforeTheirRefs(t *testing.T) {
@@ -37,7 +38,7 @@ func TestMirror_largeFilesGoBeforeTheirRefs(t *testing.T) {
 	f := w.newForge()
 	w.mirrorTo(f)
 	f.fail("/git-receive-pack", func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		equal(w, "the objects when the ref arrives", f.object(oidOf("older"))+" "+f.object(oidOf("newer")), "older newer")
+		expect.Equal(w.t, "the objects when the ref arrives", f.object(oidOf("older"))+" "+f.object(oidOf("newer")), "older newer")
 		next.ServeHTTP(rw, r)
 	})
 	w.commitLarge("a.bin", "older")
@@ -57,7 +58,7 @@ func TestMirror_remoteWithoutLFSIsNamed(t *testing.T) {
 	w.commitLarge("a.bin", "bytes")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:main", "HEAD~:refs/heads/small")
 	w.failing("lfs")
-	equal(w, "the ref that needs LFS, and one that does not", f.ref(main)+f.ref("refs/heads/small"), before+before)
+	expect.Equal(w.t, "the ref that needs LFS, and one that does not", f.ref(main)+f.ref("refs/heads/small"), before+before)
 	fix := w.item(gitshelf.AttentionMirrorFailed, "does not take Git LFS").Fix
 	f.mend()
 	w.follow(fix, 0, "")
@@ -76,7 +77,7 @@ func TestMirror_refWaitsForBytesThatComeLate(t *testing.T) {
 	w.failing("lfs-missing")
 	w.follow(w.item(gitshelf.AttentionMirrorFailed, "a.bin").Fix, 0, "")
 	w.recovered()
-	equal(w, "the object", f.object(oidOf("bytes")), "bytes")
+	expect.Equal(w.t, "the object", f.object(oidOf("bytes")), "bytes")
 }
 
 func TestMirror_lfsLinksAreNotTrusted(t *testing.T) {
@@ -96,9 +97,9 @@ func TestMirror_lfsLinksAreNotTrusted(t *testing.T) {
 	linkTo(plain.URL)
 	w.commitLarge("a.bin", "bytes")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:main")
-	w.contains(w.sync().LastError, "not https")
-	equal(w, "requests without TLS", len(seen), 0)
+	expect.Contains(w.t, w.sync().LastError, "not https")
+	expect.Equal(w.t, "requests without TLS", len(seen), 0)
 	linkTo(storage.URL)
 	w.recovered()
-	equal(w, "the credential that another host got", <-seen, "")
+	expect.Equal(w.t, "the credential that another host got", <-seen, "")
 }

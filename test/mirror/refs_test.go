@@ -6,6 +6,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestMirror_followsHeadsAndTags(t *testing.T) {
@@ -17,20 +18,20 @@ func TestMirror_followsHeadsAndTags(t *testing.T) {
 	git("tag", "tree", "HEAD^{tree}")
 	git("push", "--quiet", "origin", "v1", "tree", "HEAD:refs/heads/topic", "HEAD:refs/pull/1/head", "HEAD:refs/notes/commits")
 	w.mirrorTo(f)
-	equal(w, "refs that are no head or tag", f.ref("refs/pull")+f.ref("refs/notes"), "")
-	equal(w, "the tag", f.ref("refs/tags/v1"), w.ref("refs/tags/v1"))
+	expect.Equal(w.t, "refs that are no head or tag", f.ref("refs/pull")+f.ref("refs/notes"), "")
+	expect.Equal(w.t, "the tag", f.ref("refs/tags/v1"), w.ref("refs/tags/v1"))
 
 	tip := w.push("second")
 	git("tag", "--force", "v1")
 	git("push", "--quiet", "--force", "origin", "v1", ":topic", ":tree")
 	git("push", "--quiet", "origin", "HEAD:refs/heads/topic/part")
 	status := w.synced()
-	equal(w, "the last mirrored commit", status.Commit, tip)
+	expect.Equal(w.t, "the last mirrored commit", status.Commit, tip)
 	git("commit", "--quiet", "--amend", "--message", "Rewritten")
 	git("push", "--quiet", "--force", "origin", "HEAD:main")
 	w.recovered()
 
-	equal(w, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
+	expect.Equal(w.t, "a branch that only the remote has", f.ref("refs/heads/theirs"), theirs)
 	f.Git("branch", "-D", "theirs")
 	f.matches()
 }
@@ -43,19 +44,19 @@ func TestMirror_divergedRefStopsAlone(t *testing.T) {
 	theirs := f.commit("main", "theirs.txt", "work")
 	w.push("ours")
 	status := w.failing("diverged")
-	equal(w, "state", status.State, gitshelf.MirrorDiverged)
+	expect.Equal(w.t, "state", status.State, gitshelf.MirrorDiverged)
 
 	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
 	status = w.sync()
-	equal(w, "the other branch", f.ref("refs/heads/topic"), w.ref(main))
-	equal(w, "their commit", f.ref(main), theirs)
+	expect.Equal(w.t, "the other branch", f.ref("refs/heads/topic"), w.ref(main))
+	expect.Equal(w.t, "their commit", f.ref(main), theirs)
 	if status.LagSeconds <= 0 || len(status.Stopped) != 1 || status.Stopped[0].Remote != theirs {
 		t.Errorf("the status is %+v", status)
 	}
 	w.follow(w.item(gitshelf.AttentionMirrorDiverged, main, theirs[:12]).Fix, 0, "")
 	w.recovered()
 	f.matches()
-	equal(w, "their file", f.Git("show", "main:theirs.txt"), "work")
+	expect.Equal(w.t, "their file", f.Git("show", "main:theirs.txt"), "work")
 }
 
 func TestMirror_shelfTakesTheRemotesCommits(t *testing.T) {
@@ -75,18 +76,18 @@ func TestMirror_shelfTakesTheRemotesCommits(t *testing.T) {
 			w.push("ours")
 			w.put("backup", withToken(f.url, f.token))
 			w.failing("diverged")
-			equal(w, "their commit", f.ref(main), theirs)
+			expect.Equal(w.t, "their commit", f.ref(main), theirs)
 
 			// As a person, whom a shelf holds to their own name.
 			ctx := t.Context()
-			admin := must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Admin", Email: "author@example.com"}))
-			must(w.API.SetAdmin(ctx, admin.ID, true))
-			w.clone.SetToken(must(w.API.CreatePersonalToken(ctx, admin.ID, client.SecretRequest{})).Token)
+			admin := expect.Must(w.API.AddPerson(ctx, gitshelf.AccountRequest{Name: "Admin", Email: "author@example.com"}))
+			expect.Must(w.API.SetAdmin(ctx, admin.ID, true))
+			w.clone.SetToken(expect.Must(w.API.CreatePersonalToken(ctx, admin.ID, client.SecretRequest{})).Token)
 			w.follow(w.item(gitshelf.AttentionMirrorDiverged).Fix, test.way, "")
 			w.recovered()
 			f.matches()
 			f.Git("merge-base", "--is-ancestor", theirs, "main")
-			equal(w, "both sides", f.Git("show", "main:README.md")+f.Git("show", "main:memory/ours.md"), "# app# ours")
+			expect.Equal(w.t, "both sides", f.Git("show", "main:README.md")+f.Git("show", "main:memory/ours.md"), "# app# ours")
 		})
 	}
 }
@@ -101,16 +102,16 @@ func TestMirror_keepsMovedTagsAndBranchesThatGrew(t *testing.T) {
 	grown := f.commit("topic", "theirs.txt", "work")
 	w.push("second")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/tags/v1", ":topic")
-	equal(w, "stopped refs", len(w.sync().Stopped), 2)
-	equal(w, "a tag that could fast-forward", f.ref("refs/tags/v1"), first)
-	equal(w, "a deleted branch with their commit", f.ref("refs/heads/topic"), grown)
+	expect.Equal(w.t, "stopped refs", len(w.sync().Stopped), 2)
+	expect.Equal(w.t, "a tag that could fast-forward", f.ref("refs/tags/v1"), first)
+	expect.Equal(w.t, "a deleted branch with their commit", f.ref("refs/heads/topic"), grown)
 
 	for _, item := range w.openItems() {
 		w.follow(item.Fix, 0, "")
 	}
 	w.recovered()
 	f.matches()
-	equal(w, "the branch in the project", w.ref("refs/heads/topic"), grown)
+	expect.Equal(w.t, "the branch in the project", w.ref("refs/heads/topic"), grown)
 }
 
 func TestMirror_commitDuringThePushSurvives(t *testing.T) {
@@ -124,8 +125,8 @@ func TestMirror_commitDuringThePushSurvives(t *testing.T) {
 	theirs := f.commit("main", "theirs.txt", "work")
 	proceed()
 	w.failing("diverged")
-	equal(w, "their commit", f.ref(main), theirs)
-	equal(w, "items ever opened", len(w.Events(app, gitshelf.EventAttentionOpened)), 1)
+	expect.Equal(w.t, "their commit", f.ref(main), theirs)
+	expect.Equal(w.t, "items ever opened", len(w.Events(app, gitshelf.EventAttentionOpened)), 1)
 }
 
 func TestMirror_protectedBranchStopsAlone(t *testing.T) {
@@ -137,8 +138,8 @@ func TestMirror_protectedBranchStopsAlone(t *testing.T) {
 	f.hook("pre-receive", `! grep -q refs/heads/main || { echo "GH006: Protected branch update failed"; exit 1; }`)
 	tip := w.clone.Save("a.txt", "a")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:main", "HEAD:refs/heads/a", "HEAD:refs/heads/z", "HEAD:refs/tags/v1")
-	equal(w, "stopped refs", len(w.failing("protected").Stopped), 1)
-	equal(w, "the others", f.ref("refs/heads/a")+f.ref("refs/heads/z")+f.ref("refs/tags/v1"), tip+tip+tip)
+	expect.Equal(w.t, "stopped refs", len(w.failing("protected").Stopped), 1)
+	expect.Equal(w.t, "the others", f.ref("refs/heads/a")+f.ref("refs/heads/z")+f.ref("refs/tags/v1"), tip+tip+tip)
 	fix := w.item(gitshelf.AttentionMirrorFailed, main, "protected", "GH006").Fix
 	f.hook("pre-receive", "")
 	w.follow(fix, 0, "")
@@ -168,8 +169,8 @@ func TestMirror_manyStoppedRefsRaiseFewItems(t *testing.T) {
 	f.Shell(fmt.Sprintf(tags, theirs))
 	w.clone.Shell(fmt.Sprintf(tags, "HEAD"), "git push --quiet --tags")
 	w.put("backup", withToken(f.url, f.token))
-	equal(w, "stopped refs", len(w.failing("diverged").Stopped), 30)
-	equal(w, "items", len(w.openItems()), 21)
+	expect.Equal(w.t, "stopped refs", len(w.failing("diverged").Stopped), 30)
+	expect.Equal(w.t, "items", len(w.openItems()), 21)
 	w.clone.Shell("gitshelf mirror sync " + app + " --force")
 	w.recovered()
 }
@@ -182,12 +183,12 @@ func TestMirror_dismissedItemStaysAwayUntilItChanges(t *testing.T) {
 	w.mirrorTo(f)
 	f.commit("main", "a.txt", "a")
 	w.sync()
-	must(w.API.ResolveAttention(t.Context(), app, w.item(gitshelf.AttentionMirrorDiverged).ID, gitshelf.Resolution{Dismiss: true}))
+	expect.Must(w.API.ResolveAttention(t.Context(), app, w.item(gitshelf.AttentionMirrorDiverged).ID, gitshelf.Resolution{Dismiss: true}))
 	w.Restart()
 	f.commit("topic", "a.txt", "a")
 	w.sync()
 	w.item(gitshelf.AttentionMirrorDiverged, "refs/heads/topic")
 	f.commit("main", "b.txt", "b")
 	w.sync()
-	equal(w, "items after another commit on main", len(w.openItems()), 2)
+	expect.Equal(w.t, "items after another commit on main", len(w.openItems()), 2)
 }

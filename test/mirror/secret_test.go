@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -34,9 +35,9 @@ func (w *world) recordGit() (record string) {
 }
 
 func (w *world) vaultItems() (count int) {
-	db := must(sql.Open("sqlite", "file:"+filepath.Join(w.DataDir, "journal.db")+"?mode=ro"))
+	db := expect.Must(sql.Open("sqlite", "file:"+filepath.Join(w.DataDir, "journal.db")+"?mode=ro"))
 	defer func() { _ = db.Close() }()
-	w.ok(db.QueryRowContext(context.Background(), "SELECT COUNT(*) FROM vault").Scan(&count))
+	expect.NoError(w.t, db.QueryRowContext(context.Background(), "SELECT COUNT(*) FROM vault").Scan(&count))
 	return count
 }
 
@@ -53,8 +54,8 @@ func TestMirror_markerSecretShowsUpNowhere(t *testing.T) {
 
 	for i, user := range []string{"someone:" + marker, marker, marker + ":x-oauth-basic"} {
 		run("", "add", app, fmt.Sprint("pasted", i), "https://"+user+"@"+host+"/acme/app.git", "--json")
-		status := must(w.API.SyncMirror(ctx, app, fmt.Sprint("pasted", i), gitshelf.MirrorSync{}))
-		equal(w, "a pasted URL, and how it fares", status.URL+" "+status.LastError, f.url+" ")
+		status := expect.Must(w.API.SyncMirror(ctx, app, fmt.Sprint("pasted", i), gitshelf.MirrorSync{}))
+		expect.Equal(w.t, "a pasted URL, and how it fares", status.URL+" "+status.LastError, f.url+" ")
 		run("", "remove", app, fmt.Sprint("pasted", i))
 	}
 	run(marker, "credential", "set", "acme", "shared", "--match", host, "--remote-token-file", "-")
@@ -76,7 +77,7 @@ func TestMirror_markerSecretShowsUpNowhere(t *testing.T) {
 	f.accept("another")
 	run("", "sync", app)
 	run("", "list", app, "--json")
-	w.contains(seen["the CLI"], "no ***", "/***", "bad token [31m*** in Basic ***")
+	expect.Contains(w.t, seen["the CLI"], "no ***", "/***", "bad token [31m*** in Basic ***")
 
 	project := "/api/v1/projects/" + app
 	for _, path := range []string{
@@ -86,11 +87,11 @@ func TestMirror_markerSecretShowsUpNowhere(t *testing.T) {
 		seen[path] = w.get(path)
 	}
 	w.Kill()
-	seen["the log"], seen["git's arguments and environment"] = w.Log(), string(must(os.ReadFile(record)))
-	w.contains(seen["git's arguments and environment"], "pack-objects")
-	w.ok(filepath.WalkDir(w.DataDir, func(path string, entry fs.DirEntry, err error) error {
+	seen["the log"], seen["git's arguments and environment"] = w.Log(), string(expect.Must(os.ReadFile(record)))
+	expect.Contains(w.t, seen["git's arguments and environment"], "pack-objects")
+	expect.NoError(w.t, filepath.WalkDir(w.DataDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			seen[path] = string(must(os.ReadFile(path)))
+			seen[path] = string(expect.Must(os.ReadFile(path)))
 		}
 		return err
 	}))
@@ -101,5 +102,5 @@ func TestMirror_markerSecretShowsUpNowhere(t *testing.T) {
 			}
 		}
 	}
-	equal(w, "secrets in the vault, with the replaced and removed ones gone", w.vaultItems(), 2)
+	expect.Equal(w.t, "secrets in the vault, with the replaced and removed ones gone", w.vaultItems(), 2)
 }

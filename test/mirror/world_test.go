@@ -5,7 +5,6 @@ package mirror
 import (
 	"crypto/rand"
 	"encoding/pem"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -44,7 +44,7 @@ type world struct {
 
 func newWorld(t testing.TB, kind gitshelf.Kind, flags ...string) *world {
 	w := &world{t: t, caFile: filepath.Join(t.TempDir(), "ca.pem")}
-	w.ok(os.WriteFile(w.caFile, certificate(), 0o600))
+	expect.NoError(w.t, os.WriteFile(w.caFile, certificate(), 0o600))
 	w.Server = testbed.Start(t, testbed.Options{
 		Flags: append([]string{"--allow-egress", "127.0.0.1/32", "--ca-file", w.caFile, "--retry-delay", "100ms"}, flags...),
 	})
@@ -57,44 +57,6 @@ func newWorld(t testing.TB, kind gitshelf.Kind, flags ...string) *world {
 	return w
 }
 
-// must is for setup that no test expects to fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (w *world) ok(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
-func (w *world) refused(err error, code gitshelf.Code, text string) {
-	w.t.Helper()
-	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
-		w.t.Errorf("got %v, want %s with %q", err, code, text)
-	}
-}
-
-func (w *world) contains(text string, wanted ...string) {
-	w.t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			w.t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func equal[T comparable](w *world, what string, got, want T) {
-	w.t.Helper()
-	if got != want {
-		w.t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 // push commits a file to main, and returns main's new value on the server.
 func (w *world) push(name string) string {
 	w.t.Helper()
@@ -104,7 +66,7 @@ func (w *world) push(name string) string {
 }
 
 func (w *world) ref(name string) string {
-	for _, ref := range must(w.API.ListRefs(w.t.Context(), app)) {
+	for _, ref := range expect.Must(w.API.ListRefs(w.t.Context(), app)) {
 		if ref.Name == name {
 			return ref.ID
 		}
@@ -119,7 +81,7 @@ func withToken(url, token string) gitshelf.MirrorRequest {
 func (w *world) put(name string, request gitshelf.MirrorRequest) gitshelf.MirrorStatus {
 	w.t.Helper()
 	status, err := w.API.PutMirror(w.t.Context(), app, name, request)
-	w.ok(err)
+	expect.NoError(w.t, err)
 	return status
 }
 
@@ -131,7 +93,7 @@ func (w *world) mirrorTo(f *forge) {
 }
 
 func (w *world) status(name string) gitshelf.MirrorStatus {
-	return must(w.API.Mirror(w.t.Context(), app, name))
+	return expect.Must(w.API.Mirror(w.t.Context(), app, name))
 }
 
 func (w *world) await(name, what string, reached func(gitshelf.MirrorStatus) bool) (status gitshelf.MirrorStatus) {
@@ -142,7 +104,7 @@ func (w *world) await(name, what string, reached func(gitshelf.MirrorStatus) boo
 		}
 	}()
 	testbed.Eventually(w.t, "the mirror is "+what, func() bool {
-		status = must(w.API.Mirror(w.t.Context(), app, name))
+		status = expect.Must(w.API.Mirror(w.t.Context(), app, name))
 		return reached(status)
 	})
 	return status
@@ -159,11 +121,11 @@ func (w *world) failing(cause string) gitshelf.MirrorStatus {
 }
 
 func (w *world) sync() gitshelf.MirrorStatus {
-	return must(w.API.SyncMirror(w.t.Context(), app, "backup", gitshelf.MirrorSync{}))
+	return expect.Must(w.API.SyncMirror(w.t.Context(), app, "backup", gitshelf.MirrorSync{}))
 }
 
 func (w *world) openItems() []gitshelf.AttentionItem {
-	return must(w.API.ListAttention(w.t.Context(), app, gitshelf.AttentionOpen))
+	return expect.Must(w.API.ListAttention(w.t.Context(), app, gitshelf.AttentionOpen))
 }
 
 // item returns the only open attention item.
@@ -173,7 +135,7 @@ func (w *world) item(kind gitshelf.AttentionKind, says ...string) gitshelf.Atten
 	if len(items) != 1 || items[0].Kind != kind || items[0].Mirror != "backup" {
 		w.t.Fatalf("want one item of the kind %s, got %+v", kind, items)
 	}
-	w.contains(items[0].Message, says...)
+	expect.Contains(w.t, items[0].Message, says...)
 	return items[0]
 }
 
@@ -215,13 +177,13 @@ func (w *world) cli(input string, args ...string) (stdout, stderr string, err er
 }
 
 func (w *world) get(path string) string {
-	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, w.URL+path, nil))
+	request := expect.Must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, w.URL+path, nil))
 	request.Header.Set("Authorization", "Bearer "+testbed.AdminToken)
 	response, err := http.DefaultClient.Do(request)
-	w.ok(err)
+	expect.NoError(w.t, err)
 	defer func() { _ = response.Body.Close() }()
-	equal(w, "GET "+path, response.StatusCode, http.StatusOK)
-	return string(must(io.ReadAll(response.Body)))
+	expect.Equal(w.t, "GET "+path, response.StatusCode, http.StatusOK)
+	return string(expect.Must(io.ReadAll(response.Body)))
 }
 
 // headsAndTags is a listing to compare with another repository's.

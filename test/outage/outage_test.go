@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/cable"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -34,7 +35,7 @@ func (s site) uses() (all []use, written []project) {
 	web.commit()
 	ssh.commit()
 	stored, fresh := large(), large()
-	check(s.t, s.send(http.MethodPut, api.lfsPath(stored), api.token, string(stored)))
+	expect.NoError(s.t, s.send(http.MethodPut, api.lfsPath(stored), api.token, string(stored)))
 	body := fmt.Sprintf(`{"message": "Add a file", "files": [{"path": "large", "contentBase64": %q}]}`, base64.StdEncoding.EncodeToString(large()))
 	every, database := []outage.Kind{outage.Database, outage.Store, outage.Disk}, []outage.Kind{outage.Database}
 	return []use{
@@ -76,7 +77,7 @@ func (s site) rideOut(kind outage.Kind, begin, end func()) {
 		got, _ := errors.AsType[answer](s.ready())
 		return got.status == http.StatusServiceUnavailable && got.body == string(kind)+"\nthe log has the cause\n"
 	})
-	check(s.t, s.send(http.MethodGet, "/healthz", "", ""))
+	expect.NoError(s.t, s.send(http.MethodGet, "/healthz", "", ""))
 
 	end()
 	s.awaitReady()
@@ -145,7 +146,7 @@ func TestReplica(t *testing.T) {
 func coldCopy(r replica) {
 	p, d := r.project("app"), mountDisk(r.t)
 	p.commit()
-	check(r.t, p.git("push", r.CloneURL(p.name), "HEAD:refs/heads/main"))
+	expect.NoError(r.t, p.git("push", r.CloneURL(p.name), "HEAD:refs/heads/main"))
 	r.config.DataDir = d.dataDir()
 	url := serve(r.t, r.config).CloneURL(p.name)
 	clone := func() error {
@@ -158,7 +159,7 @@ func coldCopy(r replica) {
 	d.fill()
 	r.expectOutage("a clone", clone(), outage.Disk)
 	d.free()
-	check(r.t, clone())
+	expect.NoError(r.t, clone())
 }
 
 func unknownOutcome(r replica) {
@@ -172,7 +173,7 @@ func unknownOutcome(r replica) {
 	r.database.Mend()
 	r.awaitReady()
 	r.expectPushes([]project{p}, 1)
-	check(r.t, commit())
+	expect.NoError(r.t, commit())
 	r.expectPushes([]project{p}, 1)
 }
 
@@ -189,7 +190,7 @@ func TestEmbedded_theDiskIsFull(t *testing.T) {
 		testbed.Eventually(t, "the journal is full", func() bool { err = mint(); return err != nil })
 		s.expectOutage("a token", err, outage.Disk)
 	}, d.free)
-	check(t, mint())
+	expect.NoError(t, mint())
 }
 
 // disk is a small file system.
@@ -203,7 +204,7 @@ func mountDisk(t *testing.T) disk {
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", d.dir).CombinedOutput(); err != nil {
 		testbed.Skip(t, "a small disk needs Linux and root: "+string(output))
 	}
-	t.Cleanup(func() { check(t, exec.Command("umount", "--lazy", d.dir).Run()) })
+	t.Cleanup(func() { expect.NoError(t, exec.Command("umount", "--lazy", d.dir).Run()) })
 	return d
 }
 
@@ -215,4 +216,4 @@ func (d disk) fill() {
 	}
 }
 
-func (d disk) free() { check(d.t, os.Remove(filepath.Join(d.dir, "ballast"))) }
+func (d disk) free() { expect.NoError(d.t, os.Remove(filepath.Join(d.dir, "ballast"))) }

@@ -18,16 +18,10 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // site is a server in this process, and the home folder of its one user.
 type site struct {
@@ -39,23 +33,23 @@ type site struct {
 func serve(t *testing.T, config gitserver.Config) site {
 	web := httptest.NewUnstartedServer(nil)
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.NoError(t, err)
 	s := site{t: t, sshURL: "ssh://git@" + socket.Addr().String(), home: t.TempDir()}
 	log, err := os.Create(filepath.Join(s.home, "log"))
-	check(t, err)
+	expect.NoError(t, err)
 	config.AdminToken, config.PublicURL = testbed.AdminToken, "http://"+web.Listener.Addr().String()
 	config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	server, err := gitserver.Open(t.Context(), config)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = server.SSHHostKey(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 	web.Config.Handler = server.Handler()
 	web.Start()
 	go func() { _ = server.ServeSSH(socket) }() // A failure fails every push over SSH.
 	t.Cleanup(func() {
-		check(t, server.Close())
+		expect.NoError(t, server.Close())
 		web.Close()
-		check(t, log.Close())
+		expect.NoError(t, log.Close())
 		if t.Failed() {
 			text := s.log()
 			t.Logf("the end of the server's log:\n%s", text[max(len(text)-6000, 0):])
@@ -68,27 +62,27 @@ func serve(t *testing.T, config gitserver.Config) site {
 
 func (s site) log() string {
 	text, err := os.ReadFile(filepath.Join(s.home, "log"))
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	return string(text)
 }
 
 func (s site) addUser() {
 	key := filepath.Join(s.home, "key")
-	check(s.t, exec.Command(testbed.Need(s.t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
+	expect.NoError(s.t, exec.Command(testbed.Need(s.t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
 	public, err := os.ReadFile(key + ".pub")
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	ctx, person := s.t.Context(), testbed.Person
 	if _, err := s.API.Person(ctx, person.Email); err == nil {
 		return // through another replica
 	}
 	account, err := s.API.AddPerson(ctx, gitshelf.AccountRequest{Name: person.Name, Email: person.Email})
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	_, err = s.API.SetAdmin(ctx, account.ID, true)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	_, err = s.API.AddKey(ctx, account.ID, "laptop", string(public))
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	config := fmt.Sprintf("[user]\nname = %s\nemail = %s\n", person.Name, person.Email)
-	check(s.t, os.WriteFile(filepath.Join(s.home, "gitconfig"), []byte(config), 0o600))
+	expect.NoError(s.t, os.WriteFile(filepath.Join(s.home, "gitconfig"), []byte(config), 0o600))
 }
 
 // project is a plain project, with a token and a commit that is yet to be pushed.
@@ -113,12 +107,12 @@ func large() []byte {
 
 // commit prepares a checkout. Its helper forgets the token at the first 401.
 func (p project) commit() {
-	check(p.t, os.Mkdir(p.dir, 0o700))
-	check(p.t, os.WriteFile(filepath.Join(p.dir, "large"), large(), 0o600))
+	expect.NoError(p.t, os.Mkdir(p.dir, 0o700))
+	expect.NoError(p.t, os.WriteFile(filepath.Join(p.dir, "large"), large(), 0o600))
 	saved := strings.Replace(p.URL, "://", "://agent:"+p.token+"@", 1) + "\n"
-	check(p.t, os.WriteFile(p.dir+".credentials", []byte(saved), 0o600))
+	expect.NoError(p.t, os.WriteFile(p.dir+".credentials", []byte(saved), 0o600))
 	for _, args := range [][]string{{"init", "--template="}, {"add", "large"}, {"commit", "--message", "Add a file"}} {
-		check(p.t, p.git(args...))
+		expect.NoError(p.t, p.git(args...))
 	}
 }
 

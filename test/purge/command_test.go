@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -16,16 +17,16 @@ func TestCommand_showsAndAsksFirst(t *testing.T) {
 	const command = "gitshelf project purge acme/app --path " + leaked
 	events := len(w.Events(app, ""))
 	preview := w.admin.Shell(command + " --dry-run")
-	w.contains(preview, leaked, "refs/heads/main", "would erase 1 version", "4 commits")
-	w.contains(w.admin.Shell("! "+command), leaked, "nothing was purged", "--yes")
+	expect.Contains(w.t, preview, leaked, "refs/heads/main", "would erase 1 version", "4 commits")
+	expect.Contains(w.t, w.admin.Shell("! "+command), leaked, "nothing was purged", "--yes")
 	_, err := w.API.Purge(t.Context(), app, paths(leaked))
-	w.refused(err, gitshelf.ErrInvalid, `"confirm": "acme/app"`)
-	equal(w, "events", len(w.Events(app, "")), events)
-	w.contains(fmt.Sprint(w.holders(w.DataDir)), "/repos/", ".db")
+	expect.Refused(w.t, err, gitshelf.ErrInvalid, `"confirm": "acme/app"`)
+	expect.Equal(w.t, "events", len(w.Events(app, "")), events)
+	expect.Contains(w.t, fmt.Sprint(w.holders(w.DataDir)), "/repos/", ".db")
 
-	w.contains(w.admin.Shell(command+" --yes"), "Purged 1 version", "Rotate", "backups", "clones")
-	w.contains(preview, w.whole().Git("rev-parse", "--short=12", "main"))
-	w.contains(w.admin.Shell("gitshelf project purges acme/app", "gitshelf events acme/app"), "erased", "project.purged")
+	expect.Contains(w.t, w.admin.Shell(command+" --yes"), "Purged 1 version", "Rotate", "backups", "clones")
+	expect.Contains(w.t, preview, w.whole().Git("rev-parse", "--short=12", "main"))
+	expect.Contains(w.t, w.admin.Shell("gitshelf project purges acme/app", "gitshelf events acme/app"), "erased", "project.purged")
 	w.gone()
 }
 
@@ -52,9 +53,9 @@ func TestRequest_refusals(t *testing.T) {
 		{id("HEAD:memory/empty.md"), gitshelf.ErrRefused, "innocent"},
 	} {
 		_, err := w.try(c.request)
-		w.refused(err, c.code, c.text)
+		expect.Refused(w.t, err, c.code, c.text)
 	}
-	equal(w, "purges", len(w.Events(app, gitshelf.EventProjectPurged)), 0)
+	expect.Equal(w.t, "purges", len(w.Events(app, gitshelf.EventProjectPurged)), 0)
 }
 
 func TestSharedContent(t *testing.T) {
@@ -71,17 +72,17 @@ func TestSharedContent(t *testing.T) {
 
 	request := paths("config")
 	_, err := w.try(request)
-	w.refused(err, gitshelf.ErrConflict, `"innocent/template"`)
+	expect.Refused(w.t, err, gitshelf.ErrConflict, `"innocent/template"`)
 	request.Copies = gitshelf.PurgeCopiesKeep
 	report := w.purge(request)
-	equal(w, "the report", fmt.Sprint(report.Paths, report.Copies, report.Versions), "[config] [innocent/template] 1")
+	expect.Equal(w.t, "the report", fmt.Sprint(report.Paths, report.Copies, report.Versions), "[config] [innocent/template] 1")
 	request = paths("other")
 	request.Copies = gitshelf.PurgeCopiesErase
-	equal(w, "the paths", fmt.Sprint(w.purge(request).Paths), "[other other.bak]")
+	expect.Equal(w.t, "the paths", fmt.Sprint(w.purge(request).Paths), "[other other.bak]")
 	w.gone()
 
 	fresh := w.clone(testbed.AdminToken)
-	equal(w, "the files", fresh.Git("ls-files"), "README.md\ninnocent/empty\ninnocent/template")
+	expect.Equal(w.t, "the files", fresh.Git("ls-files"), "README.md\ninnocent/empty\ninnocent/template")
 	fresh.Write("another/empty", "")
 	fresh.Save("another/template", "key = \n")
 	push(fresh)
@@ -92,9 +93,9 @@ func TestMirrors_waitUnlessAsked(t *testing.T) {
 	forge := forgetest.Start(t)
 	remote := forge.EmptyRepo(app)
 	w := newWorld(t, gitshelf.KindShelf, "--allow-egress", "127.0.0.1/32", "--ca-file", forge.CAFile)
-	must(w.API.PutMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
+	expect.Must(w.API.PutMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
 	sync := func() gitshelf.MirrorStatus {
-		return must(w.API.SyncMirror(t.Context(), app, "forge", gitshelf.MirrorSync{}))
+		return expect.Must(w.API.SyncMirror(t.Context(), app, "forge", gitshelf.MirrorSync{}))
 	}
 	w.leak()
 	w.admin.Git("push", "--quiet", "origin", "HEAD:refs/tags/v1")
@@ -102,21 +103,21 @@ func TestMirrors_waitUnlessAsked(t *testing.T) {
 	old := remote.Ref("main")
 
 	const forceAll = "gitshelf mirror sync acme/app forge --force"
-	w.contains(fmt.Sprint(w.purge(paths(leaked)).Remains), "forge still holds it", forceAll)
+	expect.Contains(w.t, fmt.Sprint(w.purge(paths(leaked)).Remains), "forge still holds it", forceAll)
 	fresh := w.clone(testbed.AdminToken)
 	fresh.Git("push", "--quiet", "origin", "HEAD:topic")
 	status := sync()
-	equal(w, "the state", string(status.State)+" "+status.Cause, "diverged purged")
-	equal(w, "the remote's main", remote.Ref("main"), old)
-	equal(w, "a new branch", remote.Ref("topic"), fresh.Git("rev-parse", "HEAD"))
-	equal(w, "open items", len(must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 2)
+	expect.Equal(w.t, "the state", string(status.State)+" "+status.Cause, "diverged purged")
+	expect.Equal(w.t, "the remote's main", remote.Ref("main"), old)
+	expect.Equal(w.t, "a new branch", remote.Ref("topic"), fresh.Git("rev-parse", "HEAD"))
+	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 2)
 	_, command, _ := strings.Cut(status.Fix, "\n  ")
 	fresh.Shell(command + " || true") // it fails while another ref waits
-	equal(w, "the remote's main", remote.Ref("main"), fresh.Git("rev-parse", "HEAD"))
-	equal(w, "the remote's tag", remote.Ref("v1"), old)
+	expect.Equal(w.t, "the remote's main", remote.Ref("main"), fresh.Git("rev-parse", "HEAD"))
+	expect.Equal(w.t, "the remote's tag", remote.Ref("v1"), old)
 	fresh.Shell(forceAll)
-	equal(w, "the remote's tag", remote.Ref("v1"), fresh.Git("rev-parse", "HEAD"))
-	equal(w, "open items", len(must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 0)
+	expect.Equal(w.t, "the remote's tag", remote.Ref("v1"), fresh.Git("rev-parse", "HEAD"))
+	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 0)
 
 	// Even when asked, it overwrites no one else's work.
 	theirs := remote.Commit("topic", forgetest.Files{"theirs": "theirs"})
@@ -125,6 +126,6 @@ func TestMirrors_waitUnlessAsked(t *testing.T) {
 	w.purge(request)
 	main := w.whole().Git("rev-parse", "main")
 	testbed.Eventually(t, "the mirror is rewritten", func() bool { return remote.Ref("main") == main })
-	equal(w, "the cause", sync().Cause, "diverged")
-	equal(w, "their branch", remote.Ref("topic"), theirs)
+	expect.Equal(w.t, "the cause", sync().Cause, "diverged")
+	expect.Equal(w.t, "their branch", remote.Ref("topic"), theirs)
 }

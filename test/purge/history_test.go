@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -37,32 +38,32 @@ func TestShelf_staysAShelf(t *testing.T) {
 
 	report := w.purge(paths(leaked))
 	w.gone()
-	equal(w, "versions", report.Versions, 2)
+	expect.Equal(w.t, "versions", report.Versions, 2)
 	after := w.whole()
-	equal(w, "the graph", after.Git("log", "--graph", shape, "main"), before.Git("log", "--graph", shape, "main"))
-	equal(w, "the tip's files", after.Git("rev-parse", "main^{tree}"), before.Git("rev-parse", "main^{tree}"))
+	expect.Equal(w.t, "the graph", after.Git("log", "--graph", shape, "main"), before.Git("log", "--graph", shape, "main"))
+	expect.Equal(w.t, "the tip's files", after.Git("rev-parse", "main^{tree}"), before.Git("rev-parse", "main^{tree}"))
 	after.Git("merge-base", "--is-ancestor", early, "main")
-	equal(w, "pushed commits that edit a manifest", after.Git("rev-list", "--count", "--no-merges", "--min-parents=1", "--full-history", "main", "--", "MANIFEST.md"), "1")
-	w.contains(after.Git("show", "main~2:MANIFEST.md"), "memory/lesson.md")
+	expect.Equal(w.t, "pushed commits that edit a manifest", after.Git("rev-list", "--count", "--no-merges", "--min-parents=1", "--full-history", "main", "--", "MANIFEST.md"), "1")
+	expect.Contains(w.t, after.Git("show", "main~2:MANIFEST.md"), "memory/lesson.md")
 
 	pushes := w.Events(app, gitshelf.EventPush)
 	landings := strings.Fields(after.Git("rev-list", "--reverse", "--first-parent", "main"))
 	for i, event := range pushes {
-		equal(w, "an event's commits", event.Before+event.After+event.Pushed+event.Commits[len(event.Commits)-1].ID,
+		expect.Equal(w.t, "an event's commits", event.Before+event.After+event.Pushed+event.Commits[len(event.Commits)-1].ID,
 			landings[i]+landings[i+1]+strings.Repeat(after.Git("rev-parse", event.After+"^2"), 2))
 	}
 	event := w.Events(app, gitshelf.EventProjectPurged)[0]
-	equal(w, "the event", fmt.Sprint(event.Seq, event.Purge.Paths, event.Purge.Commits), fmt.Sprint(report.Seq, []string{leaked}, report.Commits))
+	expect.Equal(w.t, "the event", fmt.Sprint(event.Seq, event.Purge.Paths, event.Purge.Commits), fmt.Sprint(report.Seq, []string{leaked}, report.Commits))
 
 	// The demand's last landed commit is known by its new id.
 	again := w.agent("leaker")
 	again.Refused("git revert", "push", "origin", pushes[1].Pushed+":refs/heads/main")
-	item := must(w.API.ListAttention(t.Context(), app, ""))[0]
-	equal(w, "conflicts", len(must(w.API.Attention(t.Context(), app, item.ID, "")).Conflicts), 1)
-	must(w.API.ResolveAttention(t.Context(), app, item.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
-	w.contains(w.read("rules/early.md"), "rival")
-	revert := must(w.API.RevertDemand(t.Context(), app, "leaker", gitshelf.RevertRequest{}))
-	equal(w, "the revert", fmt.Sprint(revert.Paths, revert.Skipped), "[{memory/lesson.md deleted}] [rules/early.md]")
+	item := expect.Must(w.API.ListAttention(t.Context(), app, ""))[0]
+	expect.Equal(w.t, "conflicts", len(expect.Must(w.API.Attention(t.Context(), app, item.ID, "")).Conflicts), 1)
+	expect.Must(w.API.ResolveAttention(t.Context(), app, item.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
+	expect.Contains(w.t, w.read("rules/early.md"), "rival")
+	revert := expect.Must(w.API.RevertDemand(t.Context(), app, "leaker", gitshelf.RevertRequest{}))
+	expect.Equal(w.t, "the revert", fmt.Sprint(revert.Paths, revert.Skipped), "[{memory/lesson.md deleted}] [rules/early.md]")
 	w.gone()
 }
 
@@ -76,15 +77,15 @@ func TestShelf_manifestsAreThoseOfAShelfThatNeverHadIt(t *testing.T) {
 		innocent = append(innocent, gitshelf.FileEdit{Path: fmt.Sprintf("memory/%d.md", i), Content: fmt.Appendf(nil, "# %d\n\n%s", i, strings.Repeat("word ", 30))})
 		leaks = append(leaks, gitshelf.FileEdit{Path: fmt.Sprintf("memory/keys/%d.md", i), Content: []byte(w.secret(fmt.Sprint(i)) + strings.Repeat("word ", 30))})
 	}
-	must(w.API.Commit(t.Context(), "acme/clean", gitshelf.CommitRequest{Message: "Write", Files: innocent}))
+	expect.Must(w.API.Commit(t.Context(), "acme/clean", gitshelf.CommitRequest{Message: "Write", Files: innocent}))
 	for _, files := range [][]gitshelf.FileEdit{leaks, innocent} {
-		must(w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "Write", Files: files}))
+		expect.Must(w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "Write", Files: files}))
 	}
-	w.contains(w.read("memory/MANIFEST.md"), "keys")
+	expect.Contains(w.t, w.read("memory/MANIFEST.md"), "keys")
 
-	equal(w, "versions", w.purge(paths("memory/keys/")).Versions, 60)
+	expect.Equal(w.t, "versions", w.purge(paths("memory/keys/")).Versions, 60)
 	w.gone()
-	equal(w, "the tree", w.whole().Git("rev-parse", "main^{tree}"), w.Clone("acme/clean", testbed.AdminToken).Git("rev-parse", "main^{tree}"))
+	expect.Equal(w.t, "the tree", w.whole().Git("rev-parse", "main^{tree}"), w.Clone("acme/clean", testbed.AdminToken).Git("rev-parse", "main^{tree}"))
 }
 
 func TestPlain_everyKindOfRef(t *testing.T) {
@@ -108,15 +109,15 @@ func TestPlain_everyKindOfRef(t *testing.T) {
 
 	report := w.purge(blobs(blob))
 	w.gone()
-	w.contains(fmt.Sprint(report.Paths), "config", "elsewhere/copy")
+	expect.Contains(w.t, fmt.Sprint(report.Paths), "config", "elsewhere/copy")
 	after := w.whole()
-	equal(w, "untouched refs", after.Git("rev-parse", "before", "untouched"), r.Git("rev-parse", "before", "untouched"))
-	equal(w, "the later version", after.Git("show", "main:config"), "clean")
-	equal(w, "the tags", after.Git("tag", "-n", "--points-at", "main", "v1"), "v1              The release")
-	equal(w, "the nested tag", after.Git("rev-parse", "nested^{commit}"), after.Git("rev-parse", "main"))
-	equal(w, "the tagged tree", after.Git("ls-tree", "--name-only", "of-tree"), "README.md")
-	equal(w, "the blob's tag", after.Git("tag", "--list", "of-blob"), "")
-	equal(w, "the note", after.Git("notes", "show", "main"), "Reviewed")
+	expect.Equal(w.t, "untouched refs", after.Git("rev-parse", "before", "untouched"), r.Git("rev-parse", "before", "untouched"))
+	expect.Equal(w.t, "the later version", after.Git("show", "main:config"), "clean")
+	expect.Equal(w.t, "the tags", after.Git("tag", "-n", "--points-at", "main", "v1"), "v1              The release")
+	expect.Equal(w.t, "the nested tag", after.Git("rev-parse", "nested^{commit}"), after.Git("rev-parse", "main"))
+	expect.Equal(w.t, "the tagged tree", after.Git("ls-tree", "--name-only", "of-tree"), "README.md")
+	expect.Equal(w.t, "the blob's tag", after.Git("tag", "--list", "of-blob"), "")
+	expect.Equal(w.t, "the note", after.Git("notes", "show", "main"), "Reviewed")
 	// Events name the deleted branch's commit, so it is still there.
 	for _, event := range w.Events(app, gitshelf.EventPush) {
 		if event.Ref == "refs/heads/deleted" && len(event.Commits) > 0 {
@@ -124,12 +125,12 @@ func TestPlain_everyKindOfRef(t *testing.T) {
 		}
 	}
 
-	w.contains(w.recover(r, "--force", "origin", "refs/notes/leaky"), "set-aside")
+	expect.Contains(w.t, w.recover(r, "--force", "origin", "refs/notes/leaky"), "set-aside")
 	w.recover(r, "--force", "origin", "v1")
-	equal(w, "the recovered tag", r.Git("rev-parse", "v1^{commit}"), after.Git("rev-parse", "main"))
+	expect.Equal(w.t, "the recovered tag", r.Git("rev-parse", "v1^{commit}"), after.Git("rev-parse", "main"))
 	r.Git("tag", "--annotate", "--message", "Not pushed yet", "v2", "main")
 	w.recover(r, "origin", "v2")
-	equal(w, "the new tag", w.whole().Git("tag", "-n", "--points-at", "main", "v2"), "v2              Not pushed yet")
+	expect.Equal(w.t, "the new tag", w.whole().Git("tag", "-n", "--points-at", "main", "v2"), "v2              Not pushed yet")
 	r.Refused("what an admin purged", "push", "origin", "of-blob")
 	w.gone()
 }
@@ -150,16 +151,16 @@ func TestSignatures_goOnlyWhereTheyWouldFail(t *testing.T) {
 	w.purge(paths(leaked))
 	after := w.whole()
 	for object, signed := range map[string]bool{"main~": true, "main": false, "v1": false} {
-		equal(w, object+" is signed", strings.Contains(after.Git("cat-file", "-p", object), "SSH SIGNATURE"), signed)
+		expect.Equal(w.t, object+" is signed", strings.Contains(after.Git("cat-file", "-p", object), "SSH SIGNATURE"), signed)
 	}
 }
 
 func park(w *world, r *testbed.Repo) string {
-	r.Write("../spec.json", string(must(json.Marshal(sandbox.Spec{Name: "box", Shelf: &sandbox.Shelf{Dir: r.Dir, Demand: "work"}}))))
+	r.Write("../spec.json", string(expect.Must(json.Marshal(sandbox.Spec{Name: "box", Shelf: &sandbox.Shelf{Dir: r.Dir, Demand: "work"}}))))
 	command := r.Command("gitshelf-sandbox", sandbox.ParkCommand)
 	command.Env = append(command.Env, sandbox.SpecVariable+"="+filepath.Join(r.Home, "spec.json"))
 	output, err := command.CombinedOutput()
-	w.ok(err)
+	expect.NoError(w.t, err)
 	return string(output)
 }
 
@@ -174,19 +175,19 @@ func TestParkedWork_comesBackOnTheNewHistory(t *testing.T) {
 	box.Git("stash", "--quiet")
 	box.Write("memory/staged.md", "# Staged\n")
 	box.Git("add", "memory/staged.md")
-	w.contains(park(w, box), "refs/parked/work/box")
+	expect.Contains(w.t, park(w, box), "refs/parked/work/box")
 
 	w.purge(paths(leaked))
 	box.Write("memory/more.md", "# More\n")
-	w.contains(park(w, box), "what an admin purged", "git push origin HEAD")
+	expect.Contains(w.t, park(w, box), "what an admin purged", "git push origin HEAD")
 	w.gone()
 	next := w.agent("work")
 	next.Shell("gitshelf-sandbox unpark work/box")
-	equal(w, "the index", next.Git("status", "--short"), "A  memory/staged.md")
-	equal(w, "the tag", next.Git("rev-parse", "mine^{commit}"), next.Git("rev-parse", "HEAD"))
-	w.contains(next.Git("stash", "show", "--patch"), "+# Stashed")
+	expect.Equal(w.t, "the index", next.Git("status", "--short"), "A  memory/staged.md")
+	expect.Equal(w.t, "the tag", next.Git("rev-parse", "mine^{commit}"), next.Git("rev-parse", "HEAD"))
+	expect.Contains(w.t, next.Git("stash", "show", "--patch"), "+# Stashed")
 	next.Git("push", "--quiet", "origin", "HEAD:main")
-	w.contains(w.read("memory/committed.md"), "Committed")
+	expect.Contains(w.t, w.read("memory/committed.md"), "Committed")
 	w.gone()
 }
 
@@ -200,20 +201,20 @@ func TestParkedWork_inAStoppedRebase(t *testing.T) {
 	push(w.admin)
 	box.Git("fetch", "--quiet")
 	box.Refused("CONFLICT", "rebase", "--apply", "origin/main")
-	w.contains(box.Read(".git/rebase-apply/patch"), w.marker)
+	expect.Contains(w.t, box.Read(".git/rebase-apply/patch"), w.marker)
 	box.Write("memory/announced.md", w.secret("two"))
 	box.Git("add", "--intent-to-add", "memory/announced.md")
-	w.contains(park(w, box), "refs/parked/work/box")
+	expect.Contains(w.t, park(w, box), "refs/parked/work/box")
 
 	w.purge(paths(leaked, "memory/announced.md"))
 	w.gone()
 	next := w.agent("work")
 	next.Shell("gitshelf-sandbox unpark work/box")
-	w.contains(next.Read(".git/rebase-apply/patch"), "+# Mine")
+	expect.Contains(w.t, next.Read(".git/rebase-apply/patch"), "+# Mine")
 	next.Write(mine, "# Ours\n")
 	next.Git("add", mine)
 	next.Git("rebase", "--continue")
 	next.Git("push", "--quiet", "origin", "HEAD:main")
-	w.contains(w.read(mine), "Ours")
+	expect.Contains(w.t, w.read(mine), "Ours")
 	w.gone()
 }

@@ -15,15 +15,16 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/s3test"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (w *world) holdersInBucket(s3 *s3test.Server) (found []string) {
 	for _, key := range s3.Keys(w.t, "") {
-		object := must(s3.Client.GetObject(w.t.Context(), s3test.Bucket, key, minio.GetObjectOptions{}))
+		object := expect.Must(s3.Client.GetObject(w.t.Context(), s3test.Bucket, key, minio.GetObjectOptions{}))
 		data, err := io.ReadAll(object)
-		if w.ok(errors.Join(err, object.Close())); w.holds(data) {
+		if expect.NoError(w.t, errors.Join(err, object.Close())); w.holds(data) {
 			found = append(found, key)
 		}
 	}
@@ -33,16 +34,16 @@ func (w *world) holdersInBucket(s3 *s3test.Server) (found []string) {
 // holdersInDatabase reads the files of its tables, and not the write-ahead log.
 func (w *world) holdersInDatabase(url string) []string {
 	ctx := w.t.Context()
-	conn := must(pgx.Connect(ctx, url))
-	defer func() { w.ok(conn.Close(ctx)) }()
-	must(conn.Exec(ctx, "CHECKPOINT"))
+	conn := expect.Must(pgx.Connect(ctx, url))
+	defer func() { expect.NoError(w.t, conn.Close(ctx)) }()
+	expect.Must(conn.Exec(ctx, "CHECKPOINT"))
 	var dir, database string
-	w.ok(conn.QueryRow(ctx, "SELECT current_setting('data_directory'), oid::text FROM pg_database WHERE datname = current_database()").Scan(&dir, &database))
+	expect.NoError(w.t, conn.QueryRow(ctx, "SELECT current_setting('data_directory'), oid::text FROM pg_database WHERE datname = current_database()").Scan(&dir, &database))
 	return w.holders(filepath.Join(dir, "base", database))
 }
 
 func (w *world) hits(server *testbed.Server) int {
-	return len(must(server.API.Search(w.t.Context(), app, gitshelf.SearchQuery{Text: w.marker})).Hits)
+	return len(expect.Must(server.API.Search(w.t.Context(), app, gitshelf.SearchQuery{Text: w.marker})).Hits)
 }
 
 func TestReplicas_noneKeepsIt(t *testing.T) {
@@ -53,17 +54,17 @@ func TestReplicas_noneKeepsIt(t *testing.T) {
 	w.leak()
 	noise := make([]byte, 400<<10)
 	_, _ = rand.Read(noise)
-	must(w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "A pack for the bucket, and an LFS object", Files: []gitshelf.FileEdit{
+	expect.Must(w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "A pack for the bucket, and an LFS object", Files: []gitshelf.FileEdit{
 		{Path: leaked, Content: []byte(w.secret("two"))},
 		{Path: "memory/noise.txt", Content: noise},
 		{Path: "memory/keys.pdf", Content: []byte(w.secret("three"))},
 	}}))
 	for _, replica := range fleet.Replicas {
-		equal(w, "hits", w.hits(replica), 1)
-		w.contains(fmt.Sprint(w.holders(replica.DataDir)), ".pack")
+		expect.Equal(w.t, "hits", w.hits(replica), 1)
+		expect.Contains(w.t, fmt.Sprint(w.holders(replica.DataDir)), ".pack")
 	}
-	w.contains(fmt.Sprint(w.holdersInBucket(storage.S3)), "/packs/", "/lfs/")
-	equal(w, "the database has it", len(w.holdersInDatabase(storage.Database)) > 0, true)
+	expect.Contains(w.t, fmt.Sprint(w.holdersInBucket(storage.S3)), "/packs/", "/lfs/")
+	expect.Equal(w.t, "the database has it", len(w.holdersInDatabase(storage.Database)) > 0, true)
 
 	// The last replica hears nothing more of the project, and the second is written to meanwhile.
 	var writers sync.WaitGroup
@@ -90,12 +91,12 @@ func TestReplicas_noneKeepsIt(t *testing.T) {
 
 	for _, replica := range fleet.Replicas {
 		testbed.Eventually(t, "a replica's disk is rid of it", func() bool { return len(w.holders(replica.DataDir)) == 0 })
-		equal(w, "hits", w.hits(replica), 0)
+		expect.Equal(w.t, "hits", w.hits(replica), 0)
 	}
-	equal(w, "in the bucket", fmt.Sprint(w.holdersInBucket(storage.S3)), "[]")
-	equal(w, "in the database", fmt.Sprint(w.holdersInDatabase(storage.Database)), "[]")
-	w.contains(w.whole().Git("ls-tree", "-r", "--name-only", "main"), written...)
+	expect.Equal(w.t, "in the bucket", fmt.Sprint(w.holdersInBucket(storage.S3)), "[]")
+	expect.Equal(w.t, "in the database", fmt.Sprint(w.holdersInDatabase(storage.Database)), "[]")
+	expect.Contains(w.t, w.whole().Git("ls-tree", "-r", "--name-only", "main"), written...)
 	w.admin.Save(mine, "# Mine\n")
 	w.recover(w.admin, "origin", "HEAD:main")
-	equal(w, "the manifest quotes it", strings.Contains(w.read("MANIFEST.md"), w.marker), false)
+	expect.Equal(w.t, "the manifest quotes it", strings.Contains(w.read("MANIFEST.md"), w.marker), false)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -16,7 +17,7 @@ func BenchmarkPurge(b *testing.B) {
 	server := testbed.Start(b, testbed.Options{Measured: true})
 	server.Create(app, gitshelf.KindShelf)
 	write := func(path string) {
-		must(server.API.Commit(b.Context(), app, gitshelf.CommitRequest{Message: "Write", Files: []gitshelf.FileEdit{{Path: path, Content: []byte("# " + path)}}}))
+		expect.Must(server.API.Commit(b.Context(), app, gitshelf.CommitRequest{Message: "Write", Files: []gitshelf.FileEdit{{Path: path, Content: []byte("# " + path)}}}))
 	}
 	for i := range b.N {
 		write(fmt.Sprintf("memory/leak-%d.md", i))
@@ -26,7 +27,7 @@ func BenchmarkPurge(b *testing.B) {
 	}
 	b.ResetTimer()
 	for i := range b.N {
-		must(server.API.Purge(b.Context(), app, gitshelf.PurgeRequest{Paths: []string{fmt.Sprintf("memory/leak-%d.md", i)}, Confirm: app}))
+		expect.Must(server.API.Purge(b.Context(), app, gitshelf.PurgeRequest{Paths: []string{fmt.Sprintf("memory/leak-%d.md", i)}, Confirm: app}))
 	}
 	b.ReportMetric(float64(server.PeakMemory()>>20), "peak-MiB")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -39,20 +40,20 @@ func TestStaleClone_ofAShelf(t *testing.T) {
 	push(w.admin)
 
 	for _, name := range []string{"linear", "editor", "merger", "shallow"} {
-		w.contains(w.recover(clones[name], "origin", "HEAD:main"), leaked)
-		w.contains(w.read("memory/"+name+".md"), "Work of "+name)
-		equal(w, name+"'s files", clones[name].Git("status", "--short", "--", leaked, "MANIFEST.md"), "")
+		expect.Contains(w.t, w.recover(clones[name], "origin", "HEAD:main"), leaked)
+		expect.Contains(w.t, w.read("memory/"+name+".md"), "Work of "+name)
+		expect.Equal(w.t, name+"'s files", clones[name].Git("status", "--short", "--", leaked, "MANIFEST.md"), "")
 	}
-	equal(w, "commits that stay apart", w.whole().Git("rev-list", "--count", "--no-merges", "main", "--", "memory/linear.md"), "2")
-	w.contains(clones["linear"].Read("memory/after.md"), "Not committed")
+	expect.Equal(w.t, "commits that stay apart", w.whole().Git("rev-list", "--count", "--no-merges", "main", "--", "memory/linear.md"), "2")
+	expect.Contains(w.t, clones["linear"].Read("memory/after.md"), "Not committed")
 	w.recover(clones["idle"], "origin", "HEAD:main")
-	w.contains(clones["idle"].Read("memory/later.md"), "Later")
+	expect.Contains(w.t, clones["idle"].Read("memory/later.md"), "Later")
 	w.recover(clones["branch"], "origin", "topic")
-	equal(w, "the local branch", clones["branch"].Git("rev-parse", "topic"), w.whole().Git("rev-parse", "topic"))
+	expect.Equal(w.t, "the local branch", clones["branch"].Git("rev-parse", "topic"), w.whole().Git("rev-parse", "topic"))
 
 	// A conflict is kept only once it is clean.
 	commands := testbed.FixCommands(clones["conflicting"].Refused("what an admin purged", "push", "origin", "HEAD:main"))
-	equal(w, "attention items", len(must(w.API.ListAttention(t.Context(), app, ""))), 0)
+	expect.Equal(w.t, "attention items", len(expect.Must(w.API.ListAttention(t.Context(), app, ""))), 0)
 	clones["conflicting"].Shell(commands[:len(commands)-1]...)
 	clones["conflicting"].Refused("kept at", "push", "origin", "HEAD:main")
 	w.gone()
@@ -73,11 +74,11 @@ func TestStaleClone_ofAPlainProject(t *testing.T) {
 	merger.Save("merged", "merged\n")
 	merger.Git("pull", "--quiet", "--no-rebase", "--no-edit")
 	w.recover(merger, "origin", "main")
-	equal(w, "the files", w.whole().Git("ls-tree", "-r", "--name-only", "main"), "README.md\nforced\nlater\nmemory/after.md\nmerged")
+	expect.Equal(w.t, "the files", w.whole().Git("ls-tree", "-r", "--name-only", "main"), "README.md\nforced\nlater\nmemory/after.md\nmerged")
 	tagger.Save("tagged", "tagged\n")
 	tagger.Git("tag", "light")
 	w.recover(tagger, "origin", "light")
-	equal(w, "the tag's file", w.whole().Git("show", "light:tagged"), "tagged")
+	expect.Equal(w.t, "the tag's file", w.whole().Git("show", "light:tagged"), "tagged")
 	w.gone()
 }
 
@@ -94,7 +95,7 @@ func TestStaleClone_afterTwoPurges(t *testing.T) {
 	partial.Save("memory/partial.md", "# Partial\n")
 	partial.Git("pull", "--quiet", "--rebase")
 	push(partial)
-	equal(w, "the files", w.whole().Git("ls-tree", "--name-only", "main:memory"), "README.md\nmine.md\npartial.md")
+	expect.Equal(w.t, "the files", w.whole().Git("ls-tree", "--name-only", "main:memory"), "README.md\nmine.md\npartial.md")
 	w.gone()
 }
 
@@ -107,12 +108,12 @@ func TestContent_cannotComeBackByAnyRoute(t *testing.T) {
 
 	for _, path := range []string{"memory/other.md", "memory/goes-to-lfs.pdf"} {
 		_, err := w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "Again", Files: []gitshelf.FileEdit{{Path: path, Content: []byte(w.secret("one"))}}})
-		w.refused(err, gitshelf.ErrRefused, path)
+		expect.Refused(w.t, err, gitshelf.ErrRefused, path)
 	}
 	fresh.Write(mine, "# Mine\n")
 	fresh.Save("memory/renamed.md", w.secret("one"))
 	w.recover(fresh, "origin", "HEAD:main")
-	w.contains(w.read(mine), "Mine")
+	expect.Contains(w.t, w.read(mine), "Mine")
 	stale.Refused("what an admin purged", "push", "origin", "HEAD:refs/parked/any/work")
 	output, err := stale.Command("gitshelf", "project", "import", app, ".", "--into", "index/old").CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "what an admin purged") {
@@ -130,15 +131,15 @@ func TestContent_cannotComeBackByAnyRoute(t *testing.T) {
 
 	key := filepath.Join(stale.Home, "key")
 	stale.Shell(testbed.Need(t, "ssh-keygen") + " -q -t ed25519 -N '' -f " + key)
-	person := must(w.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: testbed.Person.Name, Email: testbed.Person.Email}))
-	must(w.API.SetAdmin(t.Context(), person.ID, true))
-	must(w.API.AddKey(t.Context(), person.ID, "test", string(must(os.ReadFile(key+".pub")))))
-	stale.Git("remote", "set-url", "origin", must(w.API.Project(t.Context(), app)).SSHURL)
+	person := expect.Must(w.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: testbed.Person.Name, Email: testbed.Person.Email}))
+	expect.Must(w.API.SetAdmin(t.Context(), person.ID, true))
+	expect.Must(w.API.AddKey(t.Context(), person.ID, "test", string(expect.Must(os.ReadFile(key+".pub")))))
+	stale.Git("remote", "set-url", "origin", expect.Must(w.API.Project(t.Context(), app)).SSHURL)
 	stale.Git("config", "core.sshCommand", "ssh -F /dev/null -i "+key+" -oIdentitiesOnly=yes -oIdentityAgent=none -oBatchMode=yes "+
 		"-oStrictHostKeyChecking=accept-new -oUserKnownHostsFile="+filepath.Join(stale.Home, "known_hosts"))
 	stale.Save("memory/ssh.md", "# Over SSH\n")
 	w.recover(stale, "origin", "HEAD:main")
-	w.contains(w.read("memory/ssh.md"), "Over SSH")
+	expect.Contains(w.t, w.read("memory/ssh.md"), "Over SSH")
 	w.gone()
 }
 
@@ -152,20 +153,20 @@ func TestLFS_goesAndStaysOut(t *testing.T) {
 	r.Save("memory/innocent.pdf", "innocent")
 	push(r)
 	oid, _, _ := strings.Cut(r.Git("lfs", "ls-files", "--long", "--include", "keys.pdf"), " ")
-	before := must(w.API.Usage(t.Context(), app))
+	before := expect.Must(w.API.Usage(t.Context(), app))
 
-	equal(w, "LFS objects", w.purge(blobs(oid)).LFSObjects, 1)
+	expect.Equal(w.t, "LFS objects", w.purge(blobs(oid)).LFSObjects, 1)
 	w.gone()
-	equal(w, "the bytes freed", before.LFS-must(w.API.Usage(t.Context(), app)).LFS, int64(len(w.secret("one"))))
-	equal(w, "the other object", w.read("memory/innocent.pdf"), "innocent")
+	expect.Equal(w.t, "the bytes freed", before.LFS-expect.Must(w.API.Usage(t.Context(), app)).LFS, int64(len(w.secret("one"))))
+	expect.Equal(w.t, "the other object", w.read("memory/innocent.pdf"), "innocent")
 	r.Refused("cannot come back", "lfs", "push", "--object-id", "origin", oid)
 	r.Save("memory/new.pdf", "new")
 	// git-lfs takes a commit that it knew on the server for pushed.
 	r.Git("fetch", "--quiet")
-	w.contains(r.Refused("cannot come back", "push", "origin", "HEAD:main"), "git push --no-verify origin HEAD")
+	expect.Contains(w.t, r.Refused("cannot come back", "push", "origin", "HEAD:main"), "git push --no-verify origin HEAD")
 	w.recover(r, "--no-verify", "origin", "HEAD")
-	equal(w, "the unpushed object", w.read("memory/new.pdf"), "new")
+	expect.Equal(w.t, "the unpushed object", w.read("memory/new.pdf"), "new")
 	_, err := w.API.Commit(t.Context(), app, gitshelf.CommitRequest{Message: "In git", Files: []gitshelf.FileEdit{{Path: leaked, Content: []byte(w.secret("one"))}}})
-	w.refused(err, gitshelf.ErrRefused, "purged")
+	expect.Refused(w.t, err, gitshelf.ErrRefused, "purged")
 	w.gone()
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -85,12 +86,12 @@ func (w *world) try(request gitshelf.PurgeRequest) (gitshelf.PurgeReport, error)
 func (w *world) purge(request gitshelf.PurgeRequest) gitshelf.PurgeReport {
 	w.t.Helper()
 	report, err := w.try(request)
-	w.ok(err)
+	expect.NoError(w.t, err)
 	testbed.Eventually(w.t, "the purge is finished", func() bool {
 		purges, err := w.API.ListPurges(w.t.Context(), app)
 		return err == nil && purges[len(purges)-1].Erased
 	})
-	equal(w, "what verify finds", fmt.Sprint(must(w.API.Verify(w.t.Context(), app, nil)).Findings), "[]")
+	expect.Equal(w.t, "what verify finds", fmt.Sprint(expect.Must(w.API.Verify(w.t.Context(), app, nil)).Findings), "[]")
 	return report
 }
 
@@ -107,9 +108,9 @@ func (w *world) whole() *testbed.Repo {
 func (w *world) read(path string) string {
 	w.t.Helper()
 	file, err := w.API.ReadFile(w.t.Context(), app, "", path)
-	w.ok(err)
+	expect.NoError(w.t, err)
 	content, err := io.ReadAll(file)
-	w.ok(errors.Join(err, file.Close()))
+	expect.NoError(w.t, errors.Join(err, file.Close()))
 	return string(content)
 }
 
@@ -119,7 +120,7 @@ func (w *world) recover(r *testbed.Repo, args ...string) string {
 	w.t.Helper()
 	before := len(w.Events(app, ""))
 	output := r.Refused("what an admin purged", append([]string{"push"}, args...)...)
-	equal(w, "events after a refusal", len(w.Events(app, "")), before)
+	expect.Equal(w.t, "events after a refusal", len(w.Events(app, "")), before)
 	r.Shell(testbed.FixCommands(output)...)
 	return output
 }
@@ -144,7 +145,7 @@ func (w *world) holds(data []byte) bool {
 
 // holders lists the files under dir that have the marker.
 func (w *world) holders(dir string) (found []string) {
-	w.ok(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	expect.NoError(w.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		var data []byte
 		if err == nil && entry.Type().IsRegular() {
 			data, err = os.ReadFile(path)
@@ -165,42 +166,5 @@ func (w *world) gone() {
 	w.t.Helper()
 	if found := w.holders(w.DataDir); len(found) > 0 {
 		w.t.Errorf("the marker is still in %v", found)
-	}
-}
-
-func (w *world) ok(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (w *world) refused(err error, code gitshelf.Code, text string) {
-	w.t.Helper()
-	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
-		w.t.Errorf("got %v, want %s with %q", err, code, text)
-	}
-}
-
-func (w *world) contains(text string, wanted ...string) {
-	w.t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			w.t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func equal[T comparable](w *world, what string, got, want T) {
-	w.t.Helper()
-	if got != want {
-		w.t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }

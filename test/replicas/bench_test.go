@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -71,7 +72,7 @@ func fill(b *testing.B, server *testbed.Server) {
 			return err
 		})
 	}
-	check(b, group.Wait())
+	expect.NoError(b, group.Wait())
 }
 
 // BenchmarkWriters has 16 writers commit to one shelf, and reports the longest that one waited.
@@ -96,7 +97,7 @@ func BenchmarkWriters(b *testing.B) {
 					return nil
 				})
 			}
-			check(b, group.Wait())
+			expect.NoError(b, group.Wait())
 			b.ReportMetric(slices.Max(longest).Seconds(), "longest-s")
 		})
 	}
@@ -121,7 +122,7 @@ func BenchmarkCrossing(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
 			for seen, want := int64(0), commit(b, w.replicas[0], w.name, fmt.Sprintf("memory/%d.md", i)).Seq; seen < want; {
 				event, err, _ := next()
-				seen = must(event, err)(b).Seq
+				seen = expect.Value(event, err)(b).Seq
 			}
 		}
 	})

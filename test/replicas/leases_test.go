@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -60,7 +61,7 @@ type forge struct {
 
 func newForge(t testing.TB) *forge {
 	f := &forge{Server: testbed.Start(t, testbed.Options{}), caFile: filepath.Join(t.TempDir(), "ca.pem")}
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(f.URL))(t))
+	proxy := httputil.NewSingleHostReverseProxy(expect.Value(url.Parse(f.URL))(t))
 	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		if f.down.Load() {
@@ -71,7 +72,7 @@ func newForge(t testing.TB) *forge {
 	}))
 	t.Cleanup(front.Close)
 	f.front = front.URL
-	check(t, os.WriteFile(f.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
+	expect.NoError(t, os.WriteFile(f.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
 	return f
 }
 
@@ -82,14 +83,14 @@ func (f *forge) options() testbed.Options {
 
 func (w *world) mirrorTo(f *forge) {
 	f.For(w.t).Create(w.name, gitshelf.KindPlain)
-	must(w.API.PutMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorRequest{
+	expect.Value(w.API.PutMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorRequest{
 		URL: f.front + "/" + w.name + ".git", MirrorSecret: gitshelf.MirrorSecret{Token: testbed.AdminToken},
 	}))(w.t)
 }
 
 func (w *world) awaitMirror(state gitshelf.MirrorState) (status gitshelf.MirrorStatus) {
 	testbed.Eventually(w.t, fmt.Sprint("the mirror is ", state), func() bool {
-		status = must(w.API.Mirror(w.t.Context(), w.name, "forge"))(w.t)
+		status = expect.Value(w.API.Mirror(w.t.Context(), w.name, "forge"))(w.t)
 		return status.State == state
 	})
 	return status
@@ -97,7 +98,7 @@ func (w *world) awaitMirror(state gitshelf.MirrorState) (status gitshelf.MirrorS
 
 func (w *world) awaitMirrored(f *forge, push gitshelf.Event) {
 	status := w.awaitMirror(gitshelf.MirrorSynced)
-	if refs := must(f.API.ListRefs(w.t.Context(), w.name))(w.t); refs[0].ID != push.After || status.LagSeconds != 0 {
+	if refs := expect.Value(f.API.ListRefs(w.t.Context(), w.name))(w.t); refs[0].ID != push.After || status.LagSeconds != 0 {
 		w.t.Errorf("after a push of %s the forge has %v, and the mirror says %+v", push.After, refs, status)
 	}
 }
@@ -121,11 +122,11 @@ func aMirrorIsWorkedOnByOne(w *world, f *forge) {
 		w.t.Error("a mirror that is behind has no lag")
 	}
 	f.down.Store(false)
-	must(w.replicas[1].API.SyncMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorSync{}))(w.t)
+	expect.Value(w.replicas[1].API.SyncMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorSync{}))(w.t)
 	w.awaitMirrored(f, last)
 
 	f.spring(w.t, func() { commit(w.t, w.replicas[0], w.name, "memory/removed.md") })
-	check(w.t, w.replicas[2].API.RemoveMirror(w.t.Context(), w.name, "forge"))
+	expect.NoError(w.t, w.replicas[2].API.RemoveMirror(w.t.Context(), w.name, "forge"))
 	f.awaitHangUp(w.t)
 }
 
@@ -154,7 +155,7 @@ func newReceiver(t testing.TB) *receiver {
 
 func (w *world) addWebhook() *receiver {
 	x := newReceiver(w.t)
-	must(w.API.AddWebhook(w.t.Context(), w.name, gitshelf.WebhookRequest{Name: "hook", URL: x.url, Types: []string{"push"}}))(w.t)
+	expect.Value(w.API.AddWebhook(w.t.Context(), w.name, gitshelf.WebhookRequest{Name: "hook", URL: x.url, Types: []string{"push"}}))(w.t)
 	return x
 }
 
@@ -180,11 +181,11 @@ func aWebhookIsDeliveredByOne(w *world) {
 
 	var held gitshelf.Event
 	old.spring(w.t, func() { held = commit(w.t, w.replicas[0], w.name, "memory/moved.md") })
-	must(w.replicas[1].API.UpdateWebhook(w.t.Context(), w.name, "hook", gitshelf.WebhookSettings{URL: moved.url}))(w.t)
+	expect.Value(w.replicas[1].API.UpdateWebhook(w.t.Context(), w.name, "hook", gitshelf.WebhookSettings{URL: moved.url}))(w.t)
 	moved.expect(w.t, held)
 
 	moved.spring(w.t, func() { held = commit(w.t, w.replicas[0], w.name, "memory/skipped.md") })
-	must(w.replicas[2].API.ReplayWebhook(w.t.Context(), w.name, "hook", gitshelf.WebhookReplay{From: held.Seq + 1, Skip: true}))(w.t)
+	expect.Value(w.replicas[2].API.ReplayWebhook(w.t.Context(), w.name, "hook", gitshelf.WebhookReplay{From: held.Seq + 1, Skip: true}))(w.t)
 	moved.expect(w.t, commit(w.t, w.replicas[1], w.name, "memory/after.md"))
 }
 

@@ -6,25 +6,11 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func note(path string) gitshelf.CommitRequest {
 	return gitshelf.CommitRequest{Message: "Note", Files: []gitshelf.FileEdit{{Path: path, Content: []byte("# Note\n")}}}
@@ -32,7 +18,7 @@ func note(path string) gitshelf.CommitRequest {
 
 func commit(t testing.TB, via *testbed.Server, project, path string) gitshelf.Event {
 	t.Helper()
-	return must(via.API.Commit(t.Context(), project, note(path)))(t)
+	return expect.Value(via.API.Commit(t.Context(), project, note(path)))(t)
 }
 
 // bulky is text whose pack is too large for a journal row, and so goes to the store.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -61,7 +62,7 @@ func gitCommandsSpanReplicas(w *world) {
 		repo.Git("pull", "--quiet", "--ff-only")
 		repo.Git("merge-base", "--is-ancestor", theirs.After, "HEAD")
 		for _, replica := range w.replicas {
-			if refs := must(replica.API.ListRefs(w.t.Context(), w.name))(w.t); refs[0].ID != repo.Git("rev-parse", "HEAD") {
+			if refs := expect.Value(replica.API.ListRefs(w.t.Context(), w.name))(w.t); refs[0].ID != repo.Git("rev-parse", "HEAD") {
 				w.t.Errorf("after a push with %v, a replica has %v", flags, refs)
 			}
 		}
@@ -99,7 +100,9 @@ func largeFilesSpanReplicas(w *world) {
 
 func writersAllLand(w *world) {
 	const each = 12
-	files := func() int { return len(must(w.API.ListFiles(w.t.Context(), w.name, "", "memory"))(w.t).Entries) }
+	files := func() int {
+		return len(expect.Value(w.API.ListFiles(w.t.Context(), w.name, "", "memory"))(w.t).Entries)
+	}
 	before := files()
 	var writers sync.WaitGroup
 	for i := range each * len(w.replicas) {
@@ -119,7 +122,7 @@ func writersAllLand(w *world) {
 
 // call returns the status of one request to the project, or 0.
 func (w *world) call(via *testbed.Server, token, method, path, body string) int {
-	request := must(http.NewRequestWithContext(w.t.Context(), method, via.URL+"/api/v1/projects/"+w.name+path, strings.NewReader(body)))(w.t)
+	request := expect.Value(http.NewRequestWithContext(w.t.Context(), method, via.URL+"/api/v1/projects/"+w.name+path, strings.NewReader(body)))(w.t)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
@@ -132,9 +135,9 @@ func (w *world) call(via *testbed.Server, token, method, path, body string) int 
 
 func streamsAndRevocationsCross(w *world) {
 	writer, watcher := w.replicas[0].For(w.t), w.replicas[1].For(w.t)
-	must(watcher.Client(writer.Mint(w.name, gitshelf.TokenRequest{Demand: "old"}).Token).ListRefs(w.t.Context(), w.name))(w.t)
+	expect.Value(watcher.Client(writer.Mint(w.name, gitshelf.TokenRequest{Demand: "old"}).Token).ListRefs(w.t.Context(), w.name))(w.t)
 	// The watcher has yet to see the key that signs the next token.
-	must(writer.API.RotateSigningKey(w.t.Context()))(w.t)
+	expect.Value(writer.API.RotateSigningKey(w.t.Context()))(w.t)
 	token := writer.Mint(w.name, gitshelf.TokenRequest{Demand: "new"})
 	ctx, cancel := context.WithTimeout(w.t.Context(), 2*time.Minute)
 	defer cancel()
@@ -149,7 +152,7 @@ func streamsAndRevocationsCross(w *world) {
 		case event.Seq == first.Seq:
 			second = commit(w.t, writer, w.name, "memory/second.md")
 		case event.Seq == second.Seq:
-			check(w.t, writer.API.RevokeToken(ctx, w.name, token.ID))
+			expect.NoError(w.t, writer.API.RevokeToken(ctx, w.name, token.ID))
 		case event.Type != gitshelf.EventLessonRecorded:
 			w.t.Errorf("after its revocation, the stream told of %s", event.Type)
 		}
@@ -169,11 +172,11 @@ func (w *world) hasCopy(replica *testbed.Server) bool {
 func aDeletedProjectLeavesEveryDisk(w *world) {
 	for _, replica := range w.replicas {
 		before := w.hasCopy(replica)
-		if must(replica.API.ListRefs(w.t.Context(), w.name))(w.t); before || !w.hasCopy(replica) {
+		if expect.Value(replica.API.ListRefs(w.t.Context(), w.name))(w.t); before || !w.hasCopy(replica) {
 			w.t.Error("the copy was not built on first use")
 		}
 	}
-	check(w.t, w.API.DeleteProject(w.t.Context(), w.name))
+	expect.NoError(w.t, w.API.DeleteProject(w.t.Context(), w.name))
 	for _, replica := range w.replicas {
 		testbed.Eventually(w.t, "the copy goes", func() bool { return !w.hasCopy(replica) })
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 func TestCLI_managesAWebhook(t *testing.T) {
@@ -87,11 +88,11 @@ func TestRefusals(t *testing.T) {
 			t.Fatalf("adding %s got %v", name, err)
 		}
 		w.shell().Shell(err.Error()[strings.LastIndex(err.Error(), "gitshelf webhook"):])
-		must(0, add(name, asIs))
+		expect.Must(0, add(name, asIs))
 	}
 	mend("hook", gitshelf.ErrConflict)
 	for i := range 19 {
-		must(0, add(fmt.Sprint("hook-", i), asIs))
+		expect.Must(0, add(fmt.Sprint("hook-", i), asIs))
 	}
 	mend("one-more", gitshelf.ErrRefused)
 }

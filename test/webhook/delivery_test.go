@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -21,31 +22,31 @@ func TestDelivery_isASignedCloudEvent(t *testing.T) {
 	w.settle(app)
 
 	events, messages := w.Events(app, "")[2:], r.got()
-	equal(t, "the seqs", r.taken(app), span(3, 5))
+	expect.Equal(t, "the seqs", r.taken(app), span(3, 5))
 	for i, m := range messages {
-		equal(t, "the data", m.Data, events[i])
-		equal(t, "the envelope",
+		expect.Equal(t, "the data", m.Data, events[i])
+		expect.Equal(t, "the envelope",
 			[]string{m.SpecVersion, m.ID, m.Source, m.Type, m.Subject, m.DataContentType, m.request.Method, m.request.Header.Get("Content-Type")},
-			[]string{"1.0", m.request.Header.Get("webhook-id"), "urn:uuid:" + must(w.API.Project(t.Context(), app)).UID, "gitshelf." + string(events[i].Type),
+			[]string{"1.0", m.request.Header.Get("webhook-id"), "urn:uuid:" + expect.Must(w.API.Project(t.Context(), app)).UID, "gitshelf." + string(events[i].Type),
 				events[i].Ref, "application/json", "POST", "application/cloudevents+json; charset=utf-8"})
 		if !m.signedBy(secret) || m.signedBy("whsec_AAAA") || !m.Time.Equal(events[i].Time) || strings.Contains(m.ID, ".") {
 			t.Errorf("bad signature, time or id: %v %s", m.request.Header, m.body)
 		}
 	}
 	newest := w.log(app)[0]
-	equal(t, "the log", fmt.Sprint(newest.Number, newest.Seq, newest.Status, newest.Error, newest.MessageID), fmt.Sprint(3, 5, 204, "", messages[2].ID))
-	contains(t, w.get("/metrics"), `gitshelf_webhook_deliveries_total{result="ok"} 3`)
+	expect.Equal(t, "the log", fmt.Sprint(newest.Number, newest.Seq, newest.Status, newest.Error, newest.MessageID), fmt.Sprint(3, 5, 204, "", messages[2].ID))
+	expect.Contains(t, w.get("/metrics"), `gitshelf_webhook_deliveries_total{result="ok"} 3`)
 }
 
 func TestDelivery_filters(t *testing.T) {
 	w, r := start(t), listen(t)
-	must(w.API.AddWebhook(t.Context(), app, gitshelf.WebhookRequest{Name: "hook", URL: r.URL, Types: []string{"push", "token.*"}, Paths: []string{"memory/"}}))
+	expect.Must(w.API.AddWebhook(t.Context(), app, gitshelf.WebhookRequest{Name: "hook", URL: r.URL, Types: []string{"push", "token.*"}, Paths: []string{"memory/"}}))
 	w.write(app, "rules/a.md")
 	wanted := w.write(app, "rules/a.md", "memory/a.md")
 	w.Mint(app, gitshelf.TokenRequest{Demand: "work"})
 	w.write(app, "index/memory/a.md")
 	w.settle(app)
-	equal(t, "the seqs", r.taken(app), []int64{wanted, wanted + 2})
+	expect.Equal(t, "the seqs", r.taken(app), []int64{wanted, wanted + 2})
 }
 
 func TestDelivery_staysInOrderThroughFailures(t *testing.T) {
@@ -61,15 +62,15 @@ func TestDelivery_staysInOrderThroughFailures(t *testing.T) {
 		last = w.write(app, "rules/a.md")
 	}
 	w.settle(app)
-	equal(t, "the seqs", r.taken(app), span(3, last))
+	expect.Equal(t, "the seqs", r.taken(app), span(3, last))
 	messages := r.got()
 	for i, m := range messages[1:] {
 		if before := messages[i]; (m.ID == before.ID) != (before.status >= 300) {
 			t.Errorf("after %d for %s came %s", before.status, before.ID, m.ID)
 		}
 	}
-	equal(t, "the length of the log", len(w.log(app)), len(messages))
-	equal(t, "the items", len(must(w.API.ListAttention(t.Context(), app, ""))), 0)
+	expect.Equal(t, "the length of the log", len(w.log(app)), len(messages))
+	expect.Equal(t, "the items", len(expect.Must(w.API.ListAttention(t.Context(), app, ""))), 0)
 }
 
 func TestDelivery_backsOff(t *testing.T) {
@@ -96,19 +97,19 @@ func TestDelivery_obeysRetryAfterAcrossARestart(t *testing.T) {
 	seq := w.write(app, "rules/a.md")
 	testbed.Eventually(t, "it has failed", func() bool { return w.status(app).State == gitshelf.WebhookFailing })
 	attempt := w.log(app)[0]
-	equal(t, "the wait", attempt.RetryAt.Sub(attempt.Time), 10*time.Minute)
+	expect.Equal(t, "the wait", attempt.RetryAt.Sub(attempt.Time), 10*time.Minute)
 
 	w.Restart()
 	testbed.Eventually(t, "the metrics show it", func() bool { return strings.Contains(w.get("/metrics"), "\ngitshelf_webhooks_failing 1\n") })
 	w.write(app, "rules/a.md")
 	w.settle("acme")
-	equal(t, "the attempts", len(r.got()), 1)
-	equal(t, "the backlog", w.status(app).Backlog, 2)
+	expect.Equal(t, "the attempts", len(r.got()), 1)
+	expect.Equal(t, "the backlog", w.status(app).Backlog, 2)
 
 	r.answerAll(http.StatusOK)
 	w.replay(app, gitshelf.WebhookReplay{From: seq + 1})
 	w.settle(app)
-	equal(t, "the seqs", r.taken(app), span(seq, seq+1))
+	expect.Equal(t, "the seqs", r.taken(app), span(seq, seq+1))
 }
 
 func TestDelivery_survivesAKill(t *testing.T) {
@@ -127,8 +128,8 @@ func TestDelivery_survivesAKill(t *testing.T) {
 	r.answerAll(http.StatusOK)
 	w.Restart()
 	w.settle("acme")
-	equal(t, "the seqs", r.taken(app), span(2, last))
-	equal(t, "the new project's", r.taken("acme/new"), span(1, 1))
+	expect.Equal(t, "the seqs", r.taken(app), span(2, last))
+	expect.Equal(t, "the new project's", r.taken("acme/new"), span(1, 1))
 	if !slices.ContainsFunc(r.got()[3:], func(m message) bool { return m.ID == inFlight.ID }) {
 		t.Error("the message in flight came again under another id")
 	}
@@ -143,14 +144,14 @@ func TestDelivery_aHungReceiverDelaysNothingElse(t *testing.T) {
 	held := hung.await(1)[0]
 	last := w.write(app, "rules/a.md")
 	w.settle("acme")
-	equal(t, "the other's seqs", healthy.taken(app), span(3, last))
+	expect.Equal(t, "the other's seqs", healthy.taken(app), span(3, last))
 
-	must(0, w.API.RemoveWebhook(t.Context(), app, "hook"))
+	expect.Must(0, w.API.RemoveWebhook(t.Context(), app, "hook"))
 	<-held.request.Context().Done()
 	hung.answerAll(http.StatusOK)
 	w.write(app, "rules/a.md")
 	w.settle("acme")
-	equal(t, "the seqs after its removal", hung.taken(app), nil)
+	expect.Equal(t, "the seqs after its removal", hung.taken(app), nil)
 }
 
 func TestReplay_winsOverADeliveryInFlight(t *testing.T) {
@@ -165,13 +166,13 @@ func TestReplay_winsOverADeliveryInFlight(t *testing.T) {
 	r.answerAll(http.StatusOK)
 	w.replay(app, gitshelf.WebhookReplay{From: 1})
 	w.settle(app)
-	equal(t, "the seqs", r.taken(app), append([]int64{3}, span(1, last+1)...))
+	expect.Equal(t, "the seqs", r.taken(app), append([]int64{3}, span(1, last+1)...))
 	messages := r.got()
 	again := messages[len(messages)-3]
 	if again.ID != first.ID || string(again.body) != string(first.body) || !again.signedBy(secret) {
 		t.Errorf("first %s\nagain %s", first.body, again.body)
 	}
-	equal(t, "the replay's event", messages[len(messages)-1].Data.Webhook.Replay, &gitshelf.WebhookReplay{Project: app, From: 1})
+	expect.Equal(t, "the replay's event", messages[len(messages)-1].Data.Webhook.Replay, &gitshelf.WebhookReplay{Project: app, From: 1})
 }
 
 func TestOrganisation_coversItsProjectsOnly(t *testing.T) {
@@ -184,20 +185,20 @@ func TestOrganisation_coversItsProjectsOnly(t *testing.T) {
 		w.write(name, "rules/a.md")
 	}
 	w.write(app, "rules/a.md")
-	must(0, w.API.DeleteProject(ctx, "acme/later"))
+	expect.Must(0, w.API.DeleteProject(ctx, "acme/later"))
 	w.settle("acme")
-	equal(t, "the older project's", r.taken(app), span(3, 3))
-	equal(t, "the later one's, to its deletion", r.taken("acme/later"), span(1, 3))
+	expect.Equal(t, "the older project's", r.taken(app), span(3, 3))
+	expect.Equal(t, "the later one's, to its deletion", r.taken("acme/later"), span(1, 3))
 
 	w.replay("acme", gitshelf.WebhookReplay{Project: "acme/later", From: 3})
 	w.settle("acme")
-	equal(t, "the deleted one's, replayed", r.taken("acme/later"), []int64{1, 2, 3, 3})
+	expect.Equal(t, "the deleted one's, replayed", r.taken("acme/later"), []int64{1, 2, 3, 3})
 
-	must(w.API.UndeleteProject(ctx, "acme/later", "acme-two/moved"))
+	expect.Must(w.API.UndeleteProject(ctx, "acme/later", "acme-two/moved"))
 	w.write("acme-two/moved", "rules/a.md")
 	w.Restart()
 	w.replay("acme", gitshelf.WebhookReplay{Project: app, From: 2})
 	w.settle("acme")
-	equal(t, "the replayed project's", r.taken(app), []int64{3, 2, 3})
-	equal(t, "the requests in all", len(r.got()), 7)
+	expect.Equal(t, "the replayed project's", r.taken(app), []int64{3, 2, 3})
+	expect.Equal(t, "the requests in all", len(r.got()), 7)
 }

@@ -6,9 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +14,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -37,31 +36,9 @@ func start(t *testing.T, flags ...string) world {
 	return w
 }
 
-// must is for calls that no test expects to fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%q is missing from:\n%s", want, text)
-	}
-}
-
 // add makes a webhook named hook, and returns its secret.
 func (w world) add(scope string, to *receiver, types ...string) string {
-	return must(w.API.AddWebhook(w.t.Context(), scope, gitshelf.WebhookRequest{Name: "hook", URL: to.URL, Types: types})).Secret
+	return expect.Must(w.API.AddWebhook(w.t.Context(), scope, gitshelf.WebhookRequest{Name: "hook", URL: to.URL, Types: types})).Secret
 }
 
 // write returns the seq of the push.
@@ -70,29 +47,29 @@ func (w world) write(project string, paths ...string) int64 {
 	for _, path := range paths {
 		request.Files = append(request.Files, gitshelf.FileEdit{Path: path, Content: []byte(time.Now().String())})
 	}
-	return must(w.API.Commit(w.t.Context(), project, request)).Seq
+	return expect.Must(w.API.Commit(w.t.Context(), project, request)).Seq
 }
 
 func (w world) replay(scope string, replay gitshelf.WebhookReplay) {
-	must(w.API.ReplayWebhook(w.t.Context(), scope, "hook", replay))
+	expect.Must(w.API.ReplayWebhook(w.t.Context(), scope, "hook", replay))
 }
 
 func (w world) status(scope string) gitshelf.WebhookStatus {
-	return must(w.API.ListWebhooks(w.t.Context(), scope))[0]
+	return expect.Must(w.API.ListWebhooks(w.t.Context(), scope))[0]
 }
 
 // settle waits until the scope's webhooks have nothing left to do.
 func (w world) settle(scope string) {
 	w.t.Helper()
 	testbed.Eventually(w.t, "all is delivered", func() bool {
-		return !slices.ContainsFunc(must(w.API.ListWebhooks(w.t.Context(), scope)), func(s gitshelf.WebhookStatus) bool {
+		return !slices.ContainsFunc(expect.Must(w.API.ListWebhooks(w.t.Context(), scope)), func(s gitshelf.WebhookStatus) bool {
 			return s.Backlog > 0 || s.State != gitshelf.WebhookOK
 		})
 	})
 }
 
 func (w world) log(scope string) []gitshelf.WebhookDelivery {
-	return must(w.API.ListWebhookDeliveries(w.t.Context(), scope, "hook", 0))
+	return expect.Must(w.API.ListWebhookDeliveries(w.t.Context(), scope, "hook", 0))
 }
 
 func (w world) get(path string) string {
@@ -101,7 +78,7 @@ func (w world) get(path string) string {
 		w.t.Fatal(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	return string(must(io.ReadAll(response.Body)))
+	return string(expect.Must(io.ReadAll(response.Body)))
 }
 
 // shell is a folder in which gitshelf acts as admin.
@@ -124,7 +101,7 @@ type message struct {
 }
 
 func (m message) signedBy(secret string) bool {
-	return must(standardwebhooks.NewWebhook(secret)).Verify(m.body, m.request.Header) == nil
+	return expect.Must(standardwebhooks.NewWebhook(secret)).Verify(m.body, m.request.Header) == nil
 }
 
 type receiver struct {

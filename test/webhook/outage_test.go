@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (w world) items(state gitshelf.AttentionState) []gitshelf.AttentionItem {
-	return must(w.API.ListAttention(w.t.Context(), app, state))
+	return expect.Must(w.API.ListAttention(w.t.Context(), app, state))
 }
 
 func (w world) awaitItem(state gitshelf.AttentionState) gitshelf.AttentionItem {
@@ -40,16 +41,16 @@ func TestOutage_raisesOneItemThatResolvesItself(t *testing.T) {
 	w.add(app, r)
 	w.write(app, "rules/a.md")
 	item := w.awaitItem(gitshelf.AttentionOpen)
-	equal(t, "the item", []string{string(item.Kind), item.Webhook}, []string{"webhook", "hook"})
-	contains(t, item.Message, "at event 3: the receiver answered 503")
-	equal(t, "the last error", w.status(app).LastError, "the receiver answered 503")
+	expect.Equal(t, "the item", []string{string(item.Kind), item.Webhook}, []string{"webhook", "hook"})
+	expect.Contains(t, item.Message, "at event 3: the receiver answered 503")
+	expect.Equal(t, "the last error", w.status(app).LastError, "the receiver answered 503")
 	w.Restart()
 	r.await(len(r.got()) + 2)
 
 	r.answerAll(http.StatusOK)
-	equal(t, "the resolved item", w.awaitItem(gitshelf.AttentionResolved).ID, item.ID)
+	expect.Equal(t, "the resolved item", w.awaitItem(gitshelf.AttentionResolved).ID, item.ID)
 	w.settle(app)
-	equal(t, "the push, the opening and the resolution", r.taken(app), span(3, 5))
+	expect.Equal(t, "the push, the opening and the resolution", r.taken(app), span(3, 5))
 }
 
 func TestOutage_dismissedItemStaysSoUntilTheNext(t *testing.T) {
@@ -61,13 +62,13 @@ func TestOutage_dismissedItemStaysSoUntilTheNext(t *testing.T) {
 	w.shell().Shell("gitshelf attention resolve acme/app " + id + " --dismiss")
 	w.Restart()
 	r.await(len(r.got()) + 2)
-	equal(t, "the items", len(w.items("")), 1)
+	expect.Equal(t, "the items", len(w.items("")), 1)
 
 	r.answerAll(http.StatusOK)
 	w.settle(app)
 	r.answerAll(http.StatusNotFound)
 	w.write(app, "rules/a.md")
-	contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 404")
+	expect.Contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 404")
 }
 
 func TestOutage_itemsFeedNoLoop(t *testing.T) {
@@ -83,10 +84,10 @@ func TestOutage_itemsFeedNoLoop(t *testing.T) {
 	})
 	w.awaitItem(gitshelf.AttentionResolved)
 	r.await(len(r.got()) + 6)
-	equal(t, "the items while only their own events wait", len(w.items("")), 1)
+	expect.Equal(t, "the items while only their own events wait", len(w.items("")), 1)
 
 	w.write(app, "rules/a.md")
-	contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 400")
+	expect.Contains(t, w.awaitItem(gitshelf.AttentionOpen).Message, "answered 400")
 }
 
 func TestOutage_fixesWork(t *testing.T) {
@@ -106,12 +107,12 @@ func TestOutage_fixesWork(t *testing.T) {
 			testbed.Eventually(t, "it waits for long", func() bool { return w.log(scope)[0].Status == http.StatusTooManyRequests })
 			attempts := len(r.got())
 			w.shell().Shell(commands[0])
-			equal(t, "the event that is tried at once", r.await(attempts + 1)[attempts].Data.Seq, refused)
+			expect.Equal(t, "the event that is tried at once", r.await(attempts + 1)[attempts].Data.Seq, refused)
 
 			w.shell().Shell(commands[1])
 			w.awaitItem(gitshelf.AttentionResolved)
 			w.settle(scope)
-			equal(t, "the seqs", r.taken(app), []int64{last})
+			expect.Equal(t, "the seqs", r.taken(app), []int64{last})
 		})
 	}
 }
@@ -128,7 +129,7 @@ func TestOutage_itemFollowsASkipToTheNextRefusedEvent(t *testing.T) {
 	})
 	w.shell().Shell(fixCommands(w.awaitItem(gitshelf.AttentionOpen))[1])
 	w.settle(app)
-	equal(t, "the open items", len(w.items(gitshelf.AttentionOpen)), 0)
+	expect.Equal(t, "the open items", len(w.items(gitshelf.AttentionOpen)), 0)
 }
 
 func TestOutage_endsWithANewURLOrTheWebhook(t *testing.T) {
@@ -146,6 +147,6 @@ func TestOutage_endsWithANewURLOrTheWebhook(t *testing.T) {
 	moved.answerAll(http.StatusGone)
 	w.write(app, "rules/a.md")
 	w.awaitItem(gitshelf.AttentionOpen)
-	must(0, w.API.RemoveWebhook(t.Context(), "acme", "hook"))
+	expect.Must(0, w.API.RemoveWebhook(t.Context(), "acme", "hook"))
 	testbed.Eventually(t, "its item is resolved", func() bool { return len(w.items(gitshelf.AttentionOpen)) == 0 })
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/leak"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -23,18 +24,18 @@ func TestSecrets_showNowhere(t *testing.T) {
 	url := strings.Replace(r.URL, "//", "//user:"+marker+"@", 1) + "/" + marker + "?key=" + marker
 	var secrets []string
 	for _, scope := range []string{app, "acme"} {
-		secrets = append(secrets, must(w.API.AddWebhook(ctx, scope, gitshelf.WebhookRequest{Name: "hook", URL: url})).Secret)
-		secrets = append(secrets, must(w.API.RotateWebhookSecret(ctx, scope, "hook", "")).Secret)
+		secrets = append(secrets, expect.Must(w.API.AddWebhook(ctx, scope, gitshelf.WebhookRequest{Name: "hook", URL: url})).Secret)
+		secrets = append(secrets, expect.Must(w.API.RotateWebhookSecret(ctx, scope, "hook", "")).Secret)
 	}
 	w.write(app, "rules/a.md")
 	w.awaitItem(gitshelf.AttentionOpen)
 	request := r.got()[0].request
 	_, password, _ := request.BasicAuth()
-	equal(t, "what the receiver got", password+request.RequestURI, marker+"/"+marker+"?key="+marker)
+	expect.Equal(t, "what the receiver got", password+request.RequestURI, marker+"/"+marker+"?key="+marker)
 	r.answerAll(0)
 	testbed.Eventually(t, "a connection breaks", func() bool { r.CloseClientConnections(); return w.log(app)[0].Status == 0 })
 
-	forReaders := string(must(json.Marshal(w.Events(app, "")))) + string(must(json.Marshal(w.items(""))))
+	forReaders := string(expect.Must(json.Marshal(w.Events(app, "")))) + string(expect.Must(json.Marshal(w.items(""))))
 	if strings.Contains(forReaders, "127.0.0.1") {
 		t.Errorf("readers see the receiver's host: %s", forReaders)
 	}
@@ -44,9 +45,9 @@ func TestSecrets_showNowhere(t *testing.T) {
 		"! gitshelf webhook rotate acme hook --secret-file "+secrets[0])
 	w.Stop()
 	shown += w.Log()
-	must(0, filepath.WalkDir(w.DataDir, func(path string, entry fs.DirEntry, err error) error {
+	expect.Must(0, filepath.WalkDir(w.DataDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			shown += string(must(os.ReadFile(path)))
+			shown += string(expect.Must(os.ReadFile(path)))
 		}
 		return err
 	}))
@@ -64,14 +65,14 @@ func TestRotate_keepsTheOldSecretForAWhile(t *testing.T) {
 	w, r := start(t), listen(t)
 	first := w.add(app, r, "push")
 	given := "whsec_" + strings.Repeat("Ab1/", 8)
-	equal(t, "the secret shown for a given one", must(w.API.RotateWebhookSecret(t.Context(), app, "hook", given+"\n")).Secret, "")
+	expect.Equal(t, "the secret shown for a given one", expect.Must(w.API.RotateWebhookSecret(t.Context(), app, "hook", given+"\n")).Secret, "")
 	w.write(app, "rules/a.md")
 	w.settle(app)
-	third := must(w.API.RotateWebhookSecret(t.Context(), app, "hook", "")).Secret
+	third := expect.Must(w.API.RotateWebhookSecret(t.Context(), app, "hook", "")).Secret
 	w.write(app, "rules/a.md")
 	for i, want := range [][]bool{{true, true, false}, {false, true, true}} {
 		m := r.await(2)[i]
-		equal(t, "the secrets that sign", []bool{m.signedBy(first), m.signedBy(given), m.signedBy(third)}, want)
+		expect.Equal(t, "the secrets that sign", []bool{m.signedBy(first), m.signedBy(given), m.signedBy(third)}, want)
 	}
 }
 
@@ -89,9 +90,9 @@ func TestEgress_isJudgedWhenAddingAndWhenDialling(t *testing.T) {
 	}
 	w.write(app, "rules/a.md")
 	testbed.Eventually(t, "it has failed", func() bool { return strings.Contains(w.status(app).LastError, "--allow-egress") })
-	equal(t, "the requests", len(r.got()), 0)
+	expect.Equal(t, "the requests", len(r.got()), 0)
 
 	w.Flags = allowed
 	w.Restart()
-	equal(t, "the answer once it is allowed", r.await(1)[0].status, http.StatusNoContent)
+	expect.Equal(t, "the answer once it is allowed", r.await(1)[0].status, http.StatusNoContent)
 }
