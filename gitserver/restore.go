@@ -80,22 +80,28 @@ func (s *Server) restore(ctx context.Context, config Config, reader *backup.Read
 }
 
 func (s *Server) openEmptyJournal(ctx context.Context, config Config, data *dataFolder) (err error) {
-	if config.Database != "" {
-		reserved, err := sqldb.ReservePostgres(ctx, config.Database)
-		if err != nil {
-			return err
-		}
-		s.parts = append(s.parts, reserved)
+	if err := s.reserveEmptyJournal(ctx, config, data); err != nil {
+		return err
 	}
 	if s.journal, err = openJournal(ctx, config, data); err != nil {
 		return err
 	}
 	s.parts = append(s.parts, s.journal)
-	if err := s.journal.CheckEmpty(ctx); err != nil {
-		return err
-	}
 	// An earlier start or try may have named another store.
 	return home.Record{Settings: s.journal}.Forget(ctx)
+}
+
+// reserveEmptyJournal refuses a journal in use before its schema is updated.
+func (s *Server) reserveEmptyJournal(ctx context.Context, config Config, data *dataFolder) error {
+	if config.Database == "" {
+		return sqldb.CheckSQLiteEmpty(ctx, data.path(journalFile))
+	}
+	reserved, err := sqldb.ReservePostgres(ctx, config.Database)
+	if err != nil {
+		return err
+	}
+	s.parts = append(s.parts, reserved)
+	return sqldb.CheckPostgresEmpty(ctx, config.Database)
 }
 
 const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +

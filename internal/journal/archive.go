@@ -15,10 +15,8 @@ type Archive interface {
 	// go on. It leaves out leases and sessions.
 	Export(ctx context.Context, path string) error
 
-	// CheckEmpty fails with ErrNotEmpty once anything has been written.
-	CheckEmpty(ctx context.Context) error
-	// BeginRestore marks the journal as being restored, or fails with
-	// ErrNotEmpty. The id is that of the unfinished restore, if there is one.
+	// BeginRestore marks the journal as being restored, or fails with ErrNotEmpty
+	// once anything has been written. The id is that of the unfinished restore, if any.
 	BeginRestore(ctx context.Context) (id string, err error)
 	// UnfinishedRestore returns the id of a restore that has begun, or ErrNotFound.
 	UnfinishedRestore(ctx context.Context) (id string, err error)

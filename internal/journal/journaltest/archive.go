@@ -22,7 +22,6 @@ func restoreMark(f fixture) {
 	ctx, empty := f.Context(), f.export()
 	// A server that was started once has a key, and is still empty.
 	f.ok(f.j.AddSigningKey(ctx, journal.SigningKey{ID: "first", Sealed: []byte("sealed"), CreatedAt: noon}))
-	f.ok(f.j.CheckEmpty(ctx))
 	f.fails("before", read(f.j.UnfinishedRestore(ctx)).err, journal.ErrNotFound)
 
 	id := read(f.j.BeginRestore(ctx)).must(f)
@@ -38,7 +37,6 @@ func restoreMark(f fixture) {
 func restoreRefusesUsed(f fixture) {
 	ctx, empty := f.Context(), f.export()
 	project := f.create("acme/app")
-	f.fails("CheckEmpty", f.j.CheckEmpty(ctx), journal.ErrNotEmpty)
 	f.fails("BeginRestore", read(f.j.BeginRestore(ctx)).err, journal.ErrNotEmpty)
 	f.fails("FinishRestore", f.j.FinishRestore(ctx, empty), journal.ErrNotEmpty)
 	f.ok(read(f.j.Project(ctx, project.UID)).err)

@@ -97,11 +97,6 @@ func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
-// CheckEmpty implements journal.Archive.
-func (db *DB) CheckEmpty(ctx context.Context) error {
-	return db.snapshot(ctx, checkEmpty)
-}
-
 func checkEmpty(s session) error {
 	if used, err := first(all(s, scanColumn[bool], selectUsed)); err != nil || !used {
 		return err
