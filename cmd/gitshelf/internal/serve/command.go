@@ -30,6 +30,9 @@ the data folder:
   GITSHELF_MASTER_KEY       32 bytes in base64 that seal stored secrets (master.key)
   GITSHELF_OLD_MASTER_KEY   the key before that one, for the start that changes it
 
+Once it listens, it prints its URL and what to type next; with --json, one line
+that has url, sshUrl and data.
+
 SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 		Example: `  # On this machine only, with one project
   gitshelf serve --project acme/app
@@ -53,6 +56,7 @@ SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 		if err := settings.complete(flags); err != nil {
 			return err
 		}
+		settings.json = wantsJSON(cmd)
 		if os.Getenv("GOMEMLIMIT") == "" {
 			debug.SetMemoryLimit(memoryLimit)
 		}
@@ -62,4 +66,10 @@ SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 		return run(cmd.Context(), settings, signals, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	return cmd
+}
+
+// wantsJSON reads the root command's --json.
+func wantsJSON(cmd *cobra.Command) bool {
+	asked, _ := cmd.Flags().GetBool("json")
+	return asked
 }

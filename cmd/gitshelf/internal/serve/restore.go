@@ -111,9 +111,9 @@ func (r *restoreRun) advise(to io.Writer, header backup.Header) {
 	fmt.Fprintln(to, "Repeat any removal of a person or a member, and any purge, that came after the backup.")
 }
 
-// printJSON prints a result if the root command's --json asks for it.
+// printJSON prints a result if --json asks for it.
 func printJSON[Result any](cmd *cobra.Command, result Result) error {
-	if asked, _ := cmd.Flags().GetBool("json"); !asked {
+	if !wantsJSON(cmd) {
 		return nil
 	}
 	return json.NewEncoder(cmd.OutOrStdout()).Encode(result)

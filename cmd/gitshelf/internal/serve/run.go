@@ -93,8 +93,12 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 	defer func() { _ = os.Remove(urlFile) }()
 
 	log.Info("serving", "url", config.PublicURL, "listen", socket.listener.Addr().String(), "data", config.DataDir)
-	greeting.cockpit = greeting.inviteToCockpit(starting, server, mayShowSecret(s, socket, stdout), log)
-	greeting.print(stdout)
+	if s.json {
+		printAddresses(stdout, config)
+	} else {
+		greeting.cockpit = greeting.inviteToCockpit(starting, server, mayShowSecret(s, socket, stdout), log)
+		greeting.print(stdout)
+	}
 	return serveAndDrain(ctx, server, socket, sshSocket, s.drainTimeout, log)
 }
 

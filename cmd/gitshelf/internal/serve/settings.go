@@ -28,6 +28,8 @@ type settings struct {
 	drainTimeout    time.Duration
 	logFormat       logFormat
 	logLevel        slog.Level
+	// json is the root command's --json.
+	json bool
 }
 
 func defaultSettings() *settings {

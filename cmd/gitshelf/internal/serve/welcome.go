@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
@@ -62,6 +64,16 @@ func (w welcome) print(out io.Writer) {
 		fmt.Fprintf(&text, "  %s\n", command)
 	}
 	fmt.Fprintln(out, text.String())
+}
+
+// printAddresses stands in for the welcome under --json.
+func printAddresses(out io.Writer, config gitserver.Config) {
+	// As with the welcome, a closed stdout is no reason not to serve.
+	_ = json.NewEncoder(out).Encode(struct {
+		URL    string `json:"url"`
+		SSHURL string `json:"sshUrl,omitempty"`
+		Data   string `json:"data"`
+	}{config.PublicURL, config.SSHURL, config.DataDir})
 }
 
 func (w welcome) commands() []string {
