@@ -88,8 +88,8 @@ type HistoryQuery struct {
 	Path string
 	// FirstParent follows first parents only. On a shelf that is the push log.
 	FirstParent bool
-	// Cursor is the Next of the page before, and then replaces Ref.
-	Cursor string
+	// After is the Next of the page before, and then replaces Ref.
+	After string
 	// Limit is the most commits to return; zero means the server's default.
 	Limit int
 }
@@ -97,7 +97,7 @@ type HistoryQuery struct {
 // History is one page of commits, newest first.
 type History struct {
 	Commits []Commit `json:"commits"`
-	Next    string   `json:"next,omitempty" doc:"Pass as cursor to read on; absent on the last page"`
+	Next    string   `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
 }
 
 // DiffQuery selects two commits to compare.

@@ -12,8 +12,8 @@ const (
 	EventWebhookRemoved  EventType = "webhook.removed"
 )
 
-// AttentionWebhook is a webhook whose receiver stays down.
-const AttentionWebhook AttentionKind = "webhook"
+// AttentionWebhookFailed is a webhook whose receiver stays down.
+const AttentionWebhookFailed AttentionKind = "webhook-failed"
 
 // Webhook sends the events of a project or an organisation to a URL. It holds
 // no part of that URL, which may be a secret.
@@ -73,16 +73,16 @@ type WebhookStatus struct {
 
 // WebhookDelivery is one attempt to deliver one event.
 type WebhookDelivery struct {
-	Number    int64     `json:"number" doc:"Per webhook, from 1"`
-	Time      time.Time `json:"time"`
-	Project   string    `json:"project"`
-	Seq       int64     `json:"seq"`
-	Type      EventType `json:"type"`
-	MessageID string    `json:"messageId"`
-	Status    int       `json:"status,omitempty" doc:"The HTTP status, if there was an answer"`
-	Error     string    `json:"error,omitempty" doc:"Absent if the event was delivered"`
-	Millis    int64     `json:"millis" doc:"How long the attempt took"`
-	RetryAt   time.Time `json:"retryAt,omitzero"`
+	Number         int64     `json:"number" doc:"Per webhook, from 1"`
+	Time           time.Time `json:"time"`
+	Project        string    `json:"project"`
+	Seq            int64     `json:"seq"`
+	Type           EventType `json:"type"`
+	MessageID      string    `json:"messageId"`
+	Status         int       `json:"status,omitempty" doc:"The HTTP status, if there was an answer"`
+	Error          string    `json:"error,omitempty" doc:"Absent if the event was delivered"`
+	DurationMillis int64     `json:"durationMillis" doc:"How long the attempt took"`
+	RetryAt        time.Time `json:"retryAt,omitzero"`
 }
 
 // WebhookReplay asks for a project's events to be delivered again.

@@ -44,7 +44,7 @@ func (c *Client) ListRefs(ctx context.Context, project string) ([]gitshelf.Ref, 
 // History returns one page of commits, newest first.
 func (c *Client) History(ctx context.Context, project string, q gitshelf.HistoryQuery) (gitshelf.History, error) {
 	return call[gitshelf.History](ctx, c, get(projectRoute(project).at("commits"), query{
-		"ref": q.Ref, "path": q.Path, "firstParent": boolean(q.FirstParent), "cursor": q.Cursor, "limit": number(q.Limit),
+		"ref": q.Ref, "path": q.Path, "firstParent": boolean(q.FirstParent), "after": q.After, "limit": number(q.Limit),
 	}))
 }
 

@@ -23,7 +23,7 @@ func TestClient_HistoryDiffAndRefs(t *testing.T) {
 		if err != nil || len(page.Commits) != 1 || page.Commits[0].ID != want {
 			t.Fatalf("history gave %+v, %v; want %s", page, err, want)
 		}
-		query.Cursor = page.Next
+		query.After = page.Next
 	}
 	diff, err := c.Diff(f.Context(), app, gitshelf.DiffQuery{From: first.After, To: third.After, Path: "rules"})
 	if err != nil || len(diff.Paths) != 1 || !strings.Contains(diff.Patch, "-one\n+two\n") {

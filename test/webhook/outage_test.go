@@ -41,7 +41,7 @@ func TestOutage_raisesOneItemThatResolvesItself(t *testing.T) {
 	w.add(app, r)
 	w.write(app, "rules/a.md")
 	item := w.awaitItem(gitshelf.AttentionOpen)
-	expect.Equal(t, "the item", []string{string(item.Kind), item.Webhook}, []string{"webhook", "hook"})
+	expect.Equal(t, "the item", []string{string(item.Kind), item.Webhook}, []string{"webhook-failed", "hook"})
 	expect.Contains(t, item.Message, "at event 3: the receiver answered 503")
 	expect.Equal(t, "the last error", w.status(app).LastError, "the receiver answered 503")
 	w.Restart()

@@ -56,12 +56,12 @@ func (b Browser) History(ctx context.Context, query gitshelf.HistoryQuery) (gits
 }
 
 func (b Browser) historyStart(query gitshelf.HistoryQuery) (start odb.ID, skip int, err error) {
-	if query.Cursor != "" {
+	if query.After != "" {
 		var skipped string
-		query.Ref, skipped, _ = strings.Cut(query.Cursor, ".")
+		query.Ref, skipped, _ = strings.Cut(query.After, ".")
 		parsed, err := strconv.ParseUint(skipped, 10, 30)
 		if skip = int(parsed); err != nil || !plumbing.IsHash(query.Ref) {
-			return start, 0, refusal.New(gitshelf.ErrInvalid, "the cursor is malformed").Fix("pass the next of the page before, unchanged")
+			return start, 0, refusal.New(gitshelf.ErrInvalid, "after is malformed").Fix("pass the next of the page before, unchanged")
 		}
 	}
 	start, err = b.Resolve(query.Ref)

@@ -28,7 +28,7 @@ func (q *webhookQueue) alertIfDue(ctx context.Context, waiting []gitshelf.Event)
 		target = org + " " + q.webhook.Name + " --project " + q.project.Name
 	}
 	item := gitshelf.AttentionItem{
-		Kind: gitshelf.AttentionWebhook, Webhook: q.webhook.Name,
+		Kind: gitshelf.AttentionWebhookFailed, Webhook: q.webhook.Name,
 		Message: fmt.Sprintf("the webhook %s has been failing since %s, at event %d: %s", q.webhook.Name, outage.Since.Format(time.RFC3339), seq, outage.LastError),
 		Fix: fmt.Sprintf("mend the receiver, or give the webhook another URL with gitshelf webhook update. Delivery then resumes by itself; to try now:\n"+
 			"  gitshelf webhook replay %s --from %d\n"+
@@ -53,7 +53,7 @@ func (q *webhookQueue) alertIfDue(ctx context.Context, waiting []gitshelf.Event)
 // An item for those alone would make more of them, without end.
 func (q *webhookQueue) holdsUpNews(waiting []gitshelf.Event) bool {
 	return waiting[len(waiting)-1].Seq < q.project.Seq || slices.ContainsFunc(waiting, func(event gitshelf.Event) bool {
-		return event.Attention == nil || event.Attention.Kind != gitshelf.AttentionWebhook
+		return event.Attention == nil || event.Attention.Kind != gitshelf.AttentionWebhookFailed
 	})
 }
 

@@ -125,7 +125,7 @@ func (q *webhookQueue) deliver(ctx context.Context, event gitshelf.Event) (deliv
 	q.webhooks.count(outcome)
 	entry := &gitshelf.WebhookDelivery{
 		Time: q.now(), Project: q.project.Name, Seq: event.Seq, Type: event.Type, MessageID: message.ID,
-		Status: outcome.Status, Error: outcome.Failure, Millis: outcome.Took.Milliseconds(),
+		Status: outcome.Status, Error: outcome.Failure, DurationMillis: outcome.Took.Milliseconds(),
 	}
 	if outcome.Failure == "" {
 		return true, q.advance(ctx, event.Seq, entry)

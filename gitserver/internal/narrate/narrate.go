@@ -66,7 +66,7 @@ func Item(item gitshelf.AttentionItem) string {
 		return "Mirror " + item.Mirror + " has diverged"
 	case gitshelf.AttentionMirrorFailed:
 		return "Mirror " + item.Mirror + " is failing"
-	case gitshelf.AttentionWebhook:
+	case gitshelf.AttentionWebhookFailed:
 		return "Webhook " + item.Webhook + " is failing"
 	}
 	return "An item of the kind " + string(item.Kind)

@@ -33,13 +33,13 @@ type listCommitsInput struct {
 	RefParam
 	Path        string `query:"path" doc:"Only commits that changed this file or folder"`
 	FirstParent bool   `query:"firstParent" doc:"Follow first parents only; on a shelf that is the push log"`
-	Cursor      string `query:"cursor" doc:"The next of the page before"`
+	After       string `query:"after" doc:"The next of the page before"`
 	LimitParam
 }
 
 func (a *API) listCommits(ctx context.Context, call core.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
 	history, err := a.service.History(ctx, call, in.project(), gitshelf.HistoryQuery{
-		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, Cursor: in.Cursor, Limit: in.Limit,
+		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, After: in.After, Limit: in.Limit,
 	})
 	history.Commits = list(history.Commits)
 	return reply(history, err)

@@ -92,7 +92,7 @@ func TestContent_refsTreeHistoryAndDiff(t *testing.T) {
 
 	const pushLog = app + "/commits?firstParent=true&limit=1"
 	newest := get[gitshelf.History](t, s, pushLog)
-	older := get[gitshelf.History](t, s, pushLog+"&cursor="+url.QueryEscape(newest.Next))
+	older := get[gitshelf.History](t, s, pushLog+"&after="+url.QueryEscape(newest.Next))
 	onPath := get[gitshelf.History](t, s, pushLog+"&path=rules/a.md")
 	for i, page := range []gitshelf.History{newest, older, onPath} {
 		if want := []string{second.After, first.After, first.After}[i]; len(page.Commits) != 1 || page.Commits[0].ID != want {

@@ -77,7 +77,7 @@ func webhookDeliveries() *cobra.Command {
 			if d.Error != "" {
 				result = d.Error + "; next try " + formatTime(d.RetryAt)
 			}
-			return row{formatTime(d.Time), d.Project, strconv.FormatInt(d.Seq, 10), string(d.Type), fmt.Sprint(d.Millis, "ms"), result}
+			return row{formatTime(d.Time), d.Project, strconv.FormatInt(d.Seq, 10), string(d.Type), fmt.Sprint(d.DurationMillis, "ms"), result}
 		})
 	})
 	cmd.Flags().IntVar(&limit, "limit", 20, "show `N` attempts, or with 0 all that the server keeps")

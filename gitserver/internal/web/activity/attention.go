@@ -76,7 +76,7 @@ func itemIcon(kind gitshelf.AttentionKind) string {
 		return "info"
 	case gitshelf.AttentionMirrorDiverged, gitshelf.AttentionMirrorFailed:
 		return "mirror"
-	case gitshelf.AttentionWebhook:
+	case gitshelf.AttentionWebhookFailed:
 		return "webhook"
 	}
 	return "alert"
