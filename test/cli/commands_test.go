@@ -34,6 +34,8 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 	"certificate": positive(certificate),
 	"need":        positive(need),
 	"snippets":    positive(snippets),
+	"gobuild":     positive(gobuild),
+	"receiver":    positive(receiver),
 }
 
 func positive(run func(ts *testscript.TestScript, args []string)) func(*testscript.TestScript, bool, []string) {

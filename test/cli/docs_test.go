@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,4 +22,27 @@ func snippets(ts *testscript.TestScript, args []string) {
 		code.Write(block[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(code.String()), 0o600))
+}
+
+// gobuild SOURCE PROGRAM builds a file against this module.
+func gobuild(ts *testscript.TestScript, args []string) {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", ts.MkAbs(args[1]), ts.MkAbs(args[0])).CombinedOutput(); err != nil {
+		ts.Fatalf("go build: %v\n%s", err, output)
+	}
+}
+
+// receiver FILE sets $RECEIVER to a server that appends each request's body to the file.
+func receiver(ts *testscript.TestScript, args []string) {
+	file, err := os.OpenFile(ts.MkAbs(args[0]), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	ts.Check(err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := io.Copy(file, r.Body); err != nil {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	ts.Defer(func() {
+		server.Close()
+		ts.Check(file.Close())
+	})
+	ts.Setenv("RECEIVER", server.URL)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/webhook"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -38,6 +39,11 @@ func (s *Service) openEvents(ctx context.Context, call Call, name string, query 
 	}
 	if query.After < 0 {
 		return project, invalid("after is negative").Fix("give the seq of the last event that you have, or 0 for all")
+	}
+	if query.Type != "" {
+		if err := webhook.CheckType(query.Type); err != nil {
+			return project, err
+		}
 	}
 	if query.Limit, err = pageLimit(query.Limit, defaultEventLimit); err != nil {
 		return project, err

@@ -27,6 +27,14 @@ func invalid(format string, args ...any) refusal.Draft {
 	return refusal.New(gitshelf.ErrInvalid, format, args...)
 }
 
+// CheckType refuses what no event has as its type, such as a family.
+func CheckType(kind gitshelf.EventType) error {
+	if !typePattern.MatchString(string(kind)) || strings.HasSuffix(string(kind), "*") {
+		return invalid("%.60q is no event type", kind).Fix("give one whole type, such as push or attention.opened")
+	}
+	return nil
+}
+
 // CheckFilter refuses types and prefixes that no event could match.
 func CheckFilter(types, paths []string) error {
 	if len(types) > maxFilters || len(paths) > maxFilters {

@@ -71,13 +71,23 @@ func (s session) followEvents(ctx context.Context, project string, query gitshel
 // printEvents pads to fixed widths, since a stream has no widest row.
 func (p printer) printEvents(events ...gitshelf.Event) error {
 	for _, event := range events {
-		who := cmp.Or(event.Actor.Demand, event.Actor.Person.Email, event.Actor.Token, "server")
+		who := cmp.Or(event.Actor.Demand, event.Actor.Person.Email, shortToken(event.Actor.Token), "server")
 		line := fmt.Sprintf("%-4d %s  %-18s  %-12s  %s", event.Seq, formatTime(event.Time), event.Type, who, describeEvent(event))
 		if err := p.result(event, row{strings.TrimSpace(line)}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// shortToken fits a token's id into the column. It keeps the end, since ids
+// start with their time.
+func shortToken(id string) string {
+	const kept = 6
+	if len(id) <= 2*kept {
+		return id
+	}
+	return "token " + id[len(id)-kept:]
 }
 
 func describeEvent(event gitshelf.Event) string {

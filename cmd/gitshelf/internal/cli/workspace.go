@@ -18,6 +18,7 @@ const (
 	configFlag     = "config"
 	configVariable = "GITSHELF_CONFIG"
 	defaultConfig  = "gitshelf.yaml"
+	shortConfig    = "gitshelf.yml"
 )
 
 func workspaceCommands() []*cobra.Command {
@@ -76,12 +77,23 @@ func onManager(cmd *cobra.Command, load func(*cobra.Command) (workspace.Config, 
 }
 
 func configPath(cmd *cobra.Command) string {
-	return cmp.Or(cmd.Flag(configFlag).Value.String(), os.Getenv(configVariable), defaultConfig)
+	if named := cmp.Or(cmd.Flag(configFlag).Value.String(), os.Getenv(configVariable)); named != "" {
+		return named
+	}
+	if isAbsent(defaultConfig) && !isAbsent(shortConfig) {
+		return shortConfig
+	}
+	return defaultConfig
+}
+
+func isAbsent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func optionalConfig(cmd *cobra.Command) (workspace.Config, error) {
 	path := configPath(cmd)
-	if _, err := os.Stat(path); path == defaultConfig && errors.Is(err, fs.ErrNotExist) {
+	if path == defaultConfig && isAbsent(path) {
 		return workspace.Config{}, nil
 	}
 	return workspace.Load(path)
