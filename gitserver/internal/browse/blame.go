@@ -14,6 +14,10 @@ import (
 // MaxBlameLines is the longest file that is blamed.
 const MaxBlameLines = 10_000
 
+// maxWaitingTexts bounds memory where many branches changed one file. Further
+// suspects read their text again when they are tried.
+const maxWaitingTexts = 2
+
 // version is a file as one commit has it.
 type version struct {
 	commit odb.ID
@@ -52,8 +56,9 @@ type blamedLine struct{ final, here int }
 type suspect struct {
 	commit *odb.Node
 	path   string
-	text   []string
-	lines  []blamedLine
+	// text is nil when it was not kept.
+	text  []string
+	lines []blamedLine
 }
 
 func (s *suspect) version() version { return version{s.commit.ID, s.path} }
@@ -76,9 +81,12 @@ func (b *blamer) suspect(commit *odb.Node, path string, text []string, lines []b
 	s := &suspect{commit, path, text, lines}
 	if at := slices.IndexFunc(b.queue, func(other *suspect) bool { return other.version() == s.version() }); at >= 0 {
 		b.queue[at].lines = append(b.queue[at].lines, lines...)
-	} else {
-		b.queue = append(b.queue, s)
+		return nil
 	}
+	if len(b.queue) >= maxWaitingTexts {
+		s.text = nil
+	}
+	b.queue = append(b.queue, s)
 	return nil
 }
 
@@ -123,6 +131,13 @@ func (b *blamer) try(s *suspect) error {
 		return err
 	} else if path != s.path {
 		return b.suspect(s.commit.Parents[0], path, s.text, s.lines)
+	}
+	if s.text == nil {
+		content, err := b.browser.content(file, maxTextBytes)
+		if err != nil {
+			return err
+		}
+		s.text = linediff.Split(content.Text)
 	}
 	for i, parent := range s.commit.Parents {
 		if err := b.passOn(s, parent, earlier[i]); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -18,6 +19,10 @@ const (
 	// pathOverhead is what JSON adds to each.
 	pathOverhead = 32
 )
+
+// git takes about 60 bytes for each line that it compares, so it is told to
+// take a file that is longer than a whole patch for a binary one.
+var diffSettings = []string{fmt.Sprintf("GIT_CONFIG_PARAMETERS='core.bigFileThreshold=%d'", maxPatchBytes)}
 
 // ChangedPaths lists the files that differ and that keep accepts, until the
 // budget is spent. It reports whether the list is whole.
@@ -71,7 +76,7 @@ func (b Browser) Diff(ctx context.Context, query gitshelf.DiffQuery) (diff gitsh
 	}
 	var patch patchBuffer
 	args := []string{"diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv", fromTree.String(), toTree.String()}
-	if err := b.git(ctx, git.Command{Args: args, Stdout: &patch}, path); err != nil && !patch.full {
+	if err := b.git(ctx, git.Command{Args: args, Env: diffSettings, Stdout: &patch}, path); err != nil && !patch.full {
 		return diff, err
 	}
 	diff.Patch, diff.Truncated = strings.ToValidUTF8(string(patch.text), "\uFFFD"), patch.full || !whole

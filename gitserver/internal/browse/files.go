@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
@@ -18,8 +19,14 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-// maxBufferedFile is the largest file served from memory. git streams the others.
-const maxBufferedFile = 1 << 20
+const (
+	// maxBufferedFile is the largest file served from memory. git streams the others.
+	maxBufferedFile = 1 << 20
+	// maxListedBytes is about the most JSON that a folder's listing may come to,
+	// and entryOverhead what that adds to a name and a path.
+	maxListedBytes = 8 << 20
+	entryOverhead  = 100
+)
 
 // File opens a file. An LFS pointer gives its object, if the project has that.
 // When git has to stream the file, File calls hold, and keeps the snapshot that
@@ -91,6 +98,9 @@ func (b Browser) Folder(ref, folder string) (gitshelf.Tree, error) {
 			Fix("read a file with the files call")
 	}
 	entries, err := b.Store.Tree(found.Hash)
+	if err == nil {
+		err = checkListable(folder, entries)
+	}
 	if err != nil {
 		return gitshelf.Tree{}, err
 	}
@@ -107,6 +117,18 @@ func (b Browser) Folder(ref, folder string) (gitshelf.Tree, error) {
 		}
 	}
 	return tree, nil
+}
+
+func checkListable(folder string, entries []odb.Entry) error {
+	size := 0
+	for _, entry := range entries {
+		size += len(folder) + 2*len(entry.Name) + entryOverhead
+	}
+	if size > maxListedBytes {
+		return refusal.New(gitshelf.ErrTooLarge, "the folder has %d entries, whose listing is over %s", len(entries), humanize.IBytes(maxListedBytes)).
+			Fix("list it with git ls-tree in a clone, or page through it in the cockpit")
+	}
+	return nil
 }
 
 func (b Browser) fileSize(entry odb.Entry) (int64, error) {

@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -47,7 +48,7 @@ func (b Browser) History(ctx context.Context, query gitshelf.HistoryQuery) (gits
 	}
 	for _, id := range ids {
 		commit, err := b.Store.Commit(plumbing.NewHash(id))
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return gitshelf.History{}, err
 		}
 		history.Commits = append(history.Commits, describeFully(commit))

@@ -86,7 +86,7 @@ func (b Browser) find(ref, path string) (commit odb.ID, entry odb.Entry, err err
 func cleanPath(path string) (string, error) {
 	path = strings.Trim(path, "/")
 	for segment := range strings.SplitSeq(path, "/") {
-		if path != "" && (segment == "" || segment == "." || segment == ".." || len(path) > 4096 || strings.Contains(segment, "\x00")) {
+		if path != "" && (segment == "" || segment == "." || segment == ".." || len(path) > odb.MaxPathBytes || strings.Contains(segment, "\x00")) {
 			return "", refusal.New(gitshelf.ErrInvalid, "%.300q is no path in a repository", path).
 				Fix("give the path from the root, such as memory/notes.md")
 		}

@@ -74,7 +74,7 @@ func (w *walker) formerPath(parent, commit *odb.Node, path string, file odb.Entr
 	}
 	err := w.Diff(parent.Tree, commit.Tree, func(change odb.Change) error {
 		if !change.Deleted() || change.Old.Hash != file.Hash {
-			return nil
+			return w.ctx.Err()
 		}
 		path = change.Path
 		return odb.ErrStop

@@ -35,6 +35,9 @@ func diagnose(snapshot *copies.Snapshot, err error) error {
 		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of the repository was damaged, and will be rebuilt; nothing is lost").
 			Fix("try again")
 	}
+	if errors.Is(err, odb.ErrNoTurn) && !errors.Is(err, context.Canceled) {
+		return refusal.New(gitshelf.ErrUnavailable, "the server is busy with other large files and folders").Fix("try again in a few seconds")
+	}
 	return explain(err)
 }
 
@@ -44,8 +47,10 @@ func read[Result any](ctx context.Context, s *Service, call Call, name string, d
 		return result, err
 	}
 	defer snapshot.Release()
+	store := snapshot.Store()
+	defer store.TakeTurns(ctx)()
 	result, err = do(browse.Browser{
-		Project: project.Project, Snapshot: snapshot, Store: snapshot.Store(), Git: s.config.Git,
+		Project: project.Project, Snapshot: snapshot, Store: store, Git: s.config.Git,
 		LFS: lfs.NewInventory(s.receiver.LFS, project.UID), Origins: s.journal,
 	})
 	return result, diagnose(snapshot, err)

@@ -9,14 +9,17 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 const (
 	maxLabel      = 200
-	maxPathBytes  = 4096
+	maxPathBytes  = odb.MaxPathBytes
 	maxTokenPaths = 32
+	// maxCommitSegments bounds the trees that one commit makes in memory.
+	maxCommitSegments = 200_000
 	// maxTokenPathBytes keeps a token within the header size that proxies allow.
 	maxTokenPathBytes = 2048
 )
@@ -35,7 +38,7 @@ func checkProjectName(name string) error {
 	switch {
 	case !projectName.MatchString(name):
 		return invalid("%.150q is no project name", name).
-			Fix("use org/name, such as acme/app: each part starts with a letter or digit and has only those, '.', '_' and '-'")
+			Fix("use org/name, such as acme/app: each part starts with a letter or digit and has only those, '.', '_' and '-', up to 64 and 100 of them")
 	case strings.HasSuffix(name, ".git"):
 		return invalid("a project's name cannot end in .git").Fix("use %s; its URL gets the ending", strings.TrimSuffix(name, ".git"))
 	case strings.HasPrefix(name, "api/"):
@@ -126,9 +129,12 @@ func checkCommit(request gitshelf.CommitRequest) error {
 	case len(request.Files) == 0:
 		return invalid("the commit has no files").Fix(`list at least one, such as {"path": "memory/note.md", "content": "# Note"}`)
 	}
-	seen := make(map[string]bool, len(request.Files))
+	seen, segments := map[string]bool{}, 0
 	for _, file := range request.Files {
-		switch {
+		switch segments += strings.Count(file.Path, "/") + 1; {
+		case segments > maxCommitSegments:
+			return refusal.New(gitshelf.ErrTooLarge, "the commit's paths have more than %d segments in all", maxCommitSegments).
+				Fix("split it into several commits, or push with git")
 		case !validPath(file.Path):
 			return invalid("%.300q is no path in a repository", file.Path).Paths(file.Path).
 				Fix(`give the path from the root, such as memory/notes.md, with no leading slash and no ".", ".." or ".git" in it`)

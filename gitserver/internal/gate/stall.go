@@ -51,9 +51,20 @@ type guardedWriter struct {
 	stall   time.Duration
 }
 
-func (w *guardedWriter) Write(p []byte) (int, error) {
-	defer w.arm()()
-	return w.ResponseWriter.Write(p)
+// maxPiece is how much a client must take within one stall.
+const maxPiece = 64 << 10
+
+// Write times each piece by itself, so that a slow client that keeps taking
+// bytes is not cut off in a long answer.
+func (w *guardedWriter) Write(p []byte) (written int, err error) {
+	for {
+		disarm := w.arm()
+		n, err := w.ResponseWriter.Write(p[written:min(written+maxPiece, len(p))])
+		disarm()
+		if written += n; err != nil || written == len(p) {
+			return written, err
+		}
+	}
 }
 
 // FlushError is what http.ResponseController calls.

@@ -46,6 +46,7 @@ type Store struct {
 	stored []*Pack
 	staged []*Pack
 	made   map[ID]rawObject
+	turn   *turn
 }
 
 // NewStore returns a view of packs. Facts belong to that one repository.
@@ -102,11 +103,13 @@ func fromPack[T any](s *Store, id ID, read func(*Pack, *entryReader, int64) (T, 
 	}
 	r := entryReaders.Get().(*entryReader)
 	defer entryReaders.Put(r)
+	r.turn = s.turn
 	value, err = read(pack, r, offset)
+	r.turn = nil
 	switch {
 	case err == nil:
 		return value, nil
-	case errors.Is(err, ErrUnreadable):
+	case errors.Is(err, ErrUnreadable), errors.Is(err, ErrNoTurn):
 		return value, fmt.Errorf("read object %s: %w", id, err)
 	}
 	return value, fmt.Errorf("%w: read object %s: %w", ErrCorrupt, id, err)

@@ -2,6 +2,7 @@ package odb
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -96,12 +97,17 @@ func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
+	_, skip := binary.Uvarint(delta) // applyDelta refuses malformed sizes
+	size, _ := binary.Uvarint(delta[max(skip, 0):])
+	if err := r.turn.admit(size); err != nil {
+		return nil, err
+	}
 	return applyDelta(base, delta)
 }
 
 func inflate(r *entryReader, e entry) ([]byte, error) {
-	if e.size > MaxObjectBytes {
-		return nil, ErrTooLarge
+	if err := r.turn.admit(uint64(e.size)); err != nil {
+		return nil, err
 	}
 	stream, err := r.data()
 	if err != nil {

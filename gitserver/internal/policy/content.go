@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -123,7 +124,7 @@ func (j Judge) refuseContent(found findings, r Range) error {
 		reasons = append(reasons, "a shelf takes no submodule or nested repository: "+listPaths(found.submodules))
 	}
 	if len(found.escaping) > 0 {
-		reasons = append(reasons, `a symlink must stay inside the repository, by a relative path with ".." only at its start: `+listPaths(found.escaping))
+		reasons = append(reasons, fmt.Sprintf(`a symlink must stay inside the repository, by a relative path of up to %d bytes with ".." only at its start: %s`, maxLinkBytes, listPaths(found.escaping)))
 	}
 	if len(reasons) == 0 {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
@@ -39,6 +40,7 @@ const (
 	outsideDemandFolder
 	reservedName
 	overlongName
+	notUTF8
 )
 
 func ruleBroken(change odb.Change) layoutRule {
@@ -46,6 +48,8 @@ func ruleBroken(change odb.Change) layoutRule {
 	switch isFolder := change.IsFolder(); {
 	case len(name) > maxNameBytes || len(change.Path) > maxPathBytes:
 		return overlongName
+	case !utf8.ValidString(name):
+		return notUTF8
 	case fold(name) == fold(manifest.Name) && (isFolder || name != manifest.Name):
 		return reservedName
 	case folder == "" && isFolder && !slices.Contains(sections, name),
@@ -83,6 +87,9 @@ func (j Judge) refuseLayout(l Landing, m *misfit) error {
 	case overlongName:
 		return j.fix(refuse("a name may have %d bytes and a path %d, so that every system can check it out: %s", maxNameBytes, maxPathBytes, listPaths(m.paths)),
 			"give it a shorter path", l.commands("Shorten a path", j.moveHome(first, "renamed"+shortExtension(first))...)...)
+	case notUTF8:
+		return j.fix(refuse("a name must be UTF-8, so that macOS can check it out: %s", listPaths(m.paths)),
+			"give it another name", l.commands("Rename a file in UTF-8", rename(first, strings.ToValidUTF8(first, "_")))...)
 	case reservedName:
 		return j.fix(refuse("%s, in any letter case, is the name of the file that the server generates: %s", manifest.Name, listPaths(m.paths)),
 			"give it another name", l.commands("Rename a reserved name", rename(first, numbered(first)))...)

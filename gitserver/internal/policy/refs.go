@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -45,7 +46,7 @@ func (j Judge) CheckRefName(ref string) error {
 	}
 	switch {
 	case !ValidRefName(ref):
-		return refuse("that is not a valid ref name")
+		return refuse(fmt.Sprintf("that is not a valid ref name of up to %d bytes, and %d between slashes", maxRefBytes, maxRefPartBytes))
 	case strings.HasPrefix(ref, git.ServerRefs):
 		return refuse("refs under " + git.ServerRefs + " belong to the server")
 	case strings.HasPrefix(ref, wire.ParkedRefs):

@@ -69,5 +69,5 @@ func (a *API) receiveFiles(ctx context.Context, call core.Call, project string, 
 	if err := a.service.Authorize(ctx, call, project, auth.WriteProject); err != nil {
 		return nil, nil, err
 	}
-	return a.bodies.receive(ctx, r.Body, r.ContentLength)
+	return a.bodies.Receive(ctx, r.Body, r.ContentLength)
 }

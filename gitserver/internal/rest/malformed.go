@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,12 +15,18 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
-// maxFaults is how many of a request's faults one problem lists.
-const maxFaults = 5
+const (
+	// maxFaults is how many of a request's faults one problem lists.
+	maxFaults = 5
+	// maxTokens bounds what huma builds from a body, which is a hundred times
+	// its size when each value is tiny and wrong.
+	maxTokens = 10_000
+)
 
 // malformed words huma's complaint about a request. It says where the faults
 // are and never what stood there, which could be a secret.
@@ -29,7 +36,7 @@ func malformed(op *huma.Operation, complaint huma.StatusError) error {
 		return refusal.New(gitshelf.ErrTooLarge, "the request body is over %s", humanize.IBytes(maxBodyBytes)).
 			Fix("send a smaller body; only a commit may be larger")
 	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
-		return errBodyCutShort
+		return gate.ErrBodyCutShort
 	}
 	faults := []string{"it does not match the route's schema"}
 	if model, ok := complaint.(*huma.ErrorModel); ok {
@@ -38,8 +45,10 @@ func malformed(op *huma.Operation, complaint huma.StatusError) error {
 	return invalid(op, strings.Join(faults, "; "))
 }
 
-var errBodyCutShort = refusal.New(gitshelf.ErrInvalid, "the request body stalled or was cut short").
-	Fix("send the request again")
+func commitTooLarge(limit int64) error {
+	return refusal.New(gitshelf.ErrTooLarge, "the commit's body is over %s", humanize.IBytes(uint64(limit))).
+		Fix("split it into several commits, or push with git; an operator can raise --max-commit-body")
+}
 
 func listFaults(model *huma.ErrorModel) []string {
 	if len(model.Errors) == 0 {
@@ -72,10 +81,27 @@ func unmarshal(data []byte, into any) error {
 	if !utf8.Valid(data) {
 		return errors.New(jsonFault(encoding.ErrInvalidUTF8))
 	}
+	if hasTooManyTokens(data) {
+		return fmt.Errorf("has more than %d JSON tokens", maxTokens)
+	}
 	if err := json.Unmarshal(data, into); err != nil {
 		return errors.New(jsonFault(err))
 	}
 	return nil
+}
+
+func hasTooManyTokens(data []byte) bool {
+	if len(data) <= maxTokens {
+		return false
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for range maxTokens + 1 {
+		if _, err := decoder.Token(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // jsonFault describes a decoding error without quoting a value.

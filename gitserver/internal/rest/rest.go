@@ -42,7 +42,7 @@ type Config struct {
 type API struct {
 	config  Config
 	service *core.Service
-	bodies  *commitBodies
+	bodies  *gate.Bodies
 	router  *chi.Mux
 	huma    huma.API
 	origins http.CrossOriginProtection
@@ -53,7 +53,7 @@ func New(config Config) *API {
 	a := &API{
 		config:  config,
 		service: config.Service,
-		bodies:  newCommitBodies(config.CommitBodyBytes, config.SpoolDir),
+		bodies:  gate.NewBodies(config.CommitBodyBytes, config.SpoolDir, commitTooLarge(config.CommitBodyBytes)),
 		router:  chi.NewRouter(),
 	}
 	a.router.Use(middleware.GetHead)

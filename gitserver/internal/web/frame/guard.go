@@ -1,12 +1,13 @@
 package frame
 
 import (
-	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/paths"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -29,28 +30,28 @@ func setGuardHeaders(h http.Header) {
 	h.Set("Cache-Control", "no-store")
 }
 
-// admit does all that comes before a route's handler.
-func (r *Request) admit(route Route) (err error) {
+// admit does all that comes before a route's handler. Release follows it.
+func (r *Request) admit(route Route) (release func(), err error) {
 	posted := route.Method == http.MethodPost
 	if posted && !r.isFromThisSite() {
-		return refusal.New(gitshelf.ErrForbidden, "the form was not sent from this site, so nothing was changed").
+		return nil, refusal.New(gitshelf.ErrForbidden, "the form was not sent from this site, so nothing was changed").
 			Fix("open the page at the server's --public-url, and send the form from there")
 	}
-	limit := int64(maxPublicFormBytes)
+	forms := r.publicForms
 	if !route.Public {
-		if limit, err = maxFormBytes, r.resumeSession(); err != nil {
-			return err
+		if forms, err = r.forms, r.resumeSession(); err != nil {
+			return nil, err
 		}
 	}
 	if strings.HasPrefix(route.Pattern, paths.ProjectRoute) {
 		if r.Project, err = r.Service.Project(r.Context(), r.Call, r.PathValue("org")+"/"+r.PathValue("name")); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if posted {
-		return r.readForm(limit)
+		return r.readForm(forms)
 	}
-	return nil
+	return func() {}, nil
 }
 
 // isFromThisSite is stricter than [http.CrossOriginProtection], which lets a
@@ -66,14 +67,21 @@ func (r *Request) isFromThisSite() bool {
 	return strings.EqualFold(origin.Host, r.Host) || strings.EqualFold(origin.Host, r.public.Host)
 }
 
-func (r *Request) readForm(limit int64) error {
-	r.Body = http.MaxBytesReader(r.Writer, r.Body, limit)
-	err := r.ParseForm()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refusal.New(gitshelf.ErrTooLarge, "the form is over %s", Bytes(limit)).Fix("go back and shorten it; push a large file with git")
-	}
+func newForms(limit int64) *gate.Bodies {
+	return gate.NewBodies(limit, "", refusal.New(gitshelf.ErrTooLarge, "the form is over %s", Bytes(limit)).
+		Fix("go back and shorten it; push a large file with git"))
+}
+
+func (r *Request) readForm(forms *gate.Bodies) (release func(), err error) {
+	body, release, err := forms.Receive(r.Context(), r.Body, r.ContentLength)
 	if err != nil {
-		return refusal.New(gitshelf.ErrInvalid, "the form arrived damaged").Fix("go back, and send it again")
+		return nil, err
 	}
-	return nil
+	// ParseForm would stop any other kind of reader at 10 MB.
+	r.Body = http.MaxBytesReader(nil, io.NopCloser(body), maxFormBytes)
+	if r.ParseForm() != nil {
+		release()
+		return nil, refusal.New(gitshelf.ErrInvalid, "the form arrived damaged").Fix("go back, and send it again")
+	}
+	return release, nil
 }

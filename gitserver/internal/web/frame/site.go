@@ -58,6 +58,8 @@ type Site struct {
 	base      *Group
 	parts     func() *template.Template
 	errorPage *Page[int]
+
+	forms, publicForms *gate.Bodies
 }
 
 // Handler answers a request, or returns an error for the frame to show.
@@ -76,6 +78,7 @@ func New(config Config) *Site {
 	if public, err := url.Parse(config.PublicURL); err == nil {
 		s.public, s.URL.Prefix = *public, public.EscapedPath()
 	}
+	s.forms, s.publicForms = newForms(maxFormBytes), newForms(maxPublicFormBytes)
 	s.parts = sync.OnceValue(s.parseParts)
 	s.base = s.Group(files, nil)
 	s.errorPage = NewPage[int](s.base, "error.html", "", nil)
@@ -129,8 +132,9 @@ func (s *Site) serve(route Route, h Handler) http.Handler {
 		}
 		answer := &answer{ResponseWriter: w}
 		r := &Request{Request: req, Site: s, Writer: answer}
-		err := r.admit(route)
+		release, err := r.admit(route)
 		if err == nil {
+			defer release()
 			err = h(r)
 		}
 		if err == nil {

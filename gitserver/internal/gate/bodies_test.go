@@ -1,4 +1,4 @@
-package rest
+package gate
 
 import (
 	"context"
@@ -14,12 +14,12 @@ import (
 	"github.com/gitshelf/gitshelf"
 )
 
-func TestCommitBodies_largeOnesTakeTurns(t *testing.T) {
+func TestBodies_largeOnesTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, large := t.TempDir(), strings.Repeat("x", 600<<10)
-		bodies := newCommitBodies(1<<20, dir)
+		bodies := NewBodies(1<<20, dir, gitshelf.ErrTooLarge)
 		receive := func(body string) (release func(), err error) {
-			whole, release, err := bodies.receive(t.Context(), strings.NewReader(body), -1)
+			whole, release, err := bodies.Receive(t.Context(), strings.NewReader(body), -1)
 			if err == nil {
 				if got, _ := io.ReadAll(whole); string(got) != body {
 					t.Errorf("received %d bytes of %d", len(got), len(body))
@@ -50,17 +50,17 @@ func TestCommitBodies_largeOnesTakeTurns(t *testing.T) {
 	})
 }
 
-func TestCommitBodies_slowSenderHoldsNoRoom(t *testing.T) {
+func TestBodies_slowSenderHoldsNoRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		large := strings.Repeat("x", 1<<20)
-		bodies := newCommitBodies(1<<20, t.TempDir())
+		bodies := NewBodies(1<<20, t.TempDir(), gitshelf.ErrTooLarge)
 		slow, sender := io.Pipe()
 		defer sender.CloseWithError(io.ErrUnexpectedEOF)
-		go func() { _, _, _ = bodies.receive(context.Background(), slow, 1<<20) }()
+		go func() { _, _, _ = bodies.Receive(context.Background(), slow, 1<<20) }()
 		if _, err := io.WriteString(sender, large[1:]); err != nil {
 			t.Fatal(err)
 		}
-		_, release, err := bodies.receive(t.Context(), strings.NewReader(large), 1<<20)
+		_, release, err := bodies.Receive(t.Context(), strings.NewReader(large), 1<<20)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -68,10 +68,10 @@ func TestCommitBodies_slowSenderHoldsNoRoom(t *testing.T) {
 	})
 }
 
-func TestCommitBodies_cutShort(t *testing.T) {
+func TestBodies_cutShort(t *testing.T) {
 	for _, size := range []int{10, smallBodyBytes + 10} {
 		body := io.MultiReader(strings.NewReader(strings.Repeat("x", size)), iotest.ErrReader(io.ErrUnexpectedEOF))
-		if _, _, err := newCommitBodies(1<<20, t.TempDir()).receive(t.Context(), body, -1); !errors.Is(err, gitshelf.ErrInvalid) {
+		if _, _, err := NewBodies(1<<20, t.TempDir(), gitshelf.ErrTooLarge).Receive(t.Context(), body, -1); !errors.Is(err, gitshelf.ErrInvalid) {
 			t.Errorf("after %d bytes: got %v", size, err)
 		}
 	}
