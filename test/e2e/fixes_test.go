@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +78,12 @@ var refusalCases = map[string]refusalCase{
 	"chained link":   {arrange: runs("ln -s .. memory/up; ln -s up/../x memory/link"), says: "symlink", after: has("!memory/link", "memory/up")},
 	"link into .git": {arrange: runs("ln -s ../.git/config memory/link"), says: "symlink", after: has("!memory/link")},
 	"odd pointer":    {arrange: saves("memory/a.png", "version https://git-lfs.github.com/spec/v1\r\noid sha256:"+strings.Repeat("a", 64)+"\r\nsize 1\r\n"), says: "plain form", after: has("!memory/a.png", "memory/fine.md")},
+	"not UTF-8": {says: "must be UTF-8", after: has("memory/caf_.md"), arrange: func(p project, a *testbed.Repo) []string {
+		if runtime.GOOS == "darwin" {
+			testbed.Skip(p.t, "macOS cannot make the file")
+		}
+		return saves("memory/caf\xe9.md", "x")(p, a)
+	}},
 	"CRLF as text": {arrange: func(_ project, a *testbed.Repo) []string {
 		a.Save("memory/a.txt", "a\r\n")
 		a.Shell("echo '*.txt text' >memory/.gitattributes", "git add memory/.gitattributes", "git commit -qm Text")

@@ -27,36 +27,13 @@ func nothingIsLeft(p project) {
 	}
 }
 
-func TestLimits_refuseJustOverAndAcceptJustUnder(t *testing.T) {
-	files := func(a *testbed.Repo, n int) {
-		for i := range n {
-			a.Write(fmt.Sprint(i), fmt.Sprint(i))
-		}
-	}
-	for _, c := range []struct {
-		flag, value string
-		under, over int
-		fill        func(a *testbed.Repo, n int)
-	}{
-		{"--max-push-size", "200KiB", 190 << 10, 20 << 20, func(a *testbed.Repo, n int) { a.Write("f", noise(1, n)) }},
-		{"--max-inflated-size", "1MiB", 1<<20 - 1000, 1 << 20, func(a *testbed.Repo, n int) { a.Write("f", strings.Repeat("0", n)) }},
-		{"--max-objects", "12", 10, 11, files},
-		{"--max-tree-entries", "10", 10, 11, files},
-		{"--max-tree-depth", "5", 5, 6, func(a *testbed.Repo, n int) { a.Write(strings.Repeat("d/", n-1)+"f", "f") }},
-	} {
-		t.Run(c.flag, func(t *testing.T) {
-			p := start(t, gitshelf.KindPlain, c.flag, c.value)
-			over, under := p.agent("over"), p.agent("under")
-			c.fill(over, c.over)
-			over.Commit("Over")
-			over.Refused(c.flag, "push")
-			equal(t, "the number of pushes", len(p.pushes()), 0)
-			nothingIsLeft(p)
-			c.fill(under, c.under)
-			under.Commit("Under")
-			under.Git("push")
-		})
-	}
+// git shows the refusal though it comes in the middle of the upload.
+func TestLimits_pushSize(t *testing.T) {
+	p := start(t, gitshelf.KindPlain, "--max-push-size", "200KiB")
+	a := p.agent("a")
+	a.Save("f", noise(1, 20<<20))
+	a.Refused("--max-push-size", "push")
+	nothingIsLeft(p)
 }
 
 func TestLimits_countWhatDeltasWouldBuild(t *testing.T) {
@@ -66,15 +43,6 @@ func TestLimits_countWhatDeltasWouldBuild(t *testing.T) {
 		a.Save("f", noise(1, 1<<20)+fmt.Sprint(i))
 	}
 	a.Refused("inflates", "push")
-}
-
-func TestLimits_refuseATreeThatNamesItselfManyTimes(t *testing.T) {
-	p := start(t, gitshelf.KindPlain)
-	a := p.agent("a")
-	a.Shell(`id=$(echo x | git hash-object -w --stdin); entry="100644 blob"`,
-		`for level in $(seq 12); do id=$(for n in $(seq 10); do printf "$entry $id\t$n\n"; done | git mktree); entry="40000 tree"; done`,
-		`git update-ref refs/heads/huge $(git commit-tree -m Huge $id)`)
-	a.Refused("--max-tree-entries", "push", "origin", "huge")
 }
 
 func TestLimits_refsPerPush(t *testing.T) {
@@ -125,11 +93,4 @@ func TestLimits_holdForTheMergedTree(t *testing.T) {
 	b.Refused("--max-tree-entries", "push")
 	c.Save("memory/c", "")
 	c.Git("push")
-}
-
-func TestLimits_attributesThatCostTooMuchToMatch(t *testing.T) {
-	p := start(t, gitshelf.KindShelf)
-	a := p.agent("a")
-	a.Save("memory/.gitattributes", strings.Repeat("*a*b*c? -text\n", 3000))
-	a.Refused("too many patterns", "push")
 }

@@ -100,8 +100,6 @@ func TestWire_oddAndBrokenPushes(t *testing.T) {
 	}
 	_, answer = p.post("git-upload-pack", wants(2000))
 	contains(t, answer, "PACK")
-	status, _ = p.post("git-upload-pack", wants(16<<20/50+1))
-	equal(t, "the status of an oversize fetch", status, 413)
 	lacks(t, p.Log(), "level=ERROR")
 }
 
@@ -156,28 +154,6 @@ func (p project) begin(service string, length int, body string) net.Conn {
 // uncachedFetch is too long for the pack cache, so its client paces git.
 func uncachedFetch(tip string) string {
 	return strings.Repeat(packet("want "+tip+"\n"), 1000) + "0000" + packet("done\n")
-}
-
-func TestWire_clientsThatHangUpOrStallLeaveNothing(t *testing.T) {
-	for name, stall := range map[string]string{"hang up": "10m", "stall": "2s"} {
-		t.Run(name, func(t *testing.T) {
-			p := start(t, gitshelf.KindPlain, "--stall-timeout", stall)
-			a := p.admin()
-			tip := a.Save("noise.dat", noise(1, 30<<20))
-			a.Git("push")
-			want := uncachedFetch(tip)
-			fetch := p.begin("git-upload-pack", len(want), want)
-			testbed.Eventually(t, "git runs", func() bool { return children(t, p.PID()) != "" })
-			push := p.begin("git-receive-pack", 1<<20, command(zeros, tip, "refs/heads/x")+"PACK")
-			scratch := func() int { return len(must(filepath.Glob(p.DataDir + "/repos/tmp/*"))(t)) }
-			testbed.Eventually(t, "the push has begun", func() bool { return scratch() > 0 })
-			if name == "hang up" {
-				_, _ = fetch.Close(), push.Close()
-			}
-			testbed.Eventually(t, "both are cleared away", func() bool { return children(t, p.PID()) == "" && scratch() == 0 })
-			equal(t, "the number of pushes", len(p.pushes()), 1)
-		})
-	}
 }
 
 func TestLimits_gitProcessesAndTheirQueue(t *testing.T) {

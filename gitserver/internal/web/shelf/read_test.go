@@ -96,10 +96,13 @@ func TestRaw_cannotRun(t *testing.T) {
 func TestPages_hostileNames(t *testing.T) {
 	f := start(t)
 	for _, name := range []string{webtest.Hostile, "a b?c#d%2F\\e", "new\nline", "日本語", "\xff"} {
-		path := "memory/" + name + "/" + name + ".md"
-		_, err := f.Commit(t.Context(), shelf, change(webtest.Hostile+"\n\n"+webtest.Hostile, path, "---\ntitle: x"+webtest.Hostile+"\n---\nText"))
+		path, project := "memory/"+name+"/"+name+".md", shelf
+		if name == "\xff" {
+			project = plain // a shelf takes only names in UTF-8
+		}
+		_, err := f.Commit(t.Context(), project, change(webtest.Hostile+"\n\n"+webtest.Hostile, path, "---\ntitle: x"+webtest.Hostile+"\n---\nText"))
 		f.check(err)
-		page := f.follow(f.get(f.URL.Tree(shelf, "", "memory/"+name)), ".items a").WantText("Text")
+		page := f.follow(f.get(f.URL.Tree(project, "", "memory/"+name)), ".items a").WantText("Text")
 		f.follow(page, "[data-key=b]").WantText("Text")
 		f.follow(f.follow(f.follow(page, "[data-key=h]"), ".commits .title"), ".diff a").WantText("Text")
 		f.follow(page, "#edit").Submit("#editor", "content", "Mended").Want(http.StatusOK).WantText("Saved", "Mended")
