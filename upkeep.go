@@ -51,6 +51,11 @@ type SweepReport struct {
 	Failures     []string  `json:"failures,omitempty" doc:"What could not be swept; the server's log has the causes"`
 }
 
+// VerifyRequest asks for a verification.
+type VerifyRequest struct {
+	Project string `json:"project,omitempty" doc:"org/name; when absent, every project, the restorable ones too"`
+}
+
 // Damage is a kind of finding. Expect more kinds than are listed here.
 type Damage string
 

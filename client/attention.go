@@ -9,9 +9,15 @@ import (
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
-// ListAttention returns the items in one state, or all when state is "", oldest first.
-func (c *Client) ListAttention(ctx context.Context, project string, state gitshelf.AttentionState) ([]gitshelf.AttentionItem, error) {
-	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(state)},
+// AttentionFilter narrows [Client.ListAttention].
+type AttentionFilter struct {
+	// State keeps only the items in that state when set.
+	State gitshelf.AttentionState
+}
+
+// ListAttention returns a project's items, oldest first.
+func (c *Client) ListAttention(ctx context.Context, project string, filter AttentionFilter) ([]gitshelf.AttentionItem, error) {
+	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(filter.State)},
 		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
 }
 

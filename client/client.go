@@ -96,3 +96,6 @@ func (c *Client) Whoami(ctx context.Context) (gitshelf.Identity, error) {
 func (c *Client) OpenAPI(ctx context.Context) (json.RawMessage, error) {
 	return call[json.RawMessage](ctx, c, get(root.at("openapi.json"), nil))
 }
+
+// URL returns the server's address, without a trailing slash.
+func (c *Client) URL() string { return c.url }

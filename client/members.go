@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -36,8 +35,7 @@ func membersRoute(scope string) route {
 // SetMember gives who this access to scope, which is "org" or "org/name", in
 // place of any that they had there.
 func (c *Client) SetMember(ctx context.Context, scope string, who Grantee, access gitshelf.Access) (gitshelf.Member, error) {
-	put := request{method: http.MethodPut, route: membersRoute(scope), header: http.Header{}}
-	return call[gitshelf.Member](ctx, c, put.with(wire.MemberRequest{Person: who.Person, Group: who.Group, Access: access}))
+	return call[gitshelf.Member](ctx, c, put(membersRoute(scope)).with(wire.MemberRequest{Person: who.Person, Group: who.Group, Access: access}))
 }
 
 // ListMembers returns the members of scope itself: groups, then people.

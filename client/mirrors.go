@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 	"strings"
 	"time"
 
@@ -22,11 +21,10 @@ func mirrorRoute(project, name string) route {
 	return projectRoute(project).at("mirrors").at(name)
 }
 
-// PutMirror adds a mirror or changes it. A remote that is down, or refuses the
+// SetMirror adds a mirror or changes it. A remote that is down, or refuses the
 // credential, is no error: the mirror is stored, and its status says so.
-func (c *Client) PutMirror(ctx context.Context, project, name string, mirror gitshelf.MirrorRequest) (gitshelf.MirrorStatus, error) {
-	put := request{method: http.MethodPut, route: mirrorRoute(project, name), header: http.Header{}}
-	return call[gitshelf.MirrorStatus](ctx, c, put.with(mirror))
+func (c *Client) SetMirror(ctx context.Context, project, name string, mirror gitshelf.MirrorRequest) (gitshelf.MirrorStatus, error) {
+	return call[gitshelf.MirrorStatus](ctx, c, put(mirrorRoute(project, name)).with(mirror))
 }
 
 // Mirror returns how one mirror stands.
@@ -65,8 +63,7 @@ func (c *Client) RemoveMirror(ctx context.Context, project, name string) error {
 
 // SetCredential adds a credential that the organisation's mirrors can share, or rotates it.
 func (c *Client) SetCredential(ctx context.Context, org, name string, credential gitshelf.CredentialRequest) (gitshelf.Credential, error) {
-	put := request{method: http.MethodPut, route: orgRoute(org).at("credentials").at(name), header: http.Header{}}
-	return call[gitshelf.Credential](ctx, c, put.with(credential))
+	return call[gitshelf.Credential](ctx, c, put(orgRoute(org).at("credentials").at(name)).with(credential))
 }
 
 // ListCredentials returns an organisation's shared credentials by name.

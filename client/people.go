@@ -12,7 +12,7 @@ import (
 
 // Me names the caller wherever a method takes a person. Otherwise a person is
 // an account id or an email address.
-const Me = wire.Me
+const Me = "me"
 
 func personRoute(person string) route {
 	if credential.LooksLikeToken(person) && !strings.Contains(person, "@") {

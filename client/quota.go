@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/wire"
@@ -15,6 +14,5 @@ func (c *Client) Usage(ctx context.Context, project string) (gitshelf.Usage, err
 
 // SetQuota sets a project's own limit. Only an admin of the server may.
 func (c *Client) SetQuota(ctx context.Context, project string, quota gitshelf.Quota) (gitshelf.Project, error) {
-	put := request{method: http.MethodPut, route: projectRoute(project).at("quota"), header: http.Header{}}
-	return call[gitshelf.Project](ctx, c, put.with(wire.QuotaRequest{Quota: quota}))
+	return call[gitshelf.Project](ctx, c, put(projectRoute(project).at("quota")).with(wire.QuotaRequest{Quota: quota}))
 }

@@ -43,6 +43,10 @@ func post(to route, key string) request {
 	return request{method: http.MethodPost, route: to, header: header}
 }
 
+func put(to route) request {
+	return request{method: http.MethodPut, route: to, header: http.Header{}}
+}
+
 func patch(to route) request {
 	return request{method: http.MethodPatch, route: to, header: http.Header{}}
 }

@@ -15,11 +15,11 @@ func (c *Client) Sweep(ctx context.Context, request gitshelf.SweepRequest, progr
 		func(line wire.UpkeepLine) *gitshelf.SweepReport { return line.Sweep })
 }
 
-// Verify rebuilds a project from its journal and checks it, or with "" every
-// project. Damage is in the result; an error means that the check was not made.
-// progress may be nil.
-func (c *Client) Verify(ctx context.Context, project string, progress func(gitshelf.UpkeepStep)) (gitshelf.Verification, error) {
-	return runUpkeep(ctx, c, post(root.at("verify"), "").with(wire.VerifyRequest{Project: project}), progress,
+// Verify rebuilds a project from its journal and checks it, or every project if the
+// request names none. Damage is in the result; an error means that the check was
+// not made. progress may be nil.
+func (c *Client) Verify(ctx context.Context, request gitshelf.VerifyRequest, progress func(gitshelf.UpkeepStep)) (gitshelf.Verification, error) {
+	return runUpkeep(ctx, c, post(root.at("verify"), "").with(request), progress,
 		func(line wire.UpkeepLine) *gitshelf.Verification { return line.Verification })
 }
 

@@ -10,11 +10,11 @@ import (
 )
 
 // ShowWorkspaces adds a manager's sandboxes and caches to the cockpit, where the
-// server's admins may also start sandboxes. config is the one that the manager
-// was made with. Call it at most once, before serving [Server.Handler]. Drain
-// cancels the starts that are under way, and Close leaves the manager open.
-func (s *Server) ShowWorkspaces(manager *workspace.Manager, config workspace.Config) {
-	workspaces.Register(s.cockpit, &sandboxes.Desk{Service: s.service, Manager: manager, Config: config, Go: s.untilDrain})
+// server's admins may also start sandboxes. Call it at most once, before serving
+// [Server.Handler]. Drain cancels the starts that are under way, and Close leaves
+// the manager open.
+func (s *Server) ShowWorkspaces(manager *workspace.Manager) {
+	workspaces.Register(s.cockpit, &sandboxes.Desk{Service: s.service, Manager: manager, Config: manager.Config(), Go: s.untilDrain})
 }
 
 // untilDrain runs work in the background, and makes Close wait for it.

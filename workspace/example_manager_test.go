@@ -63,6 +63,6 @@ func runDemand(ctx context.Context, manager *workspace.Manager) error {
 		return err
 	}
 	fmt.Println(pushed.Summary)
-	_, err = manager.Delete(ctx, sandbox.Name, false)
+	_, err = manager.Delete(ctx, sandbox.Name, workspace.StopOptions{})
 	return err
 }

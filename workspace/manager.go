@@ -61,6 +61,9 @@ func NewManager(ctx context.Context, config Config, options Options) (*Manager, 
 	return m, nil
 }
 
+// Config returns the one that the Manager runs. The caller must not change its maps or slices.
+func (m *Manager) Config() Config { return m.config }
+
 // Close stops the keeping. Sandboxes run on, and the next Manager adopts them.
 func (m *Manager) Close() error { return m.executor.Close() }
 
@@ -109,12 +112,18 @@ func markBound(repositories []gitshelf.CachedRepository, bound []plan.Slot) []gi
 	return repositories
 }
 
+// GCOptions vary [Manager.GC].
+type GCOptions struct {
+	// DryRun only says what would go.
+	DryRun bool
+}
+
 // GC evicts each cache that no definition binds, no sandbox borrows from, and no
-// attach has touched within the TTL. It returns them; with dryRun it only does that.
-func (m *Manager) GC(ctx context.Context, dryRun bool) ([]gitshelf.CachedRepository, error) {
+// attach has touched within the TTL. It returns them.
+func (m *Manager) GC(ctx context.Context, options GCOptions) ([]gitshelf.CachedRepository, error) {
 	bound, err := m.config.bound()
 	if err != nil {
 		return nil, err
 	}
-	return m.executor.GC(ctx, bound, dryRun)
+	return m.executor.GC(ctx, bound, options.DryRun)
 }

@@ -9,14 +9,16 @@ import (
 )
 
 // Cluster leads to a Kubernetes cluster. Only package operator/kubernetes makes one.
-type Cluster = executor.Connector
+// The zero value leads to none.
+type Cluster executor.Connector
 
 func (m *Manager) connect(cluster Cluster) (err error) {
-	if cluster == nil {
+	connector := executor.Connector(cluster)
+	if connector.IsZero() {
 		return invalid("the executor is kubernetes, and the manager was given no cluster").
 			Fix("set Options.Cluster to kubernetes.Cluster(kubernetes.Options{})")
 	}
-	m.cluster, err = cluster.Connect(executor.Settings{FetchInterval: m.config.Cache.Interval, CacheTTL: m.config.Cache.TTL})
+	m.cluster, err = connector.Connect(executor.Settings{FetchInterval: m.config.Cache.Interval, CacheTTL: m.config.Cache.TTL})
 	m.executor = m.cluster
 	return err
 }

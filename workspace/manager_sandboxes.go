@@ -79,12 +79,24 @@ func (m *Manager) Push(ctx context.Context, name string, request gitshelf.PushRe
 	return m.executor.Push(ctx, name, request)
 }
 
+// StopOptions vary [Manager.Suspend] and [Manager.Delete].
+type StopOptions struct {
+	// Force goes on although work would be lost. The result's Warnings say what
+	// was seen dropped.
+	Force bool
+}
+
 // Suspend parks what the sandbox never pushed to its shelf, revokes its token,
 // and discards its processes and folders. If a slot holds unpublished work, or
-// parking fails, it refuses with gitshelf.ErrConflict and the sandbox stays. With
-// force it goes on, and the result's Warnings say what it saw dropped.
-func (m *Manager) Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
-	return m.executor.Suspend(ctx, name, force)
+// parking fails, it refuses with gitshelf.ErrConflict and the sandbox stays.
+func (m *Manager) Suspend(ctx context.Context, name string, options StopOptions) (gitshelf.Sandbox, error) {
+	return m.executor.Suspend(ctx, name, options.Force)
+}
+
+// ResumeOptions vary [Manager.Resume].
+type ResumeOptions struct {
+	// Progress gets git's. It may be nil.
+	Progress io.Writer
 }
 
 // Resume starts a suspended or lost sandbox again, with a new token. It restores
@@ -92,15 +104,15 @@ func (m *Manager) Suspend(ctx context.Context, name string, force bool) (gitshel
 // is kept with this Manager's credentials from then on, and gets a new token if
 // its own was revoked. A lost one whose demand is closed starts with no token and
 // no command, so that its branches can be pushed. On Kubernetes a lost sandbox
-// has no folders left. progress may be nil.
-func (m *Manager) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
-	return m.executor.Resume(ctx, name, orDiscard(progress))
+// has no folders left.
+func (m *Manager) Resume(ctx context.Context, name string, options ResumeOptions) (gitshelf.Sandbox, error) {
+	return m.executor.Resume(ctx, name, orDiscard(options.Progress))
 }
 
 // Delete is like [Manager.Suspend], and frees the name. Parked work stays on the
 // server, under the result's Parked.
-func (m *Manager) Delete(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
-	return m.executor.Delete(ctx, name, force)
+func (m *Manager) Delete(ctx context.Context, name string, options StopOptions) (gitshelf.Sandbox, error) {
+	return m.executor.Delete(ctx, name, options.Force)
 }
 
 func orDiscard(w io.Writer) io.Writer {

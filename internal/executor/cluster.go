@@ -8,10 +8,20 @@ import (
 	"github.com/gitshelf/gitshelf/internal/plan"
 )
 
-// Connector leads to a cluster. It reaches nothing until Connect.
-type Connector interface {
-	Connect(Settings) (Cluster, error)
+// Connector leads to a cluster. It is a struct with nothing exported, so that
+// workspace.Cluster, which is defined from it, shows users none of this package.
+type Connector struct {
+	connect func(Settings) (Cluster, error)
 }
+
+// NewConnector reaches nothing until Connect.
+func NewConnector(connect func(Settings) (Cluster, error)) Connector { return Connector{connect} }
+
+// IsZero reports whether it leads nowhere.
+func (c Connector) IsZero() bool { return c.connect == nil }
+
+// Connect returns the cluster's executor.
+func (c Connector) Connect(settings Settings) (Cluster, error) { return c.connect(settings) }
 
 // Settings are what a config says of caches. Zero is the default.
 type Settings struct{ FetchInterval, CacheTTL time.Duration }

@@ -87,7 +87,7 @@ func builder(folder string, flags ...string) func() (string, error) {
 func listSources() {
 	_, file, _, _ := runtime.Caller(0)
 	root := os.DirFS(filepath.Join(filepath.Dir(file), "..", ".."))
-	for _, folder := range []string{"cache", "client", "cmd", "gitserver", "internal", "mirror", "operator", "workspace"} {
+	for _, folder := range []string{"client", "cmd", "gitserver", "internal", "mirror", "operator", "workspace"} {
 		_ = fs.WalkDir(root, folder, func(string, fs.DirEntry, error) error { return nil })
 	}
 }

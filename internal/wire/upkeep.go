@@ -10,11 +10,6 @@ type QuotaRequest struct {
 	Quota gitshelf.Quota `json:"quota" doc:"Bytes, -1 for no limit, or 0 for the server's default"`
 }
 
-// VerifyRequest asks for a verification.
-type VerifyRequest struct {
-	Project string `json:"project,omitempty" doc:"org/name; when absent, every project, the restorable ones too"`
-}
-
 // UpkeepLine is one line of a sweep's or a verification's answer. The last has
 // a result or a problem. One with no member keeps the connection open.
 type UpkeepLine struct {

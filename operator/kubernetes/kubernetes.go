@@ -30,17 +30,17 @@ type Options struct {
 
 // Cluster returns the value for [workspace.Options]. It reads nothing until a
 // config's executor is kubernetes.
-func Cluster(options Options) workspace.Cluster { return connector(options) }
+func Cluster(options Options) workspace.Cluster {
+	return workspace.Cluster(port.NewConnector(options.connect))
+}
 
-type connector Options
-
-func (c connector) Connect(settings port.Settings) (port.Cluster, error) {
+func (o Options) connect(settings port.Settings) (port.Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.Kubeconfig
+	rules.ExplicitPath = o.Kubeconfig
 	found := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
-		&clientcmd.ConfigOverrides{CurrentContext: cmp.Or(c.Context, os.Getenv("GITSHELF_KUBE_CONTEXT"))})
+		&clientcmd.ConfigOverrides{CurrentContext: cmp.Or(o.Context, os.Getenv("GITSHELF_KUBE_CONTEXT"))})
 	config, err := found.ClientConfig()
-	namespace := cmp.Or(c.Namespace, os.Getenv("GITSHELF_NAMESPACE"))
+	namespace := cmp.Or(o.Namespace, os.Getenv("GITSHELF_NAMESPACE"))
 	if err == nil && namespace == "" {
 		namespace, _, err = found.Namespace()
 	}

@@ -30,7 +30,7 @@ func (w world) fillMirror(route string) []string {
 	case "PUT" + mirror:
 		values = append(values, "REMOTE", w.remoteThatIsDown())
 	case "DELETE" + mirror:
-		expect.Must(w.API.PutMirror(w.t.Context(), app, "down", gitshelf.MirrorRequest{URL: w.remoteThatIsDown()}))
+		expect.Must(w.API.SetMirror(w.t.Context(), app, "down", gitshelf.MirrorRequest{URL: w.remoteThatIsDown()}))
 	case "DELETE" + sharedCredential:
 		expect.Must(w.API.SetCredential(w.t.Context(), "acme", "shared", gitshelf.CredentialRequest{
 			Match: "git.example", MirrorSecret: gitshelf.MirrorSecret{GenerateKey: true},

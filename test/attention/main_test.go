@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -176,7 +177,7 @@ func (s shelf) mainHas(want files) {
 
 func (s shelf) items() []gitshelf.AttentionItem {
 	s.t.Helper()
-	return expect.Value(s.API.ListAttention(s.t.Context(), s.name, ""))(s.t)
+	return expect.Value(s.API.ListAttention(s.t.Context(), s.name, client.AttentionFilter{}))(s.t)
 }
 
 func (s shelf) onlyItem() gitshelf.AttentionItem {

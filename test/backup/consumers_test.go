@@ -186,7 +186,7 @@ func TestMirror_thatIsAheadOfTheBackupKeepsItsWork(t *testing.T) {
 	forge, config := forgetest.Start(t), embedded(t)
 	config.AllowEgress, config.CAFile = loopback, forge.CAFile
 	remote, s := forge.EmptyRepo(app), withApp(t, config)
-	must(s.API.PutMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
+	must(s.API.SetMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
 	s.awaitMirror(gitshelf.MirrorSynced)
 	backup := s.backUp()
 	onBranch := edit("memory/branch.md", "lost")

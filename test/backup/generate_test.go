@@ -64,7 +64,9 @@ func (s *site) fillShelf() {
 	_, err := agent.Commit(ctx, app, two)
 	refused(s.t, "the second edit", err, gitshelf.ErrConflict)
 	must(agent.RaiseAttention(ctx, app, "A question for a person"))
-	testbed.Eventually(s.t, "both items are open", func() bool { return len(must(s.API.ListAttention(ctx, app, gitshelf.AttentionOpen))) == 2 })
+	testbed.Eventually(s.t, "both items are open", func() bool {
+		return len(must(s.API.ListAttention(ctx, app, client.AttentionFilter{State: gitshelf.AttentionOpen}))) == 2
+	})
 	s.write("rules/ünïcode name.md")
 }
 
@@ -91,7 +93,7 @@ func (s *site) addFollowers(forge *forgetest.Forge) {
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	s.t.Cleanup(receiver.Close)
 	must(s.API.AddWebhook(s.t.Context(), app, gitshelf.WebhookRequest{Name: "hook", URL: receiver.URL}))
-	must(s.API.PutMirror(s.t.Context(), app, "forge", gitshelf.MirrorRequest{
+	must(s.API.SetMirror(s.t.Context(), app, "forge", gitshelf.MirrorRequest{
 		URL: forge.EmptyRepo(app).URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken},
 	}))
 	s.awaitMirror(gitshelf.MirrorSynced)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 )
 
 // projectState is what a project shows through the API.
@@ -25,7 +26,7 @@ func (s *site) state(name string) projectState {
 	project := must(s.API.Project(ctx, name))
 	return projectState{
 		UID: project.UID, Kind: project.Kind, Refs: must(s.API.ListRefs(ctx, name)), Events: s.Events(name, ""),
-		Attention: must(s.API.ListAttention(ctx, name, "")), Files: s.files(name, "", "", map[string]string{}),
+		Attention: must(s.API.ListAttention(ctx, name, client.AttentionFilter{})), Files: s.files(name, "", "", map[string]string{}),
 	}
 }
 

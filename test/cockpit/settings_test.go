@@ -100,7 +100,7 @@ func furnish(s *server) {
 	expect.Value(s.API.SetMember(ctx, project, client.Grantee{Group: "engineering"}, gitshelf.AccessRead))(t)
 	expect.Value(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "search-index", URL: receiver.URL + "/index", Types: []string{"push"}, Paths: []string{"memory/"}}))(t)
 	expect.Value(s.API.AddWebhook(ctx, project, gitshelf.WebhookRequest{Name: "on-call", URL: receiver.URL + "/page"}))(t)
-	expect.Value(s.API.PutMirror(ctx, project, "backup", gitshelf.MirrorRequest{URL: "https://" + receiver.Listener.Addr().String() + "/acme/app.git"}))(t)
+	expect.Value(s.API.SetMirror(ctx, project, "backup", gitshelf.MirrorRequest{URL: "https://" + receiver.Listener.Addr().String() + "/acme/app.git"}))(t)
 	expect.Value(s.API.RaiseAttention(ctx, project, "Which database should the ledger use?"))(t)
 	for i, name := range people[1:] {
 		s.person(name, project, gitshelf.AccessWrite)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -57,7 +58,7 @@ func (p project) lastPush() gitshelf.Event {
 
 func (p project) attention() []gitshelf.AttentionItem {
 	p.t.Helper()
-	return must(p.API.ListAttention(p.t.Context(), p.name, ""))(p.t)
+	return must(p.API.ListAttention(p.t.Context(), p.name, client.AttentionFilter{}))(p.t)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {

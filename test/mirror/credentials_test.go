@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
-func TestPutMirror_badRequestStoresNothing(t *testing.T) {
+func TestSetMirror_badRequestStoresNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain)
 	f, secret := w.newForge(), rand.Text()
@@ -33,13 +33,13 @@ func TestPutMirror_badRequestStoresNothing(t *testing.T) {
 		"format of known_hosts": {URL: overSSH, KnownHosts: secret},
 		"no RSA private key":    {URL: f.url, MirrorSecret: given{GitHubApp: &gitshelf.GitHubApp{AppID: 1, InstallationID: 1, PrivateKey: secret}}},
 	} {
-		_, err := w.API.PutMirror(t.Context(), app, "backup", request)
+		_, err := w.API.SetMirror(t.Context(), app, "backup", request)
 		expect.Refused(w.t, err, gitshelf.ErrInvalid, say)
 		if strings.Contains(fmt.Sprint(err), secret) {
 			t.Errorf("the secret is in: %v", err)
 		}
 	}
-	_, err := w.API.PutMirror(t.Context(), app, "a b", withToken(f.url, f.token))
+	_, err := w.API.SetMirror(t.Context(), app, "a b", withToken(f.url, f.token))
 	expect.Refused(w.t, err, gitshelf.ErrInvalid, "no name for a mirror")
 
 	var visits atomic.Int32
@@ -47,14 +47,14 @@ func TestPutMirror_badRequestStoresNothing(t *testing.T) {
 	w.Flags = []string{"--ca-file", w.caFile}
 	w.Restart()
 	for _, url := range []string{f.url, strings.Replace(f.url, "127.0.0.1", "localhost", 1), overSSH} {
-		_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: url})
+		_, err := w.API.SetMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: url})
 		expect.Refused(w.t, err, gitshelf.ErrRefused, "loopback")
 	}
 	expect.Equal(w.t, "requests that reached loopback", visits.Load(), 0)
 	expect.Equal(w.t, "mirrors", len(expect.Must(w.API.ListMirrors(t.Context(), app))), 0)
 }
 
-func TestPutMirror_storedTokenStaysWithItsURL(t *testing.T) {
+func TestSetMirror_storedTokenStaysWithItsURL(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain)
 	f, other := w.newForge(), w.newForge()
@@ -70,14 +70,14 @@ func TestPutMirror_storedTokenStaysWithItsURL(t *testing.T) {
 		next.ServeHTTP(rw, r)
 	})
 	w.put("backup", request)
-	_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: other.url})
+	_, err := w.API.SetMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: other.url})
 	expect.Refused(w.t, err, gitshelf.ErrRefused, "sent nowhere else")
 	w.put("backup", gitshelf.MirrorRequest{URL: f.url})
 	w.push("more")
 	w.recovered()
 }
 
-func TestPutMirror_anotherSpellingKeepsTheTokenAndWhatWasPut(t *testing.T) {
+func TestSetMirror_anotherSpellingKeepsTheTokenAndWhatWasPut(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain)
 	f := w.newForge()
@@ -108,7 +108,7 @@ func TestCredential_isSharedAndRotatedOnce(t *testing.T) {
 	for _, test := range []struct{ project, url, say string }{
 		{app, elsewhere.url, "serves only"}, {app, f.web.URL + "/acme-two/app.git", "serves only"}, {"other/app", f.url, "no credential named"},
 	} {
-		_, err := w.API.PutMirror(ctx, test.project, "backup", gitshelf.MirrorRequest{URL: test.url, Credential: "shared"})
+		_, err := w.API.SetMirror(ctx, test.project, "backup", gitshelf.MirrorRequest{URL: test.url, Credential: "shared"})
 		expect.Refused(w.t, err, gitshelf.ErrRefused, test.say)
 	}
 	w.clone.Shell("gitshelf mirror add " + app + " backup " + f.url + " --credential shared")
@@ -159,14 +159,14 @@ func TestCLI_addListSyncRemove(t *testing.T) {
 	}
 }
 
-func TestPutMirror_limit(t *testing.T) {
+func TestSetMirror_limit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, gitshelf.KindPlain, "--retry-delay", "1h")
 	f := w.newForge()
 	for i := range 20 {
 		w.put(fmt.Sprint(i), gitshelf.MirrorRequest{URL: f.url})
 	}
-	_, err := w.API.PutMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: f.url})
+	_, err := w.API.SetMirror(t.Context(), app, "backup", gitshelf.MirrorRequest{URL: f.url})
 	expect.Refused(w.t, err, gitshelf.ErrRefused, "20 mirrors")
 	expect.Contains(w.t, w.put("0", gitshelf.MirrorRequest{URL: f.url}).LastError, "the mirror has none")
 }

@@ -169,7 +169,7 @@ func TestMirror_restsWhileIdleOrDeleted(t *testing.T) {
 	w.Restart()
 	w.Create("acme/other", gitshelf.KindShelf)
 	other := w.newForge()
-	expect.Must(w.API.PutMirror(t.Context(), "acme/other", "backup", withToken(other.url, other.token)))
+	expect.Must(w.API.SetMirror(t.Context(), "acme/other", "backup", withToken(other.url, other.token)))
 	expect.Equal(w.t, "the remote of a deleted project", f.ref(main), before)
 	expect.Must(w.API.UndeleteProject(t.Context(), app, ""))
 	w.recovered()

@@ -62,7 +62,7 @@ func TestMirror_sharedKeyIsNotToBeReplacedByAToken(t *testing.T) {
 	url := far.Create(app, gitshelf.KindPlain).SSHURL
 	shared := expect.Must(w.API.SetCredential(ctx, "acme", "shared", gitshelf.CredentialRequest{Match: address, MirrorSecret: gitshelf.MirrorSecret{GenerateKey: true}}))
 	request := gitshelf.MirrorRequest{URL: url, Credential: "shared"}
-	_, unknown := w.API.PutMirror(ctx, app, "backup", request)
+	_, unknown := w.API.SetMirror(ctx, app, "backup", request)
 	request.KnownHosts = strings.Split(ways(unknown.Error())[0][0], "'")[1]
 	w.put("backup", request)
 	fix := w.failing("credential").Fix

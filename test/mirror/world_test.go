@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -80,7 +81,7 @@ func withToken(url, token string) gitshelf.MirrorRequest {
 
 func (w *world) put(name string, request gitshelf.MirrorRequest) gitshelf.MirrorStatus {
 	w.t.Helper()
-	status, err := w.API.PutMirror(w.t.Context(), app, name, request)
+	status, err := w.API.SetMirror(w.t.Context(), app, name, request)
 	expect.NoError(w.t, err)
 	return status
 }
@@ -125,7 +126,7 @@ func (w *world) sync() gitshelf.MirrorStatus {
 }
 
 func (w *world) openItems() []gitshelf.AttentionItem {
-	return expect.Must(w.API.ListAttention(w.t.Context(), app, gitshelf.AttentionOpen))
+	return expect.Must(w.API.ListAttention(w.t.Context(), app, client.AttentionFilter{State: gitshelf.AttentionOpen}))
 }
 
 // item returns the only open attention item.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
@@ -93,7 +94,7 @@ func TestMirrors_waitUnlessAsked(t *testing.T) {
 	forge := forgetest.Start(t)
 	remote := forge.EmptyRepo(app)
 	w := newWorld(t, gitshelf.KindShelf, "--allow-egress", "127.0.0.1/32", "--ca-file", forge.CAFile)
-	expect.Must(w.API.PutMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
+	expect.Must(w.API.SetMirror(t.Context(), app, "forge", gitshelf.MirrorRequest{URL: remote.URL, MirrorSecret: gitshelf.MirrorSecret{Token: forge.WriteToken}}))
 	sync := func() gitshelf.MirrorStatus {
 		return expect.Must(w.API.SyncMirror(t.Context(), app, "forge", gitshelf.MirrorSync{}))
 	}
@@ -110,14 +111,14 @@ func TestMirrors_waitUnlessAsked(t *testing.T) {
 	expect.Equal(w.t, "the state", string(status.State)+" "+status.Cause, "diverged purged")
 	expect.Equal(w.t, "the remote's main", remote.Ref("main"), old)
 	expect.Equal(w.t, "a new branch", remote.Ref("topic"), fresh.Git("rev-parse", "HEAD"))
-	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 2)
+	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{State: gitshelf.AttentionOpen}))), 2)
 	_, command, _ := strings.Cut(status.Fix, "\n  ")
 	fresh.Shell(command + " || true") // it fails while another ref waits
 	expect.Equal(w.t, "the remote's main", remote.Ref("main"), fresh.Git("rev-parse", "HEAD"))
 	expect.Equal(w.t, "the remote's tag", remote.Ref("v1"), old)
 	fresh.Shell(forceAll)
 	expect.Equal(w.t, "the remote's tag", remote.Ref("v1"), fresh.Git("rev-parse", "HEAD"))
-	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, gitshelf.AttentionOpen))), 0)
+	expect.Equal(w.t, "open items", len(expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{State: gitshelf.AttentionOpen}))), 0)
 
 	// Even when asked, it overwrites no one else's work.
 	theirs := remote.Commit("topic", forgetest.Files{"theirs": "theirs"})

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/testbed"
@@ -58,7 +59,7 @@ func TestShelf_staysAShelf(t *testing.T) {
 	// The demand's last landed commit is known by its new id.
 	again := w.agent("leaker")
 	again.Refused("git revert", "push", "origin", pushes[1].Pushed+":refs/heads/main")
-	item := expect.Must(w.API.ListAttention(t.Context(), app, ""))[0]
+	item := expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{}))[0]
 	expect.Equal(w.t, "conflicts", len(expect.Must(w.API.Attention(t.Context(), app, item.ID, "")).Conflicts), 1)
 	expect.Must(w.API.ResolveAttention(t.Context(), app, item.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
 	expect.Contains(w.t, w.read("rules/early.md"), "rival")

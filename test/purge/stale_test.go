@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -53,7 +54,7 @@ func TestStaleClone_ofAShelf(t *testing.T) {
 
 	// A conflict is kept only once it is clean.
 	commands := testbed.FixCommands(clones["conflicting"].Refused("what an admin purged", "push", "origin", "HEAD:main"))
-	expect.Equal(w.t, "attention items", len(expect.Must(w.API.ListAttention(t.Context(), app, ""))), 0)
+	expect.Equal(w.t, "attention items", len(expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{}))), 0)
 	clones["conflicting"].Shell(commands[:len(commands)-1]...)
 	clones["conflicting"].Refused("kept at", "push", "origin", "HEAD:main")
 	w.gone()

@@ -91,7 +91,7 @@ func (w *world) purge(request gitshelf.PurgeRequest) gitshelf.PurgeReport {
 		purges, err := w.API.ListPurges(w.t.Context(), app)
 		return err == nil && purges[len(purges)-1].Erased
 	})
-	expect.Equal(w.t, "what verify finds", fmt.Sprint(expect.Must(w.API.Verify(w.t.Context(), app, nil)).Findings), "[]")
+	expect.Equal(w.t, "what verify finds", fmt.Sprint(expect.Must(w.API.Verify(w.t.Context(), gitshelf.VerifyRequest{Project: app}, nil)).Findings), "[]")
 	return report
 }
 

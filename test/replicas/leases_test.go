@@ -83,7 +83,7 @@ func (f *forge) options() testbed.Options {
 
 func (w *world) mirrorTo(f *forge) {
 	f.For(w.t).Create(w.name, gitshelf.KindPlain)
-	expect.Value(w.API.PutMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorRequest{
+	expect.Value(w.API.SetMirror(w.t.Context(), w.name, "forge", gitshelf.MirrorRequest{
 		URL: f.front + "/" + w.name + ".git", MirrorSecret: gitshelf.MirrorSecret{Token: testbed.AdminToken},
 	}))(w.t)
 }

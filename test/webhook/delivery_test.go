@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -70,7 +71,7 @@ func TestDelivery_staysInOrderThroughFailures(t *testing.T) {
 		}
 	}
 	expect.Equal(t, "the length of the log", len(w.log(app)), len(messages))
-	expect.Equal(t, "the items", len(expect.Must(w.API.ListAttention(t.Context(), app, ""))), 0)
+	expect.Equal(t, "the items", len(expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{}))), 0)
 }
 
 func TestDelivery_backsOff(t *testing.T) {

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
 func (w world) items(state gitshelf.AttentionState) []gitshelf.AttentionItem {
-	return expect.Must(w.API.ListAttention(w.t.Context(), app, state))
+	return expect.Must(w.API.ListAttention(w.t.Context(), app, client.AttentionFilter{State: state}))
 }
 
 func (w world) awaitItem(state gitshelf.AttentionState) gitshelf.AttentionItem {

@@ -17,7 +17,7 @@ import (
 
 type sweepInput struct{ Body *gitshelf.SweepRequest }
 
-type verifyInput struct{ Body *wire.VerifyRequest }
+type verifyInput struct{ Body *gitshelf.VerifyRequest }
 
 func (a *API) upkeepRoutes() {
 	// These store no write that a key could name, and running twice does no harm.

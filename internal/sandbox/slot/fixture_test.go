@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/sandbox"

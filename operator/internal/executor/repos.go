@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"

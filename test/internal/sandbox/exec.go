@@ -117,8 +117,8 @@ func commandRunsOnceAttached(w *world) {
 	equal(w, "the exit status", *ended.ExitStatus, 3)
 	equal(w, "the state", ended.State, gitshelf.SandboxReady)
 
-	equal(w, "the exit status when suspended", *w.ok(w.Suspend(ctx, "job", false)).ExitStatus, 3)
-	equal(w, "the exit status when resumed", w.ok(w.Resume(ctx, "job", nil)).ExitStatus, nil)
+	equal(w, "the exit status when suspended", *w.ok(w.Suspend(ctx, "job", workspace.StopOptions{})).ExitStatus, 3)
+	equal(w, "the exit status when resumed", w.ok(w.Resume(ctx, "job", workspace.ResumeOptions{})).ExitStatus, nil)
 	testbed.Eventually(w.t, "the log has both runs", func() bool {
 		var log strings.Builder
 		w.check(w.Logs(ctx, "job", &log))
@@ -130,7 +130,7 @@ func commandRunsOnceAttached(w *world) {
 	for sandbox, err := range w.Watch(ctx, "job") {
 		w.check(err)
 		if states = append(states, sandbox.State); len(states) == 1 {
-			w.ok(w.Delete(ctx, "job", true))
+			w.ok(w.Delete(ctx, "job", workspace.StopOptions{Force: true}))
 		}
 	}
 	equal(w, "what a watcher saw", fmt.Sprint(states), "[ready deleted]")
@@ -173,7 +173,7 @@ func noProjectNeedsNoServer(w *world) {
 	w.sh("one", `touch mine "$HOME/mine"; `+inApp+commit("a.txt"))
 	w.sh("two", `test ! -e mine; test ! -e "$HOME/mine"; test -z "$GITSHELF_TOKEN_FILE"; `+inApp+"test ! -e a.txt")
 	w.push("one")
-	w.ok(w.Delete(ctx, "one", false))
+	w.ok(w.Delete(ctx, "one", workspace.StopOptions{}))
 
 	empty := w.create("shelf", "empty")
 	equal(w, "its branch and slots", fmt.Sprint(empty.Branch, empty.Slots), "[]")
@@ -200,7 +200,7 @@ func namesAreTaken(w *world) {
 	w.refused(errors.Join(first, last), gitshelf.ErrConflict, "gitshelf workspace delete same")
 	equal(w, "live tokens", len(w.liveTokens()), 1)
 
-	w.ok(other.Delete(w.t.Context(), "same", false))
+	w.ok(other.Delete(w.t.Context(), "same", workspace.StopOptions{}))
 	w.create("shelf", "same")
 	all, err := other.List(w.t.Context())
 	w.check(err)

@@ -33,9 +33,9 @@ func branchIsPublished(w *world) {
 	equal(w, "origin's branch", w.sh("work", inApp+`git fetch -q 2>/dev/null; git rev-parse "origin/$GITSHELF_BRANCH"`), first)
 	w.app.SetDown(false)
 
-	w.ok(w.Suspend(ctx, "work", false))
+	w.ok(w.Suspend(ctx, "work", workspace.StopOptions{}))
 	w.refused(second(w.Push(ctx, "work", gitshelf.PushRequest{})), gitshelf.ErrConflict, "gitshelf workspace resume work")
-	w.ok(w.Resume(ctx, "work", nil))
+	w.ok(w.Resume(ctx, "work", workspace.ResumeOptions{}))
 	amended := w.sh("work", inApp+"git commit -q --amend -m 'Say it better'; git rev-parse HEAD")
 	pushed, err := w.Push(ctx, "work", gitshelf.PushRequest{})
 	w.check(err)
@@ -58,7 +58,7 @@ func pushSigned(w *world, key workspace.Signing) string {
 	equal(w, "the second push's parent", w.app.Ref(branch+"^"), first)
 	equal(w, "author and committer", w.app.Git("log", "-1", "--format=%an, %cn", branch), testbed.Person.Name+", "+bot.Name)
 	// Its own commits have other ids, and yet count as published.
-	w.ok(w.Delete(w.t.Context(), "signed", false))
+	w.ok(w.Delete(w.t.Context(), "signed", workspace.StopOptions{}))
 	return branch
 }
 

@@ -22,7 +22,7 @@ func shelfIsSharedAcrossDemands(w *world) {
 
 	token := w.token("first")
 	equal(w, "the token works", w.accepts(token), true)
-	equal(w, "what is parked", w.ok(w.Delete(ctx, "first", false)).Parked, "")
+	equal(w, "what is parked", w.ok(w.Delete(ctx, "first", workspace.StopOptions{})).Parked, "")
 	equal(w, "the token works after the delete", w.accepts(token), false)
 	equal(w, "the journal", w.journal("first"), "ready deleted")
 	w.refused(second(w.Get(ctx, "first")), gitshelf.ErrNotFound, "gitshelf workspace list")
@@ -64,7 +64,7 @@ func tokenGrantsWhatTheDefinitionSays(w *world) {
 	if output, status := w.try("reader", inShelf+commit("memory/more.md")+"git push -q"); status == 0 {
 		w.t.Fatalf("a reader pushed:\n%s", output)
 	}
-	w.refused(second(w.Delete(w.t.Context(), "reader", false)), gitshelf.ErrConflict, "cannot be parked", "--force")
+	w.refused(second(w.Delete(w.t.Context(), "reader", workspace.StopOptions{})), gitshelf.ErrConflict, "cannot be parked", "--force")
 }
 
 func tokenIsRenewedThroughAnOutage(w *world) {
@@ -96,16 +96,16 @@ func revokedTokenIsShownAndReplaced(w *world) {
 	w.sh("cut", inShelf+"echo draft > memory/draft.md")
 	w.check(w.server.API.RevokeToken(ctx, w.project, w.liveTokens()[0].ID))
 	const fix = "gitshelf workspace resume cut"
-	w.refused(second(w.Suspend(ctx, "cut", false)), gitshelf.ErrConflict, "revoked", fix)
+	w.refused(second(w.Suspend(ctx, "cut", workspace.StopOptions{})), gitshelf.ErrConflict, "revoked", fix)
 	// The operator learns of it at the next renewal.
 	if !w.onCluster() {
 		w.contains(strings.Join(w.get("cut").Warnings, "\n"), "revoked", fix)
 	}
 	equal(w, "live tokens", len(w.liveTokens()), 0)
 
-	equal(w, "warnings", len(w.ok(w.Resume(ctx, "cut", nil)).Warnings), 0)
+	equal(w, "warnings", len(w.ok(w.Resume(ctx, "cut", workspace.ResumeOptions{})).Warnings), 0)
 	testbed.Eventually(w.t, "the sandbox has the new token", func() bool { return w.accepts(w.token("cut")) })
-	w.contains(w.ok(w.Suspend(ctx, "cut", false)).Parked, "refs/parked/")
+	w.contains(w.ok(w.Suspend(ctx, "cut", workspace.StopOptions{})).Parked, "refs/parked/")
 }
 
 func closedDemandKeepsItsWork(w *world) {
@@ -118,13 +118,13 @@ func closedDemandKeepsItsWork(w *world) {
 	w.sh("dirty", inShelf+"echo draft > memory/draft.md")
 	w.check(second(w.server.API.CloseDemand(ctx, w.project, "done")))
 
-	w.ok(w.Suspend(ctx, "clean", false))
-	w.refused(second(w.Resume(ctx, "clean", nil)), gitshelf.ErrConflict, "demand done is closed")
-	w.ok(w.Delete(ctx, "clean", false))
+	w.ok(w.Suspend(ctx, "clean", workspace.StopOptions{}))
+	w.refused(second(w.Resume(ctx, "clean", workspace.ResumeOptions{})), gitshelf.ErrConflict, "demand done is closed")
+	w.ok(w.Delete(ctx, "clean", workspace.StopOptions{}))
 
-	w.refused(second(w.Delete(ctx, "dirty", false)), gitshelf.ErrConflict, "cannot be parked", "delete dirty --force")
+	w.refused(second(w.Delete(ctx, "dirty", workspace.StopOptions{})), gitshelf.ErrConflict, "cannot be parked", "delete dirty --force")
 	equal(w, "the draft", w.sh("dirty", inShelf+"cat memory/draft.md"), "draft")
-	w.contains(strings.Join(w.ok(w.Delete(ctx, "dirty", true)).Warnings, "\n"), "dropped by force")
+	w.contains(strings.Join(w.ok(w.Delete(ctx, "dirty", workspace.StopOptions{Force: true})).Warnings, "\n"), "dropped by force")
 
 	late := request("shelf", "late")
 	late.Demand = "done"

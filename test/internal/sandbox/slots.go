@@ -62,7 +62,7 @@ func fetchSeesUpstreamAndGoesStale(w *world) {
 	equal(w, "its branch", w.sh("late", inApp+"git rev-parse HEAD"), fresh)
 
 	// The other sandbox's keeper takes over the cache.
-	w.ok(w.Delete(w.t.Context(), "early", false))
+	w.ok(w.Delete(w.t.Context(), "early", workspace.StopOptions{}))
 	w.app.SetDown(false)
 	testbed.Eventually(w.t, "a fetch is good again", func() bool { return w.sh("late", inApp+"git fetch -q") == "" })
 	equal(w, "stale", w.get("late").Slots[0].Stale, false)
@@ -90,7 +90,7 @@ func borrowerSurvivesAForcePush(w *world) {
 	equal(w, "origin/main", w.sh("borrower", inApp+"git fetch -q; git rev-parse origin/main"), replacement)
 	equal(w, "the dropped file", w.sh("borrower", inApp+"git fsck --no-dangling --no-progress; git show "+dropped+":doomed.txt"), "borrowed")
 	// What it only borrowed is not its work.
-	w.ok(w.Delete(w.t.Context(), "borrower", false))
+	w.ok(w.Delete(w.t.Context(), "borrower", workspace.StopOptions{}))
 }
 
 func sshSlotNeedsItsKey(w *world) {
@@ -138,7 +138,7 @@ func cachesAreProbedAndEvicted(w *world) {
 		return byName
 	}
 	evicted := func(dryRun bool) (identities string) {
-		gone, err := w.GC(ctx, dryRun)
+		gone, err := w.GC(ctx, workspace.GCOptions{DryRun: dryRun})
 		w.check(err)
 		for _, repository := range gone {
 			identities += path.Base(repository.Identity)
@@ -155,11 +155,11 @@ func cachesAreProbedAndEvicted(w *world) {
 	w.ok(w.Create(ctx, asked, nil))
 	equal(w, "its users", strings.Join(known()["docs"].Sandboxes, " "), "user")
 	equal(w, "evicted while in use", evicted(false), "")
-	w.ok(w.Suspend(ctx, "user", false))
+	w.ok(w.Suspend(ctx, "user", workspace.StopOptions{}))
 	equal(w, "a dry run", evicted(true), "docs")
 	equal(w, "present after it", known()["docs"].Present, true)
 	equal(w, "evicted", evicted(false), "docs")
 	equal(w, "repositories left", len(known()), 2)
-	w.ok(w.Resume(ctx, "user", nil))
+	w.ok(w.Resume(ctx, "user", workspace.ResumeOptions{}))
 	equal(w, "the file", w.sh("user", inApp+"cat README.md"), "acme/docs")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/workspace"
 )
 
 // newLocalWorld is of no project.
@@ -34,7 +35,7 @@ func TestHelper_isCopiedOrMissed(t *testing.T) {
 	w.create("fix", "early")
 	w.check(os.Remove(w.options.Helper))
 	w.contains(w.sh("early", inApp+"git fetch -q; gitshelf-sandbox version"), "gitshelf-sandbox ")
-	w.ok(w.Delete(t.Context(), "early", false))
+	w.ok(w.Delete(t.Context(), "early", workspace.StopOptions{}))
 }
 
 func TestRecord_thatCannotBeReadHidesNoOther(t *testing.T) {
@@ -75,10 +76,10 @@ func TestServer_withAPrivateAuthority(t *testing.T) {
 	w.create("shelf", "private")
 	w.sh("private", inShelf+commit("memory/a.md")+"git push -q")
 	equal(w, "the blocks that it was given", w.sh("private", `grep BEGIN "$(dirname "$GITSHELF_SPEC")/ca.pem"`), "-----BEGIN CERTIFICATE-----")
-	w.ok(w.Suspend(t.Context(), "private", false))
+	w.ok(w.Suspend(t.Context(), "private", workspace.StopOptions{}))
 
 	w.reconfigure(func() { w.options.Server = w.server.API })
-	w.refused(second(w.Resume(t.Context(), "private", nil)), gitshelf.ErrUnavailable, "--url "+front.URL)
+	w.refused(second(w.Resume(t.Context(), "private", workspace.ResumeOptions{})), gitshelf.ErrUnavailable, "--url "+front.URL)
 }
 
 func TestStateDir_keepsTheModeOfAFolderInOtherUse(t *testing.T) {
@@ -92,7 +93,7 @@ func TestStateDir_keepsTheModeOfAFolderInOtherUse(t *testing.T) {
 		w.check(err)
 		equal(w, "the mode of "+name, info.Mode().Perm(), want)
 	}
-	w.ok(w.Delete(t.Context(), "guest", false))
+	w.ok(w.Delete(t.Context(), "guest", workspace.StopOptions{}))
 }
 
 func TestHelper_parksOnExitWhenAsked(t *testing.T) {

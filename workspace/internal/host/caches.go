@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/refusal"

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/pause"

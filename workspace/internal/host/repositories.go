@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/plan"
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/internal/clip"
 )
@@ -28,7 +29,7 @@ func attentionList() *cobra.Command {
 		Example: `  gitshelf attention list acme/app
   gitshelf attention list acme/app --state open --json`,
 	}, func(ctx context.Context, s session, args []string) error {
-		items, err := s.server.ListAttention(ctx, args[0], state)
+		items, err := s.server.ListAttention(ctx, args[0], client.AttentionFilter{State: state})
 		if err != nil {
 			return err
 		}
@@ -50,7 +51,7 @@ func summarize(item gitshelf.AttentionItem) string {
 }
 
 func attentionIDs(ctx context.Context, server *remote.Server, args []string) ([]string, error) {
-	items, err := server.ListAttention(ctx, args[0], gitshelf.AttentionOpen)
+	items, err := server.ListAttention(ctx, args[0], client.AttentionFilter{State: gitshelf.AttentionOpen})
 	return each(items, func(item gitshelf.AttentionItem) string { return item.ID }), err
 }
 

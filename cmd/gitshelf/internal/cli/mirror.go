@@ -64,7 +64,7 @@ func (s session) addMirror(ctx context.Context, project, name string, request gi
 	if err != nil && !errors.Is(err, gitshelf.ErrNotFound) {
 		return err
 	}
-	mirror, err := s.server.PutMirror(ctx, project, name, request)
+	mirror, err := s.server.SetMirror(ctx, project, name, request)
 	if err != nil {
 		return err
 	}

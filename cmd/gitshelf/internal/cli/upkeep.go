@@ -78,7 +78,7 @@ and LFS bytes. The server goes on serving. The exit status is 1 if anything is d
 		Example: `  gitshelf verify
   gitshelf verify acme/app --json`,
 	}, func(ctx context.Context, s session, args []string) error {
-		checked, err := s.server.Verify(ctx, strings.Join(args, ""), s.showSteps())
+		checked, err := s.server.Verify(ctx, gitshelf.VerifyRequest{Project: strings.Join(args, "")}, s.showSteps())
 		if err != nil {
 			return err
 		}

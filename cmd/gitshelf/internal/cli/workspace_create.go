@@ -69,7 +69,7 @@ func workspaceSuspend() *cobra.Command {
 		Short:   "Stop a sandbox, and park what it never pushed to its shelf",
 		Example: "  gitshelf workspace suspend fix-login",
 	}, func(ctx context.Context, m managed, args []string) error {
-		sandbox, err := m.manager.Suspend(ctx, args[0], force)
+		sandbox, err := m.manager.Suspend(ctx, args[0], workspace.StopOptions{Force: force})
 		if err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func workspaceResume() *cobra.Command {
 		Short:   "Start a sandbox again, with its parked work",
 		Example: "  gitshelf workspace resume fix-login",
 	}, func(ctx context.Context, m managed, args []string) error {
-		sandbox, err := m.manager.Resume(ctx, args[0], m.progress())
+		sandbox, err := m.manager.Resume(ctx, args[0], workspace.ResumeOptions{Progress: m.progress()})
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func workspaceDelete() *cobra.Command {
 		Short:   "Remove a sandbox, and park what it never pushed to its shelf",
 		Example: "  gitshelf workspace delete fix-login\n  gitshelf workspace delete fix-login --force",
 	}, func(ctx context.Context, m managed, args []string) error {
-		sandbox, err := m.manager.Delete(ctx, args[0], force)
+		sandbox, err := m.manager.Delete(ctx, args[0], workspace.StopOptions{Force: force})
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/workspace"
 )
 
 func statusCommand() *cobra.Command {
@@ -48,7 +49,7 @@ func gcCommand() *cobra.Command {
 and no attach has touched within cache.ttl (7 days unless set).`,
 		Example: "  gitshelf gc --dry-run\n  gitshelf gc",
 	}, func(ctx context.Context, m managed, _ []string) error {
-		evicted, err := m.manager.GC(ctx, dryRun)
+		evicted, err := m.manager.GC(ctx, workspace.GCOptions{DryRun: dryRun})
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func showWorkspaces(ctx context.Context, s *settings, server *gitserver.Server, 
 	if config.Executor == "" || config.Executor == "local" {
 		log.Warn("local sandboxes run as this user, and can read the data folder; for agents that you do not trust, set executor: docker")
 	}
-	server.ShowWorkspaces(manager, config)
+	server.ShowWorkspaces(manager)
 	return manager.Close, nil
 }
 

@@ -68,7 +68,7 @@ func start(t *testing.T, c *cluster) *webtest.Server {
 		t.Fatal(err)
 	}
 	s := webtest.Start(t, gitserver.Config{})
-	s.ShowWorkspaces(manager, config)
+	s.ShowWorkspaces(manager)
 	return s
 }
 

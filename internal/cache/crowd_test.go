@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/internal/testbed"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 )
 
 func (n *node) wantEvicted(count int, policy cache.Policy) {

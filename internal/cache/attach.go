@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache/internal/bare"
+	"github.com/gitshelf/gitshelf/internal/cache/bare"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/filelock"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/cache"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/testbed"

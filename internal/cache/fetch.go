@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/gitshelf/gitshelf/cache/internal/bare"
+	"github.com/gitshelf/gitshelf/internal/cache/bare"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/filelock"
 )

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/gitshelf/gitshelf/cache/internal/bare"
-	"github.com/gitshelf/gitshelf/cache/internal/socket"
+	"github.com/gitshelf/gitshelf/internal/cache/bare"
+	"github.com/gitshelf/gitshelf/internal/cache/socket"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/filelock"
 	"github.com/gitshelf/gitshelf/internal/lfspointer"

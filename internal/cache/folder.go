@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf/cache/internal/bare"
+	"github.com/gitshelf/gitshelf/internal/cache/bare"
 	"github.com/gitshelf/gitshelf/internal/cachemount"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/filelock"
