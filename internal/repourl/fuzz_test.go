@@ -13,7 +13,7 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"https://GitHub.com/acme/app/", "git@github.com:acme/app.git", "ssh://git@[::1]:22/a%20b", "https://u:p@git.example:8443/a/b",
 		"https://dev.azure.com/o/p/_git/r", "git@ssh.dev.azure.com:v3/o/p/r", "file:///srv/a.git", "/srv/a", "ext::sh", "git://h/~a/b",
-		"/*a",
+		"/*a", "/a /", "/a.git.git", "https://h/a.git/b", "https://h/a%20b/c",
 	} {
 		f.Add(seed)
 	}

@@ -122,11 +122,15 @@ func (p Prefix) Longer(other Prefix) bool {
 }
 
 // Folder returns the prefix of the repository's host and folders, with a
-// trailing slash, as people write it.
+// trailing slash, as people write it. Where that would be read as another
+// prefix, as when a folder ends in .git, it returns one for u alone.
 func (u URL) Folder() string {
 	identity := u.Identity()
-	if folder := path.Dir(identity); folder != "/" && folder != "." {
-		return folder + "/"
+	folder := path.Dir(identity) + "/"
+	for _, match := range []string{folder, identity} {
+		if prefix, err := ParsePrefix(match); err == nil && prefix.Matches(u) && strings.TrimSuffix(match, "/") == string(prefix) {
+			return match
+		}
 	}
-	return identity
+	return u.HTTPS()
 }

@@ -7,8 +7,11 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
@@ -47,6 +50,13 @@ func (c capped) addWebhook(request gitshelf.WebhookRequest) error {
 		request.URL = c.receiver()
 	}
 	return failed(c.API.AddWebhook(c.t.Context(), c.name, request))
+}
+
+func (c capped) addMirror(request gitshelf.MirrorRequest) error {
+	if request.URL == "" {
+		request.URL = strings.Replace(c.receiver(), "http:", "https:", 1) + "acme/app"
+	}
+	return failed(c.API.SetMirror(c.t.Context(), c.name, "copy", request))
 }
 
 var apiLimits = []limit{
@@ -108,6 +118,19 @@ var apiLimits = []limit{
 	{name: "a webhook's paths", most: 32, says: "32 paths", try: func(c capped, count int) error {
 		return c.addWebhook(gitshelf.WebhookRequest{Paths: numbered("memory/", count)})
 	}},
+	{name: "bytes of a webhook's path", most: 1024, says: "1024 bytes", try: func(c capped, size int) error {
+		return c.addWebhook(gitshelf.WebhookRequest{Paths: []string{pathOf(size)}})
+	}},
+	{name: "a webhook's types", most: 32, says: "32 types", try: func(c capped, count int) error {
+		return c.addWebhook(gitshelf.WebhookRequest{Types: slices.Repeat([]string{"push"}, count)})
+	}},
+	{name: "a mirror's token", kind: plain, most: 16 << 10, says: "16 KiB", try: func(c capped, size int) error {
+		return c.addMirror(gitshelf.MirrorRequest{MirrorSecret: gitshelf.MirrorSecret{Token: xs(size)}})
+	}},
+	{name: "a mirror's known hosts", kind: plain, most: 64 << 10, says: "64 KiB", overOnly: true, try: func(c capped, size int) error {
+		line := c.sshAddress + " " + string(ssh.MarshalAuthorizedKey(c.key.PublicKey()))
+		return c.addMirror(gitshelf.MirrorRequest{URL: "ssh://git@" + c.sshAddress + "/acme/app", KnownHosts: line + strings.Repeat("\n", size-len(line))})
+	}},
 	{name: "a webhook's URL", most: 4096, says: "4096 bytes", try: func(c capped, size int) error {
 		url := c.receiver()
 		return c.addWebhook(gitshelf.WebhookRequest{URL: url + xs(size-len(url))})
@@ -143,7 +166,7 @@ var countLimits = []limit{
 	{name: "mirrors", kind: plain, most: 20, says: "20 mirrors", overOnly: true, try: adds(func(c capped) func(string) error {
 		url := strings.Replace(c.receiver(), "http:", "https:", 1) + "acme/"
 		return func(name string) error {
-			return failed(c.API.PutMirror(c.t.Context(), c.name, name, gitshelf.MirrorRequest{URL: url + name, MirrorSecret: gitshelf.MirrorSecret{Token: "unused"}}))
+			return failed(c.API.SetMirror(c.t.Context(), c.name, name, gitshelf.MirrorRequest{URL: url + name, MirrorSecret: gitshelf.MirrorSecret{Token: "unused"}}))
 		}
 	})},
 	{name: "service tokens", most: 100, says: "100 live service tokens", overOnly: true, try: adds(func(c capped) func(string) error {

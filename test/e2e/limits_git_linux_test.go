@@ -50,6 +50,9 @@ var packLimits = []limit{
 	{name: "refs", kind: plain, most: 1000, says: "--max-refs-per-push", try: func(c capped, count int) error {
 		return c.pushSmall(numbered("refs/tags/", count))
 	}},
+	{name: "bytes of ref commands", kind: plain, most: 8 << 20, says: "over 8 MiB", overOnly: true, try: func(c capped, size int) error {
+		return c.pushSmall(numbered("refs/tags/"+xs(8000), size/8096+1))
+	}},
 	{name: "push options", kind: plain, most: 16, says: "16 options", try: func(c capped, count int) error {
 		return c.pushSmall([]string{"refs/heads/main"}, numbered("option", count)...)
 	}},
@@ -97,6 +100,19 @@ var treeLimits = []limit{
 		root := smallRoot(p)
 		return c.pushCommit(p, p.commit(root, xs(size-len(commitText(root, "", nil)))))
 	}},
+	{name: "a tag", kind: plain, most: 16 << 20, says: "larger than 16 MiB", try: func(c capped, size int) error {
+		p := new(rawPack)
+		head := "object " + p.commit(smallRoot(p), "Try").id + "\ntype commit\ntag v1\ntagger Test <test@example.com> 1700000000 +0000\n\n"
+		tag := p.put(plumbing.TagObject, "", []byte(head+xs(size-len(head))))
+		return c.pushRefs(tag.id, p.String(), []string{"refs/tags/v1"})
+	}},
+	{name: "listings of parents", kind: plain, most: 32 << 20, says: "32 MiB of names", try: func(c capped, size int) error {
+		p := new(rawPack)
+		file, third := p.blob(""), size/3
+		root := p.listing(third, file)
+		parents := []item{p.commit(root, "One"), p.commit(root, "Two"), p.commit(p.listing(size-2*third, file), "Three")}
+		return c.pushCommit(p, p.commit(root, "Merge", parents...))
+	}},
 	{name: "parents", kind: plain, most: 100, says: "100 parents", try: func(c capped, count int) error {
 		p := new(rawPack)
 		return c.pushCommit(p, octopus(p, smallRoot(p), count))
@@ -139,10 +155,31 @@ var shelfLimits = []limit{
 	{name: "a symlink", most: 1023, says: "1023 bytes", try: pushes(func(p *rawPack, size int) item {
 		return p.at("memory/link", item{"120000", p.blob(pathOf(size)).id})
 	})},
-	{name: "an attributes file", most: 256 << 10, says: "too many patterns", try: pushes(func(p *rawPack, size int) item {
+	{name: "an attributes file", most: 256 << 10, says: "over 256 KiB", try: pushes(func(p *rawPack, size int) item {
 		return attributes(p, strings.Repeat("\n", size))
 	})},
-	{name: "attribute patterns", most: 2 << 10, says: "too many patterns", try: pushes(func(p *rawPack, count int) item {
+	{name: "attribute patterns", most: 2 << 10, says: "over 16 KiB of patterns", try: pushes(func(p *rawPack, count int) item {
 		return attributes(p, strings.Repeat("*a*b*cd? -text\n", count))
 	})},
+	{name: "matching attributes", most: 300, says: "300 million steps", overOnly: true, slow: true, try: pushes(func(p *rawPack, millions int) item {
+		const nameBytes = 200
+		patterns, file := p.blob(strings.Repeat("*a*b*cd? -text\n", 2<<10)), p.blob("a")
+		return p.at("memory", p.tree(2+millions*1e6/(16<<10*nameBytes), func(i int) (string, item) {
+			if i == 0 {
+				return ".gitattributes", patterns
+			}
+			return fmt.Sprintf("%0*d", nameBytes, i), file
+		}))
+	})},
+	{name: "a name that is not UTF-8", most: 0x7f, says: "must be UTF-8", try: pushes(func(p *rawPack, last int) item {
+		return p.at("memory/caf"+string([]byte{byte(last)}), p.blob(""))
+	})},
+	{name: "paths that commits change", most: 4_000_000, says: "4000000 paths", overOnly: true, slow: true, try: func(c capped, count int) error {
+		p := new(rawPack)
+		tip := item{id: must(c.API.ListRefs(c.t.Context(), c.name))(c.t)[0].ID}
+		for ; count > 0; count -= 500_000 {
+			tip = p.commit(p.at("memory", p.folder(500, 3, p.folder(1000, 3, p.blob(fmt.Sprint(count))))), "Change all", tip)
+		}
+		return c.pushCommit(p, p.commit(smallRoot(p), "Remove all", tip))
+	}},
 }

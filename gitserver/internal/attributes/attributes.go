@@ -35,8 +35,15 @@ const (
 	rememberedFiles = 64
 )
 
-var errTooCostly = refusal.New(gitshelf.ErrTooLarge, "a %s file is over %d KiB, or has too many patterns for this many paths", FileName, maxFileBytes>>10).
-	Fix("rewrite the commits with a few patterns such as *.png, or push fewer files at a time")
+const fewerPatterns = "rewrite the commits with a few patterns such as *.png"
+
+var (
+	errLongFile  = refusal.New(gitshelf.ErrTooLarge, "a %s file is over %d KiB", FileName, maxFileBytes>>10).Fix(fewerPatterns)
+	errManyGlobs = refusal.New(gitshelf.ErrTooLarge, "a %s file has over %d KiB of patterns that are more than a name or an ending", FileName, maxGlobBytes>>10).
+			Fix(fewerPatterns)
+	errTooCostly = refusal.New(gitshelf.ErrTooLarge, "matching %s takes over %d million steps, about one for each byte of pattern and byte of path", FileName, maxEffort/1_000_000).
+			Fix(fewerPatterns + ", or push fewer files at a time")
+)
 
 // Reader remembers the files that it has parsed. It is not safe for concurrent use.
 type Reader struct {
@@ -120,7 +127,7 @@ func (r *Reader) file(entry odb.Entry) (*file, error) {
 		return parsed, nil
 	}
 	if size, err := r.store.Size(entry.Hash); err != nil || size > maxFileBytes {
-		return nil, cmp.Or(err, errTooCostly)
+		return nil, cmp.Or(err, errLongFile)
 	}
 	text, err := r.store.Blob(entry.Hash)
 	if err != nil {
@@ -128,7 +135,7 @@ func (r *Reader) file(entry odb.Entry) (*file, error) {
 	}
 	parsed := parse(string(text))
 	if r.effort += parseEffort * len(text); parsed.globBytes > maxGlobBytes {
-		return nil, errTooCostly
+		return nil, errManyGlobs
 	}
 	if len(r.files) == rememberedFiles {
 		clear(r.files)

@@ -69,9 +69,11 @@ func CheckSecret(given gitshelf.MirrorSecret) (Secret, error) {
 func checkToken(given gitshelf.MirrorSecret) (Secret, error) {
 	given.Token = strings.TrimSpace(given.Token)
 	switch {
-	case given.Token == "" || len(given.Token) > maxSecretBytes || strings.ContainsFunc(given.Token, unicode.IsControl):
+	case max(len(given.Token), len(given.Username)) > maxSecretBytes:
+		return Secret{}, invalid("a token or user name may be %d KiB at most", maxSecretBytes>>10).Fix("give each alone, as the forge shows it")
+	case given.Token == "" || strings.ContainsFunc(given.Token, unicode.IsControl):
 		return Secret{}, invalid("the token is not one line of text").Fix("give the token alone; a private key goes in sshKey (--ssh-key-file)")
-	case len(given.Username) > maxSecretBytes || strings.Contains(given.Username, ":") || strings.ContainsFunc(given.Username, unicode.IsControl):
+	case strings.Contains(given.Username, ":") || strings.ContainsFunc(given.Username, unicode.IsControl):
 		return Secret{}, invalid("the user name holds a colon or a control character").Fix("give the account's name alone, or leave it out")
 	}
 	return Secret{Kind: gitshelf.CredentialToken, Value: given}, nil

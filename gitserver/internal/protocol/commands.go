@@ -50,7 +50,7 @@ func ReadPushRequest(from io.Reader) (request PushRequest, err error) {
 	request.Atomic = request.wants("atomic")
 	switch {
 	case err != nil && limited.N == 0:
-		return request, refusal.New(gitshelf.ErrTooLarge, "the push names too many refs").Fix("push fewer refs at a time")
+		return request, refusal.New(gitshelf.ErrTooLarge, "the push names too many refs: their list is over %d MiB", maxCommandBytes>>20).Fix("push fewer refs at a time")
 	case err != nil:
 		return request, malformed(err)
 	}

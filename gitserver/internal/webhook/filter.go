@@ -47,7 +47,10 @@ func CheckFilter(types, paths []string) error {
 		}
 	}
 	for _, path := range paths {
-		if path == "" || len(path) > maxPathBytes || !utf8.ValidString(path) || strings.ContainsAny(path, "*\x00") || path[0] == '/' || strings.HasPrefix(path, "./") {
+		if len(path) > maxPathBytes {
+			return invalid("a webhook's path may be %d bytes at most", maxPathBytes).Fix("name a folder above it")
+		}
+		if path == "" || !utf8.ValidString(path) || strings.ContainsAny(path, "*\x00") || path[0] == '/' || strings.HasPrefix(path, "./") {
 			return invalid("no path starts with %.200q", path).Fix("give a prefix from the root without patterns, such as memory/")
 		}
 	}
