@@ -155,6 +155,9 @@ func (s session) showProject(project gitshelf.Project, err error) error {
 }
 
 func projectRows(project gitshelf.Project) []row {
+	if project.Kind == gitshelf.KindPlain {
+		project.Authors = "" // Only a shelf checks them.
+	}
 	return filled(
 		row{"name", project.Name},
 		row{"kind", string(project.Kind)},
