@@ -41,6 +41,7 @@ type Authority struct {
 	sealer    *seal.Sealer
 	oidc      OIDC
 	issuer    *issuer.Issuer
+	verified  verifiedSecrets
 
 	signingIn sync.Mutex
 	// serverSecrets are by name, and never change.
@@ -68,6 +69,7 @@ func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 	return &Authority{
 		journal:   cfg.Journal,
 		keys:      keys,
+		verified:  newVerifiedSecrets(),
 		adminHash: sha256.Sum256([]byte(strings.TrimSpace(cfg.AdminToken))),
 		now:       cfg.Now,
 		sealer:    cfg.Sealer,
@@ -91,6 +93,9 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 	case strings.HasPrefix(secret, delegatedPrefix):
 		return Caller{}, unauthenticated("a secret from git-lfs-authenticate opens only large files").Fix("use the SSH URL, or sign in: gitshelf login URL")
 	}
+	if signed, ok := a.recall(ctx, secret); ok {
+		return a.holderOfGrant(ctx, signed)
+	}
 	switch claimedIssuer(secret) {
 	case "", ownIssuer:
 		return a.authenticateDemand(ctx, secret)
@@ -110,13 +115,17 @@ func (a *Authority) authenticateDemand(ctx context.Context, secret string) (Call
 	if err != nil {
 		return Caller{}, err
 	}
-	held, err := a.standingGrant(ctx, claims.ID, claims.ProjectUID)
+	return a.holderOfGrant(ctx, a.remember(secret, claims))
+}
+
+func (a *Authority) holderOfGrant(ctx context.Context, signed signedGrant) (Caller, error) {
+	held, err := a.standingGrant(ctx, signed.tokenID, signed.projectUID)
 	if err != nil {
 		return Caller{}, err
 	}
 	// A renewal extends the grant, but not the secrets that were made before it.
-	if !claims.ExactExpiry.IsZero() && claims.ExactExpiry.Before(held.token.ExpiresAt) {
-		held.token.ExpiresAt = claims.ExactExpiry
+	if !signed.expiry.IsZero() && signed.expiry.Before(held.token.ExpiresAt) {
+		held.token.ExpiresAt = signed.expiry
 	}
 	if !a.now().Before(held.token.ExpiresAt) {
 		return Caller{}, a.unlessDemandClosed(ctx, held, held.expired())

@@ -32,6 +32,8 @@ type demandClaims struct {
 	Paths      []string        `json:"paths,omitzero"`
 	// ExactExpiry is exp before it was rounded to a second.
 	ExactExpiry time.Time `json:"expiresAt"`
+
+	keyID string
 }
 
 // Sign returns the secret of a grant, signed with the key that it names. The
@@ -82,9 +84,9 @@ func (a *Authority) verify(ctx context.Context, secret string) (demandClaims, er
 	var claims demandClaims
 	var keyErr error
 	publicKey := func(token *jwt.Token) (any, error) {
-		id, _ := token.Header["kid"].(string)
+		claims.keyID, _ = token.Header["kid"].(string)
 		var key signingKey
-		if key, keyErr = a.keys.find(ctx, id); keyErr != nil {
+		if key, keyErr = a.keys.find(ctx, claims.keyID); keyErr != nil {
 			return nil, keyErr
 		}
 		return key.private.Public(), nil

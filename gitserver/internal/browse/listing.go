@@ -129,7 +129,7 @@ func isReadme(entry odb.Entry) bool {
 
 func (b Browser) visible(folder odb.Entry) ([]odb.Entry, error) {
 	entries, err := b.Store.Tree(odb.Subtree(folder))
-	return slices.DeleteFunc(entries, func(entry odb.Entry) bool { return b.IsGenerated(entry.Name) }), err
+	return slices.DeleteFunc(slices.Clone(entries), func(entry odb.Entry) bool { return b.IsGenerated(entry.Name) }), err
 }
 
 func (b Browser) item(memo *Memo, folder string, entry odb.Entry) (item Item, err error) {

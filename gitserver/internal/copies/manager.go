@@ -136,6 +136,9 @@ func (m *Manager) Scratch() (string, error) {
 	return os.MkdirTemp(parent, "")
 }
 
+// ForgetObjects lets go of the objects in memory, of all projects.
+func (m *Manager) ForgetObjects() { m.cache.Forget() }
+
 // EmptyStore returns a store in which to make a new repository's first objects.
 func (m *Manager) EmptyStore() *odb.Store { return odb.NewStore(m.cache, odb.NewFacts(), nil) }
 

@@ -107,23 +107,13 @@ func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 func (c *bareCopy) index(pack journal.Pack) (*odb.Pack, error) {
 	if pack.BlobKey == "" {
 		if small, err := odb.Reindex(pack.Data); err == nil {
-			return c.place(small)
+			return small.Save(packDir(c.gitDir))
 		}
 	}
 	if err := c.indexWithGit(pack); err != nil {
 		return nil, err
 	}
 	return odb.OpenPack(packDir(c.gitDir), pack.Checksum)
-}
-
-// place writes the files where git does not look, so that it never sees half an index.
-func (c *bareCopy) place(pack *odb.MadePack) (*odb.Pack, error) {
-	staged, err := pack.Save(c.gitDir)
-	if err != nil {
-		return nil, err
-	}
-	defer staged.Release()
-	return staged.MoveTo(packDir(c.gitDir))
 }
 
 func (c *bareCopy) indexWithGit(pack journal.Pack) error {

@@ -119,6 +119,11 @@ func replaceFile(path string, data []byte) error {
 	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
 		return err
 	}
+	// ext4 starts writing a file out when it is renamed over another, which a
+	// copy has no use for. It does not for an exchange.
+	if exchange(path+".new", path) == nil {
+		return os.Remove(path + ".new")
+	}
 	return os.Rename(path+".new", path)
 }
 

@@ -19,3 +19,5 @@ func syncFileSystem(dir string) error {
 	}
 	return unix.Sync()
 }
+
+func exchange(one, other string) error { return unix.RenamexNp(one, other, unix.RENAME_SWAP) }

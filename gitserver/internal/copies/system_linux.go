@@ -21,3 +21,7 @@ func syncFileSystem(dir string) error {
 	defer func() { _ = folder.Close() }()
 	return unix.Syncfs(int(folder.Fd()))
 }
+
+func exchange(one, other string) error {
+	return unix.Renameat2(unix.AT_FDCWD, one, unix.AT_FDCWD, other, unix.RENAME_EXCHANGE)
+}

@@ -46,14 +46,8 @@ func (j *purgeJob) begin(ctx context.Context, project journal.Project) (err erro
 	if j.snapshot, err = j.copies.Acquire(ctx, project); err != nil {
 		return explain(err)
 	}
-	config := purge.Config{Project: project, Request: j.request, Git: j.config.Git, LFS: j.receiver.LFS}
-	if config.Scratch, err = j.copies.Scratch(); err == nil {
-		j.rewrite, err = purge.New(config, j.snapshot)
-	}
-	if err != nil {
-		j.snapshot.Release()
-		return err
-	}
+	config := purge.Config{Project: project, Request: j.request, Git: j.config.Git, LFS: j.receiver.LFS, Scratch: j.copies.Scratch}
+	j.rewrite = purge.New(config, j.snapshot)
 	return diagnose(j.snapshot, j.rewrite.CatchUp(ctx, j.snapshot))
 }
 

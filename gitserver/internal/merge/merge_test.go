@@ -16,8 +16,7 @@ import (
 func TestMain(m *testing.M) { gittest.Main(m) }
 
 func newMerger(t *testing.T, r *gittest.Repo, generated string) Merger {
-	q, err := quarantine.New(r.Runner, t.TempDir(), r.Dir)
-	r.Check(err)
+	q := quarantine.New(r.Runner, func() (string, error) { return t.TempDir(), nil }, r.Dir)
 	t.Cleanup(q.Close)
 	return Merger{Store: r.Store, Quarantine: q, Generated: func(path string) bool { return path == generated }}
 }

@@ -61,3 +61,10 @@ func (c *Cache) add(key cacheKey, object rawObject) {
 		c.objects.RemoveOldest()
 	}
 }
+
+// Forget empties the cache.
+func (c *Cache) Forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.objects.Purge()
+}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zlib"
 )
 
@@ -36,14 +37,18 @@ type entryReader struct {
 
 var entryReaders = sync.Pool{New: func() any { return &entryReader{source: bufio.NewReader(nil)} }}
 
-func (r *entryReader) header() (entry, error) {
-	b, err := r.source.ReadByte()
+func (r *entryReader) header() (entry, error) { return readHeader(r.source) }
+
+func kindOf(firstByte byte) plumbing.ObjectType { return plumbing.ObjectType(firstByte >> 4 & 7) }
+
+func readHeader(source flate.Reader) (entry, error) {
+	b, err := source.ReadByte()
 	if err != nil {
 		return entry{}, err
 	}
-	e := entry{kind: plumbing.ObjectType(b >> 4 & 7), size: int64(b & 15)}
+	e := entry{kind: kindOf(b), size: int64(b & 15)}
 	if b&0x80 != 0 {
-		high, err := r.varint(r.source)
+		high, err := readSize(source)
 		if err != nil {
 			return entry{}, err
 		}
@@ -52,17 +57,17 @@ func (r *entryReader) header() (entry, error) {
 	switch e.kind {
 	case plumbing.CommitObject, plumbing.TreeObject, plumbing.BlobObject, plumbing.TagObject:
 	case plumbing.REFDeltaObject:
-		_, err = io.ReadFull(r.source, e.baseID[:])
+		_, err = io.ReadFull(source, e.baseID[:])
 	case plumbing.OFSDeltaObject:
-		e.baseDistance, err = r.distance()
+		e.baseDistance, err = readDistance(source)
 	default:
 		err = fmt.Errorf("%w: object type %d", errBadEntry, e.kind)
 	}
 	return e, err
 }
 
-// varint reads a size, bounded so that sums and shifts of sizes cannot overflow.
-func (r *entryReader) varint(from io.ByteReader) (int64, error) {
+// readSize reads a size, bounded so that sums and shifts of sizes cannot overflow.
+func readSize(from io.ByteReader) (int64, error) {
 	value, err := binary.ReadUvarint(from)
 	if err == nil && value > math.MaxInt64>>8 {
 		err = fmt.Errorf("%w: size %d", errBadEntry, value)
@@ -70,10 +75,10 @@ func (r *entryReader) varint(from io.ByteReader) (int64, error) {
 	return int64(value), err
 }
 
-func (r *entryReader) distance() (int64, error) {
+func readDistance(source io.ByteReader) (int64, error) {
 	distance := int64(-1)
 	for range 8 {
-		b, err := r.source.ReadByte()
+		b, err := source.ReadByte()
 		if err != nil {
 			return 0, err
 		}
@@ -96,11 +101,11 @@ func (r *entryReader) data() (_ io.Reader, err error) {
 }
 
 // deltaResultSize reads the two sizes that start a delta and returns the second.
-func (r *entryReader) deltaResultSize(delta io.Reader) (int64, error) {
-	if _, err := r.varint(byteReader{delta}); err != nil {
+func deltaResultSize(delta io.Reader) (int64, error) {
+	if _, err := readSize(byteReader{delta}); err != nil {
 		return 0, err
 	}
-	return r.varint(byteReader{delta})
+	return readSize(byteReader{delta})
 }
 
 type byteReader struct{ io.Reader }

@@ -2,9 +2,11 @@ package odb
 
 import (
 	"bytes"
+	"crypto/sha1"
 	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
 	"sort"
 
 	"golang.org/x/sys/unix"
@@ -50,6 +52,37 @@ func openIndex(path string) (x index, err error) {
 	return index{}, fmt.Errorf("%w: %s is no whole pack index", ErrCorrupt, path)
 }
 
+// indexEntry is an object of a pack that is small enough for memory.
+type indexEntry struct {
+	id          ID
+	offset, crc uint32
+}
+
+// makeIndex sorts entries, and returns the index that git would write.
+func makeIndex(entries []indexEntry, pack ID) index {
+	slices.SortFunc(entries, func(a, b indexEntry) int { return bytes.Compare(a.id[:], b.id[:]) })
+	data := append(make([]byte, 0, fanoutEnd+len(entries)*(idSize+8)+2*idSize), indexMagic...)
+	below := 0
+	for first := range 256 {
+		for below < len(entries) && int(entries[below].id[0]) == first {
+			below++
+		}
+		data = binary.BigEndian.AppendUint32(data, uint32(below))
+	}
+	for _, entry := range entries {
+		data = append(data, entry.id[:]...)
+	}
+	for _, entry := range entries {
+		data = binary.BigEndian.AppendUint32(data, entry.crc)
+	}
+	for _, entry := range entries {
+		data = binary.BigEndian.AppendUint32(data, entry.offset)
+	}
+	data = append(data, pack[:]...)
+	checksum := sha1.Sum(data)
+	return index{data: append(data, checksum[:]...), count: len(entries)}
+}
+
 func mapFile(path string, size int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -75,6 +108,10 @@ func (x index) fanout(b int) int {
 
 func (x index) id(i int) ID { return ID(x.data[fanoutEnd+i*idSize:]) }
 
+func (x index) crc(i int) uint32 {
+	return binary.BigEndian.Uint32(x.data[fanoutEnd+x.count*idSize+4*i:])
+}
+
 func (x index) offset(i int) int64 {
 	table := fanoutEnd + x.count*(idSize+4)
 	small := binary.BigEndian.Uint32(x.data[table+4*i:])
@@ -87,6 +124,9 @@ func (x index) offset(i int) int64 {
 // search returns the position of the first id that is not below id.
 func (x index) search(id ID) int {
 	low, high := min(x.fanout(int(id[0])-1), x.count), min(x.fanout(int(id[0])), x.count)
+	if low == high {
+		return low
+	}
 	return low + sort.Search(high-low, func(i int) bool {
 		return bytes.Compare(x.data[fanoutEnd+(low+i)*idSize:][:idSize], id[:]) >= 0
 	})

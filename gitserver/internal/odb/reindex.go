@@ -1,7 +1,6 @@
 package odb
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
@@ -15,55 +14,66 @@ import (
 // maxReindexBytes bounds what Reindex holds in memory.
 const maxReindexBytes = 8 << 20
 
-// packed is an entry of a pack in memory. Its object is a delta until resolved.
-type packed struct {
-	entry
-	offset int64
-	crc    uint32
-	object rawObject
-}
-
-type reindexer struct {
-	pack *MadePack
-	room int64
-	// Deltas wait under their base's offset or id.
-	byOffset map[int64][]*packed
-	byID     map[ID][]*packed
-	indexed  int
-}
-
-// Reindex makes the index of a small, self-contained pack that git has checked
+// Reindex makes the index of a small, self-contained pack that was checked
 // before, without starting a process. It fails with ErrTooLarge for one that
 // inflates too far.
 func Reindex(data []byte) (*MadePack, error) {
+	x, err := explode(data, maxReindexBytes)
+	if err != nil {
+		return nil, err
+	}
+	if len(x.resolved) != x.count {
+		return nil, fmt.Errorf("%w: a delta has no base", errBadEntry)
+	}
+	pack := &MadePack{Data: data}
+	for _, p := range x.resolved {
+		pack.entries = append(pack.entries, p.indexEntry)
+	}
+	return pack, nil
+}
+
+// packed is an entry of a pack in memory. Its object is a delta until resolved.
+type packed struct {
+	entry
+	indexEntry
+	object rawObject
+}
+
+// exploded is a pack whose objects are all in memory.
+type exploded struct {
+	count    int
+	room     int64
+	resolved []*packed
+	// Deltas wait under their base's offset or id.
+	byOffset map[int64][]*packed
+	byID     map[ID][]*packed
+}
+
+// explode resolves what needs no object from outside, within room bytes.
+func explode(data []byte, room int64) (*exploded, error) {
 	end := len(data) - idSize
 	if end < packHeaderSize || sha1.Sum(data[:end]) != ID(data[end:]) {
 		return nil, fmt.Errorf("%w: the pack does not match its checksum", ErrCorrupt)
 	}
-	x := &reindexer{pack: &MadePack{Data: data}, room: maxReindexBytes, byOffset: map[int64][]*packed{}, byID: map[ID][]*packed{}}
-	count := int(binary.BigEndian.Uint32(data[8:]))
-	whole, err := x.read(data[:end], count)
-	if err != nil {
-		return nil, err
-	}
+	x := &exploded{count: int(binary.BigEndian.Uint32(data[8:])), room: room, byOffset: map[int64][]*packed{}, byID: map[ID][]*packed{}}
+	whole, err := x.read(data[:end])
 	for _, p := range whole {
-		if err := x.resolve(p); err != nil {
-			return nil, err
+		if err == nil {
+			err = x.resolve(p)
 		}
 	}
-	if x.indexed != count {
-		return nil, fmt.Errorf("%w: a delta has no base", errBadEntry)
-	}
-	return x.pack, x.pack.index.OnFooter(x.pack.Checksum())
+	return x, err
 }
 
 // read returns the entries that are no deltas.
-func (x *reindexer) read(data []byte, count int) (whole []*packed, err error) {
+func (x *exploded) read(data []byte) (whole []*packed, err error) {
 	rest := bytes.NewReader(data[packHeaderSize:])
-	r := &entryReader{source: bufio.NewReader(rest)}
-	position := func() int64 { return int64(len(data) - rest.Len() - r.source.Buffered()) }
-	for range count {
-		p := &packed{offset: position()}
+	r := entryReaders.Get().(*entryReader)
+	defer entryReaders.Put(r)
+	r.source.Reset(rest)
+	position := func() int { return len(data) - rest.Len() - r.source.Buffered() }
+	for range x.count {
+		p := &packed{indexEntry: indexEntry{offset: uint32(position())}}
 		if p.entry, err = r.header(); err != nil {
 			return nil, err
 		}
@@ -74,7 +84,7 @@ func (x *reindexer) read(data []byte, count int) (whole []*packed, err error) {
 			return nil, err
 		}
 		p.crc, p.object.kind = crc32.ChecksumIEEE(data[p.offset:position()]), p.kind
-		switch base := p.offset - p.baseDistance; p.kind {
+		switch base := int64(p.offset) - p.baseDistance; p.kind {
 		case plumbing.OFSDeltaObject:
 			x.byOffset[base] = append(x.byOffset[base], p)
 		case plumbing.REFDeltaObject:
@@ -83,29 +93,35 @@ func (x *reindexer) read(data []byte, count int) (whole []*packed, err error) {
 			whole = append(whole, p)
 		}
 	}
+	if position() != len(data) {
+		return nil, fmt.Errorf("%w: bytes follow the last object", errBadEntry)
+	}
 	return whole, nil
 }
 
-// resolve indexes an object, and then the deltas that are based on it.
-func (x *reindexer) resolve(base *packed) error {
-	id := plumbing.ComputeHash(base.object.kind, base.object.data)
-	x.pack.index.Add(id, uint64(base.offset), base.crc)
-	x.indexed++
-	deltas := slices.Concat(x.byOffset[base.offset], x.byID[id])
-	delete(x.byID, id)
+// resolve names an object, and then the deltas that are based on it.
+func (x *exploded) resolve(p *packed) error {
+	p.id = plumbing.ComputeHash(p.object.kind, p.object.data)
+	x.resolved = append(x.resolved, p)
+	deltas := slices.Concat(x.byOffset[int64(p.offset)], x.byID[p.id])
+	delete(x.byID, p.id)
+	return x.patch(p.object, deltas)
+}
+
+func (x *exploded) patch(base rawObject, deltas []*packed) error {
 	for _, delta := range deltas {
-		size, err := new(entryReader).deltaResultSize(bytes.NewReader(delta.object.data))
+		size, err := deltaResultSize(bytes.NewReader(delta.object.data))
 		if err != nil {
 			return err
 		}
 		if x.room -= size; x.room < 0 {
 			return ErrTooLarge
 		}
-		data, err := applyDelta(base.object.data, delta.object.data)
+		data, err := applyDelta(base.data, delta.object.data)
 		if err != nil {
 			return err
 		}
-		delta.object = rawObject{kind: base.object.kind, data: data}
+		delta.object = rawObject{kind: base.kind, data: data}
 		if err := x.resolve(delta); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // PackBounds are checked while a pack streams past.
@@ -27,11 +28,16 @@ type PackStats struct {
 	Largest int64
 }
 
+var scanners = sync.Pool{New: func() any { return &entryReader{source: bufio.NewReaderSize(nil, 64<<10)} }}
+
 // ScanPack reads one pack to its end in constant memory. It counts what the
 // deltas would build, so a pack that inflates hugely is caught before git
 // spends anything on it. Checking the objects themselves is left to git.
 func ScanPack(pack io.Reader, bounds PackBounds) (PackStats, error) {
-	r := &entryReader{source: bufio.NewReaderSize(pack, 64<<10)}
+	r := scanners.Get().(*entryReader)
+	defer scanners.Put(r)
+	r.source.Reset(pack)
+	defer r.source.Reset(nil)
 	var header [packHeaderSize]byte
 	if _, err := io.ReadFull(r.source, header[:]); err != nil {
 		return PackStats{}, err
@@ -69,7 +75,7 @@ func (r *entryReader) skip(budget int64) (int64, error) {
 	data := &io.LimitedReader{R: stream, N: e.size + 1}
 	size := e.size
 	if e.kind.IsDelta() {
-		result, err := r.deltaResultSize(data)
+		result, err := deltaResultSize(data)
 		if err != nil {
 			return 0, err
 		}

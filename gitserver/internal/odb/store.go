@@ -47,6 +47,7 @@ type Store struct {
 	staged []*Pack
 	made   map[ID]rawObject
 	turn   *turn
+	parsed parsedTrees
 }
 
 // NewStore returns a view of packs. Facts belong to that one repository.
@@ -59,6 +60,7 @@ func NewStore(cache *Cache, facts *Facts, packs []*Pack) *Store {
 func (s *Store) Rebase(packs []*Pack) {
 	s.stored = packs
 	clear(s.made)
+	s.parsed = parsedTrees{}
 }
 
 // Stage makes a pack that is not yet part of the repository readable.
@@ -115,9 +117,18 @@ func fromPack[T any](s *Store, id ID, read func(*Pack, *entryReader, int64) (T, 
 	return value, fmt.Errorf("%w: read object %s: %w", ErrCorrupt, id, err)
 }
 
+// atHand returns an object that needs no reading. The cache is no evidence that one exists.
+func (s *Store) atHand(id ID) (rawObject, bool) {
+	if object, ok := s.made[id]; ok {
+		return object, true
+	}
+	object, ok := s.cache.get(s.shared.key(id))
+	return object, ok && s.isPacked(id)
+}
+
 // Kind returns the type of an object that exists.
 func (s *Store) Kind(id ID) (plumbing.ObjectType, error) {
-	if object, ok := s.made[id]; ok {
+	if object, ok := s.atHand(id); ok {
 		return object.kind, nil
 	}
 	return fromPack(s, id, (*Pack).kind)
@@ -125,7 +136,7 @@ func (s *Store) Kind(id ID) (plumbing.ObjectType, error) {
 
 // Size returns the size of an object that exists.
 func (s *Store) Size(id ID) (int64, error) {
-	if object, ok := s.made[id]; ok {
+	if object, ok := s.atHand(id); ok {
 		return int64(len(object.data)), nil
 	}
 	return fromPack(s, id, (*Pack).size)
@@ -134,27 +145,28 @@ func (s *Store) Size(id ID) (int64, error) {
 // Blob returns a file's bytes, which the caller must not change.
 func (s *Store) Blob(id ID) ([]byte, error) { return s.read(id, plumbing.BlobObject) }
 
-func (s *Store) read(id ID, want plumbing.ObjectType) (_ []byte, err error) {
-	object, ok := s.made[id]
-	if !ok {
-		object, err = fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (rawObject, error) {
-			if object, ok := s.cache.get(s.shared.key(id)); ok {
-				return object, nil
-			}
-			object, err := p.read(r, s.cache, offset)
-			if err == nil && object.kind == plumbing.TreeObject {
-				s.cache.add(s.shared.key(id), object)
-			}
-			return object, err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if object.kind != want {
+// Raw returns the bytes of an object of that kind, which the caller must not change.
+func (s *Store) Raw(id ID, kind plumbing.ObjectType) ([]byte, error) { return s.read(id, kind) }
+
+func (s *Store) read(id ID, want plumbing.ObjectType) ([]byte, error) {
+	object, err := s.object(id)
+	if err == nil && object.kind != want {
 		return nil, fmt.Errorf("object %s is a %s, not a %s", id, object.kind, want)
 	}
-	return object.data, nil
+	return object.data, err
+}
+
+func (s *Store) object(id ID) (rawObject, error) {
+	if object, ok := s.atHand(id); ok {
+		return object, nil
+	}
+	return fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (rawObject, error) {
+		object, err := p.read(r, s.cache, offset)
+		if err == nil && object.kind == plumbing.TreeObject {
+			s.cache.add(s.shared.key(id), object)
+		}
+		return object, err
+	})
 }
 
 // Put makes an object in memory. It keeps data, which must not change.

@@ -17,33 +17,71 @@ type Entry = object.TreeEntry
 // EmptyTree is known to git whether or not a repository holds it.
 var EmptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
 
-// Tree returns a tree's entries in git's order. The zero id is an empty tree.
-//
-// Every push reads trees of thousands of entries, so this slices one string
-// where go-git's decoder would allocate for each entry.
+// keptEntries bounds the parsed trees that a store keeps, to about 2 MB.
+const keptEntries = 24_000
+
+// parsedTrees spare each rule of a push from parsing the same few trees again.
+type parsedTrees struct {
+	byID    map[ID][]Entry
+	entries int
+}
+
+func (p *parsedTrees) keep(id ID, entries []Entry) {
+	if len(entries) > keptEntries/2 {
+		return
+	}
+	if p.entries += len(entries) + 1; p.byID == nil || p.entries > keptEntries {
+		*p = parsedTrees{byID: map[ID][]Entry{}, entries: len(entries)}
+	}
+	p.byID[id] = entries
+}
+
+// Tree returns a tree's entries in git's order, which the caller must not
+// change. The zero id is an empty tree.
 func (s *Store) Tree(id ID) ([]Entry, error) {
-	if id.IsZero() || id == EmptyTree {
-		return nil, nil
+	if entries, ok := s.parsed.byID[id]; ok || id.IsZero() || id == EmptyTree {
+		return entries, nil
 	}
 	data, err := s.read(id, plumbing.TreeObject)
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]Entry, 0, len(data)/40)
-	for rest := string(data); rest != ""; rest = rest[idSize:] {
-		var modeText, name string
-		modeText, rest, _ = strings.Cut(rest, " ")
-		name, rest, _ = strings.Cut(rest, "\x00")
-		mode, err := strconv.ParseUint(modeText, 8, 32)
-		if err != nil || len(rest) < idSize {
-			return nil, fmt.Errorf("%w: tree %s is malformed", ErrCorrupt, id)
+	entries, ok := parseTree(string(data))
+	if !ok {
+		return nil, fmt.Errorf("%w: tree %s is malformed", ErrCorrupt, id)
+	}
+	s.parsed.keep(id, entries)
+	return entries, nil
+}
+
+// parseTree slices one string, where go-git's decoder would allocate for each entry.
+func parseTree(rest string) ([]Entry, bool) {
+	entries := make([]Entry, 0, len(rest)/34+1)
+	for ; rest != ""; rest = rest[idSize:] {
+		var entry Entry
+		var ok bool
+		if entry.Mode, rest, ok = cutMode(rest); !ok {
+			return nil, false
 		}
-		entry := Entry{Name: name, Mode: canonicalMode(filemode.FileMode(mode))}
+		if entry.Name, rest, _ = strings.Cut(rest, "\x00"); len(rest) < idSize {
+			return nil, false
+		}
 		copy(entry.Hash[:], rest)
 		entries = append(entries, entry)
 	}
-	return entries, nil
+	return slices.Clip(entries), true
 }
+
+func cutMode(text string) (_ filemode.FileMode, rest string, ok bool) {
+	if rest, ok := strings.CutPrefix(text, regularMode); ok {
+		return filemode.Regular, rest, true
+	}
+	digits, rest, _ := strings.Cut(text, " ")
+	mode, err := strconv.ParseUint(digits, 8, 32)
+	return canonicalMode(filemode.FileMode(mode)), rest, err == nil
+}
+
+const regularMode = "100644 "
 
 // canonicalMode reads a mode as git does, which lets odd ones through fsck.
 func canonicalMode(mode filemode.FileMode) filemode.FileMode {
@@ -61,13 +99,24 @@ func canonicalMode(mode filemode.FileMode) filemode.FileMode {
 // PutTree sorts entries and makes a tree of them.
 func (s *Store) PutTree(entries []Entry) ID {
 	slices.SortFunc(entries, compareEntries)
-	data := make([]byte, 0, len(entries)*48)
+	return s.Put(plumbing.TreeObject, encodeTree(entries))
+}
+
+func encodeTree(entries []Entry) []byte {
+	size := 0
 	for _, entry := range entries {
-		data = append(strconv.AppendUint(data, uint64(entry.Mode), 8), ' ')
-		data = append(append(data, entry.Name...), 0)
-		data = append(data, entry.Hash[:]...)
+		size += len(regularMode) + len(entry.Name) + 1 + idSize
 	}
-	return s.Put(plumbing.TreeObject, data)
+	data := make([]byte, 0, size)
+	for _, entry := range entries {
+		if entry.Mode == filemode.Regular {
+			data = append(data, regularMode...)
+		} else {
+			data = append(strconv.AppendUint(data, uint64(entry.Mode), 8), ' ')
+		}
+		data = append(append(append(data, entry.Name...), 0), entry.Hash[:]...)
+	}
+	return data
 }
 
 // compareEntries is git's order, in which a folder's name ends with a slash.
@@ -119,48 +168,6 @@ func Subtree(e Entry) ID {
 		return e.Hash
 	}
 	return plumbing.ZeroHash
-}
-
-// Align calls visit for each name on which the trees do not all agree, in git's
-// order, with that name's entry in each tree. A file and a folder of one name
-// are separate visits. The slice is reused between visits.
-func (s *Store) Align(trees []ID, visit func(name string, entries []Entry) error) error {
-	return s.AlignAll(trees, func(Entry) {}, visit)
-}
-
-// AlignAll is Align that also passes each entry on which the trees agree to same.
-func (s *Store) AlignAll(trees []ID, same func(Entry), visit func(name string, entries []Entry) error) (err error) {
-	rests := make([][]Entry, len(trees))
-	for i, id := range trees {
-		if rests[i], err = s.Tree(id); err != nil {
-			return err
-		}
-	}
-	row := make([]Entry, len(trees))
-	for {
-		var first Entry
-		for _, rest := range rests {
-			if len(rest) > 0 && (first.Name == "" || compareEntries(rest[0], first) < 0) {
-				first = rest[0]
-			}
-		}
-		if first.Name == "" {
-			return nil
-		}
-		agreed := true
-		for i, rest := range rests {
-			row[i] = Entry{}
-			if len(rest) > 0 && compareEntries(rest[0], first) == 0 {
-				row[i], rests[i] = rest[0], rest[1:]
-			}
-			agreed = agreed && row[i] == first
-		}
-		if agreed {
-			same(first)
-		} else if err := visit(first.Name, row); err != nil {
-			return err
-		}
-	}
 }
 
 // Lookup searches entries for a folder of that name if like is filemode.Dir,

@@ -14,7 +14,7 @@ import (
 // seek positions r at the data of the entry at offset, and for a delta also
 // returns the offset of its base.
 func (p *Pack) seek(r *entryReader, offset int64) (e entry, base int64, err error) {
-	r.source.Reset(io.NewSectionReader(p.file, offset, p.Size-offset))
+	r.source.Reset(p.from(offset))
 	if e, err = r.header(); err != nil || !e.kind.IsDelta() {
 		return e, 0, err
 	}
@@ -38,7 +38,7 @@ func (p *Pack) size(r *entryReader, offset int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return r.deltaResultSize(delta)
+	return deltaResultSize(delta)
 }
 
 // kind returns an object's type, which is that of the end of its delta chain.

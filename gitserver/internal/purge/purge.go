@@ -35,8 +35,8 @@ type Config struct {
 	Request gitshelf.PurgeRequest
 	Git     *git.Runner
 	LFS     lfs.Store
-	// Scratch is an empty folder, which the Rewrite takes over.
-	Scratch string
+	// Scratch makes an empty folder, which the Rewrite takes over.
+	Scratch func() (string, error)
 }
 
 // Rewrite is one purge in the making. It can follow a repository that moves
@@ -63,11 +63,8 @@ type Rewrite struct {
 }
 
 // New starts a rewrite of the repository, which the caller closes.
-func New(config Config, snapshot *copies.Snapshot) (*Rewrite, error) {
-	q, err := quarantine.New(config.Git, config.Scratch, snapshot.GitDir())
-	if err != nil {
-		return nil, err
-	}
+func New(config Config, snapshot *copies.Snapshot) *Rewrite {
+	q := quarantine.New(config.Git, config.Scratch, snapshot.GitDir())
 	r := &Rewrite{
 		Config: config, store: snapshot.Store(), quarantine: q, inventory: newInventory(), search: newSearch(),
 		stripped: map[place]odb.ID{}, renamed: map[odb.ID]odb.ID{},
@@ -75,7 +72,7 @@ func New(config Config, snapshot *copies.Snapshot) (*Rewrite, error) {
 	if config.Project.Kind == gitshelf.KindShelf {
 		r.shelf = newShelf(manifest.NewBuilder())
 	}
-	return r, nil
+	return r
 }
 
 // Close removes all that was made.

@@ -23,7 +23,7 @@ func (r *Rewrite) strip(at place) (odb.ID, error) {
 	if err != nil {
 		return odb.ID{}, err
 	}
-	kept, changed := entries[:0], false
+	kept, changed := make([]odb.Entry, 0, len(entries)), false
 	for _, entry := range entries {
 		id, err := r.stripEntry(at.folder+entry.Name, entry)
 		if err != nil {

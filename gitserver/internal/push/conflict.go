@@ -25,6 +25,9 @@ const (
 )
 
 func (s *decision) unresolvedConflicts(ctx context.Context) ([]journal.AttentionItem, error) {
+	if len(s.refs.Under(keptRefs)) == 0 {
+		return nil, nil // each has such a ref
+	}
 	items, err := s.Journal.Attention(ctx, s.draft.Project.UID, journal.AttentionQuery{
 		Owner:  s.judge.Caller.Owner(),
 		States: []gitshelf.AttentionState{gitshelf.AttentionPending, gitshelf.AttentionOpen},

@@ -188,6 +188,9 @@ func (s *decision) adoptDefaultBranch() {
 	}
 }
 
+// maxJoined is well within what a journal row holds.
+const maxJoined = 128 << 10
+
 func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
 	var tips []odb.ID
 	for _, change := range s.draft.Refs {
@@ -198,9 +201,18 @@ func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
 	if len(tips) > 0 && s.Received != nil {
 		packs = append(packs, s.Received)
 	}
-	made, err := s.quarantine.Save(s.store, tips...)
-	if made != nil {
-		packs = append(packs, made)
+	made, err := s.store.PackMade(tips...)
+	if err != nil || made.IsEmpty() {
+		return packs, err
 	}
-	return packs, err
+	packs = append(packs, made.Open())
+	// One pack makes half the files of two.
+	if len(packs) == 2 && s.Received.InMemory() && packs[0].Size+packs[1].Size <= maxJoined {
+		joined, err := odb.Join(packs...)
+		if err != nil {
+			return nil, err
+		}
+		packs = []*odb.Pack{joined.Open()}
+	}
+	return packs, nil
 }

@@ -98,14 +98,7 @@ func (r *Receiver) Begin(ctx context.Context, snapshot *copies.Snapshot, caller 
 	if err != nil {
 		return nil, err
 	}
-	dir, err := r.Copies.Scratch()
-	if err != nil {
-		return nil, err
-	}
-	q, err := quarantine.New(r.Git, dir, snapshot.GitDir())
-	if err != nil {
-		return nil, err
-	}
+	q := quarantine.New(r.Git, r.Copies.Scratch, snapshot.GitDir())
 	// A shallow clone from before a purge builds on commits that are gone.
 	q.KeepIncomplete = !past.IsEmpty()
 	store := snapshot.Store()
@@ -126,7 +119,7 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 	p.store.Rebase(snapshot.Packs())
 	var oversize odb.ID
 	if pack != nil {
-		received, err := p.quarantine.Receive(ctx, pack, p.Limits)
+		received, err := p.quarantine.Receive(ctx, p.store, pack, p.Limits)
 		if received.Pack != nil {
 			p.store.Stage(received.Pack)
 			err = cmp.Or(p.checkPurged(ctx, snapshot, received.Pack), err)

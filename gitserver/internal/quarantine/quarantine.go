@@ -24,19 +24,18 @@ type Quarantine struct {
 	// can index it. Such a pack is only good for wording the refusal.
 	KeepIncomplete bool
 
-	runner      *git.Runner
+	runner  *git.Runner
+	scratch func() (string, error)
+	// dir is "" until something needs it.
 	dir, gitDir string
 	packs       []*odb.Pack
+	// unwritten is a received pack that git has had no need to see, or nil.
+	unwritten *odb.Pack
 }
 
-// New takes over the empty folder dir.
-func New(runner *git.Runner, dir, gitDir string) (*Quarantine, error) {
-	q := &Quarantine{runner: runner, dir: dir, gitDir: gitDir}
-	if err := os.Mkdir(q.packDir(), 0o700); err != nil {
-		q.Close()
-		return nil, err
-	}
-	return q, nil
+// New returns one that takes over an empty folder from scratch, if it comes to need any.
+func New(runner *git.Runner, scratch func() (string, error), gitDir string) *Quarantine {
+	return &Quarantine{runner: runner, scratch: scratch, gitDir: gitDir}
 }
 
 // Close removes whatever was not moved out.
@@ -47,10 +46,33 @@ func (q *Quarantine) Close() {
 	_ = os.RemoveAll(q.dir) // the next start removes leftovers
 }
 
+// onDisk makes the folder, with every object so far.
+func (q *Quarantine) onDisk() (err error) {
+	if q.dir == "" {
+		if q.dir, err = q.scratch(); err != nil {
+			return err
+		}
+		if err := os.Mkdir(q.packDir(), 0o700); err != nil {
+			return err
+		}
+	}
+	if q.unwritten == nil {
+		return nil
+	}
+	written, err := q.unwritten.MoveTo(q.packDir())
+	if err == nil {
+		q.packs, q.unwritten = append(q.packs, written), nil
+	}
+	return err
+}
+
 func (q *Quarantine) packDir() string { return filepath.Join(q.dir, "pack") }
 
 // Git runs a command that sees both sets of objects and writes to this one.
 func (q *Quarantine) Git(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	if err := q.onDisk(); err != nil {
+		return nil, err
+	}
 	return q.runner.Output(ctx, q.command(stdin, args...))
 }
 
@@ -70,6 +92,9 @@ func (q *Quarantine) command(stdin io.Reader, args ...string) git.Command {
 func (q *Quarantine) Save(store *odb.Store, commits ...odb.ID) (*odb.Pack, error) {
 	made, err := store.PackMade(commits...)
 	if err != nil || made.IsEmpty() {
+		return nil, err
+	}
+	if err := q.onDisk(); err != nil {
 		return nil, err
 	}
 	pack, err := made.Save(q.packDir())

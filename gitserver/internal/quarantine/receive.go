@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -35,7 +34,7 @@ const (
 // ErrIncomplete means that the pack refers to an object that the server lacks.
 var ErrIncomplete = errors.New("the pack refers to a missing object")
 
-// Received is a pack that git has checked. Every object that its objects refer
+// Received is a pack that was checked. Every object that its objects refer
 // to exists, so a ref may point at any of them.
 type Received struct {
 	// Pack is nil when the push brought no objects. It is open until Close.
@@ -48,14 +47,9 @@ type Received struct {
 //
 // The pack is spooled before git starts, so a slow upload holds no process, and
 // one that breaks a limit never reaches git.
-func (q *Quarantine) Receive(ctx context.Context, content io.Reader, bounds limits.Limits) (Received, error) {
-	spool, err := os.Create(filepath.Join(q.dir, "incoming"))
-	if err != nil {
-		return Received{}, err
-	}
-	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
-
-	tee := &spooler{from: content, to: spool, room: bounds.PushBytes}
+func (q *Quarantine) Receive(ctx context.Context, store *odb.Store, content io.Reader, bounds limits.Limits) (Received, error) {
+	tee := &spooler{from: content, room: bounds.PushBytes, quarantine: q}
+	defer tee.close()
 	stats, err := odb.ScanPack(tee, odb.PackBounds{Objects: bounds.Objects, InflatedBytes: bounds.InflatedBytes})
 	switch {
 	case tee.diskErr != nil:
@@ -65,10 +59,17 @@ func (q *Quarantine) Receive(ctx context.Context, content io.Reader, bounds limi
 	case stats.Objects == 0:
 		return Received{}, nil
 	}
-	pack, err := q.index(ctx, spool, strict)
+	if plain := store.Vouch(tee.held); plain != nil {
+		q.unwritten = plain.Open()
+		return Received{Pack: q.unwritten, Largest: stats.Largest}, nil
+	}
+	if err := tee.spill(); err != nil {
+		return Received{}, fmt.Errorf("spool a pack: %w", err)
+	}
+	pack, err := q.index(ctx, tee.file, strict)
 	if errors.Is(err, ErrIncomplete) && q.KeepIncomplete {
 		// Its objects passed fsck, which git runs before it looks for their links.
-		pack, _ = q.index(ctx, spool) // without it, the refusal is only less exact
+		pack, _ = q.index(ctx, tee.file) // without it, the refusal is only less exact
 	}
 	return Received{Pack: pack, Largest: stats.Largest}, err
 }
@@ -92,29 +93,6 @@ func (q *Quarantine) index(ctx context.Context, spool *os.File, flags ...string)
 		return nil, fmt.Errorf("read index-pack's answer: %w", err)
 	}
 	return q.open(plumbing.NewHash(checksum))
-}
-
-var errPushTooLarge = errors.New("the push is too large")
-
-// spooler copies what is read through it, and tells the disk's failures from
-// the sender's.
-type spooler struct {
-	from    io.Reader
-	to      io.Writer
-	room    int64
-	diskErr error
-}
-
-func (s *spooler) Read(p []byte) (int, error) {
-	if s.room == 0 {
-		return 0, errPushTooLarge
-	}
-	n, err := s.from.Read(p[:min(int64(len(p)), s.room)])
-	s.room -= int64(n)
-	if _, s.diskErr = s.to.Write(p[:n]); s.diskErr != nil {
-		return 0, s.diskErr
-	}
-	return n, err
 }
 
 func explainScan(err error, bounds limits.Limits) error {

@@ -1,0 +1,177 @@
+package odb
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+)
+
+const (
+	// MaxVouchedPack and maxVouchedBytes bound a pack that Vouch takes, as sent and inflated.
+	MaxVouchedPack  = 192 << 10
+	maxVouchedBytes = 1 << 20
+	maxVouchedCount = 1000
+	maxPlainName    = 255
+)
+
+// Vouch spares an everyday push the process of git index-pack --strict. It takes
+// only a small pack that git plainly would, and returns nil for any other, which
+// git must then judge. So it refuses nothing, and need not know git's odd cases.
+//
+// The result is self-contained. It is written anew, so git never has to read
+// compressed data or a delta that only this package has read.
+func (s *Store) Vouch(sent []byte) *MadePack {
+	if len(sent) > MaxVouchedPack || !bytes.HasPrefix(sent, []byte("PACK\x00\x00\x00\x02")) {
+		return nil
+	}
+	x, err := explode(sent, maxVouchedBytes)
+	if err != nil || x.count > maxVouchedCount || !s.complete(x) {
+		return nil
+	}
+	v := voucher{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
+	ids := make([]ID, x.count)
+	for i, p := range x.resolved {
+		if _, twice := v.made[p.id]; twice || !v.agreesWithStored(p) {
+			return nil
+		}
+		ids[i], v.made[p.id] = p.id, p.object
+	}
+	for _, p := range x.resolved {
+		if p.object.kind == plumbing.CommitObject && !v.commit(p.id) {
+			return nil
+		}
+	}
+	for _, p := range x.resolved {
+		// A tag, or a tree that no commit reaches, is left over.
+		if p.object.kind != plumbing.BlobObject && !v.sound[p.id] {
+			return nil
+		}
+	}
+	return v.pack(ids)
+}
+
+// complete resolves the deltas of a thin pack, and reports whether none is left.
+func (s *Store) complete(x *exploded) bool {
+	for id, deltas := range x.byID {
+		if !s.IsStored(id) {
+			continue // it may be what another delta builds
+		}
+		delete(x.byID, id)
+		size, err := s.Size(id)
+		if x.room -= size; err != nil || x.room < 0 {
+			return false
+		}
+		base, err := s.object(id)
+		if err != nil || x.patch(base, deltas) != nil {
+			return false
+		}
+	}
+	return len(x.resolved) == x.count
+}
+
+// voucher has the pack's objects as those made in memory.
+type voucher struct {
+	*Store
+	// sound are the pack's commits and trees that have passed.
+	sound map[ID]bool
+}
+
+// agreesWithStored is git's test for a collision of hashes.
+func (v voucher) agreesWithStored(p *packed) bool {
+	if !v.IsStored(p.id) {
+		return true
+	}
+	stored, err := v.object(p.id)
+	return err == nil && stored.kind == p.object.kind && bytes.Equal(stored.data, p.object.data)
+}
+
+func (v voucher) is(id ID, want plumbing.ObjectType) bool {
+	kind, err := v.Kind(id)
+	return err == nil && kind == want
+}
+
+// unproven reports whether id is in the pack and has yet to pass.
+func (v voucher) unproven(id ID) bool {
+	_, sent := v.made[id]
+	return sent && !v.sound[id]
+}
+
+const plainPerson = ` [^<>\n]+ <[^<>\n]*> (?:0|[1-9][0-9]{0,9}) [-+][0-9]{4}\n`
+
+var plainCommit = regexp.MustCompile(`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author` + plainPerson + `committer` + plainPerson + `\n`)
+
+func (v voucher) commit(id ID) bool {
+	if !v.unproven(id) || !v.is(id, plumbing.CommitObject) {
+		return v.is(id, plumbing.CommitObject)
+	}
+	if data := v.made[id].data; !plainCommit.Match(data) || bytes.IndexByte(data, 0) >= 0 {
+		return false
+	}
+	tree, parents, err := v.Links(id)
+	for _, parent := range parents {
+		if !v.commit(parent) {
+			return false
+		}
+	}
+	var before ID
+	if err == nil && len(parents) > 0 {
+		before, _, err = v.Links(parents[0])
+	}
+	v.sound[id] = err == nil && v.tree(tree, before)
+	return v.sound[id]
+}
+
+// tree judges only the entries that differ from those of before, which is
+// stored, has passed, or is zero.
+func (v voucher) tree(id, before ID) bool {
+	if !v.unproven(id) || !v.is(id, plumbing.TreeObject) {
+		return v.is(id, plumbing.TreeObject)
+	}
+	entries, err := v.Tree(id)
+	if err != nil || !bytes.Equal(encodeTree(entries), v.made[id].data) {
+		return false
+	}
+	for i := 1; i < len(entries); i++ {
+		if compareEntries(entries[i-1], entries[i]) >= 0 {
+			return false
+		}
+	}
+	old, err := v.Tree(before)
+	if err != nil {
+		return false
+	}
+	for _, entry := range entries {
+		for len(old) > 0 && compareEntries(old[0], entry) < 0 {
+			old = old[1:]
+		}
+		var was Entry
+		if len(old) > 0 && compareEntries(old[0], entry) == 0 {
+			was = old[0]
+		}
+		if was != entry && !v.entry(entry, was, entries) {
+			return false
+		}
+	}
+	v.sound[id] = true
+	return true
+}
+
+func (v voucher) entry(entry, was Entry, siblings []Entry) bool {
+	switch {
+	case !isPlainName(entry.Name):
+		return false
+	case entry.Mode == filemode.Dir:
+		return Lookup(siblings, entry.Name, filemode.Regular) == Entry{} && v.tree(entry.Hash, was.Hash)
+	}
+	return IsRegular(entry) && Lookup(siblings, entry.Name, filemode.Dir) == Entry{} && v.is(entry.Hash, plumbing.BlobObject)
+}
+
+// isPlainName leaves to git each name that it might take for one of its own
+// files. Those start with a dot, perhaps after code points that macOS ignores or
+// a backslash, or are short names of Windows, which have a tilde.
+func isPlainName(name string) bool {
+	return name != "" && len(name) <= maxPlainName && name[0] != '.' && name[0] < 0x80 && !strings.ContainsAny(name, `/\~`)
+}
