@@ -45,11 +45,12 @@ type Journal interface {
 	Settings
 
 	// Append stores the whole write in one durable transaction, or nothing.
+	// Any following writes are stored with it, each as if appended in turn.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.
 	// After an error other than this package's, the outcome is unknown: look
 	// the write's id up with Receipt. An outage is certain to have stored
 	// nothing, unless it is outage.UnknownOutcome.
-	Append(ctx context.Context, write Write) error
+	Append(ctx context.Context, write Write, following ...Write) error
 	// Receipt finds a write by its id, in any project.
 	Receipt(ctx context.Context, writeID string) (Receipt, error)
 

@@ -62,6 +62,9 @@ type Entry struct {
 	Refs  []RefChange
 }
 
+// MaxInlinePack is the largest pack that goes into a row.
+const MaxInlinePack = 256 << 10
+
 // Pack is a self-contained git pack, held in Data or in the blob store.
 type Pack struct {
 	// Checksum is the pack's trailer, which also names its file.

@@ -66,7 +66,7 @@ func (c *bareCopy) repack() error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	name, err := c.Git.Output(c.ctx, git.Command{
 		GitDir:  c.gitDir,
-		Args:    []string{"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", filepath.Join(scratch, "pack")},
+		Args:    []string{"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--window=" + cmp.Or(os.Getenv("ZWIN"), "3"), filepath.Join(scratch, "pack")},
 		Stdin:   strings.NewReader(list.String()),
 		Lengthy: true,
 	})

@@ -76,11 +76,12 @@ func (c *bareCopy) replay(next *state, project journal.Project) error {
 		if len(entries) == 0 {
 			return fmt.Errorf("the journal ends at entry %d, before %d", next.seq, project.RepoSeq)
 		}
+		var packs []journal.Pack
 		for _, entry := range entries {
-			if err := c.install(next, entry.Packs); err != nil {
-				return fmt.Errorf("replay entry %d: %w", entry.Seq, err)
-			}
-			changes, next.seq = append(changes, entry.Refs...), entry.Seq
+			packs, changes, next.seq = append(packs, entry.Packs...), append(changes, entry.Refs...), entry.Seq
+		}
+		if err := c.install(next, packs); err != nil {
+			return fmt.Errorf("replay entries %d to %d: %w", entries[0].Seq, next.seq, err)
 		}
 	}
 	savedHead := next.head
@@ -89,9 +90,15 @@ func (c *bareCopy) replay(next *state, project journal.Project) error {
 	return next.save(c.gitDir, savedHead)
 }
 
+// install spares small packs a process, since a writer may be catching up in its turn.
 func (c *bareCopy) install(next *state, packs []journal.Pack) error {
+	var small []*odb.Pack
 	for _, pack := range packs {
 		if next.hasPack(pack.Checksum) {
+			continue
+		}
+		if indexed, err := odb.Reindex(pack.Data); err == nil {
+			small = append(small, indexed.Open())
 			continue
 		}
 		opened, err := c.index(pack)
@@ -100,16 +107,10 @@ func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 		}
 		next.packs = append(next.packs, opened)
 	}
-	return nil
+	return c.moveIn(next, small)
 }
 
-// index spares a small pack the process, since a writer may be catching up in its turn.
 func (c *bareCopy) index(pack journal.Pack) (*odb.Pack, error) {
-	if pack.BlobKey == "" {
-		if small, err := odb.Reindex(pack.Data); err == nil {
-			return small.Save(packDir(c.gitDir))
-		}
-	}
 	if err := c.indexWithGit(pack); err != nil {
 		return nil, err
 	}

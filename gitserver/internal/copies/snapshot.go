@@ -1,14 +1,12 @@
 package copies
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 // verifyRest is how many times as long as a verification took the next must
@@ -21,6 +19,8 @@ const verifyRest = 50
 type Snapshot struct {
 	state *state
 	copy  *bareCopy
+	// tentative marks a moment that the journal has yet to store.
+	tentative bool
 }
 
 // Release ends the snapshot's use.
@@ -34,7 +34,7 @@ func (s *Snapshot) Hold() (*Snapshot, error) {
 	if _, err := s.copy.use(s.copy.uid); err != nil {
 		return nil, err
 	}
-	return &Snapshot{state: s.state.clone(), copy: s.copy}, nil
+	return &Snapshot{state: s.state.clone(), copy: s.copy, tentative: s.tentative}, nil
 }
 
 // Seq is that of the last write in it.
@@ -104,54 +104,4 @@ func (c *bareCopy) verify() error {
 	}
 	defer current.release()
 	return errors.Join(os.MkdirAll(filepath.Join(c.gitDir, "refs"), 0o700), current.save(c.gitDir, ""))
-}
-
-// Commit runs store, which journals write, and then moves the write's packs in
-// from staged. That spares the copy a replay; if the move fails, the replay
-// happens after all, so only store's error matters.
-func (s *Snapshot) Commit(ctx context.Context, write journal.Write, staged []*odb.Pack, store func() error) error {
-	c := s.copy
-	// Held across store, so that a reader who sees the new sequence number
-	// waits for the move instead of indexing the same packs again.
-	unlock, err := c.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if err := store(); err != nil {
-		return err
-	}
-	next := c.hold()
-	if next == nil {
-		return nil
-	}
-	defer next.release()
-	if next.epoch != write.Project.Epoch || next.seq != write.Project.RepoSeq || !c.intact() {
-		return nil
-	}
-	if err := c.apply(next, write, staged); err != nil {
-		c.Log.Warn("could not move a write into its bare copy", "project", write.Project.Name, "cause", err)
-		return nil
-	}
-	c.publish(next.clone())
-	c.maintainLater(next)
-	return nil
-}
-
-func (c *bareCopy) apply(next *state, write journal.Write, staged []*odb.Pack) error {
-	for _, pack := range staged {
-		if next.hasPack(pack.Checksum) {
-			continue
-		}
-		moved, err := pack.MoveTo(packDir(c.gitDir))
-		if err != nil {
-			return err
-		}
-		next.packs = append(next.packs, moved)
-	}
-	savedHead, project := next.head, write.Project
-	project.Seq += int64(len(write.Events))
-	next.seq, next.refs = project.Seq, next.refs.with(write.Refs)
-	next.followHead(project)
-	return next.save(c.gitDir, savedHead)
 }

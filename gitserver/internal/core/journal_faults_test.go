@@ -71,8 +71,8 @@ type interceptedJournal struct {
 	intercept appendFunc
 }
 
-func (j interceptedJournal) Append(ctx context.Context, write journal.Write) error {
-	return j.intercept(func() error { return j.Journal.Append(context.WithoutCancel(ctx), write) })
+func (j interceptedJournal) Append(ctx context.Context, write journal.Write, following ...journal.Write) error {
+	return j.intercept(func() error { return j.Journal.Append(context.WithoutCancel(ctx), write, following...) })
 }
 
 // replica starts a service with an empty disk.
@@ -116,7 +116,7 @@ func before(rival func()) appendFunc {
 }
 
 func incompressible(seed byte) string {
-	data := make([]byte, 2*maxInlinePack)
+	data := make([]byte, 2*journal.MaxInlinePack)
 	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
 	return string(data)
 }

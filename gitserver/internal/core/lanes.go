@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
@@ -19,6 +20,8 @@ type lane struct {
 	users   int
 	turn    chan struct{}
 	written chan struct{}
+	// riders are in the order in which they came.
+	riders []*rider
 }
 
 func (l *lanes) join(uid string) (joined *lane, leave func()) {
@@ -58,6 +61,35 @@ func (l *lanes) takeTurn(ctx context.Context, uid string) (end func(), err error
 		<-joined.turn
 		leave()
 	}, nil
+}
+
+// rideOrTakeTurn is takeTurn, unless a writer ahead takes the rider along. That
+// one then ends ctx.
+func (l *lanes) rideOrTakeTurn(ctx context.Context, uid string, r *rider) (end func(), taken bool, err error) {
+	joined, leave := l.join(uid)
+	defer leave()
+	l.mu.Lock()
+	joined.riders = append(joined.riders, r)
+	l.mu.Unlock()
+	end, err = l.takeTurn(ctx, uid)
+	if taken = l.takeRider(uid, func(other *rider) bool { return other == r }) == nil; taken && err == nil {
+		end()
+	}
+	return end, taken, err
+}
+
+// takeRider removes the first that fits, for a caller who has joined the lane. It returns nil if none does.
+func (l *lanes) takeRider(uid string, fits func(*rider) bool) *rider {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	joined := l.inUse[uid]
+	at := slices.IndexFunc(joined.riders, fits)
+	if at < 0 {
+		return nil
+	}
+	r := joined.riders[at]
+	joined.riders = slices.Delete(joined.riders, at, at+1)
+	return r
 }
 
 // tell wakes the watchers on every server.

@@ -50,7 +50,7 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 	uploads := &uploads{copies: s.copies, uid: project.UID}
 	defer uploads.deleteUnused()
 	// Now rather than in the project's turn, which a large upload would hold up.
-	if p.Received != nil && p.Received.Size > maxInlinePack {
+	if p.Received != nil && p.Received.Size > journal.MaxInlinePack {
 		if err := s.admitBytes(ctx, project, p.Received.Size); err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 			return nil, err
 		}
 	}
-	_, err = s.commit(ctx, write{call: call, project: project, decide: func(a *attempt) (err error) {
+	_, err = s.commit(ctx, write{call: call, project: project, mayRide: p.IsSmallLanding(), decide: func(a *attempt) (err error) {
 		// Its pack was checked against objects that may be gone, and may lean on them.
 		if a.Project.Epoch != project.Epoch {
 			return errPurgedMeanwhile
@@ -156,7 +156,13 @@ func (s *Service) inspect(ctx context.Context, call Call, project journal.Projec
 }
 
 func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
-	if a.snapshot, err = s.copies.Acquire(ctx, a.Project); err != nil {
+	if len(a.ahead) == 0 {
+		a.snapshot, err = s.copies.Acquire(ctx, a.Project)
+	} else {
+		last := a.ahead[len(a.ahead)-1]
+		a.snapshot, err = last.snapshot.After(last.Write, last.staged)
+	}
+	if err != nil {
 		return err
 	}
 	snapshot := a.snapshot

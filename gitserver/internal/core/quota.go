@@ -48,10 +48,7 @@ func (s *Service) admitBytes(ctx context.Context, project journal.Project, size 
 // checkQuota refuses a write whose packs have no room. The append's
 // compare-and-swap keeps two writes from taking the same room.
 func (s *Service) checkQuota(ctx context.Context, a *attempt) error {
-	var size int64
-	for _, pack := range a.Packs {
-		size += pack.Size
-	}
+	size := group{a}.packBytes()
 	if size == 0 || a.Project.Seq == 0 || s.upkeep.meter.Limit(a.Project.Project) == 0 || onlyTakesBack(a.Events, size) {
 		return nil
 	}
@@ -59,7 +56,7 @@ func (s *Service) checkQuota(ctx context.Context, a *attempt) error {
 	if isPurge := stored.Epoch != a.Project.Epoch; err != nil || isPurge {
 		return err
 	}
-	return s.admitBytes(ctx, a.Project, size)
+	return s.admitBytes(ctx, a.Project, a.ahead.packBytes()+size)
 }
 
 // onlyTakesBack reports whether a write reverts a demand, or is a small one that
@@ -75,5 +72,5 @@ func onlyTakesBack(events []gitshelf.Event, size int64) bool {
 		}
 		takesBack = takesBack || len(event.Paths) > 0 || event.Type == gitshelf.EventAttentionResolved
 	}
-	return takesBack && size <= maxInlinePack
+	return takesBack && size <= journal.MaxInlinePack
 }

@@ -56,7 +56,7 @@ func TestQuota_isAnEventAndTheSameOnEveryReplica(t *testing.T) {
 	y.check(errors.Join(y.writeLarge(), y.send(shelf, content), y.send(shelf, content)))
 	first := y.usage()
 	y.checkpoint()
-	if y.service = y.replica(nil); y.usage() != first || first.LFS != 1000 || first.Repository/maxInlinePack != 1 {
+	if y.service = y.replica(nil); y.usage() != first || first.LFS != 1000 || first.Repository/journal.MaxInlinePack != 1 {
 		t.Errorf("the usage was %+v, and is %+v", first, y.usage())
 	}
 }
@@ -130,7 +130,7 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 func TestQuota_aPurgeIsNeverRefusedAndFreesRoom(t *testing.T) {
 	y := newYard(t)
 	kept, leaked := y.upload(shelf), y.upload(shelf)
-	y.check(errors.Join(y.write("index/large.bin", noise(maxInlinePack+1)), y.name(kept), y.name(leaked)))
+	y.check(errors.Join(y.write("index/large.bin", noise(journal.MaxInlinePack+1)), y.name(kept), y.name(leaked)))
 	y.checkpoint()
 	y.setQuota(100 << 10)
 	_, err := y.service.Purge(y.ctx, asAdmin, shelf, gitshelf.PurgeRequest{Confirm: shelf, Paths: []string{"index/large.bin", "index/" + leaked.OID + ".bin"}})

@@ -10,9 +10,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
-// maxInlinePack is the largest pack that goes into a journal row.
-const maxInlinePack = 256 << 10
-
 // uploads are the packs that one push has put in the blob store.
 type uploads struct {
 	copies *copies.Manager
@@ -22,7 +19,7 @@ type uploads struct {
 
 // record returns the pack as a journal row holds it, uploading a large one once.
 func (u *uploads) record(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
-	if pack.Size <= maxInlinePack {
+	if pack.Size <= journal.MaxInlinePack {
 		data := make([]byte, pack.Size)
 		_, err := io.ReadFull(pack.Content(), data)
 		return journal.Pack{Checksum: pack.Checksum, Size: pack.Size, Data: data}, err

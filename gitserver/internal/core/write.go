@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,22 +14,14 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/draft"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 const (
 	// maxAttempts bounds races lost to writers without a turn. Each loss is another's win.
-	maxAttempts = 100
-	// appendTimeout bounds an append, which goes on when the client hangs up.
-	appendTimeout = time.Minute
-	// purgeAppendTimeout is for renaming commits in every event of a project.
-	purgeAppendTimeout = 30 * time.Minute
-	urgentPatience     = 200 * time.Millisecond
+	maxAttempts    = 100
+	urgentPatience = 200 * time.Millisecond
 )
-
-// errUnknownOutcome means that the write may be in the journal.
-var errUnknownOutcome = errors.New("the outcome of the write is unknown")
 
 // write is a change to one project.
 type write struct {
@@ -42,6 +33,8 @@ type write struct {
 	project journal.Project
 	// urgent marks a write that ends access, and so must not wait for a slow push.
 	urgent bool
+	// mayRide marks a small push to a shelf's main, which may share a transaction with others.
+	mayRide bool
 	// onDeleted lets the write find its project deleted.
 	onDeleted bool
 	// idempotency is the zero value when the caller gave no key.
@@ -54,6 +47,8 @@ type write struct {
 // attempt is one try at a write.
 type attempt struct {
 	*draft.Draft
+	// ahead are the attempts that are to be stored with this one, before it.
+	ahead group
 	// snapshot and staged are set when the draft moves refs.
 	snapshot *copies.Snapshot
 	staged   []*odb.Pack
@@ -63,9 +58,20 @@ type attempt struct {
 
 func (a *attempt) onEnd(cleanup func(stored bool)) { a.cleanups = append(a.cleanups, cleanup) }
 
+func (a *attempt) end(stored bool) {
+	for _, cleanup := range a.cleanups {
+		cleanup(stored && len(a.Events) > 0)
+	}
+}
+
 // commit makes the write durable and returns its events, or those of the
 // earlier write that it repeats.
 func (s *Service) commit(ctx context.Context, w write) ([]gitshelf.Event, error) {
+	if w.mayRide {
+		if events, ended, err := s.rideOrLead(ctx, w); ended {
+			return events, err
+		}
+	}
 	waiting := ctx
 	if w.urgent {
 		var cancel context.CancelFunc
@@ -80,6 +86,11 @@ func (s *Service) commit(ctx context.Context, w write) ([]gitshelf.Event, error)
 	} else {
 		defer s.lanes.tell(w.project.UID)
 	}
+	return s.race(ctx, w)
+}
+
+// race tries until no other write comes first.
+func (s *Service) race(ctx context.Context, w write) ([]gitshelf.Event, error) {
 	for range maxAttempts {
 		if events, err := s.earlierResult(ctx, w.idempotency); err != nil || events != nil {
 			return events, err
@@ -99,89 +110,48 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 			return nil, err
 		}
 	}
+	first := s.newAttempt(w, project)
+	var riders []*rider
+	outcome := errNotStored
+	defer func() {
+		first.end(isStored(outcome))
+		for _, r := range riders {
+			r.end(outcome)
+		}
+	}()
+	if err := s.decide(ctx, w, first); err != nil || len(first.Events) == 0 {
+		return nil, err
+	}
+	all := group{first}
+	if w.mayRide {
+		all = s.takeRiders(all, &riders)
+	}
+	outcome = s.store(ctx, all)
+	return first.Events, outcome
+}
+
+func (s *Service) newAttempt(w write, project journal.Project) *attempt {
+	return &attempt{Draft: &draft.Draft{Actor: w.call.Actor, Now: s.now(), Write: journal.Write{
+		ID: w.idempotency.writeID, Fingerprint: w.idempotency.fingerprint, Project: project,
+	}}}
+}
+
+func (s *Service) decide(ctx context.Context, w write, a *attempt) error {
 	// After reading the sequence number, so that no write follows its token's revocation.
 	// The server's own writes have no token.
 	if w.call.Actor.Token != "" {
-		if err := s.stillPermitted(ctx, w.call, cmp.Or(w.action, auth.WriteProject), project); err != nil {
-			return nil, err
+		if err := s.stillPermitted(ctx, w.call, cmp.Or(w.action, auth.WriteProject), a.Project); err != nil {
+			return err
 		}
 	}
-	if !project.DeletedAt.IsZero() && !w.onDeleted {
-		return nil, errNoProject(project.Name)
+	if !a.Project.DeletedAt.IsZero() && !w.onDeleted {
+		return errNoProject(a.Project.Name)
 	}
-	a := &attempt{Draft: &draft.Draft{Actor: w.call.Actor, Now: s.now(), Write: journal.Write{
-		ID: w.idempotency.writeID, Fingerprint: w.idempotency.fingerprint, Project: project,
-	}}}
-	defer func() {
-		for _, cleanup := range a.cleanups {
-			cleanup(err == nil && len(a.Events) > 0 || errors.Is(err, errUnknownOutcome))
-		}
-	}()
 	if err := w.decide(a); err != nil || len(a.Events) == 0 {
-		return nil, err
-	}
-	if err := s.checkQuota(ctx, a); err != nil {
-		return nil, err
+		return err
 	}
 	if a.ID == "" {
 		a.ID = uuid.NewString()
 	}
-	store := func() error { return s.append(ctx, a.Write) }
-	if a.snapshot == nil {
-		err = store()
-	} else {
-		err = a.snapshot.Commit(ctx, a.Write, a.staged, store)
-	}
-	if err == nil || errors.Is(err, errUnknownOutcome) {
-		s.copies.Recheck(project.UID)
-		s.mirrors.written(a.Write)
-		s.webhooks.written(a.Write)
-	}
-	return a.Events, err
-}
-
-func (s *Service) append(ctx context.Context, w journal.Write) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	timeout := appendTimeout
-	if w.Purge != nil {
-		timeout = purgeAppendTimeout
-	}
-	appendCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-	start := time.Now()
-	err := s.journal.Append(appendCtx, w)
-	s.metrics.appendSeconds.Observe(time.Since(start).Seconds())
-	if err != nil && mayBeStored(err) {
-		err = s.lookUp(ctx, w, err)
-	}
-	if err == nil {
-		for _, event := range w.Events {
-			s.metrics.events.WithLabelValues(string(event.Type)).Inc()
-		}
-	}
-	return err
-}
-
-func mayBeStored(err error) bool {
-	if kind, ok := outage.Of(err); ok && kind == outage.Database {
-		return false
-	}
-	return !errors.Is(err, journal.ErrMoved) && !errors.Is(err, journal.ErrNameTaken) && !errors.Is(err, journal.ErrDuplicateWrite)
-}
-
-// lookUp returns nil if the write was stored after all.
-func (s *Service) lookUp(ctx context.Context, w journal.Write, cause error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
-	defer cancel()
-	switch receipt, err := s.journal.Receipt(ctx, w.ID); {
-	case err != nil || receipt.FirstSeq != w.Project.Seq+1:
-		// Not finding it proves nothing while the transaction may still commit.
-		return fmt.Errorf("%w: %w", errUnknownOutcome, cause)
-	case w.Fingerprint != "":
-		// It may be the caller's repeat on another replica, with other commits than ours.
-		return fmt.Errorf("%w: %w", errUnknownOutcome, journal.ErrDuplicateWrite)
-	}
-	return nil
+	return s.checkQuota(ctx, a)
 }

@@ -54,8 +54,8 @@ type hookedJournal struct {
 	*yard
 }
 
-func (j hookedJournal) Append(ctx context.Context, write journal.Write) error {
-	return errors.Join(j.beforeAppend.run(), j.Journal.Append(ctx, write))
+func (j hookedJournal) Append(ctx context.Context, write journal.Write, following ...journal.Write) error {
+	return errors.Join(j.beforeAppend.run(), j.Journal.Append(ctx, write, following...))
 }
 
 func (j hookedJournal) SwapLFSObject(ctx context.Context, uid, oid string, old, next journal.LFSObject, room int64) error {
@@ -119,7 +119,7 @@ func (y *yard) write(path string, content []byte) error {
 
 // writeLarge makes a pack that goes to the blob store.
 func (y *yard) writeLarge() error {
-	return y.write("index/"+rand.Text()+".bin", noise(maxInlinePack+1))
+	return y.write("index/"+rand.Text()+".bin", noise(journal.MaxInlinePack+1))
 }
 
 func (y *yard) writer(project string) LFSWriter {

@@ -26,6 +26,8 @@ type Result struct {
 type Merger struct {
 	Store      *odb.Store
 	Quarantine *quarantine.Quarantine
+	// WithoutGit makes a merge that needs git fail.
+	WithoutGit bool
 	// Generated reports whether a file is made anew after the merge. Such a
 	// file never conflicts, and its merged content is arbitrary.
 	Generated func(path string) bool
@@ -43,10 +45,13 @@ func (m Merger) Merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.
 			return Result{Tree: tree}, err
 		}
 	}
+	if m.WithoutGit {
+		return Result{}, errNeedsGit
+	}
 	return m.withGit(ctx, ours.ID, theirs.ID)
 }
 
-var errNeedsGit = errors.New("both sides changed one path")
+var errNeedsGit = errors.New("only git can merge these commits")
 
 // Union merges commits with no common history. Where both have a file, theirs
 // wins if ours is a placeholder.

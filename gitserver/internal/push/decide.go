@@ -64,7 +64,7 @@ type verdict struct {
 // except the packs. It returns those that d's refs need.
 func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.Draft, purpose Purpose) ([]Result, []*odb.Pack, error) {
 	p.store.Rebase(snapshot.Packs())
-	p.judge.Project = d.Project.Project
+	p.judge.Project, p.tentative = d.Project.Project, snapshot.IsTentative()
 	s := &decision{Push: p, purpose: purpose, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
 	if id := cmp.Or(d.Actor.Demand, purpose.Demand); id != "" && !purpose.Revert {
 		demand, err := p.Journal.Demand(ctx, d.Project.UID, id)
@@ -188,9 +188,6 @@ func (s *decision) adoptDefaultBranch() {
 	}
 }
 
-// maxJoined is well within what a journal row holds.
-const maxJoined = 128 << 10
-
 func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
 	var tips []odb.ID
 	for _, change := range s.draft.Refs {
@@ -205,14 +202,5 @@ func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
 	if err != nil || made.IsEmpty() {
 		return packs, err
 	}
-	packs = append(packs, made.Open())
-	// One pack makes half the files of two.
-	if len(packs) == 2 && s.Received.InMemory() && packs[0].Size+packs[1].Size <= maxJoined {
-		joined, err := odb.Join(packs...)
-		if err != nil {
-			return nil, err
-		}
-		packs = []*odb.Pack{joined.Open()}
-	}
-	return packs, nil
+	return append(packs, made.Open()), nil
 }

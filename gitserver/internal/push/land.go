@@ -99,7 +99,7 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 }
 
 func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.Node) (merge.Result, error) {
-	merger := merge.Merger{Store: p.store, Quarantine: p.quarantine, Generated: func(path string) bool {
+	merger := merge.Merger{Store: p.store, Quarantine: p.quarantine, WithoutGit: p.tentative, Generated: func(path string) bool {
 		return p.judge.Project.Kind == gitshelf.KindShelf && manifest.IsManifest(path)
 	}}
 	if len(bases) == 0 {

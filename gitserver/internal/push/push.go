@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/attributes"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
@@ -90,6 +91,8 @@ type Push struct {
 	Received *odb.Pack
 	// fresh holds the pushed commits that no ref reached when the push arrived.
 	fresh map[odb.ID]bool
+	// tentative says that it is being decided on a state that git cannot see.
+	tentative bool
 }
 
 // Begin starts a push, which the caller closes.
@@ -150,6 +153,13 @@ func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request R
 		return err
 	}
 	return p.judge.RefuseOversize(ctx, oversize, ranges)
+}
+
+// IsSmallLanding reports whether a prepared push brings a few commits to a shelf's main, and does no more.
+func (p *Push) IsSmallLanding() bool {
+	commands := p.request.Commands
+	return p.judge.Project.Kind == gitshelf.KindShelf && len(commands) == 1 && commands[0].Ref == policy.MainRef &&
+		!p.judge.Importing && p.Received != nil && p.Received.InMemory()
 }
 
 // checkSecrets judges the pack as a whole, since the journal stores all of it

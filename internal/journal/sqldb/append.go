@@ -16,16 +16,28 @@ const (
 )
 
 // Append implements journal.Journal.
-func (db *DB) Append(ctx context.Context, write journal.Write) error {
+func (db *DB) Append(ctx context.Context, write journal.Write, following ...journal.Write) error {
 	if write.Purge != nil {
 		ctx = patient(ctx) // It drops a whole history, and stores a name for each commit.
 	}
-	err := checkWrite(write)
+	writes := append([]journal.Write{write}, following...)
+	err := eachWrite(writes, checkWrite)
 	if err == nil {
-		err = db.writeThroughDeadlocks(ctx, func(s session) error { return db.store(s, write) })
+		err = db.writeThroughDeadlocks(ctx, func(s session) error {
+			return eachWrite(writes, func(write journal.Write) error { return db.store(s, write) })
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("append to project %q: %w", write.Project.Name, err)
+	}
+	return nil
+}
+
+func eachWrite(writes []journal.Write, do func(journal.Write) error) error {
+	for _, write := range writes {
+		if err := do(write); err != nil {
+			return err
+		}
 	}
 	return nil
 }
