@@ -137,7 +137,7 @@ func TestAccess_tableIsComplete(t *testing.T) {
 		route, _, _ := strings.Cut(row.route, "?")
 		listed[route] = true
 	}
-	expect := func(route string) {
+	tick := func(route string) {
 		if !listed[route] {
 			t.Errorf("%s is missing from the access table", route)
 		}
@@ -150,17 +150,17 @@ func TestAccess_tableIsComplete(t *testing.T) {
 	expect.NoError(w.t, json.Unmarshal([]byte(w.do("", "GET", wire.Prefix+"/openapi.json", "").body), &document))
 	for path, operations := range document.Paths {
 		for method := range operations {
-			expect(strings.ToUpper(method) + api + path)
+			tick(strings.ToUpper(method) + api + path)
 		}
 	}
 	// These packages cannot be imported from here, so their routes are read as text.
 	for _, match := range findInSource("lfshttp/routes.go", `http\.Method(\w+), patternPrefix \+ "(.+?)"`) {
-		expect(strings.ToUpper(match[1]) + lfs + match[2])
+		tick(strings.ToUpper(match[1]) + lfs + match[2])
 	}
 	for _, match := range findInSource("smarthttp/handler.go", `\(info/refs\|(.+?)\)`) {
-		expect("GET" + git + "info/refs")
+		tick("GET" + git + "info/refs")
 		for name := range strings.SplitSeq(match[1], "|") {
-			expect("POST" + git + name)
+			tick("POST" + git + name)
 		}
 	}
 	for route := range listed {

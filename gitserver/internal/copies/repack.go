@@ -44,7 +44,8 @@ func splitForRollUp(packs []*odb.Pack) (small, large []*odb.Pack) {
 }
 
 // repack merges the small packs. --stdin-packs takes every object in them,
-// reachable or not, since a later push may lean on any.
+// reachable or not, since a later push may lean on any. A short window finds
+// the previous version of a tree or manifest, which is nearly all that there is to gain.
 func (c *bareCopy) repack() error {
 	held := c.hold()
 	if held == nil {
@@ -66,7 +67,7 @@ func (c *bareCopy) repack() error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	name, err := c.Git.Output(c.ctx, git.Command{
 		GitDir:  c.gitDir,
-		Args:    []string{"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--window=" + cmp.Or(os.Getenv("ZWIN"), "3"), filepath.Join(scratch, "pack")},
+		Args:    []string{"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--window=3", filepath.Join(scratch, "pack")},
 		Stdin:   strings.NewReader(list.String()),
 		Lengthy: true,
 	})

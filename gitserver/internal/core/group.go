@@ -68,7 +68,7 @@ func (r *rider) end(outcome error) {
 
 // takeRiders grows the group. The caller ends every rider that is added to taken.
 func (s *Service) takeRiders(all group, taken *[]*rider) group {
-	for start := time.Now(); len(all) < maxGroup && all.isOpen() && time.Since(start) < boardingTime; {
+	for start := s.now(); len(all) < maxGroup && all.isOpen() && s.now().Sub(start) < boardingTime; {
 		r := s.lanes.takeRider(all[0].Project.UID, all.admits)
 		if r == nil {
 			break

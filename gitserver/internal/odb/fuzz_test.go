@@ -37,7 +37,7 @@ func FuzzApplyDelta(f *testing.F) {
 			t.Errorf("got %q, and go-git %q", got, want)
 		}
 		// ScanPack bounds memory by the size that a delta states.
-		if size, _ := new(entryReader).deltaResultSize(bytes.NewReader(delta)); err == nil && size != int64(len(got)) && len(got) > 0 {
+		if size, _ := deltaResultSize(bytes.NewReader(delta)); err == nil && size != int64(len(got)) && len(got) > 0 {
 			t.Errorf("it builds %d bytes, and is counted as %d", len(got), size)
 		}
 	})

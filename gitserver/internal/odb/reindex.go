@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/pjbgf/sha1cd"
 )
 
 // maxReindexBytes bounds what Reindex holds in memory.
@@ -101,7 +102,13 @@ func (x *exploded) read(data []byte) (whole []*packed, err error) {
 
 // resolve names an object, and then the deltas that are based on it.
 func (x *exploded) resolve(p *packed) error {
-	p.id = plumbing.ComputeHash(p.object.kind, p.object.data)
+	hasher := plumbing.NewHasher(p.object.kind, int64(len(p.object.data)))
+	_, _ = hasher.Write(p.object.data) // a hash does not fail
+	sum, collides := hasher.Hash.(sha1cd.CollisionResistantHash).CollisionResistantSum(nil)
+	if collides {
+		return fmt.Errorf("%w: an object was made to collide with another", errBadEntry)
+	}
+	p.id = ID(sum)
 	x.resolved = append(x.resolved, p)
 	deltas := slices.Concat(x.byOffset[int64(p.offset)], x.byID[p.id])
 	delete(x.byID, p.id)

@@ -96,6 +96,23 @@ func appendAllOrNothing(f fixture) {
 	equal(f, "seq once mended", f.append(write).Seq, 2)
 }
 
+func appendSeveralWrites(f fixture) {
+	ctx, project := f.Context(), f.create("acme/app")
+	var writes []journal.Write
+	for next := project; len(writes) < 3; next.Seq++ {
+		write := writeTo(next)
+		write.Refs = []journal.RefChange{{Name: "refs/heads/main", New: hash(int(next.Seq))}}
+		writes = append(writes, write)
+	}
+	f.fails("with a gap", f.j.Append(ctx, writes[0], writes[2]), journal.ErrMoved)
+	equal(f, "project", f.project(project.UID), project)
+	f.fails("receipt", read(f.j.Receipt(ctx, writes[0].ID)).err, journal.ErrNotFound)
+
+	f.ok(f.j.Append(ctx, writes[0], writes[1:]...))
+	equal(f, "entries", pluck(read(f.j.Entries(ctx, project.UID, 0, 9)).must(f), entrySeq), seqRange(2, 4))
+	equal(f, "last receipt", read(f.j.Receipt(ctx, writes[2].ID)).must(f).FirstSeq, 4)
+}
+
 func appendRacingWriters(f fixture) {
 	const writers, writesEach = 8, 5
 	uid := f.create("acme/app").UID

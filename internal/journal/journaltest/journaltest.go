@@ -23,6 +23,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"Append_refusals":             appendRefusals,
 		"Append_malformed":            appendMalformed,
 		"Append_allOrNothing":         appendAllOrNothing,
+		"Append_severalWrites":        appendSeveralWrites,
 		"Append_racingWriters":        appendRacingWriters,
 		"Append_racingCreators":       appendRacingCreators,
 		"Append_cancelled":            appendCancelled,

@@ -117,7 +117,7 @@ func (w *world) deleteAll() {
 	w.reopen()
 	all, err := w.List(context.Background())
 	for _, sandbox := range all {
-		_, deleteErr := w.Delete(context.Background(), sandbox.Name, true)
+		_, deleteErr := w.Delete(context.Background(), sandbox.Name, workspace.StopOptions{Force: true})
 		err = errors.Join(err, deleteErr)
 	}
 	w.check(errors.Join(err, w.Close()))

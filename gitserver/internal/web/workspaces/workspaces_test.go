@@ -28,7 +28,7 @@ type cluster struct {
 	outcomes chan error
 }
 
-func (c *cluster) Connect(executor.Settings) (executor.Cluster, error) { return c, nil }
+func (c *cluster) connect(executor.Settings) (executor.Cluster, error) { return c, nil }
 
 func (c *cluster) List(context.Context) ([]gitshelf.Sandbox, error) {
 	return append([]gitshelf.Sandbox{}, c.status.Sandboxes...), c.down
@@ -63,7 +63,7 @@ func start(t *testing.T, c *cluster) *webtest.Server {
 			"review": {Image: "box", Repos: slots, Inputs: map[string]workspace.Input{"repo": {Enum: []string{app, web}}}},
 		},
 	}
-	manager, err := workspace.NewManager(t.Context(), config, workspace.Options{Cluster: c, StateDir: t.TempDir()})
+	manager, err := workspace.NewManager(t.Context(), config, workspace.Options{Cluster: workspace.Cluster(executor.NewConnector(c.connect)), StateDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
