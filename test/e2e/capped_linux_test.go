@@ -42,7 +42,7 @@ func startCapped(t *testing.T, flags ...string) capped {
 	c.sshAddress = must(url.Parse(must(c.API.Project(t.Context(), c.name))(t).SSHURL))(t).Host
 	person := must(c.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: testbed.Person.Name, Email: testbed.Person.Email, Admin: true}))(t)
 	must(0, c.addKey(person.ID, c.key))(t)
-	signedIn := must(http.DefaultTransport.RoundTrip(c.request(http.MethodPost, "/-/sign-in", "token="+testbed.AdminToken)))(t)
+	signedIn := must(http.DefaultTransport.RoundTrip(c.request(http.MethodPost, "/-/sign-in", "token="+testbed.AdminToken)))(t) //nolint:bodyclose // it is, past must
 	defer func() { _ = signedIn.Body.Close() }()
 	for _, cookie := range signedIn.Cookies() {
 		c.cookie += cookie.Name + "=" + cookie.Value + "; "

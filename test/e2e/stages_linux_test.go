@@ -48,7 +48,7 @@ func stagesOf(tip string) (stalling, patient []stage) {
 	commands, fetch := command(zeros, tip, "refs/heads/x"), uncachedFetch(tip)
 	fetchV2 := packet("command=fetch\n") + "0001" + strings.Replace(fetch, "\n0000", "\n", 1) + "0000"
 	p := new(rawPack)
-	p.blob(noise(1, 1000))
+	p.blob(noise(1, 300<<10))
 	push, large := commands+p.String(), xs(300<<10)
 	return []stage{
 			func(c capped) io.Closer { return c.connect(strings.TrimPrefix(c.URL, "http://"), "") },
@@ -58,6 +58,7 @@ func stagesOf(tip string) (stalling, patient []stage) {
 				return c.partly(post, c.git("/git-receive-pack"), push, len(push)-len(commands))
 			},
 			func(c capped) io.Closer { return c.partly(post, c.git("/git-receive-pack"), push, 500) },
+			func(c capped) io.Closer { return c.partly(post, c.git("/git-receive-pack"), push, len(push)-500) },
 			func(c capped) io.Closer { return c.partly(post, c.git("/git-upload-pack"), fetch, 10) },
 			func(c capped) io.Closer { return c.partly(post, c.git("/git-upload-pack"), fetch, 0) },
 			func(c capped) io.Closer { return c.partly(post, c.api("/tokens"), "{}", 1) },
@@ -70,6 +71,7 @@ func stagesOf(tip string) (stalling, patient []stage) {
 			func(c capped) io.Closer { return c.dial() },
 			func(c capped) io.Closer { return c.partlyOverSSH("git-receive-pack", "0", commands[:50]) },
 			func(c capped) io.Closer { return c.partlyOverSSH("git-receive-pack", "0", push[:500]) },
+			func(c capped) io.Closer { return c.partlyOverSSH("git-receive-pack", "0", push[:len(push)-500]) },
 			func(c capped) io.Closer { return c.partlyOverSSH("git-upload-pack", "0", "") },
 			func(c capped) io.Closer { return c.partlyOverSSH("git-upload-pack", "2", fetchV2[:500]) },
 			func(c capped) io.Closer { return c.partlyOverSSH("git-upload-pack", "2", fetchV2) },
@@ -80,7 +82,7 @@ func stagesOf(tip string) (stalling, patient []stage) {
 			func(c capped) io.Closer {
 				request := c.request(http.MethodGet, c.api("/events"), "")
 				request.Header.Set("Accept", "text/event-stream")
-				return must(http.DefaultClient.Do(request))(c.t).Body
+				return must(http.DefaultClient.Do(request))(c.t).Body //nolint:bodyclose // the caller does
 			},
 		}
 }

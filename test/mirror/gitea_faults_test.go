@@ -51,13 +51,13 @@ func (w *onGitea) overSSH() {
 	add := "gitshelf mirror add " + app + " backup " + w.url
 	_, refusal, _ := w.cli("", strings.Fields(add)[1:]...)
 	expect.Contains(w.t, refusal, "is not known", "SHA256:")
-	expect.Equal(w.world.t, "mirrors of an unknown host", len(expect.Must(w.API.ListMirrors(w.t.Context(), app))), 0)
+	expect.Equal(w.t, "mirrors of an unknown host", len(expect.Must(w.API.ListMirrors(w.t.Context(), app))), 0)
 
 	public := w.clone.Shell(add + " " + ways(refusal)[0][0] + " 2>../notices")
 	key := w.gitea.addDeployKey(w.t, w.repository, public, false)
 	_, sync, _ := strings.Cut(w.clone.Read("../notices"), "then run: ")
 	w.clone.Shell(sync)
-	expect.Equal(w.world.t, "the key after a second add", w.put("backup", gitshelf.MirrorRequest{URL: w.url}).PublicKey+"\n", public)
+	expect.Equal(w.t, "the key after a second add", w.put("backup", gitshelf.MirrorRequest{URL: w.url}).PublicKey+"\n", public)
 	w.revoke = func() {
 		w.gitea.Call(w.t, http.MethodDelete, fmt.Sprintf("/repos/acme/%s/keys/%d", w.repository, key.ID), "")
 	}
@@ -71,7 +71,7 @@ func (w *onGitea) overSSH() {
 func (w *onGitea) matches() {
 	w.t.Helper()
 	w.recovered()
-	expect.Equal(w.world.t, "Gitea's refs", w.headsAndTags(w.gitea.readURL(w.repository)), w.headsAndTags("origin"))
+	expect.Equal(w.t, "Gitea's refs", w.headsAndTags(w.gitea.readURL(w.repository)), w.headsAndTags("origin"))
 }
 
 func (w *onGitea) api(method, path, body string) string {
@@ -84,8 +84,10 @@ func (w *onGitea) largeFiles() {
 	w.commitLarge("index/a.bin", content)
 	w.clone.Git("push", "--quiet", "origin", "HEAD:main", "HEAD~:refs/tags/v1")
 	w.matches()
-	expect.Equal(w.world.t, "the large file is whole", w.api(http.MethodGet, "/media/index/a.bin", "") == content, true)
-	expect.Equal(w.world.t, "its older version", w.api(http.MethodGet, "/media/index/a.bin?ref=v1", ""), "older bytes")
+	// Gitea marks a repository as filled some time after the push.
+	testbed.Eventually(w.t, "Gitea shows files", func() bool { return strings.Contains(w.api(http.MethodGet, "", ""), `"empty":false`) })
+	expect.Equal(w.t, "the large file is whole", w.api(http.MethodGet, "/media/index/a.bin", "") == content, true)
+	expect.Equal(w.t, "its older version", w.api(http.MethodGet, "/media/index/a.bin?ref=v1", ""), "older bytes")
 }
 
 func (w *onGitea) down() {
@@ -125,7 +127,7 @@ func (w *onGitea) protected() {
 	w.api(http.MethodPost, "/branch_protections", `{"rule_name": "main"}`)
 	w.push("protected")
 	w.clone.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
-	expect.Equal(w.world.t, "cause", w.sync().Cause, "protected")
+	expect.Equal(w.t, "cause", w.sync().Cause, "protected")
 	w.api(http.MethodGet, "/git/refs/heads/topic", "")
 	fix := w.item(gitshelf.AttentionMirrorFailed, main, "protected").Fix
 	w.api(http.MethodDelete, "/branch_protections/main", "")
@@ -184,7 +186,7 @@ func TestGitea(t *testing.T) {
 		expect.Contains(w.t, w.sync().LastError, "may not push")
 		request.URL, request.GenerateKey = strings.Replace(request.URL, w.repository, "absent", 1), true
 		g.Call(t, http.MethodPost, "/user/keys", fmt.Sprintf(`{"title": "absent", "key": %q}`, w.put("backup", request).PublicKey))
-		expect.Equal(w.world.t, "cause for a missing repository", w.sync().Cause, "not-found")
+		expect.Equal(w.t, "cause for a missing repository", w.sync().Cause, "not-found")
 	})
 }
 

@@ -97,5 +97,5 @@ func createBranch(commit string) string {
 	return packet(plumbing.ZeroHash.String()+" "+commit+" refs/heads/new\x00report-status") + "0000"
 }
 
-// halfAPack announces one object, which never comes.
-const halfAPack = "PACK\x00\x00\x00\x02\x00\x00\x00\x01"
+// halfAPack starts a blob with more empty blocks than the server keeps in memory, and never ends it.
+var halfAPack = "PACK\x00\x00\x00\x02\x00\x00\x00\x01" + "\x31\x78\x01" + strings.Repeat("\x00\x00\x00\xff\xff", 50_000)

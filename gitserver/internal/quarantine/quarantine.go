@@ -31,6 +31,8 @@ type Quarantine struct {
 	packs       []*odb.Pack
 	// unwritten is a received pack that git has had no need to see, or nil.
 	unwritten *odb.Pack
+	// heldBytes is its share of heldRoom.
+	heldBytes int64
 }
 
 // New returns one that takes over an empty folder from scratch, if it comes to need any.
@@ -43,6 +45,7 @@ func (q *Quarantine) Close() {
 	for _, pack := range q.packs {
 		pack.Release()
 	}
+	q.freeRoom()
 	_ = os.RemoveAll(q.dir) // the next start removes leftovers
 }
 

@@ -6,10 +6,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 )
 
 var errPushTooLarge = errors.New("the push is too large")
+
+// heldRoom is for the packs of all pushes in progress, however many stall.
+var heldRoom = semaphore.NewWeighted(8 << 20)
 
 // spooler keeps what is read through it, and tells the disk's failures from
 // the sender's.
@@ -36,7 +41,8 @@ func (s *spooler) Read(p []byte) (int, error) {
 }
 
 func (s *spooler) keep(data []byte) error {
-	if s.file == nil && len(s.held)+len(data) <= odb.MaxVouchedPack {
+	if s.file == nil && len(s.held)+len(data) <= odb.MaxVouchedPack && heldRoom.TryAcquire(int64(len(data))) {
+		s.quarantine.heldBytes += int64(len(data))
 		s.held = append(s.held, data...)
 		return nil
 	}
@@ -60,6 +66,7 @@ func (s *spooler) spill() (err error) {
 	}
 	_, err = s.file.Write(s.held)
 	s.held = nil
+	s.quarantine.freeRoom()
 	return err
 }
 
@@ -67,4 +74,9 @@ func (s *spooler) close() {
 	if s.file != nil {
 		_, _ = s.file.Close(), os.Remove(s.file.Name())
 	}
+}
+
+func (q *Quarantine) freeRoom() {
+	heldRoom.Release(q.heldBytes)
+	q.heldBytes = 0
 }
