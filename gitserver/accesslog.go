@@ -70,7 +70,7 @@ func cause(err error) string {
 	return strings.Replace(err.Error(), public.Error(), public.Message, 1)
 }
 
-// demandToken matches a JWT, even one that was cut short or lower-cased.
+// anyToken matches a JWT or a secret of this server, even one that was cut short or lower-cased.
 var anyToken = regexp.MustCompile(`(?i)(eyJ|gs[a-z]_)[\w.-]{16,}`)
 
 // redact covers for a caller who puts a token where a name or an id belongs.

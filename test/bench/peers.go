@@ -30,7 +30,7 @@ func comparePeers(t testing.TB, s scale) []table {
 		fetches = append(fetches, contender{pid: p.pid, do: func(int) { r.Git("fetch", "--quiet") }})
 		pushes = append(pushes, pushing(p, r, shelf))
 	}
-	cloned, fetched, pushed := race(t, s.rounds, clones), race(t, 3*s.rounds, fetches), race(t, s.rounds, pushes)
+	cloned, fetched, pushed := race(t, s.rounds, clones), race(t, 10*s.rounds, fetches), race(t, s.rounds, pushes)
 
 	crowds, refusals := make([]cost, len(peers)), []string{"… refusals"}
 	for i, p := range peers {

@@ -70,6 +70,12 @@ func (r *FetchRequest) Close() {
 // isEmpty holds for git's probe before a large request, and for its goodbye.
 func (r *FetchRequest) isEmpty() bool { return r.size == 0 || string(r.small) == flushPacket }
 
+// ListsRefs reports whether the answer comes all at once, with no progress to show.
+func (r *FetchRequest) ListsRefs() bool {
+	_, ok := parseListRefs(r.small)
+	return ok
+}
+
 func (r *FetchRequest) content() io.Reader {
 	if r.file != nil {
 		return io.NewSectionReader(r.file, 0, int64(r.size))

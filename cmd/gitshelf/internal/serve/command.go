@@ -11,8 +11,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// memoryLimit makes the collector work harder before the heap grows past it.
-const memoryLimit = 80 << 20
+const (
+	// memoryLimit makes the collector work harder before the heap grows past it.
+	memoryLimit = 80 << 20
+	// gcPercent lets it rest below that, since the live heap is small.
+	gcPercent = 400
+)
 
 // Command returns `gitshelf serve`.
 func Command() *cobra.Command {
@@ -57,8 +61,9 @@ SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 			return err
 		}
 		settings.json = wantsJSON(cmd)
-		if os.Getenv("GOMEMLIMIT") == "" {
+		if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
 			debug.SetMemoryLimit(memoryLimit)
+			debug.SetGCPercent(gcPercent)
 		}
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
