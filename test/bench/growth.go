@@ -74,17 +74,21 @@ func pulling(t testing.TB, p peer, r *testbed.Repo) contender {
 }
 
 func storedByFlood(t testing.TB, server *testbed.Server, shelf layout, s scale) table {
-	size := func() (durable, copied int64) {
+	sizes := func() []int64 {
+		usage, err := server.API.Usage(t.Context(), project)
+		check(t, err)
 		server.Stop() // which folds the database's log in
 		defer server.Restart()
-		copied = sizeOf(t, filepath.Join(server.DataDir, "repos"))
-		return sizeOf(t, server.DataDir) - copied, copied
+		of := func(name string) int64 { return sizeOf(t, filepath.Join(server.DataDir, name)) }
+		return []int64{of("journal.db"), usage.Repository, of("blobs"), of("repos")}
 	}
-	durable, copied := size()
+	before := sizes()
 	flood(t, shelf, s.writers, s.history, server)
-	durableAfter, copiedAfter := size()
-	each := func(bytes int64) string { return fmt.Sprintf("%.1f KB", float64(bytes)/1000/float64(s.history)) }
-	return table{{"Stored", "Journal and blobs", "Bare copy"}, {"For each push", each(durableAfter - durable), each(copiedAfter - copied)}}
+	cells := []string{"For each push"}
+	for i, after := range sizes() {
+		cells = append(cells, fmt.Sprintf("%.1f KB", float64(after-before[i])/1000/float64(s.history)))
+	}
+	return table{{"Stored", "Database", "Packs in use", "Blob store before a sweep", "Bare copy"}, cells}
 }
 
 func sizeOf(t testing.TB, dir string) (size int64) {

@@ -3,7 +3,6 @@ package copies
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,9 +42,8 @@ func splitForRollUp(packs []*odb.Pack) (small, large []*odb.Pack) {
 	return packs[:count], packs[count:]
 }
 
-// repack merges the small packs. --stdin-packs takes every object in them,
-// reachable or not, since a later push may lean on any. A short window finds
-// the previous version of a tree or manifest, which is nearly all that there is to gain.
+// repack merges the small packs. A short window finds the previous version of a
+// tree or manifest, which is nearly all that there is to gain.
 func (c *bareCopy) repack() error {
 	held := c.hold()
 	if held == nil {
@@ -53,13 +51,7 @@ func (c *bareCopy) repack() error {
 	}
 	defer held.release()
 	small, large := splitForRollUp(held.packs)
-	var list strings.Builder
-	for _, pack := range small {
-		fmt.Fprintf(&list, "pack-%s.pack\n", pack.Checksum)
-	}
-	for _, pack := range large {
-		fmt.Fprintf(&list, "^pack-%s.pack\n", pack.Checksum)
-	}
+	flags, input := repackInput(small, large)
 	scratch, err := c.Scratch()
 	if err != nil {
 		return err
@@ -67,8 +59,8 @@ func (c *bareCopy) repack() error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	name, err := c.Git.Output(c.ctx, git.Command{
 		GitDir:  c.gitDir,
-		Args:    []string{"pack-objects", "--quiet", "--stdin-packs", "--delta-base-offset", "--threads=1", "--window=3", filepath.Join(scratch, "pack")},
-		Stdin:   strings.NewReader(list.String()),
+		Args:    slices.Concat([]string{"pack-objects", "--quiet", "--delta-base-offset", "--threads=1", "--window=3"}, flags, []string{filepath.Join(scratch, "pack")}),
+		Stdin:   strings.NewReader(input),
 		Lengthy: true,
 	})
 	if err != nil {

@@ -5,17 +5,9 @@ package serve
 import (
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
-)
-
-const (
-	// memoryLimit makes the collector work harder before the heap grows past it.
-	memoryLimit = 80 << 20
-	// gcPercent lets it rest below that, since the live heap is small.
-	gcPercent = 400
 )
 
 // Command returns `gitshelf serve`.
@@ -62,8 +54,7 @@ SIGTERM or Ctrl-C lets pushes and clones finish. A second one stops at once.`,
 		}
 		settings.json = wantsJSON(cmd)
 		if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-			debug.SetMemoryLimit(memoryLimit)
-			debug.SetGCPercent(gcPercent)
+			go tuneCollector(cmd.Context())
 		}
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
