@@ -76,5 +76,9 @@ var anyToken = regexp.MustCompile(`(?i)(eyJ|gs[a-z]_)[\w.-]{16,}`)
 // redact covers for a caller who puts a token where a name or an id belongs.
 func (l accessLog) redact(text string) string {
 	const mark = "[token]"
-	return anyToken.ReplaceAllString(strings.ReplaceAll(text, l.adminToken, mark), mark)
+	text = strings.ReplaceAll(text, l.adminToken, mark)
+	if !strings.ContainsAny(text, "jJ_") {
+		return text // most paths, which are spared the search
+	}
+	return anyToken.ReplaceAllString(text, mark)
 }

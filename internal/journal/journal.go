@@ -73,6 +73,8 @@ type Journal interface {
 	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
 
 	Token(ctx context.Context, id string) (Token, error)
+	// Grant reads a token with its project, as every request of a sandbox does.
+	Grant(ctx context.Context, tokenID string) (Token, Project, error)
 	// ExtendToken stores a token's row without an event, if it has a later expiry
 	// than the stored one, and that is not revoked. Otherwise it does nothing.
 	ExtendToken(ctx context.Context, token Token) error

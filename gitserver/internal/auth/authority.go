@@ -196,11 +196,8 @@ type grant struct {
 
 // standingGrant reads a grant, and refuses one that was withdrawn.
 func (a *Authority) standingGrant(ctx context.Context, tokenID, projectUID string) (grant, error) {
-	var held grant
-	var err error
-	if held.token, err = a.journal.Token(ctx, tokenID); err == nil {
-		held.project, err = a.journal.Project(ctx, held.token.ProjectUID)
-	}
+	token, project, err := a.journal.Grant(ctx, tokenID)
+	held := grant{token: token, project: project}
 	switch {
 	case errors.Is(err, journal.ErrNotFound):
 		return grant{}, foreignToken()

@@ -33,7 +33,14 @@ func tokenRow(f fixture) {
 	for _, grant.Paths = range [][]string{nil, {}, {"memory/", "rules/a.md"}} {
 		want := f.mint(project, grant)[0]
 		equal(f, "token", read(f.j.Token(f.Context(), "t1")).must(f), want)
+		project = f.project(project.UID)
+		held, of, err := f.j.Grant(f.Context(), "t1")
+		f.ok(err)
+		equal(f, "the grant's token", held, want)
+		equal(f, "its project", of, project)
 	}
+	_, _, err := f.j.Grant(f.Context(), "none")
+	f.fails("Grant", err, journal.ErrNotFound)
 }
 
 func tokensQueries(f fixture) {

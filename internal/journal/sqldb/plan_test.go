@@ -36,6 +36,7 @@ func TestSQLite_plans(t *testing.T) {
 		selectRefOwner:       "project_uid=? AND ref=?",
 		deleteRefOwner:       "project_uid=? AND ref=?",
 
+		selectGrant:            "id=?",
 		selectToken:            "id=?",
 		selectTokens:           "project_uid=? AND id>?",
 		selectDemandTokens:     "project_uid=? AND demand=? AND id>?",

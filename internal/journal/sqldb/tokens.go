@@ -16,6 +16,7 @@ const (
 	// A revoked token's live_until is null, and so fails the comparison.
 	extendToken = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until < $2`
 	selectToken = `SELECT body, project_uid FROM tokens WHERE id = $1`
+	selectGrant = `SELECT t.body, p.body, p.repo_seq, p.epoch FROM tokens t JOIN projects p ON p.uid = t.project_uid WHERE t.id = $1`
 
 	selectTokens       = `SELECT body, project_uid FROM tokens WHERE project_uid = $1 AND id > $2 ORDER BY id LIMIT $3`
 	selectDemandTokens = `SELECT body, project_uid FROM tokens
@@ -73,6 +74,27 @@ func (db *DB) Token(ctx context.Context, id string) (journal.Token, error) {
 	return first(readAll(ctx, db, scanToken, selectToken, id))
 }
 
+// Grant implements journal.Journal.
+func (db *DB) Grant(ctx context.Context, tokenID string) (journal.Token, journal.Project, error) {
+	found, err := first(readAll(ctx, db, scanGrant, selectGrant, tokenID))
+	return found.token, found.project, err
+}
+
+type grant struct {
+	token   journal.Token
+	project journal.Project
+}
+
+func scanGrant(rows *sql.Rows) (g grant, err error) {
+	var projectBody []byte
+	body, err := scanBody[tokenBody](rows, &projectBody, &g.project.RepoSeq, &g.project.Epoch)
+	if err == nil {
+		g.project.Project, err = decodeBody[gitshelf.Project](projectBody)
+	}
+	g.token = body.row(g.project.UID)
+	return g, err
+}
+
 // Tokens implements journal.Journal.
 func (db *DB) Tokens(ctx context.Context, uid string, query journal.TokenQuery) ([]journal.Token, error) {
 	read := func(statement string, filters ...any) ([]journal.Token, error) {
@@ -92,6 +114,10 @@ func (db *DB) Tokens(ctx context.Context, uid string, query journal.TokenQuery) 
 func scanToken(rows *sql.Rows) (journal.Token, error) {
 	var uid string
 	body, err := scanBody[tokenBody](rows, &uid)
+	return body.row(uid), err
+}
+
+func (body tokenBody) row(projectUID string) journal.Token {
 	body.Token.Paths = body.Paths
-	return journal.Token{Token: body.Token, ProjectUID: uid, KeyID: body.KeyID, Accounts: body.Accounts}, err
+	return journal.Token{Token: body.Token, ProjectUID: projectUID, KeyID: body.KeyID, Accounts: body.Accounts}
 }
