@@ -72,6 +72,9 @@ func row(name string, costs []cost, pick func(cost) time.Duration) []string {
 	cells := []string{name}
 	for i, c := range costs {
 		cell := fmt.Sprintf("%.1f ms", float64(pick(c))/float64(time.Millisecond))
+		if pick(c) < 2*time.Millisecond {
+			cell = fmt.Sprintf("%.2f ms", float64(pick(c))/float64(time.Millisecond))
+		}
 		if i > 0 {
 			cell += fmt.Sprintf(" (%.2f ×)", float64(pick(c))/float64(pick(costs[0])))
 		}

@@ -226,6 +226,7 @@ func (a *Authority) unlessDemandClosed(ctx context.Context, held grant, refused 
 func (g grant) caller() Caller {
 	return Caller{
 		ProjectUID: g.token.ProjectUID,
+		ProjectRow: g.project,
 		Identity: gitshelf.Identity{
 			Actor:     gitshelf.Actor{Person: g.token.Person, Demand: g.token.Demand, Agent: g.token.Agent, Token: g.token.ID},
 			Access:    g.token.Access,

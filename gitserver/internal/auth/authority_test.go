@@ -32,7 +32,7 @@ func TestAuthority_Authenticate_admin(t *testing.T) {
 func TestAuthority_Authenticate_demand(t *testing.T) {
 	s := newServer(t)
 	token, secret := s.mint(time.Minute)
-	want := Caller{ProjectUID: "uid", Identity: gitshelf.Identity{
+	want := Caller{ProjectUID: "uid", ProjectRow: s.project(), Identity: gitshelf.Identity{
 		Actor:  gitshelf.Actor{Person: token.Person, Demand: "d1", Agent: "thread-1", Token: token.ID},
 		Access: gitshelf.AccessWrite, Project: "acme/app", Paths: token.Paths, ExpiresAt: token.ExpiresAt,
 	}}

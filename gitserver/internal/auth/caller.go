@@ -26,6 +26,8 @@ type Caller struct {
 	gitshelf.Identity
 	// ProjectUID is the one project that a demand token opens.
 	ProjectUID string
+	// ProjectRow is that project as it was when the token was checked.
+	ProjectRow journal.Project
 
 	credential credential
 	delegation *delegation

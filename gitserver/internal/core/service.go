@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -64,12 +63,6 @@ type Config struct {
 	Metrics    prometheus.Registerer
 	// Now is time.Now when nil.
 	Now func() time.Time
-}
-
-// Call is who asks.
-type Call struct {
-	auth.Caller
-	IdempotencyKey string
 }
 
 // Service is safe for concurrent use.
@@ -151,55 +144,6 @@ func (s *Service) whileOpen(ctx context.Context) (context.Context, context.Cance
 	return ctx, func() { detach(); cancel() }
 }
 
-func (s *Service) permit(ctx context.Context, call Call, action auth.Action, target auth.Target) error {
-	return s.config.Authority.Permit(ctx, call.Caller, action, target)
-}
-
-// stillPermitted refuses a caller who has lost the credential or the
-// membership that an operation began with.
-func (s *Service) stillPermitted(ctx context.Context, call Call, action auth.Action, project journal.Project) error {
-	if err := s.config.Authority.Recheck(ctx, call.Caller); err != nil {
-		return err
-	}
-	return s.permit(ctx, call, action, auth.Target{Name: project.Name, UID: project.UID})
-}
-
-// open finds a live project for a caller who may take the action on it.
-func (s *Service) open(ctx context.Context, call Call, name string, action auth.Action) (journal.Project, error) {
-	name = strings.ToLower(name)
-	project, err := journal.Project{}, journal.ErrNotFound
-	invalid := checkProjectName(name)
-	if invalid == nil {
-		project, err = s.journal.LiveProject(ctx, name)
-	}
-	if err != nil && !errors.Is(err, journal.ErrNotFound) {
-		return project, err
-	}
-	// Before saying that it is missing, which not every caller may learn.
-	if denied := s.permit(ctx, call, action, auth.Target{Name: name, UID: project.UID}); denied != nil {
-		return journal.Project{}, denied
-	}
-	switch {
-	case invalid != nil:
-		return project, refusal.New(gitshelf.ErrNotFound, "there is no project %.150q", name).Fix("name it as org/name; gitshelf project list shows them")
-	case err != nil:
-		return project, errNoProject(name)
-	}
-	return project, nil
-}
-
-func errNoProject(name string) error {
-	return refusal.New(gitshelf.ErrNotFound, "there is no project %s", name).
-		Fix("check the name with gitshelf project list, or make it: gitshelf project create %s", name)
-}
-
-// Authorize refuses a caller who may not take the action on the project, so
-// that a transport need not read a request that it will refuse.
-func (s *Service) Authorize(ctx context.Context, call Call, name string, action auth.Action) error {
-	_, err := s.open(ctx, call, name, action)
-	return err
-}
-
 // explain turns the failures that a retry can mend into refusals.
 func explain(err error) error {
 	switch {
@@ -210,43 +154,4 @@ func explain(err error) error {
 		return refusal.ErrStopping
 	}
 	return err
-}
-
-// Page selects part of a list.
-type Page struct {
-	After string
-	// Limit is a default when zero.
-	Limit int
-}
-
-const maxPageLimit = 1000
-
-func pageLimit(limit, fallback int) (int, error) {
-	switch {
-	case limit < 0:
-		return 0, refusal.New(gitshelf.ErrInvalid, "limit is negative").Fix("give a limit from 1 to %d, or leave it out", maxPageLimit)
-	case limit == 0:
-		return fallback, nil
-	}
-	return min(limit, maxPageLimit), nil
-}
-
-// listPage reads one row more than the page holds, to learn whether it is the last.
-func listPage[Row, Item any](page Page, read func(limit int) ([]Row, error), view func(Row) (item Item, cursor string)) ([]Item, string, error) {
-	limit, err := pageLimit(page.Limit, maxPageLimit)
-	if err != nil {
-		return nil, "", err
-	}
-	rows, err := read(limit + 1)
-	if err != nil {
-		return nil, "", err
-	}
-	items, next := make([]Item, min(len(rows), limit)), ""
-	for i := range items {
-		items[i], next = view(rows[i])
-	}
-	if len(rows) <= limit {
-		next = ""
-	}
-	return items, next, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
@@ -65,11 +66,12 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 			Fix("clone /ORG/NAME.git with git, or see /api/v1/openapi.json for the API")
 	}
 	gate.RecordOf(r.Context()).Route = "/{org}/{name}.git/" + match[2]
+	began := time.Now()
 	caller, err := h.gate.Admit(r, r.Method == http.MethodPost)
 	if err != nil {
 		return err
 	}
-	x := exchange{reply: out, request: r, call: core.Call{Caller: caller}, project: strings.ToLower(match[1])}
+	x := exchange{reply: out, request: r, call: core.Call{Caller: caller, Began: began}, project: strings.ToLower(match[1])}
 	switch match[2] {
 	case uploadPack:
 		return h.fetch(x)

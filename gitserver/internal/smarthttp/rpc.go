@@ -18,16 +18,10 @@ import (
 // would reset the connection before git has read the reason.
 const drainTime = 5 * time.Second
 
-// smallBody is so little that it may be read before its sender is authorized.
-const smallBody = 1 << 10
-
-// body opens what the request sends. The operation that follows authorizes it,
-// but a stranger's large body is refused unread.
+// body authorizes the request, and only then opens what it sends.
 func (h *handler) body(x exchange, action auth.Action, service string) (io.Reader, error) {
-	if r := x.request; service == receivePack || r.ContentLength < 0 || r.ContentLength > smallBody || r.Header.Get("Content-Encoding") != "" {
-		if err := h.service.Authorize(r.Context(), x.call, x.project, action); err != nil {
-			return nil, err
-		}
+	if err := h.service.Authorize(x.request.Context(), x.call, x.project, action); err != nil {
+		return nil, err
 	}
 	// A browser cannot send this type to another site, so no page can use
 	// credentials that the browser remembers.
