@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -73,11 +74,12 @@ func Describe(k Kind, content []byte) Description {
 	return Description{Title: cmp.Or(desc.Title, found.Title), Summary: cmp.Or(desc.Summary, found.Summary)}
 }
 
+var markdownFence = regexp.MustCompile("(?i)^\\s*(```+|~~~+) *(?:markdown|md)[ \t]*\n")
+
 // unfenced opens a document that a model saved with the fence around its answer.
 func unfenced(text string) string {
-	first, rest, _ := strings.Cut(text, "\n")
-	if (first == "```markdown" || first == "```md") && strings.HasSuffix(strings.TrimSpace(rest), "\n```") {
-		return rest
+	if open := markdownFence.FindStringSubmatch(text); open != nil && strings.HasSuffix(strings.TrimSpace(text), "\n"+open[1]) {
+		return text[len(open[0]):]
 	}
 	return text
 }

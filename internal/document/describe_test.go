@@ -46,6 +46,9 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"admonition":      {"# T\n:::note\nS\n:::", "T", "S"},
 	"table with tabs": {"# T\na\t|\tb\n---\t|\t---\n\nS", "T", "S"},
 	"all in a fence":  {"```markdown\n# T\n\nS\n```\n", "T", "S"},
+	"longer fence":    {"````markdown\n# T\n\nS\n\n```sh\nno\n```\n````\n", "T", "S"},
+	"untidy fence":    {"\n~~~ Markdown \n---\ntitle: T\n---\nS\n~~~", "T", "S"},
+	"example first":   {"````md\n# no\n````\n# T\nS\n```sh\nno\n```", "T", "S"},
 	"non-breaking":    {"#\u00a0T\nS\n\u00a0\nlater", "T", "S"},
 	"wide blank line": {"One\n\u3000\ntwo", "", "One two"},
 
