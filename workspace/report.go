@@ -61,6 +61,9 @@ func (c Config) check(secrets plan.Secrets) (Report, []plan.Slot, error) {
 	}
 	w := walk{config: c, entries: entries, secrets: secrets, warned: map[string]bool{}}
 	w.Report = Report{Warnings: []string{}, Pushes: []PushReport{}, MissingKeys: []string{}}
+	if len(c.Workspaces) == 0 {
+		w.warn(invalid("no workspace is defined, so no sandbox can be created").Fix("add one, such as workspaces: {dev: {repos: {app: URL}}}"))
+	}
 	for _, name := range sortedKeys(c.Workspaces) {
 		w.definition(name, c.Workspaces[name])
 	}
