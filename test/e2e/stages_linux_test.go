@@ -90,7 +90,7 @@ func stagesOf(tip string) (stalling, patient []stage) {
 func TestLimits_clientsThatStallOrHangUpLeaveNothing(t *testing.T) {
 	for name, stall := range map[string]string{"hang up": "1h", "stall": "3s"} {
 		t.Run(name, func(t *testing.T) {
-			server := startCapped(t, "--stall-timeout", stall)
+			server := startCapped(t, "--stall-timeout", stall, "--max-git-processes", "32")
 			c, p := server.fresh(t, plain), new(rawPack)
 			tip := p.commit(p.at("noise", p.blob(noise(0, 12<<20))), "Noise")
 			must(0, c.pushCommit(p, tip))(t)

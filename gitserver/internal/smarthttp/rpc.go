@@ -3,13 +3,16 @@ package smarthttp
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"path"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
+	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -81,7 +84,7 @@ func tellOutage(out *reply, r *http.Request, public *gitshelf.Error) {
 	if err != nil {
 		return
 	}
-	drain(r.Body)
+	_ = drain(r.Body) // net/http closes a connection whose body it cannot finish
 	if len(request.Commands) == 0 {
 		_, _ = out.Write(nil) // git's probe; the push that follows hears the reason
 		return
@@ -89,7 +92,7 @@ func tellOutage(out *reply, r *http.Request, public *gitshelf.Error) {
 	_ = request.Refuse(out, public)
 }
 
-func (h *handler) push(x exchange) error {
+func (h *handler) push(x exchange) (err error) {
 	body, err := h.body(x, auth.WriteProject, receivePack)
 	if err != nil {
 		return err
@@ -97,7 +100,11 @@ func (h *handler) push(x exchange) error {
 	// Keep-alives and early refusals go out while the pack is still arriving.
 	// HTTP/2 needs no asking.
 	_ = http.NewResponseController(x.ResponseWriter).EnableFullDuplex()
-	defer drain(x.request.Body)
+	defer func() {
+		if errors.Is(drain(x.request.Body), os.ErrDeadlineExceeded) {
+			x.hangUp(err)
+		}
+	}()
 	in := bufio.NewReader(body)
 	request, err := protocol.ReadPushRequest(in)
 	if err != nil {
@@ -110,10 +117,21 @@ func (h *handler) push(x exchange) error {
 	return h.protocol.Push(x.request.Context(), x.call, x.project, request, in, x)
 }
 
-func drain(body io.Reader) {
-	for deadline := time.Now().Add(drainTime); time.Now().Before(deadline); {
-		if _, err := io.CopyN(io.Discard, body, 16<<10); err != nil {
-			return
-		}
+// hangUp is for a body that stalled. In full duplex, net/http would keep the
+// connection, and take the rest of that body for the next request.
+func (x exchange) hangUp(cause error) {
+	if !x.started {
+		x.Header().Set("Connection", "close")
+		return
 	}
+	gate.RecordOf(x.request.Context()).Err = cause
+	panic(http.ErrAbortHandler)
+}
+
+// drain returns what ended the body, or nil if it goes on.
+func drain(body io.Reader) (err error) {
+	for deadline := time.Now().Add(drainTime); err == nil && time.Now().Before(deadline); {
+		_, err = io.CopyN(io.Discard, body, 16<<10)
+	}
+	return err
 }
