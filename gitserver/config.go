@@ -114,9 +114,9 @@ type Limits struct {
 	// RefsPerPush bounds the refs that one push changes.
 	RefsPerPush int
 
-	// RequestsPerSecond is the rate that a demand token may keep up.
+	// RequestsPerSecond is the rate that one credential may keep up.
 	RequestsPerSecond int
-	// RequestBurst is how far a demand token may run ahead of that rate.
+	// RequestBurst is how far one credential may run ahead of that rate.
 	RequestBurst int
 
 	// GitProcesses bounds the git processes that run at once.

@@ -13,7 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
-const renewal = "gitshelf token create acme/app --demand d1 --access write"
+const renewal = "gitshelf token create acme/app --demand d1 --access write --person 'Test Person <person@example.com>' --agent thread-1 --path memory/"
 
 func TestAuthority_Authenticate_admin(t *testing.T) {
 	s := newServer(t)

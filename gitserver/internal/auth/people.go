@@ -89,8 +89,9 @@ func (a *Authority) checkGrantPerson(ctx context.Context, held grant) error {
 	if err != nil || !allRemoved(named) && !slices.ContainsFunc(named, removedSince) {
 		return err
 	}
-	return unauthenticated("the token was minted for %s, who was removed from this server", held.token.Person.Name).
-		Fix("%s --person 'NAME <EMAIL>'", held.renewal())
+	name := held.token.Person.Name
+	held.token.Person = gitshelf.Person{Name: "NAME", Email: "EMAIL"}
+	return unauthenticated("the token was minted for %s, who was removed from this server", name).Fix("%s", held.renewal())
 }
 
 // accountsOfToken are those that its person names now, and those named when it

@@ -46,8 +46,19 @@ func (g grant) revoked() error {
 	return unauthenticated("the token was revoked at %s", timestamp(g.token.RevokedAt)).Fix("%s", g.renewal())
 }
 
+// renewal makes a token that is no wider than this one, and as well attributed.
 func (g grant) renewal() string {
-	return "get a new one: " + createCommand(g.project.Name, g.token.Demand, g.token.Access)
+	command := createCommand(g.project.Name, g.token.Demand, g.token.Access)
+	if person := g.token.Person; person.Email != "" {
+		command += " --person " + shell.Quote(person.Name+" <"+person.Email+">")
+	}
+	if g.token.Agent != "" {
+		command += " --agent " + shell.Quote(g.token.Agent)
+	}
+	for _, path := range g.token.Paths {
+		command += " --path " + shell.Quote(path)
+	}
+	return "get a new one: " + command
 }
 
 func (g grant) demandClosed(demand journal.Demand) error {

@@ -13,8 +13,11 @@ import (
 
 func (j Judge) checkParkedName(ref string) error {
 	if own := wire.ParkedRefsOf(j.Caller.Actor.Demand); j.Caller.IsDemand() && !strings.HasPrefix(ref, own) {
-		return j.fix(refusal.New(gitshelf.ErrForbidden, "this token may park and remove work only under %s", own),
-			"use a name of your own demand", pushTo(own+"work"))
+		refused := refusal.New(gitshelf.ErrForbidden, "this token may park and remove work only under %s", own)
+		if j.Pushed.IsZero() {
+			return j.fix(refused, "leave it to its own demand, or ask a person to remove it")
+		}
+		return j.fix(refused, "use a name of your own demand", pushTo(own+"work"))
 	}
 	if strings.Count(ref, "/") != 3 {
 		return j.RefuseName(refusal.New(gitshelf.ErrRefused, "parked work is named %sDEMAND/NAME", wire.ParkedRefs))
