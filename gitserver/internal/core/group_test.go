@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
-
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
-	"github.com/gitshelf/gitshelf/gitserver/internal/push"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
@@ -55,24 +47,11 @@ func (q *queue) hold() {
 
 // push lines up a commit on the present tip.
 func (q *queue) push(ctx context.Context, call Call, path, content string) {
-	snapshot, err := q.service.copies.Acquire(q.ctx, q.row(shelf))
-	q.check(err)
-	defer snapshot.Release()
-	store, tip := snapshot.Store(), snapshot.Refs().Get(policy.MainRef)
-	root, _, err := store.Links(tip)
-	q.check(err)
-	tree, err := store.EditTree(root, []odb.Edit{{Path: path, Mode: filemode.Regular, ID: store.Put(plumbing.BlobObject, []byte(content))}})
-	q.check(err)
-	who := object.Signature{Name: "Test", Email: "test@example.com", When: time.Unix(1, 0).UTC()}
-	commit, err := store.PutCommit(&object.Commit{Author: who, Committer: who, Message: "Write\n", TreeHash: tree, ParentHashes: []odb.ID{tip}})
-	q.check(err)
-	pack, err := store.PackMade(commit)
-	q.check(err)
+	request, pack := q.pushOf(path, content)
 	outcome := new(error)
 	q.outcomes = append(q.outcomes, outcome)
 	q.pushes.Go(func() {
-		request := push.Request{Commands: []push.Command{{Ref: policy.MainRef, New: commit}}}
-		results, err := q.service.Push(ctx, call, shelf, request, bytes.NewReader(pack.Data))
+		results, err := q.service.Push(ctx, call, shelf, request, pack)
 		if *outcome = err; err == nil {
 			*outcome = results[0].Refusal
 		}

@@ -58,7 +58,7 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 			return nil, err
 		}
 	}
-	_, err = s.commit(ctx, write{call: call, project: project, mayRide: p.IsSmallLanding(), decide: func(a *attempt) (err error) {
+	_, err = s.commit(ctx, write{call: call, action: action, project: project, mayRide: p.IsSmallLanding(), decide: func(a *attempt) (err error) {
 		// Its pack was checked against objects that may be gone, and may lean on them.
 		if a.Project.Epoch != project.Epoch {
 			return errPurgedMeanwhile
