@@ -59,7 +59,8 @@ func (q *Quarantine) Receive(ctx context.Context, store *odb.Store, content io.R
 	case stats.Objects == 0:
 		return Received{}, nil
 	}
-	if plain := store.Vouch(tee.held); plain != nil {
+	// With its deltas resolved, the pack may be far larger than it was sent.
+	if plain := store.Vouch(tee.held); plain != nil && q.hold(len(plain.Data)) {
 		q.unwritten = plain.Open()
 		return Received{Pack: q.unwritten, Largest: stats.Largest}, nil
 	}

@@ -41,8 +41,7 @@ func (s *spooler) Read(p []byte) (int, error) {
 }
 
 func (s *spooler) keep(data []byte) error {
-	if s.file == nil && len(s.held)+len(data) <= odb.MaxVouchedPack && heldRoom.TryAcquire(int64(len(data))) {
-		s.quarantine.heldBytes += int64(len(data))
+	if s.file == nil && len(s.held)+len(data) <= odb.MaxVouchedPack && s.quarantine.hold(len(s.held)+len(data)) {
 		s.held = append(s.held, data...)
 		return nil
 	}
@@ -74,6 +73,16 @@ func (s *spooler) close() {
 	if s.file != nil {
 		_, _ = s.file.Close(), os.Remove(s.file.Name())
 	}
+}
+
+// hold grows the share of heldRoom to size, and reports whether there was room.
+func (q *Quarantine) hold(size int) bool {
+	more := max(int64(size)-q.heldBytes, 0)
+	if !heldRoom.TryAcquire(more) {
+		return false
+	}
+	q.heldBytes += more
+	return true
 }
 
 func (q *Quarantine) freeRoom() {
