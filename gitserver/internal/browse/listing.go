@@ -3,8 +3,8 @@ package browse
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -89,37 +89,29 @@ type Item struct {
 
 // List lists a folder, without a shelf's manifests.
 func (b Browser) List(memo *Memo, folder Document, skip, limit int) (Listing, error) {
-	entries, err := b.visible(folder.entry)
+	entries, err := b.Store.Tree(odb.Subtree(folder.entry))
 	if err != nil {
 		return Listing{}, err
 	}
-	listing := Listing{Total: len(entries)}
-	var folders, files []odb.Entry
+	var listing Listing
 	var readme odb.Entry
-	for _, entry := range entries {
-		if entry.Mode == filemode.Dir {
-			folders = append(folders, entry)
-			continue
-		}
-		files = append(files, entry)
+	for entry := range b.visible(entries) {
 		if isReadme(entry) && (readme.Name == "" || document.KindOf(entry) == document.Markdown) {
 			readme = entry
 		}
-	}
-	if readme.Name != "" {
-		if listing.Readme, err = b.item(memo, folder.Path, readme); err != nil {
-			return listing, err
+		if listing.Total++; listing.Total <= skip || len(listing.Items) == limit {
+			continue
 		}
-	}
-	entries = append(folders, files...)
-	for _, entry := range entries[min(skip, len(entries)):min(skip+limit, len(entries))] {
 		item, err := b.item(memo, folder.Path, entry)
 		if err != nil {
 			return listing, err
 		}
 		listing.Items = append(listing.Items, item)
 	}
-	return listing, nil
+	if readme.Name != "" {
+		listing.Readme, err = b.item(memo, folder.Path, readme)
+	}
+	return listing, err
 }
 
 func isReadme(entry odb.Entry) bool {
@@ -127,16 +119,26 @@ func isReadme(entry odb.Entry) bool {
 	return odb.IsRegular(entry) && strings.EqualFold(stem, "readme") && strings.Count(entry.Name, ".") < 2
 }
 
-func (b Browser) visible(folder odb.Entry) ([]odb.Entry, error) {
-	entries, err := b.Store.Tree(odb.Subtree(folder))
-	return slices.DeleteFunc(slices.Clone(entries), func(entry odb.Entry) bool { return b.IsGenerated(entry.Name) }), err
+// visible yields the folders and then the files. It makes no copy, since a folder may be huge.
+func (b Browser) visible(entries []odb.Entry) iter.Seq[odb.Entry] {
+	return func(yield func(odb.Entry) bool) {
+		for _, folders := range []bool{true, false} {
+			for _, entry := range entries {
+				if (entry.Mode == filemode.Dir) == folders && !b.IsGenerated(entry.Name) && !yield(entry) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (b Browser) item(memo *Memo, folder string, entry odb.Entry) (item Item, err error) {
 	item = Item{Name: entry.Name, Path: path.Join(folder, entry.Name), Type: EntryType(entry)}
 	if entry.Mode == filemode.Dir {
-		inside, err := b.visible(entry)
-		item.Size = int64(len(inside))
+		inside, err := b.Store.Tree(entry.Hash)
+		for range b.visible(inside) {
+			item.Size++
+		}
 		return item, err
 	}
 	if !entry.Mode.IsFile() {

@@ -15,12 +15,17 @@ func (s *Store) Commit(id ID) (*object.Commit, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The decoder would copy a long message several times over.
+	parts := bytes.SplitAfterN(data, []byte("\n\n"), 2)
 	var encoded plumbing.MemoryObject
 	encoded.SetType(plumbing.CommitObject)
-	_, _ = encoded.Write(data) // memory does not fail
+	_, _ = encoded.Write(parts[0]) // memory does not fail
 	var commit object.Commit
 	if err := commit.Decode(&encoded); err != nil {
 		return nil, fmt.Errorf("read commit %s: %w: %w", id, ErrUnreadable, err)
+	}
+	if commit.Hash = id; len(parts) == 2 {
+		commit.Message += string(parts[1])
 	}
 	return &commit, nil
 }

@@ -158,6 +158,9 @@ func FuzzCommit(f *testing.F) {
 		r.Check(err)
 		commit, err := r.Commit(id)
 		r.Check(err)
+		if _, message, _ := strings.Cut(ids.Replace(text), "\n\n"); commit.Hash != id || commit.Message != message {
+			t.Errorf("got %s with the message %q", commit.Hash, commit.Message)
+		}
 		for _, got := range [][]odb.ID{append([]odb.ID{tree}, parents...), append([]odb.ID{commit.TreeHash}, commit.ParentHashes...)} {
 			if fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Errorf("got %s, and git %s", got, want)
