@@ -37,7 +37,7 @@ func startCapped(t *testing.T, flags ...string) capped {
 	c := capped{tmp: t.TempDir(), key: newKey(t)}
 	flags = append(flags, "--ssh-listen", "127.0.0.1:0")
 	c.project = create(t, testbed.Start(t, testbed.Options{Measured: true, Flags: flags, Env: []string{"TMPDIR=" + c.tmp}}), "acme/app", gitshelf.KindShelf)
-	must(0, unix.Prlimit(c.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))(t)
+	c.setCap(memoryCap)
 
 	c.sshAddress = must(url.Parse(must(c.API.Project(t.Context(), c.name))(t).SSHURL))(t).Host
 	person := must(c.API.AddPerson(t.Context(), gitshelf.AccountRequest{Name: testbed.Person.Name, Email: testbed.Person.Email, Admin: true}))(t)
@@ -48,6 +48,10 @@ func startCapped(t *testing.T, flags ...string) capped {
 		c.cookie += cookie.Name + "=" + cookie.Value + "; "
 	}
 	return c
+}
+
+func (c capped) setCap(size uint64) {
+	must(0, unix.Prlimit(c.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: size, Max: 2 * memoryCap}, nil))(c.t)
 }
 
 func newKey(t *testing.T) ssh.Signer {

@@ -14,10 +14,21 @@ func TestLimits_theLargestRequestsAtOnceStayUnderTheCap(t *testing.T) {
 	testbed.Slow(t)
 	const crowd = 8
 	server := startCapped(t)
+	// The cap also counts the unused stacks of a crowd's threads, so the peak is what is judged.
+	server.setCap(2 * memoryCap)
+	const mostResident = 300 << 20
 	c, p := server.fresh(t, plain), new(rawPack)
 	const files = (16 << 20) / 34
 	commit := p.commit(p.folder(files, 6, p.blob("")), xs(15<<20))
 	must(0, c.pushCommit(p, commit))(t)
+	pushNew := func(root func(*rawPack) item, parents ...item) func() error {
+		return func() error {
+			p, branch := new(rawPack), fmt.Sprint("refs/heads/", serial.Add(1))
+			tip := p.commit(root(p), branch, parents...)
+			return c.pushRefs(tip.id, p.String(), []string{branch})
+		}
+	}
+	hugeRoot := func(p *rawPack) item { return p.folder(files, 6, p.blob(fmt.Sprint(serial.Add(1)))) }
 	tinyValues := `{"paths": [` + strings.Repeat("1,", 500_000) + "1]}"
 	form := "path=a.md&content=a&more=" + strings.Repeat("+", 15<<20)
 
@@ -29,6 +40,8 @@ func TestLimits_theLargestRequestsAtOnceStayUnderTheCap(t *testing.T) {
 		"a huge listing":          {func() error { return failed(c.get(c.api("/tree"))) }, "git ls-tree"},
 		"a huge commit":           {func() error { return failed(c.get(c.api("/commits"))) }, "<nil>"},
 		"a huge folder's page":    {func() error { return failed(c.get(c.cockpit("/tree"))) }, "<nil>"},
+		"small pushes onto it":    {pushNew(smallRoot, commit), "<nil>"},
+		"pushes of huge folders":  {pushNew(hugeRoot), "<nil>"},
 		"tiny JSON values":        {func() error { return c.submit(c.api("/tokens"), tinyValues) }, "JSON tokens"},
 		"large forms":             {func() error { return server.submit(server.cockpit("/new"), form) }, "fit nowhere"},
 	} {
@@ -42,7 +55,9 @@ func TestLimits_theLargestRequestsAtOnceStayUnderTheCap(t *testing.T) {
 			})
 		}
 		all.Wait()
-		t.Logf("after %s, the server's peak was %d MiB", name, server.PeakMemory()>>20)
+		if peak := server.PeakMemory(); peak > mostResident {
+			t.Fatalf("after %s, the server's peak was %d MiB", name, peak>>20)
+		}
 	}
 	server.stillServes()
 }

@@ -86,6 +86,11 @@ var treeLimits = []limit{
 		})
 	})},
 	{name: "a tree that names itself many times", kind: plain, most: 30, says: "--max-tree-entries", overOnly: true, try: pushes(manyTimes)},
+	{name: "the same, in a commit that no ref reaches", kind: plain, most: 30, says: "--max-tree-entries", overOnly: true,
+		try: pushes(func(p *rawPack, levels int) item {
+			p.commit(manyTimes(p, levels), "Astray")
+			return p.at("other", p.blob("other"))
+		})},
 	{name: "a path", kind: plain, most: 4096, says: "4096 bytes", try: pushes(func(p *rawPack, size int) item {
 		return p.at(pathOf(size), p.blob(""))
 	})},
@@ -108,7 +113,7 @@ var treeLimits = []limit{
 	}},
 	{name: "listings of parents", kind: plain, most: 32 << 20, says: "32 MiB of names", try: func(c capped, size int) error {
 		p := new(rawPack)
-		file, third := p.blob(""), size/3
+		file, third := p.blob(""), size/3-1 // so that the last tree is another
 		root := p.listing(third, file)
 		parents := []item{p.commit(root, "One"), p.commit(root, "Two"), p.commit(p.listing(size-2*third, file), "Three")}
 		return c.pushCommit(p, p.commit(root, "Merge", parents...))

@@ -37,6 +37,8 @@ type turn struct {
 	ctx  context.Context
 	all  chan struct{}
 	held bool
+	// never makes every large object too large.
+	never bool
 }
 
 // admit returns when an object of that size may be read into memory.
@@ -46,6 +48,9 @@ func (t *turn) admit(size uint64) error {
 	}
 	if size <= largeBytes || t == nil || t.held {
 		return nil
+	}
+	if t.never {
+		return ErrTooLarge
 	}
 	select {
 	case t.all <- struct{}{}:

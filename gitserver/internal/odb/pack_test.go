@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,5 +107,22 @@ func TestEditTree_filesAndFolders(t *testing.T) {
 		if _, ok := errors.AsType[*odb.ClashError](err); !ok {
 			t.Errorf("%v gave %v", edits, err)
 		}
+	}
+}
+
+func TestPack_Commits_findsThoseThatAreDeltas(t *testing.T) {
+	toLonger := func(base, more string) string {
+		return string([]byte{byte(len(base)), byte(len(base) + len(more)), 0x90, byte(len(base)), byte(len(more))}) + more
+	}
+	const base = "tree " + emptyTreeID + "\nauthor A <a> 1 +0000\ncommitter A <a> 1 +0000\n\n"
+	idOf := func(text string) odb.ID { return plumbing.ComputeHash(plumbing.CommitObject, []byte(text)) }
+	baseID, blobID := idOf(base), plumbing.ComputeHash(plumbing.BlobObject, []byte(base))
+	pack := gittest.New(t).Index(packOfEntries(
+		packEntry(plumbing.REFDeltaObject, string(baseID[:]), toLonger(base, "before")),
+		packEntry(plumbing.CommitObject, "", base), packEntry(plumbing.BlobObject, "", base), packEntry(plumbing.TreeObject, "", ""),
+		packEntry(plumbing.REFDeltaObject, string(blobID[:]), toLonger(base, "blob")),
+		packEntry(plumbing.REFDeltaObject, string(baseID[:]), toLonger(base, "after"))))
+	if got, err := pack.Commits(); err != nil || !slices.Equal(got, []odb.ID{idOf(base + "before"), baseID, idOf(base + "after")}) {
+		t.Errorf("got %s and %v", got, err)
 	}
 }

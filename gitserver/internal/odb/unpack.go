@@ -53,6 +53,28 @@ func (p *Pack) kind(r *entryReader, offset int64) (plumbing.ObjectType, error) {
 	return plumbing.InvalidObject, errDeltaLoop
 }
 
+// Commits returns the ids of the pack's commits. It reads each header once,
+// where asking for each object's kind would follow each chain of deltas.
+func (p *Pack) Commits() (ids []ID, _ error) {
+	r := entryReaders.Get().(*entryReader)
+	defer entryReaders.Put(r)
+	isCommit := map[int64]bool{}
+	for _, i := range p.order() {
+		offset := p.index.offset(int(i))
+		e, base, err := p.seek(r, offset)
+		if err == nil && base > offset {
+			e.kind, err = p.kind(r, base)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: pack %s: %w", ErrCorrupt, p.Checksum, err)
+		}
+		if e.kind == plumbing.CommitObject || isCommit[base] {
+			ids, isCommit[offset] = append(ids, p.index.id(int(i))), true
+		}
+	}
+	return ids, nil
+}
+
 var errDeltaLoop = fmt.Errorf("%w: a delta chain loops", errBadEntry)
 
 // read inflates an object, starting from the nearest cached base.

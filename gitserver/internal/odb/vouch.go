@@ -27,11 +27,12 @@ func (s *Store) Vouch(sent []byte) *MadePack {
 	if len(sent) > MaxVouchedPack || !bytes.HasPrefix(sent, []byte("PACK\x00\x00\x00\x02")) {
 		return nil
 	}
+	v := voucher{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
+	v.turn = &turn{never: true} // a small pack may name a large parent or base
 	x, err := explode(sent, maxVouchedBytes)
-	if err != nil || x.count > maxVouchedCount || !s.complete(x) {
+	if err != nil || x.count > maxVouchedCount || !v.complete(x) {
 		return nil
 	}
-	v := voucher{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
 	ids := make([]ID, x.count)
 	for i, p := range x.resolved {
 		if _, twice := v.made[p.id]; twice || !v.agreesWithStored(p) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -122,14 +123,11 @@ func (j Judge) CheckCommits(ctx context.Context, pack *odb.Pack, surveyed map[od
 	if pack == nil {
 		return nil
 	}
-	for id := range pack.IDs() {
-		kind, err := j.Store.Kind(id)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-		if kind != plumbing.CommitObject || j.Store.IsStored(id) {
-			continue
-		}
+	commits, err := pack.Commits()
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.DeleteFunc(commits, j.Store.IsStored) {
 		commit, err := j.Store.Node(ctx, id)
 		if err == nil && !surveyed[id] {
 			err = j.CheckShapes(ctx, []odb.ID{commit.Tree})
