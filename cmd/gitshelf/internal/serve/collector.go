@@ -13,6 +13,8 @@ import (
 const (
 	// leastMemoryLimit makes the collector work harder before the heap grows past it.
 	leastMemoryLimit = 80 << 20
+	// ampleRoom keeps a run of large requests, which settles too, from tripling the process.
+	ampleRoom = 96 << 20
 	// gcPercent lets it rest below that, since the live heap is small.
 	gcPercent = 400
 	// A heap counts as settled once it has stayed for this many samples.
@@ -43,5 +45,6 @@ type liveHeap [settlingSamples]int64
 func (h *liveHeap) limitAfter(sample int64) int64 {
 	copy(h[:], h[1:])
 	h[len(h)-1] = sample
-	return max(leastMemoryLimit, 3*slices.Min(h[:]))
+	settled := slices.Min(h[:])
+	return max(leastMemoryLimit, settled+min(2*settled, max(ampleRoom, settled/2)))
 }
