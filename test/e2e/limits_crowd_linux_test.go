@@ -42,6 +42,7 @@ func TestLimits_theLargestRequestsAtOnceStayUnderTheCap(t *testing.T) {
 		"a huge folder's page":    {func() error { return failed(c.get(c.cockpit("/tree"))) }, "<nil>"},
 		"small pushes onto it":    {pushNew(smallRoot, commit), "<nil>"},
 		"pushes of huge folders":  {pushNew(hugeRoot), "<nil>"},
+		"pushes that replace it":  {pushNew(hugeRoot, commit), "<nil>"},
 		"tiny JSON values":        {func() error { return c.submit(c.api("/tokens"), tinyValues) }, "JSON tokens"},
 		"large forms":             {func() error { return server.submit(server.cockpit("/new"), form) }, "fit nowhere"},
 	} {

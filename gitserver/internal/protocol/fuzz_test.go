@@ -84,6 +84,7 @@ func FuzzParseListRefs(f *testing.F) {
 	f.Add("command=ls-refs\n\n")
 	f.Add("command=ls-refs\ncommand=ls-refs")
 	f.Add("command=fetch\n\ndone")
+	f.Add("command=ls-refs\n\nref-prefix \x00")
 	refs, shared, filled := []string{"refs/heads/a", "refs/heads/a-b", "refs/notes/c", "refs/tags/v1"}, gittest.Shared(f), false
 	f.Fuzz(func(t *testing.T, lines string) {
 		var request []byte

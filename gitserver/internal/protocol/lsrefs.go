@@ -47,6 +47,7 @@ func parseListRefs(request []byte) (l listRefs, ok bool) {
 		case inArguments && line == "unborn":
 			l.unborn = true
 		case inArguments && isPrefix:
+			prefix, _, _ = strings.Cut(prefix, "\x00") // as git reads it
 			l.prefixes = append(l.prefixes, prefix)
 		default:
 			return l, false

@@ -64,6 +64,7 @@ type verdict struct {
 // except the packs. It returns those that d's refs need.
 func (p *Push) Decide(ctx context.Context, snapshot *copies.Snapshot, d *draft.Draft, purpose Purpose) ([]Result, []*odb.Pack, error) {
 	p.store.Rebase(snapshot.Packs())
+	defer p.store.TakeTurns(ctx)()
 	p.judge.Project, p.tentative = d.Project.Project, snapshot.IsTentative()
 	s := &decision{Push: p, purpose: purpose, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
 	if id := cmp.Or(d.Actor.Demand, purpose.Demand); id != "" && !purpose.Revert {
