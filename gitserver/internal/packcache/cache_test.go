@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,7 +20,7 @@ type source struct {
 	runs           int
 	release        chan struct{}
 	failure        error
-	stopped        bool
+	stopped        atomic.Bool
 }
 
 func run(t *testing.T, test func(*testing.T, *source)) {
@@ -40,7 +41,7 @@ func (s *source) produce(ctx context.Context, out io.Writer) error {
 	_, _ = io.WriteString(out, "head")
 	select {
 	case <-ctx.Done():
-		s.stopped = true
+		s.stopped.Store(true)
 		return ctx.Err()
 	case <-s.release:
 	}
@@ -104,7 +105,7 @@ func TestCache_keepsOnlyCompleteAnswers(t *testing.T) {
 		impatient, hangUp := context.WithCancel(t.Context())
 		abandoned := s.read(impatient, 1)
 		hangUp()
-		if abandoned.is(t, "head", context.Canceled); !s.stopped {
+		if abandoned.is(t, "head", context.Canceled); !s.stopped.Load() {
 			t.Error("the producer outlived its last reader")
 		}
 		s.failure = errors.New("git failed")
