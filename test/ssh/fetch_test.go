@@ -50,10 +50,15 @@ func TestFetch(t *testing.T) {
 				}
 			}
 
-			output := full.Refused("not our ref", "fetch", "origin", strings.Repeat("12", 20))
-			if strings.Contains(output, "the server failed") {
-				t.Errorf("an unknown object is blamed on the server:\n%s", output)
-			}
+			// Before version 2, git may still be writing when upload-pack ends, and then reads no reason.
+			testbed.Eventually(t, "git shows why it was refused", func() bool {
+				output, err := full.Try("fetch", "origin", strings.Repeat("12", 20))
+				explained := strings.Contains(output, "not our ref")
+				if err == nil || strings.Contains(output, "the server failed") || !explained && !strings.Contains(output, "Broken pipe") {
+					t.Fatalf("an unknown object gave %v:\n%s", err, output)
+				}
+				return explained
+			})
 		})
 	}
 }
