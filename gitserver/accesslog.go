@@ -77,8 +77,9 @@ var anyToken = regexp.MustCompile(`(?i)(eyJ|gs[a-z]_)[\w.-]{16,}`)
 func (l accessLog) redact(text string) string {
 	const mark = "[token]"
 	text = strings.ReplaceAll(text, l.adminToken, mark)
+	// Every match of anyToken has one of these, and most paths have none.
 	if !strings.ContainsAny(text, "jJ_") {
-		return text // most paths, which are spared the search
+		return text
 	}
 	return anyToken.ReplaceAllString(text, mark)
 }
