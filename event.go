@@ -59,6 +59,8 @@ type Event struct {
 	Purge     *Purge         `json:"purge,omitempty"`
 	Restore   *Restore       `json:"restore,omitempty"`
 	Reverts   string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
+
+	Withheld []string `json:"withheld,omitempty" doc:"The fields that were left out because the reader may not see them"`
 }
 
 // EventQuery selects a page of events.

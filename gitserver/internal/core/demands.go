@@ -98,7 +98,13 @@ func (s *Service) Demand(ctx context.Context, call Call, name, id string) (view 
 	}
 	latest := func(kind gitshelf.EventType) ([]gitshelf.Event, error) {
 		events, _, err := s.journal.Events(ctx, project.UID, journal.EventQuery{Type: kind, Demand: demand.ID, Limit: eventsInDemandView, Latest: true})
-		return append([]gitshelf.Event{}, events...), err
+		if err != nil {
+			return nil, err
+		}
+		if err := s.withhold(ctx, call, project, events); err != nil {
+			return nil, err
+		}
+		return append([]gitshelf.Event{}, events...), nil
 	}
 	view.Demand = demand.Demand
 	for _, ref := range snapshot.Refs().Under(wire.ParkedRefsOf(demand.ID)) {

@@ -25,7 +25,7 @@ func (s *Service) Events(ctx context.Context, call Call, name string, query gits
 	if err != nil {
 		return gitshelf.EventPage{}, err
 	}
-	page, err := s.eventPage(ctx, project, query)
+	page, err := s.eventPage(ctx, call, project, query)
 	if err == nil {
 		page.Epoch, err = s.epochAt(ctx, project, page.Next)
 	}
@@ -51,7 +51,7 @@ func (s *Service) openEvents(ctx context.Context, call Call, name string, query 
 	return project, s.checkCursor(ctx, project, *query)
 }
 
-func (s *Service) eventPage(ctx context.Context, project journal.Project, query gitshelf.EventQuery) (gitshelf.EventPage, error) {
+func (s *Service) eventPage(ctx context.Context, call Call, project journal.Project, query gitshelf.EventQuery) (gitshelf.EventPage, error) {
 	page := gitshelf.EventPage{Events: []gitshelf.Event{}, Next: query.After}
 	if query.After >= project.Seq {
 		return page, nil
@@ -59,6 +59,12 @@ func (s *Service) eventPage(ctx context.Context, project journal.Project, query 
 	events, more, err := s.journal.Events(ctx, project.UID, journal.EventQuery{
 		After: query.After, Limit: query.Limit, Type: query.Type, Demand: query.Demand,
 	})
+	if err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	if err := s.withhold(ctx, call, project, events); err != nil {
+		return gitshelf.EventPage{}, err
+	}
 	if page.More = more; len(events) > 0 {
 		page.Events, page.Next = events, events[len(events)-1].Seq
 	}
@@ -66,7 +72,7 @@ func (s *Service) eventPage(ctx context.Context, project journal.Project, query 
 		// Past what a filter left out, so that it is not read again.
 		page.Next = max(page.Next, project.Seq)
 	}
-	return page, err
+	return page, nil
 }
 
 // WatchEvents yields the matching events, and then each new one, until the
@@ -103,7 +109,7 @@ func (s *Service) watch(ctx context.Context, call Call, uid string, query gitshe
 		if err != nil {
 			return err
 		}
-		page, err := s.eventPage(ctx, project, query)
+		page, err := s.eventPage(ctx, call, project, query)
 		if err != nil {
 			return err
 		}
