@@ -36,15 +36,26 @@ var settings = []Setting{
 	{"core.quotePath", "false"},
 }
 
+// FormatEnvironment returns the variables that make git init create a repository
+// with SHA-1 object ids and refs in files. They outrank init.defaultObjectFormat,
+// init.defaultRefFormat and git's built-in defaults, and go after the user's own
+// variables. They are not flags because git before 2.45 refuses --ref-format.
+// A clone gets the same ref format, and the object format of its remote.
+//
+// Runner and Process set them for every command.
+func FormatEnvironment() []string {
+	return []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
+}
+
 // cleanEnvironment keeps the machine's own settings away from git.
-var cleanEnvironment = []string{
-	"GIT_CONFIG_GLOBAL=" + os.DevNull,
-	"GIT_CONFIG_SYSTEM=" + os.DevNull,
+var cleanEnvironment = append(FormatEnvironment(),
+	"GIT_CONFIG_GLOBAL="+os.DevNull,
+	"GIT_CONFIG_SYSTEM="+os.DevNull,
 	"GIT_ATTR_NOSYSTEM=1",
 	"GIT_TERMINAL_PROMPT=0",
 	"GIT_NO_REPLACE_OBJECTS=1",
 	"LC_ALL=C",
-}
+)
 
 var fixedEnvironment = slices.Concat(cleanEnvironment, []string{"GIT_LITERAL_PATHSPECS=1"}, ConfigEnvironment(settings))
 

@@ -59,8 +59,7 @@ func (r Repo) Clone(ctx context.Context, remote forge.Remote) error {
 		clone.Args = append(clone.Args, "--config="+setting)
 	}
 	clone.Args = append(clone.Args, "--", remote.Address(), r.Staging)
-	// A sandbox's git may be older than this one.
-	clone.GitDir, clone.Env = "", []string{"GIT_DEFAULT_REF_FORMAT=files"}
+	clone.GitDir = ""
 	if clone.Progress != nil {
 		clone.Progress = withoutFolder{r.Progress}
 	}

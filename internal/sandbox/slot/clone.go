@@ -34,7 +34,7 @@ func (s *slot) clone(ctx context.Context) error {
 		uploadPack += " -c " + shell.Quote(setting.Key+"="+setting.Value)
 	}
 	clone := s.git("", "clone", "--quiet", "--shared", "--no-checkout", "--upload-pack", uploadPack+" upload-pack", "--", cache, partial)
-	clone.Config, clone.Env = trust(cache), []string{"GIT_DEFAULT_REF_FORMAT=files"}
+	clone.Config = trust(cache)
 	if err := clone.Run(ctx); err != nil {
 		return err
 	}
