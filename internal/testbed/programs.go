@@ -73,7 +73,8 @@ func builder(folder string, flags ...string) func() (string, error) {
 		}
 		listSources()
 		dir := filepath.Join(buildDir, folder)
-		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + "/"}, flags, programs)...)
+		// Without debugging symbols, linking takes half the time.
+		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + "/"}, flags, programs)...)
 		build.Dir, build.Env = startDir, startEnv
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("go build: %w\n%s", err, output)
