@@ -73,11 +73,12 @@ type ConflictFile struct {
 	Path   string    `json:"path,omitempty" doc:"Differs from the conflict's path after a rename"`
 	Size   int64     `json:"size"`
 	LFS    bool      `json:"lfs,omitempty"`
-	Binary bool      `json:"binary,omitempty" doc:"It is not UTF-8 text"`
+	Binary bool      `json:"binary,omitempty" doc:"It is neither UTF-8 nor UTF-16 text"`
 	Text   *string   `json:"text,omitempty" doc:"Absent for a folder, and for an LFS, binary or large file"`
 }
 
-// Side is one of the two sides of a conflict.
+// Side says what stays where both sides changed the same lines. The rest of the
+// file is merged. A conflict that has no Merged text is decided as a whole.
 type Side string
 
 const (
@@ -85,12 +86,14 @@ const (
 	SideMain Side = "main"
 	// SideKept is what the commit that did not land has.
 	SideKept Side = "kept"
+	// SideBoth is main's lines and then the kept commit's. It needs a text on each side.
+	SideBoth Side = "both"
 )
 
 // PathSide keeps one side of one path.
 type PathSide struct {
 	Path string `json:"path"`
-	Keep Side   `json:"keep" enum:"main,kept"`
+	Keep Side   `json:"keep" enum:"main,kept,both"`
 }
 
 // Resolution says how to resolve an item: with Dismiss alone, or with a choice

@@ -88,7 +88,7 @@ type NoteRequest struct {
 // Resolution is gitshelf.Resolution with its bytes as text.
 type Resolution struct {
 	Seen    string              `json:"seen,omitempty" doc:"The version of the item that was looked at"`
-	Keep    gitshelf.Side       `json:"keep,omitempty" enum:"main,kept" doc:"Decides the paths that sides and files do not"`
+	Keep    gitshelf.Side       `json:"keep,omitempty" enum:"main,kept,both" doc:"Decides the paths that sides and files do not"`
 	Sides   []gitshelf.PathSide `json:"sides,omitzero"`
 	Files   []FileEdit          `json:"files,omitzero" doc:"Merged files"`
 	Dismiss bool                `json:"dismiss,omitempty" doc:"Drop all that the kept commit changes, or close an item of another kind"`

@@ -15,7 +15,7 @@ import (
 
 func TestShow_printsBothSidesAndCommandsThatWork(t *testing.T) {
 	server := start(t).Server
-	for at, want := range []files{{x: "1\n", other: "o"}, {x: "2\x1b[2J\n", other: "o"}, {x: "1\n", other: absent}} {
+	for at, want := range []files{{x: "1\n", other: "o"}, {x: "2\x1b[2J\n", other: "o"}, {x: "1\n2\x1b[2J\n", other: "o"}, {x: "1\n", other: absent}} {
 		t.Run(fmt.Sprint(at), func(t *testing.T) {
 			s := on(t, server)
 			item := s.conflict(files{x: "0\n"}, files{x: "1\n"}, files{x: "2\x1b[2J\n", other: "o"})

@@ -132,8 +132,8 @@ func checkResolution(r gitshelf.Resolution) error {
 		paths, sides = append(paths, gitshelf.FileEdit{Path: choice.Path}), append(sides, choice.Keep)
 	}
 	for _, side := range sides {
-		if side != gitshelf.SideMain && side != gitshelf.SideKept {
-			return invalid("%.50q is no side of a conflict", side).Fix("keep main, or kept for the commit that did not land")
+		if side != gitshelf.SideMain && side != gitshelf.SideKept && side != gitshelf.SideBoth {
+			return invalid("%.50q is no side of a conflict", side).Fix("keep main, kept for the commit that did not land, or both")
 		}
 	}
 	if len(paths) == 0 {

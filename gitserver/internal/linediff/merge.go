@@ -8,7 +8,7 @@ import (
 // The lines that Merge puts around a conflict.
 const (
 	OursMark   = "<<<<<<< yours"
-	middleMark = "======="
+	MiddleMark = "======="
 	TheirsMark = ">>>>>>> theirs"
 )
 
@@ -39,7 +39,7 @@ func settle(base, ours, theirs []string) string {
 	case slices.Equal(base, theirs) || slices.Equal(ours, theirs):
 		return strings.Join(ours, "")
 	}
-	return OursMark + "\n" + ended(ours) + middleMark + "\n" + ended(theirs) + TheirsMark + "\n"
+	return OursMark + "\n" + ended(ours) + MiddleMark + "\n" + ended(theirs) + TheirsMark + "\n"
 }
 
 func ended(lines []string) string {

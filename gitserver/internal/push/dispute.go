@@ -2,10 +2,12 @@ package push
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 )
 
@@ -16,12 +18,17 @@ type dispute struct {
 	// tree is their merge, with markers in the files that conflict.
 	tree  odb.ID
 	paths []disputed
+	// renames holds those of each side that were asked for, by its commit.
+	renames map[odb.ID]renames
 }
 
 // disputed is what each side has for one path: a file, a folder or nothing.
 type disputed struct {
-	path             string
-	base, main, kept odb.Entry
+	path string
+	versions
+	// mainMoved and keptMoved are set where that side renamed a file to path, and
+	// the other side's edits to it could not follow because its name conflicts too.
+	mainMoved, keptMoved *versions
 }
 
 func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err error) {
@@ -31,7 +38,7 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 	if d.kept, err = p.store.Node(ctx, kept); err != nil {
 		return d, err
 	}
-	d.bases = odb.MergeBases(d.main, d.kept)
+	d.bases, d.renames = odb.MergeBases(d.main, d.kept), map[odb.ID]renames{}
 	merged, err := p.merge(ctx, d.main, d.kept, d.bases)
 	if d.tree = merged.Tree; err != nil || len(merged.Conflicts) == 0 {
 		return d, err
@@ -39,16 +46,100 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 	d.tree = merged.Marked
 	for _, path := range merged.Conflicts {
 		stages := merged.Stages[path]
-		sides := disputed{path: path, base: stages.Base}
+		sides := disputed{path: path, versions: versions{base: stages.Base}}
 		if sides.main, err = p.sideOf(d.main, path, stages.Ours); err != nil {
 			return d, err
 		}
 		if sides.kept, err = p.sideOf(d.kept, path, stages.Theirs); err != nil {
 			return d, err
 		}
+		// A stage that differs from the commit's own file is git's merge of such a file.
+		if stages.Ours.Mode.IsFile() && stages.Ours != sides.main {
+			if sides.mainMoved, err = p.movedTo(ctx, &d, d.main, path); err != nil {
+				return d, err
+			}
+		}
+		if stages.Theirs.Mode.IsFile() && stages.Theirs != sides.kept {
+			if sides.keptMoved, err = p.movedTo(ctx, &d, d.kept, path); err != nil {
+				return d, err
+			}
+		}
 		d.paths = append(d.paths, sides)
 	}
 	return d, nil
+}
+
+// renamesOf returns the renames of one side since the merge base.
+func (p *Push) renamesOf(ctx context.Context, d *dispute, side *odb.Node) (renames, error) {
+	if found, known := d.renames[side.ID]; known || len(d.bases) == 0 {
+		return found, nil
+	}
+	found, err := p.renamesBetween(ctx, d.bases[0].Tree, side.Tree)
+	d.renames[side.ID] = found
+	return found, err
+}
+
+// movedTo returns the versions of the file that a side renamed to path, or nil.
+func (p *Push) movedTo(ctx context.Context, d *dispute, side *odb.Node, path string) (*versions, error) {
+	byMain, err := p.renamesOf(ctx, d, d.main)
+	if err != nil {
+		return nil, err
+	}
+	byKept, err := p.renamesOf(ctx, d, d.kept)
+	if err != nil {
+		return nil, err
+	}
+	from := d.renames[side.ID].before(path)
+	if from == path {
+		return nil, nil
+	}
+	var v versions
+	if v.base, err = p.fileAt(d.bases[0].Tree, from); err != nil {
+		return nil, err
+	}
+	if v.main, err = p.fileAt(d.main.Tree, byMain.after(from)); err != nil {
+		return nil, err
+	}
+	v.kept, err = p.fileAt(d.kept.Tree, byKept.after(from))
+	return &v, err
+}
+
+// errNoText says that a path has no lines to keep both sides of.
+var errNoText = errors.New("the path is not text on both sides")
+
+// keep returns what the path holds once a side is kept.
+func (d disputed) keep(store *odb.Store, side gitshelf.Side) (_ odb.Entry, err error) {
+	v := d.versions
+	if v.main, err = withOthersEdits(store, v.main, d.mainMoved, side); err != nil {
+		return odb.Entry{}, err
+	}
+	if v.kept, err = withOthersEdits(store, v.kept, d.keptMoved, side); err != nil {
+		return odb.Entry{}, err
+	}
+	h, err := v.hunks(store)
+	switch {
+	case err != nil:
+		return odb.Entry{}, err
+	case h != nil:
+		return h.keep(store, side)
+	case side == gitshelf.SideBoth:
+		return odb.Entry{}, errNoText
+	case side == gitshelf.SideKept:
+		return v.kept, nil
+	}
+	return v.main, nil
+}
+
+// withOthersEdits merges into a side's renamed file what the other side did to it.
+func withOthersEdits(store *odb.Store, own odb.Entry, moved *versions, side gitshelf.Side) (odb.Entry, error) {
+	if moved == nil {
+		return own, nil
+	}
+	h, err := moved.hunks(store)
+	if err != nil || h == nil {
+		return own, err
+	}
+	return h.keep(store, side)
 }
 
 // sideOf prefers what the commit itself has at path, since git's stage of a

@@ -1,10 +1,11 @@
 package push
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +18,8 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
-
-var markers = regexp.MustCompile(`(?m)^(<{7,} ` + string(gitshelf.SideMain) + `|>{7,} ` + string(gitshelf.SideKept) + `)(:|\r?$)`)
 
 // resolver turns a person's choices into a tree.
 type resolver struct {
@@ -125,54 +125,93 @@ func (r resolver) clearFolder(path string, edits map[string]odb.Edit) error {
 
 // choose returns what each decided path is to hold.
 func (r resolver) choose() (map[string]odb.Entry, error) {
-	chosen := map[string]odb.Entry{}
+	named := map[string]gitshelf.Side{}
 	for _, choice := range r.Sides {
 		sides, ok := r.find(choice.Path)
 		if !ok {
 			return nil, r.lookAgain(refusal.New(gitshelf.ErrConflict, "%.300q does not conflict", choice.Path).Paths(choice.Path))
 		}
-		chosen[sides.path] = sides.side(choice.Keep)
+		named[sides.path] = choice.Keep
 	}
+	chosen := map[string]odb.Entry{}
 	for _, file := range r.Files {
 		if err := r.supply(file, chosen); err != nil {
 			return nil, err
 		}
 	}
-	var undecided []string
+	var undecided, wholeOnly []string
 	for _, sides := range r.paths {
-		if _, decided := chosen[sides.path]; !decided {
-			undecided = append(undecided, readable(sides.path))
-			chosen[sides.path] = sides.side(r.Keep)
+		if _, supplied := chosen[sides.path]; supplied {
+			continue
 		}
+		side := cmp.Or(named[sides.path], r.Keep)
+		if side == "" {
+			undecided = append(undecided, readable(sides.path))
+			continue
+		}
+		entry, err := sides.keep(r.store, side)
+		if errors.Is(err, errNoText) {
+			wholeOnly = append(wholeOnly, readable(sides.path))
+		} else if err != nil {
+			return nil, err
+		}
+		chosen[sides.path] = entry
 	}
-	if len(undecided) > 0 && r.Keep == "" {
+	switch {
+	case len(undecided) > 0:
 		return nil, refusal.New(gitshelf.ErrInvalid, "nothing decides %s", policy.ListPaths(undecided)).Paths(undecided...).
-			Fix("keep main or kept for the rest, or give a side or a merged file for each")
+			Fix("keep main, kept or both for the rest, or give a side or a merged file for each")
+	case len(wholeOnly) > 0:
+		return nil, refusal.New(gitshelf.ErrInvalid, "cannot keep both in %s: that needs a text on each side", policy.ListPaths(wholeOnly)).
+			Paths(wholeOnly...).
+			Fix("give each of those one side, with --keep PATH=main or --keep PATH=kept, or a file of your own")
 	}
 	return chosen, nil
 }
 
-func (d disputed) side(side gitshelf.Side) odb.Entry {
-	if side == gitshelf.SideKept {
-		return d.kept
-	}
-	return d.main
-}
-
-func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) error {
+func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) (err error) {
 	sides, conflicts := r.find(file.Path)
 	if conflicts {
 		file.Path = sides.path
+	} else if sides.main, err = r.fileAt(r.tree, file.Path); err != nil {
+		return err
 	}
 	if conflicts && file.Delete {
 		chosen[file.Path] = odb.Entry{}
 		return nil
 	}
-	if markers.Match(file.Content) {
-		return refusal.New(gitshelf.ErrInvalid, "%.300q still has conflict markers", file.Path).Paths(file.Path).
-			Fix("edit it to what both sides meant, without the <<<<<<<, ======= and >>>>>>> lines")
+	if file.Content, err = r.mergedByHand(file, sides.versions); err != nil {
+		return err
 	}
 	edit, err := r.editFor(r.tree, file)
 	chosen[file.Path] = odb.Entry{Mode: edit.Mode, Hash: edit.ID}
 	return err
+}
+
+// mergedByHand checks a supplied file, and returns the bytes to store.
+func (r resolver) mergedByHand(file gitshelf.FileEdit, v versions) ([]byte, error) {
+	main, _, err := linesAt(r.store, v.main)
+	if err != nil {
+		return nil, err
+	}
+	kept, _, err := linesAt(r.store, v.kept)
+	if err != nil {
+		return nil, err
+	}
+	h, err := v.hunks(r.store)
+	if err != nil {
+		return nil, err
+	}
+	text, isText := textfile.Decode(file.Content)
+	if line := leftMarker(text, h != nil, main.text, kept.text); line > 0 {
+		return nil, refusal.New(gitshelf.ErrInvalid, "%.300q still has conflict markers, the first in line %d", file.Path, line).
+			Paths(file.Path).
+			Fix("edit it to what both sides meant, without the <<<<<<<, ======= and >>>>>>> lines; " +
+				"underline a new heading with more or fewer than seven =")
+	}
+	// The merged text of a UTF-16 file is handed out as UTF-8, and comes back so.
+	if h != nil && h.mark.utf16() != nil && isText && markOf(file.Content) == "" {
+		return h.mark.save(text)
+	}
+	return file.Content, nil
 }

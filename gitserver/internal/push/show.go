@@ -1,11 +1,8 @@
 package push
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"slices"
-	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -18,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // How much text a view holds: of one file, of all, and of the one path asked for.
@@ -83,24 +81,16 @@ func (v *viewer) conflict(sides disputed) (c gitshelf.Conflict, err error) {
 	return c, err
 }
 
-// merged is nil unless git merged two texts.
+// merged is nil unless both sides are text.
 func (v *viewer) merged(sides disputed) (*gitshelf.ConflictFile, error) {
-	entry, err := v.store.Find(v.tree, sides.path)
-	if err != nil || !odb.IsRegular(entry) || entry.Hash == sides.main.Hash || entry.Hash == sides.kept.Hash {
+	h, err := sides.hunks(v.store)
+	if err != nil || h == nil {
 		return nil, err
 	}
-	for _, side := range []odb.Entry{sides.main, sides.kept} {
-		if _, isPointer, err := lfs.PointerAt(v.store, side); err != nil || isPointer || !odb.IsRegular(side) {
-			return nil, err
-		}
-	}
-	content, err := v.store.Blob(entry.Hash)
+	entry, err := h.marked(v.store)
 	if err != nil {
 		return nil, err
 	}
-	content = bytes.ReplaceAll(content, []byte("<<< "+v.main.ID.String()), []byte("<<< "+gitshelf.SideMain))
-	content = bytes.ReplaceAll(content, []byte(">>> "+v.kept.ID.String()), []byte(">>> "+gitshelf.SideKept))
-	entry.Hash = v.store.Put(plumbing.BlobObject, content)
 	return v.file(entry)
 }
 
@@ -152,9 +142,14 @@ func (v *viewer) file(entry odb.Entry) (*gitshelf.ConflictFile, error) {
 		return file, err
 	}
 	content, err := v.store.Blob(entry.Hash)
-	if file.Binary = !utf8.Valid(content) || slices.Contains(content, 0); !file.Binary {
-		file.Text = new(string(content))
+	text, isText := textfile.Decode(content)
+	if markOf(content) == markUTF8 {
+		text = string(content) // so that an edited copy keeps its mark
 	}
+	if isText {
+		file.Text = &text
+	}
+	file.Binary = !isText
 	v.budget -= file.Size
 	return file, err
 }

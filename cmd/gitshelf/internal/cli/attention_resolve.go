@@ -25,10 +25,11 @@ func attentionResolve() *cobra.Command {
 		Use:   "resolve ORG/NAME ID",
 		Short: "Keep a side of a conflict, supply merged files, or dismiss an item",
 		Long: `Resolve a conflict with a push of your own, which also lands the kept commit's
-other changes. It is refused if it would overwrite something that has changed
-since you last ran show.`,
+other changes. A side decides only the lines that conflict, and both keeps main's
+and then the kept commit's. It is refused if it would overwrite something that
+has changed since you last ran show.`,
 		Example: `  gitshelf attention resolve acme/app ID --keep kept
-  gitshelf attention resolve acme/app ID --keep main --keep memory/ci.md=kept
+  gitshelf attention resolve acme/app ID --keep main --keep memory/ci.md=both
   gitshelf attention resolve acme/app ID --file memory/ci.md=merged.md
   gitshelf attention resolve acme/app ID --dismiss`,
 		ValidArgsFunction: completeArgs(liveProjects, attentionIDs),
@@ -50,7 +51,7 @@ since you last ran show.`,
 		}
 		return s.result(item)
 	})
-	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "keep `[PATH=]SIDE`, main or kept; without a path, wherever nothing else decides")
+	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "keep `[PATH=]SIDE`: main, kept or both; without a path, wherever nothing else decides")
 	cmd.Flags().StringArrayVar(&flags.files, "file", nil, "give a path the content of a local file, as `PATH=FILE`")
 	cmd.Flags().StringArrayVar(&flags.deleted, "delete", nil, "leave `PATH` out")
 	cmd.Flags().BoolVar(&flags.dismiss, "dismiss", false, "drop all that the kept commit changes, or close an item of another kind")
@@ -81,7 +82,7 @@ func (f resolveFlags) resolution() (gitshelf.Resolution, error) {
 		r.Files = append(r.Files, gitshelf.FileEdit{Path: path, Delete: true})
 	}
 	if !r.Dismiss && r.Keep == "" && len(r.Sides)+len(r.Files) == 0 {
-		return r, refusal.New(gitshelf.ErrInvalid, "say how to resolve it").Fix("add --keep main, --keep kept, --file PATH=FILE or --dismiss")
+		return r, refusal.New(gitshelf.ErrInvalid, "say how to resolve it").Fix("add --keep main, --keep kept, --keep both, --file PATH=FILE or --dismiss")
 	}
 	return r, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -138,6 +139,9 @@ func (p printer) suggestResolving(project string, view gitshelf.AttentionView, m
 	p.notice("Keep a side, or drop the whole commit:")
 	suggest("--keep", string(gitshelf.SideMain))
 	suggest("--keep", string(gitshelf.SideKept))
+	if !slices.ContainsFunc(view.Conflicts, func(c gitshelf.Conflict) bool { return c.Merged == nil }) {
+		suggest("--keep", string(gitshelf.SideBoth))
+	}
 	suggest("--dismiss")
 	if len(merged) == 0 {
 		return

@@ -109,6 +109,16 @@ func TestConflict_anEditKeepsTheOtherLinesEndings(t *testing.T) {
 	f.wantFiles(file, head+"both\n"+tail)
 }
 
+func TestConflict_offersBothSidesOfTextOnly(t *testing.T) {
+	f := start(t)
+	const binary = "rules/a.bin"
+	side := func(name string) []string { return []string{file, name + "\n", binary, "\x00" + name} }
+	page := f.admin.Get(f.conflict(side("base"), side("main"), side("pushed")))
+	f.wantCount(page, "input[value=both]", 1)
+	page.Submit("#resolve", choice(file), "both", choice(binary), "main").WantText("The conflict is resolved")
+	f.wantFiles(file, "main\npushed\n", binary, "\x00main")
+}
+
 func (f fixture) simpleConflict() *webtest.Page {
 	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "rules/other.md", "other\n"}))
 }

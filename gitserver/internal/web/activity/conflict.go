@@ -36,6 +36,8 @@ type conflictFile struct {
 	Sides     []side
 	// Seed is the text to edit from, or nil.
 	Seed *string
+	// MayKeepBoth says that both sides are text.
+	MayKeepBoth bool
 }
 
 type side struct {
@@ -71,6 +73,7 @@ func newConflictFile(r *frame.Request, conflict gitshelf.Conflict) conflictFile 
 		newSide(r, conflict, gitshelf.SideMain, "Keep what main has", conflict.Main),
 		newSide(r, conflict, gitshelf.SideKept, "Take what was pushed", conflict.Kept),
 	}}
+	file.MayKeepBoth = conflict.Merged != nil
 	if seed, ok := seedOf(conflict); ok {
 		file.Seed = new(textarea.Editable(seed))
 	}

@@ -84,7 +84,8 @@ func (s saver) save(ctx context.Context, conflict gitshelf.Conflict) error {
 
 func (s saver) saveFile(ctx context.Context, name string, file *gitshelf.ConflictFile) error {
 	switch {
-	case file.Text != nil:
+	// The text of a UTF-16 file is not its bytes, which only a commit has.
+	case file.Text != nil && (file.Commit == "" || int64(len(*file.Text)) == file.Size):
 		return s.write(name, strings.NewReader(*file.Text))
 	case file.Type == gitshelf.EntryFolder || file.Commit == "":
 		return nil
