@@ -36,6 +36,9 @@ func (s *decision) update(ctx context.Context, command Command) (verdict, error)
 			return verdict{}, err
 		}
 	}
+	if err := s.checkPaths(ctx, command, before, after); err != nil {
+		return verdict{}, err
+	}
 	if after != nil && s.draft.Project.Kind == gitshelf.KindShelf {
 		fresh := s.freshRange(command.Ref, after)
 		if err := s.judge.CheckAuthors(fresh); err != nil {
