@@ -61,6 +61,49 @@ func mixedCase(m match) []byte {
 	return value
 }
 
+// scrambledValue is for a mark that code could also have before a long name.
+func scrambledValue(m match) []byte {
+	if !isScrambled(m.groups[1]) {
+		return nil
+	}
+	return mixedCase(m)
+}
+
+// isScrambled reports whether value changes between small letters, capitals and
+// digits more often than words and numbers that someone put together.
+func isScrambled(value []byte) bool {
+	const shortest = 12
+	changes := 0
+	for i := 1; i < len(value); i++ {
+		before, after := classOf(value[i-1]), classOf(value[i])
+		if before != after && before != sign && after != sign && (before != capital || after != small) {
+			changes++
+		}
+	}
+	return len(value) >= shortest && changes*5 > len(value)
+}
+
+type class int
+
+const (
+	sign class = iota
+	small
+	capital
+	digit
+)
+
+func classOf(c byte) class {
+	switch {
+	case 'a' <= c && c <= 'z':
+		return small
+	case 'A' <= c && c <= 'Z':
+		return capital
+	case '0' <= c && c <= '9':
+		return digit
+	}
+	return sign
+}
+
 // unsignedKeyID passes the key id in a signed URL or header, which is meant to be seen.
 func unsignedKeyID(m match) []byte {
 	if bytes.HasSuffix(m.before, []byte("Credential=")) || bytes.HasSuffix(m.before, []byte("AWSAccessKeyId=")) || !looksRandom(m.groups[1]) {

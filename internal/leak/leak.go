@@ -3,13 +3,15 @@
 //
 // One pass looks for the literal marks with which credentials start. Only where
 // one stands does a pattern run, and what that matches must also look random,
-// so that prose and placeholders pass.
+// so that prose and placeholders pass. The pass is repeated on the text as a
+// reader would see it, without escapes, colours and hidden characters.
 package leak
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"iter"
+	"regexp"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -46,30 +48,76 @@ func Holds(text []byte) bool {
 	return false
 }
 
-// Find yields the credentials in text, in order.
+// Find yields the credentials in text. One that is written plainly comes before
+// one that shows only once the text is decoded.
 func Find(text []byte) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
-		for _, reading := range readings(text) {
-			if !findIn(reading, yield) {
-				return
+		earlier := map[sighting]bool{}
+		for reading := range readings(text) {
+			var seen []sighting
+			for s := range secretsIn(reading) {
+				found := Finding{Kind: s.kind, Line: s.line, Digest: sha256.Sum256(s.value)}
+				whole, start := sighting{digest: found.Digest}, s.start()
+				if earlier[whole] || earlier[start] {
+					continue
+				}
+				if !yield(found) {
+					return
+				}
+				seen = append(seen, whole, start)
+			}
+			for _, s := range seen {
+				earlier[s] = true
 			}
 		}
 	}
 }
 
-func findIn(text []byte, yield func(Finding) bool) bool {
-	line, counted := 1, 0
-	for at := nextMark(text, 0); at < len(text); {
-		k, value, end := matchAt(text, at)
-		if value != nil {
-			line, counted = line+bytes.Count(text[counted:at], []byte("\n")), at
-			if !yield(Finding{Kind: k.name, Line: line, Digest: sha256.Sum256(value)}) {
-				return false
+// sighting lets one reading pass over a credential that an earlier one found.
+type sighting struct {
+	line   int
+	digest [sha256.Size]byte
+}
+
+// start identifies a secret even where dropping markup has joined the next word to it.
+func (s secret) start() sighting {
+	const distinctive = 20
+	return sighting{line: s.line, digest: sha256.Sum256(s.value[:min(len(s.value), distinctive)])}
+}
+
+// secret is a credential's value and its place in one reading.
+type secret struct {
+	kind     string
+	at, line int
+	value    []byte
+}
+
+func secretsIn(text []byte) iter.Seq[secret] {
+	return func(yield func(secret) bool) {
+		for _, secrets := range []iter.Seq[secret]{markedSecrets(text), urlPasswords(text)} {
+			line, counted := 1, 0
+			for s := range secrets {
+				line, counted = line+bytes.Count(text[counted:s.at], []byte("\n")), s.at
+				s.line = line
+				if !yield(s) {
+					return
+				}
 			}
 		}
-		at = nextMark(text, end)
 	}
-	return true
+}
+
+// markedSecrets yields the credentials that have the form of one of kinds, in order.
+func markedSecrets(text []byte) iter.Seq[secret] {
+	return func(yield func(secret) bool) {
+		for at := nextMark(text, 0); at < len(text); {
+			k, value, end := matchAt(text, at)
+			if value != nil && !yield(secret{kind: k.name, at: at, value: value}) {
+				return
+			}
+			at = nextMark(text, end)
+		}
+	}
 }
 
 type mark struct {
@@ -126,11 +174,23 @@ func matchAt(text []byte, at int) (_ *kind, value []byte, end int) {
 	return nil, nil, end
 }
 
+// endsInEscape matches the escapes that end in a letter or a digit. A colour code
+// is known by its bracket, since its ESC is spelt in many ways, or lost in a paste.
+var endsInEscape = regexp.MustCompile(`(?:` +
+	`(?:\[|%5[Bb])(?:[0-9;:?]|%3[Bb])*[A-Za-z]|\(B|` +
+	`\\(?:\w|[0-7]{2,3}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4})|` +
+	`%(?:25)*[[:xdigit:]]{2})$`)
+
 // startsWord reports whether what follows before is not the middle of a word.
-// An escape such as \n or %3D ends one too.
+// An escape such as \n, %3D or a colour code ends one too.
 func startsWord(before []byte) bool {
+	const longestEscape = 48
 	n := len(before)
-	return n == 0 || !isAlphanumeric(before[n-1]) || n >= 2 && before[n-2] == '\\' || n >= 3 && before[n-3] == '%'
+	if n == 0 || !isAlphanumeric(before[n-1]) {
+		return true
+	}
+	tail := before[max(n-longestEscape, 0):]
+	return bytes.ContainsAny(tail, `[(\%`) && endsInEscape.Match(tail)
 }
 
 func isAlphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
