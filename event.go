@@ -46,6 +46,7 @@ type Event struct {
 	Paths     []PathChange `json:"paths,omitzero" doc:"What changed from before to after, without manifests"`
 	Truncated bool         `json:"truncated,omitempty" doc:"Commits or paths were left out for their number"`
 	Options   []string     `json:"options,omitempty" doc:"The push options"`
+	Notes     []string     `json:"notes,omitempty" doc:"Only in the answer to a commit: what its writer should know"`
 
 	Commit    string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`
 	Project   *Project       `json:"project,omitempty"`

@@ -53,8 +53,9 @@ type Brief struct {
 
 // BriefDocument is a document that a brief has, or wanted.
 type BriefDocument struct {
-	Path   string      `json:"path"`
-	Reason BriefReason `json:"reason" enum:"rule,demand,match"`
+	Path    string      `json:"path"`
+	Reason  BriefReason `json:"reason" enum:"rule,demand,match"`
+	NotUTF8 bool        `json:"notUtf8,omitempty" doc:"It was left out for its encoding"`
 }
 
 // BriefReason says why a brief wants a document.

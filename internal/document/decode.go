@@ -1,79 +1,75 @@
 package document
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
-// maxRead is how much of a file is looked at.
-const maxRead = 32 << 10
+// Form says whether a file can be read as text.
+type Form uint8
+
+// The forms.
+const (
+	FormText Form = iota
+	// FormNotUTF8 is a document in another encoding, which its writer can convert.
+	FormNotUTF8
+	FormBinary
+)
+
+// NotUTF8 is what stands in for the text of a document in another encoding.
+const NotUTF8 = "Text file, not UTF-8."
 
 // A CRLF file that is converted once more has two carriage returns.
 var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
 // WithLF returns text with LF line endings, and without byte order marks at its start.
 func WithLF(text string) string { return lineEndings.Replace(strings.TrimLeft(text, "\ufeff")) }
 
-// decode turns the start of a file into UTF-8 with LF line endings, and reports
-// whether it knew the encoding. cut says that the file goes on.
-func decode(head []byte, cut bool) (string, bool) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), head)
-	if err != nil {
-		return string(head), false
+// FormOf judges the whole file, so that its row and its page cannot disagree.
+func FormOf(k Kind, content []byte) Form {
+	_, form := decode(k, content)
+	return form
+}
+
+// Text returns at most the first limit bytes of a file's text, with LF line
+// endings and without colour codes. It is empty unless the form is FormText.
+func Text(k Kind, content []byte, limit int) (string, Form) {
+	text, form := decode(k, content)
+	return tidyStart(text, limit), form
+}
+
+func decode(k Kind, content []byte) (string, Form) {
+	text, ok := textfile.Decode(content)
+	switch {
+	case ok:
+		return text, FormText
+	// A Markdown file is meant as text, so its NULs are those of UTF-32, or of UTF-16 without its mark.
+	case k == Markdown:
+		return "", FormNotUTF8
+	// A PDF need not hold a NUL, and converting it would ruin it.
+	case strings.Contains(text, "\x00") || strings.HasPrefix(text, "%PDF-"):
+		return "", FormBinary
 	}
-	text := string(decoded)
-	if cut {
-		text = trimSplitRune(text)
-	}
-	text, known := mendStrayBytes(text)
+	return "", FormNotUTF8
+}
+
+func tidyStart(text string, limit int) string {
 	// Colour codes go before parsing, where their brackets would open links.
-	return terminalCode.ReplaceAllString(WithLF(text), ""), known
+	return terminalCode.ReplaceAllString(WithLF(startOf(text, limit)), "")
 }
 
-// trimSplitRune drops what a cut has left of the last character.
-func trimSplitRune(text string) string {
-	for range utf8.UTFMax - 1 {
-		if r, size := utf8.DecodeLastRuneInString(text); r == utf8.RuneError {
-			text = text[:len(text)-size]
-		}
+// startOf returns the whole characters in the first limit bytes of text.
+func startOf(text string, limit int) string {
+	if len(text) <= limit {
+		return text
 	}
-	return text
-}
-
-// mendStrayBytes reads bytes that are not UTF-8 as Windows-1252, where they are
-// accents and quotation marks. A run of them means another script or no text at
-// all, which that reading would garble.
-func mendStrayBytes(text string) (string, bool) {
-	const longestRun = 3
-	if utf8.ValidString(text) {
-		return text, true
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
 	}
-	var out strings.Builder
-	run := 0
-	for rest := text; rest != ""; {
-		r, size := utf8.DecodeRuneInString(rest)
-		if r == utf8.RuneError && size == 1 {
-			if run++; run > longestRun {
-				return text, false
-			}
-			r = charmap.Windows1252.DecodeByte(rest[0])
-		} else if r < utf8.RuneSelf {
-			run = 0
-		}
-		out.WriteRune(r)
-		rest = rest[size:]
-	}
-	return out.String(), true
-}
-
-// Text returns at most the first limit bytes of a file, as UTF-8 with LF line
-// endings. It reports false for what is no text.
-func Text(content []byte, limit int) (string, bool) {
-	text, known := decode(content[:min(len(content), limit)], len(content) > limit)
-	return text, known && strings.IndexByte(text, 0) < 0
+	return text[:limit]
 }

@@ -1,5 +1,5 @@
-// Package document reads what people and models save: its text, whatever the
-// encoding, and its title and summary.
+// Package document reads what people and models save: its text, its title and
+// its summary.
 package document
 
 import (
@@ -12,6 +12,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
+
+// maxRead is how much of a file a title and a summary are taken from.
+const maxRead = 32 << 10
 
 // Lengths in runes, before escaping.
 const (
@@ -52,13 +55,13 @@ func Describe(k Kind, content []byte) Description {
 	if bytes.HasPrefix(head, []byte("version https://git-lfs.github.com/spec/")) {
 		return Description{Summary: "Git LFS pointer; the content is stored apart."}
 	}
-	cut := len(head) < len(content)
-	text, known := decode(head, cut)
+	whole, form := decode(k, content)
+	text, cut := tidyStart(whole, maxRead), len(whole) > maxRead
 	switch {
-	case strings.IndexByte(text, 0) >= 0:
+	case form == FormBinary:
 		return Description{Summary: "Binary file."}
-	case !known:
-		return Description{Summary: "Binary file, or text in an unknown encoding."}
+	case form == FormNotUTF8:
+		return Description{Summary: NotUTF8}
 	case !cut && strings.TrimSpace(text) == "":
 		return Description{Summary: "Empty file."}
 	case k != Markdown:

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	xunicode "golang.org/x/text/encoding/unicode"
+
+	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 )
 
 func utf16(order xunicode.Endianness, text string) string {
@@ -41,6 +43,11 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"past the limit":      {strings.Repeat("\n", maxRead) + "# T", "", ""},
 
 	"html paragraph":  {"<div>\n<h1>T</h1>\n<p><a href=x>Docs</a> · <img src=y></p>\n<p>A <b>S</b>.<br>B</p>\n</div>\n\nlater", "T", "A S. B"},
+	"html attribute":  {"<h1 title=\"a > b\">T</h1>\n<p data-x='<p>no</p>'>1 < 2 and 3 > 2</p>", "T", "1 < 2 and 3 > 2"},
+	"html unclosed":   {"<h1>T</h1><p>S<p>later", "T", "S"},
+	"html unseen":     {"<div><!-- <h1>no</h1> --><script>'<p>no</p>'</script><pre><p>no</p></pre><H2>T</H2><p>S</p>", "T", "S"},
+	"html nested":     {"<h1><div><img src=x></div>T</h1>\n<p>S</p>", "T", "S"},
+	"html charset":    {"<div><meta charset=\"windows-1250\"><h1>był</h1></div>", "był", ""},
 	"mdx":             {"import X from './x'\n\nexport const a = 1\n\n# T\n\nimport duties rose", "T", "import duties rose"},
 	"directives":      {"{% include a %}\n# T\n[TOC]\n\n[[_TOC_]]\n\n{{< a >}}\n\nS", "T", "S"},
 	"admonition":      {"# T\n:::note\nS\n:::", "T", "S"},
@@ -72,18 +79,21 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"comment, matter":   {"<!-- a - b -->\n---\ntitle: T\n---\n# no\nS", "T", "S"},
 	"prose in rules":    {"---\nS\n\n---\n# T", "T", "S"},
 
-	"two boms":     {"\ufeff\ufeff# T\nS", "T", "S"},
-	"crlf twice":   {"T\r\r\n=\r\r\nOne\r\r\ntwo", "T", "One two"},
-	"bom and crlf": {"\ufeff---\r\ntitle: T\r\n---\r\nOne\r\ntwo\r\n", "T", "One two"},
-	"lone cr":      {"T\r=\r\rS\r\rlater", "T", "S"},
-	"utf-16le":     {utf16(xunicode.LittleEndian, "# Té😀\r\n\r\nS"), "Té😀", "S"},
-	"utf-16be":     {utf16(xunicode.BigEndian, "# Té\n\nS"), "Té", "S"},
-	"windows-1252": {"# Caf\xe9\n\x93S\x94", "Café", "“S”"},
-	"windows-1251": {"# \xcf\xf0\xe8\xe2\xe5\xf2", "", "Binary file, or text in an unknown encoding."},
-	"empty":        {"", "", "Empty file."},
-	"blank":        {"\ufeff \r\n", "", "Empty file."},
-	"binary":       {"# T\x00", "", "Binary file."},
-	"lfs":          {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "", "Git LFS pointer; the content is stored apart."},
+	"two boms":        {"\ufeff\ufeff# T\nS", "T", "S"},
+	"crlf twice":      {"T\r\r\n=\r\r\nOne\r\r\ntwo", "T", "One two"},
+	"bom and crlf":    {"\ufeff---\r\ntitle: T\r\n---\r\nOne\r\ntwo\r\n", "T", "One two"},
+	"lone cr":         {"T\r=\r\rS\r\rlater", "T", "S"},
+	"utf-16le":        {utf16(xunicode.LittleEndian, "# Té😀\r\n\r\nS"), "Té😀", "S"},
+	"utf-16be":        {utf16(xunicode.BigEndian, "# Té\n\nS"), "Té", "S"},
+	"windows-1250":    {"# To by\xb3 test", "", NotUTF8},
+	"windows-1251":    {"# \xcf\xf0\xe8\xe2\xe5\xf2", "", NotUTF8},
+	"windows-1252":    {"# Caf\xe9\n\x93S\x94", "", NotUTF8},
+	"shift-jis":       {"# \x83e\x83X\x83g", "", NotUTF8},
+	"late stray byte": {"# T\n" + strings.Repeat("a\n", maxRead) + "\xe9", "", NotUTF8},
+	"utf-16 unmarked": {utf16(xunicode.LittleEndian, "# T")[2:], "", NotUTF8},
+	"empty":           {"", "", "Empty file."},
+	"blank":           {"\ufeff \r\n", "", "Empty file."},
+	"lfs":             {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "", "Git LFS pointer; the content is stored apart."},
 }
 
 func TestDescribe(t *testing.T) {
@@ -93,6 +103,37 @@ func TestDescribe(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestDescribe_otherFiles(t *testing.T) {
+	for content, want := range map[string]string{
+		"a,b\n":                               "Text file, not Markdown.",
+		utf16(xunicode.LittleEndian, "a,b\n"): "Text file, not Markdown.",
+		"a,by\xb3\n":                          NotUTF8,
+		"\x89PNG\x00":                         "Binary file.",
+		"%PDF-1.4\n%\x93\x8c\x8b\x9e\n":       "Binary file.",
+	} {
+		if got := Describe(Other, []byte(content)); got != (Description{Summary: want}) {
+			t.Errorf("%q: got %q, want %q", content, got, want)
+		}
+	}
+}
+
+func TestDescribe_withholdsCredentials(t *testing.T) {
+	token := leaktest.GitHubToken(1)
+	start, end := token[:12], token[12:]
+	for _, content := range []string{
+		"# \x1b[32m" + token,
+		"# " + strings.Repeat("a ", maxTitle/2-15) + token,
+		start + "[" + end + "](elsewhere)",
+		start + "![](picture)" + end,
+		"<p>" + start + "<script>a</script>" + end + "</p>",
+		"---\ntitle: \"" + start + "\\\n  " + end + "\"\n---\n",
+	} {
+		if got := Describe(Markdown, []byte(content)); got.Title+got.Summary != withheld {
+			t.Errorf("%q is described as %q", content, got)
+		}
 	}
 }
 

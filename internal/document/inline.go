@@ -2,9 +2,6 @@ package document
 
 import (
 	"bufio"
-	"bytes"
-	"html"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -12,6 +9,7 @@ import (
 	htmlrenderer "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+	"golang.org/x/net/html"
 )
 
 // inlineParser leaves tildes alone: struck-out words must not read as affirmed.
@@ -19,10 +17,6 @@ var inlineParser = parser.NewParser(
 	parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
 	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
 )
-
-// markup matches the inline HTML that documents use. Any other tag is more
-// likely a placeholder or a type, as in "demand/<id>" or "List<T>", and is kept.
-var markup = regexp.MustCompile(`(?i)^<(?:[!?/]|[^>]*=|(?:a|abbr|b|big|br|center|code|del|details|div|em|font|h[1-6]|hr|i|img|ins|kbd|mark|p|picture|s|samp|script|small|span|strong|style|sub|summary|sup|tt|u|var)[\s/>])`)
 
 // plainText is a heading or paragraph without its markup.
 type plainText struct {
@@ -50,20 +44,12 @@ func (p *plainText) addChildren(parent ast.Node, inLink bool) {
 		case *ast.AutoLink:
 			p.add(string(n.Label(p.source)), true)
 		case *ast.RawHTML:
-			p.addTag(n.Segments.Value(p.source), inLink)
+			p.add(textOfTag(string(n.Segments.Value(p.source))), inLink)
 		case *ast.Text:
 			p.add(textOf(n, p.source), inLink)
 		default:
 			p.addChildren(n, inLink)
 		}
-	}
-}
-
-func (p *plainText) addTag(tag []byte, inLink bool) {
-	if !markup.Match(tag) {
-		p.add(string(tag), inLink)
-	} else if bytes.HasPrefix(bytes.ToLower(tag), []byte("<br")) {
-		p.add(" ", inLink)
 	}
 }
 

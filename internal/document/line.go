@@ -1,18 +1,26 @@
 package document
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/gitshelf/gitshelf/internal/leak"
 )
 
-var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+// withheld stands in for a title or summary that holds a credential.
+const withheld = "Withheld: it holds a credential."
 
 // oneLine returns text without hidden characters, its white space collapsed,
 // in at most limit runes. The result shares no memory with text.
 func oneLine(text string, limit int) string {
 	text = strings.Map(dropHidden, terminalCode.ReplaceAllString(text, ""))
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	text = strings.Join(strings.Fields(text), " ")
+	// A push is scanned, but the file may be older than the scan or excused from
+	// it, and dropping markup can put a credential together.
+	if leak.Holds([]byte(text)) {
+		return withheld
+	}
+	runes := []rune(text)
 	if len(runes) <= limit {
 		return string(runes)
 	}

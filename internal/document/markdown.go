@@ -124,7 +124,7 @@ func (o *outline) inlines(block ast.Node) *plainText {
 		}
 		if size += len(line) + 1; size > maxBlock {
 			if len(lines) == 0 {
-				lines = append(lines, trimSplitRune(line[:min(len(line), maxBlock)]))
+				lines = append(lines, startOf(line, maxBlock))
 			}
 			break
 		}

@@ -152,6 +152,10 @@ func diffOf(change odb.Change, before, after Content, limit int) (diff FileDiff,
 		diff.Note = "A large file, kept in Git LFS."
 	case either(FormBinary):
 		diff.Note = "A binary file."
+	case after.Form == FormNotUTF8:
+		diff.Note = "The file is not UTF-8."
+	case before.Form == FormNotUTF8:
+		diff.Note = "The file was not UTF-8."
 	case either(FormOversize):
 		diff.Note = tooLargeToCompare
 	default:

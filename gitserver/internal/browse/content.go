@@ -3,6 +3,7 @@ package browse
 import (
 	"bytes"
 	"errors"
+	"math"
 	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -19,6 +20,7 @@ type Form string
 const (
 	FormText     Form = "text"
 	FormBinary   Form = "binary"
+	FormNotUTF8  Form = "not-utf8"
 	FormLFS      Form = "lfs"
 	FormOversize Form = "oversize"
 )
@@ -28,7 +30,7 @@ type Content struct {
 	Form Form
 	Size int64
 	// Text is set for FormText. It is the file's very bytes unless Recoded says
-	// that those are not UTF-8.
+	// that those are UTF-16.
 	Text    string
 	Recoded bool
 }
@@ -56,8 +58,11 @@ func (b Browser) content(entry odb.Entry, limit int64) (Content, error) {
 	case err != nil || utf8.Valid(data) && bytes.IndexByte(data, 0) < 0:
 		return Content{Form: FormText, Size: size, Text: string(data)}, err
 	}
-	if text, ok := document.Text(data, len(data)); ok {
+	switch text, form := document.Text(document.KindOf(entry), data, math.MaxInt); form {
+	case document.FormText:
 		return Content{Form: FormText, Size: size, Text: text, Recoded: true}, nil
+	case document.FormNotUTF8:
+		return Content{Form: FormNotUTF8, Size: size}, nil
 	}
 	return Content{Form: FormBinary, Size: size}, nil
 }

@@ -90,7 +90,10 @@ func (s *Service) Commit(ctx context.Context, call Call, name string, request gi
 		return gitshelf.Event{}, err
 	}
 	if at := slices.IndexFunc(events, func(e gitshelf.Event) bool { return e.Type == gitshelf.EventPush }); at >= 0 {
-		return events[at], nil
+		// The notes follow from the request, so a repeat gets them too, and the journal needs none.
+		event := events[at]
+		event.Notes = s.receiver.CommitNotes(project.Kind, request.Files)
+		return event, nil
 	}
 	return gitshelf.Event{}, errors.New("the commit made no event")
 }

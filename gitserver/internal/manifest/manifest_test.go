@@ -12,6 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 )
 
 func TestIsManifest(t *testing.T) {
@@ -112,10 +114,36 @@ func TestBuilder_Update_rootBudgetToTheByte(t *testing.T) {
 	}
 }
 
+const formatOne = "<!-- gitshelf manifest, format 1 -->\n"
+
+// Format 1 guessed encodings, and showed a credential that a colour code had hidden from the scan.
+func TestBuilder_Update_mendsTheRowsOfFormatOne(t *testing.T) {
+	token := leaktest.GitHubToken(1)
+	const folder = "demand/3/"
+	want := built(t, shelf{
+		"rules/polish.md": regular("# by\xb3\n"),
+		folder + "log.md": regular("\x1b[32m" + token),
+	}.fill("demand/%d/a.md", 80))
+	asItWas := strings.NewReplacer(marker, formatOne,
+		"polish.md | Text file, not UTF-8.", "by³ | ", "Withheld: it holds a credential.", token)
+	files := maps.Clone(want)
+	for _, path := range []string{Name, folder + Name} {
+		files[path] = regular(asItWas.Replace(files[path].content))
+	}
+	if !strings.Contains(files[Name].content, "by³") || !strings.Contains(files[folder+Name].content, token) {
+		t.Fatalf("the rows to mend are missing from\n%s%s", files[Name].content, files[folder+Name].content)
+	}
+	s := newStore()
+	s.land(t, NewBuilder(), s.put(files), files)
+	if !maps.Equal(files, want) {
+		t.Errorf("the manifests are\n%s%s", files[Name].content, files[folder+Name].content)
+	}
+}
+
 func TestBuilder_Update_otherFormatIsRebuilt(t *testing.T) {
 	want := built(t, shelf{}.fill("demand/%d/a.md", 80))
 	files := maps.Clone(want)
-	files[Name] = regular(strings.Replace(files[Name].content, "format 1", "format 0", 1))
+	files[Name] = regular(strings.Replace(files[Name].content, marker, formatOne, 1))
 	files["demand/3/"+Name] = regular("an older layout")
 	s := newStore()
 	s.land(t, NewBuilder(), s.put(files), files)

@@ -3,11 +3,13 @@ package search
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"unicode"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/document"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
@@ -34,7 +36,7 @@ func (b Briefing) fill(wanted []candidate, room int) (gitshelf.Brief, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "# Brief for demand %s\n", b.Demand)
 	for _, file := range wanted {
-		section, err := b.section(file, room-text.Len())
+		section, err := b.section(&file, room-text.Len())
 		switch {
 		case err != nil:
 			return brief, err
@@ -49,8 +51,8 @@ func (b Briefing) fill(wanted []candidate, room int) (gitshelf.Brief, error) {
 	return brief, nil
 }
 
-// section returns "" for a file that is no text, or does not fit.
-func (b Briefing) section(file candidate, room int) (string, error) {
+// section returns "" for a file that is no text, or does not fit. It marks one that is not UTF-8.
+func (b Briefing) section(file *candidate, room int) (string, error) {
 	// UTF-16 may halve.
 	if size, err := b.Objects.Size(file.entry.Hash); err != nil || size > 2*int64(room) {
 		return "", err
@@ -59,8 +61,9 @@ func (b Briefing) section(file candidate, room int) (string, error) {
 	if errors.Is(err, odb.ErrUnreadable) {
 		return "", nil
 	}
-	text, ok := textOf(content, len(content))
-	if err != nil || !ok {
+	text, form := textOf(file.entry, content, math.MaxInt)
+	file.NotUTF8 = form == document.FormNotUTF8
+	if err != nil || form != document.FormText {
 		return "", err
 	}
 	text = strings.Map(dropControl, text)
@@ -103,6 +106,9 @@ func omissions(omitted []gitshelf.BriefDocument, room int) string {
 	const more = "- …\n"
 	for _, file := range omitted {
 		line := fmt.Sprintf("- %q\n", file.Path)
+		if file.NotUTF8 {
+			line = fmt.Sprintf("- %q (%s)\n", file.Path, notUTF8)
+		}
 		if len(text)+len(line)+len(more) > room {
 			return text + more
 		}

@@ -26,7 +26,7 @@ import (
 )
 
 // FileName changes with the schema or the way in which text is prepared.
-const FileName = "search-2.db"
+const FileName = "search-3.db"
 
 // maxIndexed is how much of one document can be found.
 const maxIndexed = 1 << 20
@@ -141,16 +141,20 @@ func (u update) apply(change odb.Change) error {
 	return u.add(change.Path, change.New)
 }
 
-// add indexes a file that is no text by its name alone.
+// notUTF8 is indexed in place of a text in another encoding. It shows in each
+// hit, and a search for it finds all such files.
+const notUTF8 = "not UTF-8"
+
+// add indexes a binary file by its name alone.
 func (u update) add(name string, entry odb.Entry) error {
 	content, err := u.objects.Blob(entry.Hash)
 	if err != nil && !errors.Is(err, odb.ErrUnreadable) {
 		return err
 	}
 	title := document.Describe(document.KindOf(entry), content).Title
-	body, ok := textOf(content, maxIndexed)
-	if !ok {
-		body = ""
+	body, form := textOf(entry, content, maxIndexed)
+	if form == document.FormNotUTF8 {
+		body = notUTF8
 	}
 	// A snippet need not repeat the title.
 	if first, rest, _ := strings.Cut(body, "\n"); title != "" && strings.Trim(first, "# ") == title {
@@ -164,9 +168,9 @@ func (u update) add(name string, entry odb.Entry) error {
 	return err
 }
 
-func textOf(content []byte, limit int) (string, bool) {
+func textOf(entry odb.Entry, content []byte, limit int) (string, document.Form) {
 	if _, isPointer := lfspointer.Parse(content); isPointer {
-		return "", false
+		return "", document.FormBinary
 	}
-	return document.Text(content, limit)
+	return document.Text(document.KindOf(entry), content, limit)
 }

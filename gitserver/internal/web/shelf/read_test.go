@@ -129,3 +129,10 @@ func TestPages_needAccess(t *testing.T) {
 	reader.Post(f.URL.Project(shelf, "delete/rules/a.md"), "base", event.After).Want(http.StatusForbidden)
 	f.wantFile(shelf, "", "rules/a.md", "# Private")
 }
+
+func TestDocument_inAnotherEncoding(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, shelf, change("Write", "rules/a.md", "# To by\xb3 test\n"))
+	f.want(f.get(f.URL.Project(shelf)), "[aria-label=rules] .item > *", "a.md|Text file, not UTF-8.")
+	f.want(f.get(f.URL.Document(shelf, "", "rules/a.md")), ".empty h2", "This file is not UTF-8")
+}

@@ -1,0 +1,84 @@
+package push
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/document"
+	"github.com/gitshelf/gitshelf/internal/shell"
+)
+
+// maxEncodingNotes keeps an import of old documents from flooding the terminal.
+const maxEncodingNotes = 10
+
+// encodingNotes tell a writer which documents are not UTF-8, and how to convert them.
+type encodingNotes struct {
+	notes []string
+	// advice ends in the command for a file.
+	advice  func(name string) string
+	leftOut int
+}
+
+func (n *encodingNotes) check(name string, kind document.Kind, content []byte) {
+	if document.FormOf(kind, content) != document.FormNotUTF8 {
+		return
+	}
+	if len(n.notes) == maxEncodingNotes {
+		n.leftOut++
+		return
+	}
+	// The writer names the encoding, since a wrong guess would garble the text for good.
+	examples := "such as WINDOWS-1250 or SHIFT_JIS"
+	if bytes.IndexByte(content, 0) >= 0 {
+		examples = "such as UTF-16LE; if it only has stray NUL bytes, delete those instead"
+	}
+	n.notes = append(n.notes, fmt.Sprintf("note: %.300q is not UTF-8, so manifests, search and briefs lack its text. "+
+		"Put its encoding (%s) for ENCODING, and %s", name, examples, n.advice(name)))
+}
+
+func (n *encodingNotes) all() []string {
+	if n.leftOut == 0 {
+		return n.notes
+	}
+	return append(n.notes, fmt.Sprintf("note: %d more files are not UTF-8; the manifest marks each", n.leftOut))
+}
+
+// landingNotes returns the notes on the files that a landing changed. It runs
+// after the landing is decided, so a file that cannot be read only loses its note.
+func (p *Push) landingNotes(tree odb.ID, changes []gitshelf.PathChange) []string {
+	found := encodingNotes{advice: func(name string) string {
+		// The file is replaced only once all of it has been converted.
+		return fmt.Sprintf(`run this at the top of the checkout before you commit it again: `+
+			`t=$(mktemp) && iconv -f ENCODING -t UTF-8 <%s >"$t" && cat "$t" >%[1]s`, shell.Quote(name))
+	}}
+	for _, change := range changes {
+		entry, err := p.store.Find(tree, change.Path)
+		if err != nil || !odb.IsRegular(entry) {
+			continue
+		}
+		if content, err := p.store.Blob(entry.Hash); err == nil {
+			found.check(change.Path, document.KindOf(entry), content)
+		}
+	}
+	return found.all()
+}
+
+// CommitNotes returns the notes on the files that came through the commit API.
+func (r *Receiver) CommitNotes(project gitshelf.Kind, files []gitshelf.FileEdit) []string {
+	if project != gitshelf.KindShelf {
+		return nil
+	}
+	found := encodingNotes{advice: func(name string) string {
+		return "commit what this prints: iconv -f ENCODING -t UTF-8 <" + shell.Quote(path.Base(name))
+	}}
+	for _, file := range files {
+		// A larger file goes to LFS, where no encoding is read.
+		if int64(len(file.Content)) <= r.Limits.ShelfBlobBytes {
+			found.check(file.Path, document.KindOf(odb.Entry{Name: file.Path}), file.Content)
+		}
+	}
+	return found.all()
+}
