@@ -135,7 +135,7 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 	if err != nil {
 		return verdict{}, err
 	}
-	return verdict{record: func() {
+	return verdict{Result: Result{Notes: s.landingNotes(tree, event.Paths)}, record: func() {
 		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
 		// No checkout has a commit that the API made.
 		if s.demand != nil && !s.judge.NoCheckout {
