@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"net/netip"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 	"github.com/gitshelf/gitshelf/mirror"
 )
 
@@ -189,7 +189,7 @@ func (c Config) rootCAs() (*x509.CertPool, error) {
 		return nil, nil
 	}
 	const fix = "fix: point --ca-file at the authority's certificate in PEM form, or leave it out"
-	text, err := os.ReadFile(c.CAFile)
+	text, err := textfile.ReadFile(c.CAFile)
 	if err != nil {
 		return nil, fmt.Errorf("read the certificate authority: %w\n%s", err, fix)
 	}

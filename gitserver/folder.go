@@ -18,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // The names in the data folder, beside those in package datadir.
@@ -83,7 +84,7 @@ func (f *dataFolder) path(name string) string { return filepath.Join(f.dir, name
 
 // secret reads a file, which the first call fills from generate.
 func (f *dataFolder) secret(name string, generate func() (string, error)) (string, error) {
-	stored, err := os.ReadFile(f.path(name))
+	stored, err := textfile.ReadFile(f.path(name))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return string(stored), err
 	}

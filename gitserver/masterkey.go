@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 func (c Config) checkMasterKeys() error {
@@ -116,7 +117,7 @@ func (f *dataFolder) oldSealer(given string) (old *seal.Sealer, err error) {
 			return nil, err
 		}
 	}
-	text, err := os.ReadFile(f.path(oldMasterKeyFile))
+	text, err := textfile.ReadFile(f.path(oldMasterKeyFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return old, nil
 	}

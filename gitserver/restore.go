@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -16,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // RestoreOptions vary a restore.
@@ -114,7 +114,7 @@ func (c Config) restoringSealer() (*seal.Sealer, error) {
 	folder := dataFolder{dir: c.DataDir}
 	text, source := c.MasterKey, "the master key"
 	if text == "" {
-		stored, err := os.ReadFile(folder.path(masterKeyFile))
+		stored, err := textfile.ReadFile(folder.path(masterKeyFile))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, errNoMasterKey
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 	"github.com/gitshelf/gitshelf/operator/internal/controller"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -79,7 +79,7 @@ func complete(sandboxes *controller.Sandboxes, shared common) error {
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
-	if sandboxes.CA, err = os.ReadFile(shared.caFile); err != nil || !roots.AppendCertsFromPEM(sandboxes.CA) {
+	if sandboxes.CA, err = textfile.ReadFile(shared.caFile); err != nil || !roots.AppendCertsFromPEM(sandboxes.CA) {
 		return errors.Join(err, fmt.Errorf("%q holds no certificate\nfix: point --ca-file at the authority's certificate in PEM form", shared.caFile))
 	}
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // maxTokenBytes is far above any token, and stops a wrong path from being read whole.
@@ -47,15 +48,18 @@ func readStart(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxTokenBytes+1))
 }
 
-// CleanToken drops a byte order mark and surrounding white space, and refuses
-// what could not go in a header or on one line of git's protocol. The error
-// reads on from the name of the place that held the text.
-func CleanToken(text string) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
-	if token == "" {
+// CleanToken decodes what a file, a pipe or a Secret held, and drops the white
+// space around it. It refuses what could not go in a header or on one line of
+// git's protocol. The error reads on from the name of the place that held the text.
+func CleanToken(saved string) (string, error) {
+	text, isText := textfile.Decode([]byte(saved))
+	token := strings.TrimSpace(text)
+	switch {
+	case !isText:
+		return "", errors.New("is not UTF-8 text")
+	case token == "":
 		return "", errors.New("is empty")
-	}
-	if len(text) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+	case len(saved) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }):
 		return "", errors.New("holds something other than one token on one line")
 	}
 	return token, nil

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"crypto/x509"
 	"os"
+
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 const caVariable = "GITSHELF_CA_FILE"
@@ -22,7 +24,7 @@ var systemBundles = []string{
 func (a *access) trust(r Remote) error {
 	var private [][]byte
 	if file := cmp.Or(r.CAFile, os.Getenv(caVariable)); file != "" {
-		certificates, err := os.ReadFile(file)
+		certificates, err := textfile.ReadFile(file)
 		if err != nil || !holdsCertificate(certificates) {
 			return &Error{Message: "no certificate can be read from " + file, Fix: "point " + caVariable + " at the authority's certificate in PEM form, or unset it"}
 		}
@@ -46,7 +48,7 @@ func holdsCertificate(pem []byte) bool { return x509.NewCertPool().AppendCertsFr
 
 func systemAuthorities() []byte {
 	for _, file := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles...) {
-		if certificates, err := os.ReadFile(file); err == nil {
+		if certificates, err := textfile.ReadFile(file); err == nil {
 			return certificates
 		}
 	}

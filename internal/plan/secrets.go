@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/forge"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // The files of a Secret. Those for cloning have Flux's names.
@@ -120,11 +121,12 @@ func (s Secrets) basicAuth(name string) (forge.Credential, error) {
 		return forge.Credential{}, err
 	}
 	files, err := s.Files(name)
-	return forge.Credential{Username: line(files[usernameFile]), Password: line(password), CA: files[authorityFile]}, err
+	authority := textfile.UTF8(files[authorityFile])
+	return forge.Credential{Username: line(files[usernameFile]), Password: line(password), CA: authority}, err
 }
 
-// line drops the line ending that an editor or echo adds.
-func line(content []byte) string { return strings.TrimRight(string(content), "\r\n") }
+// line decodes a value, and drops the line ending that an editor or echo adds.
+func line(content []byte) string { return strings.TrimRight(string(textfile.UTF8(content)), "\r\n") }
 
 func (s Secrets) read(name, file, fix string) ([]byte, error) {
 	if err := checkSecretName(name); err != nil {
@@ -136,6 +138,7 @@ func (s Secrets) read(name, file, fix string) ([]byte, error) {
 		found, err = s.Elsewhere(name)
 		data = found[file]
 	}
+	data = textfile.UTF8(data)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("read the Secret %s: %w", name, err)

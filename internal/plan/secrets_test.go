@@ -16,9 +16,11 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/forgetest"
 	"github.com/gitshelf/gitshelf/internal/plan"
 	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/textfile/texttest"
 )
 
 func newSecrets(t *testing.T, env map[string]string) plan.Secrets {
@@ -159,5 +161,24 @@ func TestSecrets_Check_gpgKeys(t *testing.T) {
 	}
 	if err := check(openpgp.PrivateKeyType, private); !errors.Is(err, gitshelf.ErrRefused) {
 		t.Errorf("a key with a passphrase gave %v", err)
+	}
+}
+
+func TestSecrets_readsFilesHoweverSaved(t *testing.T) {
+	const hosts, authority = "forge.example ssh-ed25519 AAAA", "-----BEGIN CERTIFICATE-----"
+	key := string(forgetest.NewKey(t).Private)
+	for form := range texttest.Savings("") {
+		secrets := newSecrets(t, nil)
+		expect.NoError(t, os.MkdirAll(filepath.Join(secrets.Dir, "forge"), 0o700))
+		for file, text := range map[string]string{
+			"username": "bot\n", "password": "żółw\n", "ca.crt": authority, "identity": key, "known_hosts": hosts,
+		} {
+			saved := texttest.Savings(text)[form]
+			expect.NoError(t, os.WriteFile(filepath.Join(secrets.Dir, "forge", file), []byte(saved), 0o600))
+		}
+		basic := expect.Value(secrets.ForClone(plan.Credential{BasicAuth: "forge"}, "https://forge.example/a"))(t)
+		expect.Equal(t, form, []string{basic.Username, basic.Password, string(basic.CA)}, []string{"bot", "żółw", authority})
+		byKey := expect.Value(secrets.ForClone(plan.Credential{SSHKey: "forge"}, "ssh://forge.example/a"))(t)
+		expect.Equal(t, form, string(byKey.KnownHosts), hosts)
 	}
 }

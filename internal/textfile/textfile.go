@@ -4,6 +4,7 @@
 package textfile
 
 import (
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -22,4 +23,20 @@ func Decode(data []byte) (text string, ok bool) {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	text = string(decoded)
 	return text, utf8.ValidString(text) && !strings.Contains(text, "\x00")
+}
+
+// UTF8 decodes data for a parser that judges it, such as that of PEM, of an SSH
+// key or of JSON. Those pass over a comment in another encoding, and refuse the rest.
+func UTF8(data []byte) []byte {
+	if len(data) == 0 {
+		return data
+	}
+	text, _ := Decode(data)
+	return []byte(text)
+}
+
+// ReadFile is os.ReadFile followed by UTF8.
+func ReadFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return UTF8(data), err
 }

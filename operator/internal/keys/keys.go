@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/forge"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // Flux's keys.
@@ -50,7 +51,10 @@ type Secret struct {
 	Data map[string][]byte
 }
 
-func (s Secret) text(key string) string { return strings.TrimSpace(string(s.Data[key])) }
+// file decodes a value, since kubectl stores a file as it was saved.
+func (s Secret) file(key string) []byte { return textfile.UTF8(s.Data[key]) }
+
+func (s Secret) text(key string) string { return strings.TrimSpace(string(s.file(key))) }
 
 // ForClone returns what opens u, unless the Secret is for other repositories.
 func (s Secret) ForClone(u repourl.URL) (forge.Credential, error) {
@@ -64,7 +68,7 @@ func (s Secret) ForClone(u repourl.URL) (forge.Credential, error) {
 
 // ForPush returns what opens u, and the Secret's entry.
 func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry, err error) {
-	if json.Unmarshal(s.Data[EntryJSON], &entry) != nil {
+	if json.Unmarshal(s.file(EntryJSON), &entry) != nil {
 		return credential, entry, refusal.New(gitshelf.ErrNotFound, "the push Secret %s is absent, or has no valid %s", s.Name, EntryJSON).
 			Fix(`run gitshelf up, or give it that key with a value such as {"match": %q}`, u.Folder())
 	}
@@ -100,17 +104,20 @@ func (s Secret) admit(match string, u repourl.URL) error {
 
 // credential takes the keys for u's scheme alone.
 func (s Secret) credential(u repourl.URL) forge.Credential {
-	ca := s.Data[CA]
+	ca := s.file(CA)
 	if len(ca) == 0 {
-		ca = s.Data[OlderCA]
+		ca = s.file(OlderCA)
 	}
 	switch u.Scheme {
 	case repourl.HTTPS, repourl.HTTP:
 		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}
 	case repourl.SSH:
-		if len(s.Data[Identity]) > 0 {
+		if len(s.file(Identity)) > 0 {
 			// Flux keeps the key's passphrase in Password.
-			return forge.Credential{Identity: s.Data[Identity], Password: cmp.Or(s.text(Passphrase), s.text(Password)), KnownHosts: s.Data[KnownHosts], CA: ca}
+			return forge.Credential{
+				Identity: s.file(Identity), Password: cmp.Or(s.text(Passphrase), s.text(Password)),
+				KnownHosts: s.file(KnownHosts), CA: ca,
+			}
 		}
 	}
 	return forge.Credential{}

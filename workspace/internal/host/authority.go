@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // writeAuthority gives the sandbox the private authority if the server's
@@ -22,7 +22,7 @@ func (s site) writeAuthority(ctx context.Context, file string) error {
 	if file == "" || !strings.HasPrefix(s.record.Server, "https:") {
 		return nil
 	}
-	certificates, err := os.ReadFile(file)
+	certificates, err := textfile.ReadFile(file)
 	if err != nil {
 		return fmt.Errorf("read the certificate authority: %w", err)
 	}

@@ -5,9 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 var (
@@ -20,9 +18,9 @@ var (
 
 // decode returns a file's text with LF line endings, and its lines in place.
 func (n Node) decode(data []byte) string {
-	// Neither decoder fails: what it cannot read, it keeps or replaces.
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	text := lineEnding.ReplaceAllString(string(decoded), "\n")
+	// The lines are checked below, so that the error can name one.
+	decoded, _ := textfile.Decode(data)
+	text := lineEnding.ReplaceAllString(decoded, "\n")
 	for line := range strings.Lines(text) {
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufffd") {
 			n.Fail(invalid("this line is not in UTF-8").Fix("save the file as UTF-8, and retype what has become \ufffd"))

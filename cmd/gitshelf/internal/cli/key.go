@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // maxKeyBytes is far above any key, and stops a wrong file from being read whole.
@@ -71,7 +72,7 @@ func readPublicKey(path string) (string, error) {
 	if bytes.Contains(content, []byte("PRIVATE KEY")) || bytes.Contains(content, []byte("PuTTY-User-Key-File")) {
 		return "", refusal.New(gitshelf.ErrInvalid, "that is a private key, which must stay with you; it was not sent").Fix(publicKeyFix)
 	}
-	key, comment, options, rest, err := ssh.ParseAuthorizedKey(bytes.TrimPrefix(content, []byte("\uFEFF")))
+	key, comment, options, rest, err := ssh.ParseAuthorizedKey(content)
 	if err != nil {
 		return "", refusal.New(gitshelf.ErrInvalid, "that is not a public key in OpenSSH's form").Fix(publicKeyFix)
 	}
@@ -97,7 +98,7 @@ func readKeyFile(path string) (content []byte, err error) {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, refusal.New(gitshelf.ErrInvalid, "read the key's file: %v", failed.Err).Fix(publicKeyFix)
 	}
-	return content, err
+	return textfile.UTF8(content), err
 }
 
 func keyList(person func() string) *cobra.Command {

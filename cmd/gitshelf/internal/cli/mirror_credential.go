@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // maxFlagFileBytes is above what the server takes, so that it sees the excess.
@@ -62,7 +63,9 @@ func readFlagFile(cmd *cobra.Command, flag string, into *string) error {
 	return nil
 }
 
-// readBounded reads a file, or for "-" stdin, without the BOM that some editors add.
+var errNotUTF8 = errors.New("it is not UTF-8 text")
+
+// readBounded reads the text of a file, or for "-" of stdin.
 func readBounded(stdin io.Reader, path string) (string, error) {
 	from := stdin
 	if path != "-" {
@@ -74,7 +77,14 @@ func readBounded(stdin io.Reader, path string) (string, error) {
 		from = file
 	}
 	content, err := io.ReadAll(io.LimitReader(from, maxFlagFileBytes))
-	return strings.TrimPrefix(string(content), "\uFEFF"), err
+	if err != nil {
+		return "", err
+	}
+	text, isText := textfile.Decode(content)
+	if !isText {
+		return "", errNotUTF8
+	}
+	return text, nil
 }
 
 func mirrorCredentialCommand() *cobra.Command {

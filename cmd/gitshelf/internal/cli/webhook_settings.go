@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func readWebhookInput(cmd *cobra.Command, what, file string) (string, error) {
 		return "", nil
 	}
 	content, err := readBounded(cmd.InOrStdin(), file)
+	if errors.Is(err, errNotUTF8) {
+		return "", refusal.New(gitshelf.ErrInvalid, "the %s is not UTF-8 text", what).Fix("save it as UTF-8")
+	}
 	if err != nil {
 		// Without its name, which may be the secret itself.
 		return "", refusal.New(gitshelf.ErrInvalid, "cannot open the file with the %s", what).Fix("give the path of a file, or - for standard input")

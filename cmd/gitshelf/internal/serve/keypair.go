@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
+
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 // keyPair is a certificate that follows its files. It reads them at every
@@ -45,8 +46,8 @@ func (p *keyPair) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 }
 
 func (p *keyPair) reload() (changed bool, err error) {
-	certPEM, certErr := os.ReadFile(p.certFile)
-	keyPEM, keyErr := os.ReadFile(p.keyFile)
+	certPEM, certErr := textfile.ReadFile(p.certFile)
+	keyPEM, keyErr := textfile.ReadFile(p.keyFile)
 	sum := sha256.Sum256(slices.Concat(certPEM, keyPEM))
 	if sum == p.seen {
 		return false, nil

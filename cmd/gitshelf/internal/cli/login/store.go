@@ -19,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 const (
@@ -57,7 +58,7 @@ func (s Store) file() string { return filepath.Join(s.Dir, "logins.json") }
 
 // Read returns the saved logins.
 func (s Store) Read() (Logins, error) {
-	content, err := os.ReadFile(s.file())
+	content, err := textfile.ReadFile(s.file())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

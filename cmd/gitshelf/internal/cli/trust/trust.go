@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 const fileVariable = "GITSHELF_CA_FILE"
@@ -54,7 +55,7 @@ func Load(files ...string) (Roots, error) {
 }
 
 func (r *Roots) add(file string) error {
-	certificates, err := os.ReadFile(file)
+	certificates, err := textfile.ReadFile(file)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", fileVariable, err)
 	}
@@ -98,7 +99,7 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 func (r Roots) FileFor(ctx context.Context, address *url.URL) string {
 	for _, private := range r.private {
 		if address.Scheme == "https" && private.mayVouchFor(ctx, address.Host) {
-			return private.file
+			return private.fileForGit()
 		}
 	}
 	return ""
