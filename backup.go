@@ -8,10 +8,13 @@ const (
 	EventBackupStarted EventType = "backup.started"
 	// EventServerRestored is an audit event that sets Restore.
 	EventServerRestored EventType = "server.restored"
-	// EventProjectRestored sets Restore. It follows the last event that the
-	// backup held, so its number and later ones may have been given out before.
+	// EventProjectRestored sets Restore. Its number skips ahead, past those of
+	// the events that were lost.
 	EventProjectRestored EventType = "project.restored"
 )
+
+// AttentionWritesLost says that the database went back in time, and where the lost pushes are.
+const AttentionWritesLost AttentionKind = "writes-lost"
 
 // BackupOptions vary a backup.
 type BackupOptions struct {
@@ -20,8 +23,11 @@ type BackupOptions struct {
 	SkipMissing bool
 }
 
-// Restore says which backup a server was filled from.
+// Restore says how far back a journal went: to a backup, or to wherever a
+// failover or an older database file left it.
 type Restore struct {
-	BackupTime time.Time `json:"backupTime" doc:"When the backup was taken. Later writes are lost"`
+	BackupTime time.Time `json:"backupTime" doc:"When the backup was taken, or the time of the event numbered after. Later writes are lost"`
 	Epoch      int64     `json:"epoch" doc:"The epoch that the restore began"`
+	After      int64     `json:"after,omitempty" doc:"The project's last event that is known to have survived"`
+	Rewound    bool      `json:"rewound,omitempty" doc:"The database went back by other means than gitshelf restore"`
 }

@@ -31,8 +31,9 @@ const (
 
 // Event is one entry in a project's record of writes.
 type Event struct {
-	Seq   int64     `json:"seq" doc:"Per project, from 1, without gaps"`
-	Epoch int64     `json:"epoch" doc:"With seq, names the event for good: a restored server gives out numbers again, in another epoch"`
+	Seq   int64     `json:"seq" doc:"Per project, from 1, without gaps, except that a restore skips ahead"`
+	UID   string    `json:"uid,omitempty" doc:"Random, and never given out twice. Absent from the events of older releases"`
+	Epoch int64     `json:"epoch" doc:"Advances at a purge and at a restore"`
 	Type  EventType `json:"type"`
 	Time  time.Time `json:"time"`
 	Actor Actor     `json:"actor"`
@@ -68,8 +69,10 @@ type Event struct {
 type EventQuery struct {
 	// After is the sequence number of the last event already seen.
 	After int64
-	// Epoch is that event's, or that of the page whose Next it is. If it is set
-	// and a restore has lost the event, the query fails with [ErrConflict].
+	// UID and Epoch are that event's, or those of the page whose Next it is. The
+	// query fails with [ErrConflict] if the journal has lost the event. With UID
+	// it does so even when no server has noticed the loss.
+	UID   string
 	Epoch int64
 	// Limit is the most events to return; zero means the server's default.
 	Limit int
@@ -82,6 +85,7 @@ type EventQuery struct {
 type EventPage struct {
 	Events []Event `json:"events"`
 	Next   int64   `json:"next" doc:"Pass as after to read on"`
-	Epoch  int64   `json:"epoch" doc:"Pass as epoch with next, to be refused if a restore loses that event"`
+	UID    string  `json:"uid,omitempty" doc:"Pass as uid with next, to be refused if the journal loses that event"`
+	Epoch  int64   `json:"epoch" doc:"Pass as epoch with next"`
 	More   bool    `json:"more" doc:"Whether further events exist already"`
 }

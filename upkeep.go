@@ -67,6 +67,7 @@ const (
 	DamageObjects Damage = "objects" // a ref needs an object that no pack holds
 	DamageLFS     Damage = "lfs"     // an LFS object is missing or altered
 	DamageJournal Damage = "journal" // rows are missing or cannot be read
+	DamageCopy    Damage = "copy"    // the bare copy that served the project was damaged, or holds lost pushes
 )
 
 // Finding is one damaged thing.

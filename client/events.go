@@ -22,7 +22,7 @@ func (c *Client) Events(ctx context.Context, project string, q gitshelf.EventQue
 
 func eventsRequest(project string, q gitshelf.EventQuery) request {
 	return get(projectRoute(project).at("events"), query{
-		"after": number(q.After), "epoch": number(q.Epoch),
+		"after": number(q.After), "uid": q.UID, "epoch": number(q.Epoch),
 		"limit": number(q.Limit), "type": string(q.Type), "demand": q.Demand,
 	})
 }
@@ -30,8 +30,8 @@ func eventsRequest(project string, q gitshelf.EventQuery) request {
 // WatchEvents yields every event after the given sequence number, in order,
 // and then each new one. Once it has reached the server it outlasts any
 // outage, resuming without loss or repeat. It ends by yielding an error: ctx's,
-// or the refusal that stopped it, which is [gitshelf.ErrConflict] if the server
-// was restored from a backup that lacks the last event.
+// or the refusal that stopped it, which is [gitshelf.ErrConflict] if the journal
+// has lost the last event, as after a restore.
 func (c *Client) WatchEvents(ctx context.Context, project string, after int64) iter.Seq2[gitshelf.Event, error] {
 	return c.WatchMatchingEvents(ctx, project, gitshelf.EventQuery{After: after})
 }
@@ -52,7 +52,7 @@ func (c *Client) WatchMatchingEvents(ctx context.Context, project string, q gits
 type watch struct {
 	client  *Client
 	project string
-	query   gitshelf.EventQuery // After and Epoch advance with each event
+	query   gitshelf.EventQuery // After, UID and Epoch advance with each event
 	yield   func(gitshelf.Event, error) bool
 
 	reached  bool // the server has accepted this watch at least once
@@ -137,7 +137,8 @@ func (w *watch) deliver(ctx context.Context, messages *stream) error {
 		if event.Seq <= w.query.After {
 			continue
 		}
-		w.query.After, w.query.Epoch, w.failures = event.Seq, event.Epoch, 0
+		w.query.After, w.query.UID, w.query.Epoch = event.Seq, event.UID, event.Epoch
+		w.failures = 0
 		if !w.yield(event, nil) {
 			return nil
 		}

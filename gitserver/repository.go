@@ -108,7 +108,7 @@ func (s *Server) WatchEvents(ctx context.Context, project string, after int64) i
 }
 
 // WatchMatchingEvents is [Server.WatchEvents] for the events that q selects.
-// With q.Epoch, it ends with [gitshelf.ErrConflict] if a restore lost q.After.
+// It ends with [gitshelf.ErrConflict] if the journal has lost q.After.
 func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gitshelf.EventQuery) iter.Seq2[gitshelf.Event, error] {
 	return func(yield func(gitshelf.Event, error) bool) {
 		watching, cancel := until(ctx, s.draining)

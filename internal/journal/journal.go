@@ -2,7 +2,7 @@
 // record of every write.
 //
 // An adapter makes no decisions. Each write is a compare-and-swap on its
-// project's sequence number, so a caller may read rows, change them and store
+// project's position, so a caller may read rows, change them and store
 // them whole: if anything moved meanwhile, the append fails and it starts over.
 package journal
 
@@ -66,6 +66,8 @@ type Journal interface {
 	// the limit to bound the page's bytes, but never before the first event;
 	// more says whether matching events remain.
 	Events(ctx context.Context, uid string, query EventQuery) (events []gitshelf.Event, more bool, err error)
+	// EventUID returns the uid of the event with that number.
+	EventUID(ctx context.Context, uid string, seq int64) (string, error)
 	// Entries returns, in order, the writes that changed the repository and
 	// whose last sequence number is in (after, through]. It may stop early to
 	// bound the page's bytes; the last page is empty. It fails with
@@ -93,9 +95,9 @@ type Journal interface {
 	// Checkpoints returns the project's checkpoints, newest first: at most two.
 	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
 	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
-	// newer than all others and the project is still in the epoch that it was
-	// made from. It keeps the one before and every entry after that one; older
-	// checkpoints and entries go (their events and receipts stay).
+	// newer than all others, and the project still has the epoch and the event
+	// that it was made from. It keeps the one before and every entry after that
+	// one; older checkpoints and entries go (their events and receipts stay).
 	AddCheckpoint(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
 
 	// SigningKeys returns the keys, newest first.
@@ -105,6 +107,18 @@ type Journal interface {
 
 	Ping(ctx context.Context) error
 	Close() error
+}
+
+// Holds reports whether a position is in a project's history. Position 0 is in every history.
+func Holds(ctx context.Context, j Journal, uid string, at Position) (bool, error) {
+	if at.Seq == 0 {
+		return true, nil
+	}
+	stored, err := j.EventUID(ctx, uid, at.Seq)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && stored == at.UID, err
 }
 
 // ErrCompacted means that a checkpoint has replaced the entries asked for.

@@ -15,9 +15,10 @@ type Write struct {
 	// Fingerprint identifies the request, to tell a repeat from a reused id.
 	Fingerprint string
 	// Project is the project's row as the write leaves it, except that its Seq
-	// is the one that the write was decided at. Seq 0 creates the project.
+	// and SeqUID are those that the write was decided at. Seq 0 creates the project.
 	Project Project
-	// Events number Project.Seq+1 onwards. There is at least one.
+	// Events number Project.Seq+1 onwards, except that a restore may skip ahead,
+	// and a new project may start at its epoch. There is at least one.
 	Events []gitshelf.Event
 
 	// Packs and Refs change the repository. A write with either makes an Entry.
@@ -37,6 +38,34 @@ type Write struct {
 	PurgeRows
 }
 
+// End is the position of the write's last event.
+func (w Write) End() Position {
+	last := w.Events[len(w.Events)-1]
+	return Position{Seq: last.Seq, UID: last.UID}
+}
+
+// Result is the project's row once the write is stored.
+func (w Write) Result() Project {
+	project, end := w.Project, w.End()
+	project.Seq, project.SeqUID = end.Seq, end.UID
+	if w.MakesEntry() {
+		project.RepoSeq = end.Seq
+	}
+	return project
+}
+
+// MakesEntry reports whether the write changes the repository.
+func (w Write) MakesEntry() bool { return len(w.Packs) > 0 || len(w.Refs) > 0 }
+
+// Position names one of a project's events, and with it all that came before.
+// A number alone does not: a database that goes back in time, as in a failover
+// to a standby that lagged, gives the same numbers to other events.
+type Position struct {
+	Seq int64
+	// UID is the event's. It is empty for an event that has none.
+	UID string
+}
+
 // Receipt says where a write went.
 type Receipt struct {
 	ProjectUID        string
@@ -52,7 +81,12 @@ type Project struct {
 	// RepoSeq is the Seq of the latest Entry, kept by the adapter, so that a
 	// copy can tell that it is current without asking for entries.
 	RepoSeq int64
+	// SeqUID is the uid of the event numbered Seq, kept by the adapter.
+	SeqUID string
 }
+
+// Position is that of the project's last event.
+func (p Project) Position() Position { return Position{Seq: p.Seq, UID: p.SeqUID} }
 
 // Entry is the part of a write that a bare copy replays.
 type Entry struct {
@@ -91,10 +125,12 @@ type Ref struct {
 // Checkpoint is a whole repository at one sequence number. Its packs are all
 // in the blob store.
 type Checkpoint struct {
-	Seq   int64
-	Head  string
-	Refs  []Ref
-	Packs []Pack
+	Seq int64
+	// SeqUID is the uid of the event numbered Seq.
+	SeqUID string
+	Head   string
+	Refs   []Ref
+	Packs  []Pack
 }
 
 // Token is a demand token's row.

@@ -46,6 +46,7 @@ type History struct {
 	ProjectUID string
 	Epoch      int64
 	Deleted    bool
+	Position   Position
 }
 
 // Lease is one holder's claim to a name.

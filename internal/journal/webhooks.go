@@ -61,7 +61,10 @@ type WebhookKey struct{ WebhookID, ProjectUID string }
 type WebhookCursor struct {
 	WebhookKey
 	// Seq is that of the last event delivered or filtered out.
-	Seq     int64
+	Seq int64
+	// SeqUID is that event's uid, if the cursor has just moved there. It is not
+	// stored: saving fails with ErrMoved if the journal has lost the event.
+	SeqUID  string
 	Version int64
 	// Failures counts the attempts that failed in a row.
 	Failures int

@@ -99,7 +99,8 @@ func (s *Server) Restart() {
 	host, port, _ := net.SplitHostPort(s.Address)
 	// Without fsync a commit still outlives the process, if not the machine.
 	process := s.install.command("postgres", "-h", host, "-p", port, "-k", "", "-F",
-		"-c", "shared_buffers=16MB", "-c", "max_connections=200", "-c", "jit=off", "-c", "dynamic_shared_memory_type=mmap")
+		"-c", "shared_buffers=16MB", "-c", "max_connections=200", "-c", "jit=off", "-c", "dynamic_shared_memory_type=mmap",
+		"-c", "wal_keep_size=64MB", "-c", "wal_retrieve_retry_interval=100ms")
 	process.Stdout, process.Stderr = log, log
 	check(s.t, process.Start())
 

@@ -159,6 +159,16 @@ func FixCommands(output string) []string {
 	return commands
 }
 
+// IndentedCommands returns the commands in the fix of an attention item.
+func IndentedCommands(fix string) (commands []string) {
+	for line := range strings.Lines(fix) {
+		if strings.HasPrefix(line, "  ") {
+			commands = append(commands, strings.TrimSpace(line))
+		}
+	}
+	return commands
+}
+
 // Shell runs commands in bash, as they would be pasted. All must succeed.
 func (r *Repo) Shell(commands ...string) string {
 	r.t.Helper()

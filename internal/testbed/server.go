@@ -131,6 +131,15 @@ func (s *Server) Stop() { s.end(syscall.SIGTERM) }
 // Kill ends the server with SIGKILL.
 func (s *Server) Kill() { s.end(syscall.SIGKILL) }
 
+// Freeze stops the server's process where it is, with all that it has in memory.
+func (s *Server) Freeze() (thaw func()) {
+	process := s.process.Process
+	_ = process.Signal(syscall.SIGSTOP)
+	thaw = func() { _ = process.Signal(syscall.SIGCONT) }
+	s.t.Cleanup(thaw)
+	return thaw
+}
+
 func (s *Server) end(signal syscall.Signal) {
 	if s.process == nil {
 		return
@@ -210,7 +219,7 @@ func (s *Server) Events(project string, only gitshelf.EventType) []gitshelf.Even
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		if events, query.After = append(events, page.Events...), page.Next; !page.More {
+		if events, query.After, query.UID = append(events, page.Events...), page.Next, page.UID; !page.More {
 			return events
 		}
 	}

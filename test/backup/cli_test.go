@@ -113,5 +113,6 @@ func TestCLI_followAcrossARestore(t *testing.T) {
 	_, fix, _ := strings.Cut(complaint.String(), "read on from there: ")
 	term.prints(fix, "project.restored", "from the backup of", "rules/new.md")
 	term.refuses("gitshelf events acme/app --after 2 --epoch 1", "was lost")
+	term.refuses("gitshelf events acme/app --after 2", "was lost")
 	term.prints("gitshelf audit", "backup.started", "server.restored")
 }

@@ -42,18 +42,22 @@ func TestEvents_afterARestore(t *testing.T) {
 	lostAfter(gitshelf.EventQuery{After: lost.Seq}, kept.Seq)
 	s.write("rules/new.md")
 	s.write("rules/newer.md")
-	reused := s.write("rules/newest.md")
+	newest := s.write("rules/newest.md")
 	lostAfter(after(lost), kept.Seq)
+	lostAfter(gitshelf.EventQuery{After: lost.Seq}, kept.Seq)
+	must(s.API.Events(ctx, app, gitshelf.EventQuery{After: newest.Seq}))
 	lostAfter(gitshelf.EventQuery{After: lostPage.Next, Epoch: lostPage.Epoch}, kept.Seq)
 
 	page := must(s.API.Events(ctx, app, after(kept)))
+	first.After = kept.Seq
 	equal(t, "the first new event", page.Events[0], gitshelf.Event{
-		Seq: kept.Seq + 1, Epoch: first.Epoch, Type: gitshelf.EventProjectRestored, Time: page.Events[0].Time, Restore: &first,
+		Seq: first.Epoch, UID: page.Events[0].UID, Epoch: first.Epoch,
+		Type: gitshelf.EventProjectRestored, Time: page.Events[0].Time, Restore: &first,
 	})
 	equal(t, "without an epoch", must(s.API.Events(ctx, app, gitshelf.EventQuery{After: kept.Seq})), page)
 	var paged []gitshelf.Event
 	for next := (gitshelf.EventPage{More: true}); next.More; paged = append(paged, next.Events...) {
-		next = must(s.API.Events(ctx, app, gitshelf.EventQuery{After: next.Next, Epoch: next.Epoch, Limit: 1}))
+		next = must(s.API.Events(ctx, app, gitshelf.EventQuery{After: next.Next, Limit: 1}))
 	}
 	equal(t, "pages of one", paged, s.Events(app, ""))
 
@@ -61,9 +65,9 @@ func TestEvents_afterARestore(t *testing.T) {
 	again := s.backUp()
 	lostAgain := s.write("rules/lost-again.md")
 	s.loseAndRestore(again, gitserver.RestoreOptions{})
-	lostAfter(after(lostAgain), reused.Seq)
+	lostAfter(after(lostAgain), newest.Seq)
 	lostAfter(after(lost), kept.Seq)
-	must(s.API.Events(ctx, app, after(reused)))
+	must(s.API.Events(ctx, app, after(newest)))
 
 	// The first backup knows nothing of the epochs that came of it before.
 	if s.loseAndRestore(backup, gitserver.RestoreOptions{}).Epoch <= lostAgain.Epoch {
@@ -80,8 +84,11 @@ func TestEvents_ofAProjectThatWasLostWhole(t *testing.T) {
 	s.loseAndRestore(backup, gitserver.RestoreOptions{})
 	s.Create(app, gitshelf.KindShelf)
 	s.write("rules/new.md")
-	_, err := s.API.Events(t.Context(), app, after(lost))
-	fails(t, err, "--after 0")
+	for _, query := range []gitshelf.EventQuery{after(lost), {After: lost.Seq}} {
+		_, err := s.API.Events(t.Context(), app, query)
+		fails(t, err, "--after 0")
+	}
+	equal(t, "verify's findings", must(s.API.Verify(t.Context(), gitshelf.VerifyRequest{}, nil)).Findings, []gitshelf.Finding{})
 }
 
 func TestStream_lastEventID(t *testing.T) {
@@ -106,9 +113,9 @@ func TestStream_lastEventID(t *testing.T) {
 	status, _ := resume(lostID)
 	equal(t, "the status for a lost id", status, http.StatusConflict)
 	_, id := resume("1")
-	equal(t, "the restore's id", id, fmt.Sprintf("2-%d", restored.Epoch))
+	equal(t, "the restore's id", id, fmt.Sprintf("%d-%[1]d", restored.Epoch))
 	_, id = resume(id)
-	equal(t, "the next id", id, fmt.Sprintf("3-%d", restored.Epoch))
+	equal(t, "the next id", id, fmt.Sprintf("%d-%d", restored.Epoch+1, restored.Epoch))
 }
 
 func TestClient_WatchEvents_acrossARestore(t *testing.T) {
@@ -161,16 +168,22 @@ func TestWebhook_acrossARestore(t *testing.T) {
 	config.AllowEgress = loopback
 	s := withApp(t, config)
 	must(s.API.AddWebhook(t.Context(), app, gitshelf.WebhookRequest{Name: "hook", URL: receiver.URL, Types: []string{"push"}}))
-	kept := s.write("rules/kept.md")
+	s.write("rules/kept.md")
 	backup := s.backUp()
 	s.write("rules/lost.md")
 	lost := s.write("rules/lost-too.md")
 	await(gitshelf.EventPush, lost.Seq, 1)
 
 	restored := s.loseAndRestore(backup, gitserver.RestoreOptions{})
-	await(gitshelf.EventProjectRestored, kept.Seq+1, restored.Epoch)
-	s.write("rules/new.md")
-	await(gitshelf.EventPush, lost.Seq, restored.Epoch)
+	await(gitshelf.EventProjectRestored, restored.Epoch, restored.Epoch)
+	await(gitshelf.EventPush, s.write("rules/new.md").Seq, restored.Epoch)
+
+	// The numbers that a restore skips are no backlog.
+	receiver.Close()
+	s.loseAndRestore(backup, gitserver.RestoreOptions{})
+	if backlog := must(s.API.ListWebhooks(t.Context(), app))[0].Backlog; backlog < 1 || backlog > int64(len(s.Events(app, ""))) {
+		t.Errorf("the backlog is %d", backlog)
+	}
 }
 
 func (s *site) awaitMirror(state gitshelf.MirrorState) (status gitshelf.MirrorStatus) {

@@ -81,8 +81,8 @@ func (s *site) isOneMomentOf(source *site, before map[string]int64) {
 		got, later := s.state(name), source.Events(name, "")
 		kept := len(got.Events) - 1
 		equal(s.t, "the last event", got.Events[kept].Type, gitshelf.EventProjectRestored)
-		if int64(kept) < seq || kept > len(later) {
-			s.t.Fatalf("%s has %d events, want from %d to %d", name, kept, seq, len(later))
+		if kept > len(later) || got.Events[kept-1].Seq < seq {
+			s.t.Fatalf("%s has %d events, want those through number %d, and at most %d", name, kept, seq, len(later))
 		}
 		equal(s.t, "events", got.Events[:kept], later[:kept])
 		want, refs := map[string]string{}, map[string]string{}

@@ -70,11 +70,48 @@ func TestCopy_mendsItselfWhileServing(t *testing.T) {
 	a.Save("memory/after.md", "x")
 	a.Git("push")
 	checkJournal(p)
+}
 
-	rewrite(t, dir+"/objects/pack/*.pack", scramble)
-	// Another request than the last, whose answer is cached.
-	p.Repo(testbed.AdminToken).Refused("", "clone", "--progress", p.CloneURL(p.name), ".")
-	checkJournal(p)
+// Git sends a blob on as it is stored, so only the client would see such damage.
+func TestCopy_healsOneBadByte(t *testing.T) {
+	p := start(t, gitshelf.KindShelf)
+	a, dir := p.agent("a"), copyOf(p)
+	a.Save("memory/large.txt", noise(1, 1<<20))
+	a.Git("push")
+	onlyLarge := func(data []byte) []byte {
+		if len(data) > 1<<19 {
+			return scramble(data)
+		}
+		return data
+	}
+	damages := []func(){
+		func() { rewrite(t, dir+"/objects/pack/*.pack", onlyLarge) },
+		func() { rewrite(t, dir+"/objects/pack/*.idx", scramble) },
+		func() { rewrite(t, dir+"/packed-refs", scramble) },
+		func() { rewrite(t, dir+"/config", scramble) },
+		func() { rewrite(t, dir+"/HEAD", empty) },
+	}
+	for i, damage := range damages {
+		damage()
+		must(pushFile(a, fmt.Sprintf("memory/%d.md", i)))(t) // so that no answer from before the damage is served
+		testbed.Eventually(t, "a clone succeeds", func() bool {
+			_, err := p.Repo(testbed.AdminToken).Try("clone", "--quiet", p.CloneURL(p.name), ".")
+			return err == nil
+		})
+		checkJournal(p)
+	}
+	for _, damage := range damages {
+		p.Restart() // so that no check is still to come
+		must(p.API.ListRefs(t.Context(), p.name))(t)
+		damage()
+		findings := must(p.API.Verify(t.Context(), gitshelf.VerifyRequest{Project: p.name}, nil))(t).Findings
+		if len(findings) != 1 || findings[0].Kind != gitshelf.DamageCopy {
+			t.Fatalf("verify found %v", findings)
+		}
+		checkJournal(p)
+		equal(t, "the findings afterwards", len(must(p.API.Verify(t.Context(), gitshelf.VerifyRequest{Project: p.name}, nil))(t).Findings), 0)
+	}
+	equal(t, "the items", len(p.attention()), 0)
 }
 
 func TestCopy_isRepackedAndCheckpointedWithoutLosingAnObject(t *testing.T) {

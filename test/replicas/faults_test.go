@@ -4,7 +4,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/pause"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
 
@@ -33,6 +37,7 @@ type trial struct {
 	*testbed.Fleet
 	t       *testing.T
 	storage testbed.Storage
+	db      *database
 	began   time.Time
 	acked   atomic.Int64
 
@@ -40,11 +45,19 @@ type trial struct {
 	history []operation
 	// waiting has the commit of each client whose last push failed.
 	waiting map[*testbed.Repo]string
+	// rewinds last from when the standby began to lag until the lost pushes were back.
+	rewinds []span
+	// recovered are the folders of the copies that were set aside.
+	recovered map[string]bool
 }
 
 func TestFaults(t *testing.T) {
-	storage := testbed.StartStorage(t)
-	x := &trial{t: t, storage: storage, Fleet: storage.StartReplicas(t, 3, testbed.Options{}), began: time.Now(), waiting: map[*testbed.Repo]string{}}
+	storage, db := startWithStandby(t)
+	db.primary.WaitForStandby(true)
+	x := &trial{
+		t: t, storage: storage, db: db, Fleet: storage.StartReplicas(t, 3, testbed.Options{}), began: time.Now(),
+		waiting: map[*testbed.Repo]string{}, recovered: map[string]bool{},
+	}
 	x.Create(shelf, gitshelf.KindShelf)
 	var repos []*testbed.Repo
 	for i := range clients {
@@ -57,6 +70,14 @@ func TestFaults(t *testing.T) {
 	for i, repo := range repos {
 		working.Go(func() { x.work(ctx, i, repo) })
 	}
+	readers := []*reader{{}, {sendsUID: true}}
+	for _, r := range readers {
+		working.Go(func() {
+			for pause.For(ctx, 100*time.Millisecond) == nil {
+				r.readOn(ctx, x.API)
+			}
+		})
+	}
 	faults := x.injectFaults()
 	finish()
 	// Once the faults are over, no client is left refused, and each can read.
@@ -65,7 +86,8 @@ func TestFaults(t *testing.T) {
 			return (x.waiting[repo] == "" || x.push(repo, x.waiting[repo])) && x.readTip(repo, "protocol.version=2")
 		})
 	}
-	t.Logf("seed %d: %d faults, %d acknowledged pushes, %d unanswered, %d reads", *seed, faults, x.count(acknowledged), x.count(unanswered), x.count(read))
+	t.Logf("seed %d: %d faults, %d acknowledged pushes, %d unanswered, %d reads; %d rewinds, with %d copies set aside",
+		*seed, faults, x.count(acknowledged), x.count(unanswered), x.count(read), len(x.rewinds), len(x.recovered))
 
 	// What is checked must come from the database and the store alone.
 	for _, replica := range x.Replicas {
@@ -74,8 +96,11 @@ func TestFaults(t *testing.T) {
 	x.Replicas[0].Restart()
 	landings := x.checkRepository()
 	x.checkEvents(landings)
-	if !linearizable(x.history, landings) {
-		t.Errorf("the history is not linearizable:\n%v\nlandings: %v", x.history, landings)
+	for _, r := range readers {
+		r.check(x)
+	}
+	if !linearizable(outside(x.rewinds, x.history, landings), landings) {
+		t.Errorf("the history is not linearizable:\n%v\nlandings: %v\nrewinds: %v", x.history, landings, x.rewinds)
 	}
 }
 
@@ -92,8 +117,9 @@ func (x *trial) injectFaults() (count int) {
 	}
 	kinds := []func(){
 		replica((*testbed.Server).Kill), replica((*testbed.Server).LoseDisk),
-		func() { x.storage.Postgres.Kill(); x.storage.Postgres.Restart() }, x.storage.Postgres.Restart,
+		func() { x.db.primary.Kill(); x.db.primary.Restart() }, func() { x.db.primary.Restart() },
 		func() { x.storage.S3.Kill(); x.storage.S3.Restart() },
+		x.db.failOver, x.loseStandbyThenPrimary, x.rewind, func() { x.rot(random) },
 	}
 	for total := max(*pushes/pushesPerFault, len(kinds)); count < total; count++ {
 		if count%len(kinds) == 0 {
@@ -108,6 +134,105 @@ func (x *trial) injectFaults() (count int) {
 	}
 	x.awaitPushes(*pushes)
 	return count
+}
+
+// loseStandbyThenPrimary fails over to a standby that lacks what the primary showed after a restart.
+func (x *trial) loseStandbyThenPrimary() {
+	x.db.standby.Stop()
+	x.db.primary.AwaitBlockedCommit()
+	x.db.primary.Kill()
+	x.db.primary.Restart()
+	x.db.primary.AwaitBlockedCommit()
+	x.db.failOver()
+}
+
+// rewind fails over to a standby that lacks acknowledged pushes, and then does what the attention items say.
+func (x *trial) rewind() {
+	began := x.now()
+	x.mu.Lock()
+	x.rewinds = append(x.rewinds, span{began, math.MaxInt64})
+	x.mu.Unlock()
+	x.db.primary.WaitForStandby(false)
+	x.db.standby.Stop()
+	x.awaitPushes(int(x.acked.Load()) + clients + 1) // One at least began after the standby stopped.
+	x.db.failOver()
+	x.db.primary.WaitForStandby(true)
+
+	admin := x.Repo(testbed.AdminToken)
+	testbed.Eventually(x.t, "the admin clones", func() bool { _, err := admin.Try("clone", "--quiet", x.CloneURL(shelf), "."); return err == nil })
+	for _, replica := range x.Replicas {
+		testbed.Eventually(x.t, "each replica answers", func() bool { _, err := replica.API.ListRefs(x.t.Context(), shelf); return err == nil })
+		for _, dir := range setAside(x.t, replica) {
+			if !x.recovered[dir] {
+				x.recover(admin, dir)
+			}
+		}
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.rewinds[len(x.rewinds)-1].end = x.now()
+}
+
+func (x *trial) recover(admin *testbed.Repo, dir string) {
+	testbed.Eventually(x.t, "the item of "+dir+" brings its pushes back", func() bool {
+		for _, item := range lostWrites(x.t, x.Server, shelf) {
+			if strings.Contains(item.Message, dir) {
+				script := strings.Join(testbed.IndentedCommands(item.Fix), "\n")
+				return admin.Command("sh", "-ec", script).Run() == nil
+			}
+		}
+		return false
+	})
+	x.recovered[dir] = true
+}
+
+// rot changes one byte of a replica's largest pack, and waits until that replica serves a whole clone again.
+func (x *trial) rot(random *rand.Rand) {
+	replica := x.Replicas[random.IntN(len(x.Replicas))]
+	testbed.Eventually(x.t, "a pack is damaged", func() bool {
+		_, _ = replica.API.ListRefs(x.t.Context(), shelf) // builds the copy
+		packs, _ := filepath.Glob(filepath.Join(replica.DataDir, "repos", "*.git", "objects", "pack", "*.pack"))
+		var largest string
+		var size int64
+		for _, pack := range packs {
+			if info, err := os.Stat(pack); err == nil && info.Size() > size {
+				largest, size = pack, info.Size()
+			}
+		}
+		return size > 0 && flipByte(largest, random.Int64N(size)) == nil
+	})
+	testbed.Eventually(x.t, "the replica serves a clone", func() bool {
+		_, err := replica.Repo(testbed.AdminToken).Try("clone", "--quiet", "--bare", replica.CloneURL(shelf), ".")
+		return err == nil
+	})
+	// A byte that no clone reads, as in a pack's trailer, is for verify to find.
+	testbed.Eventually(x.t, "verify finds no more damage", func() bool {
+		result, err := replica.API.Verify(x.t.Context(), gitshelf.VerifyRequest{Project: shelf}, nil)
+		for _, finding := range result.Findings {
+			if finding.Kind != gitshelf.DamageCopy {
+				x.t.Fatalf("the damage spread: %v", finding)
+			}
+		}
+		return err == nil && len(result.Findings) == 0
+	})
+}
+
+func flipByte(path string, at int64) error {
+	if err := os.Chmod(path, 0o600); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	var content [1]byte
+	if _, err := file.ReadAt(content[:], at); err != nil {
+		return err
+	}
+	content[0] ^= 0xff
+	_, err = file.WriteAt(content[:], at)
+	return err
 }
 
 // awaitPushes waits for the total, and for at least one more.
@@ -145,7 +270,8 @@ func (x *trial) push(repo *testbed.Repo, id string) bool {
 		x.acked.Add(1)
 	} else {
 		op.kind = unanswered
-		if strings.Contains(output, "the server failed") || strings.Contains(output, "gitshelf: refused") {
+		// Until they are back, a clone that pulled lost commits may not push them: others wrote them.
+		if strings.Contains(output, "the server failed") || strings.Contains(output, "gitshelf: refused") && !x.rewoundSince(op.start) {
 			x.t.Errorf("a push failed for no outage:\n%s", output)
 		}
 	}
@@ -156,6 +282,12 @@ func (x *trial) push(repo *testbed.Repo, id string) bool {
 		delete(x.waiting, repo)
 	}
 	return err == nil
+}
+
+func (x *trial) rewoundSince(start int64) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.rewinds) > 0 && x.rewinds[len(x.rewinds)-1].end >= start
 }
 
 func (x *trial) readTip(repo *testbed.Repo, protocol string) bool {
@@ -193,13 +325,20 @@ func (x *trial) checkRepository() (landings []landing) {
 		}
 		landed[next.pushed], landings = true, append(landings, next)
 	}
+	onMain, pushed := map[string]bool{}, map[string]bool{}
+	for _, id := range strings.Fields(repo.Git("rev-list", "HEAD")) {
+		onMain[id] = true
+	}
 	for _, op := range x.history {
-		if op.kind == acknowledged && !landed[op.id] {
+		if op.kind == acknowledged && !onMain[op.id] {
 			x.t.Errorf("%s was acknowledged and is lost", op.id)
 		}
+		if op.kind != read {
+			pushed[op.id] = true
+		}
 	}
-	if files := strings.Fields(repo.Git("ls-files", "memory/*/[0-9]*.md")); len(files) != len(landings)-1 {
-		x.t.Errorf("%d pushes of one new file each left %d files", len(landings)-1, len(files))
+	if files := strings.Fields(repo.Git("ls-files", "memory/*/[0-9]*.md")); len(files) != len(pushed) {
+		x.t.Errorf("%d pushes of one new file each left %d files", len(pushed), len(files))
 	}
 	return landings
 }
@@ -207,15 +346,17 @@ func (x *trial) checkRepository() (landings []landing) {
 // checkEvents finds no gap in the journal, and one event for each landing.
 func (x *trial) checkEvents(landings []landing) {
 	told := []string{landings[0].tip}
-	for i, event := range x.Events(shelf, "") {
-		if event.Seq != int64(i+1) {
-			x.t.Fatalf("event %d has the number %d", i+1, event.Seq)
+	var last int64
+	for _, event := range x.Events(shelf, "") {
+		if event.Seq != last+1 && event.Restore == nil {
+			x.t.Fatalf("event %d follows event %d", event.Seq, last)
 		}
-		if event.Type != gitshelf.EventPush || event.Actor.Demand == "" {
+		last = event.Seq
+		if event.Type != gitshelf.EventPush {
 			continue
 		}
-		if last := told[len(told)-1]; event.Before != last {
-			x.t.Errorf("event %d moves main from %s, but it was at %s", event.Seq, event.Before, last)
+		if tip := told[len(told)-1]; event.Before != tip {
+			x.t.Errorf("event %d moves main from %s, but it was at %s", event.Seq, event.Before, tip)
 		}
 		told = append(told, event.After)
 	}

@@ -77,6 +77,40 @@ func foldRetries(operations []operation) (folded []operation) {
 	return slices.AppendSeq(folded, maps.Values(pushes))
 }
 
+// span is a stretch of the trial's time.
+type span struct{ start, end int64 }
+
+// outside keeps what can be judged although the database went back in time. While
+// it did, reads go back, and a push may be lost and come back inside another.
+// Such a push is held only to landing by the end of the rewind, if it lands by itself.
+func outside(rewinds []span, operations []operation, landings []landing) (kept []operation) {
+	landed, accounted := map[string]bool{}, map[string]bool{}
+	for _, l := range landings {
+		landed[l.pushed] = true
+	}
+	for _, op := range foldRetries(operations) {
+		isDuring := false
+		for _, rewind := range rewinds {
+			if op.start <= rewind.end && rewind.start <= op.end {
+				isDuring, op.end = true, max(op.end, rewind.end)
+			}
+		}
+		if op.kind != read {
+			accounted[op.id] = true
+		}
+		if !isDuring || op.kind != read && landed[op.id] {
+			kept = append(kept, op)
+		}
+	}
+	// The landings that no client pushed are the admin's, who brought the lost pushes back.
+	for _, l := range landings[1:] {
+		if !accounted[l.pushed] {
+			kept = append(kept, operation{kind: unanswered, id: l.pushed})
+		}
+	}
+	return kept
+}
+
 // linearizable takes the landings oldest first, starting with the project's first commit.
 func linearizable(operations []operation, landings []landing) bool {
 	var history []porcupine.Operation

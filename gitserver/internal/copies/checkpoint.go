@@ -41,14 +41,14 @@ func (c *bareCopy) checkpoint(ctx context.Context) error {
 	}
 	defer held.release()
 	last, err := c.lastCheckpoint(ctx)
-	if err != nil || held.seq-last.Seq < c.CheckpointEvery {
+	if err != nil || held.at.Seq-last.Seq < c.CheckpointEvery {
 		return err
 	}
-	known, err := c.storedPacks(ctx, last, held.seq)
+	known, err := c.storedPacks(ctx, last, held.at.Seq)
 	if err != nil {
 		return err
 	}
-	next := journal.Checkpoint{Seq: held.seq, Head: held.head, Refs: held.refs}
+	next := journal.Checkpoint{Seq: held.at.Seq, SeqUID: held.at.UID, Head: held.head, Refs: held.refs}
 	var uploaded []string
 	for _, pack := range held.packs {
 		stored, ok := known[pack.Checksum]

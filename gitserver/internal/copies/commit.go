@@ -27,10 +27,8 @@ func (s *Snapshot) After(write journal.Write, staged []*odb.Pack) (*Snapshot, er
 func (s *Snapshot) IsTentative() bool { return s.tentative }
 
 func (s *state) follow(write journal.Write) {
-	project := write.Project
-	project.Seq += int64(len(write.Events))
-	s.seq, s.refs = project.Seq, s.refs.with(write.Refs)
-	s.followHead(project)
+	s.at, s.refs = write.End(), s.refs.with(write.Refs)
+	s.followHead(write.Result())
 }
 
 // Commit runs store, which journals writes, and then moves their packs in from
@@ -53,7 +51,7 @@ func (s *Snapshot) Commit(ctx context.Context, writes []journal.Write, staged []
 		return nil
 	}
 	defer next.release()
-	if next.epoch != project.Epoch || next.seq != project.RepoSeq || !c.intact() {
+	if next.epoch != project.Epoch || next.at != s.state.at || !c.intact() {
 		return nil
 	}
 	if err := c.apply(next, writes, staged); err != nil {

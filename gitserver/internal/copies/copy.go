@@ -3,12 +3,12 @@ package copies
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
@@ -31,10 +31,16 @@ type bareCopy struct {
 	// checkpointed is a sequence number from which the next checkpoint is counted. It may lag.
 	checkpointed atomic.Int64
 
-	stateMu    sync.Mutex
-	current    *state
-	nextVerify time.Time
+	checks checks
+	// confirmed spares the journal a question when the last write moved no ref.
+	confirmed atomic.Pointer[confirmation]
+
+	stateMu sync.Mutex
+	current *state
 }
+
+// confirmation says that the history of a project's row includes a copy's position.
+type confirmation struct{ row, copy journal.Position }
 
 func (m *Manager) gitDirOf(uid string) string { return filepath.Join(m.Dir, uid+copyEnding) }
 
@@ -72,34 +78,39 @@ func (c *bareCopy) publish(next *state) {
 	}
 }
 
-// discard removes the marker first, so that a partial removal is no copy.
-func (c *bareCopy) discard() error {
-	c.publish(nil)
-	c.suspect.Store(false)
-	if err := os.Remove(filepath.Join(c.gitDir, markerFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(c.gitDir)
-}
-
 // intact is cheap enough for every request, and notices a deleted folder.
 func (c *bareCopy) intact() bool {
 	_, err := os.Stat(filepath.Join(c.gitDir, markerFile))
 	return err == nil && !c.suspect.Load()
 }
 
-func (c *bareCopy) holdIfCurrent(project journal.Project) *state {
+func (c *bareCopy) holdIfCurrent(ctx context.Context, project journal.Project) *state {
 	held := c.hold()
-	if held != nil && (!held.covers(project) || !c.intact()) {
+	if held != nil && (!held.reaches(project) || !c.intact() || !c.isInHistory(ctx, held.at, project)) {
 		held.release()
 		return nil
 	}
 	return held
 }
 
+// isInHistory tells a copy that is ahead of the caller's row, as another's write
+// leaves it, from one with writes that the journal has lost. It takes a failure
+// for a no, which an update then meets again and reports.
+func (c *bareCopy) isInHistory(ctx context.Context, at journal.Position, project journal.Project) bool {
+	pair := confirmation{row: project.Position(), copy: at}
+	if known := c.confirmed.Load(); pair.row == at || known != nil && *known == pair {
+		return true
+	}
+	held, _ := journal.Holds(ctx, c.Journal, c.uid, at)
+	if held && at.Seq <= project.Seq {
+		c.confirmed.Store(new(pair))
+	}
+	return held
+}
+
 // catchUp returns a state that covers project, for the caller to release.
 func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state, error) {
-	if held := c.holdIfCurrent(project); held != nil {
+	if held := c.holdIfCurrent(ctx, project); held != nil {
 		return held, nil
 	}
 	unlock, err := c.lock(ctx)
@@ -107,7 +118,7 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 		return nil, err
 	}
 	defer unlock()
-	if held := c.holdIfCurrent(project); held != nil {
+	if held := c.holdIfCurrent(ctx, project); held != nil {
 		return held, nil
 	}
 	next, err := c.update()
@@ -123,15 +134,20 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 }
 
 var (
-	errSuspect   = errors.New("the copy is suspect")
-	errOvertaken = errors.New("the journal changed during a rebuild")
+	errSuspect      = errors.New("the copy is suspect")
+	errOtherHistory = errors.New("the copy is of another history")
+	errOvertaken    = errors.New("the journal's history was replaced while a copy read it")
 )
 
+// update brings the copy to the journal's present. The caller holds its lock.
 func (c *bareCopy) update() (*state, error) {
 	// The caller's row may be older than what others have already been served.
 	project, err := c.Journal.Project(c.ctx, c.uid)
 	if err != nil {
 		return nil, err
+	}
+	if c.Witness != nil {
+		_, _ = c.Witness.Observe(c.ctx, c.uid, project.Position()) // A loss is reported by whoever watches for them.
 	}
 	next, err := c.advance(project)
 	if err == nil || isPassing(err) {
@@ -141,12 +157,17 @@ func (c *bareCopy) update() (*state, error) {
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrCompacted) {
 		c.Log.Warn("rebuilding a bare copy", "project", project.Name, "cause", err)
 	}
-	if next, err = c.rebuild(project); err != nil {
-		if now, _ := c.Journal.Project(c.ctx, c.uid); now.Epoch > project.Epoch {
-			err = errors.Join(errOvertaken, err)
-		}
+	if next, err = c.rebuild(project); err != nil && c.historyChanged(project) {
+		err = errors.Join(errOvertaken, err)
 	}
 	return next, err
+}
+
+// historyChanged reports whether a purge, or a database that went back in time, has outdated the row.
+func (c *bareCopy) historyChanged(project journal.Project) bool {
+	now, _ := c.Journal.Project(c.ctx, c.uid)
+	held, err := journal.Holds(c.ctx, c.Journal, c.uid, project.Position())
+	return now.Epoch > project.Epoch || err == nil && !held
 }
 
 // advance replays onto the copy that is open or on disk.
@@ -162,9 +183,12 @@ func (c *bareCopy) advance(project journal.Project) (next *state, err error) {
 			return nil, err
 		}
 	}
-	if next.epoch != project.Epoch || next.seq > project.RepoSeq {
-		err = errors.New("the copy is of another history")
-	} else {
+	switch held, readErr := journal.Holds(c.ctx, c.Journal, c.uid, next.at); {
+	case readErr != nil:
+		err = fmt.Errorf("%w: %w", errSource, readErr)
+	case !held || next.epoch != project.Epoch || next.at.Seq > project.RepoSeq:
+		err = errOtherHistory
+	default:
 		err = c.replay(next, project)
 	}
 	if err != nil {

@@ -18,9 +18,9 @@ const noEpoch = -1
 
 // stock is what is known of one copy on disk.
 type stock struct {
-	uid          string
-	epoch, bytes int64
-	lastUse      time.Time
+	uid               string
+	epoch, seq, bytes int64
+	lastUse           time.Time
 }
 
 // ledger lists the copies on disk, open or not.
@@ -32,10 +32,12 @@ type ledger struct {
 	// used have been used since they were last measured, and doubted may be void.
 	used    map[string]time.Time
 	doubted map[string]bool
+	// unchecked have served objects since their files were last checked.
+	unchecked map[string]bool
 }
 
 func newLedger() *ledger {
-	return &ledger{stocks: map[string]stock{}, used: map[string]time.Time{}, doubted: map[string]bool{}}
+	return &ledger{stocks: map[string]stock{}, used: map[string]time.Time{}, doubted: map[string]bool{}, unchecked: map[string]bool{}}
 }
 
 func (l *ledger) noteUse(uid string) {
@@ -48,6 +50,20 @@ func (l *ledger) doubt(uid string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.doubted[uid] = true
+}
+
+func (l *ledger) wantCheck(uid string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unchecked[uid] = true
+}
+
+// wantedChecks returns what wantCheck noted since the last call.
+func (l *ledger) wantedChecks() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer clear(l.unchecked)
+	return slices.Collect(maps.Keys(l.unchecked))
 }
 
 // news returns what was noted since the last call.
@@ -88,15 +104,16 @@ func (m *Manager) measure(uid string, lastUse time.Time) {
 		delete(m.ledger.stocks, uid)
 		return
 	}
-	m.ledger.stocks[uid] = stock{uid: uid, epoch: m.epochOnDisk(uid), bytes: diskUse(gitDir), lastUse: lastUse}
+	marked := m.markerOnDisk(uid)
+	m.ledger.stocks[uid] = stock{uid: uid, epoch: marked.Epoch, seq: marked.Seq, bytes: diskUse(gitDir), lastUse: lastUse}
 }
 
-func (m *Manager) epochOnDisk(uid string) int64 {
-	marked, err := readMarker(m.gitDirOf(uid), m.generation)
+func (m *Manager) markerOnDisk(uid string) marker {
+	marked, err := readTrustedMarker(m.gitDirOf(uid), m.generation)
 	if err != nil {
-		return noEpoch
+		return marker{Epoch: noEpoch}
 	}
-	return marked.Epoch
+	return marked
 }
 
 // diskUse counts whole blocks, since most of a small copy's files are far smaller than one.

@@ -11,7 +11,7 @@ import (
 // piled up or a checkpoint may be due.
 func (c *bareCopy) maintainLater(current *state) {
 	small, _ := splitForRollUp(current.packs)
-	if len(small) < minRollUp && !c.mayBeDue(current.seq) || !c.maintaining.CompareAndSwap(false, true) {
+	if len(small) < minRollUp && !c.mayBeDue(current.at.Seq) || !c.maintaining.CompareAndSwap(false, true) {
 		return
 	}
 	if _, err := c.use(c.uid); err != nil {
@@ -22,6 +22,7 @@ func (c *bareCopy) maintainLater(current *state) {
 		defer c.maintaining.Store(false)
 		if err := c.maintain(); err != nil && !errors.Is(err, context.Canceled) {
 			c.Log.Warn("could not maintain a bare copy", "uid", c.uid, "cause", err)
+			c.ledger.wantCheck(c.uid) // Damage would explain it.
 		}
 	}()
 }
@@ -35,7 +36,7 @@ func (c *bareCopy) maintain() error {
 	if held == nil {
 		return nil
 	}
-	seq := held.seq
+	seq := held.at.Seq
 	small, _ := splitForRollUp(held.packs)
 	held.release()
 	_, err := c.lastCheckpoint(c.ctx)

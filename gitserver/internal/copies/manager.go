@@ -1,6 +1,10 @@
 // Package copies keeps the bare repositories that git serves from. Each is a
 // disposable copy of its project's journal: it is brought up to date before
 // every use, and rebuilt when it is missing or suspect.
+//
+// A copy is known by the position of its last write, not by that write's number.
+// It is served only while the journal holds that position. If the journal has
+// lost it, the copy is set aside and never deleted.
 package copies
 
 import (
@@ -15,6 +19,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -41,6 +46,8 @@ type Config struct {
 	CheckpointEvery int64
 	// Leases gives each checkpoint to one server. Nil makes a keeper for this manager alone.
 	Leases *lease.Keeper
+	// Witness, unless nil, is shown each position that a copy is brought to.
+	Witness *witness.Witness
 	// Budget is the bytes above which Tend evicts copies. Zero is no limit.
 	Budget int64
 	// OnRebuild is called after each rebuild, and OnEvict by Tend after each eviction.
@@ -113,6 +120,10 @@ func (m *Manager) Acquire(ctx context.Context, project journal.Project) (*Snapsh
 
 // Drop removes a project's copy from the disk.
 func (m *Manager) Drop(ctx context.Context, uid string) error {
+	return m.withLock(ctx, uid, (*bareCopy).discard)
+}
+
+func (m *Manager) withLock(ctx context.Context, uid string, do func(*bareCopy) error) error {
 	c, err := m.use(uid)
 	if err != nil {
 		return err
@@ -123,7 +134,7 @@ func (m *Manager) Drop(ctx context.Context, uid string) error {
 		return err
 	}
 	defer unlock()
-	return c.discard()
+	return do(c)
 }
 
 // Scratch makes a folder from which files can be renamed into a copy. The

@@ -38,13 +38,19 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.discard(); err != nil {
+		return nil, err
+	}
 	var failures []error
 	// The empty checkpoint stands for replaying from the first entry.
 	for _, checkpoint := range append(checkpoints, journal.Checkpoint{}) {
-		if err := errors.Join(c.discard(), createRepository(c.gitDir)); err != nil {
+		if err := errors.Join(c.erase(), createRepository(c.gitDir)); err != nil {
 			return nil, err
 		}
-		next := &state{generation: c.generation, epoch: project.Epoch, seq: checkpoint.Seq, refs: checkpoint.Refs, facts: odb.NewFacts()}
+		next := &state{
+			generation: c.generation, build: builds.Add(1), epoch: project.Epoch,
+			at: journal.Position{Seq: checkpoint.Seq}, refs: checkpoint.Refs, facts: odb.NewFacts(),
+		}
 		err := c.install(next, checkpoint.Packs)
 		if err == nil {
 			err = c.replay(next, project)
@@ -58,7 +64,7 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 		}
 		next.release()
 		failures = append(failures, fmt.Errorf("from event %d: %w", checkpoint.Seq, err))
-		if isServers(err) {
+		if isServers(err) || errors.Is(err, errOvertaken) {
 			break
 		}
 	}
@@ -68,26 +74,49 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 // replay applies packs, then refs, then the marker. It never merges or judges.
 func (c *bareCopy) replay(next *state, project journal.Project) error {
 	var changes []journal.RefChange
-	for next.seq < project.RepoSeq {
-		entries, err := c.Journal.Entries(c.ctx, c.uid, next.seq, project.RepoSeq)
+	for next.at.Seq < project.RepoSeq {
+		entries, err := c.Journal.Entries(c.ctx, c.uid, next.at.Seq, project.RepoSeq)
 		if err != nil {
 			return fmt.Errorf("%w: %w", errSource, err)
 		}
 		if len(entries) == 0 {
-			return fmt.Errorf("the journal ends at entry %d, before %d", next.seq, project.RepoSeq)
+			return fmt.Errorf("the journal ends at entry %d, before %d", next.at.Seq, project.RepoSeq)
 		}
 		var packs []journal.Pack
 		for _, entry := range entries {
-			packs, changes, next.seq = append(packs, entry.Packs...), append(changes, entry.Refs...), entry.Seq
+			packs, changes, next.at.Seq = append(packs, entry.Packs...), append(changes, entry.Refs...), entry.Seq
 		}
 		if err := c.install(next, packs); err != nil {
-			return fmt.Errorf("replay entries %d to %d: %w", entries[0].Seq, next.seq, err)
+			return fmt.Errorf("replay entries %d to %d: %w", entries[0].Seq, next.at.Seq, err)
 		}
+	}
+	if err := c.identify(next, project); err != nil {
+		return err
 	}
 	savedHead := next.head
 	next.refs = next.refs.with(changes)
 	next.followHead(project)
 	return next.save(c.gitDir, savedHead)
+}
+
+// identify completes the position that a replay has reached. It does so last: if
+// the journal still holds the row, then all that was read since is of the row's history.
+func (c *bareCopy) identify(next *state, project journal.Project) (err error) {
+	next.at.UID = project.SeqUID
+	if next.at.Seq != project.Seq {
+		next.at.UID, err = c.Journal.EventUID(c.ctx, c.uid, next.at.Seq)
+	}
+	if err != nil && !errors.Is(err, journal.ErrNotFound) {
+		return fmt.Errorf("%w: %w", errSource, err)
+	}
+	held, err := journal.Holds(c.ctx, c.Journal, c.uid, project.Position())
+	if err != nil {
+		return fmt.Errorf("%w: %w", errSource, err)
+	}
+	if !held {
+		return errOvertaken
+	}
+	return nil
 }
 
 // install spares small packs a process, since a writer may be catching up in its turn.

@@ -1,17 +1,12 @@
 package copies
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
-	"time"
+	"context"
+	"fmt"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/internal/journal"
 )
-
-// verifyRest is how many times as long as a verification took the next must
-// wait, so that failing requests cannot have a copy read over and over.
-const verifyRest = 50
 
 // Snapshot is a repository at one moment. Its refs stay as they are, and its
 // objects stay readable, until it is released. A git process in GitDir sees
@@ -38,10 +33,13 @@ func (s *Snapshot) Hold() (*Snapshot, error) {
 }
 
 // Seq is that of the last write in it.
-func (s *Snapshot) Seq() int64 { return s.state.seq }
+func (s *Snapshot) Seq() int64 { return s.state.at.Seq }
 
-// Epoch is that of the history that it holds.
-func (s *Snapshot) Epoch() int64 { return s.state.epoch }
+// Version is the key under which to cache what git says of the snapshot. It
+// changes with each write, and when the copy is rebuilt, as after damage.
+func (s *Snapshot) Version() string {
+	return fmt.Sprintf("%d %d %q", s.state.build, s.state.at.Seq, s.state.head)
+}
 
 // GitDir is the bare repository.
 func (s *Snapshot) GitDir() string { return s.copy.gitDir }
@@ -60,48 +58,19 @@ func (s *Snapshot) Store() *odb.Store {
 	return odb.NewStore(s.copy.cache, s.state.facts, s.state.packs)
 }
 
-// Doubt checks the copy's files after a failure that damage would explain, and
-// has the next use rebuild it if they are damaged. It reports whether they are.
-func (s *Snapshot) Doubt() bool {
-	c := s.copy
-	c.stateMu.Lock()
-	start := time.Now()
-	due := start.After(c.nextVerify)
-	if due {
-		c.nextVerify = start.Add(time.Hour) // until this one ends
+// Size is that of the packs.
+func (s *Snapshot) Size() (bytes int64) {
+	for _, pack := range s.state.packs {
+		bytes += pack.Size
 	}
-	c.stateMu.Unlock()
-	if due {
-		if err := c.verify(); err != nil {
-			c.Log.Error("a bare copy is damaged", "uid", c.uid, "cause", err)
-			c.suspect.Store(true)
-		}
-		c.stateMu.Lock()
-		c.nextVerify = time.Now().Add(verifyRest * time.Since(start))
-		c.stateMu.Unlock()
-	}
-	return !c.intact()
+	return bytes
 }
 
-func (c *bareCopy) verify() error {
-	if held := c.hold(); held != nil {
-		defer held.release()
-		for _, pack := range held.packs {
-			if err := pack.Verify(); err != nil {
-				return err
-			}
-		}
+// Follows reports whether the snapshot has all that an earlier one of the same
+// epoch had. It does unless the database went back in time between the two.
+func (s *Snapshot) Follows(ctx context.Context, earlier *Snapshot) (bool, error) {
+	if s.state.build == earlier.state.build {
+		return true, nil
 	}
-	// The other files are cheaper to write again than to check.
-	unlock, err := c.lock(c.ctx)
-	if err != nil {
-		return nil // the server is stopping
-	}
-	defer unlock()
-	current := c.hold()
-	if current == nil {
-		return nil
-	}
-	defer current.release()
-	return errors.Join(os.MkdirAll(filepath.Join(c.gitDir, "refs"), 0o700), current.save(c.gitDir, ""))
+	return journal.Holds(ctx, s.copy.Journal, s.copy.uid, earlier.state.at)
 }

@@ -17,8 +17,9 @@ const (
 	checkedPerRound = 250
 )
 
-// Tend keeps the folder under its budget, and removes the copies of deleted
-// projects and of older epochs, until ctx ends. One call may run at a time.
+// Tend keeps the folder under its budget, removes the copies of deleted projects
+// and of older epochs, and checks those in use for damage, until ctx ends. One
+// call may run at a time.
 func (m *Manager) Tend(ctx context.Context) {
 	if err := m.survey(ctx); err != nil && ctx.Err() == nil {
 		m.Log.Warn("could not list the bare copies", "cause", err)
@@ -46,6 +47,11 @@ func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
 	for uid, at := range used {
 		_ = os.Chtimes(m.gitDirOf(uid), at, at) // for the next run's survey; the copy may be gone
 		m.measure(uid, at)
+	}
+	for _, uid := range m.ledger.wantedChecks() {
+		if !m.checkInBackground(uid) {
+			m.ledger.wantCheck(uid)
+		}
 	}
 	if len(*unchecked) == 0 {
 		*unchecked = slices.Collect(maps.Keys(m.ledger.stocks))
@@ -77,8 +83,11 @@ func (m *Manager) removeVoid(ctx context.Context, uids []string) error {
 		switch history, exists := known[uid]; {
 		case exists && m.ledger.stocks[uid].epoch != history.Epoch:
 			// Even from under a reader: it may hold what a purge has erased.
-			_, failure := m.remove(uid, func(*bareCopy) bool { return m.epochOnDisk(uid) != history.Epoch && m.stillAt(ctx, history) })
+			_, failure := m.remove(uid, func(*bareCopy) bool { return m.markerOnDisk(uid).Epoch != history.Epoch && m.stillAt(ctx, history) })
 			err = errors.Join(err, failure)
+		case exists && m.ledger.stocks[uid].seq > history.Position.Seq:
+			err = errors.Join(err, m.SetAsideIfLost(ctx, uid))
+			m.measure(uid, m.ledger.stocks[uid].lastUse)
 		case !exists || history.Deleted:
 			_, failure := m.remove(uid, (*bareCopy).closeIfIdle)
 			err = errors.Join(err, failure)

@@ -70,11 +70,14 @@ func (s *Service) append(ctx context.Context, writes []journal.Write) error {
 	if err != nil {
 		return err
 	}
+	var positions []journal.Position
 	for _, w := range writes {
+		positions = append(positions, w.End())
 		for _, event := range w.Events {
 			s.metrics.events.WithLabelValues(string(event.Type)).Inc()
 		}
 	}
+	s.witness.Extend(w.Project.UID, w.Project.Position(), positions...)
 	return nil
 }
 
@@ -90,7 +93,7 @@ func (s *Service) lookUp(ctx context.Context, w journal.Write, cause error) erro
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), appendTimeout)
 	defer cancel()
 	switch receipt, err := s.journal.Receipt(ctx, w.ID); {
-	case err != nil || receipt.FirstSeq != w.Project.Seq+1:
+	case err != nil || receipt.FirstSeq != w.Events[0].Seq:
 		// Not finding it proves nothing while the transaction may still commit.
 		return fmt.Errorf("%w: %w", errUnknownOutcome, cause)
 	case w.Fingerprint != "":

@@ -25,11 +25,7 @@ func (s *Service) Events(ctx context.Context, call Call, name string, query gits
 	if err != nil {
 		return gitshelf.EventPage{}, err
 	}
-	page, err := s.eventPage(ctx, call, project, query)
-	if err == nil {
-		page.Epoch, err = s.epochAt(ctx, project, page.Next)
-	}
-	return page, err
+	return s.eventPage(ctx, call, project, query)
 }
 
 func (s *Service) openEvents(ctx context.Context, call Call, name string, query *gitshelf.EventQuery) (journal.Project, error) {
@@ -45,34 +41,61 @@ func (s *Service) openEvents(ctx context.Context, call Call, name string, query 
 			return project, err
 		}
 	}
-	if query.Limit, err = pageLimit(query.Limit, defaultEventLimit); err != nil {
-		return project, err
-	}
-	return project, s.checkCursor(ctx, project, *query)
+	query.Limit, err = pageLimit(query.Limit, defaultEventLimit)
+	return project, err
 }
 
+// eventPage reads no further than the project's row, by which the cursor is judged.
 func (s *Service) eventPage(ctx context.Context, call Call, project journal.Project, query gitshelf.EventQuery) (gitshelf.EventPage, error) {
-	page := gitshelf.EventPage{Events: []gitshelf.Event{}, Next: query.After}
+	project, err := s.withRewindReported(ctx, project)
+	if err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	past, err := s.restoresOf(ctx, project)
+	if err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	page, err := s.readEvents(ctx, project, query)
+	if err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	// After the read, so that it covers a database that went back in time just before.
+	if err := s.checkCursor(ctx, project, past, query); err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	for i, event := range page.Events {
+		page.Events[i].Epoch = past.epochOf(event)
+	}
+	if page.Epoch, err = s.epochAt(ctx, project, past, page.Next); err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	if err := s.withhold(ctx, call, project, page.Events); err != nil {
+		return gitshelf.EventPage{}, err
+	}
+	return page, nil
+}
+
+func (s *Service) readEvents(ctx context.Context, project journal.Project, query gitshelf.EventQuery) (gitshelf.EventPage, error) {
+	// A last page ends past what a filter left out, so that it is not read again.
+	page := gitshelf.EventPage{Events: []gitshelf.Event{}, Next: project.Seq, UID: project.SeqUID}
 	if query.After >= project.Seq {
 		return page, nil
 	}
 	events, more, err := s.journal.Events(ctx, project.UID, journal.EventQuery{
 		After: query.After, Limit: query.Limit, Type: query.Type, Demand: query.Demand,
 	})
-	if err != nil {
-		return gitshelf.EventPage{}, err
+	for _, event := range events {
+		if event.Seq > project.Seq {
+			page.More = true
+			return page, nil
+		}
+		page.Events = append(page.Events, event)
 	}
-	if err := s.withhold(ctx, call, project, events); err != nil {
-		return gitshelf.EventPage{}, err
+	if more {
+		last := events[len(events)-1]
+		page.Next, page.UID, page.More = last.Seq, last.UID, true
 	}
-	if page.More = more; len(events) > 0 {
-		page.Events, page.Next = events, events[len(events)-1].Seq
-	}
-	if !more {
-		// Past what a filter left out, so that it is not read again.
-		page.Next = max(page.Next, project.Seq)
-	}
-	return page, nil
+	return page, err
 }
 
 // WatchEvents yields the matching events, and then each new one, until the
@@ -80,6 +103,12 @@ func (s *Service) eventPage(ctx context.Context, call Call, project journal.Proj
 func (s *Service) WatchEvents(ctx context.Context, call Call, name string, query gitshelf.EventQuery) (iter.Seq2[gitshelf.Event, error], error) {
 	project, err := s.openEvents(ctx, call, name, &query)
 	if err != nil {
+		return nil, err
+	}
+	// A lost cursor is refused before the watch begins.
+	probe := query
+	probe.Limit = 1
+	if _, err := s.eventPage(ctx, call, project, probe); err != nil {
 		return nil, err
 	}
 	return func(yield func(gitshelf.Event, error) bool) {
@@ -122,7 +151,8 @@ func (s *Service) watch(ctx context.Context, call Call, uid string, query gitshe
 				return nil
 			}
 		}
-		if query.After = page.Next; page.More {
+		query.After, query.UID, query.Epoch = page.Next, page.UID, page.Epoch
+		if page.More {
 			continue
 		}
 		if !project.DeletedAt.IsZero() {

@@ -101,13 +101,7 @@ func (g group) admits(r *rider) bool {
 }
 
 // project is the row as the group leaves it.
-func (g group) project() journal.Project {
-	last := g[len(g)-1]
-	project := last.Project
-	project.Seq += int64(len(last.Events))
-	project.RepoSeq = project.Seq
-	return project
-}
+func (g group) project() journal.Project { return g[len(g)-1].Result() }
 
 func (g group) packBytes() (size int64) {
 	for _, a := range g {

@@ -11,7 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
-var errPurgedMeanwhile = refusal.New(gitshelf.ErrUnavailable, "the project's history was rewritten during the push").
+var errHistoryReplaced = refusal.New(gitshelf.ErrUnavailable, "the project's history was rewritten during the push").
 	Fix("push again; if this clone has the old history, that names the commands that recover it")
 
 // overtaken replaces the failure of a push if a purge has come since it began.
@@ -20,7 +20,7 @@ func (s *Service) overtaken(ctx context.Context, began journal.Project, err erro
 		return err
 	}
 	if now, readErr := s.journal.Project(ctx, began.UID); readErr == nil && now.Epoch != began.Epoch {
-		return errPurgedMeanwhile
+		return errHistoryReplaced
 	}
 	return err
 }

@@ -140,6 +140,9 @@ func (j *purgeJob) catchUp(ctx context.Context, a *attempt) error {
 	a.snapshot = nil // the copy is rebuilt, and does not follow the write
 	err := purge.ErrOutdated
 	if j.rewrite != nil {
+		if err := requireFollows(ctx, snapshot, j.snapshot); err != nil {
+			return err
+		}
 		err = j.rewrite.CatchUp(ctx, snapshot)
 	}
 	if errors.Is(err, purge.ErrOutdated) {

@@ -123,7 +123,7 @@ func TestPurge_overtakesAPush(t *testing.T) {
 		s.check(err)
 	}))
 	_, err := pusher.Push(t.Context(), asAdmin, shelf, push.Request{Commands: []push.Command{{Ref: "refs/heads/late", New: old}}}, nil)
-	if !errors.Is(err, errPurgedMeanwhile) {
+	if !errors.Is(err, errHistoryReplaced) {
 		t.Errorf("the push gave %v", err)
 	}
 	s.lacks("leak")

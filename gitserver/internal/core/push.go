@@ -61,9 +61,12 @@ func (s *Service) Push(ctx context.Context, call Call, name string, request push
 	_, err = s.commit(ctx, write{call: call, action: action, project: project, mayRide: p.IsSmallLanding(), decide: func(a *attempt) (err error) {
 		// Its pack was checked against objects that may be gone, and may lean on them.
 		if a.Project.Epoch != project.Epoch {
-			return errPurgedMeanwhile
+			return errHistoryReplaced
 		}
 		if err := s.takeSnapshot(ctx, a); err != nil {
+			return err
+		}
+		if err := requireFollows(ctx, a.snapshot, snapshot); err != nil {
 			return err
 		}
 		results, err = decidePush(ctx, a, p, push.Purpose{}, uploads)
@@ -174,6 +177,15 @@ func (s *Service) takeSnapshot(ctx context.Context, a *attempt) (err error) {
 		return journal.ErrMoved
 	}
 	return nil
+}
+
+// requireFollows refuses work that was begun on a history which the database has since lost.
+func requireFollows(ctx context.Context, now, began *copies.Snapshot) error {
+	follows, err := now.Follows(ctx, began)
+	if err == nil && !follows {
+		return errHistoryReplaced
+	}
+	return err
 }
 
 func decidePush(ctx context.Context, a *attempt, p *push.Push, purpose push.Purpose, uploads *uploads) (results []push.Result, err error) {

@@ -46,6 +46,13 @@ func read[Result any](ctx context.Context, s *Service, call Call, name string, d
 	if err != nil {
 		return result, err
 	}
+	return readIn(ctx, s, project, snapshot, do)
+}
+
+// readIn releases the snapshot.
+func readIn[Result any](
+	ctx context.Context, s *Service, project journal.Project, snapshot *copies.Snapshot, do func(browse.Browser) (Result, error),
+) (result Result, err error) {
 	defer snapshot.Release()
 	store := snapshot.Store()
 	defer store.TakeTurns(ctx)()
@@ -106,5 +113,19 @@ func (s *Service) Diff(ctx context.Context, call Call, name string, query gitshe
 // Serve lends a git transport the repository of a project that the caller may read.
 func (s *Service) Serve(ctx context.Context, call Call, name string, serve func(browse.Browser) error) error {
 	_, err := read(ctx, s, call, name, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}
+
+// ServeObjects is Serve for a fetch, whose objects git sends on without looking for damage.
+func (s *Service) ServeObjects(ctx context.Context, call Call, name string, serve func(browse.Browser) error) error {
+	project, err := s.open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.copies.AcquireChecked(ctx, project)
+	if err != nil {
+		return explain(err)
+	}
+	_, err = readIn(ctx, s, project, snapshot, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
+	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -70,6 +72,7 @@ type Service struct {
 	config   Config
 	journal  journal.Journal
 	copies   *copies.Manager
+	witness  *witness.Witness
 	receiver *push.Receiver
 	lanes    lanes
 	leases   *lease.Keeper
@@ -95,10 +98,11 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		config.CheckpointEvery = defaultCheckpointEvery
 	}
 	s := &Service{config: config, journal: config.Journal, leases: lease.NewKeeper(config.Journal), metrics: newMetrics(config.Metrics)}
+	s.witness = witness.New(filepath.Join(config.ReposDir, witnessFolder), config.Journal)
 	var err error
 	s.copies, err = copies.Open(copies.Config{
 		Dir: config.ReposDir, Journal: config.Journal, Blobs: config.Blobs, Git: config.Git, Log: config.Log,
-		CheckpointEvery: config.CheckpointEvery, Leases: s.leases, Budget: config.CopyBytes,
+		CheckpointEvery: config.CheckpointEvery, Leases: s.leases, Witness: s.witness, Budget: config.CopyBytes,
 		OnRebuild: s.metrics.rebuilds.Inc, OnEvict: s.metrics.evictions.Inc,
 	})
 	if err != nil {
@@ -119,6 +123,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	s.webhooks.start()
 	s.joinPeers()
 	s.background.Go(s.openDueAttention)
+	s.background.Go(s.watchForRewinds)
 	s.background.Go(func() { s.copies.Tend(s.ctx) })
 	s.background.Go(s.upkeep.run)
 	s.background.Go(s.purges.run)

@@ -1,7 +1,9 @@
 package core
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/gitshelf/gitshelf"
@@ -9,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/verify"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // Verify returns a verification of one project, or with "" of all that are live
@@ -33,6 +36,11 @@ func (s *Service) Verify(ctx context.Context, call Call, name string) (Upkeep[gi
 			all.Projects, all.Events, all.Refs = all.Projects+one.Projects, all.Events+one.Events, all.Refs+one.Refs
 			all.LFS = gitshelf.BlobCount{Count: all.LFS.Count + one.LFS.Count, Bytes: all.LFS.Bytes + one.LFS.Bytes}
 			all.Findings = append(all.Findings, one.Findings...)
+		}
+		if name == "" {
+			lost, err := s.lostProjects(ctx)
+			all.Findings = append(all.Findings, lost...)
+			return all, err
 		}
 		return all, nil
 	}, nil
@@ -59,5 +67,37 @@ func (s *Service) verifyProject(ctx context.Context, project gitshelf.Project, s
 		return gitshelf.Verification{}, err
 	}
 	defer release()
-	return verify.Verifier{Journal: s.journal, Blobs: s.config.Blobs, Git: s.config.Git, Scratch: s.copies.Scratch}.Project(held, project, step)
+	verifier := verify.Verifier{Journal: s.journal, Blobs: s.config.Blobs, Git: s.config.Git, Scratch: s.copies.Scratch}
+	result, err := verifier.Project(held, project, step)
+	if err != nil {
+		return result, err
+	}
+	step("checking the bare copy")
+	damage, err := s.copies.Check(ctx, project.UID)
+	if damage != nil {
+		result.Findings = append(result.Findings, gitshelf.Finding{
+			Project: project.Name, Kind: gitshelf.DamageCopy,
+			Message: fmt.Sprintf("this server's bare copy was damaged: %v", damage),
+			Fix:     "none is needed, since the copy is rebuilt at its next use; if it happens again, check the disk",
+		})
+	}
+	return result, err
+}
+
+// lostProjects finds the copies whose projects the journal has lost altogether,
+// and which so have no attention item.
+func (s *Service) lostProjects(ctx context.Context) (findings []gitshelf.Finding, _ error) {
+	for _, aside := range s.copies.Asides() {
+		if _, err := s.journal.Project(ctx, aside.ProjectUID); errors.Is(err, journal.ErrNotFound) {
+			name := cmp.Or(aside.ProjectName, "ORG/NAME")
+			findings = append(findings, gitshelf.Finding{
+				Project: name, Kind: gitshelf.DamageCopy,
+				Fix:     fmt.Sprintf("bring it back, and then delete the folder: gitshelf project import %s %s", name, shell.Quote(aside.Dir)),
+				Message: fmt.Sprintf("the journal has no such project, and this server has its history in %s", aside.Dir),
+			})
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return findings, nil
 }

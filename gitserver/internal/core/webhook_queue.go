@@ -52,7 +52,7 @@ func (q *webhookQueue) step(ctx context.Context, key journal.WebhookKey) (more b
 	case err != nil, q.hasEnded():
 		return false, err
 	case q.abandoned():
-		return false, q.advance(ctx, q.project.Seq, nil)
+		return false, q.advance(ctx, q.project.Position(), nil)
 	case q.cursor.RetryAt.After(q.now()):
 		return false, nil
 	}
@@ -81,13 +81,13 @@ func (q *webhookQueue) deliverPage(ctx context.Context) (more bool, _ error) {
 			}
 			saved = event.Seq
 		}
-		q.cursor.Seq = event.Seq
+		q.cursor.Seq, q.cursor.SeqUID = event.Seq, event.UID
 	}
 	// An outage also ends when the event that failed is skipped or filtered out.
 	if q.cursor.Seq == saved && q.cursor.Outage.Since.IsZero() {
 		return more, nil
 	}
-	return more, q.advance(ctx, q.cursor.Seq, nil)
+	return more, q.advance(ctx, journal.Position{Seq: q.cursor.Seq, UID: q.cursor.SeqUID}, nil)
 }
 
 // abandoned reports whether a failing webhook's own project is deleted for good,
@@ -128,7 +128,7 @@ func (q *webhookQueue) deliver(ctx context.Context, event gitshelf.Event) (deliv
 		Status: outcome.Status, Error: outcome.Failure, DurationMillis: outcome.Took.Milliseconds(),
 	}
 	if outcome.Failure == "" {
-		return true, q.advance(ctx, event.Seq, entry)
+		return true, q.advance(ctx, journal.Position{Seq: event.Seq, UID: event.UID}, entry)
 	}
 	entry.RetryAt = entry.Time.Add(max(q.backoff(), outcome.RetryAfter)).Truncate(time.Millisecond)
 	if q.cursor.Outage.Since.IsZero() {
@@ -158,11 +158,11 @@ func (q *webhookQueue) backoff() time.Duration {
 }
 
 // advance moves the cursor, and ends the outage if there is one.
-func (q *webhookQueue) advance(ctx context.Context, seq int64, entry *gitshelf.WebhookDelivery) error {
+func (q *webhookQueue) advance(ctx context.Context, to journal.Position, entry *gitshelf.WebhookDelivery) error {
 	if err := q.resolveAlert(ctx); err != nil {
 		return err
 	}
-	q.cursor = journal.WebhookCursor{WebhookKey: q.cursor.WebhookKey, Seq: seq, Version: q.cursor.Version}
+	q.cursor = journal.WebhookCursor{WebhookKey: q.cursor.WebhookKey, Seq: to.Seq, SeqUID: to.UID, Version: q.cursor.Version}
 	return q.save(ctx, entry)
 }
 

@@ -34,7 +34,7 @@ const (
 
 // fieldAudiences has the first of eventReaders that sees each field of an event.
 var fieldAudiences = map[string]int{
-	"seq": forEveryone, "epoch": forEveryone, "type": forEveryone, "time": forEveryone, "withheld": forEveryone,
+	"seq": forEveryone, "uid": forEveryone, "epoch": forEveryone, "type": forEveryone, "time": forEveryone, "withheld": forEveryone,
 	"actor": forEveryone, // but for its person: see personAudiences
 
 	// Git, and the routes of files, demands, attention items, mirrors and the project, show these.

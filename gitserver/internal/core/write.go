@@ -109,6 +109,9 @@ func (s *Service) try(ctx context.Context, w write) (_ []gitshelf.Event, err err
 		if project, err = s.journal.Project(ctx, project.UID); err != nil {
 			return nil, err
 		}
+		if err := s.reportRewind(ctx, project); err != nil {
+			return nil, err
+		}
 	}
 	first := s.newAttempt(w, project)
 	var riders []*rider

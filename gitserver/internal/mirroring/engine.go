@@ -95,7 +95,7 @@ func (e *Engine) due(ctx context.Context) (keys []key, _ error) {
 // Written hears of each write, and never blocks.
 func (e *Engine) Written(write journal.Write) {
 	if len(write.Refs) > 0 || slices.ContainsFunc(write.Events, func(event gitshelf.Event) bool {
-		return event.Type == gitshelf.EventProjectDeleted || event.Type == gitshelf.EventProjectUndeleted
+		return event.Type == gitshelf.EventProjectDeleted || event.Type == gitshelf.EventProjectUndeleted || event.Restore != nil
 	}) {
 		e.projects.Wake(write.Project.UID)
 	}

@@ -73,6 +73,9 @@ func (s *Sentence) about(event gitshelf.Event) {
 	case event.Purge != nil:
 		s.What, s.Detail = Count(event.Purge.Versions, "file version"), strings.Join(event.Purge.Paths, ", ")
 	case event.Restore != nil:
+		if event.Restore.Rewound {
+			s.Did = "found that its database had gone back in time"
+		}
 		s.Detail = "Writes after " + event.Restore.BackupTime.UTC().Format("2 Jan 2006, 15:04:05 UTC") + " are lost"
 	case event.Project != nil:
 		s.What = event.Project.Name

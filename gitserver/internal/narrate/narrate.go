@@ -66,6 +66,8 @@ func Item(item gitshelf.AttentionItem) string {
 		return "Mirror " + item.Mirror + " has diverged"
 	case gitshelf.AttentionMirrorFailed:
 		return "Mirror " + item.Mirror + " is failing"
+	case gitshelf.AttentionWritesLost:
+		return "The database lost writes"
 	case gitshelf.AttentionWebhookFailed:
 		return "Webhook " + item.Webhook + " is failing"
 	}
@@ -79,6 +81,8 @@ func itemInSentence(item gitshelf.AttentionItem) string {
 		return "a conflict" + strings.TrimPrefix(Item(item), "Conflict")
 	case item.Kind == gitshelf.AttentionNote:
 		return "a note"
+	case item.Kind == gitshelf.AttentionWritesLost:
+		return "the writes that the database lost"
 	case item.Mirror != "":
 		return "a problem with the mirror " + item.Mirror
 	case item.Webhook != "":

@@ -60,6 +60,9 @@ func (p *Pack) Verify() error {
 	return err
 }
 
+// VerifyIndex checks the index alone, which is a small part of the whole.
+func (p *Pack) VerifyIndex() error { return verifyTrailer(p.path() + ".idx") }
+
 func verifyTrailer(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -20,17 +20,11 @@ func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Ve
 		command.Stdout = out
 		return b.Git.Run(ctx, command)
 	}
-	var size int64
-	for _, pack := range b.Snapshot.Packs() {
-		size += pack.Size
-	}
 	if request.file != nil {
 		return run(ctx, out)
 	}
-	// The folder is named for the project's uid, and the number stands for its refs.
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %q %d %s",
-		b.Snapshot.GitDir(), b.Snapshot.Epoch(), b.Snapshot.Seq(), b.Snapshot.Head(), version, request.small))
-	wanted := packcache.Request{Key: key, Dir: b.Snapshot.GitDir(), Estimate: size}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %s %d %s", b.Snapshot.GitDir(), b.Snapshot.Version(), version, request.small))
+	wanted := packcache.Request{Key: key, Dir: b.Snapshot.GitDir(), Estimate: b.Snapshot.Size()}
 	err := s.answers.Serve(ctx, wanted, out, func() (packcache.Producer, error) {
 		held, err := b.Snapshot.Hold()
 		return func(ctx context.Context, out io.Writer) error {

@@ -17,7 +17,7 @@ import (
 // stream protocol v0 does not repeat what earlier rounds have settled.
 func (s *Server) fetchStateful(ctx context.Context, call core.Call, project string, peer Peer) error {
 	out := newAnswer(peer)
-	return out.blame(s.service.Serve(ctx, call, project, func(b browse.Browser) error {
+	return out.blame(s.service.ServeObjects(ctx, call, project, func(b browse.Browser) error {
 		// With any reader but a file, Run would wait for the client to close its side.
 		stdin, toGit, err := os.Pipe()
 		if err != nil {

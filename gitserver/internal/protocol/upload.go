@@ -35,13 +35,13 @@ func ParseVersion(parameters string) Version {
 
 // Fetch answers one stateless upload-pack request.
 func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
-	err := s.service.Serve(ctx, call, project, func(b browse.Browser) error {
-		if request.isEmpty() {
-			return nil
-		}
-		if listing, ok := parseListRefs(request.small); ok && version == V2 {
-			return listing.answer(b, out)
-		}
+	if request.isEmpty() {
+		return s.service.Serve(ctx, call, project, func(browse.Browser) error { return nil })
+	}
+	if listing, ok := parseListRefs(request.small); ok && version == V2 {
+		return s.service.Serve(ctx, call, project, func(b browse.Browser) error { return listing.answer(b, out) })
+	}
+	err := s.service.ServeObjects(ctx, call, project, func(b browse.Browser) error {
 		return s.runUploadPack(ctx, b, version, request, out)
 	})
 	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {

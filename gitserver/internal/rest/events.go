@@ -35,8 +35,9 @@ func (a *API) eventRoutes() {
 
 type eventsInput struct {
 	ProjectParams
-	After int64 `query:"after" minimum:"0" doc:"The sequence number of the last event already seen"`
-	Epoch int64 `query:"epoch" minimum:"0" doc:"That event's epoch. If a restore has lost the event, the answer is 409"`
+	After int64  `query:"after" minimum:"0" doc:"The sequence number of the last event already seen"`
+	UID   string `query:"uid" doc:"That event's uid. If the journal has lost the event, the answer is 409"`
+	Epoch int64  `query:"epoch" minimum:"0" doc:"That event's epoch"`
 	LimitParam
 	Type        string `query:"type" example:"push" doc:"Only events of this type"`
 	Demand      string `query:"demand" doc:"Only events about this demand"`
@@ -45,12 +46,15 @@ type eventsInput struct {
 }
 
 func (a *API) events(ctx context.Context, call core.Call, in *eventsInput) (*huma.StreamResponse, error) {
-	query := gitshelf.EventQuery{After: in.After, Epoch: in.Epoch, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand}
+	query := gitshelf.EventQuery{
+		After: in.After, UID: in.UID, Epoch: in.Epoch, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand,
+	}
 	if !acceptsEventStream(in.Accept) {
 		return a.eventPage(ctx, call, in.project(), query)
 	}
 	if in.LastEventID != "" {
 		var ok bool
+		query.UID = "" // It is that of after, which the header replaces.
 		if query.After, query.Epoch, ok = wire.ParseEventID(in.LastEventID); !ok {
 			return nil, refusal.New(gitshelf.ErrInvalid, "Last-Event-ID is not an event's id").
 				Fix("send the id of the last event that the stream gave, or leave the header out")

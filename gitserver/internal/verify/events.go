@@ -81,7 +81,12 @@ func (c *check) readEvents(ctx context.Context) error {
 				more = false // it came after this check began
 				break
 			}
-			c.checkNext(last, event.Seq)
+			// A restore skips numbers, and a project that is made after one starts at its epoch.
+			if event.Restore != nil {
+				c.checkNext(last, event.Restore.After+1)
+			} else if last > 0 || event.Type != gitshelf.EventProjectCreated {
+				c.checkNext(last, event.Seq)
+			}
 			c.story.add(event)
 			last, c.result.Events = event.Seq, c.result.Events+1
 		}

@@ -234,3 +234,21 @@ func oddWrite(id, odd string) journal.Write {
 	write.Attention, write.Tokens = []journal.AttentionItem{conflict}, []journal.Token{grant}
 	return write
 }
+
+// appendLostPosition has a writer that read a row which the database then lost, and whose number another write took.
+func appendLostPosition(f fixture) {
+	project := f.append(writeTo(f.create("acme/app"), gitshelf.Event{UID: "survivor", Type: gitshelf.EventProjectUpdated}))
+	equal(f, "the position", project.Position(), journal.Position{Seq: 2, UID: "survivor"})
+	lost := project
+	lost.SeqUID = "lost"
+	for at, want := range map[journal.Position]bool{project.Position(): true, lost.Position(): false, {Seq: 3}: false, {}: true} {
+		equal(f, "whether a position is held", read(journal.Holds(f.Context(), f.j, project.UID, at)).must(f), want)
+	}
+	for what, err := range map[string]error{
+		"an append":    f.j.Append(f.Context(), writeTo(lost)),
+		"a checkpoint": f.j.AddCheckpoint(f.Context(), project.UID, project.Epoch, journal.Checkpoint{Seq: 2, SeqUID: "lost"}),
+	} {
+		equal(f, "whether "+what+" is refused", errors.Is(err, journal.ErrMoved), true)
+	}
+	equal(f, "the row", f.project(project.UID), project)
+}

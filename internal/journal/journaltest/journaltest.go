@@ -21,6 +21,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 	tests := map[string]func(fixture){
 		"Append_numbersAndReceipts":   appendNumbersAndReceipts,
 		"Append_refusals":             appendRefusals,
+		"Append_lostPosition":         appendLostPosition,
 		"Append_malformed":            appendMalformed,
 		"Append_allOrNothing":         appendAllOrNothing,
 		"Append_severalWrites":        appendSeveralWrites,

@@ -64,7 +64,10 @@ func histories(f fixture) {
 	f.append(writeTo(purged))
 	got := read(f.j.Histories(f.Context(), []string{purged.UID, "gone", deleted.UID})).must(f)
 	slices.SortFunc(got, func(a, b journal.History) int { return cmp.Compare(a.Epoch, b.Epoch) })
-	equal(f, "histories", got, []journal.History{{ProjectUID: deleted.UID, Deleted: true}, {ProjectUID: purged.UID, Epoch: 1 << 40}})
+	equal(f, "histories", got, []journal.History{
+		{ProjectUID: deleted.UID, Deleted: true, Position: f.project(deleted.UID).Position()},
+		{ProjectUID: purged.UID, Epoch: 1 << 40, Position: f.project(purged.UID).Position()},
+	})
 }
 
 func checkpointOfEpoch(f fixture) {

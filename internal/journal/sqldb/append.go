@@ -30,6 +30,7 @@ func (db *DB) Append(ctx context.Context, write journal.Write, following ...jour
 	if err != nil {
 		return fmt.Errorf("append to project %q: %w", write.Project.Name, err)
 	}
+	db.standbys.note(storedWrite{write.Project.UID, writes[len(writes)-1].End()})
 	return nil
 }
 
@@ -72,21 +73,23 @@ func checkWrite(write journal.Write) error {
 	case len(write.Events) == 0:
 		return errors.New("the write has no event")
 	}
+	next := write.Project.Seq + 1
+	if first := write.Events[0]; first.Restore != nil || first.Seq == write.Project.Epoch && write.Project.Seq == 0 {
+		next = max(next, first.Seq)
+	}
 	for i, event := range write.Events {
-		if want := write.Project.Seq + 1 + int64(i); event.Seq != want {
+		if want := next + int64(i); event.Seq != want {
 			return fmt.Errorf("the write has event %d where %d is next", event.Seq, want)
 		}
 	}
 	return nil
 }
 
-func lastSeq(write journal.Write) int64 { return write.Project.Seq + int64(len(write.Events)) }
-
-func makesEntry(write journal.Write) bool { return len(write.Packs) > 0 || len(write.Refs) > 0 }
+func lastSeq(write journal.Write) int64 { return write.End().Seq }
 
 func storeReceipt(s session, write journal.Write) error {
 	added, err := s.exec(insertReceipt,
-		write.ID, write.Project.UID, []byte(write.Fingerprint), write.Project.Seq+1, lastSeq(write))
+		write.ID, write.Project.UID, []byte(write.Fingerprint), write.Events[0].Seq, lastSeq(write))
 	if err == nil && added == 0 {
 		return journal.ErrDuplicateWrite
 	}
@@ -95,6 +98,15 @@ func storeReceipt(s session, write journal.Write) error {
 
 // Receipt implements journal.Journal.
 func (db *DB) Receipt(ctx context.Context, writeID string) (journal.Receipt, error) {
+	receipt, err := first(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
+	if err != nil || db.standbys == nil {
+		return receipt, err
+	}
+	// A receipt is taken for an acknowledgement. Reading the project's row, which is
+	// as new or newer, confirms the write, unless a failover has lost it meanwhile.
+	if _, err := db.readProjects(ctx, selectProject, receipt.ProjectUID); err != nil {
+		return journal.Receipt{}, err
+	}
 	return first(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
 }
 

@@ -26,9 +26,10 @@ const (
 )
 
 type checkpointBody struct {
-	Head  string     `json:"head"`
-	Refs  []refBody  `json:"refs"`
-	Packs []packBody `json:"packs"`
+	SeqUID string     `json:"seqUid,omitempty"`
+	Head   string     `json:"head"`
+	Refs   []refBody  `json:"refs"`
+	Packs  []packBody `json:"packs"`
 }
 
 type refBody struct {
@@ -83,6 +84,9 @@ func storeCheckpoint(s session, uid string, checkpoint journal.Checkpoint) ([]jo
 	case slices.ContainsFunc(checkpoint.Packs, func(pack journal.Pack) bool { return pack.BlobKey == "" }):
 		return nil, errors.New("one of its packs is not in the blob store")
 	}
+	if err := requirePosition(s, uid, journal.Position{Seq: checkpoint.Seq, UID: checkpoint.SeqUID}); err != nil {
+		return nil, err
+	}
 	body, err := encodeBody(bodyOfCheckpoint(checkpoint))
 	if err != nil {
 		return nil, err
@@ -102,8 +106,9 @@ func compact(s session, uid string, seq int64) error {
 
 func bodyOfCheckpoint(checkpoint journal.Checkpoint) checkpointBody {
 	return checkpointBody{
-		Head: checkpoint.Head,
-		Refs: convert(checkpoint.Refs, func(ref journal.Ref) refBody { return refBody{Name: ref.Name, ID: hexHash(ref.ID)} }),
+		SeqUID: checkpoint.SeqUID,
+		Head:   checkpoint.Head,
+		Refs:   convert(checkpoint.Refs, func(ref journal.Ref) refBody { return refBody{Name: ref.Name, ID: hexHash(ref.ID)} }),
 		Packs: convert(checkpoint.Packs, func(pack journal.Pack) packBody {
 			return packBody{Checksum: hexHash(pack.Checksum), Size: pack.Size, BlobKey: pack.BlobKey}
 		}),
@@ -114,9 +119,10 @@ func scanCheckpoint(rows *sql.Rows) (journal.Checkpoint, error) {
 	var seq int64
 	body, err := scanBody[checkpointBody](rows, &seq)
 	return journal.Checkpoint{
-		Seq:  seq,
-		Head: body.Head,
-		Refs: convert(body.Refs, func(ref refBody) journal.Ref { return journal.Ref{Name: ref.Name, ID: plumbing.Hash(ref.ID)} }),
+		Seq:    seq,
+		SeqUID: body.SeqUID,
+		Head:   body.Head,
+		Refs:   convert(body.Refs, func(ref refBody) journal.Ref { return journal.Ref{Name: ref.Name, ID: plumbing.Hash(ref.ID)} }),
 		Packs: convert(body.Packs, func(pack packBody) journal.Pack {
 			return journal.Pack{Checksum: plumbing.Hash(pack.Checksum), Size: pack.Size, BlobKey: pack.BlobKey}
 		}),

@@ -19,8 +19,9 @@ import (
 type DB struct {
 	readers, writers  *pool
 	isUniqueViolation func(error) bool
-	// pgConfig is nil for SQLite.
+	// pgConfig and standbys are nil for SQLite.
 	pgConfig *pgx.ConnConfig
+	standbys *standbys
 }
 
 var _ journal.Journal = (*DB)(nil)
@@ -41,7 +42,9 @@ func (db *DB) Close() error {
 // write runs work in one durable transaction. Each statement sees what others
 // have committed by then, whatever the database's default is.
 func (db *DB) write(ctx context.Context, work func(session) error) error {
-	return db.writers.transact(ctx, sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
+	return db.standbys.commit(ctx, func() error {
+		return db.writers.transact(ctx, sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
+	})
 }
 
 // snapshot runs reads that must all see the same moment.

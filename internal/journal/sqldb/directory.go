@@ -14,6 +14,7 @@ const (
 	// This is the compare-and-swap: of two changes with one seq, one is inserted.
 	insertAudit        = `INSERT INTO audit (seq, change_id, fingerprint, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`
 	selectDirectorySeq = `SELECT COALESCE(MAX(seq), 0) FROM audit`
+	selectLatestAudit  = `SELECT seq, change_id FROM audit ORDER BY seq DESC LIMIT 1`
 	selectRecorded     = `SELECT body, fingerprint FROM audit WHERE change_id = $1`
 	selectAudit        = `SELECT body FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2`
 
@@ -37,6 +38,7 @@ func (db *DB) Record(ctx context.Context, change journal.Change) error {
 	if err != nil {
 		return fmt.Errorf("record %s: %w", change.Event.Type, err)
 	}
+	db.standbys.note(storedWrite{at: journal.Position{Seq: change.Event.Seq, UID: change.ID}})
 	return nil
 }
 
@@ -71,7 +73,14 @@ func insertAuditEvent(s session, change journal.Change) error {
 
 // DirectorySeq implements journal.Directory.
 func (db *DB) DirectorySeq(ctx context.Context) (int64, error) {
-	return first(readAll(ctx, db, scanColumn[int64], selectDirectorySeq))
+	latest, err := readAll(ctx, db, func(rows *sql.Rows) (at journal.Position, err error) {
+		err = rows.Scan(&at.Seq, &at.UID)
+		return at, err
+	}, selectLatestAudit)
+	if err != nil || len(latest) == 0 {
+		return 0, err
+	}
+	return latest[0].Seq, db.standbys.confirm(ctx, storedWrite{at: latest[0]})
 }
 
 // Recorded implements journal.Directory.
@@ -87,7 +96,11 @@ func scanRecorded(rows *sql.Rows) (recorded journal.Recorded, err error) {
 // Audit implements journal.Directory.
 func (db *DB) Audit(ctx context.Context, after int64, limit int) ([]gitshelf.AuditEvent, error) {
 	scan := func(rows *sql.Rows) (gitshelf.AuditEvent, error) { return scanBody[gitshelf.AuditEvent](rows) }
-	return readAll(ctx, db, scan, selectAudit, after, rowLimit(limit))
+	events, err := readAll(ctx, db, scan, selectAudit, after, rowLimit(limit))
+	if err == nil {
+		_, err = db.DirectorySeq(ctx) // which confirms that they are replicated
+	}
+	return events, err
 }
 
 // ServerSecret implements journal.Directory.

@@ -36,7 +36,7 @@ type refChangeBody struct {
 }
 
 func storeEntry(s session, write journal.Write) error {
-	if !makesEntry(write) {
+	if !write.MakesEntry() {
 		return nil
 	}
 	uid, seq, packBytes := write.Project.UID, lastSeq(write), 0

@@ -31,7 +31,8 @@ var (
 
 const (
 	deletePublicKeys  = `DELETE FROM public_keys`
-	selectLatestEpoch = `SELECT COALESCE(MAX(epoch), 0) FROM (SELECT epoch FROM projects UNION ALL SELECT epoch FROM restores)`
+	selectLatestEpoch = `SELECT COALESCE(MAX(epoch), 0) FROM
+		(SELECT epoch FROM projects UNION ALL SELECT seq FROM projects UNION ALL SELECT epoch FROM restores)`
 )
 
 // NewEpoch is what makes an exported journal that of a restored server.
@@ -100,17 +101,15 @@ func recordRestore(s session, restore gitshelf.Restore, now time.Time) error {
 	return s.do(insertRestore, id, restore.Epoch)
 }
 
-// restoreProject also makes the mirrors due, so that a remote that is ahead of
-// the backup is reported at once.
+// restoreProject skips to the epoch's number, so that no lost event's is given out again.
 func (db *DB) restoreProject(s session, uid string, restore gitshelf.Restore, now time.Time) error {
 	project, err := first(all(s, scanProject, selectProject, uid))
 	if err != nil {
 		return err
 	}
-	project.Epoch = restore.Epoch
-	event := gitshelf.Event{Seq: project.Seq + 1, Epoch: restore.Epoch, Type: gitshelf.EventProjectRestored, Time: now, Restore: &restore}
-	if err := db.store(s, journal.Write{ID: rand.Text(), Project: project, Events: []gitshelf.Event{event}}); err != nil {
-		return err
+	project.Epoch, restore.After = restore.Epoch, project.Seq
+	event := gitshelf.Event{
+		Seq: restore.Epoch, UID: rand.Text(), Epoch: restore.Epoch, Type: gitshelf.EventProjectRestored, Time: now, Restore: &restore,
 	}
-	return s.do(markMirrorsDue, uid, event.Seq, nanos(now))
+	return db.store(s, journal.Write{ID: rand.Text(), Project: project, Events: []gitshelf.Event{event}})
 }

@@ -13,7 +13,10 @@ import (
 
 const eventPageBytes = 4 << 20
 
-const insertEvent = `INSERT INTO events (project_uid, seq, type, demand, body) VALUES ($1, $2, $3, $4, $5)`
+const (
+	insertEvent = `INSERT INTO events (project_uid, seq, type, demand, body) VALUES ($1, $2, $3, $4, $5)`
+	selectEvent = `SELECT body FROM events WHERE project_uid = $1 AND seq = $2`
+)
 
 func storeEvents(s session, write journal.Write) error {
 	for _, event := range write.Events {
@@ -52,7 +55,34 @@ func (db *DB) Events(ctx context.Context, uid string, query journal.EventQuery) 
 	if query.Latest {
 		slices.Reverse(page.events)
 	}
+	if len(page.events) > 0 {
+		last := page.events[len(page.events)-1]
+		if err := db.standbys.confirm(ctx, storedWrite{uid, journal.Position{Seq: last.Seq, UID: last.UID}}); err != nil {
+			return nil, false, err
+		}
+	}
 	return page.events, page.more, nil
+}
+
+// EventUID implements journal.Journal.
+func (db *DB) EventUID(ctx context.Context, uid string, seq int64) (string, error) {
+	return first(readAll(ctx, db, scanEventUID, selectEvent, uid, seq))
+}
+
+func scanEventUID(rows *sql.Rows) (string, error) {
+	event, err := scanBody[struct {
+		UID string `json:"uid"`
+	}](rows)
+	return event.UID, err
+}
+
+// requirePosition fails with journal.ErrMoved if the journal has lost the event.
+func requirePosition(s session, uid string, at journal.Position) error {
+	found, err := all(s, scanEventUID, selectEvent, uid, at.Seq)
+	if err == nil && (len(found) == 0 || found[0] != at.UID) {
+		return journal.ErrMoved
+	}
+	return err
 }
 
 func selectEvents(uid string, query journal.EventQuery) (statement string, args []any) {

@@ -15,8 +15,10 @@ func (db *DB) Histories(ctx context.Context, uids []string) ([]journal.History, 
 	}
 	var args bindings
 	marks := convert(uids, func(uid string) string { return args.add(uid) })
-	return readAll(ctx, db, func(rows *sql.Rows) (h journal.History, err error) {
-		err = rows.Scan(&h.ProjectUID, &h.Epoch, &h.Deleted)
-		return h, err
-	}, `SELECT uid, epoch, deleted_at IS NOT NULL FROM projects WHERE uid IN (`+strings.Join(marks, ", ")+`)`, args...)
+	return readAll(ctx, db, func(rows *sql.Rows) (journal.History, error) {
+		project, err := scanProject(rows)
+		return journal.History{
+			ProjectUID: project.UID, Epoch: project.Epoch, Deleted: !project.DeletedAt.IsZero(), Position: project.Position(),
+		}, err
+	}, `SELECT body, repo_seq, epoch FROM projects WHERE uid IN (`+strings.Join(marks, ", ")+`)`, args...)
 }

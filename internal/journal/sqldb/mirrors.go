@@ -61,7 +61,8 @@ func storeMirrors(s session, write journal.Write) error {
 			return err
 		}
 	}
-	if !slices.ContainsFunc(write.Refs, isHeadOrTag) {
+	// After a restore the remote may be ahead, which should be reported at once.
+	if !slices.ContainsFunc(write.Refs, isHeadOrTag) && write.Events[0].Restore == nil {
 		return nil
 	}
 	return s.do(markMirrorsDue, write.Project.UID, lastSeq(write), now)

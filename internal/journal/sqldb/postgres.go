@@ -15,9 +15,10 @@ import (
 
 const (
 	// A commit must be on disk when it is acknowledged, and a replica that freezes
-	// must not keep its locks. Both are set for the transaction alone, which is
-	// all that a pooler keeps together.
+	// must not keep its locks. A warning that a commit is not replicated must reach
+	// us. All are set for the transaction alone, which is all that a pooler keeps together.
 	setUpWrite = `SELECT set_config('idle_in_transaction_session_timeout', $1, true),
+		set_config('client_min_messages', 'warning', true),
 		set_config('synchronous_commit', COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), true)`
 	// Locks with two keys never meet those with one.
 	lockSchema     = `SELECT pg_advisory_xact_lock(1734964339, 1)`
@@ -34,12 +35,11 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{
-		writers:           newPostgresPool(config, size/2),
-		readers:           newPostgresPool(config, size-size/2),
-		isUniqueViolation: func(err error) bool { return postgresCode(err) == uniqueViolation },
-		pgConfig:          config,
-	}
+	db := &DB{isUniqueViolation: func(err error) bool { return postgresCode(err) == uniqueViolation }, pgConfig: config}
+	db.standbys = newStandbys(db)
+	writing := config.Copy()
+	writing.OnNotice = db.standbys.onNotice
+	db.writers, db.readers = newPostgresPool(writing, size/2), newPostgresPool(config, size-size/2)
 	db.writers.setUp = func(s session) error {
 		return s.do(setUpWrite, strconv.FormatInt(s.watch.patience.Milliseconds(), 10))
 	}

@@ -12,7 +12,7 @@ const (
 	insertProject = `INSERT INTO projects (uid, name, seq, repo_seq, epoch, body)
 		VALUES ($1, $2, 0, 0, 0, '') ON CONFLICT (uid) DO NOTHING`
 	// This is the compare-and-swap, and it locks the row for the rest of the write.
-	advanceProject = `UPDATE projects SET seq = $3 WHERE uid = $1 AND seq = $2 RETURNING deleted_at IS NOT NULL`
+	advanceProject = `UPDATE projects SET seq = $3 WHERE uid = $1 AND seq = $2 RETURNING body`
 	updateProject  = `UPDATE projects SET name = $2, repo_seq = COALESCE($3, repo_seq), epoch = $4, deleted_at = $5, body = $6
 		WHERE uid = $1`
 	numberDeletion = `UPDATE projects SET deletion =
@@ -29,6 +29,12 @@ const (
 		WHERE deleted_at >= $5 AND (name, uid) > ($1, $2) AND name < $4 ORDER BY name, uid LIMIT $3`
 )
 
+// projectBody is what a project's row holds as JSON.
+type projectBody struct {
+	gitshelf.Project
+	SeqUID string `json:"seqUid,omitempty"`
+}
+
 func storeProject(s session, write journal.Write) error {
 	project := write.Project
 	wasDeleted, err := claimSeq(s, write)
@@ -37,12 +43,12 @@ func storeProject(s session, write journal.Write) error {
 	}
 	public := project.Project
 	public.CloneURL, public.SSHURL, public.Seq = "", "", lastSeq(write)
-	body, err := encodeBody(public)
+	body, err := encodeBody(projectBody{Project: public, SeqUID: write.End().UID})
 	if err != nil {
 		return err
 	}
 	deleted := !project.DeletedAt.IsZero()
-	repoSeq := sql.NullInt64{Int64: lastSeq(write), Valid: makesEntry(write)}
+	repoSeq := sql.NullInt64{Int64: lastSeq(write), Valid: write.MakesEntry()}
 	err = s.do(updateProject, project.UID, project.Name, repoSeq, project.Epoch, nanosIf(deleted, project.DeletedAt), body)
 	switch {
 	case err != nil || deleted == wasDeleted:
@@ -61,9 +67,16 @@ func claimSeq(s session, write journal.Write) (wasDeleted bool, err error) {
 			return false, err
 		}
 	}
-	advanced, err := all(s, scanColumn[bool], advanceProject, project.UID, project.Seq, lastSeq(write))
-	if err != nil || len(advanced) > 0 {
-		return first(advanced, err)
+	bodies, err := all(s, scanColumn[[]byte], advanceProject, project.UID, project.Seq, lastSeq(write))
+	if err != nil || len(bodies) > 0 && project.Seq == 0 {
+		return false, err
+	}
+	if len(bodies) > 0 {
+		before, err := decodeBody[projectBody](bodies[0])
+		if err == nil && before.SeqUID != project.SeqUID {
+			err = journal.ErrMoved // The database went back in time, and gave the number out again.
+		}
+		return !before.DeletedAt.IsZero(), err
 	}
 	if _, err := first(all(s, scanProject, selectProject, project.UID)); err != nil {
 		return false, err
@@ -87,17 +100,17 @@ func markRestored(s session, project journal.Project) error {
 
 // Project implements journal.Journal.
 func (db *DB) Project(ctx context.Context, uid string) (journal.Project, error) {
-	return first(readAll(ctx, db, scanProject, selectProject, uid))
+	return first(db.readProjects(ctx, selectProject, uid))
 }
 
 // LiveProject implements journal.Journal.
 func (db *DB) LiveProject(ctx context.Context, name string) (journal.Project, error) {
-	return first(readAll(ctx, db, scanProject, selectLiveProject, name))
+	return first(db.readProjects(ctx, selectLiveProject, name))
 }
 
 // LastDeletedProject implements journal.Journal.
 func (db *DB) LastDeletedProject(ctx context.Context, name string) (journal.Project, error) {
-	return first(readAll(ctx, db, scanProject, selectLastDeletedProject, name))
+	return first(db.readProjects(ctx, selectLastDeletedProject, name))
 }
 
 // Projects implements journal.Journal.
@@ -108,13 +121,14 @@ func (db *DB) Projects(ctx context.Context, query journal.ProjectQuery) ([]journ
 		query.AfterName, before = max(query.AfterName, query.Org+"/"), query.Org+"0"
 	}
 	if query.DeletedSince.IsZero() {
-		return readAll(ctx, db, scanProject, selectLiveProjects, query.AfterName, query.AfterUID, rowLimit(query.Limit), before)
+		return db.readProjects(ctx, selectLiveProjects, query.AfterName, query.AfterUID, rowLimit(query.Limit), before)
 	}
-	return readAll(ctx, db, scanProject, selectDeletedProjects,
+	return db.readProjects(ctx, selectDeletedProjects,
 		query.AfterName, query.AfterUID, rowLimit(query.Limit), before, nanos(query.DeletedSince))
 }
 
 func scanProject(rows *sql.Rows) (project journal.Project, err error) {
-	project.Project, err = scanBody[gitshelf.Project](rows, &project.RepoSeq, &project.Epoch)
+	body, err := scanBody[projectBody](rows, &project.RepoSeq, &project.Epoch)
+	project.Project, project.SeqUID = body.Project, body.SeqUID
 	return project, err
 }

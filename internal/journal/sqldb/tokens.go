@@ -77,6 +77,9 @@ func (db *DB) Token(ctx context.Context, id string) (journal.Token, error) {
 // Grant implements journal.Journal.
 func (db *DB) Grant(ctx context.Context, tokenID string) (journal.Token, journal.Project, error) {
 	found, err := first(readAll(ctx, db, scanGrant, selectGrant, tokenID))
+	if err == nil {
+		err = db.confirmProjects(ctx, found.project)
+	}
 	return found.token, found.project, err
 }
 
@@ -86,11 +89,13 @@ type grant struct {
 }
 
 func scanGrant(rows *sql.Rows) (g grant, err error) {
-	var projectBody []byte
-	body, err := scanBody[tokenBody](rows, &projectBody, &g.project.RepoSeq, &g.project.Epoch)
-	if err == nil {
-		g.project.Project, err = decodeBody[gitshelf.Project](projectBody)
+	var encodedProject []byte
+	body, err := scanBody[tokenBody](rows, &encodedProject, &g.project.RepoSeq, &g.project.Epoch)
+	if err != nil {
+		return g, err
 	}
+	project, err := decodeBody[projectBody](encodedProject)
+	g.project.Project, g.project.SeqUID = project.Project, project.SeqUID
 	g.token = body.row(g.project.UID)
 	return g, err
 }

@@ -15,22 +15,16 @@ var (
 	// workTables are where workers and sign-ins start from, so their rows go
 	// together with the project's own.
 	workTables = []string{"mirrors", "webhooks", "webhook_cursors", "attention", "tokens"}
-	// historyTables grow with every write. Each has its sequence column here.
-	historyTables = map[string]string{"events": "seq", "entries": "seq", "entry_packs": "seq", "receipts": "last_seq"}
-	// projectTables are the rest. Each has the rest of its primary key here.
+	// projectTables are the rest. Each has the columns here by which its rows are deleted in batches.
 	projectTables = map[string]string{
+		"events": ", seq", "entries": ", seq", "entry_packs": ", seq, ordinal", "receipts": ", last_seq",
 		"checkpoints": ", seq", "ref_owners": ", ref", "demands": ", demand", "lfs_objects": ", oid", "lfs_usage": "",
 		"unused_blobs": ", blob_key", "commit_origins": ", commit_id", "event_terms": ", term, seq", "purges": ", seq",
 	}
 )
 
-// These bound one transaction, for which other projects' writes may have to wait.
-const (
-	// forgetStep counts events, with their rows in a history table.
-	forgetStep = 500
-	// forgetRows counts the rows of another table.
-	forgetRows = 2000
-)
+// forgetRows bounds one transaction, for which other projects' writes may have to wait.
+const forgetRows = 500
 
 const (
 	takeDeletedProject    = `DELETE FROM projects WHERE uid = $1 AND seq = $2 AND deleted_at IS NOT NULL RETURNING name`
@@ -105,13 +99,9 @@ func (db *DB) RemovedProjects(ctx context.Context) ([]journal.RemovedProject, er
 
 // ForgetProject implements journal.Upkeep.
 func (db *DB) ForgetProject(ctx context.Context, uid string) error {
-	last, err := first(readAll(ctx, db, scanColumn[int64], selectRemovedSeq, uid))
-	for through := int64(0); err == nil && through < last; {
-		through += forgetStep
-		err = db.write(ctx, func(s session) error { return deleteHistory(s, uid, through) })
-	}
+	_, err := first(readAll(ctx, db, scanColumn[int64], selectRemovedSeq, uid))
 	for table := range projectTables {
-		for deleted := int64(forgetRows); err == nil && deleted == forgetRows; {
+		for deleted := int64(forgetRows); err == nil && deleted >= forgetRows; {
 			err = db.write(ctx, func(s session) (err error) {
 				deleted, err = s.exec(deleteSomeRows(table), uid, forgetRows)
 				return err
@@ -127,13 +117,4 @@ func (db *DB) ForgetProject(ctx context.Context, uid string) error {
 func deleteSomeRows(table string) string {
 	return fmt.Sprintf("DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE project_uid = $1 ORDER BY %[2]s LIMIT $2)",
 		table, "project_uid"+projectTables[table])
-}
-
-func deleteHistory(s session, uid string, through int64) error {
-	for table, column := range historyTables {
-		if err := s.do("DELETE FROM "+table+" WHERE project_uid = $1 AND "+column+" <= $2", uid, through); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -11,7 +11,7 @@ func TestForgetProject_knowsEveryTable(t *testing.T) {
 	found, err := readAll(t.Context(), open(t, scratchPath(t)), scanColumn[string], `SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND c.name = 'project_uid' ORDER BY t.name`)
 	check(t, err)
-	known := slices.Concat(workTables, slices.Collect(maps.Keys(projectTables)), slices.Collect(maps.Keys(historyTables)))
+	known := slices.Concat(workTables, slices.Collect(maps.Keys(projectTables)))
 	if slices.Sort(known); !slices.Equal(found, known) {
 		t.Errorf("these have a project_uid: %v\nand these are emptied:    %v", found, known)
 	}

@@ -17,12 +17,17 @@ const (
 		WHERE webhook_id = $1 AND project_uid = $2 AND version = $3`
 	deleteCursor = `DELETE FROM webhook_cursors WHERE webhook_id = $1 AND project_uid = $2`
 
-	cursorsWithBacklog = `SELECT c.webhook_id, c.project_uid, c.seq, c.version, c.failures, c.retry_at, c.outage, p.seq - c.seq
+	// A restore skips to a number above 2^40, and then the events must be counted.
+	countBacklog = `CASE WHEN p.seq < 1099511627776 THEN p.seq - c.seq
+		ELSE (SELECT COUNT(*) FROM events e WHERE e.project_uid = p.uid AND e.seq > c.seq) END`
+	countEvents = `CASE WHEN p.seq < 1099511627776 THEN p.seq ELSE (SELECT COUNT(*) FROM events e WHERE e.project_uid = p.uid) END`
+
+	cursorsWithBacklog = `SELECT c.webhook_id, c.project_uid, c.seq, c.version, c.failures, c.retry_at, c.outage, ` + countBacklog + `
 		FROM webhook_cursors c JOIN projects p ON p.uid = c.project_uid WHERE `
 	selectCursor = cursorsWithBacklog + `c.webhook_id = $1 AND c.project_uid = $2`
 	// A cursor is stored at its first use, so that a project and a webhook that
 	// are made at the same moment cannot miss each other.
-	unstoredCursors = ` UNION ALL SELECT w.id, p.uid, 0, 0, 0, CAST(NULL AS BIGINT), NULL, p.seq
+	unstoredCursors = ` UNION ALL SELECT w.id, p.uid, 0, 0, 0, CAST(NULL AS BIGINT), NULL, ` + countEvents + `
 		FROM webhooks w JOIN projects p ON p.name > w.org || '/' AND p.name < w.org || '0'
 		WHERE w.id BETWEEN $1 AND $2 AND w.org <> ''
 		AND NOT EXISTS (SELECT 1 FROM webhook_cursors c WHERE c.webhook_id = w.id AND c.project_uid = p.uid) AND `
@@ -69,6 +74,11 @@ func (db *DB) SaveWebhookCursor(ctx context.Context, c journal.WebhookCursor, de
 	}
 	var saved int64
 	err = db.write(ctx, func(s session) (err error) {
+		if c.SeqUID != "" {
+			if err := requirePosition(s, c.ProjectUID, journal.Position{Seq: c.Seq, UID: c.SeqUID}); err != nil {
+				return err
+			}
+		}
 		if err := logDelivery(s, c.WebhookID, delivery); err != nil {
 			return err
 		}

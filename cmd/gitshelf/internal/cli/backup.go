@@ -57,5 +57,8 @@ func (s session) backUp(ctx context.Context, to string, options gitshelf.BackupO
 }
 
 func describeRestore(restore gitshelf.Restore) string {
+	if restore.Rewound {
+		return "the database went back in time, to " + formatTime(restore.BackupTime)
+	}
 	return "from the backup of " + formatTime(restore.BackupTime)
 }

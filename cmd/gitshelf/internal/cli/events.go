@@ -29,6 +29,7 @@ func eventsCommand() *cobra.Command {
 		return s.listEvents(ctx, args[0], query)
 	})
 	cmd.Flags().Int64Var(&query.After, "after", 0, "start after the event numbered `SEQ`")
+	cmd.Flags().StringVar(&query.UID, "uid", "", "fail if that event's `UID` is another, as when the database went back in time")
 	cmd.Flags().Int64Var(&query.Epoch, "epoch", 0, "fail if that event's `EPOCH` is another, as after a restore")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "wait for new events, across restarts of the server")
 	cmd.Flags().StringVar(&query.Demand, "demand", "", "only the events of the demand `ID`")
@@ -49,7 +50,7 @@ func (s session) listEvents(ctx context.Context, project string, query gitshelf.
 		if err := s.printEvents(page.Events...); err != nil || !page.More {
 			return err
 		}
-		query.After, query.Epoch = page.Next, page.Epoch
+		query.After, query.UID, query.Epoch = page.Next, page.UID, page.Epoch
 	}
 }
 

@@ -1,0 +1,228 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
+	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
+	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/pause"
+	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/wire"
+)
+
+// A rewind is a database going back in time by other means than gitshelf restore.
+// The server that notices one records it as a restore, which tells the readers of
+// events, voids every server's caches, and has the mirrors compared. It also opens
+// an attention item for each bare copy in which lost pushes survive.
+
+const (
+	// rewindOwner owns the attention items. An item's key is its copy's folder.
+	rewindOwner = "rewind"
+	// witnessFolder is beside the bare copies.
+	witnessFolder = "seen"
+
+	rewindInterval = time.Second
+	// rewindBatch bounds what an idle server asks of the journal in one interval.
+	rewindBatch = 250
+)
+
+// reportRewind takes the place of a write that finds its project rewound. It
+// returns journal.ErrMoved when it has stored the report, and the write starts over.
+func (s *Service) reportRewind(ctx context.Context, project journal.Project) error {
+	loss, err := s.witness.Observe(ctx, project.UID, project.Position())
+	if loss == nil || err != nil {
+		return err
+	}
+	if err := s.copies.SetAsideIfLost(ctx, project.UID); err != nil {
+		return err
+	}
+	a := s.newAttempt(write{}, project)
+	a.ID = newID()
+	if err := s.decideRewind(ctx, a, loss); err != nil {
+		return err
+	}
+	if len(a.Events) > 0 {
+		if err := s.store(ctx, group{a}); err != nil {
+			return err
+		}
+	}
+	s.witness.Accept(project.UID, *loss)
+	return journal.ErrMoved
+}
+
+// withRewindReported returns the project's row after the report of any rewind that this server knows of.
+func (s *Service) withRewindReported(ctx context.Context, project journal.Project) (journal.Project, error) {
+	if loss, err := s.witness.Observe(ctx, project.UID, project.Position()); loss == nil || err != nil {
+		return project, err
+	}
+	if err := s.reportLosses(ctx, project); err != nil {
+		return project, err
+	}
+	return s.journal.Project(ctx, project.UID)
+}
+
+// reportLosses also covers a copy that was set aside without the witness, or just before a crash.
+func (s *Service) reportLosses(ctx context.Context, project journal.Project) error {
+	_, err := s.commit(ctx, write{project: project, onDeleted: true, decide: func(a *attempt) error { return s.decideRewind(ctx, a, nil) }})
+	return err
+}
+
+// decideRewind records what is not on record yet of a loss, which may be nil, and
+// of the project's copies that were set aside.
+func (s *Service) decideRewind(ctx context.Context, a *attempt, loss *witness.Loss) error {
+	asides, err := s.unreportedAsides(ctx, a.Project.UID)
+	if err != nil {
+		return err
+	}
+	if loss == nil && len(asides) > 0 {
+		if loss, err = s.witness.Measure(ctx, a.Project.UID, asides[0].At); err != nil {
+			return err
+		}
+	}
+	past, err := s.restoresOf(ctx, a.Project)
+	if loss == nil || err != nil {
+		return err
+	}
+	restore := past.over(loss.First.Seq)
+	if restore == nil {
+		if restore, err = s.newRewind(ctx, a, *loss); err != nil {
+			return err
+		}
+		a.EmitRestore(*restore)
+		if len(asides) == 0 {
+			a.OpenAttention(lostWritesItem(a, *restore, nil))
+		}
+	}
+	for _, aside := range asides {
+		a.OpenAttention(lostWritesItem(a, *restore, &aside))
+	}
+	return nil
+}
+
+func (s *Service) newRewind(ctx context.Context, a *attempt, loss witness.Loss) (*gitshelf.Restore, error) {
+	restore := gitshelf.Restore{
+		Rewound: true, After: loss.After, BackupTime: a.Project.CreatedAt,
+		Epoch: max(a.Now.UnixMilli(), a.Project.Epoch+1, a.Project.Seq+1, loss.Last.Seq+1, wire.LeastRestoredEpoch),
+	}
+	survivors, _, err := s.journal.Events(ctx, a.Project.UID, journal.EventQuery{After: max(loss.After-1, 0), Limit: 1})
+	if len(survivors) > 0 {
+		restore.BackupTime = survivors[0].Time
+	}
+	s.config.Log.Error("the database went back in time, and lost writes", "project", a.Project.Name, "after", loss.After)
+	return &restore, err
+}
+
+func (s *Service) unreportedAsides(ctx context.Context, uid string) ([]copies.Aside, error) {
+	reported, err := s.journal.Attention(ctx, uid, journal.AttentionQuery{Owner: rewindOwner})
+	return slices.DeleteFunc(s.copies.Asides(), func(aside copies.Aside) bool {
+		isReported := func(item journal.AttentionItem) bool { return item.Key == filepath.Base(aside.Dir) }
+		return aside.ProjectUID != uid || slices.ContainsFunc(reported, isReported)
+	}), err
+}
+
+func lostWritesItem(a *attempt, restore gitshelf.Restore, aside *copies.Aside) journal.AttentionItem {
+	item := journal.AttentionItem{Owner: rewindOwner, AttentionItem: gitshelf.AttentionItem{
+		ID: newID(), Kind: gitshelf.AttentionWritesLost, Paths: []string{}, CreatedAt: a.Now,
+		Message: fmt.Sprintf("The server's database went back in time, and lost writes that came after %s.", restore.BackupTime.Format(time.RFC3339)),
+		Fix: "repeat whatever took something away since then: a token's revocation, a member's removal, a purge.\n" +
+			"A clone that has lost commits can push them again.",
+	}}
+	if aside != nil {
+		host, _ := os.Hostname()
+		item.Key = filepath.Base(aside.Dir)
+		item.Message += fmt.Sprintf(" The lost pushes are in %s on %s.", aside.Dir, host)
+		item.Fix = recoveryFix(a.Project.Kind, aside.Dir) + "\nAlso " + item.Fix
+	}
+	return item
+}
+
+// recoveryFix leaves git-lfs out, since the server has the large files and the folder does not.
+func recoveryFix(kind gitshelf.Kind, dir string) string {
+	fix := "bring them back in an admin's clone, from that folder or a copy of it:\n" +
+		"  git fetch --no-tags " + shell.Quote(dir) + " '+refs/heads/*:refs/remotes/lost/*' '+refs/tags/*:refs/remotes/lost-tags/*'\n"
+	if kind == gitshelf.KindShelf {
+		fix += "  git push --no-verify --push-option=" + wire.ImportOption + " origin refs/remotes/lost/main:refs/heads/main\n"
+	}
+	return fix + "Merge and push whatever else you need from lost/ and lost-tags/, and then delete the folder."
+}
+
+// watchForRewinds notices a rewind in projects that nobody is using, a batch at a time.
+func (s *Service) watchForRewinds() {
+	var waiting []string
+	reported := map[string]bool{}
+	for failing := false; ; {
+		if len(waiting) == 0 {
+			waiting = s.witness.Projects()
+		}
+		size := min(len(waiting), rewindBatch)
+		err := errors.Join(s.observeAll(s.ctx, waiting[:size]), s.tendAsides(s.ctx, reported))
+		if err != nil && !failing && s.ctx.Err() == nil {
+			s.config.Log.Warn("could not check whether the database went back in time", "cause", err)
+		}
+		waiting, failing = waiting[size:], err != nil
+		if pause.For(s.ctx, rewindInterval) != nil {
+			return
+		}
+	}
+}
+
+func (s *Service) observeAll(ctx context.Context, uids []string) error {
+	histories, err := s.journal.Histories(ctx, uids)
+	if err != nil {
+		return err
+	}
+	for _, uid := range uids {
+		at := slices.IndexFunc(histories, func(history journal.History) bool { return history.ProjectUID == uid })
+		if at < 0 {
+			s.witness.Forget(uid)
+			continue
+		}
+		loss, failure := s.witness.Observe(ctx, uid, histories[at].Position)
+		if loss != nil {
+			failure = s.reportLossesOf(ctx, uid)
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// reportLossesOf passes over a project that the journal has lost altogether.
+func (s *Service) reportLossesOf(ctx context.Context, uid string) error {
+	project, err := s.journal.Project(ctx, uid)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.reportLosses(ctx, project)
+}
+
+// tendAsides reports each copy that was set aside, and deletes those that a purge has outdated.
+func (s *Service) tendAsides(ctx context.Context, reported map[string]bool) error {
+	for _, aside := range s.copies.Asides() {
+		purges, _, err := s.journal.Events(ctx, aside.ProjectUID, journal.EventQuery{Type: gitshelf.EventProjectPurged, Latest: true, Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(purges) > 0 && purges[0].Time.After(aside.Written) {
+			s.config.Log.Warn("deleting a copy that was set aside, since it may hold what a purge erased", "folder", aside.Dir)
+			return os.RemoveAll(aside.Dir)
+		}
+		if !reported[aside.Dir] {
+			if err := s.reportLossesOf(ctx, aside.ProjectUID); err != nil {
+				return err
+			}
+			reported[aside.Dir] = true
+		}
+	}
+	return nil
+}
