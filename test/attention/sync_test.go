@@ -2,6 +2,7 @@ package attention
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -43,10 +44,11 @@ func TestSync_worksInAnyClone(t *testing.T) {
 		a := s.agent(fmt.Sprint("a", n), flag)
 		s.land(files{x: flag})
 		a.Write(x, "mine\n")
-		a.Write(y, flag)
+		added := fmt.Sprint("memory/added-", n, ".md")
+		a.Write(added, flag)
 		expect.Contains(t, a.sync("-m", "Mine"), "attention item")
 		expect.Equal(t, "the checkout's changes", a.status(), "")
-		s.mainHas(files{x: flag, y: flag})
+		s.mainHas(files{x: flag, added: flag})
 	}
 	reader.sync()
 	reader.inSync()
@@ -210,4 +212,38 @@ func TestSync_refusalsNameAFixThatWorks(t *testing.T) {
 	a.Write(y, "both\n")
 	a.Shell(fix...)
 	s.mainHas(files{y: "both\n"})
+}
+
+func TestSync_whateverRemovesTextWaitsWithTheConflict(t *testing.T) {
+	s := start(t)
+	const shortened, reworded, moved, binary = "memory/short.md", "memory/word.md", "memory/from.md", "memory/b.bin"
+	before := files{
+		y: "old lesson\n", shortened: "1\n2\n", reworded: "1\n", moved: document("moved"), binary: noise(0, 99),
+		"memory/a": "a file\n", "memory/to.md": absent, "memory/a/in.md": absent,
+	}
+	s.land(with(files{x: "0\n", z: "no newline"}, present(before)))
+	a := s.agent("a")
+	s.land(files{x: "0\nmain\n"})
+	removing := files{
+		x: "0\nold lesson\n2\n", y: absent, shortened: "1\n", reworded: "one\n", moved: absent, binary: noise(1, 99),
+		"memory/to.md": document("moved"), "memory/a/in.md": "in\n",
+	}
+	adding := files{z: "no newline\nmore\n", other: "other\n", "memory/new.bin": noise(2, 99)}
+	a.Git("rm", "--quiet", y, moved, "memory/a")
+	for path, content := range present(with(removing, adding)) {
+		a.Write(path, content)
+	}
+	expect.Contains(t, a.sync("-m", "Gather the lessons"), `"memory/y.md"`)
+	s.mainHas(with(before, adding))
+	a.inSync()
+
+	s.resolve(s.onlyItem().ID, keepKept)
+	s.mainHas(with(removing, adding))
+}
+
+// present leaves out the files that are absent.
+func present(f files) files {
+	f = maps.Clone(f)
+	maps.DeleteFunc(f, func(_, content string) bool { return content == absent })
+	return f
 }

@@ -175,6 +175,11 @@ var refusalCases = map[string]refusalCase{
 		a.Git("reset", "--hard", "HEAD~")
 		return []string{"push", "--force"}
 	}},
+	"amend": {says: "rewrites", after: has("!memory/wrong.md", "memory/fine.md"), arrange: func(p project, a *testbed.Repo) []string {
+		saves("memory/wrong.md", "wrong")(p, a)
+		a.Shell("git push", "git rm -q memory/wrong.md", "git commit --amend --no-edit")
+		return nil
+	}},
 	"another's branch": {says: "another made", arrange: func(p project, a *testbed.Repo) []string {
 		other := p.agent("b")
 		other.Save("memory/b.md", "b")

@@ -129,20 +129,15 @@ func TestLanding_nothingNewMakesNoEvent(t *testing.T) {
 	equal(t, "the number of events", len(p.Events(p.name, "")), before)
 }
 
-func TestLanding_warnsOfAnAmend(t *testing.T) {
+func TestLanding_saysThatASiblingLeavesOutTheDemandsLastCommit(t *testing.T) {
 	p := start(t, gitshelf.KindShelf)
-	a := p.agent("a")
+	a, b := p.agent("a"), p.agent("a")
 	landed := a.Save("memory/a.md", "a")
 	lacks(t, a.Git("push"), "warning")
-	a.Git("rm", "-q", "memory/a.md")
-	a.Write("memory/b.md", "b")
-	a.Git("add", "-A")
-	a.Git("commit", "--amend", "-m", "Amended")
-	contains(t, a.Git("push", "--force"), "warning: this push leaves out "+landed[:12])
-	equal(t, "the file from before the amend", p.admin().Read("memory/a.md"), "a")
-	a.Write("memory/b.md", "reworded")
-	a.Git("commit", "--all", "--amend", "--no-edit")
-	contains(t, a.Refused("conflict", "push"), "not by amending")
+	b.Write("memory/b.md", "b")
+	b.Commit("Another thread's")
+	contains(t, b.Git("push"), "warning: this push leaves out "+landed[:12])
+	has("memory/a.md", "memory/b.md")(t, p.admin(), a)
 }
 
 func TestLanding_overwritesAnEditedManifest(t *testing.T) {

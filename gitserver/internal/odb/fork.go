@@ -46,9 +46,10 @@ func (s *Store) unstored(tips []*Node) (found, edge []*Node) {
 // plainlyReaches takes logarithmic time. It may miss an ancestor, and never invents one.
 func (n *Node) plainlyReaches(other *Node) bool {
 	merge := other.mergedBy.Load()
-	return n.hasFirstAncestor(other) || merge != nil && n.hasFirstAncestor(merge)
+	return n.HasFirstAncestor(other) || merge != nil && n.HasFirstAncestor(merge)
 }
 
-func (n *Node) hasFirstAncestor(other *Node) bool {
+// HasFirstAncestor reports whether other is n, or is reached from it by first parents alone.
+func (n *Node) HasFirstAncestor(other *Node) bool {
 	return n.height >= other.height && n.Back(int(n.height-other.height)).ID == other.ID
 }

@@ -63,7 +63,7 @@ func TestShortcuts_agreeWithTheWalks(t *testing.T) {
 					tip.Reaches(pushed) != (len(Exclusive(pushes, tips)) == 0) {
 					rt.Fatalf("they differ for tip %s and pushed %s", tip.ID, pushed.ID)
 				}
-				if tip.plainlyReaches(pushed) && !tip.hasFirstAncestor(pushed) {
+				if tip.plainlyReaches(pushed) && !tip.HasFirstAncestor(pushed) {
 					byMerge++
 				}
 			}

@@ -22,27 +22,40 @@ func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) 
 	if err != nil {
 		return verdict{}, err
 	}
-	leftOut, err := s.leftOut(ctx, pushed)
+	bases := s.store.Bases(tip, pushed)
+	if len(bases) == 0 && !s.judge.Importing {
+		return verdict{}, s.judge.RefuseUnrelated()
+	}
+	rewritten, err := s.findRewrite(ctx, tip, pushed, bases)
 	if err != nil {
 		return verdict{}, err
 	}
-	bases := s.store.Bases(tip, pushed)
-	switch {
-	case len(bases) == 0 && !s.judge.Importing:
-		return verdict{}, s.judge.RefuseUnrelated()
-	case leftOut != nil && leftOut.Reaches(pushed):
+	// The demand's last commit is only a hint, for when nothing better is known.
+	var leftOut *odb.Node
+	if rewritten == nil && s.declared.pushed != pushed.ID {
+		if leftOut, err = s.leftOut(ctx, pushed); err != nil {
+			return verdict{}, err
+		}
+	}
+	if leftOut != nil && leftOut.Reaches(pushed) {
 		return verdict{}, s.judge.RefuseRewind(pushed, leftOut)
-	case len(bases) == 1 && bases[0].ID == pushed.ID:
+	}
+	if len(bases) == 1 && bases[0].ID == pushed.ID {
+		if rewritten != nil {
+			if err := s.checkRewind(*rewritten); err != nil {
+				return verdict{}, err
+			}
+		}
 		const note = "nothing new: main already has that commit. main is append-only; undo a commit with git revert"
 		return verdict{Result: Result{Base: pushed.ID, Notes: []string{note}}}, nil
 	}
 	l := policy.Landing{OldTip: tip, Gained: policy.Range{
 		Ref: policy.MainRef, Tip: pushed, Commits: s.store.Gained([]*odb.Node{pushed}, []*odb.Node{tip}),
 	}}
-	v, err := s.landNew(ctx, l, bases)
+	v, err := s.landNew(ctx, l, bases, rewritten)
 	if leftOut != nil && (err == nil || errors.Is(err, gitshelf.ErrConflict)) {
 		v.Notes = append(v.Notes, fmt.Sprintf("warning: this push leaves out %.12s, which this demand landed before. "+
-			"main is append-only, so it keeps that commit; undo a commit with git revert, not by amending", leftOut.ID))
+			"It was taken for another thread's, so main keeps it; if you meant to drop it, undo it with git revert", leftOut.ID))
 	}
 	return v, err
 }
@@ -59,7 +72,7 @@ func (s *decision) leftOut(ctx context.Context, pushed *odb.Node) (*odb.Node, er
 	return last, nil
 }
 
-func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.Node) (verdict, error) {
+func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.Node, rewritten *rewrite) (verdict, error) {
 	pushed := l.Gained.Tip
 	editedManifests, err := s.judge.CheckContent(ctx, l.Gained)
 	if err != nil {
@@ -75,6 +88,12 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err != nil {
 		return verdict{}, err
 	}
+	var corrected []string
+	if rewritten != nil {
+		if merged, corrected, err = s.mergeRewrite(ctx, *rewritten, merged); err != nil {
+			return verdict{}, err
+		}
+	}
 	if len(merged.Conflicts) > 0 {
 		return s.keepConflict(ctx, l, merged)
 	}
@@ -85,13 +104,20 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 		}
 	}
 	if err := s.judge.CheckMerged(ctx, l, merged.Tree); err != nil {
+		if _, refused := errors.AsType[*gitshelf.Error](err); refused && rewritten != nil {
+			// That refusal's fix starts with a pull, which would undo the rewrite.
+			err = s.refuseRewrite(*rewritten, corrected)
+		}
 		return verdict{}, err
 	}
 	v, err := s.accept(ctx, l, merged.Tree)
 	if len(bases) > 0 {
 		v.Base = bases[0].ID
 	}
-	if len(editedManifests) > 0 {
+	if len(corrected) > 0 {
+		v.Notes = append(v.Notes, rewriteNote(*rewritten, corrected))
+	}
+	if len(editedManifests) > 0 && rewritten == nil {
 		v.Notes = append(v.Notes, fmt.Sprintf("note: the server generates %.300q, so your edit to it was overwritten. "+
 			"To change a line there, change that document's title or first paragraph", editedManifests[0]))
 	}

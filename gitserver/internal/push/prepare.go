@@ -20,6 +20,7 @@ import (
 // Prepare takes in the request and its pack, which may be nil. A refusal here
 // is one of the whole push.
 func (p *Push) Prepare(ctx context.Context, snapshot *copies.Snapshot, request Request, pack io.Reader) error {
+	p.declared, request.Options = takeDeclaration(request.Options)
 	p.request, p.judge.Importing = request, request.IsImport()
 	p.store.Rebase(snapshot.Packs())
 	defer p.store.TakeTurns(ctx)()

@@ -77,6 +77,7 @@ type Result struct {
 type Push struct {
 	*Receiver
 	request    Request
+	declared   declaration
 	judge      policy.Judge
 	store      *odb.Store
 	quarantine *quarantine.Quarantine

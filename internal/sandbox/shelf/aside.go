@@ -38,7 +38,7 @@ func (c *checkout) pushMerge(ctx context.Context, head, tip, merged string) erro
 	if err != nil {
 		return err
 	}
-	if _, err = c.push(ctx, commit+":"+mainRef); conflictItem(err) != "" {
+	if err = c.pushMade(ctx, commit); conflictItem(err) != "" {
 		return errOvertaken
 	}
 	return err
@@ -46,17 +46,27 @@ func (c *checkout) pushMerge(ctx context.Context, head, tip, merged string) erro
 
 // setAside leaves a conflict to a person.
 //
-// The work that does not conflict lands now, as a commit of its own. That is a
-// parent of the kept commit, so only the conflict is left for the person to
-// merge, whatever becomes of the other files meanwhile.
+// The work that only adds lands now, as a commit of its own. That is a parent of
+// the kept commit, so only the remainder is left for the person to merge, whatever
+// becomes of the other files meanwhile.
 func (c *checkout) setAside(ctx context.Context, head, tip string, conflicts []string, stdout io.Writer) error {
+	d, err := c.divide(ctx, head, tip, conflicts)
+	if err != nil {
+		return err
+	}
 	kept, outcome := head, "So are any other changes of those commits"
-	if withRest, err := c.landRest(ctx, head, tip, conflicts); err != nil {
+	if withRest, err := c.landRest(ctx, head, tip, d); err != nil {
 		c.notice("The changes that do not conflict could not land: %s", reasonOf(err))
 	} else if withRest != "" {
 		kept, outcome = withRest, "Your other changes have landed"
 	}
-	_, err := c.push(ctx, kept+":"+mainRef, "--push-option="+wire.SetAsideOption)
+	if len(d.waiting) > 0 {
+		outcome = "Whatever removes or moves text waits with it: " + listPaths(d.waiting)
+		if kept != head {
+			outcome += ". Your other changes have landed"
+		}
+	}
+	err = c.pushMade(ctx, kept, "--push-option="+wire.SetAsideOption)
 	item := conflictItem(err)
 	if item == "" {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/commitmail"
+	gitcmd "github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -40,6 +41,11 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 	c, err := clone(ctx, spec, cmp.Or(progress, io.Discard))
 	if err != nil {
 		return report, fmt.Errorf("clone %s: %w", spec.Shelf.Project, err)
+	}
+	if c.isShelf(ctx) {
+		if err := c.inTurn(ctx, func() error { return c.setUp(ctx) }); err != nil {
+			return report, err
+		}
 	}
 	parked, err := c.listRemote(ctx, wire.ParkedRefsOf(spec.Shelf.Demand)+"*")
 	if err != nil {
@@ -103,7 +109,7 @@ func startClone(ctx context.Context, dir, marker string) error {
 	if err := cmp.Or(os.RemoveAll(gitDir), os.MkdirAll(gitDir, 0o777), os.WriteFile(marker, nil, 0o600)); err != nil {
 		return err
 	}
-	return git{dir: dir}.run(ctx, "init", "--quiet", "--initial-branch=main")
+	return git{dir: dir}.with(gitcmd.FormatEnvironment()...).run(ctx, "init", "--quiet", "--initial-branch=main")
 }
 
 func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {

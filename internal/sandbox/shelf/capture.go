@@ -36,6 +36,7 @@ func (c *checkout) capture(ctx context.Context) (string, error) {
 	}
 	p.committer = c.with("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE="+date,
 		"GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email, "GIT_COMMITTER_DATE="+date)
+	p.Rewritten, _ = c.rewritten(ctx)
 	for _, step := range []func(context.Context) error{p.checkNested, p.saveRefs, p.saveStashes, p.saveIndex, p.saveOperation} {
 		if err := step(ctx); err != nil {
 			return "", err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
@@ -76,6 +77,11 @@ func find(ctx context.Context, notices io.Writer) (*checkout, error) {
 
 func (c *checkout) isShelf(ctx context.Context) bool {
 	return c.resolve(ctx, c.remoteMain()+":"+manifestName) != ""
+}
+
+// setUp gives a shelf's clone the settings and hooks that it lacks.
+func (c *checkout) setUp(ctx context.Context) error {
+	return shelfclone.SetUp(c.commonDir, func(args ...string) error { return c.run(ctx, args...) })
 }
 
 func (c *checkout) remoteMain() string { return "refs/remotes/" + c.remote + "/main" }

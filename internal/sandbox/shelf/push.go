@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/shelfclone"
+	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 var (
@@ -69,4 +72,21 @@ func reasonOf(err error) string {
 		return r.reason
 	}
 	return r.said
+}
+
+// pushMade pushes a commit that sync made from one that the server has already checked for a rewrite.
+func (c *checkout) pushMade(ctx context.Context, commit string, flags ...string) error {
+	_, err := c.push(ctx, commit+":"+mainRef, append(flags, declareRewrite("", commit))...)
+	return err
+}
+
+func declareRewrite(replaced, pushed string) string {
+	return "--push-option=" + wire.Rewrite(replaced, pushed)
+}
+
+// rewritten returns the landed commit that main was amended, squashed or reset away from, or "".
+// Without a reflog, that is not known.
+func (c *checkout) rewritten(ctx context.Context) (replaced string, known bool) {
+	replaced, err := c.line(ctx, shelfclone.RewrittenCommand)
+	return replaced, err == nil
 }

@@ -7,67 +7,95 @@ import (
 	"strings"
 )
 
-// landRest lands head without its conflicting files. It returns the commit to
-// keep in head's place, or "" when nothing landed.
-func (c *checkout) landRest(ctx context.Context, head, tip string, conflicts []string) (string, error) {
+// division parts a conflicting commit's changes into those that land now and those that wait.
+type division struct {
+	bases []string
+	// restTree has only the changes that land now. It is "" when there are none.
+	restTree string
+	// held are the paths that must not change on main meanwhile.
+	held []string
+	// waiting are the changed files that wait, although they do not conflict.
+	waiting []string
+}
+
+// landRest lands the part of head that need not wait. It returns the commit to keep in head's
+// place, or "" when nothing landed.
+func (c *checkout) landRest(ctx context.Context, head, tip string, d division) (string, error) {
 	g, err := c.like(ctx, head)
-	if err != nil {
-		return "", err
-	}
-	bases, err := c.lines(ctx, "merge-base", "--all", head, tip)
-	if err != nil {
-		return "", err
-	}
-	tree, held, err := c.restTree(ctx, head, tip, bases, conflicts)
-	if err != nil || tree == "" {
+	if err != nil || d.restTree == "" {
 		return "", err
 	}
 	subject := c.ask(ctx, "log", "-1", "--no-show-signature", "--format=%s", head, "--")
-	rest, err := g.commitTree(ctx, fmt.Sprintf("%s\n\nThe part of %s that does not conflict.", subject, head), tree, bases...)
+	rest, err := g.commitTree(ctx, fmt.Sprintf("%s\n\nThe part of %s that only adds.", subject, head), d.restTree, d.bases...)
 	if err != nil {
 		return "", err
 	}
-	if clean, err := c.mergesAround(ctx, tip, rest, held); err != nil || !clean {
+	if clean, err := c.mergesAround(ctx, tip, rest, d.held); err != nil || !clean {
 		return "", err
 	}
-	if _, err := c.push(ctx, rest+":"+mainRef); err != nil {
+	if err := c.pushMade(ctx, rest); err != nil {
 		return "", err
 	}
-	return g.commitTree(ctx, subject+"\n\nThe part that conflicts, for a person to merge.", head+"^{tree}", head, rest)
+	return g.commitTree(ctx, subject+"\n\nThe part that conflicts or removes text, for a person to merge.", head+"^{tree}", head, rest)
 }
 
-// restTree is head's tree with the held files as they were, or "" when head
-// changes no others.
-func (c *checkout) restTree(ctx context.Context, head, tip string, bases, conflicts []string) (tree string, held []string, err error) {
-	base := bases[0]
-	if len(bases) > 1 {
-		if base, _, err = c.tryMerge(ctx, bases[0], bases[1]); err != nil {
-			return "", nil, err
+// divide lets only additions land. Text that head removes from one file may be what it adds to a
+// conflicting one, and would then be nowhere on main until a person decides, or for good.
+func (c *checkout) divide(ctx context.Context, head, tip string, conflicts []string) (d division, err error) {
+	if d.bases, err = c.lines(ctx, "merge-base", "--all", head, tip); err != nil {
+		return d, err
+	}
+	base := d.bases[0]
+	if len(d.bases) > 1 {
+		if base, _, err = c.tryMerge(ctx, d.bases[0], d.bases[1]); err != nil {
+			return d, err
 		}
 	}
-	if held, err = c.withRenames(ctx, conflicts, base, head, tip); err != nil {
-		return "", nil, err
+	removing, err := c.removingText(ctx, base, head)
+	if err != nil {
+		return d, err
+	}
+	if d.held, err = c.withRenames(ctx, slices.Concat(conflicts, removing), base, head, tip); err != nil {
+		return d, err
 	}
 	changes, err := c.records(ctx, "diff-tree", "-r", "-z", head, base)
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
 	var undo []string
 	var others bool
 	for change := range slices.Chunk(changes, 2) {
 		// ":OLDMODE NEWMODE OLDID NEWID STATUS", and then the path.
 		fields, name := strings.Fields(change[0]), change[1]
-		if slices.ContainsFunc(held, func(h string) bool { return overlap(h, name) }) {
+		if slices.ContainsFunc(d.held, func(h string) bool { return overlap(h, name) }) {
 			undo = append(undo, fields[1]+" "+fields[3]+"\t"+name)
+			d.waiting = append(d.waiting, name)
 		} else if !isManifest(name) {
 			others = true
 		}
 	}
-	if !others || len(undo) == 0 {
-		return "", held, nil
+	d.waiting = without(d.waiting, conflicts)
+	if others && len(undo) > 0 {
+		d.restTree, err = c.treeOf(ctx, head, undo)
 	}
-	tree, err = c.treeOf(ctx, head, undo)
-	return tree, held, err
+	return d, err
+}
+
+// removingText lists the files that head deletes, or changes other than by adding lines.
+func (c *checkout) removingText(ctx context.Context, base, head string) ([]string, error) {
+	paths, err := c.records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=DT", base, head)
+	if err != nil {
+		return nil, err
+	}
+	// Ending a file's last line, to add more after it, removes nothing.
+	counts, err := c.records(ctx, "diff-tree", "-r", "-z", "--numstat", "--ignore-space-at-eol", "--diff-filter=M", base, head)
+	for _, record := range counts {
+		// "ADDED\tREMOVED\tPATH", with dashes for a binary file.
+		if fields := strings.SplitN(record, "\t", 3); fields[1] != "0" {
+			paths = append(paths, fields[2])
+		}
+	}
+	return slices.DeleteFunc(paths, isManifest), err
 }
 
 // overlap reports whether two paths are the same, or one is a folder of the other.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
@@ -110,7 +111,7 @@ func (r *restorer) restoreRefs(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := r.run(ctx, "update-ref", "-m", "gitshelf-sandbox unpark", ref.Name, ref.ID); err != nil {
+		if err := r.restoreRef(ctx, ref); err != nil {
 			return err
 		}
 		if branch, ok := strings.CutPrefix(ref.Name, "refs/heads/"); ok && ref.Upstream != "" {
@@ -121,6 +122,18 @@ func (r *restorer) restoreRefs(ctx context.Context) error {
 		return r.run(ctx, "update-ref", "--no-deref", "HEAD", r.Head)
 	}
 	return r.run(ctx, "symbolic-ref", "HEAD", r.Head)
+}
+
+// restoreRef takes main through the commit that it rewrote, so that its reflog shows the rewrite.
+func (r *restorer) restoreRef(ctx context.Context, ref savedRef) error {
+	// A purge may have taken that commit.
+	if ref.Name != mainRef || r.Rewritten == "" || !r.contains(ctx, r.remoteMain(), r.Rewritten) {
+		return r.run(ctx, "update-ref", "-m", shelfclone.RestoreMessage, ref.Name, ref.ID)
+	}
+	if err := r.run(ctx, "update-ref", "-m", shelfclone.RestoreMessage, ref.Name, r.Rewritten); err != nil {
+		return err
+	}
+	return r.run(ctx, "update-ref", "-m", "rewritten before it was parked", ref.Name, ref.ID)
 }
 
 func (r *restorer) restoreStashes(ctx context.Context) error {

@@ -29,6 +29,8 @@ type state struct {
 	// Head is a branch's ref, or a commit when it is detached.
 	Head string     `json:"head"`
 	Refs []savedRef `json:"refs"`
+	// Rewritten is the landed commit that main was amended, squashed or reset away from, or "".
+	Rewritten string `json:"rewritten,omitempty"`
 	// Stashes are oldest first.
 	Stashes []stash `json:"stashes"`
 	// Stages has a commit for each stage of the index that has files.
@@ -65,7 +67,7 @@ func isWork(ref string) bool {
 // sound holds what another machine wrote to what a capture can give, since it
 // becomes arguments and files in .git.
 func (s state) sound() bool {
-	ids := slices.DeleteFunc(slices.Clone(s.Stages[:]), func(id string) bool { return id == "" })
+	ids := slices.DeleteFunc(append([]string{s.Rewritten}, s.Stages[:]...), func(id string) bool { return id == "" })
 	for _, ref := range s.Refs {
 		if ids = append(ids, ref.ID); !isWork(ref.Name) {
 			return false

@@ -61,6 +61,9 @@ func Sync(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if err := c.checkSyncable(ctx); err != nil {
 			return err
 		}
+		if err := c.setUp(ctx); err != nil {
+			return err
+		}
 		if commits {
 			if err := c.commit(ctx, *message, flags.Args()); err != nil {
 				return err
@@ -117,11 +120,17 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 		return err
 	}
 	var pushErr error
-	if !c.contains(ctx, c.remoteMain(), head) {
+	if replaced, known := c.rewritten(ctx); replaced != "" || !c.contains(ctx, c.remoteMain(), head) {
+		var flags []string
+		if known {
+			flags = append(flags, declareRewrite(replaced, head))
+		}
 		var said string
-		if said, pushErr = c.push(ctx, head+":"+mainRef); pushErr == nil {
+		if said, pushErr = c.push(ctx, head+":"+mainRef, flags...); pushErr == nil {
 			fmt.Fprint(c.notices, said)
 			fmt.Fprintf(stdout, "Pushed %.12s.\n", head)
+		} else if replaced != "" && conflictItem(pushErr) == "" {
+			return pushErr // main may contain head already, and a pull would undo the rewrite
 		}
 	}
 	tip, err := c.fetchMain(ctx)

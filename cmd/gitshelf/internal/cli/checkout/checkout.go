@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/durable"
 	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/shelfclone"
 )
 
 // savedToken is the file in .git that holds a token which came without one.
@@ -67,6 +68,15 @@ func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, e
 	if _, err := git.WithEnv(skipSmudgeVariable+"=1").Run(ctx, args...); err != nil {
 		return "", usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "git could not clone %s", r.Project.Name).
 			Fix("mend what git says above, and run the command again"))
+	}
+	if r.Project.Kind == gitshelf.KindShelf {
+		err := shelfclone.SetUp(filepath.Join(r.Dir, ".git"), func(args ...string) error {
+			_, err := git.At(r.Dir).Run(ctx, args...)
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
 	}
 	if r.Token.Secret == "" {
 		return r.Token.File, nil
