@@ -18,7 +18,7 @@ func TestImports_staySmall(t *testing.T) {
 	}
 	banned := []string{"net/http", "database/sql", "modernc.org/", "k8s.io/", "sigs.k8s.io/", "github.com/spf13/"}
 	for _, name := range packages {
-		if slices.ContainsFunc(banned, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if name == "net" || slices.ContainsFunc(banned, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			t.Errorf("the sandbox helper imports %s", name)
 		}
 	}

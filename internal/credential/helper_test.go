@@ -56,7 +56,9 @@ func TestRun_answersOnlyItsOwnServer(t *testing.T) {
 
 func TestRun_readsFilesAsEditorsSaveThem(t *testing.T) {
 	t.Setenv(credential.URLVariable, "https://git.example")
-	for _, content := range []string{"s3cret\n", texttest.UTF16("s3cret\r\n"), "s3cret\r\n", "\uFEFFs3cret\r\n\r\n", "  s3cret "} {
+	for _, content := range []string{
+		"s3cret\n", "s3cret\r\n", "\uFEFFs3cret\r\n\r\n", "  s3cret ", texttest.UTF16("s3cret\r\n"),
+	} {
 		t.Setenv(credential.TokenFileVariable, tokenFile(t, content))
 		if got, err := run(ownRequest, "get"); err != nil || got != answer {
 			t.Errorf("%q: got %q, %v", content, got, err)

@@ -52,7 +52,8 @@ var kinds = []kind{
 
 	prefixed("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", `(?:\d+_)?([A-Za-z0-9]{36,})`, mixedCase),
 	prefixed("a GitHub token", "github_pat_", `(\w{82,})`, mixedCase),
-	prefixed("a GitLab token", "glpat- gldt- glrt- glcbt- glft- glimt- glagent- glsoat- glffct- GR1348941", `([\w-]{20,})`, mixedCase),
+	prefixed("a GitLab token", "glpat- gldt- glrt- glcbt- glft- glimt- glagent- glsoat- glffct- GR1348941",
+		`([\w-]{20,})`, mixedCase),
 	prefixed("a GitLab token", "glptt- gloas-", `([0-9a-f]{40,})`, nil),
 
 	prefixed("an AWS access key", "AKIA ASIA ABIA ACCA", `([A-Z2-7]{16})`+wordEnd, unsignedKeyID),
@@ -64,7 +65,10 @@ var kinds = []kind{
 	prefixed("a Google access token", "ya29.", `(?:c\.)?([\w-]{100,})`, mixedCase),
 	labelled("an Azure storage key", "AccountKey", `([A-Za-z0-9+/]{86})==`),
 	labelled("an Azure access key", "SharedAccessKey", `([A-Za-z0-9+/]{43})=`),
-	{name: "an Azure client secret", marks: []string{"7Q~", "8Q~"}, lead: 3, pattern: anchored(`([\w~.-]{3}\dQ~[\w~.-]{31,34})_{0,3}(?:[^\w~-]|$)`), judge: mixedCase},
+	{
+		name: "an Azure client secret", marks: []string{"7Q~", "8Q~"}, lead: 3,
+		pattern: anchored(`([\w~.-]{3}\dQ~[\w~.-]{31,34})_{0,3}(?:[^\w~-]|$)`), judge: mixedCase,
+	},
 
 	prefixed("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", `(?:[0-9A-Z]{1,14}-){1,4}([A-Za-z0-9]{24,})`, nil),
 	prefixed("a Slack webhook URL", "hooks.slack.com/services/", `T[A-Z0-9]{8,12}/B[A-Z0-9]{8,12}/([A-Za-z0-9]{23,})`, mixedCase),

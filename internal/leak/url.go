@@ -77,7 +77,8 @@ var (
 	exampleWord = regexp.MustCompile(`(?i)p[a@4][s$5]{2}|pwd|s[e3]cr[e3]t|token|key|cred|auth|user|admin|guest|root|` +
 		`test|demo|dummy|fake|sample|example|your|change|hidden|masked|redact|placeholder|xxx|foo|bar|abc|123|hunter2`)
 	// exampleHost matches a host that is nobody's: this machine, a reserved name, or a name without a dot.
-	exampleHost = regexp.MustCompile(`(?i)^(?:[\w-]*|127\.[\d.]+|0\.0\.0\.0|[\w.-]*(?:example|host|domain|your)[\w.-]*|` +
+	exampleHost = regexp.MustCompile(`(?i)^(?:[\w-]*|127\.[\d.]+|0\.0\.0\.0|` +
+		`(?:[\w-]+\.)*(?:my|some|your)?-?(?:example|host|hostname|localhost|domain)(?:\.[\w-]+)*|` +
 		`[\w.-]+\.(?:test|invalid))\.?(?:[^\w.-]|$)`)
 )
 

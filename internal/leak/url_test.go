@@ -22,6 +22,7 @@ func TestFind_passwordsInURLs(t *testing.T) {
 		{"mongodb+srv://ann@acme.io:#@c0.acme.io", generated[:9] + "@" + generated[9:]},
 		{"https://bot:#@git.acme.io", url.QueryEscape(generated[:9] + "/&" + generated[9:])},
 		{"https://ann:#@10.1.2.3/", chosen},
+		{"mysql://ann:#@db.acme-hosting.io", chosen},
 		{"ftp://ann:#@files.acme.io", "correct" + "horsestaple"},
 	} {
 		text := "ann@acme.io\n" + strings.Replace(c.place, "#", c.password, 1)

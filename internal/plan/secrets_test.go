@@ -182,3 +182,12 @@ func TestSecrets_readsFilesHoweverSaved(t *testing.T) {
 		expect.Equal(t, form, string(byKey.KnownHosts), hosts)
 	}
 }
+
+func TestSecrets_saysThatAKeyIsNotUTF8(t *testing.T) {
+	secrets := newSecrets(t, nil)
+	unmarked := texttest.UTF16(string(forgetest.NewKey(t).Private))[2:]
+	expect.NoError(t, os.MkdirAll(filepath.Join(secrets.Dir, "forge"), 0o700))
+	expect.NoError(t, os.WriteFile(filepath.Join(secrets.Dir, "forge", "identity"), []byte(unmarked), 0o600))
+	_, err := secrets.PublicKey("forge")
+	expect.Refused(t, err, gitshelf.ErrInvalid, "not UTF-8")
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/repourl"
 	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
 func (s Secrets) sshKey(name, url string) (forge.Credential, error) {
@@ -105,6 +106,10 @@ func (s Secrets) signer(name string, identity []byte) (ssh.Signer, error) {
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		return nil, refusal.New(gitshelf.ErrRefused, "the key in the Secret %s has a passphrase, which nobody is there to type", name).
 			Fix("ssh-keygen -p -N '' -f %s", s.quoted(name, identityFile))
+	}
+	if _, isText := textfile.Decode(identity); err != nil && !isText {
+		return nil, refusal.New(gitshelf.ErrInvalid, "the identity of the Secret %s is not UTF-8 text", name).
+			Fix("save the private key as UTF-8, or as ssh-keygen wrote it, to %s", s.quoted(name, identityFile))
 	}
 	if err != nil {
 		return nil, refusal.New(gitshelf.ErrInvalid, "the identity of the Secret %s is no SSH private key", name).

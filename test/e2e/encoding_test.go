@@ -52,7 +52,8 @@ func TestEncoding_aDocumentIsListedAsNotUTF8UntilItIsConverted(t *testing.T) {
 	expect.Lacks(t, pushed, "wide.md", "dump")
 
 	request := gitshelf.CommitRequest{
-		Message: "Add", IdempotencyKey: "once", Files: []gitshelf.FileEdit{{Path: japanese, Content: []byte(inShiftJIS)}},
+		Message: "Add", IdempotencyKey: "once",
+		Files: []gitshelf.FileEdit{{Path: japanese, Content: []byte(inShiftJIS)}},
 	}
 	answer := expect.Value(s.API.Commit(ctx, project, request))(t)
 	if again := expect.Value(s.API.Commit(ctx, project, request))(t); !slices.Equal(again.Notes, answer.Notes) {
@@ -100,7 +101,8 @@ func TestEncoding_tokensAndKeysMayBeInUTF16(t *testing.T) {
 	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
 	lender.Close()
 	certificate := save("cert.pem", pemOf("CERTIFICATE", lender.Certificate().Raw))
-	key := save("key.pem", pemOf("PRIVATE KEY", expect.Value(x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey))(t)))
+	private := expect.Value(x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey))(t)
+	key := save("key.pem", pemOf("PRIVATE KEY", private))
 	token := save(datadir.AdminTokenFile, testbed.AdminToken+"\n")
 	save("master.key", seal.NewKeyText()+"\n")
 	public := expect.Value(ssh.NewPublicKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public()))(t)

@@ -31,12 +31,13 @@ func (n *encodingNotes) check(name string, kind document.Kind, content []byte) {
 		return
 	}
 	// The writer names the encoding, since a wrong guess would garble the text for good.
-	examples := "such as WINDOWS-1250 or SHIFT_JIS"
+	fault, examples := "is not UTF-8", "WINDOWS-1250 or SHIFT_JIS"
 	if bytes.IndexByte(content, 0) >= 0 {
-		examples = "such as UTF-16LE; if it only has stray NUL bytes, delete those instead"
+		fault = "is not UTF-8 text, as it has NUL bytes"
+		examples = `UTF-16LE; if the NULs are only stray ones, put tr -d '\000' for iconv and its options`
 	}
-	n.notes = append(n.notes, fmt.Sprintf("note: %.300q is not UTF-8, so manifests, search and briefs lack its text. "+
-		"Put its encoding (%s) for ENCODING, and %s", name, examples, n.advice(name)))
+	n.notes = append(n.notes, fmt.Sprintf("note: %.300q %s, so manifests, search and briefs lack its text. "+
+		"Put its encoding for ENCODING (such as %s), and %s", name, fault, examples, n.advice(name)))
 }
 
 func (n *encodingNotes) all() []string {

@@ -73,6 +73,9 @@ func readPublicKey(path string) (string, error) {
 		return "", refusal.New(gitshelf.ErrInvalid, "that is a private key, which must stay with you; it was not sent").Fix(publicKeyFix)
 	}
 	key, comment, options, rest, err := ssh.ParseAuthorizedKey(content)
+	if _, isText := textfile.Decode(content); err != nil && !isText {
+		return "", refusal.New(gitshelf.ErrInvalid, "that is not UTF-8 text").Fix("save it as UTF-8, or " + publicKeyFix)
+	}
 	if err != nil {
 		return "", refusal.New(gitshelf.ErrInvalid, "that is not a public key in OpenSSH's form").Fix(publicKeyFix)
 	}
