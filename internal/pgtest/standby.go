@@ -44,7 +44,8 @@ func (s *Server) Promote() {
 	s.await("the promotion ends", "SELECT NOT pg_is_in_recovery()")
 }
 
-// WaitForStandby says whether commits on this server wait for a standby.
+// WaitForStandby says whether commits on this server wait for a standby. A standby
+// that starts to follow afterwards inherits the setting.
 func (s *Server) WaitForStandby(wait bool) {
 	s.t.Helper()
 	names := "''"
@@ -54,9 +55,6 @@ func (s *Server) WaitForStandby(wait bool) {
 	Exec(s.t, s.url("postgres"), "ALTER SYSTEM SET synchronous_standby_names = "+names)
 	Exec(s.t, s.url("postgres"), "SELECT pg_reload_conf()")
 	s.await("the setting holds", "SELECT current_setting('synchronous_standby_names') = "+names)
-	if wait {
-		s.await("the standby is synchronous", `SELECT EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync')`)
-	}
 }
 
 // AwaitStandby returns when the standby has all that this server has written.

@@ -20,8 +20,9 @@ import (
 type database struct{ primary, standby *pgtest.Server }
 
 // startWithStandby returns storage whose replicas find whichever server is the primary.
-func startWithStandby(t testing.TB) (testbed.Storage, *database) {
+func startWithStandby(t testing.TB, synchronous bool) (testbed.Storage, *database) {
 	storage := testbed.StartStorage(t)
+	storage.Postgres.WaitForStandby(synchronous)
 	db := &database{primary: storage.Postgres, standby: storage.Postgres.StartStandby()}
 	storage.Database = db.primary.With(db.standby, storage.Database)
 	return storage, db
@@ -55,7 +56,7 @@ func setAside(t testing.TB, replica *testbed.Server) []string {
 
 func TestFailover_toAStandbyThatLags(t *testing.T) {
 	t.Parallel()
-	storage, db := startWithStandby(t)
+	storage, db := startWithStandby(t, false)
 	fleet := storage.StartReplicas(t, 2, testbed.Options{})
 	r1, r2 := fleet.Replicas[0], fleet.Replicas[1]
 	r1.Create(shelf, gitshelf.KindShelf)
@@ -130,8 +131,7 @@ func TestStandby_thatIsDownStopsWhatItLacks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			storage, db := startWithStandby(t)
-			db.primary.WaitForStandby(true)
+			storage, db := startWithStandby(t, true)
 			fleet := storage.StartReplicas(t, 2, testbed.Options{})
 			writer, reader := fleet.Replicas[0], fleet.Replicas[1]
 			writer.Create(shelf, gitshelf.KindShelf)

@@ -52,8 +52,7 @@ type trial struct {
 }
 
 func TestFaults(t *testing.T) {
-	storage, db := startWithStandby(t)
-	db.primary.WaitForStandby(true)
+	storage, db := startWithStandby(t, true)
 	x := &trial{
 		t: t, storage: storage, db: db, Fleet: storage.StartReplicas(t, 3, testbed.Options{}), began: time.Now(),
 		waiting: map[*testbed.Repo]string{}, recovered: map[string]bool{},
@@ -155,8 +154,7 @@ func (x *trial) rewind() {
 	x.db.primary.WaitForStandby(false)
 	x.db.standby.Stop()
 	x.awaitPushes(int(x.acked.Load()) + clients + 1) // One at least began after the standby stopped.
-	x.db.failOver()
-	x.db.primary.WaitForStandby(true)
+	x.db.failOver() // to a server that waits for its standby again
 
 	admin := x.Repo(testbed.AdminToken)
 	testbed.Eventually(x.t, "the admin clones", func() bool { _, err := admin.Try("clone", "--quiet", x.CloneURL(shelf), "."); return err == nil })

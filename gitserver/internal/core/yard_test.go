@@ -208,6 +208,8 @@ func (y *yard) checkpoint() journal.Checkpoint {
 	y.check(err)
 	defer snapshot.Release()
 	next := journal.Checkpoint{Seq: snapshot.Seq(), Head: snapshot.Head(), Refs: snapshot.Refs()}
+	next.SeqUID, err = y.config.Journal.EventUID(y.ctx, y.uid, next.Seq)
+	y.check(err)
 	for _, pack := range snapshot.Packs() {
 		stored, err := y.service.copies.Upload(y.ctx, y.uid, pack)
 		y.check(err)
