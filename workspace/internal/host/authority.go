@@ -2,16 +2,18 @@ package host
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"net/http"
+	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/privateca"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/textfile"
 )
 
@@ -26,28 +28,20 @@ func (s site) writeAuthority(ctx context.Context, file string) error {
 	if err != nil {
 		return fmt.Errorf("read the certificate authority: %w", err)
 	}
-	if !mayVouchFor(ctx, certificates, s.record.Server) {
-		return nil
-	}
-	return durable.WriteFile(filepath.Join(s.box.Mounts.Run, caFile), certificatesOnly(certificates), 0o644)
-}
-
-func mayVouchFor(ctx context.Context, certificates []byte, server string) bool {
-	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
-	defer cancel()
-	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, server+"/healthz", nil)
+	server, err := url.Parse(s.record.Server)
 	if err != nil {
-		return false
+		return err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(certificates)
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
-	response, err := transport.RoundTrip(probe)
-	if err == nil {
-		_ = response.Body.Close()
+	authorities := x509.NewCertPool()
+	authorities.AppendCertsFromPEM(certificates)
+	target := filepath.Join(s.box.Mounts.Run, caFile)
+	switch signed, err := privateca.Signed(ctx, authorities, server.Host); {
+	case err != nil:
+		return refusal.New(gitshelf.ErrUnavailable, "%v", err).Fix("try again once the server answers")
+	case !signed:
+		return os.RemoveAll(target)
 	}
-	_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
-	return !foreign
+	return durable.WriteFile(target, certificatesOnly(certificates), 0o644)
 }
 
 // certificatesOnly drops a private key that shares the file.

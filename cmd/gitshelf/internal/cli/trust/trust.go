@@ -5,15 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/privateca"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/textfile"
 )
@@ -96,28 +95,18 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 // FileFor returns the CA file that git needs for address, or "" when it needs
 // none. Git takes such a file in place of the system's authorities, so it must
 // get it only for a host whose certificate comes from that file.
-func (r Roots) FileFor(ctx context.Context, address *url.URL) string {
+func (r Roots) FileFor(ctx context.Context, address *url.URL) (string, error) {
+	if address.Scheme != "https" {
+		return "", nil
+	}
 	for _, private := range r.private {
-		if address.Scheme == "https" && private.mayVouchFor(ctx, address.Host) {
-			return private.fileForGit()
+		signed, err := privateca.Signed(ctx, private.pool, address.Host)
+		if err != nil {
+			return "", err
+		}
+		if signed {
+			return private.fileForGit(), nil
 		}
 	}
-	return ""
-}
-
-func (a authority) mayVouchFor(ctx context.Context, host string) bool {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/healthz", nil)
-	if err != nil {
-		return false
-	}
-	transport := newTransport(a.pool)
-	defer transport.CloseIdleConnections()
-	response, err := transport.RoundTrip(probe)
-	if err == nil {
-		_ = response.Body.Close()
-	}
-	_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
-	return !foreign
+	return "", nil
 }

@@ -36,8 +36,10 @@ func loginSettings(server *url.URL, self string, logins login.Store) []Setting {
 
 // TrustSettings give git the private certificate authority, if address needs it.
 func TrustSettings(ctx context.Context, roots trust.Roots, address *url.URL) []Setting {
-	file := roots.FileFor(ctx, address)
-	if file == "" {
+	file, err := roots.FileFor(ctx, address)
+	// If the server did not answer, git keeps the system's authorities. It then
+	// succeeds only if those are the right ones, and otherwise says why it failed.
+	if err != nil || file == "" {
 		return nil
 	}
 	return []Setting{{caKey(address), file}}

@@ -2,6 +2,7 @@ package usergit
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -27,7 +28,11 @@ func (g Git) InstallLogin(ctx context.Context, server *url.URL, logins login.Sto
 // InstallTrust gives git the CA file that server needs, and returns it, unless
 // there is none or the user had set it already.
 func (g Git) InstallTrust(ctx context.Context, server *url.URL, roots trust.Roots) (added string, err error) {
-	file, values := roots.FileFor(ctx, server), g.globalValues(ctx, caKey(server))
+	file, err := roots.FileFor(ctx, server)
+	if err != nil {
+		return "", fmt.Errorf("%w\nfix: run gitshelf login again once the server answers", err)
+	}
+	values := g.globalValues(ctx, caKey(server))
 	if file == "" || len(values) > 0 && values[len(values)-1] == file {
 		return "", nil
 	}
