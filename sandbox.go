@@ -31,6 +31,9 @@ type Sandbox struct {
 	ProjectName string `json:"projectName,omitempty"`
 	Demand      string `json:"demand,omitempty"`
 	Person      Person `json:"person,omitzero"`
+	// ProjectUID tells its project from a later one of that name. It is empty
+	// until the executor has looked the project up.
+	ProjectUID string `json:"projectUid,omitempty"`
 	// Node is where a cluster runs it.
 	Node string `json:"node,omitempty"`
 	// Work is the folder that holds the slots.

@@ -72,3 +72,9 @@ func Message(err error) string {
 	}
 	return err.Error()
 }
+
+// ProjectReplaced refuses to connect a sandbox to a project that only has the name of its own.
+func ProjectReplaced(sandbox, project string) error {
+	return refusal.New(gitshelf.ErrNotFound, "the project %s of sandbox %s was deleted, and another has its name", project, sandbox).
+		Fix("create a new sandbox. Copy out of this one what you need, and remove it: gitshelf workspace delete %s --force", sandbox)
+}

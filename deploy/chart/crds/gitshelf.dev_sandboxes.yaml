@@ -2014,6 +2014,11 @@ spec:
               podUid:
                 description: PodUID tells that pod from another of its name.
                 type: string
+              projectUid:
+                description: |-
+                  ProjectUID is that of the project that it first got a token for. It gets
+                  none for a later project of the same name.
+                type: string
               restarts:
                 description: Restarts counts the times that the agent's container
                   came back in the present start.

@@ -91,16 +91,20 @@ func (d *Desk) View(ctx context.Context, call core.Call) (view View, _ error) {
 }
 
 func (d *Desk) narrow(ctx context.Context, call core.Call, all workspace.Status) (own workspace.Status, _ error) {
-	readable, visible := map[string]bool{"": false}, map[string]bool{}
+	// readable has the uid of the project that has a name today, if the caller may read it.
+	readable, visible := map[string]string{}, map[string]bool{}
 	for _, sandbox := range all.Sandboxes {
+		if sandbox.ProjectUID == "" {
+			continue
+		}
 		if _, asked := readable[sandbox.ProjectName]; !asked {
-			err := d.Service.Authorize(ctx, call, sandbox.ProjectName, auth.ReadProject)
+			project, err := d.Service.Project(ctx, call, sandbox.ProjectName)
 			if err != nil && !errors.Is(err, gitshelf.ErrForbidden) && !errors.Is(err, gitshelf.ErrNotFound) {
 				return own, err
 			}
-			readable[sandbox.ProjectName] = err == nil
+			readable[sandbox.ProjectName] = project.UID
 		}
-		if readable[sandbox.ProjectName] {
+		if readable[sandbox.ProjectName] == sandbox.ProjectUID {
 			own.Sandboxes, visible[sandbox.Name] = append(own.Sandboxes, sandbox), true
 		}
 	}

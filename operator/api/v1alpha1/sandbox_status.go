@@ -75,6 +75,10 @@ type SandboxStatus struct {
 	// +listMapKey=name
 	// +optional
 	Slots []SlotStatus `json:"slots,omitempty"`
+	// ProjectUID is that of the project that it first got a token for. It gets
+	// none for a later project of the same name.
+	// +optional
+	ProjectUID string `json:"projectUid,omitempty"`
 	// Token is the live grant.
 	// +optional
 	Token *TokenStatus `json:"token,omitempty"`

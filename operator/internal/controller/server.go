@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	shelfclient "github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -56,6 +57,22 @@ func (p *pass) clientWith(token string) (*shelfclient.Client, error) {
 	return shelfclient.New(shelfclient.Config{URL: p.ServerURL, Token: token, HTTPClient: p.HTTP})
 }
 
+// checkProject ties the sandbox to its project's uid, and from then on refuses a
+// project that has only taken the name.
+func (p *pass) checkProject(ctx context.Context, server *shelfclient.Client) error {
+	project, err := server.Project(ctx, p.Spec.Project)
+	if err != nil {
+		return err
+	}
+	if p.Status.ProjectUID == "" {
+		p.Status.ProjectUID = project.UID
+	}
+	if p.Status.ProjectUID != project.UID {
+		return executor.ProjectReplaced(p.Name, p.Spec.Project)
+	}
+	return nil
+}
+
 // isPassing reports whether a failure may go away by itself.
 func isPassing(err error) bool {
 	if _, isMissing := errors.AsType[missingError](err); isMissing || err == nil {
@@ -97,6 +114,9 @@ func (p *pass) report(ctx context.Context) {
 	for len(p.Status.Unreported) > 0 {
 		turn := p.Status.Unreported[0]
 		server, err := p.serverForLeaving(ctx)
+		if err == nil && p.Status.ProjectUID != "" {
+			err = p.checkProject(ctx, server)
+		}
 		if err == nil {
 			_, err = server.ReportSandbox(ctx, p.Spec.Project, gitshelf.SandboxReport{
 				Name: p.Name, State: gitshelf.SandboxState(turn.State), Demand: p.Spec.Demand,

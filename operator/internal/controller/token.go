@@ -66,10 +66,17 @@ func (p *pass) issue(ctx context.Context) (gitshelf.IssuedToken, error) {
 	}
 	if p.Status.Token != nil {
 		token, err := server.RenewToken(ctx, p.Spec.Project, p.Status.Token.ID, p.ttl())
+		if err == nil && p.Status.ProjectUID == "" {
+			// An earlier release started it. The renewal shows that the project is still its own.
+			err = p.checkProject(ctx, server)
+		}
 		// A revocation is someone's decision, which only a request undoes.
 		if !errors.Is(err, gitshelf.ErrConflict) || !p.tokenRequested() {
 			return token, err
 		}
+	}
+	if err := p.checkProject(ctx, server); err != nil {
+		return gitshelf.IssuedToken{}, err
 	}
 	request := gitshelf.TokenRequest{
 		Demand: p.Spec.Demand, Access: cmp.Or(gitshelf.Access(p.Spec.Token.Access), gitshelf.AccessWrite), Paths: p.Spec.Token.Paths, TTL: p.ttl(),

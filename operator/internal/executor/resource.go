@@ -129,6 +129,7 @@ func describe(s *v1alpha1.Sandbox) gitshelf.Sandbox {
 		Name: s.Name, Workspace: s.Annotations[names.Workspace], Executor: "kubernetes", State: stateOf(s), Branch: s.Spec.Branch,
 		ProjectName: s.Spec.Project, Demand: s.Spec.Demand, Work: sandbox.WorkDir, Slots: []gitshelf.SandboxSlot{},
 		Parked: s.Status.Parked, Node: s.Status.Node, CreatedAt: s.CreationTimestamp.Time,
+		ProjectUID: s.Status.ProjectUID,
 	}
 	if s.Spec.Project != "" {
 		shown.Project = sandbox.ProjectDir

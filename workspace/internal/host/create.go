@@ -87,6 +87,6 @@ func (e *Executor) findProject(ctx context.Context, r *record) error {
 			Fix("start one with gitshelf serve, run gitshelf login URL, or set GITSHELF_URL and GITSHELF_TOKEN")
 	}
 	project, err := e.Server.Project(ctx, r.Plan.Project)
-	r.Server, r.Plan.Project = e.Server.URL(), project.Name
+	r.Server, r.Plan.Project, r.ProjectUID = e.Server.URL(), project.Name, project.UID
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/executor"
 )
 
 const (
@@ -32,6 +33,8 @@ type errand struct {
 	Project   string    `json:"project"`
 	Since     time.Time `json:"since"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	// ProjectUID is empty if the sandbox's record had none.
+	ProjectUID string `json:"projectUid,omitempty"`
 
 	// One of these is set. Unmint is a token's request whose answer was never seen.
 	Revoke string                  `json:"revoke,omitempty"`
@@ -50,6 +53,7 @@ func (e *Executor) owe(r record, owed errand) error {
 		return nil
 	}
 	owed.Sandbox, owed.Server, owed.Project, owed.Since = r.UID, r.Server, r.Plan.Project, time.Now()
+	owed.ProjectUID = r.ProjectUID
 	owed.file = filepath.Join(e.outboxDir(), fmt.Sprintf("%020d-%s.json", owed.Since.UnixNano(), rand.Text()))
 	if err := durable.MkdirAll(e.outboxDir(), 0o700); err != nil {
 		return err
@@ -116,6 +120,16 @@ func (e *Executor) deliver(ctx context.Context) {
 }
 
 func (e *Executor) run(ctx context.Context, owed errand) error {
+	// A token's id means nothing in another project, but a report or a request would.
+	if owed.ProjectUID != "" && owed.Revoke == "" {
+		project, err := e.Server.Project(ctx, owed.Project)
+		if err != nil {
+			return err
+		}
+		if project.UID != owed.ProjectUID {
+			return executor.ProjectReplaced(owed.Sandbox, owed.Project)
+		}
+	}
 	if owed.Report != nil {
 		_, err := e.Server.ReportSandbox(ctx, owed.Project, *owed.Report, owed.Key)
 		return err

@@ -20,6 +20,8 @@ type record struct {
 	Plan      plan.Plan `json:"plan"`
 	Server    string    `json:"server,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
+	// ProjectUID tells the plan's project from a later one of its name. Older records lack it.
+	ProjectUID string `json:"projectUid,omitempty"`
 
 	State  gitshelf.SandboxState `json:"state"`
 	Reason string                `json:"reason,omitempty"`

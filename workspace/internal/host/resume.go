@@ -60,7 +60,10 @@ func (e *Executor) salvage(ctx context.Context, f folder) (gitshelf.Sandbox, err
 }
 
 func (e *Executor) checkDemand(ctx context.Context, r record) error {
-	if err := e.checkServer(r); err != nil || r.Plan.Project == "" {
+	if r.Plan.Project == "" {
+		return nil
+	}
+	if _, err := e.checkProject(ctx, r); err != nil {
 		return err
 	}
 	demand, err := e.Server.Demand(ctx, r.Plan.Project, r.Plan.Demand)

@@ -102,6 +102,7 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 		Name: p.Name, Workspace: p.Workspace, Executor: r.Executor, State: r.State, Reason: r.Reason, Branch: p.Branch,
 		Project: s.view.Project, ProjectName: p.Project, Demand: p.Demand, Person: p.Person, Work: s.view.Work,
 		Slots: []gitshelf.SandboxSlot{}, Parked: r.Parked, ExitStatus: r.ExitStatus, CreatedAt: r.CreatedAt,
+		ProjectUID: r.ProjectUID,
 	}
 	if r.Start != "" && shown.ExitStatus == nil && r.State == gitshelf.SandboxReady && !r.unfinished() {
 		shown.ExitStatus = first.ExitStatus(s.box.Mounts.Scratch, r.Start)

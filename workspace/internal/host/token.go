@@ -58,19 +58,36 @@ func (e *Executor) checkServer(r record) error {
 		Fix("start that server if it is down, and pass --url %s with a token for it", shell.Quote(r.Server))
 }
 
+// checkProject returns the uid of the sandbox's project, and refuses one that has
+// only taken its name: a token for that would put one project's work into another.
+func (e *Executor) checkProject(ctx context.Context, r record) (string, error) {
+	if err := e.checkServer(r); err != nil {
+		return "", err
+	}
+	project, err := e.Server.Project(ctx, r.Plan.Project)
+	if err != nil {
+		return "", err
+	}
+	if project.UID == r.ProjectUID || r.ProjectUID == "" && project.CreatedAt.Before(r.CreatedAt) {
+		return project.UID, nil
+	}
+	return "", executor.ProjectReplaced(r.Plan.Name, r.Plan.Project)
+}
+
 // mint gives the sandbox a new token, in place of any that it has.
 func (e *Executor) mint(ctx context.Context, f folder) error {
 	r, err := f.read()
 	if err != nil || r.Plan.Project == "" {
 		return err
 	}
-	if err := e.checkServer(r); err != nil {
+	uid, err := e.checkProject(ctx, r)
+	if err != nil {
 		return err
 	}
 	if err := e.revoke(f); err != nil {
 		return err
 	}
-	if r, err = f.update(func(r *record) { r.Grant = grant{Key: rand.Text()} }); err != nil {
+	if r, err = f.update(func(r *record) { r.Grant, r.ProjectUID = grant{Key: rand.Text()}, uid }); err != nil {
 		return err
 	}
 	token, err := e.Server.CreateToken(ctx, r.Plan.Project, r.tokenRequest())

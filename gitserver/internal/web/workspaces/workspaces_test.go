@@ -81,16 +81,27 @@ func TestWorkspaces_absentWithoutAManager(t *testing.T) {
 
 func TestWorkspaces_aPersonSeesOnlyTheirProjects(t *testing.T) {
 	nodes := []gitshelf.CachedCopy{{Node: "node-b", Present: true, Error: webtest.Hostile}, {Node: "node-a", Present: true}}
-	s := start(t, &cluster{status: workspace.Status{
+	c := &cluster{}
+	s := start(t, c)
+	project, err := s.API.Project(t.Context(), webtest.Project)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.status = workspace.Status{
 		Sandboxes: []gitshelf.Sandbox{
-			{Name: "ours", ProjectName: webtest.Project, Demand: "d", Node: "node-a", State: "failed", Reason: webtest.Hostile, ExitStatus: new(0)},
-			{Name: "hidden-theirs", ProjectName: "zeta/app", Node: "node-a"}, {Name: "hidden-loose", Node: "node-b"},
+			{
+				Name: "ours", ProjectName: webtest.Project, ProjectUID: project.UID, Demand: "d", Node: "node-a",
+				State: "failed", Reason: webtest.Hostile, ExitStatus: new(0),
+			},
+			{Name: "hidden-namesake", ProjectName: webtest.Project, ProjectUID: "deleted", Node: "node-a"},
+			{Name: "hidden-unknown", ProjectName: webtest.Project, Node: "node-a"},
+			{Name: "hidden-theirs", ProjectName: "zeta/app", ProjectUID: "zeta", Node: "node-a"}, {Name: "hidden-loose", Node: "node-b"},
 		},
 		Repositories: []gitshelf.CachedRepository{
 			{Identity: "forge.example/acme/app", Sandboxes: []string{"hidden-theirs", "ours"}, Nodes: nodes},
 			{Identity: "forge.example/zeta/hidden", Sandboxes: []string{"hidden-loose"}, Nodes: nodes[:1]},
 		},
-	}})
+	}
 	s.SignIn(webtest.Admin).Get(s.URL.Workspaces()).Want(http.StatusOK).WantText("hidden-loose", "zeta/hidden", "Used by hidden-theirs, ours")
 	ada := s.SignIn(s.Person("Ada", webtest.Project, gitshelf.AccessAdmin))
 	page := ada.Get(s.URL.Workspaces()).Want(http.StatusOK).WantText("Caches on node-a", "Used by ours", "Caches on node-b", "stale", "status 0")
