@@ -55,6 +55,9 @@ type Secret struct {
 	ExpiresAt  time.Time `json:"expiresAt"`
 	LastUsedAt time.Time `json:"lastUsedAt,omitzero" doc:"To the minute"`
 	RevokedAt  time.Time `json:"revokedAt,omitzero"`
+	CreatedBy  Actor     `json:"createdBy,omitzero"`
+
+	DemandTokens int `json:"demandTokens,omitempty" doc:"In a list, how many live demand tokens it last minted or renewed. Revoking it ends them"`
 }
 
 // Member gives a person or a group access to an organisation or a project.

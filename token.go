@@ -60,6 +60,8 @@ type Token struct {
 	CreatedAt time.Time `json:"createdAt"`
 	ExpiresAt time.Time `json:"expiresAt"`
 	RevokedAt time.Time `json:"revokedAt,omitzero"`
+	// IssuedBy is zero for a grant that a release without this field last stored.
+	IssuedBy Actor `json:"issuedBy,omitzero" doc:"Who last minted or renewed it. It ends when that credential is revoked or may not mint"`
 }
 
 // IssuedToken is a new grant with its secret.

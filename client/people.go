@@ -56,7 +56,8 @@ func (c *Client) SetAdmin(ctx context.Context, person string, admin bool) (gitsh
 	return call[gitshelf.Account](ctx, c, patch(personRoute(person)).with(wire.AccountSettings{Admin: admin}))
 }
 
-// RemovePerson ends a person's access, and that of the demand tokens in their name.
+// RemovePerson ends a person's access, and that of the demand tokens that they
+// issued or that are in their name. [Client.ListServiceTokensMadeBy] lists what stays.
 func (c *Client) RemovePerson(ctx context.Context, person string) error {
 	return c.remove(ctx, personRoute(person), nil)
 }

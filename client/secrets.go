@@ -47,7 +47,14 @@ func (c *Client) ListServiceTokens(ctx context.Context, org string, filter Secre
 	return c.listSecrets(ctx, orgRoute(org), filter)
 }
 
-// RevokeServiceToken stops the organisation's token with this id.
+// ListServiceTokensMadeBy returns the live service tokens that a person made, in any organisation.
+func (c *Client) ListServiceTokensMadeBy(ctx context.Context, person string) ([]gitshelf.Secret, error) {
+	return list(ctx, c, personRoute(person).at("service-tokens"), query{},
+		func(page wire.SecretList) ([]gitshelf.Secret, string) { return page.Tokens, "" })
+}
+
+// RevokeServiceToken stops the organisation's token with this id, and the
+// demand tokens that it last minted or renewed.
 func (c *Client) RevokeServiceToken(ctx context.Context, org, id string) error {
 	return c.remove(ctx, orgRoute(org).at("tokens").at(id), nil)
 }

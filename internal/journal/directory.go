@@ -37,6 +37,8 @@ type Directory interface {
 	SecretByHash(ctx context.Context, hash []byte) (Secret, error)
 	// Secrets lists by id the tokens of an account, or those of an organisation.
 	Secrets(ctx context.Context, account, org string) ([]Secret, error)
+	// ServiceSecrets lists the tokens of all organisations, by organisation and id.
+	ServiceSecrets(ctx context.Context) ([]Secret, error)
 	// MarkSecretUsed moves LastUsedAt forward, which a change never does.
 	MarkSecretUsed(ctx context.Context, id string, at time.Time) error
 

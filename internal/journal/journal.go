@@ -77,10 +77,12 @@ type Journal interface {
 	Token(ctx context.Context, id string) (Token, error)
 	// Grant reads a token with its project, as every request of a sandbox does.
 	Grant(ctx context.Context, tokenID string) (Token, Project, error)
-	// ExtendToken stores a token's row without an event, if it has a later expiry
-	// than the stored one, and that is not revoked. Otherwise it does nothing.
+	// ExtendToken stores a token's row without an event, unless the stored one
+	// expires later or is revoked.
 	ExtendToken(ctx context.Context, token Token) error
 	Tokens(ctx context.Context, uid string, query TokenQuery) ([]Token, error)
+	// LiveTokens lists by id every project's tokens that are neither revoked nor expired by then.
+	LiveTokens(ctx context.Context, at time.Time) ([]Token, error)
 	// Demand finds a demand whatever the letter case of its id.
 	Demand(ctx context.Context, uid, id string) (Demand, error)
 	// Demands lists by lower-cased id, after the given one.

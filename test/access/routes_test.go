@@ -85,6 +85,7 @@ var shelfRoutes = []routeRow{
 	{"GET" + person, "", selfAndAdmins, 200},
 	{"PATCH" + person, `{"admin": false}`, serverAdmins, 200},
 	{"DELETE" + person, "", serverAdmins, 204},
+	{"GET" + person + "/service-tokens", "", serverAdmins, 200},
 	{"POST" + person + "/restore", "", serverAdmins, 200},
 	{"POST" + person + "/tokens", `{"ttl": "1d"}`, selfAndAdmins, 201},
 	{"GET" + person + "/tokens", "", selfAndAdmins, 200},

@@ -208,9 +208,14 @@ func (a *Authority) standingGrant(ctx context.Context, tokenID, projectUID strin
 	case !held.project.DeletedAt.IsZero():
 		return grant{}, held.projectDeleted()
 	case !held.token.RevokedAt.IsZero():
-		return grant{}, a.unlessDemandClosed(ctx, held, held.revoked())
+		// The loss of its backing may be why, and tells its holder more.
+		refused := a.CheckBacking(ctx, token, project)
+		if !errors.Is(refused, gitshelf.ErrUnauthenticated) {
+			refused = held.revoked()
+		}
+		return grant{}, a.unlessDemandClosed(ctx, held, refused)
 	}
-	return held, a.checkGrantPerson(ctx, held)
+	return held, a.CheckBacking(ctx, token, project)
 }
 
 // unlessDemandClosed replaces a refusal whose fix is a new token for the same

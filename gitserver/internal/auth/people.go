@@ -43,10 +43,16 @@ func (a *Authority) Permit(ctx context.Context, c Caller, action Action, target 
 		if c, err = a.refresh(ctx, c); err != nil {
 			return err
 		}
-		if scopes := target.scopes(); len(scopes) > 0 && !c.Admin {
-			if c.memberships, err = a.journal.Members(ctx, journal.MemberQuery{Scopes: scopes, Principals: c.Principals()}); err != nil {
-				return fmt.Errorf("look up memberships: %w", err)
-			}
+	}
+	return a.decide(ctx, c, action, target)
+}
+
+// decide is [Authority.Permit] for a caller who has just been read.
+func (a *Authority) decide(ctx context.Context, c Caller, action Action, target Target) (err error) {
+	if scopes := target.scopes(); c.isPerson() && !c.Admin && len(scopes) > 0 {
+		query := journal.MemberQuery{Scopes: scopes, Principals: c.Principals()}
+		if c.memberships, err = a.journal.Members(ctx, query); err != nil {
+			return fmt.Errorf("look up memberships: %w", err)
 		}
 	}
 	return Authorize(c, action, target)

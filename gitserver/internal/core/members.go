@@ -29,6 +29,9 @@ type openScope struct {
 	project journal.Project
 }
 
+// id tells a project from an earlier one of its name.
+func (o openScope) id() string { return cmp.Or(o.key.ProjectUID, o.key.Org) }
+
 func (s *Service) openScope(ctx context.Context, call Call, scope Scope) (openScope, error) {
 	if scope.Project == "" {
 		org := strings.ToLower(scope.Org)
@@ -99,14 +102,23 @@ func (s *Service) changeMember(ctx context.Context, call Call, scope openScope, 
 	}
 	member := gitshelf.Member{Scope: scope.target.Name, Account: account.ID, Group: request.Group, Person: account.Person(), Access: request.Access}
 	if scope.key.ProjectUID != "" {
-		return member, s.storeProjectMember(ctx, write{call: call, action: scope.action, project: scope.project}, member)
+		err = s.storeProjectMember(ctx, write{call: call, action: scope.action, project: scope.project}, member)
+	} else {
+		err = s.storeOrgMember(ctx, call, scope, member)
 	}
-	_, err = s.record(ctx, change{call: call, action: scope.action, target: scope.target, decide: func(c *journal.Change) (err error) {
+	if err == nil && member.Access != gitshelf.AccessAdmin {
+		s.revokeUnbacked(ctx)
+	}
+	return member, err
+}
+
+func (s *Service) storeOrgMember(ctx context.Context, call Call, scope openScope, member gitshelf.Member) error {
+	_, err := s.record(ctx, change{call: call, action: scope.action, target: scope.target, decide: func(c *journal.Change) (err error) {
 		c.Members = []journal.Member{memberRow(scope.key, member)}
 		c.Event.Type, c.Event.Member, err = s.memberEvent(ctx, scope.key, member)
 		return cmp.Or(err, requireMember(c.Event.Type, member))
 	}})
-	return member, err
+	return err
 }
 
 // memberAccount checks whom a request names. For a group it is the zero account.

@@ -139,7 +139,7 @@ func newAccount(c *journal.Change, email string) journal.Account {
 
 // SetAdmin gives or takes the administration of the whole server.
 func (s *Service) SetAdmin(ctx context.Context, call Call, who string, admin bool) (gitshelf.Account, error) {
-	return s.changePerson(ctx, call, idempotency{}, func(c *journal.Change) (journal.Account, error) {
+	changed, err := s.changePerson(ctx, call, idempotency{}, func(c *journal.Change) (journal.Account, error) {
 		account, err := s.findAccount(ctx, call, who)
 		if account.Admin != admin {
 			account.Admin, c.Event.Type = admin, gitshelf.EventPersonUpdated
@@ -154,6 +154,10 @@ func (s *Service) SetAdmin(ctx context.Context, call Call, who string, admin boo
 		}
 		return account, err
 	})
+	if err == nil && !admin {
+		s.revokeUnbacked(ctx)
+	}
+	return changed, err
 }
 
 // changePerson stores the account that decide returns, if it gives the event a type.

@@ -9,8 +9,9 @@ import (
 )
 
 // RemovePerson ends a person's access, and takes their tokens, keys and
-// memberships. The account stays, so that the identity provider's next JWT does
-// not make a new one. Removing them again changes nothing.
+// memberships, and the demand tokens that they issued or that are in their name.
+// The account stays, so that the identity provider's next JWT does not make a
+// new one. Removing them again changes nothing.
 func (s *Service) RemovePerson(ctx context.Context, call Call, who string) error {
 	removed, err := s.changePerson(ctx, call, idempotency{}, func(c *journal.Change) (journal.Account, error) {
 		account, err := s.findAccount(ctx, call, who)
@@ -24,6 +25,7 @@ func (s *Service) RemovePerson(ctx context.Context, call Call, who string) error
 	if err != nil {
 		return err
 	}
+	s.revokeUnbacked(ctx)
 	return s.leaveProjects(ctx, removed)
 }
 

@@ -17,7 +17,8 @@ import (
 const quietLapse = time.Hour
 
 // RenewToken extends a grant and returns a new secret for it. Earlier secrets
-// keep their own expiry, and revoking the grant stops them all.
+// keep their own expiry, and revoking the grant stops them all. The caller
+// becomes the grant's issuer, which is how a service token is rotated.
 func (s *Service) RenewToken(ctx context.Context, call Call, name, id string, ttl time.Duration) (gitshelf.IssuedToken, error) {
 	project, err := s.open(ctx, call, name, auth.ManageDemands)
 	if err == nil {
@@ -26,10 +27,15 @@ func (s *Service) RenewToken(ctx context.Context, call Call, name, id string, tt
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
-	token, err := s.findToken(ctx, project, id)
+	stored, err := s.findToken(ctx, project, id)
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
+	if err := s.checkMayIssue(ctx, call, project); err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
+	stored.IssuedBy = call.Actor
+	token := stored
 	lapsed := s.now().Sub(token.ExpiresAt) > quietLapse
 	if token.ExpiresAt, err = expiry(call, s.now(), ttl.Truncate(time.Millisecond), gitshelf.DefaultTokenTTL); err != nil {
 		return gitshelf.IssuedToken{}, err
@@ -40,9 +46,13 @@ func (s *Service) RenewToken(ctx context.Context, call Call, name, id string, tt
 	if err := s.checkStanding(ctx, token); err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
-	if lapsed {
+	switch {
+	case lapsed:
 		err = s.revive(ctx, call, project, token)
-	} else {
+	case stored.ExpiresAt.After(token.ExpiresAt):
+		// An earlier secret outlasts this one, so only the issuer changes.
+		err = s.journal.ExtendToken(ctx, stored)
+	default:
 		err = s.journal.ExtendToken(ctx, token)
 	}
 	if err != nil {

@@ -47,7 +47,7 @@ func (s *Service) CreateSecret(ctx context.Context, call Call, holder Holder, na
 	nonce := cmp.Or(call.IdempotencyKey, rand.Text())
 	mint.idempotency = idempotent(call, "secret "+ttl.String(), secret)
 	mint.decide = func(c *journal.Change) (err error) {
-		secret.ID, secret.CreatedAt = newID(), c.Event.Time
+		secret.ID, secret.CreatedAt, secret.CreatedBy = newID(), c.Event.Time, call.Actor
 		if secret.ExpiresAt, err = expiry(call, c.Event.Time, ttl.Truncate(time.Millisecond), gitshelf.DefaultSecretTTL); err != nil {
 			return err
 		}
@@ -107,21 +107,51 @@ func checkCredentialName(name string) error {
 }
 
 // Secrets lists a holder's live tokens, or all of them.
-func (s *Service) Secrets(ctx context.Context, call Call, holder Holder, all bool) (secrets []gitshelf.Secret, _ error) {
+func (s *Service) Secrets(ctx context.Context, call Call, holder Holder, all bool) ([]gitshelf.Secret, error) {
 	opened, err := s.openHolder(ctx, call, holder)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := s.journal.Secrets(ctx, opened.target.Account, opened.target.Name)
-	for _, row := range rows {
-		if all || !s.hasEnded(row) {
-			secrets = append(secrets, row.Secret)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return secrets, err
+	return s.listSecrets(ctx, rows, all)
 }
 
-// RevokeSecret stops a token. Revoking it again changes nothing.
+// ServiceTokensMadeBy lists the live service tokens that a person made, in any
+// organisation. Removing the person leaves them, though the person has seen their values.
+func (s *Service) ServiceTokensMadeBy(ctx context.Context, call Call, who string) ([]gitshelf.Secret, error) {
+	if err := s.permit(ctx, call, auth.ManageServer, auth.Target{}); err != nil {
+		return nil, err
+	}
+	account, err := s.findAccount(ctx, call, who)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.journal.ServiceSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var made []journal.Secret
+	for _, row := range rows {
+		if row.CreatedBy.Person.ID == "" || s.hasEnded(row) {
+			continue
+		}
+		// The id may be that of an account which this one has absorbed since.
+		maker, err := s.journal.Account(ctx, row.CreatedBy.Person.ID)
+		if err != nil {
+			return nil, err
+		}
+		if maker.ID == account.ID {
+			made = append(made, row)
+		}
+	}
+	return s.listSecrets(ctx, made, false)
+}
+
+// RevokeSecret stops a token, and the demand tokens that it last minted or
+// renewed. Revoking it again changes nothing.
 func (s *Service) RevokeSecret(ctx context.Context, call Call, holder Holder, id string) error {
 	revoke, err := s.openHolder(ctx, call, holder)
 	if err != nil {
@@ -140,6 +170,9 @@ func (s *Service) RevokeSecret(ctx context.Context, call Call, holder Holder, id
 		}
 		return err
 	}
-	_, err = s.record(ctx, revoke)
-	return err
+	if _, err := s.record(ctx, revoke); err != nil {
+		return err
+	}
+	s.revokeUnbacked(ctx)
+	return nil
 }

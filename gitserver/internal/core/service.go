@@ -124,6 +124,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	s.joinPeers()
 	s.background.Go(s.openDueAttention)
 	s.background.Go(s.watchForRewinds)
+	s.background.Go(s.watchBacking)
 	s.background.Go(func() { s.copies.Tend(s.ctx) })
 	s.background.Go(s.upkeep.run)
 	s.background.Go(s.purges.run)

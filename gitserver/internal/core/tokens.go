@@ -27,6 +27,9 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
+	if err := s.checkMayIssue(ctx, call, project); err != nil {
+		return gitshelf.IssuedToken{}, err
+	}
 	keyID, err := s.config.Authority.CurrentKeyID(ctx)
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
@@ -40,7 +43,7 @@ func (s *Service) CreateToken(ctx context.Context, call Call, name string, reque
 			}
 			grant := gitshelf.Token{
 				ID: newID(), Demand: request.Demand, Person: request.Person, Agent: request.Agent,
-				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: expiresAt,
+				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: expiresAt, IssuedBy: call.Actor,
 			}
 			a.Tokens = append(a.Tokens, journal.Token{Token: grant, ProjectUID: project.UID, KeyID: keyID, Accounts: accounts})
 			a.Emit(gitshelf.Event{Type: gitshelf.EventTokenCreated, Grant: &grant})
@@ -100,13 +103,17 @@ func (s *Service) RevokeToken(ctx context.Context, call Call, name, id string) e
 	_, err = s.commit(ctx, write{call: call, action: auth.ManageDemands, project: project, urgent: true, decide: func(a *attempt) error {
 		token, err := s.findToken(ctx, project, id)
 		if err == nil && token.RevokedAt.IsZero() {
-			token.RevokedAt = a.Now
-			a.Tokens = append(a.Tokens, token)
-			a.Emit(gitshelf.Event{Type: gitshelf.EventTokenRevoked, Grant: &token.Token})
+			revokeGrant(a, token)
 		}
 		return err
 	}})
 	return err
+}
+
+func revokeGrant(a *attempt, token journal.Token) {
+	token.RevokedAt = a.Now
+	a.Tokens = append(a.Tokens, token)
+	a.Emit(gitshelf.Event{Type: gitshelf.EventTokenRevoked, Grant: &token.Token})
 }
 
 func (s *Service) findToken(ctx context.Context, project journal.Project, id string) (journal.Token, error) {

@@ -29,7 +29,7 @@ func (s *Service) AddWebhook(ctx context.Context, call Call, scope Scope, reques
 	}
 	return s.issueWebhook(ctx, request.Secret == "", webhookChange{
 		call: call, scope: opened, name: request.Name, kind: gitshelf.EventWebhookAdded,
-		idempotency: idempotent(call, "add a webhook to "+opened.target.Name, request),
+		idempotency: idempotent(call, "add a webhook to "+opened.id(), request),
 		decide: func(d *webhookDraft) error {
 			d.endpoint = &webhook.Endpoint{URL: request.URL, Secret: secret}
 			d.row = journal.Webhook{Scope: opened.key, Webhook: gitshelf.Webhook{
@@ -62,7 +62,7 @@ func (s *Service) RotateWebhookSecret(ctx context.Context, call Call, scope Scop
 	}
 	return s.issueWebhook(ctx, given == "", webhookChange{
 		call: call, scope: opened, name: name, kind: gitshelf.EventWebhookRotated,
-		idempotency: idempotent(call, "rotate a webhook of "+opened.target.Name, []string{name, given}),
+		idempotency: idempotent(call, "rotate a webhook of "+opened.id(), []string{name, given}),
 		decide: func(d *webhookDraft) error {
 			endpoint, err := s.readEndpoint(ctx, d.row)
 			endpoint.Rotate(secret, s.now())

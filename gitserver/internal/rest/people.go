@@ -34,9 +34,14 @@ func (a *API) peopleRoutes() {
 	}, a.updatePerson)
 	route(a, huma.Operation{
 		Method: http.MethodDelete, Path: personPath, OperationID: "remove-person",
-		Summary:     "Remove a person",
-		Description: "Their access ends at once, as does that of demand tokens minted in their name.",
+		Summary: "Remove a person",
+		Description: "Their access ends at once, as does that of demand tokens minted by them or in their name. " +
+			"The service tokens that they made stay.",
 	}, a.removePerson)
+	route(a, huma.Operation{
+		Method: http.MethodGet, Path: personPath + "/service-tokens", OperationID: "list-service-tokens-made-by",
+		Summary: "List the live service tokens that a person made, also after their removal",
+	}, a.listServiceTokensMadeBy)
 	route(a, huma.Operation{
 		Method: http.MethodPost, Path: personPath + "/restore", OperationID: "restore-person",
 		Summary:     "Let a removed person back in",
@@ -79,6 +84,10 @@ func (a *API) updatePerson(ctx context.Context, call core.Call, in *updatePerson
 
 func (a *API) removePerson(ctx context.Context, call core.Call, in *PersonParam) (*nothing, error) {
 	return nil, a.service.RemovePerson(ctx, call, in.Person)
+}
+
+func (a *API) listServiceTokensMadeBy(ctx context.Context, call core.Call, in *PersonParam) (*answer[wire.SecretList], error) {
+	return secretList(a.service.ServiceTokensMadeBy(ctx, call, in.Person))
 }
 
 func (a *API) restorePerson(ctx context.Context, call core.Call, in *PersonParam) (*answer[gitshelf.Account], error) {

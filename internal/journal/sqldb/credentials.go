@@ -16,6 +16,7 @@ const (
 	selectSecret       = `SELECT body, account, hash, used_at FROM secrets WHERE id = $1`
 	selectSecretByHash = `SELECT body, account, hash, used_at FROM secrets WHERE hash = $1`
 	selectSecrets      = `SELECT body, account, hash, used_at FROM secrets WHERE account = $1 AND org = $2 ORDER BY id`
+	selectOrgSecrets   = `SELECT body, account, hash, used_at FROM secrets WHERE account = '' ORDER BY org, id`
 
 	insertPublicKey              = `INSERT INTO public_keys (id, fingerprint, account, body) VALUES ($1, $2, $3, $4)`
 	deletePublicKey              = `DELETE FROM public_keys WHERE id = $1`
@@ -51,6 +52,11 @@ func (db *DB) SecretByHash(ctx context.Context, hash []byte) (journal.Secret, er
 // Secrets implements journal.Directory.
 func (db *DB) Secrets(ctx context.Context, account, org string) ([]journal.Secret, error) {
 	return readAll(ctx, db, scanSecret, selectSecrets, account, org)
+}
+
+// ServiceSecrets implements journal.Directory.
+func (db *DB) ServiceSecrets(ctx context.Context) ([]journal.Secret, error) {
+	return readAll(ctx, db, scanSecret, selectOrgSecrets)
 }
 
 // MarkSecretUsed implements journal.Directory.

@@ -42,6 +42,8 @@ func TestSQLite_plans(t *testing.T) {
 		selectDemandTokens:     "project_uid=? AND demand=? AND id>?",
 		selectLiveTokens:       "project_uid=? AND live_until>?",
 		selectLiveDemandTokens: "project_uid=? AND demand=? AND live_until>?",
+		selectAllLiveTokens:    "live_until>?",
+		selectOrgSecrets:       "account=?",
 		selectDemand:           "project_uid=? AND demand=?",
 		selectDemands:          "project_uid=? AND demand>?",
 		deleteSigningKey:       "id=?",
@@ -85,7 +87,7 @@ func TestSQLite_plans(t *testing.T) {
 		bounds[statement] = want
 	}
 	// These sort only the rows inside a window of time.
-	maySort := []string{selectDeletedProjects, selectLiveTokens, selectLiveDemandTokens}
+	maySort := []string{selectDeletedProjects, selectLiveTokens, selectLiveDemandTokens, selectAllLiveTokens}
 
 	db := open(t, scratchPath(t))
 	for statement, want := range bounds {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -14,7 +15,7 @@ const (
 		ON CONFLICT (id) DO UPDATE SET demand = excluded.demand, live_until = excluded.live_until, body = excluded.body
 		WHERE tokens.project_uid = excluded.project_uid`
 	// A revoked token's live_until is null, and so fails the comparison.
-	extendToken = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until < $2`
+	extendToken = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until <= $2`
 	selectToken = `SELECT body, project_uid FROM tokens WHERE id = $1`
 	selectGrant = `SELECT t.body, p.body, p.repo_seq, p.epoch FROM tokens t JOIN projects p ON p.uid = t.project_uid WHERE t.id = $1`
 
@@ -27,6 +28,7 @@ const (
 		WHERE project_uid = $1 AND live_until > $4 AND id || '' > $2 ORDER BY id || '' LIMIT $3`
 	selectLiveDemandTokens = `SELECT body, project_uid FROM tokens
 		WHERE project_uid = $1 AND demand = $4 AND live_until > $5 AND id || '' > $2 ORDER BY id || '' LIMIT $3`
+	selectAllLiveTokens = `SELECT body, project_uid FROM tokens WHERE live_until > $1 ORDER BY id || ''`
 )
 
 type tokenBody struct {
@@ -114,6 +116,11 @@ func (db *DB) Tokens(ctx context.Context, uid string, query journal.TokenQuery) 
 		return read(selectLiveTokens, nanos(query.LiveAt))
 	}
 	return read(selectTokens)
+}
+
+// LiveTokens implements journal.Journal.
+func (db *DB) LiveTokens(ctx context.Context, at time.Time) ([]journal.Token, error) {
+	return readAll(ctx, db, scanToken, selectAllLiveTokens, nanos(at))
 }
 
 func scanToken(rows *sql.Rows) (journal.Token, error) {

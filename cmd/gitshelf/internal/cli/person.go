@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,7 +110,7 @@ func personUpdate() *cobra.Command {
 func personRemove() *cobra.Command {
 	return onServer(&cobra.Command{
 		Use:               "remove PERSON",
-		Short:             "End a person's access, and that of the demand tokens in their name",
+		Short:             "End a person's access, and that of the demand tokens made by or for them",
 		Example:           "  gitshelf person remove ada@example.com",
 		ValidArgsFunction: completeArgs(people),
 	}, func(ctx context.Context, s session, args []string) error {
@@ -121,8 +122,24 @@ func personRemove() *cobra.Command {
 			return err
 		}
 		s.notice("Removed %s. To let them back in: gitshelf person restore %s", formatPerson(account.Person()), account.ID)
-		return s.result(removal{account.ID})
+		left, err := s.server.ListServiceTokensMadeBy(ctx, account.ID)
+		if err != nil {
+			return fmt.Errorf("list the service tokens that they made: %w", err)
+		}
+		if len(left) > 0 {
+			s.notice("The service tokens that they made still work. Replace each, and then revoke it:")
+		}
+		for _, token := range left {
+			s.notice("  gitshelf service-token revoke %s %s   # %q", token.Org, token.ID, token.Name)
+		}
+		return s.result(personRemoval{removal{account.ID}, left})
 	})
+}
+
+// personRemoval is the result of person remove under --json.
+type personRemoval struct {
+	removal
+	ServiceTokens []gitshelf.Secret `json:"serviceTokens,omitempty"`
 }
 
 func personRestore() *cobra.Command {

@@ -92,14 +92,18 @@ func (k secretKind) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(s.printer, k.noun+"s", secrets, row{"ID", "STATE", "NAME", "LAST USED", "EXPIRES"}, func(t gitshelf.Secret) row {
-			return row{t.ID, tokenState(t.ExpiresAt, t.RevokedAt), t.Name, formatTime(t.LastUsedAt), formatTime(t.ExpiresAt)}
+		header := row{"ID", "STATE", "NAME", "LAST USED", "EXPIRES", "MADE BY", "DEMAND TOKENS"}
+		return printList(s.printer, k.noun+"s", secrets, header, func(t gitshelf.Secret) row {
+			return row{
+				t.ID, tokenState(t.ExpiresAt, t.RevokedAt), t.Name, formatTime(t.LastUsedAt), formatTime(t.ExpiresAt),
+				formatMaker(t.CreatedBy), strconv.Itoa(t.DemandTokens),
+			}
 		})
 	})
 }
 
 func (k secretKind) revokeCommand() *cobra.Command {
-	cmd := k.subcommand("revoke", "Revoke a "+k.noun+" by the id that list shows", `"$id"`)
+	cmd := k.subcommand("revoke", "Revoke a "+k.noun+" by its id, and the demand tokens that it last issued", `"$id"`)
 	cmd.Use += " ID"
 	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
 		id := args[len(args)-1]

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -62,14 +63,22 @@ func tokenList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		header := row{"ID", "STATE", "DEMAND", "PERSON", "AGENT", "ACCESS", "PATHS", "EXPIRES"}
+		header := row{"ID", "STATE", "DEMAND", "PERSON", "AGENT", "ACCESS", "PATHS", "EXPIRES", "ISSUED BY"}
 		return printList(s.printer, "tokens", tokens, header, func(t gitshelf.Token) row {
-			return row{t.ID, tokenState(t.ExpiresAt, t.RevokedAt), t.Demand, formatPerson(t.Person), t.Agent, string(t.Access), formatPaths(t.Paths), formatTime(t.ExpiresAt)}
+			return row{
+				t.ID, tokenState(t.ExpiresAt, t.RevokedAt), t.Demand, formatPerson(t.Person), t.Agent,
+				string(t.Access), formatPaths(t.Paths), formatTime(t.ExpiresAt), formatMaker(t.IssuedBy),
+			}
 		})
 	})
 	cmd.Flags().StringVar(&filter.Demand, "demand", "", "only the tokens of the demand `ID`")
 	cmd.Flags().BoolVar(&filter.All, "all", false, "include expired and revoked tokens")
 	return cmd
+}
+
+// formatMaker names a person, or else the credential, whose id the list of service tokens shows.
+func formatMaker(maker gitshelf.Actor) string {
+	return cmp.Or(maker.Person.Email, maker.Person.Name, maker.Token)
 }
 
 func tokenRevoke() *cobra.Command {
