@@ -43,6 +43,9 @@ var fieldAudiences = map[string]int{
 	"commit": forEveryone, "demand": forEveryone, "reverts": forEveryone, "attention": forEveryone,
 	"project": forEveryone, "mirror": forEveryone, "restore": forEveryone,
 
+	// Only the answer to a commit has these, and it goes to the writer.
+	"notes": forEveryone,
+
 	"sandbox": forPeople,
 	"grant":   forServices,
 	"member":  forAdmins,
