@@ -37,8 +37,10 @@ type expected struct {
 	Audit    []gitshelf.AuditEvent
 }
 
-func eachFixture(t *testing.T, test func(*testing.T, fs.FS)) {
-	paths := must(filepath.Glob("testdata/*.zip"))
+func eachFixture(t *testing.T, test func(*testing.T, fs.FS)) { eachZip(t, "testdata", test) }
+
+func eachZip(t *testing.T, dir string, test func(*testing.T, fs.FS)) {
+	paths := must(filepath.Glob(dir + "/*.zip"))
 	if len(paths) == 0 {
 		t.Fatal("there is no fixture")
 	}
@@ -100,6 +102,25 @@ func (s *site) check(fixture fs.FS) {
 	conflict := want.Projects[app].Attention[0]
 	must(s.API.ResolveAttention(ctx, app, conflict.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
 	equal(t, "the resolved file", read(t, s.API, app, "", "memory/both.md"), "two\n")
+	s.checkPushes()
+}
+
+// checkPushes pushes on top of the stored history, and has the stored manifest updated.
+func (s *site) checkPushes() {
+	for _, project := range []string{app, plain} {
+		clone := s.Clone(project, testbed.AdminToken)
+		clone.Save("rules/after the upgrade.md", "# After the upgrade\n")
+		clone.Git("push", "--quiet")
+		equal(s.t, "the pushed file", read(s.t, s.API, project, "", "rules/after the upgrade.md"), "# After the upgrade\n")
+	}
+	manifest := read(s.t, s.API, app, "", "MANIFEST.md")
+	for _, name := range []string{"after the upgrade", "ünïcode name", "both.md"} {
+		if !strings.Contains(manifest, name) {
+			s.t.Errorf("the manifest lacks %q:\n%s", name, manifest)
+		}
+	}
+	// An upgrade must not take a sound bare copy for a damaged or foreign one.
+	equal(s.t, "the plain project's attention items", len(s.state(plain).Attention), 0)
 }
 
 // checkJournal looks at what no route shows.

@@ -49,7 +49,7 @@ func addFixture(t *testing.T, name string) {
 	want.Audit = must(s.API.ListAuditEvents(ctx, 0))
 	must(0, os.WriteFile(filepath.Join(dir, fixtureExpected), must(json.Marshal(want)), 0o600))
 	s.stop()
-	must(0, os.RemoveAll(filepath.Join(config.DataDir, "repos")))
+	must(0, os.RemoveAll(filepath.Join(config.DataDir, "reserve")))
 	must(0, os.CopyFS(filepath.Join(dir, fixtureData), os.DirFS(config.DataDir)))
 	must(0, os.WriteFile(filepath.Join("testdata", name+".zip"), pack(t, os.DirFS(dir)), 0o644))
 }
