@@ -27,7 +27,9 @@ const (
 	// oldMasterKeyFile exists only while a rotation is under way.
 	oldMasterKeyFile = "master.key.old"
 	journalFile      = "journal.db"
-	blobsFolder      = "blobs"
+	// journalIDFile names the journal that the folder belongs to.
+	journalIDFile = "journal.id"
+	blobsFolder   = "blobs"
 	// replicaFile marks a folder whose journal is elsewhere.
 	replicaFile = "replica"
 	reposFolder = "repos"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 )
 
@@ -28,7 +27,7 @@ func (c Config) checkDatabase() error {
 	return errors.Join(errs...)
 }
 
-func openJournal(ctx context.Context, config Config, data *dataFolder) (journal.Journal, error) {
+func openJournal(ctx context.Context, config Config, data *dataFolder) (*sqldb.DB, error) {
 	switch embedded := config.Database == ""; {
 	case embedded && data.has(replicaFile):
 		return nil, fmt.Errorf("the data folder %q is a replica's, and without --database would become a new, empty server\n"+
@@ -40,14 +39,15 @@ func openJournal(ctx context.Context, config Config, data *dataFolder) (journal.
 			"fix: give the replica an empty folder with --data; to bring those projects along, first start without --database, "+
 			"run gitshelf backup, and then gitshelf restore with --database, --blobs and the new folder", data.dir)
 	}
-	shared, err := sqldb.OpenPostgres(ctx, config.Database)
-	if err != nil {
-		return nil, err
+	return sqldb.OpenPostgres(ctx, config.Database)
+}
+
+// markIfReplica keeps a replica's folder from being served without --database.
+func (f *dataFolder) markIfReplica(config Config) error {
+	if config.Database == "" {
+		return nil
 	}
-	if err := os.WriteFile(data.path(replicaFile), nil, 0o600); err != nil {
-		return nil, errors.Join(err, shared.Close())
-	}
-	return shared, nil
+	return os.WriteFile(f.path(replicaFile), nil, 0o600)
 }
 
 func (f *dataFolder) has(name string) bool {

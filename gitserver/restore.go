@@ -87,6 +87,9 @@ func (s *Server) openEmptyJournal(ctx context.Context, config Config, data *data
 		return err
 	}
 	s.parts = append(s.parts, s.journal)
+	if err := data.markIfReplica(config); err != nil {
+		return err
+	}
 	// An earlier start or try may have named another store.
 	return home.Record{Settings: s.journal}.Forget(ctx)
 }
@@ -94,7 +97,10 @@ func (s *Server) openEmptyJournal(ctx context.Context, config Config, data *data
 // reserveEmptyJournal refuses a journal in use before its schema is updated.
 func (s *Server) reserveEmptyJournal(ctx context.Context, config Config, data *dataFolder) error {
 	if config.Database == "" {
-		return sqldb.CheckSQLiteEmpty(ctx, data.path(journalFile))
+		if err := sqldb.CheckSQLiteEmpty(ctx, data.path(journalFile)); err != nil {
+			return err
+		}
+		return data.checkNoCopies()
 	}
 	reserved, err := sqldb.ReservePostgres(ctx, config.Database)
 	if err != nil {
@@ -102,6 +108,16 @@ func (s *Server) reserveEmptyJournal(ctx context.Context, config Config, data *d
 	}
 	s.parts = append(s.parts, reserved)
 	return sqldb.CheckPostgresEmpty(ctx, config.Database)
+}
+
+// checkNoCopies protects the bare copies of a lost journal, which a restored server would replace.
+func (f *dataFolder) checkNoCopies() error {
+	uids, err := f.copyUIDs()
+	if err != nil || len(uids) == 0 {
+		return err
+	}
+	return fmt.Errorf("%q holds repositories, which may have pushes that the backup lacks\n"+
+		"fix: restore into a new folder with --data, and keep this one", f.path(reposFolder))
 }
 
 const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +

@@ -19,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
+	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
@@ -77,14 +78,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, data)
-	if s.journal, err = openJournal(ctx, config, data); err != nil {
-		return err
-	}
-	s.parts = append(s.parts, s.journal)
-	if err := data.checkRestored(ctx, s.journal); err != nil {
-		return err
-	}
-	blobs, err := s.openBlobs(ctx, config, data)
+	blobs, err := s.openStorage(ctx, config, data)
 	if err != nil {
 		return err
 	}
@@ -106,6 +100,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, OIDC: auth.OIDC(config.OIDC), RootCAs: roots,
 	})
 	if err != nil {
+		return err
+	}
+	if err := data.adoptJournal(ctx, s.journal); err != nil {
 		return err
 	}
 	metrics := newMetrics(runner)
@@ -130,6 +127,32 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
 	return nil
+}
+
+// openStorage opens the journal and the blob store, if they and the folder belong together.
+func (s *Server) openStorage(ctx context.Context, config Config, data *dataFolder) (blob.Store, error) {
+	if err := data.checkJournalFile(config); err != nil {
+		return nil, err
+	}
+	db, err := openJournal(ctx, config, data)
+	if err != nil {
+		return nil, err
+	}
+	s.journal, s.parts = db, append(s.parts, db)
+	if err := data.checkRestored(ctx, db); err != nil {
+		return nil, err
+	}
+	if err := data.checkJournal(ctx, config, db); err != nil {
+		return nil, err
+	}
+	if err := data.markIfReplica(config); err != nil {
+		return nil, err
+	}
+	blobs, err := s.openBlobs(ctx, config, data)
+	if err != nil {
+		return nil, err
+	}
+	return blobs, data.checkBlobs(ctx, config, db, blobs)
 }
 
 // transportParts are what HTTP and SSH share.

@@ -84,6 +84,7 @@ func TestRestore_runAgainClearsOnlyItsOwn(t *testing.T) {
 		"a new server": func(t *testing.T, dataDir string) *site {
 			config := embedded(t)
 			config.DataDir = dataDir
+			must(0, os.RemoveAll(dataDir+"/blobs/projects"))
 			return withApp(t, config).addBlobs()
 		},
 		"another restore of the backup": func(t *testing.T, dataDir string) *site {

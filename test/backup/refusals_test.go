@@ -70,6 +70,7 @@ func TestRestore_overwritesNothing(t *testing.T) {
 
 	s.stop()
 	must(0, os.Remove(filepath.Join(s.config.DataDir, "journal.db")))
+	must(0, os.RemoveAll(filepath.Join(s.config.DataDir, "repos")))
 	fails(t, restore(t, s.config, backup), "the blob store is not empty")
 	equal(t, "LFS objects", len(must(filepath.Glob(s.config.DataDir+"/blobs/projects/*/lfs/*"))), 1)
 }

@@ -46,6 +46,7 @@ func TestScaledOut(t *testing.T) {
 	t.Run("running or interrupted", func(t *testing.T) {
 		testStoppedAndInterrupted(t, scaledOut(t, storage), "a server is running on the database")
 	})
+	t.Run("a lost database", func(t *testing.T) { testLostDatabase(t, storage) })
 	t.Run("two restores", func(t *testing.T) { testTwoRestores(t, scaledOut(t, storage)) })
 	t.Run("another server's blobs", func(t *testing.T) {
 		backup, used, config := withBlobs(t).backUp(), scaledOut(t, storage), scaledOut(t, storage)
