@@ -40,7 +40,7 @@ func (f *Forge) EmptyRepo(path string) *Repo {
 	suffix := "/" + path + ".git"
 	r := &Repo{forge: f, URL: f.URL + suffix, SSHURL: f.SSHURL + suffix, Dir: filepath.Join(f.root, suffix)}
 	must(f.t, os.MkdirAll(r.Dir, 0o700))
-	r.Git("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
+	r.Git("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.repos[path] = r

@@ -66,6 +66,11 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 			Fix("clone /ORG/NAME.git with git, or see /api/v1/openapi.json for the API")
 	}
 	gate.RecordOf(r.Context()).Route = "/{org}/{name}.git/" + match[2]
+	if isBareProbe(r) {
+		out.contentType = "application/x-" + match[2] + "-result"
+		_, err := out.Write(nil)
+		return err
+	}
 	began := time.Now()
 	caller, err := h.gate.Admit(r, r.Method == http.MethodPost)
 	if err != nil {
@@ -79,6 +84,19 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 		return h.push(x)
 	}
 	return h.advertise(x)
+}
+
+// isBareProbe recognizes the flush packet that git posts before a large request.
+// git leaves a helper's Bearer token off it, and would take a 401 to mean that the
+// token is bad. The probe asks for nothing, so it is answered without a look at the project.
+func isBareProbe(r *http.Request) bool {
+	const probe = "0000"
+	if r.Method != http.MethodPost || r.ContentLength != int64(len(probe)) || r.Header.Get("Authorization") != "" {
+		return false
+	}
+	// Any other request without a credential is refused, so its body is not needed again.
+	body, err := io.ReadAll(r.Body)
+	return err == nil && string(body) == probe
 }
 
 func (h *handler) advertise(x exchange) (err error) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	gitprocess "github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
@@ -46,7 +47,8 @@ func New(notices io.Writer) Git {
 		info, err := file.Stat()
 		git.progress = err == nil && info.Mode()&os.ModeCharDevice != 0
 	}
-	git.env = without(os.Environ(), withheld...)
+	// A clone of an empty project would otherwise take the user's default object format.
+	git.env = append(without(os.Environ(), withheld...), gitprocess.FormatEnvironment()...)
 	return git
 }
 
