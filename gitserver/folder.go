@@ -33,6 +33,7 @@ const (
 	// replicaFile marks a folder whose journal is elsewhere.
 	replicaFile = "replica"
 	reposFolder = "repos"
+	reserveFile = "reserve"
 )
 
 const (

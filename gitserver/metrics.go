@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/internal/git"
 )
 
@@ -20,7 +21,7 @@ type metrics struct {
 	durations *prometheus.HistogramVec
 }
 
-func newMetrics(runner *git.Runner) *metrics {
+func newMetrics(runner *git.Runner, room *reserve.Reserve) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	register := promauto.With(registry)
@@ -30,6 +31,14 @@ func newMetrics(runner *git.Runner) *metrics {
 	register.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "gitshelf_git_processes_waiting", Help: "Git processes that wait for their turn.",
 	}, func() float64 { return float64(runner.Waiting()) })
+	register.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "gitshelf_disk_full", Help: "1 while new content is refused for lack of room in the data folder.",
+	}, func() float64 {
+		if room.Admit() != nil {
+			return 1
+		}
+		return 0
+	})
 
 	labels := []string{"method", "route", "status"}
 	return &metrics{

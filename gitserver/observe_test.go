@@ -20,7 +20,7 @@ func observePanic(t *testing.T, before func(http.ResponseWriter)) (status int, b
 			before(w)
 			panic("private cause")
 		}),
-		stall: time.Minute, metrics: newMetrics(nil),
+		stall: time.Minute, metrics: newMetrics(nil, nil),
 		log: accessLog{logger: slog.New(slog.NewTextHandler(&log, nil)), adminToken: "admin-token-for-tests"},
 	})
 	response, err := web.Client().Get(web.URL)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -30,6 +31,8 @@ const (
 type readiness struct {
 	draining context.Context
 	checks   []check
+	// isOnlyServer keeps it ready on a full disk, since no other could serve its reads.
+	isOnlyServer bool
 	// asking lets requests share a round of checks, since anyone may ask.
 	asking singleflight.Group
 }
@@ -40,10 +43,10 @@ type check struct {
 	otherwise outage.Kind
 }
 
-func (s *Server) newReadiness(blobs blob.Store, dataDir string) *readiness {
-	r := &readiness{draining: s.draining, checks: []check{
+func (s *Server) newReadiness(config Config, blobs blob.Store) *readiness {
+	r := &readiness{draining: s.draining, isOnlyServer: config.Database == "", checks: []check{
 		{s.journal.Ping, outage.Database},
-		{func(context.Context) error { return tryDisk(dataDir) }, errDataFolder},
+		{func(context.Context) error { return tryDisk(config.DataDir, s.reserve) }, errDataFolder},
 	}}
 	if remote, ok := blobs.(interface{ Ping(context.Context) error }); ok {
 		r.checks = append(r.checks, check{remote.Ping, outage.Store})
@@ -52,7 +55,10 @@ func (s *Server) newReadiness(blobs blob.Store, dataDir string) *readiness {
 }
 
 // tryDisk writes, since free space says nothing of quotas, inodes or a read-only mount.
-func tryDisk(dir string) error {
+func tryDisk(dir string, room *reserve.Reserve) error {
+	if err := room.Admit(); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp(dir, ".ready-")
 	if err != nil {
 		return err
@@ -69,11 +75,14 @@ func (rd *readiness) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reasons, err, _ := rd.asking.Do("", func() (any, error) { return rd.ask() })
-	if err != nil {
+	switch {
+	case err == nil:
+		fmt.Fprintln(w, "ok")
+	case rd.isOnlyServer && reasons == string(outage.Disk)+"\n":
+		fmt.Fprint(w, reasons, "all but new content is served\n")
+	default:
 		unready(w, r, fmt.Sprint(reasons, "the log has the cause"), err)
-		return
 	}
-	fmt.Fprintln(w, "ok")
 }
 
 func (rd *readiness) ask() (reasons string, err error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
@@ -23,6 +24,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/egress"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/seal"
 )
@@ -30,6 +32,7 @@ import (
 // Server hosts the projects of one journal. It is safe for concurrent use.
 type Server struct {
 	journal journal.Journal
+	reserve *reserve.Reserve
 	service *core.Service
 	handler http.Handler
 	cockpit *frame.Site
@@ -78,6 +81,11 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	s.parts = append(s.parts, data)
+	if s.reserve, err = reserve.Open(data.path(reserveFile), config.Logger); err != nil {
+		return err
+	}
+	s.parts = append(s.parts, s.reserve)
+	defer s.reserve.Lend()()
 	blobs, err := s.openStorage(ctx, config, data)
 	if err != nil {
 		return err
@@ -105,9 +113,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := data.adoptJournal(ctx, s.journal); err != nil {
 		return err
 	}
-	metrics := newMetrics(runner)
+	metrics := newMetrics(runner, s.reserve)
 	s.service, err = core.New(ctx, core.Config{
-		Journal: s.journal, Blobs: blobs, Authority: authority,
+		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
@@ -121,7 +129,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.parts = append(s.parts, s.service)
 	shared := transportParts{
 		config: config, limits: limits.Limits(config.Limits), authority: authority, sealer: sealer, metrics: metrics,
-		ready: s.newReadiness(blobs, data.dir),
+		ready: s.newReadiness(config, blobs),
 		gate:  gate.New(authority, limits.Limits(config.Limits)),
 		log:   accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
@@ -134,9 +142,17 @@ func (s *Server) openStorage(ctx context.Context, config Config, data *dataFolde
 	if err := data.checkJournalFile(config); err != nil {
 		return nil, err
 	}
-	db, err := openJournal(ctx, config, data)
+	var db *sqldb.DB
+	// An upgrade's migrations may need more room than the rest of a start.
+	err := s.reserve.Spend(func() (err error) {
+		db, err = openJournal(ctx, config, data)
+		return err
+	})
 	if err != nil {
 		return nil, err
+	}
+	if config.Database == "" {
+		db.RetryWritesWith(s.reserve.Spend)
 	}
 	s.journal, s.parts = db, append(s.parts, db)
 	if err := data.checkRestored(ctx, db); err != nil {
@@ -188,6 +204,7 @@ func (s *Server) shutDown() error {
 	s.entry.Unlock()
 	s.calls.Wait()
 
+	s.reserve.Lend() // Closing the reserve ends this loan.
 	var errs []error
 	for _, part := range slices.Backward(s.parts) {
 		errs = append(errs, part.Close())

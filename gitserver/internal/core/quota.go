@@ -45,12 +45,15 @@ func (s *Service) admitBytes(ctx context.Context, project journal.Project, size 
 	return s.upkeep.meter.Admit(ctx, project.Project, size)
 }
 
-// checkQuota refuses a write whose packs have no room. The append's
-// compare-and-swap keeps two writes from taking the same room.
+// checkQuota refuses a write whose packs have no room, under the quota or on the
+// disk. The append's compare-and-swap keeps two writes from taking the same room.
 func (s *Service) checkQuota(ctx context.Context, a *attempt) error {
 	size := group{a}.packBytes()
-	if size == 0 || a.Project.Seq == 0 || s.upkeep.meter.Limit(a.Project.Project) == 0 || onlyTakesBack(a.Events, size) {
+	if size == 0 || onlyTakesBack(a.Events, size) {
 		return nil
+	}
+	if a.Project.Seq == 0 || s.upkeep.meter.Limit(a.Project.Project) == 0 {
+		return s.config.Reserve.Admit()
 	}
 	stored, err := s.journal.Project(ctx, a.Project.UID)
 	if isPurge := stored.Epoch != a.Project.Epoch; err != nil || isPurge {

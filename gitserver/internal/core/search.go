@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/semaphore"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
@@ -16,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/search"
 	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/outage"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -113,7 +116,11 @@ func (s *Service) withIndex(ctx context.Context, call Call, project journal.Proj
 		}
 		file := filepath.Join(b.Snapshot.GitDir(), search.FileName)
 		// A large shelf would never be indexed if each impatient client undid the work.
-		if tip.index, err = search.Open(s.ctx, file, b.Store, tip.tree); err != nil {
+		err = s.config.Reserve.SpendHalf(func() (err error) {
+			tip.index, err = search.Open(s.ctx, file, b.Store, tip.tree)
+			return markFullDisk(err)
+		})
+		if err != nil {
 			return err
 		}
 		err = errors.Join(use(tip), tip.index.Close())
@@ -124,6 +131,14 @@ func (s *Service) withIndex(ctx context.Context, call Call, project journal.Proj
 	})
 	if _, refused := errors.AsType[*gitshelf.Error](err); err != nil && !refused && s.outdated(project) {
 		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of %s was replaced during the search", project.Name).Fix("try again")
+	}
+	return err
+}
+
+// markFullDisk translates SQLite's own code for it, behind which there is no errno.
+func markFullDisk(err error) error {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code() == sqlite3.SQLITE_FULL {
+		return outage.Disk.Because(err)
 	}
 	return err
 }

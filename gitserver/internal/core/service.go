@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/push"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/egress"
@@ -42,6 +43,8 @@ type Config struct {
 	// Egress makes the connections of mirrors and webhooks.
 	Egress   egress.Guard
 	ReposDir string
+	// Reserve is the room that is kept for a full disk. It may be nil.
+	Reserve *reserve.Reserve
 	// PublicURL is the base of clone URLs, or "" if there is none.
 	PublicURL string
 	// SSHURL is the base of SSH URLs, such as ssh://git@host:2222, or "".

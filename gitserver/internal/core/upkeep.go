@@ -30,7 +30,7 @@ type upkeep struct {
 }
 
 func newUpkeep(s *Service) *upkeep {
-	meter := quota.Meter{Journal: s.journal, Default: s.config.Quota}
+	meter := quota.Meter{Journal: s.journal, Default: s.config.Quota, Reserve: s.config.Reserve}
 	s.receiver.LFS.Ledger = &lfs.Ledger{Journal: s.journal, Meter: meter, Now: s.now}
 	return &upkeep{Service: s, meter: meter}
 }
@@ -38,7 +38,7 @@ func newUpkeep(s *Service) *upkeep {
 func (s *Service) sweeper() sweep.Sweeper {
 	return sweep.Sweeper{
 		Journal: s.journal, Blobs: s.config.Blobs, LFS: s.receiver.LFS, Vault: s.config.Vault,
-		Copies: s.copies, Leases: s.leases, Log: s.config.Log, Now: s.now,
+		Copies: s.copies, Leases: s.leases, Reserve: s.config.Reserve, Log: s.config.Log, Now: s.now,
 	}
 }
 

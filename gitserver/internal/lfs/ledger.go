@@ -69,6 +69,9 @@ func (l *Ledger) touch(ctx context.Context, uid, oid string) (bool, error) {
 // that uploads side by side cannot pass it. It returns the row's new UsedAt, or
 // zero if another upload of the object has the room already.
 func (l *Ledger) reserve(ctx context.Context, uid string, p lfspointer.Pointer) (since time.Time, _ error) {
+	if err := l.Meter.Reserve.Admit(); err != nil {
+		return since, err
+	}
 	project, err := l.Journal.Project(ctx, uid)
 	if err != nil {
 		return since, err

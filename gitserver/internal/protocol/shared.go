@@ -20,7 +20,7 @@ func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Ve
 		command.Stdout = out
 		return b.Git.Run(ctx, command)
 	}
-	if request.file != nil {
+	if request.isLarge() {
 		return run(ctx, out)
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %s %d %s", b.Snapshot.GitDir(), b.Snapshot.Version(), version, request.small))

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
@@ -16,6 +17,8 @@ type Meter struct {
 	Journal journal.Upkeep
 	// Default is the limit of a project without its own. Zero is none.
 	Default int64
+	// Reserve refuses every project on a full disk. It may be nil.
+	Reserve *reserve.Reserve
 }
 
 // Limit is the project's limit in force, or zero.
@@ -32,10 +35,13 @@ func (m Meter) Usage(ctx context.Context, project gitshelf.Project) (gitshelf.Us
 	return gitshelf.Usage{Repository: stored.Repository, LFS: stored.LFS, Quota: m.Limit(project)}, err
 }
 
-// Admit refuses more bytes than the project has room for.
+// Admit refuses more bytes than the project or the disk has room for.
 func (m Meter) Admit(ctx context.Context, project gitshelf.Project, more int64) error {
-	if more <= 0 || m.Limit(project) == 0 {
+	if more <= 0 {
 		return nil
+	}
+	if err := m.Reserve.Admit(); err != nil || m.Limit(project) == 0 {
+		return err
 	}
 	usage, err := m.Usage(ctx, project)
 	if err != nil || more <= usage.Quota-usage.Total() {

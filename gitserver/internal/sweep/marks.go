@@ -64,7 +64,9 @@ func (r *run) replaceMarks(ctx context.Context, old []string) error {
 	mark := rand.Text()
 	err := r.Journal.AddSweep(ctx, journal.Sweep{Mark: mark, At: r.Now()})
 	if err == nil {
-		err = r.Blobs.Put(ctx, markPrefix+mark, strings.NewReader(mark), int64(len(mark)))
+		err = r.Reserve.Spend(func() error {
+			return r.Blobs.Put(ctx, markPrefix+mark, strings.NewReader(mark), int64(len(mark)))
+		})
 	}
 	for i := 0; err == nil && i < len(old); i++ {
 		err = r.Blobs.Delete(ctx, old[i])

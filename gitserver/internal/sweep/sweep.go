@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/copies"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfs"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/mirror"
@@ -36,6 +37,7 @@ type Sweeper struct {
 	Vault   mirror.Vault
 	Copies  *copies.Manager
 	Leases  *lease.Keeper
+	Reserve *reserve.Reserve
 	Log     *slog.Logger
 	Now     func() time.Time
 }

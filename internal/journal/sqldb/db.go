@@ -22,6 +22,8 @@ type DB struct {
 	// pgConfig and standbys are nil for SQLite.
 	pgConfig *pgx.ConnConfig
 	standbys *standbys
+	// retryWrite is nil unless RetryWritesWith has set it.
+	retryWrite func(write func() error) error
 }
 
 var _ journal.Journal = (*DB)(nil)
@@ -39,12 +41,21 @@ func (db *DB) Close() error {
 	return errors.Join(db.readers.conns.Close(), db.writers.conns.Close())
 }
 
+// RetryWritesWith has each write to a SQLite journal run through retry, which may make
+// room on a full disk and run it again. Call it before the first write.
+func (db *DB) RetryWritesWith(retry func(write func() error) error) { db.retryWrite = retry }
+
 // write runs work in one durable transaction. Each statement sees what others
-// have committed by then, whatever the database's default is.
+// have committed by then, whatever the database's default is. After a rollback,
+// work may run again.
 func (db *DB) write(ctx context.Context, work func(session) error) error {
-	return db.standbys.commit(ctx, func() error {
+	transact := func() error {
 		return db.writers.transact(ctx, sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
-	})
+	}
+	if db.retryWrite != nil {
+		return db.retryWrite(transact)
+	}
+	return db.standbys.commit(ctx, transact)
 }
 
 // snapshot runs reads that must all see the same moment.

@@ -52,6 +52,7 @@ func scanSealedRow(rows *sql.Rows) (row sealedRow, err error) {
 // Reseal implements journal.Sealed.
 func (db *DB) Reseal(ctx context.Context, change func(purpose string, sealed []byte) ([]byte, error)) (replaced int, err error) {
 	err = db.write(ctx, func(s session) error {
+		replaced = 0
 		for _, t := range sealedTables {
 			// In order, so that two who reseal at once cannot deadlock.
 			rows, err := all(s, scanSealedRow, fmt.Sprintf("SELECT %s, sealed FROM %s ORDER BY 1", t.key, t.table))

@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/datadir"
 	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/outage"
 )
 
 const (
@@ -86,7 +87,11 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 	}
 
 	urlFile := filepath.Join(config.DataDir, datadir.URLFile)
-	if err := durable.WriteFile(urlFile, []byte(socket.url+"\n"), 0o600); err != nil {
+	err = durable.WriteFile(urlFile, []byte(socket.url+"\n"), 0o600)
+	if kind, _ := outage.Of(err); kind == outage.Disk {
+		_ = os.Remove(urlFile) // One that a crash left may name another port.
+		log.Warn("the disk is full, so the CLI cannot find this server by its folder", "fix", "pass it --url "+socket.url)
+	} else if err != nil {
 		return err
 	}
 	// Left behind, it would send the CLI's token to whatever takes the port next.
