@@ -121,10 +121,13 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 	if held := c.holdIfCurrent(ctx, project); held != nil {
 		return held, nil
 	}
-	next, err := c.update()
-	if errors.Is(err, errOvertaken) {
-		next, err = c.update()
-	}
+	var next *state
+	err = c.Reserve.SpendHalf(func() (err error) {
+		if next, err = c.update(); errors.Is(err, errOvertaken) {
+			next, err = c.update()
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lease"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/blob"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -50,6 +51,8 @@ type Config struct {
 	Witness *witness.Witness
 	// Budget is the bytes above which Tend evicts copies. Zero is no limit.
 	Budget int64
+	// Reserve gives a copy room to catch up on a full disk. It may be nil.
+	Reserve *reserve.Reserve
 	// OnRebuild is called after each rebuild, and OnEvict by Tend after each eviction.
 	OnRebuild, OnEvict func()
 }

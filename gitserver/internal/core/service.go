@@ -106,7 +106,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	s.copies, err = copies.Open(copies.Config{
 		Dir: config.ReposDir, Journal: config.Journal, Blobs: config.Blobs, Git: config.Git, Log: config.Log,
 		CheckpointEvery: config.CheckpointEvery, Leases: s.leases, Witness: s.witness, Budget: config.CopyBytes,
-		OnRebuild: s.metrics.rebuilds.Inc, OnEvict: s.metrics.evictions.Inc,
+		Reserve: config.Reserve, OnRebuild: s.metrics.rebuilds.Inc, OnEvict: s.metrics.evictions.Inc,
 	})
 	if err != nil {
 		return nil, err
