@@ -1,6 +1,7 @@
 package outage_test
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -73,7 +74,10 @@ func (s site) rideOut(kind outage.Kind, begin, end func()) {
 		}
 	}
 	using.Wait()
-	testbed.Eventually(s.t, "/readyz names the outage alone", func() bool {
+	testbed.Eventually(s.t, "/readyz of a replica names the outage alone", func() bool {
+		if !s.isReplica {
+			return s.ready() == nil
+		}
 		got, _ := errors.AsType[answer](s.ready())
 		return got.status == http.StatusServiceUnavailable && got.body == string(kind)+"\nthe log has the cause\n"
 	})
@@ -157,6 +161,15 @@ func coldCopy(r replica) {
 	r.expectOutage("a clone", clone(), outage.Store)
 	r.store.Mend()
 	d.fill()
+	expect.NoError(r.t, clone()) // The copy is built on the reserve.
+
+	// One that outgrows its half of the reserve needs room.
+	huge := make([]byte, 4<<20)
+	rand.Read(huge)
+	expect.NoError(r.t, os.WriteFile(filepath.Join(p.dir, "large"), huge, 0o600))
+	expect.NoError(r.t, p.git("commit", "--message", "Grow", "large"))
+	expect.NoError(r.t, p.git("push", r.CloneURL(p.name), "HEAD:refs/heads/main"))
+	expect.NoError(r.t, os.RemoveAll(filepath.Join(p.dir, "clone")))
 	r.expectOutage("a clone", clone(), outage.Disk)
 	d.free()
 	expect.NoError(r.t, clone())
@@ -180,17 +193,7 @@ func unknownOutcome(r replica) {
 func TestEmbedded_theDiskIsFull(t *testing.T) {
 	d := mountDisk(t)
 	s := serve(t, gitserver.Config{DataDir: d.dataDir()})
-	mint := func() error {
-		return s.send(http.MethodPost, "/api/v1/projects/acme/api/tokens", testbed.AdminToken, `{"demand": "late", "access": "read"}`)
-	}
-	s.rideOut(outage.Disk, func() {
-		d.fill()
-		// This write needs no file but the journal, whose log may have room left.
-		var err error
-		testbed.Eventually(t, "the journal is full", func() bool { err = mint(); return err != nil })
-		s.expectOutage("a token", err, outage.Disk)
-	}, d.free)
-	expect.NoError(t, mint())
+	s.rideOut(outage.Disk, d.fill, d.free)
 }
 
 // disk is a small file system.
@@ -199,9 +202,11 @@ type disk struct {
 	dir string
 }
 
-func mountDisk(t *testing.T) disk {
+func mountDisk(t *testing.T) disk { return mountDiskOf(t, "24m") }
+
+func mountDiskOf(t *testing.T, size string) disk {
 	d := disk{t: t, dir: t.TempDir()}
-	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", d.dir).CombinedOutput(); err != nil {
+	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", d.dir).CombinedOutput(); err != nil {
 		testbed.Skip(t, "a small disk needs Linux and root: "+string(output))
 	}
 	t.Cleanup(func() { expect.NoError(t, exec.Command("umount", "--lazy", d.dir).Run()) })

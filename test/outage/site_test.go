@@ -28,13 +28,14 @@ type site struct {
 	*testbed.Server
 	t            *testing.T
 	sshURL, home string
+	isReplica    bool
 }
 
 func serve(t *testing.T, config gitserver.Config) site {
 	web := httptest.NewUnstartedServer(nil)
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	expect.NoError(t, err)
-	s := site{t: t, sshURL: "ssh://git@" + socket.Addr().String(), home: t.TempDir()}
+	s := site{t: t, sshURL: "ssh://git@" + socket.Addr().String(), home: t.TempDir(), isReplica: config.Database != ""}
 	log, err := os.Create(filepath.Join(s.home, "log"))
 	expect.NoError(t, err)
 	config.AdminToken, config.PublicURL = testbed.AdminToken, "http://"+web.Listener.Addr().String()
