@@ -145,7 +145,7 @@ func (f *dataFolder) refuseJournal(config Config, fault string) error {
 	return fmt.Errorf("%s %s\n"+
 		"fix: %s\n"+
 		"  or, with %s: run gitshelf restore BACKUP, or start a new server\n"+
-		"  keep %q until then: each folder in it is a git repository, and may have pushes that no backup has\n"+
+		"  keep %q until then: each .git folder in it is a git repository, and may have pushes that no backup has\n"+
 		"  to bring one into the new server, run: gitshelf project import ORG/NAME FOLDER",
 		subject, fault, putBack, newStorage, f.path(reposFolder))
 }
