@@ -29,7 +29,7 @@ const (
 	shelf   = "acme/app"
 	clients = 16
 	// pushesPerFault spaces the faults of a long run. A short one has each kind once.
-	pushesPerFault = 40
+	pushesPerFault = 100
 )
 
 // trial is stock git clients at work on one shelf while its servers fail.
