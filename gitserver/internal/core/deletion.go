@@ -37,11 +37,12 @@ func (s *Service) DeleteProject(ctx context.Context, call Call, name string) err
 // under the name as, if one is given.
 func (s *Service) UndeleteProject(ctx context.Context, call Call, name, as string) (gitshelf.Project, error) {
 	name, as = strings.ToLower(name), strings.ToLower(cmp.Or(as, name))
-	err := cmp.Or(
-		s.permit(ctx, call, auth.ManageOrg, auth.Target{Name: name}),
-		s.permit(ctx, call, auth.ManageOrg, auth.Target{Name: as}),
-		checkProjectName(name), checkProjectName(as))
-	if err != nil {
+	for _, target := range []string{name, as} {
+		if err := s.permit(ctx, call, auth.ManageOrg, auth.Target{Name: target}); err != nil {
+			return gitshelf.Project{}, err
+		}
+	}
+	if err := cmp.Or(checkProjectName(name), checkProjectName(as)); err != nil {
 		return gitshelf.Project{}, err
 	}
 	key := idempotent(call, "undelete "+name, as)

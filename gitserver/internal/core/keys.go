@@ -48,7 +48,10 @@ func (s *Service) AddKey(ctx context.Context, call Call, who string, request wir
 		}
 		key.ID, key.CreatedAt = newID(), c.Event.Time
 		c.AddedKeys, c.Event.Type, c.Event.Key = []gitshelf.PublicKey{key}, gitshelf.EventKeyAdded, &key
-		return cmp.Or(s.checkPresent(ctx, key.Account), s.checkRoomForKey(ctx, key.Account))
+		if err := s.checkPresent(ctx, key.Account); err != nil {
+			return err
+		}
+		return s.checkRoomForKey(ctx, key.Account)
 	}
 	event, err := s.record(ctx, add)
 	if err != nil {

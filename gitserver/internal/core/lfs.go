@@ -123,7 +123,10 @@ func (w LFSWriter) AdmitAll(ctx context.Context, wanted []lfspointer.Pointer) er
 
 // Put streams an object in.
 func (w LFSWriter) Put(ctx context.Context, p lfspointer.Pointer, content io.Reader) error {
-	if err := cmp.Or(w.purged.refuseWrite(p), w.admit(p)); err != nil {
+	if err := w.purged.refuseWrite(p); err != nil {
+		return err
+	}
+	if err := w.admit(p); err != nil {
 		return err
 	}
 	if err := w.store.Put(ctx, w.project.UID, p, content); err != nil {

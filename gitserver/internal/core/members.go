@@ -36,7 +36,10 @@ func (s *Service) openScope(ctx context.Context, call Call, scope Scope) (openSc
 	if scope.Project == "" {
 		org := strings.ToLower(scope.Org)
 		opened := openScope{key: journal.Scope{Org: org}, action: auth.ManageOrg, target: auth.Target{Name: org}}
-		return opened, cmp.Or(checkOrgName(org), s.permit(ctx, call, opened.action, opened.target))
+		if err := checkOrgName(org); err != nil {
+			return opened, err
+		}
+		return opened, s.permit(ctx, call, opened.action, opened.target)
 	}
 	project, err := s.open(ctx, call, scope.Org+"/"+scope.Project, auth.ManageProject)
 	return openScope{

@@ -99,9 +99,12 @@ func (s *Service) RemoveCredential(ctx context.Context, call Call, org, name str
 		if old, err = s.journal.SharedCredential(ctx, org, name); errors.Is(err, journal.ErrNotFound) {
 			return refusal.New(gitshelf.ErrNotFound, "%s has no credential named %s", org, name).Fix("see its credentials: gitshelf mirror credential list %s", org)
 		}
+		if err != nil {
+			return err
+		}
 		c.Credentials = []journal.SharedCredential{{Credential: old.Credential}}
 		c.Event.Type, c.Event.Credential = gitshelf.EventCredentialRemoved, &old.Credential
-		return cmp.Or(err, s.checkUnused(ctx, org, name))
+		return s.checkUnused(ctx, org, name)
 	}})
 	if err == nil {
 		s.mirrors.Forget(ctx, old.SecretID)

@@ -53,7 +53,13 @@ func (s *Service) CreateSecret(ctx context.Context, call Call, holder Holder, na
 		}
 		_, hash, err := s.config.Authority.SecretValue(ctx, secret, nonce)
 		c.Secrets, c.Event.Type, c.Event.Secret = []journal.Secret{{Secret: secret, Hash: hash}}, gitshelf.EventSecretCreated, &secret
-		return cmp.Or(err, s.checkPresent(ctx, secret.Account), s.checkRoomForSecret(ctx, secret))
+		if err != nil {
+			return err
+		}
+		if err := s.checkPresent(ctx, secret.Account); err != nil {
+			return err
+		}
+		return s.checkRoomForSecret(ctx, secret)
 	}
 	event, err := s.record(ctx, mint)
 	if err == nil {

@@ -24,7 +24,10 @@ func (s *Service) AddWebhook(ctx context.Context, call Call, scope Scope, reques
 			Fix("use up to 64 lower-case letters, digits, '.', '_' and '-', such as search-index")
 	}
 	secret, err := webhook.SecretOrNew(request.Secret)
-	if err := cmp.Or(err, webhook.CheckFilter(request.Types, request.Paths), webhook.CheckURL(ctx, s.config.Egress, request.URL)); err != nil {
+	if err := cmp.Or(err, webhook.CheckFilter(request.Types, request.Paths)); err != nil {
+		return gitshelf.IssuedWebhook{}, err
+	}
+	if err := webhook.CheckURL(ctx, s.config.Egress, request.URL); err != nil {
 		return gitshelf.IssuedWebhook{}, err
 	}
 	return s.issueWebhook(ctx, request.Secret == "", webhookChange{

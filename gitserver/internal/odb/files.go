@@ -2,7 +2,6 @@ package odb
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha1"
 	"errors"
 	"fmt"
@@ -41,8 +40,10 @@ func (p *Pack) writeTo(path string) (*Pack, error) {
 		return nil, err
 	}
 	_, err = file.Write(p.data)
-	// git would fail on half an index.
-	if err = cmp.Or(err, os.WriteFile(path+".new", p.index.data, 0o600)); err == nil {
+	if err == nil {
+		err = os.WriteFile(path+".new", p.index.data, 0o600) // git would fail on half an index.
+	}
+	if err == nil {
 		err = os.Rename(path+".new", path+".idx")
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -21,9 +20,12 @@ import (
 // attributes may have. It may visit a path twice.
 func (j Judge) eachAffected(ctx context.Context, from, to odb.ID, visit func(odb.Change) error) error {
 	return j.Store.Diff(from, to, func(change odb.Change) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		folder, name := path.Split(change.Path)
 		if name != attributes.FileName {
-			return cmp.Or(ctx.Err(), visit(change))
+			return visit(change)
 		}
 		governed := odb.Change{Path: strings.TrimSuffix(folder, "/")}
 		var err error
@@ -34,8 +36,11 @@ func (j Judge) eachAffected(ctx context.Context, from, to odb.ID, visit func(odb
 			return err
 		}
 		return j.Store.Diff(odb.ID{}, odb.Subtree(governed.New), func(below odb.Change) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			below.Path = folder + below.Path
-			return cmp.Or(ctx.Err(), visit(below))
+			return visit(below)
 		})
 	})
 }

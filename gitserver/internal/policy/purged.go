@@ -82,19 +82,27 @@ func (j Judge) staleWork(ctx context.Context, ref journal.Ref) (work stale, err 
 		})
 	}
 	for _, old := range work.old {
-		err = cmp.Or(err, diff(old, j.Past.Current(old), func(change odb.Change) { work.affected[change.Path] = true }))
+		if err := diff(old, j.Past.Current(old), func(change odb.Change) { work.affected[change.Path] = true }); err != nil {
+			return work, err
+		}
 	}
 	for _, commit := range work.own {
-		_, parents, linksErr := j.Store.Links(commit)
-		err = cmp.Or(err, linksErr, diff(append(parents, odb.ID{})[0], commit, func(change odb.Change) {
+		_, parents, err := j.Store.Links(commit)
+		if err != nil {
+			return work, err
+		}
+		err = diff(append(parents, odb.ID{})[0], commit, func(change odb.Change) {
 			// An edit of the leaked file is a new blob, which may well still hold the leak.
 			isVersion := len(work.old) > 0 && (work.affected[change.Path] || j.Past.Covering(change.Path) != "")
 			if isVersion || j.isPurged(change.New.Hash) {
 				work.touched.add(j.widest(change.Path, work))
 			}
-		}))
+		})
+		if err != nil {
+			return work, err
+		}
 	}
-	return work, err
+	return work, nil
 }
 
 // widest names a purged folder for each of its files, which may be many.

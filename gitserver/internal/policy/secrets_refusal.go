@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,7 +114,10 @@ func (r Range) setNotesAside() []string {
 func (j Judge) refuseStray(id odb.ID, kind plumbing.ObjectType, ref string) error {
 	if ref == wire.NoteRef && kind == plumbing.BlobObject {
 		text, err := j.Store.Blob(id)
-		if err = cmp.Or(err, leak.Check("the note", string(text))); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := leak.Check("the note", string(text)); err != nil {
 			return err
 		}
 	}

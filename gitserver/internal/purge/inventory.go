@@ -1,7 +1,6 @@
 package purge
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -33,7 +32,10 @@ func (r *Rewrite) takeStock(ctx context.Context) (commits []*odb.Node, _ error) 
 		}
 		r.inventory.packs[pack.Checksum] = true
 		for id := range pack.IDs() {
-			if err := cmp.Or(ctx.Err(), r.note(id)); err != nil {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			if err := r.note(id); err != nil {
 				return nil, err
 			}
 		}

@@ -30,7 +30,10 @@ func (r *Rewrite) rewriteLandings(ctx context.Context) error {
 		if r.shelf.trees[landing.ID], err = r.landingTree(landing); err != nil {
 			return err
 		}
-		if err := cmp.Or(ctx.Err(), r.saveIfMany()); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.saveIfMany(); err != nil {
 			return err
 		}
 	}
@@ -73,19 +76,25 @@ func (r *Rewrite) learnQuotes(from, to odb.ID) error {
 	}
 	staying := map[string]bool{}
 	for path, id := range after {
-		if before[path] != id {
-			err = cmp.Or(err, r.eachLine(id, func(line string) { staying[line] = true }))
+		if before[path] == id {
+			continue
+		}
+		if err := r.eachLine(id, func(line string) { staying[line] = true }); err != nil {
+			return err
 		}
 	}
 	for path, id := range before {
 		if after[path] == id {
 			continue
 		}
-		err = cmp.Or(err, r.eachLine(id, func(line string) {
+		err := r.eachLine(id, func(line string) {
 			if strings.HasPrefix(line, "| `") && !staying[line] {
 				r.shelf.quotes[strings.TrimSpace(line)], r.shelf.replaced[id] = true, true
 			}
-		}))
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

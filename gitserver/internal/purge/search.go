@@ -82,7 +82,10 @@ func (r *Rewrite) findErased(ctx context.Context, commits []*odb.Node) (map[odb.
 		return nil, ErrOutdated
 	}
 	for _, commit := range commits {
-		if err := cmp.Or(ctx.Err(), r.findCopies(place{tree: commit.Tree})); err != nil {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := r.findCopies(place{tree: commit.Tree}); err != nil {
 			return nil, err
 		}
 	}

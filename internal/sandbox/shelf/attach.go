@@ -106,7 +106,13 @@ func clone(ctx context.Context, spec sandbox.Spec, progress io.Writer) (*checkou
 // startClone throws away what an interrupted clone left, its locks included.
 func startClone(ctx context.Context, dir, marker string) error {
 	gitDir := filepath.Dir(marker)
-	if err := cmp.Or(os.RemoveAll(gitDir), os.MkdirAll(gitDir, 0o777), os.WriteFile(marker, nil, 0o600)); err != nil {
+	if err := os.RemoveAll(gitDir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(gitDir, 0o777); err != nil {
+		return err
+	}
+	if err := os.WriteFile(marker, nil, 0o600); err != nil {
 		return err
 	}
 	return git{dir: dir}.with(gitcmd.FormatEnvironment()...).run(ctx, "init", "--quiet", "--initial-branch=main")

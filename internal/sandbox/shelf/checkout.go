@@ -179,7 +179,10 @@ func copyIndex(from, to string) error {
 	if err = cmp.Or(err, readErr); err != nil {
 		return err
 	}
-	return cmp.Or(os.WriteFile(to, content, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	if err := os.WriteFile(to, content, 0o600); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
 // commitTree leaves out empty and repeated parents.

@@ -1,7 +1,6 @@
 package shelf
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -191,7 +190,10 @@ func (r *restorer) restoreOperation(ctx context.Context) error {
 			return err
 		}
 		name := filepath.Join(r.gitDir, file.Path)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(content), 0o666)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
 			return err
 		}
 	}

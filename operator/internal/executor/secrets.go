@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -85,7 +84,9 @@ func (e *Executor) replace(ctx context.Context, before, now inventory, made map[
 		if strings.HasPrefix(name, names.PushPrefix) {
 			kind = pushSecret
 		}
-		err = cmp.Or(err, e.secrets.put(ctx, labelled(name, kind, data)))
+		if err == nil {
+			err = e.secrets.put(ctx, labelled(name, kind, data))
+		}
 	}
 	for name := range before {
 		if err == nil && made[name] == nil && name != names.ServiceTokenSecret && names.IsOwnSecret(name) {

@@ -129,7 +129,10 @@ func startOnTerminal(cmd *exec.Cmd, process host.Process) (wait func() error, er
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	// Raw from the start, or what is typed early would be echoed twice.
 	_, err = term.MakeRaw(int(theirs.Fd()))
-	if err = cmp.Or(err, resize(ours, process.Terminal.Size)); err == nil {
+	if err == nil {
+		err = resize(ours, process.Terminal.Size)
+	}
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,7 +29,10 @@ func (e *Executor) Create(ctx context.Context, p plan.Plan, progress io.Writer) 
 	if err := checkFree(e.current(ctx, f)); err != nil {
 		return gitshelf.Sandbox{}, err
 	}
-	if err := cmp.Or(e.checkStartable(ctx, r), e.findProject(ctx, &r)); err != nil {
+	if err := e.checkStartable(ctx, r); err != nil {
+		return gitshelf.Sandbox{}, err
+	}
+	if err := e.findProject(ctx, &r); err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	unlock, err := f.claim(ctx)

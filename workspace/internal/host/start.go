@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -99,7 +98,13 @@ func (e *Executor) equip(ctx context.Context, s site) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(copyHelper(helper, s.box.Mounts.Helper), s.writeSecrets(e.secrets(s.box.Plan)), s.writeAuthority(ctx, e.CAFile))
+	if err := copyHelper(helper, s.box.Mounts.Helper); err != nil {
+		return err
+	}
+	if err := s.writeSecrets(e.secrets(s.box.Plan)); err != nil {
+		return err
+	}
+	return s.writeAuthority(ctx, e.CAFile)
 }
 
 // serialWriter takes progress from several goroutines. Progress that cannot be

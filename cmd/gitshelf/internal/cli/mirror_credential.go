@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -34,8 +33,13 @@ func addSecretFlags(cmd *cobra.Command) func() (gitshelf.MirrorSecret, error) {
 	flags.String("github-key-file", "", "read the app's private key from `FILE`, or - for stdin")
 	flags.StringVar(&app.APIURL, "github-api", "", "the `URL` of GitHub's API, where it is not the usual one for the host")
 	return func() (gitshelf.MirrorSecret, error) {
-		err := cmp.Or(readFlagFile(cmd, "remote-token-file", &secret.Token), readFlagFile(cmd, "ssh-key-file", &secret.SSHKey),
-			readFlagFile(cmd, "github-key-file", &app.PrivateKey))
+		err := readFlagFile(cmd, "remote-token-file", &secret.Token)
+		if err == nil {
+			err = readFlagFile(cmd, "ssh-key-file", &secret.SSHKey)
+		}
+		if err == nil {
+			err = readFlagFile(cmd, "github-key-file", &app.PrivateKey)
+		}
 		if app != (gitshelf.GitHubApp{}) {
 			secret.GitHubApp = &app
 		}
