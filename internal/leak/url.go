@@ -76,6 +76,8 @@ var (
 	// exampleWord matches what people write in a password's place, or as the password of a demo.
 	exampleWord = regexp.MustCompile(`(?i)p[a@4][s$5]{2}|pwd|s[e3]cr[e3]t|token|key|cred|auth|user|admin|guest|root|` +
 		`test|demo|dummy|fake|sample|example|your|change|hidden|masked|redact|placeholder|xxx|foo|bar|abc|123|hunter2`)
+	// filler matches what stands around such a word, as in my-password-here or Passw0rd1!.
+	filler = regexp.MustCompile(`(?i)w[o0]rd|phrase|entials?|name|super|strong|secure|some|here|access|personal|[^\pL]`)
 	// exampleHost matches a host that is nobody's: this machine, a reserved name, or a name without a dot.
 	exampleHost = regexp.MustCompile(`(?i)^(?:[\w-]*|127\.[\d.]+|0\.0\.0\.0|` +
 		`(?:[\w-]+\.)*(?:my|some|your)?-?(?:example|host|hostname|localhost|domain)(?:\.[\w-]+)*|` +
@@ -93,5 +95,12 @@ func isRealPassword(user, password, host string) bool {
 	case isScrambled([]byte(password)):
 		return looksRandom([]byte(password))
 	}
-	return !exampleWord.MatchString(password) && !exampleHost.MatchString(host)
+	return !isExamplePassword(password) && !exampleHost.MatchString(host)
+}
+
+// isExamplePassword is not misled by a chosen password that happens to hold a word, as Monkey-Barrel7 does.
+func isExamplePassword(password string) bool {
+	const mostOtherLetters = 4
+	others := filler.ReplaceAllString(exampleWord.ReplaceAllString(password, ""), "")
+	return exampleWord.MatchString(password) && len(others) <= mostOtherLetters
 }

@@ -24,6 +24,8 @@ func TestFind_passwordsInURLs(t *testing.T) {
 		{"https://ann:#@10.1.2.3/", chosen},
 		{"mysql://ann:#@db.acme-hosting.io", chosen},
 		{"ftp://ann:#@files.acme.io", "correct" + "horsestaple"},
+		{"https://ann:#@git.acme.io", "Monkey" + "-Barrel7"},
+		{"https://ann:#@git.acme.io", "tiger" + "123"},
 	} {
 		text := "ann@acme.io\n" + strings.Replace(c.place, "#", c.password, 1)
 		if found := findAll(text); len(found) != 1 || found[0].Kind != "a password in a URL" || found[0].Line != 2 {
