@@ -150,6 +150,9 @@ type Demand struct {
 	LastLanded plumbing.Hash
 }
 
+// RewindOwner owns the items about writes that the database lost.
+const RewindOwner = "rewind"
+
 // AttentionItem is an attention item's row.
 type AttentionItem struct {
 	gitshelf.AttentionItem

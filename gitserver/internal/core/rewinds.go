@@ -24,8 +24,6 @@ import (
 // an attention item for each bare copy in which lost pushes survive.
 
 const (
-	// rewindOwner owns the attention items. An item's key is its copy's folder.
-	rewindOwner = "rewind"
 	// witnessFolder is beside the bare copies.
 	witnessFolder = "seen"
 
@@ -121,7 +119,7 @@ func (s *Service) newRewind(ctx context.Context, a *attempt, loss witness.Loss) 
 }
 
 func (s *Service) unreportedAsides(ctx context.Context, uid string) ([]copies.Aside, error) {
-	reported, err := s.journal.Attention(ctx, uid, journal.AttentionQuery{Owner: rewindOwner})
+	reported, err := s.journal.Attention(ctx, uid, journal.AttentionQuery{Owner: journal.RewindOwner})
 	return slices.DeleteFunc(s.copies.Asides(), func(aside copies.Aside) bool {
 		isReported := func(item journal.AttentionItem) bool { return item.Key == filepath.Base(aside.Dir) }
 		return aside.ProjectUID != uid || slices.ContainsFunc(reported, isReported)
@@ -129,7 +127,7 @@ func (s *Service) unreportedAsides(ctx context.Context, uid string) ([]copies.As
 }
 
 func lostWritesItem(a *attempt, restore gitshelf.Restore, aside *copies.Aside) journal.AttentionItem {
-	item := journal.AttentionItem{Owner: rewindOwner, AttentionItem: gitshelf.AttentionItem{
+	item := journal.AttentionItem{Owner: journal.RewindOwner, AttentionItem: gitshelf.AttentionItem{
 		ID: newID(), Kind: gitshelf.AttentionWritesLost, Paths: []string{}, CreatedAt: a.Now,
 		Message: fmt.Sprintf("The server's database went back in time, and lost writes that came after %s.", restore.BackupTime.Format(time.RFC3339)),
 		Fix: "repeat whatever took something away since then: a token's revocation, a member's removal, a purge.\n" +

@@ -31,6 +31,26 @@ func TestSweep_takesOnlyAShelfsUnnamedObjects(t *testing.T) {
 	y.expectSound()
 }
 
+func TestSweep_keepsObjectsWhileLostPushesMayNameThem(t *testing.T) {
+	y := newYard(t)
+	unnamed := y.upload(shelf)
+	row := y.row(shelf)
+	_, err := y.service.witness.Observe(y.ctx, row.UID, row.Position())
+	y.check(err)
+	y.service.witness.Extend(row.UID, row.Position(), journal.Position{Seq: row.Seq + 1, UID: "lost"})
+	y.check(y.service.reportLossesOf(y.ctx, row.UID))
+	y.pass(pastGrace)
+	y.sweep()
+	y.expectObject(unnamed, true)
+
+	items, _, err := y.service.Attention(y.ctx, asAdmin, shelf, gitshelf.AttentionOpen, Page{})
+	y.check(err)
+	_, err = y.service.ResolveAttention(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
+	y.check(err)
+	y.sweep()
+	y.expectObject(unnamed, false)
+}
+
 func TestSweep_buildsNoCopyWhenNothingIsInDoubt(t *testing.T) {
 	y := newYard(t)
 	y.check(errors.Join(y.name(y.upload(shelf)), y.writeLarge()))

@@ -44,6 +44,16 @@ func (r *run) surveyObjects(ctx context.Context, project journal.Project, blobs 
 	// A plain project's pushes are not checked for pointers, and the repository
 	// that names its objects may be elsewhere.
 	mayDoubt := project.Kind == gitshelf.KindShelf && project.DeletedAt.IsZero()
+	if mayDoubt && len(rows) > 0 {
+		// Pushes that the database lost may name any object, until a person has brought them back.
+		lost, err := r.Journal.Attention(ctx, project.UID, journal.AttentionQuery{
+			Owner: journal.RewindOwner, States: []gitshelf.AttentionState{gitshelf.AttentionOpen}, Limit: 1,
+		})
+		if err != nil {
+			return objectSurvey{}, err
+		}
+		mayDoubt = len(lost) == 0
+	}
 	for oid, row := range rows {
 		switch {
 		case row.State == journal.LFSLeaving:

@@ -43,7 +43,7 @@ func (db *DB) Account(ctx context.Context, id string) (journal.Account, error) {
 
 // Accounts implements journal.Directory.
 func (db *DB) Accounts(ctx context.Context, removed bool, after string, limit int) ([]journal.Account, error) {
-	return readAll(ctx, db, scanAccount, selectAccounts, bit(removed), after, rowLimit(limit))
+	return listDirectory(ctx, db, scanAccount, selectAccounts, bit(removed), after, rowLimit(limit))
 }
 
 // FindAccounts implements journal.Directory.

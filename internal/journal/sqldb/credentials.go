@@ -51,7 +51,7 @@ func (db *DB) SecretByHash(ctx context.Context, hash []byte) (journal.Secret, er
 
 // Secrets implements journal.Directory.
 func (db *DB) Secrets(ctx context.Context, account, org string) ([]journal.Secret, error) {
-	return readAll(ctx, db, scanSecret, selectSecrets, account, org)
+	return listDirectory(ctx, db, scanSecret, selectSecrets, account, org)
 }
 
 // ServiceSecrets implements journal.Directory.
@@ -102,7 +102,7 @@ func (db *DB) PublicKeyByFingerprint(ctx context.Context, fingerprint string) (g
 
 // PublicKeys implements journal.Directory.
 func (db *DB) PublicKeys(ctx context.Context, account string) ([]gitshelf.PublicKey, error) {
-	return readAll(ctx, db, scanPublicKey, selectPublicKeys, account)
+	return listDirectory(ctx, db, scanPublicKey, selectPublicKeys, account)
 }
 
 // MarkPublicKeyUsed implements journal.Directory.

@@ -96,11 +96,7 @@ func scanRecorded(rows *sql.Rows) (recorded journal.Recorded, err error) {
 // Audit implements journal.Directory.
 func (db *DB) Audit(ctx context.Context, after int64, limit int) ([]gitshelf.AuditEvent, error) {
 	scan := func(rows *sql.Rows) (gitshelf.AuditEvent, error) { return scanBody[gitshelf.AuditEvent](rows) }
-	events, err := readAll(ctx, db, scan, selectAudit, after, rowLimit(limit))
-	if err == nil {
-		_, err = db.DirectorySeq(ctx) // which confirms that they are replicated
-	}
-	return events, err
+	return listDirectory(ctx, db, scan, selectAudit, after, rowLimit(limit))
 }
 
 // ServerSecret implements journal.Directory.

@@ -46,5 +46,5 @@ func (db *DB) SharedCredential(ctx context.Context, org, name string) (journal.S
 
 // SharedCredentials implements journal.Mirrors.
 func (db *DB) SharedCredentials(ctx context.Context, org string) ([]journal.SharedCredential, error) {
-	return readAll(ctx, db, scanSharedCredential, selectSharedCredentials, org)
+	return listDirectory(ctx, db, scanSharedCredential, selectSharedCredentials, org)
 }

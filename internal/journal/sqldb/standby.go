@@ -177,3 +177,12 @@ func (db *DB) confirmProjects(ctx context.Context, projects ...journal.Project) 
 		return storedWrite{project.UID, project.Position()}
 	})...)
 }
+
+// listDirectory reads rows that belong to no project, for a caller who will show them.
+func listDirectory[T any](ctx context.Context, db *DB, scan scanner[T], statement string, args ...any) ([]T, error) {
+	rows, err := readAll(ctx, db, scan, statement, args...)
+	if err == nil && db.standbys != nil {
+		_, err = db.DirectorySeq(ctx) // which confirms the latest change, and so all before it
+	}
+	return rows, err
+}
