@@ -86,3 +86,66 @@ func TestRevert_refusals(t *testing.T) {
 	commit := s.landAs(s.token("a"), files{"main.go": "package main\n"})
 	expect.Contains(t, person.Shell(commands(person.fails("plain project", "gitshelf", "demand", "revert", s.name, "a"))...), commit)
 }
+
+func TestRevert_followsRenames(t *testing.T) {
+	server := start(t).Server
+	rule, edited, twice := list(), list("rule 02", "by the demand"), list("rule 02", "by the demand", "rule 09", "again")
+	theirs := list("rule 09", "by another")
+	type landing struct {
+		byDemand bool
+		files
+	}
+	demand := func(f files) landing { return landing{true, f} }
+	another := func(f files) landing { return landing{false, f} }
+	for name, c := range map[string]struct {
+		landings []landing
+		want     files
+		skipped  []string
+	}{
+		"it renames": {[]landing{demand(files{x: absent, y: edited})}, files{x: rule}, nil},
+		"it renames, and another edits": {
+			[]landing{demand(files{x: absent, y: rule}), another(files{y: theirs})}, files{y: theirs}, []string{y},
+		},
+		"it copies and then deletes, and another edits": {
+			[]landing{demand(files{y: rule}), demand(files{x: absent}), another(files{y: theirs})}, files{y: theirs}, []string{y},
+		},
+		"it renames, and another takes the old name": {
+			[]landing{demand(files{x: absent, y: rule}), another(files{x: "new\n"})}, files{x: "new\n", y: rule}, []string{x, y},
+		},
+		"it renames, and another deletes": {[]landing{demand(files{x: absent, y: rule}), another(files{y: absent})}, files{}, nil},
+		"it renames, and another renames": {
+			[]landing{demand(files{x: absent, y: edited}), another(files{y: absent, z: edited})}, files{x: rule}, nil,
+		},
+		"it moves the text into a file that another edits": {
+			[]landing{another(files{y: "0\n"}), demand(files{x: absent, y: "0\n" + rule}), another(files{y: "1\n" + rule})},
+			files{y: "1\n" + rule}, []string{x, y},
+		},
+		"another renames afterwards": {
+			[]landing{demand(files{x: edited}), another(files{x: absent, y: edited}), another(files{y: absent, z: edited})},
+			files{z: rule}, nil,
+		},
+		"another renames and edits": {
+			[]landing{demand(files{x: edited}), another(files{x: absent, y: twice})}, files{y: twice}, []string{y},
+		},
+		"another renames in between": {
+			[]landing{demand(files{x: edited}), another(files{x: absent, y: edited}), demand(files{y: twice})}, files{y: rule}, nil,
+		},
+		"another renames before": {[]landing{another(files{x: absent, y: rule}), demand(files{y: edited})}, files{y: rule}, nil},
+		"another renames what it added": {
+			[]landing{demand(files{y: "new\n"}), another(files{y: absent, z: "new\n"})}, files{x: rule}, nil,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := on(t, server)
+			s.land(files{x: rule})
+			tokens := map[bool]string{true: s.token("a"), false: testbed.AdminToken}
+			for _, l := range c.landings {
+				s.landAs(tokens[l.byDemand], l.files)
+			}
+			expect.Equal(t, "the skipped", fmt.Sprint(s.revert("a", false).Skipped), fmt.Sprint(c.skipped))
+			s.mainHas(with(files{x: absent, y: absent, z: absent}, c.want))
+			again := s.revert("a", true)
+			expect.Equal(t, "a repeat", fmt.Sprint(again.Paths, again.Skipped), fmt.Sprint("[] ", c.skipped))
+		})
+	}
+}

@@ -98,7 +98,8 @@ func demandRevert() *cobra.Command {
 		Use:   "revert ORG/NAME ID",
 		Short: "Undo all that a demand landed, in one new commit",
 		Long: `Undo all that a demand landed on a shelf's main, in one new commit. A file that
-others changed since is listed as skipped, and stays as it is.`,
+others changed since is listed as skipped, and stays as it is, as does one that
+the demand moved its text to or from. Renames by others are followed.`,
 		Example: `  gitshelf demand revert acme/app fix-login --dry-run
   gitshelf demand revert acme/app fix-login`,
 		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
@@ -116,7 +117,9 @@ others changed since is listed as skipped, and stays as it is.`,
 			s.notice("Reverted demand %s in %.12s, which changes %s.", revert.Demand, revert.Landing, files)
 		}
 		return s.result(revert, append(changeRows(revert.Paths),
-			each(revert.Skipped, func(path string) row { return row{"skipped", path, "others changed it since"} })...)...)
+			each(revert.Skipped, func(path string) row {
+				return row{"skipped", path, "others changed it since, or text that moved with it"}
+			})...)...)
 	})
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only say what would change")
 	return cmd
