@@ -39,6 +39,7 @@ type AttentionItem struct {
 	Commit     string         `json:"commit,omitempty" doc:"The commit that did not land"`
 	Ref        string         `json:"ref,omitempty" doc:"The hidden ref that keeps the commit until the item is resolved"`
 	Against    string         `json:"against,omitempty" doc:"The tip of main that the commit conflicted with"`
+	Landed     []PathChange   `json:"landed,omitempty" doc:"What sync had landed of the same work, which stays even if it is dismissed. A list has it only for resolved items"`
 	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Absent when the server resolved it"`
 	Landing    string         `json:"landing,omitempty" doc:"The landing that resolved a conflict"`
 	Dismissed  bool           `json:"dismissed,omitempty"`
@@ -64,6 +65,7 @@ type Conflict struct {
 	Main   *ConflictFile `json:"main,omitempty"`
 	Kept   *ConflictFile `json:"kept,omitempty"`
 	Merged *ConflictFile `json:"merged,omitempty" doc:"Both sides with conflict markers, when both are text"`
+	Undone bool          `json:"undone,omitempty" doc:"Main had some of the kept change, and has undone it since. Only a choice that names the path brings it back"`
 }
 
 // ConflictFile is one version of a conflicting path.

@@ -13,7 +13,7 @@ const (
 	EventProjectUndeleted EventType = "project.undeleted" // Project
 
 	EventPush           EventType = "push"            // Ref, Before, After, Commits, Paths and the rest of that group
-	EventLessonRecorded EventType = "lesson.recorded" // Commit, Paths
+	EventLessonRecorded EventType = "lesson.recorded" // Commit, Paths, and ResolvedBy if it had conflicted
 
 	EventTokenCreated EventType = "token.created" // Grant
 	EventTokenRevoked EventType = "token.revoked" // Grant
@@ -49,18 +49,19 @@ type Event struct {
 	Options   []string     `json:"options,omitempty" doc:"The push options"`
 	Notes     []string     `json:"notes,omitempty" doc:"Only in the answer to a commit: what its writer should know"`
 
-	Commit    string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`
-	Project   *Project       `json:"project,omitempty"`
-	Grant     *Token         `json:"grant,omitempty"`
-	Demand    string         `json:"demand,omitempty" doc:"The demand that it is about, when that is not the actor's"`
-	Attention *AttentionItem `json:"attention,omitempty"`
-	Member    *Member        `json:"member,omitempty"`
-	Mirror    *Mirror        `json:"mirror,omitempty"`
-	Webhook   *Webhook       `json:"webhook,omitempty"`
-	Sandbox   *SandboxReport `json:"sandbox,omitempty"`
-	Purge     *Purge         `json:"purge,omitempty"`
-	Restore   *Restore       `json:"restore,omitempty"`
-	Reverts   string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
+	Commit     string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`
+	Project    *Project       `json:"project,omitempty"`
+	Grant      *Token         `json:"grant,omitempty"`
+	Demand     string         `json:"demand,omitempty" doc:"The demand that it is about, when that is not the actor's"`
+	Attention  *AttentionItem `json:"attention,omitempty"`
+	Member     *Member        `json:"member,omitempty"`
+	Mirror     *Mirror        `json:"mirror,omitempty"`
+	Webhook    *Webhook       `json:"webhook,omitempty"`
+	Sandbox    *SandboxReport `json:"sandbox,omitempty"`
+	Purge      *Purge         `json:"purge,omitempty"`
+	Restore    *Restore       `json:"restore,omitempty"`
+	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Who landed a lesson by resolving its conflict. The actor is its writer"`
+	Reverts    string         `json:"reverts,omitempty" doc:"The demand that this push undoes"`
 
 	Withheld []string `json:"withheld,omitempty" doc:"The fields that were left out because the reader may not see them"`
 }

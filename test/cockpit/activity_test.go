@@ -137,6 +137,40 @@ func TestConflict_isResolvedInThePage(t *testing.T) {
 	}
 }
 
+func TestConflict_keepsBothSidesAndSaysWhatHadLanded(t *testing.T) {
+	s := start(t, gitserver.Config{})
+	const lessons, undone, plan = "memory/lessons.md", "memory/retries.md", "demand/fix-login/plan.md"
+	s.write(testbed.AdminToken, "Base", lessons, "# Lessons\n")
+	agent := s.Clone(project, s.agent(people[0], "fix-login", "coder"))
+	agent.Git("config", "author.email", personNamed(people[0]).Email)
+	s.write(testbed.AdminToken, "Main", lessons, "# Lessons\n- Pin the browser.\n", undone, "# Retry five times\n")
+	agent.Write(lessons, "# Lessons\n- Wait for the cookie.\n")
+	agent.Write(undone, "# Retry every failed login\n")
+	agent.Write(plan, "# Plan\n")
+	if output, err := agent.Command("gitshelf-sandbox", "sync", "-m", "Learn").CombinedOutput(); err != nil {
+		t.Fatalf("sync: %v\n%s", err, output)
+	}
+	s.write(testbed.AdminToken, "Try it", undone, "# Retry every failed login\n")
+	s.write(testbed.AdminToken, "Undo it", undone, "# Retry five times\n")
+
+	b := s.signIn(s.person(people[1], project, gitshelf.AccessWrite))
+	b.open("/-/attention")
+	b.follow("#items .title")
+	b.wantText("What had landed before it", plan, "has undone it since")
+	b.click(".dispute:first-of-type [value=both]")
+	b.click(".dispute:last-of-type [value=main]")
+	b.shoot("conflict-landed")
+	b.follow("#resolve .primary")
+	b.open(home + "/lessons")
+	b.wantText("resolved by")
+	b.shoot("lessons-resolved")
+	file := expect.Value(s.API.ReadFile(t.Context(), project, "", lessons))(t)
+	defer func() { _ = file.Close() }()
+	if got := string(expect.Value(io.ReadAll(file))(t)); got != "# Lessons\n- Pin the browser.\n- Wait for the cookie.\n" {
+		t.Errorf("the file holds %q", got)
+	}
+}
+
 func TestScreenshots_activity(t *testing.T) {
 	needScreenshots(t)
 	s := bigShelf(t)

@@ -106,6 +106,9 @@ func (s *Sentence) about(event gitshelf.Event) {
 		s.What, s.Detail = event.Sandbox.Name, event.Sandbox.Reason
 	case event.Type == gitshelf.EventLessonRecorded:
 		s.What = "a lesson"
+		if event.ResolvedBy != (gitshelf.Actor{}) {
+			s.Rest = "whose conflict " + lowerArticle(Who(event.ResolvedBy)) + " resolved"
+		}
 	case event.Type == gitshelf.EventDemandClosed:
 		s.What = event.Demand
 	default:
@@ -124,6 +127,9 @@ func push(event gitshelf.Event) Sentence {
 		s.Did = "deleted"
 	case event.Reverts != "":
 		s.Did, s.Detail = "reverted the demand "+event.Reverts+" on", ""
+	case event.Demand != "":
+		// The commits are the demand's, and the actor only decided their conflict.
+		s.Did = "settled a conflict on"
 	case event.Forced:
 		s.Did = "force-pushed"
 	case isTag:

@@ -29,6 +29,7 @@ type disputed struct {
 	// mainMoved and keptMoved are set where that side renamed a file to path, and
 	// the other side's edits to it could not follow because its name conflicts too.
 	mainMoved, keptMoved *versions
+	undone               undone
 }
 
 func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err error) {
@@ -40,10 +41,13 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 	}
 	d.bases, d.renames = odb.MergeBases(d.main, d.kept), map[odb.ID]renames{}
 	merged, err := p.merge(ctx, d.main, d.kept, d.bases)
-	if d.tree = merged.Tree; err != nil || len(merged.Conflicts) == 0 {
+	if err != nil {
 		return d, err
 	}
-	d.tree = merged.Marked
+	d.tree = merged.Tree
+	if len(merged.Conflicts) > 0 {
+		d.tree = merged.Marked
+	}
 	for _, path := range merged.Conflicts {
 		stages := merged.Stages[path]
 		sides := disputed{path: path, versions: versions{base: stages.Base}}
@@ -66,7 +70,8 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 		}
 		d.paths = append(d.paths, sides)
 	}
-	return d, nil
+	err = p.findUndone(ctx, &d)
+	return d, err
 }
 
 // renamesOf returns the renames of one side since the merge base.
@@ -109,14 +114,13 @@ var errNoText = errors.New("the path is not text on both sides")
 
 // keep returns what the path holds once a side is kept.
 func (d disputed) keep(store *odb.Store, side gitshelf.Side) (_ odb.Entry, err error) {
-	v := d.versions
-	if v.main, err = withOthersEdits(store, v.main, d.mainMoved, side); err != nil {
+	if d.main, err = withOthersEdits(store, d.main, d.mainMoved, side); err != nil {
 		return odb.Entry{}, err
 	}
-	if v.kept, err = withOthersEdits(store, v.kept, d.keptMoved, side); err != nil {
+	if d.kept, err = withOthersEdits(store, d.kept, d.keptMoved, side); err != nil {
 		return odb.Entry{}, err
 	}
-	h, err := v.hunks(store)
+	h, err := d.hunks(store)
 	switch {
 	case err != nil:
 		return odb.Entry{}, err
@@ -125,9 +129,29 @@ func (d disputed) keep(store *odb.Store, side gitshelf.Side) (_ odb.Entry, err e
 	case side == gitshelf.SideBoth:
 		return odb.Entry{}, errNoText
 	case side == gitshelf.SideKept:
-		return v.kept, nil
+		return d.kept, nil
 	}
-	return v.main, nil
+	return d.main, nil
+}
+
+// hunks is the merge of the versions, in which a change that main has undone conflicts too.
+func (d disputed) hunks(store *odb.Store) (*hunks, error) {
+	h, err := d.versions.hunks(store)
+	if err != nil || h == nil || !d.undone.any() {
+		return h, err
+	}
+	var conflicts bool
+	for i, region := range h.regions {
+		isUndone := d.undone.whole || slices.ContainsFunc(slices.Concat(region.Ours, region.Theirs), d.undone.lines.hasLine)
+		if isUndone && !slices.Equal(region.Ours, region.Theirs) {
+			h.regions[i].Conflict = true
+		}
+		conflicts = conflicts || h.regions[i].Conflict
+	}
+	if !conflicts {
+		return nil, nil // what was undone is the file's mode or encoding
+	}
+	return h, nil
 }
 
 // withOthersEdits merges into a side's renamed file what the other side did to it.

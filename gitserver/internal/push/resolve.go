@@ -1,7 +1,6 @@
 package push
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,7 @@ func (p *Push) Resolve(ctx context.Context, snapshot *copies.Snapshot, item gits
 	if item.Demand != "" {
 		subject += " of demand " + item.Demand
 	}
-	commit, err := p.putOwnCommit(fmt.Sprintf("%s\n\nGitshelf-Attention: %s\n", subject, item.ID), now, tree, r.main.ID, r.kept.ID)
+	commit, err := p.putOwnCommit(fmt.Sprintf("%s\n\n%s: %s\n", subject, itemTrailer, item.ID), now, tree, r.main.ID, r.kept.ID)
 	if err != nil {
 		return err
 	}
@@ -106,7 +105,28 @@ func (r resolver) resolvedTree(ctx context.Context) (odb.ID, error) {
 			}
 		}
 	}
-	return r.applyEdits(ctx, r.main.Tree, r.tree, slices.Collect(maps.Values(edits)), r.Files)
+	tree, err := r.applyEdits(ctx, r.main.Tree, r.tree, slices.Collect(maps.Values(edits)), r.Files)
+	if err != nil {
+		return odb.ID{}, err
+	}
+	return tree, r.checkMovedText(tree, chosen)
+}
+
+// sideFor is the side that decides a path, or "" if a file or nothing does.
+func (r resolver) sideFor(path string) (side gitshelf.Side, named bool) {
+	if r.supplies(path) {
+		return "", true
+	}
+	for _, choice := range r.Sides {
+		if choice.Path == path || choice.Path == readable(path) {
+			return choice.Keep, true
+		}
+	}
+	return r.Keep, false
+}
+
+func (r resolver) supplies(path string) bool {
+	return slices.ContainsFunc(r.Files, func(file gitshelf.FileEdit) bool { return file.Path == path || file.Path == readable(path) })
 }
 
 // clearFolder makes room for a file that won against a folder.
@@ -125,13 +145,10 @@ func (r resolver) clearFolder(path string, edits map[string]odb.Edit) error {
 
 // choose returns what each decided path is to hold.
 func (r resolver) choose() (map[string]odb.Entry, error) {
-	named := map[string]gitshelf.Side{}
 	for _, choice := range r.Sides {
-		sides, ok := r.find(choice.Path)
-		if !ok {
+		if _, conflicts := r.find(choice.Path); !conflicts {
 			return nil, r.lookAgain(refusal.New(gitshelf.ErrConflict, "%.300q does not conflict", choice.Path).Paths(choice.Path))
 		}
-		named[sides.path] = choice.Keep
 	}
 	chosen := map[string]odb.Entry{}
 	for _, file := range r.Files {
@@ -139,14 +156,18 @@ func (r resolver) choose() (map[string]odb.Entry, error) {
 			return nil, err
 		}
 	}
-	var undecided, wholeOnly []string
+	var undecided, revived, wholeOnly []string
 	for _, sides := range r.paths {
 		if _, supplied := chosen[sides.path]; supplied {
 			continue
 		}
-		side := cmp.Or(named[sides.path], r.Keep)
+		side, named := r.sideFor(sides.path)
 		if side == "" {
 			undecided = append(undecided, readable(sides.path))
+			continue
+		}
+		if sides.undone.any() && side != gitshelf.SideMain && !named {
+			revived = append(revived, readable(sides.path))
 			continue
 		}
 		entry, err := sides.keep(r.store, side)
@@ -161,6 +182,10 @@ func (r resolver) choose() (map[string]odb.Entry, error) {
 	case len(undecided) > 0:
 		return nil, refusal.New(gitshelf.ErrInvalid, "nothing decides %s", policy.ListPaths(undecided)).Paths(undecided...).
 			Fix("keep main, kept or both for the rest, or give a side or a merged file for each")
+	case len(revived) > 0:
+		return nil, refusal.New(gitshelf.ErrInvalid, "that would bring back a change to %s that main has undone since", policy.ListPaths(revived)).
+			Paths(revived...).
+			Fix("choose for each of those by name: --keep PATH=main leaves the change undone, and --keep PATH=kept brings it back")
 	case len(wholeOnly) > 0:
 		return nil, refusal.New(gitshelf.ErrInvalid, "cannot keep both in %s: that needs a text on each side", policy.ListPaths(wholeOnly)).
 			Paths(wholeOnly...).
@@ -173,14 +198,15 @@ func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) (e
 	sides, conflicts := r.find(file.Path)
 	if conflicts {
 		file.Path = sides.path
-	} else if sides.main, err = r.fileAt(r.tree, file.Path); err != nil {
+	} else if sides.versions, err = r.mergedAt(file.Path); err != nil {
 		return err
 	}
-	if conflicts && file.Delete {
+	// The merge may have deleted it already.
+	if file.Delete && (conflicts || sides.main.Mode.IsFile()) {
 		chosen[file.Path] = odb.Entry{}
 		return nil
 	}
-	if file.Content, err = r.mergedByHand(file, sides.versions); err != nil {
+	if file.Content, err = r.mergedByHand(file, sides.versions, conflicts); err != nil {
 		return err
 	}
 	edit, err := r.editFor(r.tree, file)
@@ -188,8 +214,17 @@ func (r resolver) supply(file gitshelf.FileEdit, chosen map[string]odb.Entry) (e
 	return err
 }
 
+// mergedAt returns, for a path that does not conflict, main's file and the merge's.
+func (r resolver) mergedAt(path string) (v versions, err error) {
+	if v.main, err = r.fileAt(r.main.Tree, path); err != nil {
+		return v, err
+	}
+	v.kept, err = r.fileAt(r.tree, path)
+	return v, err
+}
+
 // mergedByHand checks a supplied file, and returns the bytes to store.
-func (r resolver) mergedByHand(file gitshelf.FileEdit, v versions) ([]byte, error) {
+func (r resolver) mergedByHand(file gitshelf.FileEdit, v versions, conflicts bool) ([]byte, error) {
 	main, _, err := linesAt(r.store, v.main)
 	if err != nil {
 		return nil, err
@@ -198,9 +233,11 @@ func (r resolver) mergedByHand(file gitshelf.FileEdit, v versions) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	h, err := v.hunks(r.store)
-	if err != nil {
-		return nil, err
+	var h *hunks
+	if conflicts {
+		if h, err = v.hunks(r.store); err != nil {
+			return nil, err
+		}
 	}
 	text, isText := textfile.Decode(file.Content)
 	if line := leftMarker(text, h != nil, main.text, kept.text); line > 0 {

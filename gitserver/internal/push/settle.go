@@ -8,29 +8,53 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
 	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
 // settleConflicts returns what records the landing's effect on attention items.
+// That must run right after the landing's own events are recorded.
 func (s *decision) settleConflicts(ctx context.Context, l policy.Landing, landed, landing odb.ID) (record func(), err error) {
 	items, err := s.itemsAtStake(ctx, l)
 	if err != nil {
 		return nil, err
 	}
 	var changed []journal.AttentionItem
+	var credits []credit
 	for _, item := range items {
-		outstanding, err := s.stillOutstanding(ctx, item, l, landed)
+		kept, err := s.store.Node(ctx, plumbing.NewHash(item.Commit))
 		if err != nil {
 			return nil, err
 		}
-		if len(outstanding) < len(item.Outstanding) {
-			item.Outstanding = outstanding
-			changed = append(changed, item)
+		var outstanding []string
+		if !l.Gained.Tip.Reaches(kept) {
+			if outstanding, err = s.undecided(item, kept, l, landed); err != nil {
+				return nil, err
+			}
+		} else if item.Owner != s.judge.Caller.Owner() {
+			c, err := s.creditFor(ctx, item.AttentionItem, kept, l.OldTip)
+			if err != nil {
+				return nil, err
+			}
+			credits = append(credits, c)
 		}
+		if len(outstanding) == len(item.Outstanding) {
+			continue
+		}
+		item.Outstanding = outstanding
+		if len(outstanding) == 0 {
+			if item.Landed, err = s.landedBefore(kept, l.OldTip); err != nil {
+				return nil, err
+			}
+		}
+		changed = append(changed, item)
 	}
+	hadLesson := s.demand != nil && s.demand.LeftLesson
 	return func() {
+		s.giveCredit(credits, landing, hadLesson)
 		for _, item := range changed {
 			if len(item.Outstanding) == 0 {
 				// The commits stay fetchable by id: a copy never drops an object.
@@ -65,28 +89,40 @@ func (s *decision) itemsAtStake(ctx context.Context, l policy.Landing) ([]journa
 	return items, nil
 }
 
-// stillOutstanding leaves out each path that the landing changes or that now
-// is as the kept commit had it, and all of them if that commit itself lands.
-func (s *decision) stillOutstanding(ctx context.Context, item journal.AttentionItem, l policy.Landing, landed odb.ID) ([]string, error) {
-	kept, err := s.store.Node(ctx, plumbing.NewHash(item.Commit))
-	if err != nil || l.Gained.Tip.Reaches(kept) {
-		return nil, err
-	}
-	if item.Key == setAside {
-		// The checkout went on without that work, so its later edits do not replace it.
-		return item.Outstanding, nil
-	}
-	var outstanding []string
-	for _, path := range item.Outstanding {
-		var entries [3]odb.Entry
-		for i, tree := range []odb.ID{landed, l.OldTip.Tree, kept.Tree} {
-			if entries[i], err = s.store.Find(tree, path); err != nil {
-				return nil, err
-			}
+// landedBefore returns what sync landed of the kept work when it set the rest aside.
+//
+// sync pushes that part as a commit of its own, and merges it into the work
+// without changing the tree. So it is the second parent both of such a merge and
+// of a landing.
+func (p *Push) landedBefore(kept, main *odb.Node) ([]gitshelf.PathChange, error) {
+	var landed []gitshelf.PathChange
+	budget := browse.PathBudget
+	for _, commit := range odb.Exclusive([]*odb.Node{kept}, []*odb.Node{main}) {
+		if len(commit.Parents) != 2 || commit.Tree != commit.Parents[0].Tree {
+			continue
 		}
-		if now, before, wanted := entries[0], entries[1], entries[2]; now == before && now != wanted {
-			outstanding = append(outstanding, path)
+		landing := landingOf(commit.Parents[1], main)
+		if landing == nil {
+			continue
+		}
+		changes, _, err := browse.ChangedPaths(p.store, landing.Parents[0].Tree, landing.Tree, &budget, func(path string) bool {
+			return !manifest.IsManifest(path)
+		})
+		if err != nil {
+			return nil, err
+		}
+		landed = append(landed, changes...)
+	}
+	slices.SortStableFunc(landed, func(a, b gitshelf.PathChange) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(landed, func(a, b gitshelf.PathChange) bool { return a.Path == b.Path }), nil
+}
+
+// landingOf returns the landing that a push of the commit made, or nil.
+func landingOf(pushed, main *odb.Node) *odb.Node {
+	for landing := main; landing.IsNewerThan(pushed); landing = landing.FirstParent() {
+		if len(landing.Parents) > 1 && landing.Parents[1].ID == pushed.ID {
+			return landing
 		}
 	}
-	return outstanding, nil
+	return nil
 }

@@ -61,12 +61,16 @@ func (p *Push) Show(ctx context.Context, snapshot *copies.Snapshot, item gitshel
 		_, conflicts := d.find(path)
 		return !conflicts && !manifest.IsManifest(path)
 	})
+	if err != nil {
+		return view, err
+	}
 	view.Changes, view.Truncated = changes, view.Truncated || !whole
+	view.Landed, err = p.landedBefore(d.kept, d.main)
 	return view, err
 }
 
 func (v *viewer) conflict(sides disputed) (c gitshelf.Conflict, err error) {
-	c.Path = readable(sides.path)
+	c.Path, c.Undone = readable(sides.path), sides.undone.any()
 	// First, since the others can also be read from their commits.
 	if c.Merged, err = v.merged(sides); err != nil {
 		return c, err

@@ -44,10 +44,14 @@ has changed since you last ran show.`,
 			return err
 		}
 		sides.Forget(item.ID)
-		if item.Dismissed {
-			s.notice("Dismissed %s.", item.ID)
-		} else {
+		switch {
+		case !item.Dismissed:
 			s.notice("Resolved %s in %.12s.", item.ID, item.Landing)
+		case len(item.Landed) == 0:
+			s.notice("Dismissed %s.", item.ID)
+		default:
+			s.notice("Dismissed %s. These changes of the same work had landed before it, and stay on main:", item.ID)
+			return s.result(item, changeRows(item.Landed)...)
 		}
 		return s.result(item)
 	})

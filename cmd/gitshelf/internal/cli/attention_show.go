@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -74,10 +73,18 @@ func (p printer) printAttention(view gitshelf.AttentionView) error {
 	if view.Truncated {
 		p.notice("There are more paths than are shown.")
 	}
-	if len(view.Changes) > 0 {
-		p.paragraph("These land with it, unless it is dismissed:")
+	if err := p.printChanges("These land with it, unless it is dismissed:", view.Changes); err != nil {
+		return err
 	}
-	return p.result(nil, changeRows(view.Changes)...)
+	return p.printChanges("These changes of the same work landed before it, and stay even if it is dismissed:", view.Landed)
+}
+
+func (p printer) printChanges(heading string, changes []gitshelf.PathChange) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	p.paragraph(heading)
+	return p.result(nil, changeRows(changes)...)
 }
 
 func (p printer) paragraph(words string) {
@@ -87,7 +94,11 @@ func (p printer) paragraph(words string) {
 }
 
 func (p printer) printConflict(c gitshelf.Conflict) error {
-	p.paragraph("Conflict in " + text.Line(c.Path))
+	heading := "Conflict in " + text.Line(c.Path)
+	if c.Undone {
+		heading += "\nMain had some of this change, and has undone it since."
+	}
+	p.paragraph(heading)
 	err := p.result(nil, row{"  base", describeSide(c, c.Base)}, row{"  main", describeSide(c, c.Main)}, row{"  kept", describeSide(c, c.Kept)})
 	for _, version := range sides.Of(c) {
 		if version.File.Text != nil {
@@ -136,11 +147,21 @@ func (p printer) suggestResolving(project string, view gitshelf.AttentionView, m
 		suggest("--dismiss")
 		return
 	}
+	// Only a choice that names its path decides a change that main has undone.
+	var leaveUndone []string
+	mayKeepBoth := true
+	for _, c := range view.Conflicts {
+		if c.Undone {
+			leaveUndone = append(leaveUndone, "--keep", c.Path+"="+string(gitshelf.SideMain))
+		} else if c.Merged == nil {
+			mayKeepBoth = false
+		}
+	}
 	p.notice("Keep a side, or drop the whole commit:")
 	suggest("--keep", string(gitshelf.SideMain))
-	suggest("--keep", string(gitshelf.SideKept))
-	if !slices.ContainsFunc(view.Conflicts, func(c gitshelf.Conflict) bool { return c.Merged == nil }) {
-		suggest("--keep", string(gitshelf.SideBoth))
+	suggest(append([]string{"--keep", string(gitshelf.SideKept)}, leaveUndone...)...)
+	if mayKeepBoth {
+		suggest(append([]string{"--keep", string(gitshelf.SideBoth)}, leaveUndone...)...)
 	}
 	suggest("--dismiss")
 	if len(merged) == 0 {

@@ -119,6 +119,38 @@ func TestConflict_offersBothSidesOfTextOnly(t *testing.T) {
 	f.wantFiles(file, "main\npushed\n", binary, "\x00main")
 }
 
+func TestConflict_namesWhatMainHasUndone(t *testing.T) {
+	f := start(t)
+	const other = "rules/other.md"
+	link := f.simpleConflict().Link
+	f.Write(other, "other\n")
+	f.commit(f.API, "Undo", other, "")
+	page := f.admin.Get(link).WantText("has undone it since")
+	f.wantCount(page, ".undone", 1)
+	page.Submit("#resolve", choice(file), "kept", choice(other), "main").WantText("The conflict is resolved")
+	f.wantFiles(file, "pushed\n", other, "")
+}
+
+func TestConflict_creditsItsWriterOnceResolved(t *testing.T) {
+	f := start(t)
+	const lesson = "memory/a.md"
+	link := f.conflict([]string{lesson, "base\n"}, []string{lesson, "main\n"}, []string{lesson, "pushed\n"})
+	f.member("Grace", gitshelf.AccessWrite).Get(link).Submit("#resolve", choice(lesson), "both").WantText("The conflict is resolved")
+
+	timeline := f.admin.Get(f.URL.Timeline(project))
+	timeline.WantText("Ada recorded a lesson whose conflict Grace resolved", "Grace settled a conflict on main")
+	f.wantCount(timeline, ".told .badge", 0)
+	for _, page := range []string{f.URL.Lessons(project), f.URL.Demand(project, "fix")} {
+		writer, resolver, _ := strings.Cut(f.admin.Get(page).Text(".lesson:first-child .meta.touched"), "resolved by")
+		if !strings.Contains(writer, "Ada") || !strings.Contains(writer, "fix") || !strings.Contains(resolver, "Grace") {
+			t.Errorf("%s has the writer %q and the resolver %q", page, writer, resolver)
+		}
+	}
+	if blame := f.admin.Get(f.URL.Blame(project, "", lesson)).Find(".blamed").Text(); !strings.Contains(blame, "Ada") || strings.Contains(blame, "Grace") {
+		t.Errorf("the blame is %q", blame)
+	}
+}
+
 func (f fixture) simpleConflict() *webtest.Page {
 	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "rules/other.md", "other\n"}))
 }

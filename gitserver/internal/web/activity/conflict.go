@@ -27,6 +27,9 @@ type conflictForm struct {
 	Files      []conflictFile
 	Others     []pathLink
 	MoreOthers int
+	// Earlier is what had landed before the item.
+	Earlier     []pathLink
+	MoreEarlier int
 	// Strays are edited texts whose files no longer conflict.
 	Strays []stray
 }
@@ -38,6 +41,7 @@ type conflictFile struct {
 	Seed *string
 	// MayKeepBoth says that both sides are text.
 	MayKeepBoth bool
+	Undone      bool
 }
 
 type side struct {
@@ -59,6 +63,10 @@ func newConflictForm(r *frame.Request, item gitshelf.AttentionView) (form confli
 	for _, change := range item.Changes {
 		form.Others = append(form.Others, pathLink{change, r.Site.URL.Commit(r.Project.Name, item.Commit)})
 	}
+	item.Landed, form.MoreEarlier = cut(item.Landed, pathsShown)
+	for _, change := range item.Landed {
+		form.Earlier = append(form.Earlier, pathLink{change, r.Site.URL.History(r.Project.Name, "", change.Path)})
+	}
 	for _, typed := range typedFiles(r) {
 		shown := slices.ContainsFunc(form.Files, func(file conflictFile) bool { return file.Path == typed.path && file.Seed != nil })
 		if typed.choice == choiceEdit && !shown {
@@ -73,7 +81,7 @@ func newConflictFile(r *frame.Request, conflict gitshelf.Conflict) conflictFile 
 		newSide(r, conflict, gitshelf.SideMain, "Keep what main has", conflict.Main),
 		newSide(r, conflict, gitshelf.SideKept, "Take what was pushed", conflict.Kept),
 	}}
-	file.MayKeepBoth = conflict.Merged != nil
+	file.MayKeepBoth, file.Undone = conflict.Merged != nil, conflict.Undone
 	if seed, ok := seedOf(conflict); ok {
 		file.Seed = new(textarea.Editable(seed))
 	}

@@ -57,7 +57,7 @@ func TestDemand_revertsOnlyWhatWasConfirmed(t *testing.T) {
 	f.commit(agent, "Learn", "memory/a.md", "# "+webtest.Hostile+"\n", "rules/shared.md", "mine")
 	f.Write("rules/shared.md", "theirs")
 	page := f.member("Grace", gitshelf.AccessWrite).Get(f.URL.Demand(project, "fix")+"/revert").Want(http.StatusOK).
-		WantText("memory/a.md deleted", "Others changed these since rules/shared.md", "stays open")
+		WantText("memory/a.md deleted", "Others changed these since, or the other end of a move rules/shared.md", "stays open")
 
 	f.commit(agent, "More", "rules/late.md", "late")
 	page = page.Submit("#confirm").Want(http.StatusConflict).WantText("rules/late.md deleted")

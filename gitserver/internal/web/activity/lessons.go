@@ -23,6 +23,8 @@ type lessonRow struct {
 	Project, Link, Landing string
 	Actor                  gitshelf.Actor
 	Time                   time.Time
+	// ResolvedBy is who landed it by resolving its conflict, or nil.
+	ResolvedBy *gitshelf.Actor
 	// More counts the landing's files that have no row. Its last row has it.
 	More int
 }
@@ -48,6 +50,9 @@ func lessonRows(r *frame.Request, lessons []core.Lesson) (rows []lessonRow) {
 			shown := lessonRow{LessonFile: file, Project: r.Project.Name, Landing: lesson.Commit, Actor: lesson.Actor, Time: lesson.Time}
 			if shown.Link = r.Site.URL.Document(r.Project.Name, "", file.Path); file.Gone {
 				shown.Link = r.Site.URL.Document(r.Project.Name, lesson.Commit, file.Path)
+			}
+			if lesson.ResolvedBy != (gitshelf.Actor{}) {
+				shown.ResolvedBy = &lesson.ResolvedBy
 			}
 			if i == len(lesson.Files)-1 {
 				shown.More = len(lesson.Paths) - len(lesson.Files)

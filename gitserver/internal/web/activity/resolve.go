@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/narrate"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
 	"github.com/gitshelf/gitshelf/gitserver/internal/web/textarea"
 	"github.com/gitshelf/gitshelf/internal/refusal"
@@ -88,10 +89,13 @@ func resolveItem(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if item.Dismissed {
-		r.Notify("The item is dismissed.")
-	} else {
+	switch {
+	case !item.Dismissed:
 		r.Notify("The conflict is resolved.")
+	case len(item.Landed) == 0:
+		r.Notify("The item is dismissed.")
+	default:
+		r.Notify("The item is dismissed. What had landed before it stays on main: %s.", narrate.Count(len(item.Landed), "file"))
 	}
 	return r.Site.URL.Attention(r.Project.Name), nil
 }

@@ -1,0 +1,274 @@
+package push
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/gitshelf/gitshelf/gitserver/internal/linediff"
+	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
+	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/policy"
+	"github.com/gitshelf/gitshelf/internal/journal"
+)
+
+// itemTrailer names, in a commit's message, the item whose conflict it decides.
+const itemTrailer = "Gitshelf-Attention"
+
+// sequel is a landing by the writer of a kept commit that does not contain that
+// commit. It decides the conflict only on evidence: in doubt the item stays, since
+// nothing else leads to the kept text.
+type sequel struct {
+	*Push
+	item       journal.AttentionItem
+	kept, base *odb.Node
+	landing    policy.Landing
+	// landed is the landing's tree.
+	landed odb.ID
+}
+
+// undecided returns the item's outstanding paths that are still so after the landing.
+func (p *Push) undecided(item journal.AttentionItem, kept *odb.Node, l policy.Landing, landed odb.ID) ([]string, error) {
+	bases := p.store.Bases(l.OldTip, kept)
+	if len(bases) == 0 {
+		return item.Outstanding, nil
+	}
+	s := sequel{Push: p, item: item, kept: kept, base: bases[0], landing: l, landed: landed}
+	pushed, err := s.read(l.Gained.Commits)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(pushed, s.namesItem) {
+		return nil, nil
+	}
+	if item.Key == setAside {
+		// The checkout went on without that work, so its later edits are not made in answer to it.
+		if all, err := s.allLanded(); err != nil || all {
+			return nil, err
+		}
+		return item.Outstanding, nil
+	}
+	unanswered, err := s.notMadeAgain(pushed)
+	if err != nil || len(unanswered) == 0 {
+		return nil, err
+	}
+	var outstanding []string
+	for _, path := range item.Outstanding {
+		decided, err := s.decides(path, unanswered)
+		if err != nil {
+			return nil, err
+		}
+		if !decided {
+			outstanding = append(outstanding, path)
+		}
+	}
+	return outstanding, nil
+}
+
+// readCommit is a commit with its place in history.
+type readCommit struct {
+	*object.Commit
+	node *odb.Node
+}
+
+func (s sequel) read(nodes []*odb.Node) ([]readCommit, error) {
+	commits := make([]readCommit, len(nodes))
+	for i, node := range nodes {
+		commit, err := s.store.Commit(node.ID)
+		if err != nil {
+			return nil, err
+		}
+		commits[i] = readCommit{commit, node}
+	}
+	return commits, nil
+}
+
+func (s sequel) namesItem(commit readCommit) bool {
+	for line := range strings.Lines(commit.Message) {
+		key, value, _ := strings.Cut(line, ":")
+		if strings.EqualFold(key, itemTrailer) && strings.TrimSpace(value) == s.item.ID {
+			return true
+		}
+	}
+	return false
+}
+
+// notMadeAgain returns the kept commits that none of the pushed ones replaces.
+func (s sequel) notMadeAgain(pushed []readCommit) ([]*odb.Node, error) {
+	kept, err := s.read(s.store.Gained([]*odb.Node{s.kept}, []*odb.Node{s.landing.OldTip, s.landing.Gained.Tip}))
+	if err != nil {
+		return nil, err
+	}
+	byMessage := map[string][]readCommit{}
+	for _, commit := range pushed {
+		message := strings.TrimSpace(commit.Message)
+		byMessage[message] = append(byMessage[message], commit)
+	}
+	var left []*odb.Node
+	for _, old := range kept {
+		message := strings.TrimSpace(old.Message)
+		var replaced bool
+		for i, commit := range byMessage[message] {
+			if replaced, err = s.replaces(commit, old); err != nil {
+				return nil, err
+			}
+			if replaced {
+				byMessage[message] = slices.Delete(byMessage[message], i, i+1)
+				break
+			}
+		}
+		if !replaced {
+			left = append(left, old.node)
+		}
+	}
+	return left, nil
+}
+
+// replaces reports whether a commit is an old one with the same message, made
+// again by a writer who has met the conflict.
+func (s sequel) replaces(commit, old readCommit) (bool, error) {
+	// It changes nothing when the writer has chosen main's side of everything.
+	if parent := commit.node.FirstParent(); parent != nil && len(commit.node.Parents) == 1 && parent.Tree == commit.node.Tree {
+		return true, nil
+	}
+	// A rebase, a cherry-pick and an amend keep the author's time, and set a new committer's time.
+	if commit.Author.Email != old.Author.Email || !commit.Author.When.Equal(old.Author.When) {
+		return false, nil
+	}
+	if !commit.Committer.When.Equal(old.Committer.When) {
+		return true, nil
+	}
+	// Within one second, only a change that both make tells it from a new commit.
+	made := map[odb.Change]bool{}
+	err := s.store.Introduced(old.node, func(change odb.Change) error {
+		made[change] = !change.IsFolder()
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	var shared bool
+	err = s.store.Introduced(commit.node, func(change odb.Change) error {
+		shared = shared || made[change]
+		return nil
+	})
+	return shared, err
+}
+
+// decides reports whether the conflict in one path is over. Unanswered are the
+// kept commits that were not made again.
+func (s sequel) decides(path string, unanswered []*odb.Node) (bool, error) {
+	v, now, err := s.versionsOf(path)
+	if err != nil {
+		return false, err
+	}
+	if v.base == v.kept {
+		// Main renamed the file to this path, and the kept change is under the old name.
+		return s.landedUnderAnotherName(now)
+	}
+	if waits, err := s.anyChanges(unanswered, path); err != nil || !waits {
+		return true, err
+	}
+	if landed, err := s.hasChange(now, v.base, v.kept); err != nil || landed {
+		return landed, err
+	}
+	return s.overwrites(v, now)
+}
+
+// versionsOf returns a path's versions before the landing, and what it holds after it.
+func (s sequel) versionsOf(path string) (v versions, now odb.Entry, err error) {
+	var entries [4]odb.Entry
+	for i, tree := range []odb.ID{s.base.Tree, s.landing.OldTip.Tree, s.kept.Tree, s.landed} {
+		if entries[i], err = s.fileAt(tree, path); err != nil {
+			return v, now, err
+		}
+	}
+	return versions{base: entries[0], main: entries[1], kept: entries[2]}, entries[3], nil
+}
+
+func (s sequel) anyChanges(commits []*odb.Node, path string) (changes bool, _ error) {
+	for _, commit := range commits {
+		err := s.store.Introduced(commit, func(change odb.Change) error {
+			changes = changes || change.Path == path
+			return nil
+		})
+		if err != nil {
+			return false, err
+		}
+	}
+	return changes, nil
+}
+
+// hasChange reports whether a file has all that going from base to kept adds, and nothing that it removes.
+func (s sequel) hasChange(file, base, kept odb.Entry) (bool, error) {
+	if file == kept || !file.Mode.IsFile() || !kept.Mode.IsFile() {
+		return file == kept, nil
+	}
+	added, removed, err := passagesChanged(s.store, base, kept)
+	if err != nil || len(added)+len(removed) == 0 {
+		return false, err
+	}
+	has, err := passagesAt(s.store, file)
+	return has.sharedWith(added) == len(added) && has.sharedWith(removed) == 0, err
+}
+
+// eachChange visits the files that the kept commit changes, with what the landing has at their paths.
+func (s sequel) eachChange(visit func(change odb.Change, now odb.Entry) error) error {
+	return s.store.Diff(s.base.Tree, s.kept.Tree, func(change odb.Change) error {
+		if change.IsFolder() || manifest.IsManifest(change.Path) {
+			return nil
+		}
+		now, err := s.fileAt(s.landed, change.Path)
+		if err != nil {
+			return err
+		}
+		return visit(change, now)
+	})
+}
+
+// allLanded reports whether main has every change of the kept commit.
+func (s sequel) allLanded() (bool, error) {
+	err := s.eachChange(func(change odb.Change, now odb.Entry) error {
+		landed, err := s.hasChange(now, unnamed(change.Old), unnamed(change.New))
+		if err == nil && !landed {
+			return odb.ErrStop
+		}
+		return err
+	})
+	if errors.Is(err, odb.ErrStop) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// landedUnderAnotherName reports whether a file has the kept change to a path that is gone.
+func (s sequel) landedUnderAnotherName(file odb.Entry) (landed bool, _ error) {
+	err := s.eachChange(func(change odb.Change, now odb.Entry) (err error) {
+		if !landed && !change.Added() && !now.Mode.IsFile() {
+			landed, err = s.hasChange(file, unnamed(change.Old), unnamed(change.New))
+		}
+		return err
+	})
+	return landed, err
+}
+
+// overwrites reports whether the landing changes main's own lines in each hunk that
+// conflicts, or replaces a file that has no hunks. A line added beside them decides nothing.
+func (s sequel) overwrites(v versions, now odb.Entry) (bool, error) {
+	if now == v.main || !v.main.Mode.IsFile() || !v.kept.Mode.IsFile() {
+		return false, nil
+	}
+	h, err := v.hunks(s.store)
+	if err != nil || h == nil {
+		return true, err
+	}
+	_, removed, err := passagesChanged(s.store, v.main, now)
+	if err != nil {
+		return false, err
+	}
+	conflicts := slices.DeleteFunc(h.regions, func(region linediff.Region) bool { return !region.Conflict })
+	untouched := func(region linediff.Region) bool { return !slices.ContainsFunc(region.Ours, removed.hasLine) }
+	return len(conflicts) > 0 && !slices.ContainsFunc(conflicts, untouched), nil
+}
