@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/expect"
 	"github.com/gitshelf/gitshelf/internal/testbed"
 )
@@ -237,6 +238,15 @@ func TestRewrite_ofOneThreadLeavesItsSiblingAlone(t *testing.T) {
 	for _, push := range s.pushes() {
 		expect.Equal(t, "the options of a push", len(push.Options), 0)
 	}
+}
+
+func TestRewrite_aThreadThatIsOnlyBehindAnotherIsNotRefused(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	idle := plainClone(s, s.Mint(s.name, gitshelf.TokenRequest{Demand: "a", Person: testbed.Person, Agent: "thread-2"}).Token)
+	a.Save(x, "x\n")
+	a.Git("push")
+	expect.Contains(t, idle.Git("push"), "nothing new")
 }
 
 func TestRewrite_isNotUndoneByAPull(t *testing.T) {

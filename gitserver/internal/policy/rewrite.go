@@ -8,6 +8,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
+// maxPickedLandings keeps a fix readable. A pull brings back any number.
+const maxPickedLandings = 50
+
 // Rewrite is a push that was made by amending, squashing or resetting commits that main has.
 type Rewrite struct {
 	// Replaced is the commit that the pusher had before.
@@ -31,7 +34,7 @@ func (j Judge) RefuseRewrittenCommits(r Rewrite) error {
 	refused := refusal.New(gitshelf.ErrRefused, "main is append-only, and this push rewrites %s, which has landed%s",
 		short(r.Replaced), risk).Paths(r.Paths...)
 	onTop := "git reset --soft " + r.Replaced.String()
-	if r.OnlyLost {
+	if r.OnlyLost || len(r.Lost) > maxPickedLandings {
 		return j.fix(refused, "take back what others landed (to undo that too, run instead "+onTop+" and commit)",
 			takeBack, pushTo(MainRef))
 	}

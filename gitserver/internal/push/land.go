@@ -38,7 +38,9 @@ func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) 
 		}
 	}
 	if leftOut != nil && leftOut.Reaches(pushed) {
-		return verdict{}, s.judge.RefuseRewind(pushed, leftOut)
+		if err := s.checkBehind(tip, pushed, leftOut); err != nil {
+			return verdict{}, err
+		}
 	}
 	if len(bases) == 1 && bases[0].ID == pushed.ID {
 		if rewritten != nil {
@@ -70,6 +72,21 @@ func (s *decision) leftOut(ctx context.Context, pushed *odb.Node) (*odb.Node, er
 		return nil, err
 	}
 	return last, nil
+}
+
+// checkBehind refuses a push of a commit behind the demand's last, which may be meant to undo that.
+// It cannot be so meant if another thread landed the last.
+func (s *decision) checkBehind(tip, pushed, last *odb.Node) error {
+	for landing := range landingsSince(tip, []*odb.Node{pushed}) {
+		if landing.Parents[1].ID != last.ID {
+			continue
+		}
+		if by, err := s.landedBy(landing); err != nil || !by.sameWriter {
+			return err
+		}
+		break
+	}
+	return s.judge.RefuseRewind(pushed, last)
 }
 
 func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.Node, rewritten *rewrite) (verdict, error) {
