@@ -154,7 +154,7 @@ func (x *trial) rewind() {
 	x.db.primary.WaitForStandby(false)
 	x.db.standby.Stop()
 	x.awaitPushes(int(x.acked.Load()) + clients + 1) // One at least began after the standby stopped.
-	x.db.failOver() // to a server that waits for its standby again
+	x.db.failOver()                                  // to a server that waits for its standby again
 
 	admin := x.Repo(testbed.AdminToken)
 	testbed.Eventually(x.t, "the admin clones", func() bool { _, err := admin.Try("clone", "--quiet", x.CloneURL(shelf), "."); return err == nil })
