@@ -43,7 +43,7 @@ func (s *Service) Lessons(ctx context.Context, call Call, name, demand string, t
 		return nil, 0, err
 	}
 	defer snapshot.Release()
-	page, err := s.timeline(ctx, project, TimelineQuery{
+	page, err := s.timeline(ctx, call, project, TimelineQuery{
 		EventFilter: journal.EventFilter{Type: string(gitshelf.EventLessonRecorded), Demand: demand}, Through: through, Limit: lessonsPage,
 	})
 	if err != nil {

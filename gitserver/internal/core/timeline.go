@@ -47,10 +47,10 @@ func (s *Service) Timeline(ctx context.Context, call Call, name string, query Ti
 	if err != nil {
 		return Timeline{}, err
 	}
-	return s.timeline(ctx, project, query)
+	return s.timeline(ctx, call, project, query)
 }
 
-func (s *Service) timeline(ctx context.Context, project journal.Project, query TimelineQuery) (Timeline, error) {
+func (s *Service) timeline(ctx context.Context, call Call, project journal.Project, query TimelineQuery) (Timeline, error) {
 	limit, err := pageLimit(query.Limit, timelinePage)
 	if err != nil {
 		return Timeline{}, err
@@ -58,7 +58,7 @@ func (s *Service) timeline(ctx context.Context, project journal.Project, query T
 	if query.Through <= 0 || query.Through > project.Seq {
 		query.Through = project.Seq
 	}
-	found, err := s.journal.FindEvents(ctx, project.UID, journal.EventSearch{EventFilter: query.EventFilter, Through: query.Through, Effort: timelineEffort})
+	found, err := s.findVisibleEvents(ctx, call, project, journal.EventSearch{EventFilter: query.EventFilter, Through: query.Through, Effort: timelineEffort})
 	if err != nil {
 		return Timeline{}, err
 	}
@@ -66,18 +66,25 @@ func (s *Service) timeline(ctx context.Context, project journal.Project, query T
 	for _, mark := range found.Marks {
 		page.Times = append(page.Times, mark.Time)
 	}
-	if page.Events, err = s.eventsAt(ctx, project, found.Marks, limit); len(page.Events) < len(found.Marks) {
+	if page.Events, err = s.eventsAt(ctx, call, project, found.Marks, limit); len(page.Events) < len(found.Marks) {
 		page.Older = found.Marks[len(page.Events)].Seq
 	}
 	return page, err
 }
 
-func (s *Service) eventsAt(ctx context.Context, project journal.Project, marks []journal.EventMark, limit int) ([]gitshelf.Event, error) {
+func (s *Service) eventsAt(ctx context.Context, call Call, project journal.Project, marks []journal.EventMark, limit int) ([]gitshelf.Event, error) {
 	seqs := make([]int64, min(len(marks), limit))
 	for i := range seqs {
 		seqs[i] = marks[i].Seq
 	}
-	return s.journal.EventsAt(ctx, project.UID, seqs)
+	events, err := s.journal.EventsAt(ctx, project.UID, seqs)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.withhold(ctx, call, project, events); err != nil {
+		return nil, err
+	}
+	return events, nil
 }
 
 // TimelineSince returns the first page of what followed an earlier page's
@@ -92,12 +99,12 @@ func (s *Service) TimelineSince(ctx context.Context, call Call, name string, fil
 		return Timeline{}, refusal.New(gitshelf.ErrConflict, "the history of %s was replaced", project.Name).Fix("load the timeline again")
 	}
 	page := Timeline{Through: min(project.Seq, after+timelineEffort)}
-	found, err := s.journal.FindEvents(ctx, project.UID, journal.EventSearch{EventFilter: filter, After: after, Through: page.Through})
+	found, err := s.findVisibleEvents(ctx, call, project, journal.EventSearch{EventFilter: filter, After: after, Through: page.Through})
 	if err != nil {
 		return Timeline{}, err
 	}
 	slices.Reverse(found.Marks)
-	if page.Events, err = s.eventsAt(ctx, project, found.Marks, timelinePage); len(page.Events) < len(found.Marks) {
+	if page.Events, err = s.eventsAt(ctx, call, project, found.Marks, timelinePage); len(page.Events) < len(found.Marks) {
 		page.Through = found.Marks[len(page.Events)].Seq - 1
 	}
 	slices.Reverse(page.Events)

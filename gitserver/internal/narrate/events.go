@@ -2,6 +2,7 @@ package narrate
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -65,11 +66,20 @@ func Event(event gitshelf.Event) Sentence {
 		s.about(event)
 	}
 	s.Who, s.Detail = Who(event.Actor), FirstLine(s.Detail)
+	if slices.Contains(event.Withheld, "actor.person") {
+		s.Who = "An admin"
+	}
 	return s
 }
 
 func (s *Sentence) about(event gitshelf.Event) {
 	switch {
+	case slices.Contains(event.Withheld, "member"):
+		s.Did, s.Rest = "changed the project's members", ""
+	case slices.Contains(event.Withheld, "webhook"):
+		s.Did, s.Rest = "changed the project's webhooks", ""
+	case slices.Contains(event.Withheld, "purge"):
+		s.What = "files"
 	case event.Purge != nil:
 		s.What, s.Detail = Count(event.Purge.Versions, "file version"), strings.Join(event.Purge.Paths, ", ")
 	case event.Restore != nil:
