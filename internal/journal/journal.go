@@ -120,7 +120,7 @@ func Holds(ctx context.Context, j Journal, uid string, at Position) (bool, error
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
-	return err == nil && stored == at.UID, err
+	return err == nil && at.Matches(stored), err
 }
 
 // ErrCompacted means that a checkpoint has replaced the entries asked for.

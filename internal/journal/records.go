@@ -66,6 +66,10 @@ type Position struct {
 	UID string
 }
 
+// Matches reports whether the event of that number, which has this uid, is the
+// position's. Older releases store events without one, and drop it in a purge.
+func (p Position) Matches(storedUID string) bool { return storedUID == p.UID || storedUID == "" }
+
 // Receipt says where a write went.
 type Receipt struct {
 	ProjectUID        string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,6 +43,7 @@ func TestOlderJournal_keepsTheLostPushesAndSaysHowToGetThem(t *testing.T) {
 		"after a power cut": func(t *testing.T, p project) {
 			rewrite(t, p.DataDir+"/repos/trust", func([]byte) []byte { return []byte("another boot") })
 		},
+		"with the copy's marker lost": func(t *testing.T, p project) { rewrite(t, p.DataDir+"/repos/*.git/gitshelf.json", empty) },
 		"with the bare copy as the only witness": func(t *testing.T, p project) {
 			expect.NoError(t, os.RemoveAll(p.DataDir+"/repos/seen"))
 		},
@@ -113,7 +115,7 @@ func TestOlderJournal_keepsAProjectThatItNeverHad(t *testing.T) {
 	contains(t, newer.admin().Git("ls-files"), "memory/only-here.md")
 }
 
-func TestPurge_deletesACopyThatWasSetAside(t *testing.T) {
+func TestPurge_deletesACopyThatWasSetAsideOnceItsItemIsClosed(t *testing.T) {
 	p := start(t, gitshelf.KindShelf)
 	a := p.agent("a")
 	must(pushFile(a, "memory/private.md"))(t)
@@ -121,8 +123,24 @@ func TestPurge_deletesACopyThatWasSetAside(t *testing.T) {
 	must(pushFile(a, "memory/lost.md"))(t)
 	putBack()
 	p.Restart()
-	awaitLostWrites(t, p)
+	item, request := awaitLostWrites(t, p), gitshelf.PurgeRequest{Paths: []string{"memory/private.md"}, Confirm: p.name}
+	_, err := p.API.Purge(t.Context(), p.name, request)
+	expect.Refused(t, err, gitshelf.ErrConflict, item.ID+" --dismiss")
+	must(p.API.ResolveAttention(t.Context(), p.name, item.ID, gitshelf.Resolution{Dismiss: true}))(t)
 	equal(t, "the copies set aside", len(asides(t, p)), 1)
-	must(p.API.Purge(t.Context(), p.name, gitshelf.PurgeRequest{Paths: []string{"memory/private.md"}, Confirm: p.name}))(t)
+	must(p.API.Purge(t.Context(), p.name, request))(t)
 	testbed.Eventually(t, "the copy is deleted", func() bool { return len(asides(t, p)) == 0 })
+}
+
+// In a rolling upgrade, a replica of the older release notes no uid for an event that has one.
+func TestCopy_ofAnOlderReleaseIsNoSignOfALoss(t *testing.T) {
+	p := start(t, gitshelf.KindShelf)
+	must(pushFile(p.agent("a"), "memory/note.md"))(t)
+	p.Stop()
+	rewrite(t, p.DataDir+"/repos/*.git/gitshelf.json", func(marker []byte) []byte {
+		return regexp.MustCompile(`"position":"[^"]*","name":"[^"]*",`).ReplaceAll(marker, nil)
+	})
+	p.Restart()
+	checkJournal(p)
+	equal(t, "the copies set aside", len(asides(t, p)), 0)
 }

@@ -142,6 +142,7 @@ func (x *trial) loseStandbyThenPrimary() {
 	x.db.primary.Kill()
 	x.db.primary.Restart()
 	x.db.primary.AwaitBlockedCommit()
+	time.Sleep(1500 * time.Millisecond) // A round of each replica's background work sees the write too.
 	x.db.failOver()
 }
 
@@ -350,6 +351,10 @@ func (x *trial) checkEvents(landings []landing) {
 			x.t.Fatalf("event %d follows event %d", event.Seq, last)
 		}
 		last = event.Seq
+		at := int64(event.Time.Sub(x.began))
+		if event.Restore != nil && !slices.ContainsFunc(x.rewinds, func(s span) bool { return s.start <= at && at <= s.end }) {
+			x.t.Errorf("event %d reports a loss, and the database had not gone back", event.Seq)
+		}
 		if event.Type != gitshelf.EventPush {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/journal"
 )
 
@@ -30,15 +31,8 @@ type Aside struct {
 // discard removes the copy from its place. It is deleted if the journal holds all
 // that it has, and otherwise set aside. The caller holds the copy's lock.
 func (c *bareCopy) discard() error {
-	// Even a copy that cannot be trusted to serve is worth keeping for its objects.
-	if marked, err := readMarker(c.gitDir); err == nil {
-		held, err := journal.Holds(c.ctx, c.Journal, c.uid, marked.at)
-		if err != nil {
-			return fmt.Errorf("%w: %w", errSource, err)
-		}
-		if !held {
-			return c.setAside(marked)
-		}
+	if moved, err := c.setAsideIfLost(c.ctx); moved || err != nil {
+		return err
 	}
 	return c.erase()
 }
@@ -51,6 +45,52 @@ func (c *bareCopy) erase() error {
 		return err
 	}
 	return os.RemoveAll(c.gitDir)
+}
+
+// setAsideIfLost keeps even a copy that cannot be trusted to serve, for its objects.
+func (c *bareCopy) setAsideIfLost(ctx context.Context) (moved bool, _ error) {
+	marked, lost, err := c.findLoss(ctx)
+	if err != nil {
+		return false, fmt.Errorf("%w: %w", errSource, err)
+	}
+	if !lost {
+		return false, nil
+	}
+	return true, c.setAside(marked)
+}
+
+// findLoss reports whether the copy has, or may have, writes that the journal lacks.
+func (c *bareCopy) findLoss(ctx context.Context) (_ marker, lost bool, _ error) {
+	marked, err := readMarker(c.gitDir)
+	if err != nil {
+		return c.findLossWithoutMarker(ctx)
+	}
+	stored, err := c.Journal.EventUID(ctx, c.uid, marked.at.Seq)
+	if errors.Is(err, journal.ErrNotFound) {
+		return marked, marked.at.Seq > 0, nil
+	}
+	// An older release's marker has only the number, also of an event that has a uid.
+	return marked, marked.Position != "" && !marked.at.Matches(stored), err
+}
+
+// findLossWithoutMarker is for what a power cut may leave. It takes the copy to
+// be as far as this server has seen the project go, and writes a marker to say so.
+func (c *bareCopy) findLossWithoutMarker(ctx context.Context) (marked marker, lost bool, _ error) {
+	if _, err := os.Stat(filepath.Join(c.gitDir, "packed-refs")); err != nil {
+		return marked, false, nil // There is no copy, or one that was never finished.
+	}
+	project, err := c.Journal.Project(ctx, c.uid)
+	if lost = errors.Is(err, journal.ErrNotFound); !lost {
+		if err != nil || c.Witness == nil {
+			return marked, false, err
+		}
+		loss, err := c.Witness.Observe(ctx, c.uid, project.Position())
+		if loss == nil {
+			return marked, false, err
+		}
+		marked = marker{Name: project.Name, Position: witness.Format(loss.Last)}
+	}
+	return marked, true, marked.write(c.gitDir)
 }
 
 func (c *bareCopy) setAside(marked marker) error {
@@ -71,14 +111,8 @@ func (c *bareCopy) setAside(marked marker) error {
 // SetAsideIfLost sets a project's copy aside if the journal lacks its last write.
 func (m *Manager) SetAsideIfLost(ctx context.Context, uid string) error {
 	return m.withLock(ctx, uid, func(c *bareCopy) error {
-		marked, err := readMarker(c.gitDir)
-		if err != nil {
-			return nil
-		}
-		if held, err := journal.Holds(ctx, m.Journal, uid, marked.at); held || err != nil {
-			return err
-		}
-		return c.setAside(marked)
+		_, err := c.setAsideIfLost(ctx)
+		return err
 	})
 }
 

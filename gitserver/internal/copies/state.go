@@ -131,6 +131,10 @@ func (s *state) save(gitDir, savedHead string) error {
 	for _, pack := range s.packs {
 		m.Packs = append(m.Packs, pack.Checksum.String())
 	}
+	return m.write(gitDir)
+}
+
+func (m marker) write(gitDir string) error {
 	encoded, err := json.Marshal(m)
 	if err != nil {
 		return err

@@ -115,7 +115,7 @@ func (s *Service) isSoundCursor(ctx context.Context, project journal.Project, pa
 		}
 	}
 	if query.UID != "" {
-		return query.UID == uid, nil
+		return journal.Position{Seq: query.After, UID: query.UID}.Matches(uid), nil
 	}
 	if query.Epoch == 0 {
 		return past.over(query.After) == nil, nil

@@ -37,6 +37,9 @@ func (s *Service) Purge(ctx context.Context, call Call, name string, request git
 	if request.DryRun {
 		return job.preview(ctx, project)
 	}
+	if err := s.checkNoLostPushes(ctx, project); err != nil {
+		return gitshelf.PurgeReport{}, err
+	}
 	event, err := job.commit(ctx, write{call: call, action: auth.ManageProject, project: project, idempotency: idempotent(call, "purge "+project.UID, request)})
 	if job.close(); err != nil {
 		return gitshelf.PurgeReport{}, err

@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/witness"
 	"github.com/gitshelf/gitshelf/internal/journal"
 	"github.com/gitshelf/gitshelf/internal/pause"
+	"github.com/gitshelf/gitshelf/internal/refusal"
 	"github.com/gitshelf/gitshelf/internal/shell"
 	"github.com/gitshelf/gitshelf/internal/wire"
 )
@@ -137,19 +138,21 @@ func lostWritesItem(a *attempt, restore gitshelf.Restore, aside *copies.Aside) j
 		host, _ := os.Hostname()
 		item.Key = filepath.Base(aside.Dir)
 		item.Message += fmt.Sprintf(" The lost pushes are in %s on %s.", aside.Dir, host)
-		item.Fix = recoveryFix(a.Project.Kind, aside.Dir) + "\nAlso " + item.Fix
+		item.Fix = recoveryFix(a.Project.Project, aside.Dir) + "\nAlso " + item.Fix
 	}
 	return item
 }
 
 // recoveryFix leaves git-lfs out, since the server has the large files and the folder does not.
-func recoveryFix(kind gitshelf.Kind, dir string) string {
+func recoveryFix(project gitshelf.Project, dir string) string {
 	fix := "bring them back in an admin's clone, from that folder or a copy of it:\n" +
 		"  git fetch --no-tags " + shell.Quote(dir) + " '+refs/heads/*:refs/remotes/lost/*' '+refs/tags/*:refs/remotes/lost-tags/*'\n"
-	if kind == gitshelf.KindShelf {
+	if project.Kind == gitshelf.KindShelf {
 		fix += "  git push --no-verify --push-option=" + wire.ImportOption + " origin refs/remotes/lost/main:refs/heads/main\n"
 	}
-	return fix + "Merge and push whatever else you need from lost/ and lost-tags/, and then delete the folder."
+	return fix + "Merge and push whatever else you need from lost/ and lost-tags/. Then delete the folder, and dismiss this item.\n" +
+		fmt.Sprintf("If the project cannot be cloned, because a purge or the sweep has deleted blobs since, delete it and run "+
+			"gitshelf project import %s %s --kind %s", project.Name, shell.Quote(dir), project.Kind)
 }
 
 // watchForRewinds notices a rewind in projects that nobody is using, a batch at a time.
@@ -183,9 +186,13 @@ func (s *Service) observeAll(ctx context.Context, uids []string) error {
 			s.witness.Forget(uid)
 			continue
 		}
-		loss, failure := s.witness.Observe(ctx, uid, histories[at].Position)
-		if loss != nil {
-			failure = s.reportLossesOf(ctx, uid)
+		if s.witness.EndsAt(uid, histories[at].Position) {
+			continue
+		}
+		// The row again, since only that is sure to be replicated.
+		project, failure := s.journal.Project(ctx, uid)
+		if failure == nil {
+			_, failure = s.withRewindReported(ctx, project)
 		}
 		err = errors.Join(err, failure)
 	}
@@ -207,20 +214,44 @@ func (s *Service) reportLossesOf(ctx context.Context, uid string) error {
 // tendAsides reports each copy that was set aside, and deletes those that a purge has outdated.
 func (s *Service) tendAsides(ctx context.Context, reported map[string]bool) error {
 	for _, aside := range s.copies.Asides() {
-		purges, _, err := s.journal.Events(ctx, aside.ProjectUID, journal.EventQuery{Type: gitshelf.EventProjectPurged, Latest: true, Limit: 1})
-		if err != nil {
-			return err
-		}
-		if len(purges) > 0 && purges[0].Time.After(aside.Written) {
-			s.config.Log.Warn("deleting a copy that was set aside, since it may hold what a purge erased", "folder", aside.Dir)
-			return os.RemoveAll(aside.Dir)
-		}
 		if !reported[aside.Dir] {
 			if err := s.reportLossesOf(ctx, aside.ProjectUID); err != nil {
 				return err
 			}
 			reported[aside.Dir] = true
 		}
+		if err := s.deleteIfPurged(ctx, aside); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// deleteIfPurged waits until a person has closed the copy's item, so that no lost push goes unseen.
+func (s *Service) deleteIfPurged(ctx context.Context, aside copies.Aside) error {
+	purges, _, err := s.journal.Events(ctx, aside.ProjectUID, journal.EventQuery{Type: gitshelf.EventProjectPurged, Latest: true, Limit: 1})
+	if len(purges) == 0 || purges[0].Time.Before(aside.Written) {
+		return err
+	}
+	closed, err := s.journal.Attention(ctx, aside.ProjectUID, journal.AttentionQuery{
+		Owner: journal.RewindOwner, States: []gitshelf.AttentionState{gitshelf.AttentionResolved},
+	})
+	if !slices.ContainsFunc(closed, func(item journal.AttentionItem) bool { return item.Key == filepath.Base(aside.Dir) }) {
+		return err
+	}
+	s.config.Log.Warn("deleting a copy that was set aside, since it may hold what a purge erased", "folder", aside.Dir)
+	return os.RemoveAll(aside.Dir)
+}
+
+// checkNoLostPushes refuses a purge, after which pushes on the old history cannot be brought back.
+func (s *Service) checkNoLostPushes(ctx context.Context, project journal.Project) error {
+	open, err := s.journal.Attention(ctx, project.UID, journal.AttentionQuery{Owner: journal.RewindOwner, States: unresolved})
+	for _, item := range open {
+		if item.Key != "" {
+			return refusal.New(gitshelf.ErrConflict, "%s has lost pushes in a copy that was set aside, and a purge deletes that copy", project.Name).
+				Fix("bring back what you need as the item says, and close it:\n"+
+					"  gitshelf attention show %s %s\n  gitshelf attention resolve %[1]s %[2]s --dismiss", project.Name, item.ID)
+		}
+	}
+	return err
 }

@@ -92,7 +92,7 @@ func (s *Service) lostProjects(ctx context.Context) (findings []gitshelf.Finding
 			name := cmp.Or(aside.ProjectName, "ORG/NAME")
 			findings = append(findings, gitshelf.Finding{
 				Project: name, Kind: gitshelf.DamageCopy,
-				Fix:     fmt.Sprintf("bring it back, and then delete the folder: gitshelf project import %s %s", name, shell.Quote(aside.Dir)),
+				Fix:     fmt.Sprintf("delete the folder, and unless the project was deleted on purpose, first bring it back: gitshelf project import %s %s", name, shell.Quote(aside.Dir)),
 				Message: fmt.Sprintf("the journal has no such project, and this server has its history in %s", aside.Dir),
 			})
 		} else if err != nil {

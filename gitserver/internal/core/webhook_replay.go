@@ -25,7 +25,7 @@ func (s *Service) ReplayWebhook(ctx context.Context, call Call, scope Scope, nam
 	replay.Project = project.Name
 	shown, err := s.changeWebhook(ctx, webhookChange{
 		call: call, scope: opened, name: name, kind: gitshelf.EventWebhookReplayed,
-		idempotency: idempotent(call, "replay the webhook "+name+" of "+opened.target.Name, replay),
+		idempotency: idempotent(call, "replay the webhook "+name+" of "+opened.id()+" in "+project.UID, replay),
 		decide: func(d *webhookDraft) error {
 			key := journal.WebhookKey{WebhookID: d.row.ID, ProjectUID: project.UID}
 			d.WebhookRewinds, d.row.Replay = []journal.WebhookRewind{{WebhookKey: key, Seq: replay.From - 1, Skip: replay.Skip}}, &replay

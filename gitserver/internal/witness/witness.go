@@ -80,6 +80,13 @@ func (w *Witness) Observe(ctx context.Context, uid string, at journal.Position) 
 	}
 }
 
+// EndsAt reports whether the position is the last that was noted.
+func (w *Witness) EndsAt(uid string, at journal.Position) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.end(uid) == at
+}
+
 // Extend adds positions that follow from, and reports whether the list ended there.
 func (w *Witness) Extend(uid string, from journal.Position, next ...journal.Position) bool {
 	w.mu.Lock()

@@ -79,7 +79,7 @@ func scanEventUID(rows *sql.Rows) (string, error) {
 // requirePosition fails with journal.ErrMoved if the journal has lost the event.
 func requirePosition(s session, uid string, at journal.Position) error {
 	found, err := all(s, scanEventUID, selectEvent, uid, at.Seq)
-	if err == nil && (len(found) == 0 || found[0] != at.UID) {
+	if err == nil && (len(found) == 0 || !at.Matches(found[0])) {
 		return journal.ErrMoved
 	}
 	return err
