@@ -60,6 +60,20 @@ func TestItem_closesWhenItsWriterCommitsMainsVersionAgain(t *testing.T) {
 	expect.Equal(t, "the state", again("a", "Mine"), gitshelf.AttentionResolved)
 }
 
+func TestItem_staysWhenMainHasOnlyRewordedWhatItRemoves(t *testing.T) {
+	s := start(t)
+	s.land(files{x: list()})
+	a := s.agent("a")
+	s.land(files{x: list("rule 02", "reworded")})
+	a.Save(x, list("- rule 02\n", ""))
+	a.Refused("conflict", "push")
+	s.landAs(s.token("a"), files{other: "plan\n"})
+	expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionPending)
+	a.sync()
+	s.landAs(s.token("a"), files{other: "another plan\n"})
+	expect.Equal(t, "the state once set aside", s.onlyItem().State, gitshelf.AttentionOpen)
+}
+
 // setAside has sync land the file other, and leave x to a person.
 func (s shelf) setAside() (terminal, gitshelf.AttentionItem) {
 	s.land(files{x: "0\n"})

@@ -45,7 +45,7 @@ func (p *Push) undecided(item journal.AttentionItem, kept *odb.Node, l policy.La
 	}
 	if item.Key == setAside {
 		// The checkout went on without that work, so its later edits are not made in answer to it.
-		if all, err := s.allLanded(); err != nil || all {
+		if all, err := s.completesWork(); err != nil || all {
 			return nil, err
 		}
 		return item.Outstanding, nil
@@ -166,12 +166,12 @@ func (s sequel) decides(path string, unanswered []*odb.Node) (bool, error) {
 	}
 	if v.base == v.kept {
 		// Main renamed the file to this path, and the kept change is under the old name.
-		return s.landedUnderAnotherName(now)
+		return s.landedUnderAnotherName(v.main, now)
 	}
 	if waits, err := s.anyChanges(unanswered, path); err != nil || !waits {
 		return true, err
 	}
-	if landed, err := s.hasChange(now, v.base, v.kept); err != nil || landed {
+	if landed, err := s.bringsChange(v, now); err != nil || landed {
 		return landed, err
 	}
 	return s.overwrites(v, now)
@@ -214,13 +214,25 @@ func (s sequel) hasChange(file, base, kept odb.Entry) (bool, error) {
 	return has.sharedWith(added) == len(added) && has.sharedWith(removed) == 0, err
 }
 
-// eachChange visits the files that the kept commit changes, with what the landing has at their paths.
-func (s sequel) eachChange(visit func(change odb.Change, now odb.Entry) error) error {
+// bringsChange reports whether the landing is what gives a file the kept change. Main may
+// seem to have it all along, as when it has reworded a line that the kept commit removes.
+func (s sequel) bringsChange(v versions, now odb.Entry) (bool, error) {
+	if now == v.kept {
+		return true, nil
+	}
+	if had, err := s.hasChange(v.main, v.base, v.kept); err != nil || had {
+		return false, err
+	}
+	return s.hasChange(now, v.base, v.kept)
+}
+
+// eachChange visits the files that the kept commit changes, with what a tree has at their paths.
+func (s sequel) eachChange(tree odb.ID, visit func(change odb.Change, now odb.Entry) error) error {
 	return s.store.Diff(s.base.Tree, s.kept.Tree, func(change odb.Change) error {
 		if change.IsFolder() || manifest.IsManifest(change.Path) {
 			return nil
 		}
-		now, err := s.fileAt(s.landed, change.Path)
+		now, err := s.fileAt(tree, change.Path)
 		if err != nil {
 			return err
 		}
@@ -228,9 +240,16 @@ func (s sequel) eachChange(visit func(change odb.Change, now odb.Entry) error) e
 	})
 }
 
-// allLanded reports whether main has every change of the kept commit.
-func (s sequel) allLanded() (bool, error) {
-	err := s.eachChange(func(change odb.Change, now odb.Entry) error {
+// completesWork reports whether the landing brings the last of the kept commit's changes.
+func (s sequel) completesWork() (bool, error) {
+	if had, err := s.hasAll(s.landing.OldTip.Tree); err != nil || had {
+		return false, err
+	}
+	return s.hasAll(s.landed)
+}
+
+func (s sequel) hasAll(tree odb.ID) (bool, error) {
+	err := s.eachChange(tree, func(change odb.Change, now odb.Entry) error {
 		landed, err := s.hasChange(now, unnamed(change.Old), unnamed(change.New))
 		if err == nil && !landed {
 			return odb.ErrStop
@@ -243,11 +262,11 @@ func (s sequel) allLanded() (bool, error) {
 	return err == nil, err
 }
 
-// landedUnderAnotherName reports whether a file has the kept change to a path that is gone.
-func (s sequel) landedUnderAnotherName(file odb.Entry) (landed bool, _ error) {
-	err := s.eachChange(func(change odb.Change, now odb.Entry) (err error) {
+// landedUnderAnotherName reports whether the landing gives a file the kept change to a path that is gone.
+func (s sequel) landedUnderAnotherName(before, file odb.Entry) (landed bool, _ error) {
+	err := s.eachChange(s.landed, func(change odb.Change, now odb.Entry) (err error) {
 		if !landed && !change.Added() && !now.Mode.IsFile() {
-			landed, err = s.hasChange(file, unnamed(change.Old), unnamed(change.New))
+			landed, err = s.bringsChange(versions{base: unnamed(change.Old), main: before, kept: unnamed(change.New)}, file)
 		}
 		return err
 	})
