@@ -21,6 +21,11 @@ func TestFind_passwordsInURLs(t *testing.T) {
 		{"\x1b[4mhttps://bot:\x1b[1m#\x1b[0m@git.acme.io", generated},
 		{"mongodb+srv://ann@acme.io:#@c0.acme.io", generated[:9] + "@" + generated[9:]},
 		{"https://bot:#@git.acme.io", url.QueryEscape(generated[:9] + "/&" + generated[9:])},
+		{"postgres://app:#@db.corp.io/x", generated[:10] + "/" + generated[10:]},
+		{"postgres://app:#@db.corp.io/x", generated[:10] + "#" + generated[10:] + "=="},
+		{"postgres://app:#@localhost", generated[:10] + "?" + generated[10:]},
+		{"postgres://app:#@db.corp.io/x", leaktest.Random(1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ", 16)},
+		{"https://bot:#@git.acme.io/" + generated + "@v1", generated},
 		{"https://ann:#@10.1.2.3/", chosen},
 		{"mysql://ann:#@db.acme-hosting.io", chosen},
 		{"ftp://ann:#@files.acme.io", "correct" + "horsestaple"},
@@ -34,6 +39,20 @@ func TestFind_passwordsInURLs(t *testing.T) {
 	}
 }
 
+func TestFind_tokensInTheUsersPlace(t *testing.T) {
+	token := leaktest.Random(1, leaktest.Base62, 40)
+	for _, text := range []string{
+		"https://" + token + "@git.corp.io/x.git",
+		"git+https://" + token + ":@git.corp.io/x",
+		"https://" + token + ":x-oauth-basic@git.corp.io/x",
+		"git clone https://" + leaktest.Random(1, leaktest.Hex, 40) + "@git.corp.io/acme/x.git",
+	} {
+		if found := findAll(text); len(found) != 1 || found[0].Kind != "a token in a URL" {
+			t.Errorf("%q: found %+v", text, found)
+		}
+	}
+}
+
 func TestFind_passesURLsWithoutARealPassword(t *testing.T) {
 	texts := []string{
 		"@", "://@", "://:@", "ssh://git@git.acme.io:2222/a", "git@git.acme.io:acme/app.git", "mailto:someone@acme.io",
@@ -41,13 +60,19 @@ func TestFind_passesURLsWithoutARealPassword(t *testing.T) {
 		"jdbc:sqlserver://db.acme.io:1433;login=someone@acme.io",
 		"docker://alpine:3.19.1-r0@sha256:" + leaktest.Random(1, leaktest.Hex, 64),
 		"postgres://postgres:postgres@db.acme.io", "postgres://app:sesame@localhost:5432", "amqp://app:sesame@rabbit/",
-		"https://ann:sesame@example.com.",
+		"https://ann:sesame@example.com.", "https://TOKEN:x-oauth-basic@github.com/acme/app.git",
+		"https://acme.io:8443/" + leaktest.Random(1, leaktest.Base62, 20) + "@2x.png",
+		"https://acme.io/a:" + leaktest.Random(1, leaktest.Base62, 20) + "@2x.png",
+		"https://" + leaktest.Random(1, leaktest.Hex, 32) + "@o1.ingest.sentry.io/42",
+		"https://" + leaktest.Random(1, leaktest.Hex, 40) + "@builds.acme.io/app",
+		"git+https://git.acme.io/app.git@" + leaktest.Random(1, leaktest.Hex, 40),
 	}
 	for _, password := range []string{
 		"", "pw", "password", "Password123", "P@ssw0rd", "s3cr3t", "mysecretpassword", "YOUR_TOKEN", "DB_PHRASE",
 		"${DB_PW2}", "$DB_PW2", "$(cat file)", "$(VALUE)", "${{ secrets.X }}", "{{.Value}}", "{value}", "%DB_PW2%", "%s",
 		"%(value)s", "<token>", "&lt;value&gt;", "%3Cvalue%3E", "[value]", "********", "xxxxxxxx", "ghp_a1...",
-		"ghp_" + strings.Repeat("x", 36), "REDACTED",
+		"ghp_" + strings.Repeat("x", 36), "REDACTED", "MYAPITOKEN",
+		"github_token", "gitlab_token", "your_database_password", "proxy_password", "my-own-value", "deploy-key-here",
 	} {
 		texts = append(texts, "https://user:"+password+"@git.acme.io/app.git")
 	}
