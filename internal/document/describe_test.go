@@ -46,6 +46,8 @@ var describeCases = map[string]struct{ content, title, summary string }{
 	"html attribute":  {"<h1 title=\"a > b\">T</h1>\n<p data-x='<p>no</p>'>1 < 2 and 3 > 2</p>", "T", "1 < 2 and 3 > 2"},
 	"html unclosed":   {"<h1>T</h1><p>S<p>later", "T", "S"},
 	"html unseen":     {"<div><!-- <h1>no</h1> --><script>'<p>no</p>'</script><pre><p>no</p></pre><H2>T</H2><p>S</p>", "T", "S"},
+	"html raw text":   {"<h1>T</h1><p>Write to demand/<id>/notes and <title> goes here <b>bold</b></p>", "T", "Write to demand//notes and goes here bold"},
+	"html empty tag":  {"<h1>T</h1><p>A <textarea/> and <b>bold</b></p>", "T", "A and bold"},
 	"html nested":     {"<h1><div><img src=x></div>T</h1>\n<p>S</p>", "T", "S"},
 	"html charset":    {"<div><meta charset=\"windows-1250\"><h1>był</h1></div>", "był", ""},
 	"mdx":             {"import X from './x'\n\nexport const a = 1\n\n# T\n\nimport duties rose", "T", "import duties rose"},

@@ -34,7 +34,12 @@ type htmlOutline struct {
 func describeHTML(block string) Description {
 	o := htmlOutline{collected: &plainText{}}
 	for tokens := html.NewTokenizer(strings.NewReader(block)); tokens.Next() != html.ErrorToken; {
-		o.take(tokens.Token())
+		token := tokens.Token()
+		o.take(token)
+		if o.unseen != token.Data {
+			// After a tag such as <title>, the tokenizer would hand on all further markup as text.
+			tokens.NextIsNotRawText()
+		}
 	}
 	o.endBlock()
 	return o.Description
