@@ -63,6 +63,7 @@ func (s shelfScene) changeRuleOnBranch(line string) {
 func TestPaths_bindOnEveryRef(t *testing.T) {
 	const plant = "echo planted > rules/planted.md; git add -A; git commit -qm Plant; "
 	const fromMain = "git switch -q --detach origin/main; "
+	const hide = plant + "side=$(git rev-parse HEAD); git reset -q --hard HEAD^; git merge -q --no-edit --no-ff -s ours $side; "
 	cases := []struct {
 		name, script, push string
 		arrange            func(shelfScene)
@@ -79,8 +80,25 @@ func TestPaths_bindOnEveryRef(t *testing.T) {
 		{name: "a commit that main has undone", push: "HEAD:theirs", script: fromMain + plant +
 			"planted=$(git rev-parse HEAD); git revert --no-edit HEAD; git push -q origin HEAD:main; " +
 			"git switch -q theirs; git merge -q --no-edit $planted"},
-		{name: "a commit that its branch has undone", push: "HEAD:refs/heads/second", script: fromMain + plant +
-			"git revert --no-edit HEAD; git push -q origin HEAD:refs/heads/first; git switch -q --detach HEAD^"},
+		{name: "a branch from a commit that main has undone", push: "HEAD:refs/heads/mine", script: fromMain + plant +
+			"git revert --no-edit HEAD; git push -q origin HEAD:main; git switch -q --detach HEAD^"},
+		{name: "a branch from parked work", push: "HEAD:refs/heads/mine",
+			script: plant + "git push -q origin HEAD:" + wire.ParkedRefsOf("x") + "work"},
+		{name: "a commit that the next undoes", push: "HEAD:theirs", script: plant + "git revert --no-edit HEAD"},
+		{name: "a commit that a merge hides", push: "HEAD:theirs", script: hide},
+		{name: "a commit that a merge hides on a branch of its own", push: "HEAD:refs/heads/mine", script: fromMain + hide},
+		{name: "a hidden commit and a merge of main", push: "HEAD:theirs", script: hide + "git merge -q --no-edit origin/main",
+			arrange: func(s shelfScene) {
+				s.changeRuleOnBranch("five")
+				s.changeRuleOnMain()
+			}},
+		{name: "a merge that the next undoes", push: "HEAD:theirs", script: `mergeIn() {
+				side=$(git commit-tree -p theirs -m "$1" theirs^{tree})
+				git reset -q --hard $(git commit-tree -p HEAD -p $side -m "$1" $2)
+			}
+			git switch -q --detach; echo planted > rules/planted.md; git add -A
+			mergeIn Plant $(git write-tree); mergeIn Undo theirs^{tree}`},
+		{name: "a manifest", push: "HEAD:theirs", script: "echo planted > rules/MANIFEST.md; git add -A; git commit -qm Plant"},
 		{name: "an edit that a rename carries", push: "HEAD:theirs",
 			arrange: func(s shelfScene) {
 				s.onMain(gitshelf.FileEdit{Path: ownFile, Delete: true},
@@ -114,6 +132,9 @@ func TestPaths_bindOnEveryRef(t *testing.T) {
 			if found, err := s.owner.Try("grep", "planted", "FETCH_HEAD", "--", "rules/"); err == nil {
 				t.Errorf("the ref holds %s", found)
 			}
+			if found := s.owner.Git("log", "--oneline", "--full-history", "-m", "-Splanted", "FETCH_HEAD", "--", "rules/"); found != "" {
+				t.Errorf("the ref's history holds %s", found)
+			}
 			if ref == "theirs" {
 				s.owner.Git("cat-file", "-e", "FETCH_HEAD:rules/theirs.md")
 			}
@@ -132,6 +153,12 @@ func TestPaths_bindOnEveryRef(t *testing.T) {
 			t.Errorf("a commit outside the token's paths gave %v", err)
 		}
 		expect.NoError(t, commit(ownFile))
+	})
+
+	t.Run("the root's manifest", func(t *testing.T) {
+		s := w.newScene(t, "acme/manifest")
+		s.limited.Save("MANIFEST.md", "planted")
+		s.limited.Refused(`the push changes "MANIFEST.md"`, "push", "origin", "theirs")
 	})
 
 	t.Run("a tag of a tree", func(t *testing.T) {
@@ -161,10 +188,33 @@ func TestPaths_allowWhatMainAndOthersBrought(t *testing.T) {
 	work("git switch stacked; git rebase origin/main; git push --force origin stacked")
 	work("git switch theirs; git merge --no-edit origin/main; git push origin theirs")
 	work("git tag old origin/main^; git push origin old")
+	// Our clones keep their own side's manifests in a merge.
+	work("git switch -c kept origin/main^; work kept; git merge --no-commit origin/main; " +
+		"git checkout HEAD -- MANIFEST.md; git commit --no-edit; git push origin kept; git switch theirs")
 
 	// The branch and main now conflict in a file that the token leaves alone.
 	s.onMain(gitshelf.FileEdit{Path: rule, Content: []byte("# Rewritten\n")})
 	work("work four; git push origin theirs")
 	work("git switch mine; git push origin HEAD:main; work five; git push origin mine")
 	work("git pull --no-rebase --no-edit origin main; git push origin mine")
+}
+
+func TestPaths_allowRefsFromTheMiddleOfAnothersWork(t *testing.T) {
+	s := newWorld(t).newScene(t, "acme/middle")
+	const work = `work() { mkdir -p "${1%/*}"; echo "$1" > "$1"; git add -A; git commit -qm "$1"; }`
+	s.owner.Shell(work,
+		"git switch -c landed origin/main; work demand/owner/a.md; work demand/owner/b.md",
+		"git tag first HEAD^; git tag second; git push origin HEAD:main",
+		"git switch theirs; work demand/owner/c.md; work demand/owner/d.md; git push origin theirs")
+	s.changeRuleOnMain()
+
+	other := s.Clone(s.name, s.Mint(s.name, gitshelf.TokenRequest{Demand: "z"}).Token)
+	for _, tag := range []string{"first", "second"} {
+		other.Git("tag", tag, s.owner.Git("rev-parse", tag))
+		other.Git("push", "origin", tag)
+	}
+	other.Shell(work,
+		"git switch -c from-landed first; work memory/y.md; git push origin from-landed",
+		"git switch -c from-branch origin/theirs~1; work memory/z.md; git push origin from-branch",
+		"git merge --no-edit origin/main; work memory/later.md; git push origin from-branch")
 }

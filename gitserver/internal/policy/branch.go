@@ -1,18 +1,18 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/manifest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // A token's paths bind on a shelf's other branches and its tags too, because
 // someone with wider paths may check one out or land it. Such a ref also holds
 // what main brought it, so it is not judged by its own diff. It is judged by
-// what it would do to main, before and after the push.
+// what it would do to main, before and after the push. Its commits are also
+// judged one by one, since a rebase replays them and a new branch can start from any.
 
 // Outlook is what landing a commit would make of main.
 type Outlook struct {
@@ -33,16 +33,33 @@ type RefMove struct {
 	Before, After Outlook
 	// Landing is the newest state of main that the pushed commit has taken in, or nil.
 	Landing *odb.Node
+	// Gained are the pushed commit and its ancestors that neither main nor Before has.
+	Gained []*odb.Node
+	// Merges are the merges in Gained, other than the pushed commit.
+	Merges []Merge
+}
+
+// Merge is a merge commit, with what it and each of its parents would land.
+type Merge struct {
+	Result  Outlook
+	Parents []Outlook
+	// Landing is the newest state of main that the merge has taken in, or nil.
+	Landing *odb.Node
 }
 
 // CheckRefPaths refuses a move that changes files which the caller may not write.
 func (j Judge) CheckRefPaths(m RefMove) error {
 	var forbidden offenders
-	if err := j.findLandingChanges(m, &forbidden); err != nil {
+	if err := j.findTipChanges(m, &forbidden); err != nil {
 		return err
 	}
-	if err := j.findCheckoutChanges(m, &forbidden); err != nil {
+	if err := j.findReplayedChanges(m, &forbidden); err != nil {
 		return err
+	}
+	for _, merge := range m.Merges {
+		if err := j.findMergeChanges(merge, &forbidden); err != nil {
+			return err
+		}
 	}
 	if len(forbidden) == 0 {
 		return nil
@@ -50,10 +67,17 @@ func (j Judge) CheckRefPaths(m RefMove) error {
 	return j.refuseRefPaths(m, forbidden)
 }
 
+func (j Judge) findTipChanges(m RefMove, forbidden *offenders) error {
+	if err := j.findLandingChanges(m, forbidden); err != nil {
+		return err
+	}
+	return j.findCheckoutChanges(m, forbidden)
+}
+
 // eachForbidden visits the files that differ between two trees and that the caller may not write.
 func (j Judge) eachForbidden(from, to odb.ID, visit func(path string) error) error {
 	return j.Store.Diff(from, to, func(change odb.Change) error {
-		if change.IsFolder() || manifest.IsManifest(change.Path) || j.Caller.MayWrite(change.Path) {
+		if change.IsFolder() || j.Caller.MayWrite(change.Path) {
 			return nil
 		}
 		return visit(change.Path)
@@ -76,6 +100,10 @@ func (j Judge) sameFile(path string, one, other odb.ID) (bool, error) {
 // findLandingChanges finds the files that would land otherwise than before the push.
 func (j Judge) findLandingChanges(m RefMove, forbidden *offenders) error {
 	check := func(path string) error {
+		// A landing writes its own manifests.
+		if manifest.IsManifest(path) {
+			return nil
+		}
 		if slices.Contains(m.Before.Conflicts, path) && slices.Contains(m.After.Conflicts, path) {
 			// The markers name the commit, so they differ even when the file does not.
 			untouched, err := j.sameFile(path, m.Before.Commit.Tree, m.After.Commit.Tree)
@@ -110,99 +138,102 @@ func (j Judge) findCheckoutChanges(m RefMove, forbidden *offenders) error {
 	if m.Before.Commit != nil {
 		from = m.Before.Commit.Tree
 	}
-	pushed := m.After.Commit.Tree
+	pushed, landings := m.After.Commit.Tree, sync.OnceValue(m.landingTrees)
 	return j.eachForbidden(from, pushed, func(path string) error {
-		for _, trusted := range []odb.ID{landed, m.Before.Tree} {
-			if same, err := j.sameFile(path, trusted, pushed); err != nil || same {
-				return err
-			}
+		trusted := []odb.ID{landed, m.Before.Tree}
+		if manifest.IsManifest(path) {
+			trusted = landings()
 		}
-		forbidden.add(path)
-		return nil
+		known, err := j.sameInAny(path, pushed, trusted)
+		if !known {
+			forbidden.add(path)
+		}
+		return err
 	})
 }
 
-// pathRepair sorts forbidden files by the commit from which they can be restored.
-type pathRepair struct {
-	// fromRef are those that the ref had changed before the push.
-	fromRef, fromMain []string
-	// needsMain says that restoring from the state of main that the pusher has would not do.
-	needsMain bool
-	// mixed says that both the ref and main changed a file, so that no commit has it right.
-	mixed bool
+// landingTrees returns every state of main that the pushed commit has taken in. A
+// merge may keep either side's manifest, so that of an older landing is no forgery.
+func (m RefMove) landingTrees() []odb.ID {
+	var trees []odb.ID
+	for landing := m.Landing; landing != nil; landing = landing.FirstParent() {
+		trees = append(trees, landing.Tree)
+	}
+	return trees
 }
 
-func (j Judge) planRepair(m RefMove, forbidden []string) (pathRepair, error) {
-	var repair pathRepair
-	for _, path := range forbidden {
-		asMain, err := j.sameFile(path, m.Before.Tree, m.Main.Tree)
-		if err != nil {
-			return pathRepair{}, err
+// sameInAny reports whether one of others has at a path what tree has there.
+func (j Judge) sameInAny(path string, tree odb.ID, others []odb.ID) (bool, error) {
+	for _, other := range others {
+		if same, err := j.sameFile(path, tree, other); err != nil || same {
+			return same, err
 		}
-		if !asMain || slices.Contains(m.Before.Conflicts, path) {
-			onlyByRef, err := j.sameFile(path, m.Before.Tree, m.Before.Commit.Tree)
-			if err != nil {
-				return pathRepair{}, err
-			}
-			mergesMain := m.Landing != nil && !m.Before.Commit.Reaches(m.Landing)
-			repair.fromRef = append(repair.fromRef, path)
-			repair.mixed = repair.mixed || mergesMain && !onlyByRef
+	}
+	return false, nil
+}
+
+// findReplayedChanges finds the files that single commits change. A rebase drops
+// merges and replays the rest, so it brings back a change that a merge had hidden.
+func (j Judge) findReplayedChanges(m RefMove, forbidden *offenders) error {
+	rebased, landings := m.rebasedTrees(), sync.OnceValue(m.landingTrees)
+	for _, commit := range m.Gained {
+		if isMerge(commit) {
 			continue
 		}
-		repair.fromMain = append(repair.fromMain, path)
-		if m.Landing != nil {
-			unchanged, err := j.sameFile(path, m.Landing.Tree, m.After.Commit.Tree)
-			if err != nil {
-				return pathRepair{}, err
+		var parent odb.ID
+		if first := commit.FirstParent(); first != nil {
+			parent = first.Tree
+		}
+		err := j.eachForbidden(parent, commit.Tree, func(path string) error {
+			copied, err := j.sameInAny(path, commit.Tree, rebased)
+			if err == nil && !copied && manifest.IsManifest(path) {
+				copied, err = j.sameInAny(path, commit.Tree, landings())
 			}
-			repair.needsMain = repair.needsMain || unchanged
+			if !copied {
+				forbidden.add(path)
+			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return repair, nil
+	return nil
 }
 
-func (j Judge) refuseRefPaths(m RefMove, forbidden []string) error {
-	repair, err := j.planRepair(m, forbidden)
-	if err != nil {
-		return err
+func isMerge(commit *odb.Node) bool { return len(commit.Parents) > 1 }
+
+// rebasedTrees returns the trees whose files a rebase of the ref may repeat, since
+// it copies the commits that others made there. It is empty for any other push.
+func (m RefMove) rebasedTrees() []odb.ID {
+	old := m.Before.Commit
+	if old == nil || m.After.Commit.Reaches(old) || slices.ContainsFunc(m.Gained, isMerge) {
+		return nil
 	}
-	push := pushTo(m.Ref)
-	if !m.Replaces.IsZero() {
-		push += " " + shell.Quote("--force-with-lease="+m.Ref+":"+m.Replaces.String())
+	trees := []odb.ID{m.Before.Tree}
+	for _, commit := range odb.Exclusive([]*odb.Node{old}, []*odb.Node{m.Main}) {
+		trees = append(trees, commit.Tree)
 	}
-	if repair.mixed {
-		const advice = "leave that merge to someone who may write them, and push only your own commits"
-		before := m.Before.Commit.ID
-		own := fmt.Sprintf("%s ^%s ^%s", m.After.Commit.ID, before, m.Main.ID)
-		return j.refusePaths(forbidden, advice, []string{
-			"git fetch origin main",
-			"git switch --detach " + before.String(),
-			"git rev-list --reverse --no-merges " + own + " | xargs -r git cherry-pick --keep-redundant-commits",
-			push,
-		})
-	}
-	var commands []string
-	source := m.Landing
-	if repair.needsMain {
-		source = m.Main
-		commands = append(commands, "git fetch origin main", "git merge --no-edit "+m.Main.ID.String())
-	}
-	if len(repair.fromRef) > 0 {
-		commands = append(commands, restoreFrom(m.Before.Commit, repair.fromRef))
-	}
-	if len(repair.fromMain) > 0 {
-		commands = append(commands, restoreFrom(source, repair.fromMain))
-	}
-	commands = append(commands, "git commit --allow-empty -m 'Undo changes outside my paths'", push)
-	return j.refusePaths(forbidden, "undo those changes", commands)
+	return trees
 }
 
-// restoreFrom removes the files when there is no commit to take them from.
-func restoreFrom(source *odb.Node, paths []string) string {
-	if source == nil {
-		return "git rm -q -- " + pathspecs(paths)
+// findMergeChanges passes a merge that could have been pushed on top of one of its parents.
+func (j Judge) findMergeChanges(merge Merge, forbidden *offenders) error {
+	var fewest offenders
+	for _, parent := range merge.Parents {
+		var found offenders
+		err := j.findTipChanges(RefMove{Before: parent, After: merge.Result, Landing: merge.Landing}, &found)
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		if fewest == nil || len(found) < len(fewest) {
+			fewest = found
+		}
 	}
-	return "git restore --source " + source.ID.String() + " --staged --worktree -- " + pathspecs(paths)
+	for _, path := range fewest {
+		forbidden.add(path)
+	}
+	return nil
 }
 
 // CheckTaggedTree judges a tag of a tree, which has no history to compare by.

@@ -43,6 +43,14 @@ func (s *decision) checkPaths(ctx context.Context, command Command, before, afte
 		if move.Before, err = s.outlook(ctx, main, start); err != nil {
 			return err
 		}
+		known := []*odb.Node{main}
+		if start != nil {
+			known = append(known, start)
+		}
+		move.Gained = s.store.Gained([]*odb.Node{after}, known)
+		if move.Merges, err = s.earlierMerges(ctx, move); err != nil {
+			return err
+		}
 		return s.judge.CheckRefPaths(move)
 	}
 	extends := before != nil && after.Reaches(before)
@@ -84,32 +92,96 @@ func (s *decision) outlook(ctx context.Context, main, commit *odb.Node) (policy.
 	return outlook, nil
 }
 
-// branchPoint returns the commit of another branch from which a new ref starts,
-// or nil. It must be or have been a ref's tip, as only tips are judged.
+// earlierMerges returns the merges that a move brings below its tip.
+func (s *decision) earlierMerges(ctx context.Context, move policy.RefMove) ([]policy.Merge, error) {
+	var merges []policy.Merge
+	for _, commit := range move.Gained {
+		if len(commit.Parents) < 2 || commit.ID == move.After.Commit.ID {
+			continue
+		}
+		result, err := s.outlook(ctx, move.Main, commit)
+		if err != nil {
+			return nil, err
+		}
+		merge := policy.Merge{Result: result, Landing: newestLanding(move.Main, commit)}
+		for _, parent := range commit.Parents {
+			side, err := s.outlook(ctx, move.Main, parent)
+			if err != nil {
+				return nil, err
+			}
+			merge.Parents = append(merge.Parents, side)
+		}
+		merges = append(merges, merge)
+	}
+	return merges, nil
+}
+
+// branchPoint returns the commit from which a new ref starts, if the caller need
+// not answer for what it holds. It is nil for a ref that starts from a landing.
 func (s *decision) branchPoint(ctx context.Context, main, tip *odb.Node) (*odb.Node, error) {
+	// Each step reads the journal. Past this many, the caller answers for the whole ref.
+	const mostSteps = 200
 	start := tip
 	for start != nil && s.fresh[start.ID] {
 		start = start.FirstParent()
 	}
-	if start == nil || main.Reaches(start) {
-		return nil, nil
-	}
-	if slices.ContainsFunc(s.refs.Under("refs/heads/"), func(ref journal.Ref) bool { return ref.ID == start.ID }) {
-		return start, nil
-	}
-	origins, err := s.Journal.Origins(ctx, s.draft.Project.UID, []odb.ID{start.ID})
-	if err != nil || len(origins) == 0 {
-		return nil, err
-	}
-	arrival, _, err := s.Journal.Events(ctx, s.draft.Project.UID, journal.EventQuery{After: origins[start.ID].Seq - 1, Limit: 1})
-	if err != nil || len(arrival) == 0 {
-		return nil, err
-	}
-	event := arrival[0]
-	if event.Type == gitshelf.EventPush && event.After == start.ID.String() && !plumbing.ReferenceName(event.Ref).IsNote() {
-		return start, nil
+	for range mostSteps {
+		if start == nil || main.HasFirstAncestor(start) {
+			break
+		}
+		if accepted, err := s.isAcceptedStart(ctx, main, start); err != nil || accepted {
+			return start, err
+		}
+		start = start.FirstParent()
 	}
 	return nil, nil
+}
+
+// isAcceptedStart reports whether a stored commit is or was a ref's tip, or is
+// someone else's and in the history of a branch. That leaves out parked work, which
+// nobody judged, and a change that the caller got into main by undoing it at once.
+func (s *decision) isAcceptedStart(ctx context.Context, main, commit *odb.Node) (bool, error) {
+	branches := s.refs.Under("refs/heads/")
+	if slices.ContainsFunc(branches, func(ref journal.Ref) bool { return ref.ID == commit.ID }) {
+		return true, nil
+	}
+	arrival, err := s.arrival(ctx, commit)
+	if err != nil {
+		return false, err
+	}
+	wasTip := arrival.Type == gitshelf.EventPush && arrival.After == commit.ID.String()
+	switch {
+	case wasTip && !plumbing.ReferenceName(arrival.Ref).IsNote():
+		return true, nil
+	case arrival.Actor.Demand == s.judge.Caller.Actor.Demand:
+		return false, nil
+	case main.Reaches(commit):
+		return true, nil
+	}
+	for _, branch := range branches {
+		tip, err := s.store.Node(ctx, branch.ID)
+		if err != nil {
+			return false, err
+		}
+		if tip.Reaches(commit) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// arrival returns the event of the write that brought a commit, or the zero event if none is known.
+func (s *decision) arrival(ctx context.Context, commit *odb.Node) (gitshelf.Event, error) {
+	uid := s.draft.Project.UID
+	origins, err := s.Journal.Origins(ctx, uid, []odb.ID{commit.ID})
+	if err != nil || len(origins) == 0 {
+		return gitshelf.Event{}, err
+	}
+	events, _, err := s.Journal.Events(ctx, uid, journal.EventQuery{After: origins[commit.ID].Seq - 1, Limit: 1})
+	if err != nil || len(events) == 0 {
+		return gitshelf.Event{}, err
+	}
+	return events[0], nil
 }
 
 // newestLanding returns the newest of main's first parents that a commit has in
