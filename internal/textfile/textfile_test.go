@@ -26,6 +26,9 @@ func TestDecode_guessesNothing(t *testing.T) {
 		"UTF-16 without its mark":   "a\x00b\x00",
 		"UTF-32":                    "\xff\xfe\x00\x00a\x00\x00\x00",
 		"UTF-16 appended to UTF-8":  "a\n" + texttest.UTF16("b\n"),
+		"UTF-8 appended to UTF-16":  texttest.UTF16("a\n") + "more\n",
+		"a lone surrogate":          "\xff\xfe\x3d\xd8a\x00",
+		"a big-endian one":          "\xfe\xff\x00a\xde\x00",
 		"a character cut in halves": "ż"[:1],
 	} {
 		if got, ok := textfile.Decode([]byte(saved)); ok {

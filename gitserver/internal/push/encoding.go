@@ -30,6 +30,11 @@ func (n *encodingNotes) check(name string, kind document.Kind, content []byte) {
 		n.leftOut++
 		return
 	}
+	if startsAsUTF16(content) {
+		n.notes = append(n.notes, fmt.Sprintf("note: %.300q is not UTF-8, and only partly UTF-16, so manifests, search and "+
+			"briefs lack its text. Open it in an editor, retype what is garbled, and save it as UTF-8", name))
+		return
+	}
 	// The writer names the encoding, since a wrong guess would garble the text for good.
 	fault, examples := "is not UTF-8", "WINDOWS-1250 or SHIFT_JIS"
 	if bytes.IndexByte(content, 0) >= 0 {
@@ -38,6 +43,12 @@ func (n *encodingNotes) check(name string, kind document.Kind, content []byte) {
 	}
 	n.notes = append(n.notes, fmt.Sprintf("note: %.300q %s, so manifests, search and briefs lack its text. "+
 		"Put its encoding for ENCODING (such as %s), and %s", name, fault, examples, n.advice(name)))
+}
+
+// startsAsUTF16 looks for its byte order mark, with which that of UTF-32 also starts.
+func startsAsUTF16(content []byte) bool {
+	has := func(mark string) bool { return bytes.HasPrefix(content, []byte(mark)) }
+	return has("\xfe\xff") || has("\xff\xfe") && !has("\xff\xfe\x00\x00")
 }
 
 func (n *encodingNotes) all() []string {
