@@ -91,10 +91,10 @@ func (d *Desk) View(ctx context.Context, call core.Call) (view View, _ error) {
 }
 
 func (d *Desk) narrow(ctx context.Context, call core.Call, all workspace.Status) (own workspace.Status, _ error) {
-	// readable has the uid of the project that has a name today, if the caller may read it.
-	readable, visible := map[string]string{}, map[string]bool{}
+	// readable has the project that has a name today, or the zero one if the caller may not read it.
+	readable, visible := map[string]gitshelf.Project{}, map[string]bool{}
 	for _, sandbox := range all.Sandboxes {
-		if sandbox.ProjectUID == "" {
+		if sandbox.ProjectName == "" {
 			continue
 		}
 		if _, asked := readable[sandbox.ProjectName]; !asked {
@@ -102,9 +102,9 @@ func (d *Desk) narrow(ctx context.Context, call core.Call, all workspace.Status)
 			if err != nil && !errors.Is(err, gitshelf.ErrForbidden) && !errors.Is(err, gitshelf.ErrNotFound) {
 				return own, err
 			}
-			readable[sandbox.ProjectName] = project.UID
+			readable[sandbox.ProjectName] = project
 		}
-		if readable[sandbox.ProjectName] == sandbox.ProjectUID {
+		if project := readable[sandbox.ProjectName]; project.UID != "" && belongsTo(sandbox, project) {
 			own.Sandboxes, visible[sandbox.Name] = append(own.Sandboxes, sandbox), true
 		}
 	}
@@ -115,6 +115,15 @@ func (d *Desk) narrow(ctx context.Context, call core.Call, all workspace.Status)
 		}
 	}
 	return own, nil
+}
+
+// belongsTo tells a sandbox of the project from one of a deleted project of the same name.
+func belongsTo(sandbox gitshelf.Sandbox, project gitshelf.Project) bool {
+	if sandbox.ProjectUID == "" {
+		// Its record has no uid. A project that took the name later would be younger than the sandbox.
+		return project.CreatedAt.Before(sandbox.CreatedAt)
+	}
+	return sandbox.ProjectUID == project.UID
 }
 
 func byNode(status workspace.Status) (nodes []Node) {

@@ -64,13 +64,20 @@ func (p *pass) checkProject(ctx context.Context, server *shelfclient.Client) err
 	if err != nil {
 		return err
 	}
-	if p.Status.ProjectUID == "" {
+	if p.Status.ProjectUID == "" && !p.ranBefore(project) {
 		p.Status.ProjectUID = project.UID
 	}
 	if p.Status.ProjectUID != project.UID {
 		return executor.ProjectReplaced(p.Name, p.Spec.Project)
 	}
 	return nil
+}
+
+// ranBefore reports whether a sandbox with no uid on record may have run before
+// the project was made, and so for another of that name.
+func (p *pass) ranBefore(project gitshelf.Project) bool {
+	// Kubernetes cuts its timestamps to the second.
+	return p.Status.Starts > 1 && project.CreatedAt.Truncate(time.Second).After(p.CreationTimestamp.Time)
 }
 
 // isPassing reports whether a failure may go away by itself.
@@ -114,7 +121,7 @@ func (p *pass) report(ctx context.Context) {
 	for len(p.Status.Unreported) > 0 {
 		turn := p.Status.Unreported[0]
 		server, err := p.serverForLeaving(ctx)
-		if err == nil && p.Status.ProjectUID != "" {
+		if err == nil && (p.Status.ProjectUID != "" || p.Status.Starts > 1) {
 			err = p.checkProject(ctx, server)
 		}
 		if err == nil {

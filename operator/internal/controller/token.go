@@ -68,7 +68,9 @@ func (p *pass) issue(ctx context.Context) (gitshelf.IssuedToken, error) {
 		token, err := server.RenewToken(ctx, p.Spec.Project, p.Status.Token.ID, p.ttl())
 		if err == nil && p.Status.ProjectUID == "" {
 			// An earlier release started it. The renewal shows that the project is still its own.
-			err = p.checkProject(ctx, server)
+			var project gitshelf.Project
+			project, err = server.Project(ctx, p.Spec.Project)
+			p.Status.ProjectUID = project.UID
 		}
 		// A revocation is someone's decision, which only a request undoes.
 		if !errors.Is(err, gitshelf.ErrConflict) || !p.tokenRequested() {

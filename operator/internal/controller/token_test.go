@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,4 +73,30 @@ func TestIssue_refusesAProjectThatTookTheName(t *testing.T) {
 	if events := server.Events(project, ""); len(events) != 1 {
 		t.Errorf("the new project has the events %+v", events)
 	}
+}
+
+func TestIssue_judgesASandboxWithoutAUIDByItsAge(t *testing.T) {
+	server, _, p := startSandbox(t)
+	uid, token := p.Status.ProjectUID, p.Status.Token
+	created := expect.Must(server.API.Project(t.Context(), project)).CreatedAt
+	issue := func(status v1alpha1.SandboxStatus, made time.Time) error {
+		p.Status, p.CreationTimestamp = status, metav1.NewTime(made.Truncate(time.Second))
+		_, err := p.issue(t.Context())
+		if err == nil && p.Status.ProjectUID != uid {
+			t.Errorf("the sandbox is tied to %q", p.Status.ProjectUID)
+		}
+		return err
+	}
+	earlier := created.Add(-time.Hour)
+	expect.Refused(t, issue(v1alpha1.SandboxStatus{Starts: 2}, earlier), gitshelf.ErrNotFound, "another has its name")
+	before := len(server.Events(project, ""))
+	p.owe(gitshelf.SandboxFailed, "a reason")
+	p.report(t.Context())
+	if events := server.Events(project, ""); len(events) != before {
+		t.Errorf("the project was told of the sandbox: %+v", events)
+	}
+
+	expect.NoError(t, issue(v1alpha1.SandboxStatus{Starts: 2}, created))
+	expect.NoError(t, issue(v1alpha1.SandboxStatus{Starts: 1}, earlier))
+	expect.NoError(t, issue(v1alpha1.SandboxStatus{Starts: 2, Token: token}, earlier))
 }

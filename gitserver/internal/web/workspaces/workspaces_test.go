@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
@@ -94,7 +95,9 @@ func TestWorkspaces_aPersonSeesOnlyTheirProjects(t *testing.T) {
 				State: "failed", Reason: webtest.Hostile, ExitStatus: new(0),
 			},
 			{Name: "hidden-namesake", ProjectName: webtest.Project, ProjectUID: "deleted", Node: "node-a"},
-			{Name: "hidden-unknown", ProjectName: webtest.Project, Node: "node-a"},
+			{Name: "hidden-older", ProjectName: webtest.Project, CreatedAt: project.CreatedAt.Add(-time.Hour)},
+			{Name: "hidden-unreadable", ProjectName: "zeta/app", CreatedAt: project.CreatedAt.Add(time.Hour)},
+			{Name: "without-uid", ProjectName: webtest.Project, CreatedAt: project.CreatedAt.Add(time.Hour)},
 			{Name: "hidden-theirs", ProjectName: "zeta/app", ProjectUID: "zeta", Node: "node-a"}, {Name: "hidden-loose", Node: "node-b"},
 		},
 		Repositories: []gitshelf.CachedRepository{
@@ -105,6 +108,7 @@ func TestWorkspaces_aPersonSeesOnlyTheirProjects(t *testing.T) {
 	s.SignIn(webtest.Admin).Get(s.URL.Workspaces()).Want(http.StatusOK).WantText("hidden-loose", "zeta/hidden", "Used by hidden-theirs, ours")
 	ada := s.SignIn(s.Person("Ada", webtest.Project, gitshelf.AccessAdmin))
 	page := ada.Get(s.URL.Workspaces()).Want(http.StatusOK).WantText("Caches on node-a", "Used by ours", "Caches on node-b", "stale", "status 0")
+	page.WantText("without-uid")
 	if text := page.Text("main"); strings.Contains(text, "hidden") || strings.Contains(text, "Start a sandbox") {
 		t.Errorf("Ada sees %s", text)
 	}
