@@ -140,7 +140,13 @@ func (b *blamer) try(s *suspect) error {
 		s.text = linediff.Split(content.Text)
 	}
 	for i, parent := range s.commit.Parents {
-		if err := b.passOn(s, parent, earlier[i]); err != nil {
+		path := s.path
+		if len(s.commit.Parents) > 1 && !earlier[i].Mode.IsFile() && len(s.lines) > 0 {
+			if path, earlier[i], err = b.mergedFrom(s, parent); err != nil {
+				return err
+			}
+		}
+		if err := b.passOn(s, parent, path, earlier[i]); err != nil {
 			return err
 		}
 	}
@@ -150,8 +156,33 @@ func (b *blamer) try(s *suspect) error {
 	return nil
 }
 
+// mergedFrom finds the file that a merge carried over from a name that only this
+// parent has. At least half of that file's lines must be in the suspect's.
+func (b *blamer) mergedFrom(s *suspect, parent *odb.Node) (path string, file odb.Entry, err error) {
+	most := 0
+	err = b.Diff(parent.Tree, s.commit.Tree, func(change odb.Change) error {
+		if !change.Deleted() || !odb.IsRegular(change.Old) {
+			return nil
+		}
+		if err := b.check(); err != nil {
+			return err
+		}
+		content, err := b.browser.content(change.Old, maxTextBytes)
+		if err != nil || strings.Count(content.Text, "\n") > maxDiffLines {
+			return err
+		}
+		text := linediff.Split(content.Text)
+		shared := len(slices.DeleteFunc(linediff.Match(text, s.text), func(match int) bool { return match == linediff.New }))
+		if shared > most && 2*shared >= len(text) {
+			most, path, file = shared, change.Path, change.Old
+		}
+		return nil
+	})
+	return path, file, err
+}
+
 // passOn hands the parent those of the suspect's lines that its file has too.
-func (b *blamer) passOn(s *suspect, parent *odb.Node, file odb.Entry) error {
+func (b *blamer) passOn(s *suspect, parent *odb.Node, path string, file odb.Entry) error {
 	if len(s.lines) == 0 || !file.Mode.IsFile() {
 		return nil
 	}
@@ -174,5 +205,5 @@ func (b *blamer) passOn(s *suspect, parent *odb.Node, file odb.Entry) error {
 		}
 	}
 	s.lines = kept
-	return b.suspect(parent, s.path, text, passed)
+	return b.suspect(parent, path, text, passed)
 }

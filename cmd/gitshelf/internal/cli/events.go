@@ -113,6 +113,9 @@ func describeEvent(event gitshelf.Event) string {
 		return formatPaths(event.Purge.Paths)
 	case event.Type == gitshelf.EventPush:
 		return describePush(event)
+	case event.ResolvedBy != gitshelf.Actor{}:
+		resolver := cmp.Or(event.ResolvedBy.Demand, event.ResolvedBy.Person.Email, shortToken(event.ResolvedBy.Token))
+		return changedPaths(event) + " (resolved by " + resolver + ")"
 	}
 	return cmp.Or(changedPaths(event), event.Ref, event.Demand)
 }

@@ -151,6 +151,16 @@ func TestConflict_creditsItsWriterOnceResolved(t *testing.T) {
 	}
 }
 
+func TestConflict_blamesItsWriterAcrossARename(t *testing.T) {
+	f := start(t)
+	const renamed, rest = "rules/b.md", "one more rule\nand another one\nand yet a third\n"
+	link := f.conflict([]string{file, "base\n" + rest}, []string{file, "", renamed, "main\n" + rest}, []string{file, "pushed\n" + rest})
+	f.member("Grace", gitshelf.AccessWrite).Get(link).Submit("#resolve", choice(renamed), "both").WantText("The conflict is resolved")
+	if blame := f.admin.Get(f.URL.Blame(project, "", renamed)).Find(".blamed").Text(); !strings.Contains(blame, "Ada") || strings.Contains(blame, "Grace") {
+		t.Errorf("the blame is %q", blame)
+	}
+}
+
 func (f fixture) simpleConflict() *webtest.Page {
 	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "rules/other.md", "other\n"}))
 }

@@ -26,6 +26,8 @@ type editorView struct {
 	// Merged is the path whose later version has been merged into Text, and
 	// Unmerged the text before that.
 	Merged, Unmerged string
+	// Item is the attention item that keeps Unmerged, which saving decides.
+	Item string
 
 	Preview *body
 	Changes *browse.FileDiff
@@ -34,7 +36,7 @@ type editorView struct {
 func editorOf(r *frame.Request) editorView {
 	view := editorView{
 		Place: placeOf(r), Base: r.Field("base"), Text: textarea.Typed(r.PostFormValue("content")), Message: r.Field("message"),
-		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"),
+		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"),
 	}
 	view.Sent = r.Method == http.MethodPost
 	if view.IsNew = view.Place.Path == ""; view.IsNew {

@@ -3,6 +3,7 @@ package shelf
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 
 // errBaseGone means that history was rewritten since the editor was opened.
 var errBaseGone = errors.New("the edit's base is gone")
+
+var keptAs = regexp.MustCompile(`(?m)kept at refs/gitshelf/kept/([0-9a-f-]+)$`)
 
 func isOutdated(err error) bool {
 	return errors.Is(err, gitshelf.ErrConflict) || errors.Is(err, errBaseGone)
@@ -48,7 +51,11 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 	if exists {
 		verb = "Edit "
 	}
-	event, err := commit(r, edit.Place, cmp.Or(edit.Message, verb+edit.Place.Path), gitshelf.FileEdit{Content: []byte(content)})
+	message := cmp.Or(edit.Message, verb+edit.Place.Path)
+	if edit.Item != "" {
+		message += "\n\nGitshelf-Attention: " + edit.Item
+	}
+	event, err := commit(r, edit.Place, message, gitshelf.FileEdit{Content: []byte(content)})
 	if isOutdated(err) {
 		err = rebase(r, edit, original, err)
 	}
@@ -124,6 +131,9 @@ func rebase(r *frame.Request, edit editorView, original browse.Document, cause e
 		return refusal.New(gitshelf.ErrConflict, "the branch's history was rewritten while you were writing").Fix("save again")
 	}
 	r.PostForm.Set("merged", edit.Place.Path)
+	if kept := keptAs.FindStringSubmatch(cause.Error()); kept != nil {
+		r.PostForm.Set("item", kept[1])
+	}
 	if theirs.Type == "" {
 		return refusal.New(gitshelf.ErrConflict, "someone deleted or moved this file while you were editing it").
 			Fix("save again to bring it back with your text")
