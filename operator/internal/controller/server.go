@@ -103,7 +103,7 @@ func (p *pass) findParked(ctx context.Context, server *shelfclient.Client) (stri
 				parked = event.Ref
 			}
 		}
-		query.After, more = page.Next, page.More
+		query.After, query.UID, more = page.Next, page.UID, page.More
 	}
 	if parked == "" {
 		return "", nil
