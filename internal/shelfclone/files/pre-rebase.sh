@@ -1,6 +1,7 @@
 #!/bin/sh
 # Written by gitshelf. Keeps a pull from undoing a rewrite of main that has not been pushed yet.
 
+test "$(git symbolic-ref -q HEAD)" = refs/heads/main || exit 0
 rewrite=$(git config --get push.pushOption '^gitshelf[.]rewrite=') || exit 0
 landed=${rewrite#*=}
 landed=${landed%..*}
