@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/expect"
 )
 
 // The model gives every line of text a name of its own, and notes what each writer does to the
@@ -261,7 +262,14 @@ func (m *model) decide(c conflict) {
 		maps.DeleteFunc(meant.wants, func(_ string, there bool) bool { return !there })
 	}
 	m.record("a person", "resolve "+way, c.id, outline(view))
-	m.resolve(c.id, resolution)
+	_, err := m.API.ResolveAttention(m.t.Context(), m.name, c.id, resolution)
+	if err != nil && strings.Contains(err.Error(), "would leave that text nowhere") && way != "both" {
+		// The person follows the refusal's fix.
+		m.ways = []string{"both"}
+		m.decide(c)
+		return
+	}
+	expect.NoError(m.t, err)
 	m.observe(meant, true)
 }
 

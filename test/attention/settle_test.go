@@ -174,3 +174,49 @@ func TestResolution_flagsAnAuthorThatTheWriterForged(t *testing.T) {
 	s.resolve(s.onlyItem().ID, keepKept)
 	expect.Equal(t, "the flag", s.pushes()[1].Commits[0].Flagged, true)
 }
+
+func TestItem_closesWhenARebaseDropsItsOnlyCommit(t *testing.T) {
+	server := start(t).Server
+	for name, choose := range map[string]string{
+		"main's side": "git checkout -q --ours " + x + " && git add -A && GIT_EDITOR=true git rebase --continue",
+		"a skip":      "git rebase --skip",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := on(t, server)
+			a := s.agent("a")
+			s.land(files{x: "main\n"})
+			a.Save(x, "kept\n")
+			a.Refused("conflict", "push")
+			s.agent("a").Git("push")
+			expect.Equal(t, "the state after another thread's idle push", s.onlyItem().State, gitshelf.AttentionPending)
+
+			a.Shell("! git pull -q --rebase", choose)
+			expect.Contains(t, a.Git("push"), "closes your conflict")
+			expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionResolved)
+			s.mainHas(files{x: "main\n"})
+			a.Git("fetch", "origin", s.onlyItem().Commit)
+		})
+	}
+}
+
+func TestItem_thatStaysIsNamedToItsWriterWithTheCommandThatClosesIt(t *testing.T) {
+	s := start(t)
+	a := s.agent("a")
+	s.land(files{x: "main\n"})
+	a.Save(x, "kept\n")
+	a.Refused("conflict", "push")
+	a.Shell("! git pull -q --rebase", "git rebase --skip")
+	a.Save(other, "plan\n")
+	_, rest, _ := strings.Cut(a.Git("push"), "If you have decided it, run: ")
+	expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionPending)
+	command, _, _ := strings.Cut(rest, "\n")
+	a.Shell(command)
+	expect.Equal(t, "the state afterwards", s.onlyItem().State, gitshelf.AttentionResolved)
+}
+
+func TestItem_staysWhenAnotherThreadEditsMainsLine(t *testing.T) {
+	s := start(t)
+	s.conflict(files{x: "0\n"}, files{x: "mian\n"}, files{x: "kept\n"})
+	s.landAs(s.token("a"), files{x: "main\n"})
+	expect.Equal(t, "the state", s.onlyItem().State, gitshelf.AttentionPending)
+}

@@ -142,6 +142,10 @@ var rewrites = map[string]rewrite{
 		arrange: runs("git rm -q "+wrong, "git commit -qm Oops", editTodo("2s/^pick/fixup/", "HEAD~2")),
 		want:    files{wrong: absent, x: "x\n"}, lands: true,
 	},
+	"rebase -i fixes up after a pull": {
+		arrange: runs("git pull -q", "git rm -q "+wrong, "git commit -qm Oops", editTodo("2s/^pick/fixup/", "HEAD~2")),
+		want:    files{wrong: absent, x: "x\n"},
+	},
 	"rebase -i squashes what another has deleted since": {
 		arrange: func(s shelf, a terminal) {
 			a.Shell("echo y >"+y, "git add .", "git commit -qm Second", editTodo("2s/^pick/squash/", "HEAD~2"))
@@ -222,6 +226,42 @@ func TestRewrite_siblingsOfOneDemandAreNone(t *testing.T) {
 			s.mainHas(want)
 		})
 	}
+}
+
+func TestRewrite_aSiblingThatIsTakenForOneLosesNothing(t *testing.T) {
+	s := start(t)
+	token := s.token("a")
+	a, b := plainClone(s, token), plainClone(s, token)
+	a.Write(z, "the same\n")
+	a.Save(x, "x\n")
+	a.Git("push")
+	b.Write(z, "the same\n")
+	b.Save(y, "y\n")
+	b.Shell(testbed.FixCommands(b.Refused("looks as if it rewrites", "push"))...)
+	s.mainHas(files{x: "x\n", y: "y\n", z: "the same\n"})
+}
+
+func TestRewrite_anEmptyFileIsNoTraceOfOne(t *testing.T) {
+	s := start(t)
+	token := s.token("a")
+	a, b := plainClone(s, token), plainClone(s, token)
+	a.Env = append(a.Env, "GIT_AUTHOR_DATE=2020-01-01T00:00:00")
+	for path, thread := range map[string]terminal{x: a, y: b} {
+		thread.Write("index/new/.gitkeep", "")
+		thread.Save(path, path)
+		thread.Git("push")
+	}
+	s.mainHas(files{x: x, y: y})
+}
+
+func TestRewrite_ofMainIsToldFromAnyBranch(t *testing.T) {
+	s := start(t)
+	a := s.cloned(s.token("a"))
+	a.Save(wrong, "wrong\n")
+	a.Shell("git push -q", "git reset -q --hard HEAD~")
+	a.Save(y, "y\n")
+	a.Shell("git switch -qc side", "git push origin main")
+	s.mainHas(files{wrong: absent, y: "y\n"})
 }
 
 func TestRewrite_ofOneThreadLeavesItsSiblingAlone(t *testing.T) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -21,6 +22,9 @@ type Rewrite struct {
 	Lost []odb.ID
 	// OnlyLost says that the push leaves out nothing else.
 	OnlyLost bool
+	// Resembles is set when the push may as well come from another clone. It is
+	// a commit that only a clone which did rewrite has had.
+	Resembles odb.ID
 }
 
 // RefuseRewrittenCommits explains a rewrite whose meaning is not plain. Its fix makes the same files
@@ -31,8 +35,12 @@ func (j Judge) RefuseRewrittenCommits(r Rewrite) error {
 	if len(r.Paths) > 0 {
 		risk = "; a merge could undo what you meant for " + listPaths(r.Paths)
 	}
-	refused := refusal.New(gitshelf.ErrRefused, "main is append-only, and this push rewrites %s, which has landed%s",
-		short(r.Replaced), risk).Paths(r.Paths...)
+	rewrites := "rewrites"
+	if !r.Resembles.IsZero() {
+		rewrites = "looks as if it rewrites"
+	}
+	refused := refusal.New(gitshelf.ErrRefused, "main is append-only, and this push %s %s, which has landed%s",
+		rewrites, short(r.Replaced), risk).Paths(r.Paths...)
 	onTop := "git reset --soft " + r.Replaced.String()
 	if r.OnlyLost || len(r.Lost) > maxPickedLandings {
 		return j.fix(refused, "take back what others landed (to undo that too, run instead "+onTop+" and commit)",
@@ -48,6 +56,15 @@ func (j Judge) RefuseRewrittenCommits(r Rewrite) error {
 		advice += "; the cherry-pick keeps what others landed, so leave it out to undo that too"
 		commands = append(commands, "git cherry-pick --no-commit -m 1 "+strings.Join(ids, " "))
 	}
-	commands = append(commands, "git commit --allow-empty -m 'Correct earlier commits'", pushTo(MainRef))
-	return j.fix(refused, advice, commands...)
+	commands = append(commands,
+		// The pushed manifests may be older than the replaced commit's, which would look like one more rewrite.
+		"git restore --source "+r.Replaced.String()+" --staged --worktree -- ':(glob)**/MANIFEST.md'",
+		"git commit --allow-empty -m 'Correct earlier commits'")
+	if !r.Resembles.IsZero() {
+		// In a clone that never had the commit, that reset would delete its writer's files.
+		advice += "; a clone that never had that commit only pulls"
+		commands = []string{fmt.Sprintf(`if test -n "$(git rev-list $(git rev-list --walk-reflogs -500 HEAD) | grep %s)"; then %s; else %s; fi`,
+			r.Resembles, strings.Join(commands, " && "), takeBack)}
+	}
+	return j.fix(refused, advice, append(commands, pushTo(MainRef))...)
 }

@@ -21,7 +21,7 @@ const itemTrailer = "Gitshelf-Attention"
 // commit. It decides the conflict only on evidence: in doubt the item stays, since
 // nothing else leads to the kept text.
 type sequel struct {
-	*Push
+	*decision
 	item       journal.AttentionItem
 	kept, base *odb.Node
 	landing    policy.Landing
@@ -30,13 +30,17 @@ type sequel struct {
 }
 
 // undecided returns the item's outstanding paths that are still so after the landing.
-func (p *Push) undecided(item journal.AttentionItem, kept *odb.Node, l policy.Landing, landed odb.ID) ([]string, error) {
-	bases := p.store.Bases(l.OldTip, kept)
+func (s *decision) undecided(item journal.AttentionItem, kept *odb.Node, l policy.Landing, landed odb.ID) ([]string, error) {
+	bases := s.store.Bases(l.OldTip, kept)
 	if len(bases) == 0 {
 		return item.Outstanding, nil
 	}
-	s := sequel{Push: p, item: item, kept: kept, base: bases[0], landing: l, landed: landed}
-	pushed, err := s.read(l.Gained.Commits)
+	return sequel{decision: s, item: item, kept: kept, base: bases[0], landing: l, landed: landed}.outstanding()
+}
+
+func (s sequel) outstanding() ([]string, error) {
+	item := s.item
+	pushed, err := s.read(s.landing.Gained.Commits)
 	if err != nil {
 		return nil, err
 	}
@@ -173,6 +177,10 @@ func (s sequel) decides(path string, unanswered []*odb.Node) (bool, error) {
 	}
 	if landed, err := s.bringsChange(v, now); err != nil || landed {
 		return landed, err
+	}
+	if !s.wasToldOf(s.item) {
+		// Another thread of the demand edits main's lines without knowing of the conflict.
+		return false, nil
 	}
 	return s.overwrites(v, now)
 }

@@ -49,7 +49,9 @@ func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) 
 			}
 		}
 		const note = "nothing new: main already has that commit. main is append-only; undo a commit with git revert"
-		return verdict{Result: Result{Base: pushed.ID, Notes: []string{note}}}, nil
+		v, err := s.settleDropped(ctx, pushed)
+		v.Base, v.Notes = pushed.ID, append([]string{note}, v.Notes...)
+		return v, err
 	}
 	l := policy.Landing{OldTip: tip, Gained: policy.Range{
 		Ref: policy.MainRef, Tip: pushed, Commits: s.store.Gained([]*odb.Node{pushed}, []*odb.Node{tip}),
@@ -174,18 +176,19 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 		return verdict{}, err
 	}
 	event.Pushed, event.Demand, event.Reverts = pushed.ID.String(), s.purpose.Demand, s.purpose.reverts()
-	settle, err := s.settleConflicts(ctx, l, tree, landing)
+	settled, err := s.settleConflicts(ctx, l, tree, landing)
 	if err != nil {
 		return verdict{}, err
 	}
-	return verdict{Result: Result{Notes: s.landingNotes(tree, event.Paths)}, record: func() {
+	notes := append(s.landingNotes(tree, event.Paths), settled.Notes...)
+	return verdict{Result: Result{Notes: notes}, record: func() {
 		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
 		// No checkout has a commit that the API made.
 		if s.demand != nil && !s.judge.NoCheckout {
 			s.demand.LastLanded = pushed.ID
 		}
 		s.recordLesson(landing, event)
-		settle()
+		settled.record()
 	}}, nil
 }
 

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,6 +26,8 @@ type rewrite struct {
 	// bases are those of the plain merge.
 	bases []*odb.Node
 	proof proof
+	// amended is the writer's own commit that the push resembles, or nil.
+	amended *odb.Node
 }
 
 // dropped returns the commits that the writer had, and that the push leaves out.
@@ -151,6 +154,9 @@ func (s *decision) refuseRewrite(r rewrite, paths []string) error {
 // of the landings that it spans, so the search ends at the first whose changes the push has.
 func (s *decision) describeRewrite(r rewrite) (policy.Rewrite, error) {
 	described := policy.Rewrite{Replaced: r.replaced.ID, OnlyLost: true}
+	if r.proof == resemblance {
+		described.Resembles = cmp.Or(r.amended, r.replaced).ID
+	}
 	dropped := map[odb.ID]bool{}
 	for _, commit := range r.dropped() {
 		dropped[commit.ID] = true

@@ -21,6 +21,8 @@ const (
 	maxFilesCompared    = 32
 )
 
+var emptyBlob = plumbing.ComputeHash(plumbing.BlobObject, nil)
+
 // declaration is what a clone says of the commit that it pushes. A zero replaced means no rewrite.
 type declaration struct{ replaced, pushed odb.ID }
 
@@ -48,7 +50,7 @@ func (s *decision) findRewrite(ctx context.Context, tip, pushed *odb.Node, bases
 		r.proof = declared
 		r.replaced, err = s.commitAt(ctx, s.declared.replaced)
 	} else if bases[0].ID != pushed.ID {
-		r.replaced, r.proof, err = s.inferRewrite(ctx, r)
+		r.replaced, r.proof, err = s.inferRewrite(ctx, &r)
 	}
 	if err != nil || r.replaced == nil || !tip.Reaches(r.replaced) || pushed.Reaches(r.replaced) {
 		return nil, err
@@ -56,26 +58,25 @@ func (s *decision) findRewrite(ctx context.Context, tip, pushed *odb.Node, bases
 	return &r, nil
 }
 
-// inferRewrite looks for the traces that a rewrite leaves in the pushed commits.
-func (s *decision) inferRewrite(ctx context.Context, r rewrite) (*odb.Node, proof, error) {
-	manifests, documents, err := s.knownFiles(r)
+// inferRewrite looks for the traces that a rewrite leaves in the pushed commits, and sets r.amended.
+func (s *decision) inferRewrite(ctx context.Context, r *rewrite) (*odb.Node, proof, error) {
+	manifests, documents, err := s.knownFiles(*r)
 	if err != nil {
 		return nil, resemblance, err
 	}
-	amended, err := s.findAmended(ctx, r, documents)
+	if r.amended, err = s.findAmended(ctx, *r, documents); err != nil {
+		return nil, resemblance, err
+	}
+	pulled, err := s.newestLandingOf(*r, manifests)
 	if err != nil {
 		return nil, resemblance, err
 	}
-	pulled, err := s.newestLandingOf(r, manifests)
-	if err != nil {
-		return nil, resemblance, err
-	}
-	replaced, how := amended, resemblance
-	if pulled != nil && (amended == nil || !amended.Reaches(pulled)) {
+	replaced, how := r.amended, resemblance
+	if pulled != nil && (r.amended == nil || !r.amended.Reaches(pulled)) {
 		replaced, how = pulled, pulledManifest
 	}
 	// A document may match by chance, so its landing counts only if the push has all that it had.
-	latest, err := s.newestLandingOf(r, documents)
+	latest, err := s.newestLandingOf(*r, documents)
 	if err != nil || latest == nil || latest == replaced || replaced != nil && !latest.Reaches(replaced) {
 		return replaced, how, err
 	}
@@ -94,7 +95,9 @@ func (s *decision) knownFiles(r rewrite) (manifests, documents []odb.Change, _ e
 		if manifest.IsManifest(change.Path) {
 			files = &manifests
 		}
-		if len(*files) < maxFilesCompared && !change.IsFolder() && !change.Deleted() && s.store.IsStored(change.New.Hash) {
+		// Any two writers may add the same empty file, such as .gitkeep.
+		hasContent := !change.IsFolder() && !change.Deleted() && change.New.Hash != emptyBlob
+		if hasContent && len(*files) < maxFilesCompared && s.store.IsStored(change.New.Hash) {
 			*files = append(*files, change)
 		}
 		return nil
@@ -192,7 +195,7 @@ func (s *decision) isAmended(r rewrite, landing *odb.Node, by lander, known []od
 	}
 	for _, old := range olds {
 		for _, pushed := range news {
-			if isNewVersion(old, pushed, by, sharesFile) {
+			if s.isNewVersion(old, pushed, by, sharesFile) {
 				return true, nil
 			}
 		}
@@ -202,11 +205,11 @@ func (s *decision) isAmended(r rewrite, landing *odb.Node, by lander, known []od
 
 // isNewVersion reports whether pushed looks like old, amended or committed again. Threads of one
 // demand may share a token, a name and a message, and commit in one second, so no one sign will do.
-func isNewVersion(old, pushed *object.Commit, by lander, sharesFile bool) bool {
+func (s *decision) isNewVersion(old, pushed *object.Commit, by lander, sharesFile bool) bool {
 	if old.Committer.Email != pushed.Committer.Email || old.Committer.Name != pushed.Committer.Name {
 		return false
 	}
-	sameMessage := old.Message == pushed.Message
+	sameMessage, sameParents := old.Message == pushed.Message, slices.Equal(old.ParentHashes, pushed.ParentHashes)
 	switch {
 	case sharesFile && (by.sameToken || sameMessage):
 		return true
@@ -214,10 +217,12 @@ func isNewVersion(old, pushed *object.Commit, by lander, sharesFile bool) bool {
 		return false
 	case pushed.Committer.When.After(old.Committer.When):
 		// Amending and rebasing keep the author's date, and renew the committer's.
-		return sameMessage || slices.Equal(old.ParentHashes, pushed.ParentHashes)
+		return sameMessage || sameParents
 	}
 	// An amend renews no date if committing, landing and amending all took less than a second.
-	return by.sameToken && by.second == pushed.Committer.When.Unix()
+	// A demand's token is for one sandbox, while a script may use any other in many clones at once.
+	inOneSecond := by.sameToken && by.second == pushed.Committer.When.Unix()
+	return inOneSecond && (sameMessage || sameParents && s.demand != nil)
 }
 
 func (s *decision) readNewest(nodes []*odb.Node) (commits []*object.Commit, _ error) {
