@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // AttentionFilter narrows [Client.ListAttention].

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Backup streams a backup of the whole server, for an admin. It is whole only

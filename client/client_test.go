@@ -15,7 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 func TestNew_refusesBadConfig(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // ReadFile opens a file at ref: a branch, a tag, a commit id, or "" for the

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // ListDemands returns a project's demands, by id.

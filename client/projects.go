@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // CreateProject creates a project, or returns the one of that name and kind.

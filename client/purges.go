@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Purge erases files or blobs from a project's whole history, which cannot be

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Usage returns what a project stores, and the limit in force.

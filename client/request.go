@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/version"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/version"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 var userAgent = "gitshelf/" + version.String()

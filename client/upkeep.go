@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Sweep removes unused blobs and expired deleted projects now. progress may be nil.

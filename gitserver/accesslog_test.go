@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 type requestLine struct {

@@ -6,10 +6,10 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfshttp"
-	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/blob/folder"
-	"github.com/gitshelf/gitshelf/internal/blob/home"
-	"github.com/gitshelf/gitshelf/internal/blob/s3"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/store/blob/home"
+	"github.com/gitshelf/gitshelf/internal/store/blob/s3"
 )
 
 func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder) (blob.Store, error) {

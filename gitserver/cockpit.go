@@ -5,9 +5,9 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/web"
-	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
+	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/web"
+	"github.com/gitshelf/gitshelf/web/frame"
 )
 
 func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handler {
@@ -20,5 +20,5 @@ func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handl
 
 // CreateCockpitLink returns a link that signs a browser in as the admin.
 func (s *Server) CreateCockpitLink(ctx context.Context) (gitshelf.CockpitLink, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.CockpitLink, error) { return s.service.CockpitLink(ctx, call) })
+	return asAdmin(s, func(call service.Call) (gitshelf.CockpitLink, error) { return s.service.CockpitLink(ctx, call) })
 }

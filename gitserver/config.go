@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
-	"github.com/gitshelf/gitshelf/internal/datadir"
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/mirror"
 )
 

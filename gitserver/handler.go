@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
 )
@@ -55,7 +55,7 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	switch path := r.URL.Path; {
 	case rt.isProbe(path):
-		gate.RecordOf(ctx).Route = path
+		admission.RecordOf(ctx).Route = path
 		rt.probes[path].ServeHTTP(w, r)
 	case strings.HasPrefix(path, "/api/"):
 		rt.api.ServeHTTP(w, r)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
 )
 
 // checkDatabase refuses a replica that would keep on its disk what all must share.

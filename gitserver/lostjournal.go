@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/durable"
-	"github.com/gitshelf/gitshelf/internal/journal"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // A server must not start on a data folder whose journal was lost or swapped. It

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/store/reserve"
 )
 
 // metrics has its own registry, so that it cannot clash with an embedding

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 )
 
@@ -26,7 +26,7 @@ type observer struct {
 
 // outcome is a finished request.
 type outcome struct {
-	gate.Record
+	admission.Record
 	status   int
 	bytes    int64
 	duration time.Duration
@@ -34,9 +34,9 @@ type outcome struct {
 
 func (o *observer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	ctx, record := gate.WithRecord(r.Context())
+	ctx, record := admission.WithRecord(r.Context())
 	answer := &meter{ResponseWriter: w}
-	w, r = gate.Guard(answer, r.WithContext(ctx), o.stall)
+	w, r = admission.Guard(answer, r.WithContext(ctx), o.stall)
 
 	err := serveRecovering(o.next, w, r)
 	abort := err != nil && (answer.status != 0 || errors.Is(err, http.ErrAbortHandler))

@@ -1,7 +1,7 @@
 package gitserver
 
 import (
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
+	"github.com/gitshelf/gitshelf/auth"
 )
 
 // OIDCConfig names the identity provider whose JWTs stand for people. The zero

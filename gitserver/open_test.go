@@ -13,8 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
-	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 func openQuietly(t *testing.T, config gitserver.Config) *gitserver.Server {

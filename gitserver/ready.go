@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
-	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/outage"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/reserve"
 )
 
 const (
@@ -103,7 +103,7 @@ func (rd *readiness) ask() (reasons string, err error) {
 }
 
 func unready(w http.ResponseWriter, r *http.Request, reason string, cause error) {
-	gate.RecordOf(r.Context()).Err = cause
+	admission.RecordOf(r.Context()).Err = cause
 	w.Header().Set("Retry-After", "1")
 	http.Error(w, reason, http.StatusServiceUnavailable)
 }

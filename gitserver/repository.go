@@ -5,26 +5,26 @@ import (
 	"iter"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 var _ gitshelf.ProjectRepository = (*Server)(nil)
 
 // asAdmin runs one call of the embedding program, which owns the server.
-func asAdmin[Result any](s *Server, do func(core.Call) (Result, error)) (none Result, err error) {
+func asAdmin[Result any](s *Server, do func(service.Call) (Result, error)) (none Result, err error) {
 	if err := s.enter(); err != nil {
 		return none, err
 	}
 	defer s.calls.Done()
-	return do(core.Call{Caller: auth.Admin()})
+	return do(service.Call{Caller: auth.Admin()})
 }
 
 // CreateProject returns the existing project when one of that name and kind is
 // already there.
 func (s *Server) CreateProject(ctx context.Context, request gitshelf.ProjectRequest) (gitshelf.Project, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.Project, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.Project, error) {
 		project, _, err := s.service.CreateProject(ctx, call, request)
 		return project, err
 	})
@@ -32,17 +32,17 @@ func (s *Server) CreateProject(ctx context.Context, request gitshelf.ProjectRequ
 
 // Project finds a live project by its name.
 func (s *Server) Project(ctx context.Context, project string) (gitshelf.Project, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.Project, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.Project, error) {
 		return s.service.Project(ctx, call, project)
 	})
 }
 
 // ListProjects returns every live project, by name.
 func (s *Server) ListProjects(ctx context.Context) ([]gitshelf.Project, error) {
-	return asAdmin(s, func(call core.Call) ([]gitshelf.Project, error) {
+	return asAdmin(s, func(call service.Call) ([]gitshelf.Project, error) {
 		all := []gitshelf.Project{}
 		for after := ""; ; {
-			projects, next, err := s.service.Projects(ctx, call, false, core.Page{After: after})
+			projects, next, err := s.service.Projects(ctx, call, false, service.Page{After: after})
 			if err != nil {
 				return nil, err
 			}
@@ -56,7 +56,7 @@ func (s *Server) ListProjects(ctx context.Context) ([]gitshelf.Project, error) {
 
 // DeleteProject hides the project and stops its tokens.
 func (s *Server) DeleteProject(ctx context.Context, project string) error {
-	_, err := asAdmin(s, func(call core.Call) (struct{}, error) {
+	_, err := asAdmin(s, func(call service.Call) (struct{}, error) {
 		return struct{}{}, s.service.DeleteProject(ctx, call, project)
 	})
 	return err
@@ -64,21 +64,21 @@ func (s *Server) DeleteProject(ctx context.Context, project string) error {
 
 // ReadFile opens a file at ref. The caller closes it, before the server.
 func (s *Server) ReadFile(ctx context.Context, project, ref, path string) (gitshelf.File, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.File, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.File, error) {
 		return s.service.ReadFile(ctx, call, project, ref, path)
 	})
 }
 
 // ListFiles lists one folder at ref.
 func (s *Server) ListFiles(ctx context.Context, project, ref, folder string) (gitshelf.Tree, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.Tree, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.Tree, error) {
 		return s.service.ListFiles(ctx, call, project, ref, folder)
 	})
 }
 
 // Commit writes files as the admin and returns the push event.
 func (s *Server) Commit(ctx context.Context, project string, request gitshelf.CommitRequest) (gitshelf.Event, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.Event, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.Event, error) {
 		call.IdempotencyKey = request.IdempotencyKey
 		return s.service.Commit(ctx, call, project, request)
 	})
@@ -86,7 +86,7 @@ func (s *Server) Commit(ctx context.Context, project string, request gitshelf.Co
 
 // CreateToken mints a token for one demand.
 func (s *Server) CreateToken(ctx context.Context, project string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
-	return asAdmin(s, func(call core.Call) (gitshelf.IssuedToken, error) {
+	return asAdmin(s, func(call service.Call) (gitshelf.IssuedToken, error) {
 		call.IdempotencyKey = request.IdempotencyKey
 		return s.service.CreateToken(ctx, call, project, request)
 	})
@@ -94,7 +94,7 @@ func (s *Server) CreateToken(ctx context.Context, project string, request gitshe
 
 // RevokeToken stops the token that has the id.
 func (s *Server) RevokeToken(ctx context.Context, project, id string) error {
-	_, err := asAdmin(s, func(call core.Call) (struct{}, error) {
+	_, err := asAdmin(s, func(call service.Call) (struct{}, error) {
 		return struct{}{}, s.service.RevokeToken(ctx, call, project, id)
 	})
 	return err
@@ -114,7 +114,7 @@ func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gits
 		watching, cancel := until(ctx, s.draining)
 		defer cancel()
 		// Close does not wait for the loop below, whose body may be calling it.
-		events, err := asAdmin(s, func(call core.Call) (iter.Seq2[gitshelf.Event, error], error) {
+		events, err := asAdmin(s, func(call service.Call) (iter.Seq2[gitshelf.Event, error], error) {
 			return s.service.WatchEvents(watching, call, project, q)
 		})
 		if err == nil {

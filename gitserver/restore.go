@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/archive"
-	"github.com/gitshelf/gitshelf/internal/backup"
-	"github.com/gitshelf/gitshelf/internal/blob/home"
-	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
-	"github.com/gitshelf/gitshelf/internal/seal"
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/store/blob/home"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/internal/upkeep/archive"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 // RestoreOptions vary a restore.

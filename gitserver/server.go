@@ -12,28 +12,28 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
-	"github.com/gitshelf/gitshelf/gitserver/internal/reserve"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
-	"github.com/gitshelf/gitshelf/gitserver/internal/vault"
-	"github.com/gitshelf/gitshelf/gitserver/internal/web/frame"
-	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/egress"
+	"github.com/gitshelf/gitshelf/internal/base/egress"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/store/reserve"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/mirror/vault"
+	"github.com/gitshelf/gitshelf/web/frame"
 )
 
 // Server hosts the projects of one journal. It is safe for concurrent use.
 type Server struct {
 	journal journal.Journal
 	reserve *reserve.Reserve
-	service *core.Service
+	service *service.Service
 	handler http.Handler
 	cockpit *frame.Site
 	ssh     *sshd.Server
@@ -114,7 +114,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	metrics := newMetrics(runner, s.reserve)
-	s.service, err = core.New(ctx, core.Config{
+	s.service, err = service.New(ctx, service.Config{
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
@@ -130,7 +130,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	shared := transportParts{
 		config: config, limits: limits.Limits(config.Limits), authority: authority, sealer: sealer, metrics: metrics,
 		ready: s.newReadiness(config, blobs),
-		gate:  gate.New(authority, limits.Limits(config.Limits)),
+		gate:  admission.New(authority, limits.Limits(config.Limits)),
 		log:   accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
@@ -177,7 +177,7 @@ type transportParts struct {
 	limits    limits.Limits
 	authority *auth.Authority
 	sealer    *seal.Sealer
-	gate      *gate.Gate
+	gate      *admission.Gate
 	metrics   *metrics
 	log       accessLog
 	ready     *readiness

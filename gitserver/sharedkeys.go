@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gitshelf/gitshelf/internal/datadir"
-	"github.com/gitshelf/gitshelf/internal/durable"
-	"github.com/gitshelf/gitshelf/internal/journal"
-	"github.com/gitshelf/gitshelf/internal/seal"
+	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
 )
 
 // The names of server secrets.

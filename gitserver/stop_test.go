@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 func TestServer_Drain_failsOnlyReadiness(t *testing.T) {

@@ -3,9 +3,9 @@ package gitserver
 import (
 	"context"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/sandboxes"
-	"github.com/gitshelf/gitshelf/gitserver/internal/web/workspaces"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/web/sandboxes"
+	"github.com/gitshelf/gitshelf/web/workspaces"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gitshelf/gitshelf/internal/credential"
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/operator/internal/controller"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )

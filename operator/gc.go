@@ -11,9 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gitshelf/gitshelf/internal/cache"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/unused"
+	"github.com/gitshelf/gitshelf/operator/internal/executor"
 )
 
 func gcCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func collect(ctx context.Context, cluster client.Client, ttl time.Duration, stdo
 	if err := errors.Join(cluster.List(ctx, &repos), cluster.List(ctx, &sandboxes)); err != nil {
 		return err
 	}
-	for _, repo := range unused.Repos(repos.Items, sandboxes.Items, ttl, time.Now()) {
+	for _, repo := range executor.UnusedRepos(repos.Items, sandboxes.Items, ttl, time.Now()) {
 		// One that was attached or bound since it was listed stays.
 		switch failure := cluster.Delete(ctx, &repo, client.Preconditions{ResourceVersion: &repo.ResourceVersion}); {
 		case failure == nil:

@@ -16,7 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/gitshelf/gitshelf/internal/version"
+	"github.com/gitshelf/gitshelf/internal/base/version"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 )
 

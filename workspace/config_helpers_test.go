@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // yamlFiles are contents by path.

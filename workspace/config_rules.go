@@ -11,11 +11,11 @@ import (
 	"unicode"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
 var (
@@ -49,7 +49,7 @@ func (c Config) validate() (fence.Fence, error) {
 func (c Config) checkSettings() error {
 	switch {
 	case c.Executor != "" && !slices.Contains(executorNames, c.Executor):
-		return c.at.Of("executor").Wrap(invalid("unknown executor %.40q", c.Executor).Fix("%s", spelling.Suggest(c.Executor, executorNames)))
+		return c.at.Of("executor").Wrap(invalid("unknown executor %.40q", c.Executor).Fix("%s", yamlfile.Suggest(c.Executor, executorNames)))
 	case c.Cache.Interval != 0 && c.Cache.Interval < time.Second:
 		return c.at.Of("cache.interval").Wrap(invalid("the cache's interval is under a second").Fix("give one such as 5m"))
 	case c.Cache.TTL < 0:

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
 var (
@@ -203,5 +203,5 @@ func (d Definition) unknownPush(name string) error {
 	if len(d.Repos) == 0 {
 		return invalid("a workspace with no repository has nothing to push").Fix("leave pushes out, or add repos")
 	}
-	return invalid("pushes names %.80q, which is no slot", name).Fix("%s", spelling.Suggest(name, slotNames(d.Repos)))
+	return invalid("pushes names %.80q, which is no slot", name).Fix("%s", yamlfile.Suggest(name, slotNames(d.Repos)))
 }

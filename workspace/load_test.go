@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 const sampleConfig = "testdata/config/gitshelf.yaml"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // Cluster leads to a Kubernetes cluster. Only package operator/kubernetes makes one.

@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 type yamlMap = map[string]any

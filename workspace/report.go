@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
 )
 

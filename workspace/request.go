@@ -11,9 +11,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
 // Request asks for a sandbox. Nothing in it is trusted.
@@ -112,7 +112,7 @@ func (d Definition) inputValues(given map[string]string) (map[string]string, err
 			return nil, unknown.Fix("leave out --input")
 		}
 		if !slices.Contains(names, name) {
-			return nil, unknown.Fix("%s", spelling.Suggest(name, names))
+			return nil, unknown.Fix("%s", yamlfile.Suggest(name, names))
 		}
 	}
 	values := map[string]string{}
@@ -152,7 +152,7 @@ func (i Input) check(name, value string) error {
 	case len(value) > maxInputBytes || strings.Contains(value, "\x00") || !utf8.ValidString(value):
 		return invalid("the input %s is not text of up to %d KiB", name, maxInputBytes>>10).Fix("commit it to the shelf as a file, and give its path")
 	case i.Enum != nil && !slices.Contains(i.Enum, value):
-		return invalid("the input %s cannot be %.200q", name, repourl.Redact(value)).Fix("%s", spelling.Suggest(value, i.Enum))
+		return invalid("the input %s cannot be %.200q", name, repourl.Redact(value)).Fix("%s", yamlfile.Suggest(value, i.Enum))
 	}
 	return nil
 }

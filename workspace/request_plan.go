@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
 // plan resolves a request, and sees that each secret it needs is there. It
@@ -73,7 +73,7 @@ func (c Config) unknownWorkspace(name string) error {
 	if len(c.Workspaces) == 0 {
 		return unknown.Fix("define it under workspaces in gitshelf.yaml; gitshelf init writes an example")
 	}
-	return unknown.Fix("%s", spelling.Suggest(name, sortedKeys(c.Workspaces)))
+	return unknown.Fix("%s", yamlfile.Suggest(name, sortedKeys(c.Workspaces)))
 }
 
 func (d Definition) newPlan(request Request, inputs map[string]string) plan.Plan {

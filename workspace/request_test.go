@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 const fencedConfig = `

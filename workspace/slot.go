@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
+	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
 // Slot is a workspace's own name for a repository. [Open], [Bound] and [PerRun]
@@ -102,7 +102,7 @@ func (d *Definition) bind(binding Slot) error {
 	case len(names) == 0:
 		return invalid("the definition has no slot %.80q, nor any other", binding.Name).Fix("leave customize out")
 	case index < 0:
-		return invalid("the definition has no slot %.80q", binding.Name).Fix("%s", spelling.Suggest(binding.Name, names))
+		return invalid("the definition has no slot %.80q", binding.Name).Fix("%s", yamlfile.Suggest(binding.Name, names))
 	default:
 		d.Repos[index] = binding
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
-	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 )
@@ -19,7 +19,7 @@ import (
 type command func(context.Context, sandbox.Spec) error
 
 var executorCommands = map[string]command{
-	"run":                      first.Run,
+	"run":                      pid1.Run,
 	sandbox.AttachCommand:      replying(attach),
 	sandbox.UnpublishedCommand: replying(export.Unpublished),
 	sandbox.ParkCommand:        replying(parking(shelf.Park)),
@@ -56,7 +56,7 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 	})
 	if spec.Shelf != nil {
 		both.Go(func() error {
-			err := first.AwaitRelays(ctx, spec)
+			err := pid1.AwaitRelays(ctx, spec)
 			if err == nil {
 				_, err = shelf.Attach(ctx, spec, os.Stderr)
 			}
@@ -66,14 +66,14 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 	if err := both.Wait(); err != nil {
 		return attached, err
 	}
-	return attached, first.MarkAttached(spec)
+	return attached, pid1.MarkAttached(spec)
 }
 
 type parker = func(context.Context, sandbox.Spec) (ref string, err error)
 
 func parking(park parker) parker {
 	return func(ctx context.Context, spec sandbox.Spec) (string, error) {
-		if err := first.AwaitRelays(ctx, spec); err != nil {
+		if err := pid1.AwaitRelays(ctx, spec); err != nil {
 			return "", err
 		}
 		return park(ctx, spec)
@@ -81,7 +81,7 @@ func parking(park parker) parker {
 }
 
 func commandStatus(_ context.Context, spec sandbox.Spec) (*int, error) {
-	return first.ExitStatus(spec.Scratch, spec.Start), nil
+	return pid1.ExitStatus(spec.Scratch, spec.Start), nil
 }
 
 func stream(ctx context.Context, spec sandbox.Spec) error {

@@ -13,7 +13,7 @@ func TestImports_staySmall(t *testing.T) {
 		t.Fatalf("go list: %v", err)
 	}
 	packages := strings.Fields(string(output))
-	if !slices.Contains(packages, "github.com/gitshelf/gitshelf/internal/credential") {
+	if !slices.Contains(packages, "github.com/gitshelf/gitshelf/internal/git/credential") {
 		t.Fatalf("go list gave %q", packages)
 	}
 	banned := []string{"net/http", "database/sql", "modernc.org/", "k8s.io/", "sigs.k8s.io/", "github.com/spf13/"}

@@ -11,12 +11,12 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/base/version"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/internal/sandbox/container"
-	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
-	"github.com/gitshelf/gitshelf/internal/version"
 )
 
 const usage = `Usage:
@@ -76,10 +76,10 @@ func run(ctx context.Context, args []string) error {
 	case slot.Verb:
 		return slot.Serve(ctx, args, os.Stdin, os.Stdout, os.Stderr)
 	case "idle":
-		first.Idle(ctx)
+		pid1.Idle(ctx)
 		return nil
 	case "hold":
-		return first.Hold(args)
+		return pid1.Hold(args)
 	case "supervise":
 		if status, err := container.Supervise(args); err != nil {
 			fail(err, status)

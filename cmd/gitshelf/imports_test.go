@@ -25,7 +25,7 @@ func TestImports_leaveOutMostOfKubernetes(t *testing.T) {
 			t.Errorf("gitshelf imports %s", banned)
 		}
 	}
-	if strings.Contains(imports(t, "../../workspace", "../../gitserver", "../../client", "../../internal/cache"), "k8s.io/") {
+	if strings.Contains(imports(t, "../../workspace", "../../gitserver", "../../client", "../../cache"), "k8s.io/") {
 		t.Error("a library other than the operator's imports Kubernetes")
 	}
 }

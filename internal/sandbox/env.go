@@ -3,8 +3,8 @@ package sandbox
 import (
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/commitmail"
-	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // Env returns the NAME=VALUE pairs that let a script find things on any executor.
@@ -30,5 +30,5 @@ func ThreadEnv(agent string) []string {
 	if agent == "" {
 		return nil
 	}
-	return []string{"GITSHELF_AGENT=" + agent, "GIT_COMMITTER_NAME=" + agent, "GIT_COMMITTER_EMAIL=" + commitmail.Agent(agent)}
+	return []string{"GITSHELF_AGENT=" + agent, "GIT_COMMITTER_NAME=" + agent, "GIT_COMMITTER_EMAIL=" + git.AgentEmail(agent)}
 }

@@ -3,7 +3,7 @@ package access
 import (
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 var attentionRoutes = []routeRow{

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 // interruption runs when a request's body is read up to it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 var webhookRoutes = slices.Concat(webhookRoutesOf(org, orgAdmins), webhookRoutesOf(project, projectAdmins))

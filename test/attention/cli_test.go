@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/secrettest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestShow_printsBothSidesAndCommandsThatWork(t *testing.T) {
@@ -114,7 +114,7 @@ func TestNote_isBounded(t *testing.T) {
 	a.fails("empty", helper, "note", " ")
 	a.fails("4096 bytes", helper, "note", strings.Repeat("x", 4097))
 	a.fails("not UTF-8", helper, "note", "caf\xe9")
-	a.fails("line 1 of the note holds a GitHub token", helper, "note", "Use "+leaktest.GitHubToken(1))
+	a.fails("line 1 of the note holds a GitHub token", helper, "note", "Use "+secrettest.GitHubToken(1))
 	notCommit := a.Refused("takes a blob", "push", "origin", "HEAD:refs/attention/new")
 	a.Shell(commands(strings.ReplaceAll(notCommit, "remote: ", ""))...)
 	for n := 1; n < 20; n++ {

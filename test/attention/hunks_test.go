@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/textfile/texttest"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/texttest"
 )
 
 var keepBoth = gitshelf.Resolution{Keep: gitshelf.SideBoth}

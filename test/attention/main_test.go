@@ -14,8 +14,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) {

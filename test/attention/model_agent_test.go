@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 // agent is one writer of the model, with its checkout.

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
 	project "github.com/gitshelf/gitshelf/internal/sandbox/shelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/secrettest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // fingerprint is all that a user can tell about a checkout's work.
@@ -211,7 +211,7 @@ func TestPark_saysWhatCannotBeParked(t *testing.T) {
 			token := s.Mint(s.name, gitshelf.TokenRequest{Demand: "a", Access: gitshelf.AccessRead}).Token
 			expect.Value(0, os.WriteFile(b.spec.Shelf.TokenFile, []byte(token), 0o600))(s.t)
 		},
-		"memory/token.md":           func(_ shelf, b box) { b.Write("memory/token.md", leaktest.GitHubToken(1)) },
+		"memory/token.md":           func(_ shelf, b box) { b.Write("memory/token.md", secrettest.GitHubToken(1)) },
 		`at most: "memory/big.txt"`: func(_ shelf, b box) { b.Write("memory/big.txt", strings.Repeat("x", 6<<20)) },
 		"repository of its own":     func(_ shelf, b box) { b.Shell("git init -q memory/sub", "echo x >memory/sub/x") },
 		`"memory/committed" is a git repository`: func(_ shelf, b box) {
@@ -227,7 +227,7 @@ func TestPark_saysWhatCannotBeParked(t *testing.T) {
 			before := b.fingerprint()
 			_, err := project.Park(t.Context(), b.spec)
 			expect.Refused(t, err, gitshelf.ErrRefused, says)
-			if strings.Contains(err.Error(), leaktest.GitHubToken(1)) {
+			if strings.Contains(err.Error(), secrettest.GitHubToken(1)) {
 				t.Error("the error repeats the secret")
 			}
 			expect.Equal(t, "the checkout", b.fingerprint(), before)

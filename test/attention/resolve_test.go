@@ -8,9 +8,9 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/secrettest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 const x, y, z, other = "memory/x.md", "memory/y.md", "memory/z.md", "memory/other.md"
@@ -227,7 +227,7 @@ func TestResolve_refusesBadChoices(t *testing.T) {
 		"fit nowhere":                   keepMain,
 		"no path in a repository":       supplying(files{"../x": "x"}),
 		"still has conflict markers":    supplying(files{x: *s.show(item.ID).Conflicts[0].Merged.Text}),
-		"GitHub":                        supplying(files{x: leaktest.GitHubToken(1)}),
+		"GitHub":                        supplying(files{x: secrettest.GitHubToken(1)}),
 	} {
 		expect.Contains(t, fmt.Sprint(s.tryResolve(item.ID, r)), says)
 	}

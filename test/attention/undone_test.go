@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 // undoing is a kept commit's change beside its conflict in x, which lands some other way and is undone.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // terminal is an admin's shell, with the master key.

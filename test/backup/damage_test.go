@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/backup"
-	"github.com/gitshelf/gitshelf/internal/blob"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 func (s *site) onlyBlob(folder string) string {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 var newFixture = flag.String("fixture", "", "first write testdata/`NAME`.zip with this release's server")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // history returns the checksums of the files that hold a folder's projects.

@@ -19,8 +19,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/journal/sqldb"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

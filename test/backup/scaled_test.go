@@ -11,8 +11,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/s3test"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func scaledOut(t *testing.T, storage testbed.Storage) gitserver.Config {

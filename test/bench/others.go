@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // backendVariable makes this program the front of git http-backend, in a process

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // maxRefusals ends a client's retries when it is something else that is wrong.

@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 )
 
 func TestWorkspaceScripts(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // This also shows that the other tests' silence means something.

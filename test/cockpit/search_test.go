@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestSearch_findsAPushAndKeepsItsTextInert(t *testing.T) {

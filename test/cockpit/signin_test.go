@@ -11,9 +11,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/oidctest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/oidctest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestSignIn_byLinkAndOut(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // combination is one way to set the chart up, and what must come of it.

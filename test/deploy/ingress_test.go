@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // startTraefik runs an Ingress controller for one namespace, and returns its URL.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/pgtest"
-	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/pgtest"
+	"github.com/gitshelf/gitshelf/internal/testkit/s3test"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // relay returns an address on host that leads to one on loopback, which pods cannot reach.

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/dockertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/dockertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/dockertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/dockertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 const savingConfig = `executor: docker

@@ -14,11 +14,11 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/datadir"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/seal"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/internal/textfile/texttest"
+	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/texttest"
 )
 
 const (

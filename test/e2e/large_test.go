@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func goEnv(t *testing.T, name string) string {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // Each of these is within every limit, and a few at once would pass the cap.

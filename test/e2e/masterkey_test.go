@@ -7,8 +7,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/seal"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMasterKey_rotates(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 const promised = "testdata/promised.txt"

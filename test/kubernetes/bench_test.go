@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
-	"github.com/gitshelf/gitshelf/test/internal/rounds"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/rounds"
 )
 
 // kubeletPeriod is how often a kubelet looks for containers that started or ended.

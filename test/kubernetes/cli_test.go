@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // user runs the real command in a folder with a config.

@@ -8,12 +8,12 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/internal/seal"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/store/seal"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/sandboxtest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 	"github.com/gitshelf/gitshelf/operator/kubernetes"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
-	"github.com/gitshelf/gitshelf/test/internal/sandbox"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -77,7 +77,7 @@ func (in installed) projectContract(t *testing.T) {
 }
 
 func (in installed) sandboxContract(t *testing.T) {
-	sandbox.Run(t, sandbox.Target{
+	sandboxtest.Run(t, sandboxtest.Target{
 		Executor: "kubernetes", Image: in.cluster.Image, Contained: true, StartForge: in.site.Start,
 		StartServer: func(t testing.TB) *testbed.Server { return testbed.Elsewhere(t, in.release.URL) },
 		Adapt: func(t *testing.T, _ *workspace.Config, options *workspace.Options) {

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cache"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/clustertest"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // team is a namespace with a project and a forge, used through kubectl.

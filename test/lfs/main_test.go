@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/s3test"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -16,8 +16,8 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/s3test"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestS3_presignedDownloads(t *testing.T) {

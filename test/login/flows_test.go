@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/oidctest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/oidctest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestLogin_inABrowser(t *testing.T) {

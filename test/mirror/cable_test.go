@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 // cable passes connections on to a server, and fails as a network does.

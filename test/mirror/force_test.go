@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 func TestMirror_forceOverwritesOnlyWhatWasReported(t *testing.T) {

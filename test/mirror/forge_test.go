@@ -15,8 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // forge is git http-backend behind a token, with a small LFS server. Anyone may read.

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // onGitea is a shelf whose mirror goes through a cable to a repository of Gitea's.

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/test/internal/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/giteatest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // The remote is a second server's plain project.

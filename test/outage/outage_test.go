@@ -17,10 +17,10 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/cable"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/base/outage"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/faultproxy"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // use is one thing that a user does, which an outage of some kinds stops.
@@ -106,13 +106,13 @@ func (s site) expectPushes(projects []project, want int) {
 // replica is a server that reaches fresh storage through two cables.
 type replica struct {
 	site
-	database, store *cable.Cable
+	database, store *faultproxy.Cable
 	config          gitserver.Config
 }
 
 func serveReplica(t *testing.T, storage testbed.Storage, dataDir string) replica {
 	storage = storage.Fresh(t)
-	r := replica{database: cable.To(t, storage.Postgres.Address), store: cable.To(t, storage.S3.Address)}
+	r := replica{database: faultproxy.To(t, storage.Postgres.Address), store: faultproxy.To(t, storage.S3.Address)}
 	storage.S3.Setenv(t)
 	t.Setenv("AWS_ENDPOINT_URL", "http://"+r.store.Address)
 	r.config = gitserver.Config{

@@ -18,9 +18,9 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // site is a server in this process, and the home folder of its one user.

@@ -15,9 +15,9 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/s3test"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/s3test"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func (w *world) holdersInBucket(s3 *s3test.Server) (found []string) {

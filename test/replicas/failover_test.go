@@ -11,9 +11,9 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/pgtest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/pgtest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // database is a primary and a standby, which change places at each failover.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // reader is a program that keeps a copy of the shelf's events, and does as a refusal says.

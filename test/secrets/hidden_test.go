@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/secrettest"
 )
 
 var pastedLog = "# Log\n\n\x1b[32m" + token + "\x1b[0m\n"
@@ -16,7 +16,7 @@ func TestPush_isRefusedForWhatDecodingWouldShow(t *testing.T) {
 	for content, says := range map[string]string{
 		pastedLog:                            "line 3 has a GitHub token",
 		strings.Replace(token, "_", `\_`, 1): "line 1 has a GitHub token",
-		"postgres://app:" + leaktest.Random(1, leaktest.Base62, 20) + "@db/app": "line 1 has a password in a URL",
+		"postgres://app:" + secrettest.Random(1, secrettest.Base62, 20) + "@db/app": "line 1 has a password in a URL",
 	} {
 		s.agent.Save("memory/log.md", content)
 		s.refused(says, "push")
@@ -32,7 +32,7 @@ func TestPush_isNotBlockedByWhatAnEarlierScanMissed(t *testing.T) {
 	scan := func(setting gitshelf.SecretScan) {
 		expect.Value(s.API.UpdateProject(t.Context(), s.name, gitshelf.ProjectSettings{SecretScan: setting}))(t)
 	}
-	old := pastedLog + "\nhttps://bot:" + leaktest.Random(1, leaktest.Base62, 20) + "@git.acme.io\n"
+	old := pastedLog + "\nhttps://bot:" + secrettest.Random(1, secrettest.Base62, 20) + "@git.acme.io\n"
 	scan(gitshelf.SecretScanOff)
 	s.agent.Save("memory/log.md", old)
 	s.agent.Git("push")

@@ -6,14 +6,14 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/leak/leaktest"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/secrettest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 var (
-	token, otherToken = leaktest.GitHubToken(1), leaktest.GitHubToken(2)
+	token, otherToken = secrettest.GitHubToken(1), secrettest.GitHubToken(2)
 	note              = "# Deploying\n\nUse " + token + " for it.\n"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 var allowCommand = regexp.MustCompile(`\((gitshelf project update .*?)\); otherwise`)

@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

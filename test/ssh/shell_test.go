@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestShell_isRefused(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 func TestCLI_managesAWebhook(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/expect"
-	"github.com/gitshelf/gitshelf/internal/leak"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/base/secretscan"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 const marker = "marker-of-a-secret-url"
@@ -56,7 +56,7 @@ func TestSecrets_showNowhere(t *testing.T) {
 			t.Errorf("a secret shows in %q", shown[max(at-200, 0):at+len(marker)])
 		}
 	}
-	if !leak.Holds([]byte(secrets[0])) {
+	if !secretscan.Holds([]byte(secrets[0])) {
 		t.Error("a shelf would take a signing secret")
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const (
@@ -94,7 +94,7 @@ func (h *handler) batch(x exchange) error {
 		return err
 	}
 	planOne := h.planDownload(reader, h.linksFor(x))
-	var writer core.LFSWriter
+	var writer service.LFSWriter
 	if request.Operation == "upload" {
 		if writer, err = h.Service.WriteLFS(ctx, x.call, x.project); err != nil {
 			return err
@@ -162,7 +162,7 @@ func refuseHash(context.Context, lfspointer.Pointer) (plan, error) {
 	return plan{}, refusal.New(gitshelf.ErrConflict, "this server names LFS objects by SHA-256 alone").Fix(`set "hash_algo" to %q`, hashAlgorithm)
 }
 
-func (h *handler) planDownload(reader core.LFSReader, own links) planner {
+func (h *handler) planDownload(reader service.LFSReader, own links) planner {
 	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if err := reader.Require(ctx, p); err != nil {
 			return plan{}, err
@@ -177,7 +177,7 @@ func (h *handler) planDownload(reader core.LFSReader, own links) planner {
 	}
 }
 
-func planUpload(writer core.LFSWriter, own links) planner {
+func planUpload(writer service.LFSWriter, own links) planner {
 	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if wanted, err := writer.Wants(ctx, p); err != nil || !wanted {
 			return plan{}, err

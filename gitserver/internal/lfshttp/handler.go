@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const (
@@ -22,8 +22,8 @@ const (
 
 // Config is what the handler needs.
 type Config struct {
-	Service *core.Service
-	Gate    *gate.Gate
+	Service *service.Service
+	Gate    *admission.Gate
 	// PublicURL is where clients reach the server, or "" if that is not known.
 	PublicURL string
 	// Presign sends downloads straight to a blob store that can serve them.
@@ -39,7 +39,7 @@ func New(config Config) http.Handler { return &handler{config} }
 type exchange struct {
 	http.ResponseWriter
 	request *http.Request
-	call    core.Call
+	call    service.Call
 	project string
 	// endpoint is the path up to info/lfs, as the client spelled it.
 	endpoint string
@@ -51,7 +51,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if err := h.serve(w, r); err != nil {
-		gate.RecordOf(r.Context()).Err = err
+		admission.RecordOf(r.Context()).Err = err
 		refuse(w, err)
 	}
 }
@@ -65,7 +65,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if found == nil {
 		return errNoRoute
 	}
-	gate.RecordOf(r.Context()).Route = found.Pattern
+	admission.RecordOf(r.Context()).Route = found.Pattern
 	caller, err := h.Gate.AdmitLFS(r)
 	if err == nil && !found.perObject {
 		err = h.Gate.Spend(caller)
@@ -74,7 +74,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return found.serve(h, exchange{
-		ResponseWriter: w, request: r, call: core.Call{Caller: caller},
+		ResponseWriter: w, request: r, call: service.Call{Caller: caller},
 		endpoint: match[1], project: strings.ToLower(match[2]), params: params,
 	})
 }
@@ -109,7 +109,7 @@ type failure struct {
 
 func refuse(w http.ResponseWriter, err error) {
 	public, _ := refusal.Public(err)
-	gate.SetErrorHeaders(w.Header(), public)
+	admission.SetErrorHeaders(w.Header(), public)
 	if challenge := w.Header().Get("WWW-Authenticate"); challenge != "" {
 		w.Header().Set("LFS-Authenticate", challenge)
 	}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
 // pointer is the object that the URL names. It is invalid if the size is.
@@ -41,7 +41,7 @@ func (h *handler) download(x exchange) error {
 	x.Header().Set("Content-Type", "application/octet-stream")
 	x.Header().Set("Content-Disposition", "attachment")
 	x.Header().Set("ETag", `"`+p.OID+`"`)
-	http.ServeContent(x.ResponseWriter, x.request, "", time.Time{}, recorded{content, gate.RecordOf(ctx)})
+	http.ServeContent(x.ResponseWriter, x.request, "", time.Time{}, recorded{content, admission.RecordOf(ctx)})
 	return nil
 }
 
@@ -49,7 +49,7 @@ func (h *handler) download(x exchange) error {
 // an answer shorter than its Content-Length.
 type recorded struct {
 	io.ReadSeeker
-	record *gate.Record
+	record *admission.Record
 }
 
 func (r recorded) Read(p []byte) (int, error) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // fetchMemory is what git has said before. Its capabilities are the same for
@@ -22,7 +22,7 @@ type fetchMemory struct {
 }
 
 // AdvertiseFetch returns the upload-pack advertisement.
-func (s *Server) AdvertiseFetch(ctx context.Context, call core.Call, project string, version Version) (advertisement []byte, err error) {
+func (s *Server) AdvertiseFetch(ctx context.Context, call service.Call, project string, version Version) (advertisement []byte, err error) {
 	err = s.service.Serve(ctx, call, project, func(b browse.Browser) (err error) {
 		if known := s.v2.Load(); known != nil && version == V2 {
 			advertisement = *known

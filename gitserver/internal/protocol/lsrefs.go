@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
 )
 
 // maxRefPrefixes bounds the matching. Prefixes are only a hint, so with more of

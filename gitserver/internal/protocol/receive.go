@@ -9,23 +9,23 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
-	"github.com/gitshelf/gitshelf/gitserver/internal/odb"
-	"github.com/gitshelf/gitshelf/gitserver/internal/push"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const pushCapabilities = "report-status report-status-v2 delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1 agent=gitshelf"
 
 // Server answers git clients. It is safe for concurrent use.
 type Server struct {
-	service *core.Service
+	service *service.Service
 	limits  limits.Limits
 	fetchMemory
 }
 
 // NewServer returns a server of service's repositories.
-func NewServer(service *core.Service, bounds limits.Limits) *Server {
+func NewServer(service *service.Service, bounds limits.Limits) *Server {
 	return &Server{service: service, limits: bounds}
 }
 
@@ -33,7 +33,7 @@ var stockGit = regexp.MustCompile(`^git/[0-9]`)
 
 // AdvertisePush returns the receive-pack advertisement for a client that calls
 // itself agent.
-func (s *Server) AdvertisePush(ctx context.Context, call core.Call, project, agent string) ([]byte, error) {
+func (s *Server) AdvertisePush(ctx context.Context, call service.Call, project, agent string) ([]byte, error) {
 	offer, err := s.service.Offer(ctx, call, project)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (s *Server) AdvertisePush(ctx context.Context, call core.Call, project, age
 
 // Push reads the pack that follows request, applies the push and reports to
 // the client. It returns the failure or first refusal, for the log alone.
-func (s *Server) Push(ctx context.Context, call core.Call, project string, request PushRequest, in *bufio.Reader, out io.Writer) error {
+func (s *Server) Push(ctx context.Context, call service.Call, project string, request PushRequest, in *bufio.Reader, out io.Writer) error {
 	report := newReport(request, out)
 	if err := request.checkLimits(s.limits.RefsPerPush); err != nil {
 		return report.finish(nil, err)

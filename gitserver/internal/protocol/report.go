@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/push"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/push"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
 )
 
 // runUploadPack answers a request, with what git said to the same one if it can.

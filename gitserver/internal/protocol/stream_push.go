@@ -7,13 +7,13 @@ import (
 	"io"
 	"slices"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/push"
+	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // PushStream is git receive-pack on a stream, for a client taken to call itself
 // agent. What the client learns from the report comes back as a *ToldError.
-func (s *Server) PushStream(ctx context.Context, call core.Call, project, agent string, peer Peer) error {
+func (s *Server) PushStream(ctx context.Context, call service.Call, project, agent string, peer Peer) error {
 	advertisement, err := s.AdvertisePush(ctx, call, project, agent)
 	if err != nil {
 		return err

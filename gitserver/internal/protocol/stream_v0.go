@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // fetchStateful gives the whole conversation to one git process, because on a
 // stream protocol v0 does not repeat what earlier rounds have settled.
-func (s *Server) fetchStateful(ctx context.Context, call core.Call, project string, peer Peer) error {
+func (s *Server) fetchStateful(ctx context.Context, call service.Call, project string, peer Peer) error {
 	out := newAnswer(peer)
 	return out.blame(s.service.ServeObjects(ctx, call, project, func(b browse.Browser) error {
 		// With any reader but a file, Run would wait for the client to close its side.

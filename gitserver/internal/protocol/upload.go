@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/browse"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // Version is the protocol in which a client fetches.
@@ -34,7 +34,7 @@ func ParseVersion(parameters string) Version {
 }
 
 // Fetch answers one stateless upload-pack request.
-func (s *Server) Fetch(ctx context.Context, call core.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
+func (s *Server) Fetch(ctx context.Context, call service.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
 	if request.isEmpty() {
 		return s.service.Serve(ctx, call, project, func(browse.Browser) error { return nil })
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // pathParam is the one parameter that spans slashes. OpenAPI has no way to say
@@ -23,7 +23,7 @@ func (a adapter) Handle(op *huma.Operation, handler func(huma.Context)) {
 	routed := *op
 	routed.Path = strings.Replace(name, "{"+pathParam+"}", "*", 1)
 	a.Adapter.Handle(&routed, func(ctx huma.Context) {
-		gate.RecordOf(ctx.Context()).Route = name
+		admission.RecordOf(ctx.Context()).Route = name
 		handler(ctx)
 	})
 }
@@ -55,7 +55,7 @@ func (e *exchange) Header(name string) string {
 	return e.humaContext.Header(name)
 }
 
-// SetReadDeadline does nothing: gate.Guard owns the deadlines.
+// SetReadDeadline does nothing: admission.Guard owns the deadlines.
 func (e *exchange) SetReadDeadline(time.Time) error { return nil }
 
 func (e *exchange) SetStatus(status int) {

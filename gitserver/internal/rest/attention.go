@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) attentionRoutes() {
@@ -38,7 +38,7 @@ type listAttentionInput struct {
 	PageParams
 }
 
-func (a *API) listAttention(ctx context.Context, call core.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
+func (a *API) listAttention(ctx context.Context, call service.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
 	items, next, err := a.service.Attention(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
 	return reply(wire.AttentionList{Items: list(items), Next: next}, err)
 }
@@ -48,7 +48,7 @@ type raiseAttentionInput struct {
 	Body wire.NoteRequest
 }
 
-func (a *API) raiseAttention(ctx context.Context, call core.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+func (a *API) raiseAttention(ctx context.Context, call service.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
 	return reply(a.service.RaiseAttention(ctx, call, in.project(), in.Body.Message))
 }
 
@@ -58,7 +58,7 @@ type getAttentionInput struct {
 	Path string `query:"path" doc:"Only this conflict, whose texts may then be large"`
 }
 
-func (a *API) getAttention(ctx context.Context, call core.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
+func (a *API) getAttention(ctx context.Context, call service.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
 	return reply(a.service.ShowAttention(ctx, call, in.project(), in.ID, in.Path))
 }
 
@@ -68,7 +68,7 @@ type resolveAttentionInput struct {
 	UnreadBody
 }
 
-func (a *API) resolveAttention(ctx context.Context, call core.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+func (a *API) resolveAttention(ctx context.Context, call service.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
 	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) backupRoutes() {
@@ -29,7 +29,7 @@ type backupInput struct {
 	SkipMissing bool `query:"skipMissing" doc:"Take it even if the blob store has lost or damaged some blobs"`
 }
 
-func (a *API) backup(ctx context.Context, call core.Call, in *backupInput) (*huma.StreamResponse, error) {
+func (a *API) backup(ctx context.Context, call service.Call, in *backupInput) (*huma.StreamResponse, error) {
 	if err := a.service.MayBackUp(ctx, call); err != nil {
 		return nil, err
 	}

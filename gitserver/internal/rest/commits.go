@@ -8,9 +8,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) commitRoutes() {
@@ -37,7 +37,7 @@ type listCommitsInput struct {
 	LimitParam
 }
 
-func (a *API) listCommits(ctx context.Context, call core.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
+func (a *API) listCommits(ctx context.Context, call service.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
 	history, err := a.service.History(ctx, call, in.project(), gitshelf.HistoryQuery{
 		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, After: in.After, Limit: in.Limit,
 	})
@@ -50,7 +50,7 @@ type commitInput struct {
 	UnreadBody
 }
 
-func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*answer[gitshelf.Event], error) {
+func (a *API) commit(ctx context.Context, call service.Call, in *commitInput) (*answer[gitshelf.Event], error) {
 	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (a *API) commit(ctx context.Context, call core.Call, in *commitInput) (*ans
 
 // receiveFiles reads a body that carries files. It authorizes first, to spare
 // the server one that it would refuse.
-func (a *API) receiveFiles(ctx context.Context, call core.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
+func (a *API) receiveFiles(ctx context.Context, call service.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
 	if err := a.service.Authorize(ctx, call, project, auth.WriteProject); err != nil {
 		return nil, nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const bytesType = "application/octet-stream"
@@ -49,7 +49,7 @@ type RefParam struct {
 	Ref string `query:"ref" doc:"A branch, a tag or a commit id; the default branch when absent"`
 }
 
-func (a *API) listRefs(ctx context.Context, call core.Call, in *ProjectParams) (*answer[wire.RefList], error) {
+func (a *API) listRefs(ctx context.Context, call service.Call, in *ProjectParams) (*answer[wire.RefList], error) {
 	refs, err := a.service.Refs(ctx, call, in.project())
 	return reply(wire.RefList{Refs: list(refs)}, err)
 }
@@ -60,7 +60,7 @@ type readFileInput struct {
 	RefParam
 }
 
-func (a *API) readFile(ctx context.Context, call core.Call, in *readFileInput) (*huma.StreamResponse, error) {
+func (a *API) readFile(ctx context.Context, call service.Call, in *readFileInput) (*huma.StreamResponse, error) {
 	file, err := a.service.ReadFile(ctx, call, in.project(), in.Ref, in.Path)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func stream(send func(http.ResponseWriter, *http.Request) error) *huma.StreamRes
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		r, w := humachi.Unwrap(ctx)
 		if err := send(w, r); err != nil {
-			gate.RecordOf(r.Context()).Err = err
+			admission.RecordOf(r.Context()).Err = err
 		}
 	}}
 }
@@ -99,7 +99,7 @@ type listFilesInput struct {
 	Path string `query:"path" doc:"The folder; the root when absent"`
 }
 
-func (a *API) listFiles(ctx context.Context, call core.Call, in *listFilesInput) (*answer[gitshelf.Tree], error) {
+func (a *API) listFiles(ctx context.Context, call service.Call, in *listFilesInput) (*answer[gitshelf.Tree], error) {
 	tree, err := a.service.ListFiles(ctx, call, in.project(), in.Ref, in.Path)
 	tree.Entries = list(tree.Entries)
 	return reply(tree, err)
@@ -112,7 +112,7 @@ type diffInput struct {
 	Path string `query:"path" doc:"Only this file or folder"`
 }
 
-func (a *API) diff(ctx context.Context, call core.Call, in *diffInput) (*answer[gitshelf.Diff], error) {
+func (a *API) diff(ctx context.Context, call service.Call, in *diffInput) (*answer[gitshelf.Diff], error) {
 	diff, err := a.service.Diff(ctx, call, in.project(), gitshelf.DiffQuery{From: in.From, To: in.To, Path: in.Path})
 	diff.Paths = list(diff.Paths)
 	return reply(diff, err)

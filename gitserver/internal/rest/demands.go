@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) demandRoutes() {
@@ -35,7 +35,7 @@ type listDemandsInput struct {
 	PageParams
 }
 
-func (a *API) listDemands(ctx context.Context, call core.Call, in *listDemandsInput) (*answer[wire.DemandList], error) {
+func (a *API) listDemands(ctx context.Context, call service.Call, in *listDemandsInput) (*answer[wire.DemandList], error) {
 	demands, next, err := a.service.Demands(ctx, call, in.project(), in.page())
 	return reply(wire.DemandList{Demands: list(demands), Next: next}, err)
 }
@@ -45,13 +45,13 @@ type demandInput struct {
 	ID string `path:"id" example:"fix-login"`
 }
 
-func (a *API) getDemand(ctx context.Context, call core.Call, in *demandInput) (*answer[gitshelf.DemandView], error) {
+func (a *API) getDemand(ctx context.Context, call service.Call, in *demandInput) (*answer[gitshelf.DemandView], error) {
 	view, err := a.service.Demand(ctx, call, in.project(), in.ID)
 	view.Pushes, view.Lessons = list(view.Pushes), list(view.Lessons)
 	return reply(view, err)
 }
 
-func (a *API) closeDemand(ctx context.Context, call core.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
+func (a *API) closeDemand(ctx context.Context, call service.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
 	return reply(a.service.CloseDemand(ctx, call, in.project(), in.ID))
 }
 
@@ -61,7 +61,7 @@ type revertDemandInput struct {
 	Body *gitshelf.RevertRequest
 }
 
-func (a *API) revertDemand(ctx context.Context, call core.Call, in *revertDemandInput) (*answer[gitshelf.Revert], error) {
+func (a *API) revertDemand(ctx context.Context, call service.Call, in *revertDemandInput) (*answer[gitshelf.Revert], error) {
 	revert, err := a.service.RevertDemand(ctx, call, in.project(), in.ID, in.Body != nil && in.Body.DryRun)
 	revert.Paths, revert.Skipped = list(revert.Paths), list(revert.Skipped)
 	return reply(revert, err)

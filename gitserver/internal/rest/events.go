@@ -10,9 +10,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) eventRoutes() {
@@ -45,7 +45,7 @@ type eventsInput struct {
 	LastEventID string `header:"Last-Event-ID" doc:"Resumes a live stream, in place of after"`
 }
 
-func (a *API) events(ctx context.Context, call core.Call, in *eventsInput) (*huma.StreamResponse, error) {
+func (a *API) events(ctx context.Context, call service.Call, in *eventsInput) (*huma.StreamResponse, error) {
 	query := gitshelf.EventQuery{
 		After: in.After, UID: in.UID, Epoch: in.Epoch, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand,
 	}
@@ -63,7 +63,7 @@ func (a *API) events(ctx context.Context, call core.Call, in *eventsInput) (*hum
 	return a.eventStream(ctx, call, in.project(), query)
 }
 
-func (a *API) eventPage(ctx context.Context, call core.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+func (a *API) eventPage(ctx context.Context, call service.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
 	page, err := a.service.Events(ctx, call, project, query)
 	page.Events = list(page.Events)
 	return stream(func(w http.ResponseWriter, _ *http.Request) error {

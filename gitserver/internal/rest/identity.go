@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) identityRoutes() {
@@ -32,11 +32,11 @@ func (a *API) identityRoutes() {
 	}, a.rotateSigningKey)
 }
 
-func whoami(_ context.Context, call core.Call, _ *nothing) (*answer[gitshelf.Identity], error) {
+func whoami(_ context.Context, call service.Call, _ *nothing) (*answer[gitshelf.Identity], error) {
 	return reply(call.Identity, nil)
 }
 
-func (a *API) rotateSigningKey(ctx context.Context, call core.Call, _ *nothing) (*answer[wire.SigningKey], error) {
+func (a *API) rotateSigningKey(ctx context.Context, call service.Call, _ *nothing) (*answer[wire.SigningKey], error) {
 	id, err := a.service.RotateSigningKey(ctx, call)
 	return reply(wire.SigningKey{ID: id}, err)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) keyRoutes() {
@@ -33,15 +33,15 @@ type addKeyInput struct {
 	Body wire.KeyRequest
 }
 
-func (a *API) addKey(ctx context.Context, call core.Call, in *addKeyInput) (*answer[gitshelf.PublicKey], error) {
+func (a *API) addKey(ctx context.Context, call service.Call, in *addKeyInput) (*answer[gitshelf.PublicKey], error) {
 	return reply(a.service.AddKey(ctx, call, in.Person, in.Body))
 }
 
-func (a *API) listKeys(ctx context.Context, call core.Call, in *PersonParam) (*answer[wire.KeyList], error) {
+func (a *API) listKeys(ctx context.Context, call service.Call, in *PersonParam) (*answer[wire.KeyList], error) {
 	keys, err := a.service.Keys(ctx, call, in.Person)
 	return reply(wire.KeyList{Keys: list(keys)}, err)
 }
 
-func (a *API) removeKey(ctx context.Context, call core.Call, in *personalCredentialInput) (*nothing, error) {
+func (a *API) removeKey(ctx context.Context, call service.Call, in *personalCredentialInput) (*nothing, error) {
 	return nil, a.service.RemoveKey(ctx, call, in.Person, in.ID)
 }

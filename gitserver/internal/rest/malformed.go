@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 const (
@@ -36,7 +36,7 @@ func malformed(op *huma.Operation, complaint huma.StatusError) error {
 		return refusal.New(gitshelf.ErrTooLarge, "the request body is over %s", humanize.IBytes(maxBodyBytes)).
 			Fix("send a smaller body; only a commit may be larger")
 	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
-		return gate.ErrBodyCutShort
+		return admission.ErrBodyCutShort
 	}
 	faults := []string{"it does not match the route's schema"}
 	if model, ok := complaint.(*huma.ErrorModel); ok {

@@ -7,32 +7,32 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) orgMemberRoutes() {
 	index, set, remove := memberOperations(orgPath, "org", "an organisation")
-	route(a, index, func(ctx context.Context, call core.Call, in *OrgParam) (*answer[wire.MemberList], error) {
+	route(a, index, func(ctx context.Context, call service.Call, in *OrgParam) (*answer[wire.MemberList], error) {
 		return memberList(a.service.Members(ctx, call, in.scope()))
 	})
-	route(a, set, func(ctx context.Context, call core.Call, in *setOrgMemberInput) (*answer[gitshelf.Member], error) {
+	route(a, set, func(ctx context.Context, call service.Call, in *setOrgMemberInput) (*answer[gitshelf.Member], error) {
 		return reply(a.service.SetMember(ctx, call, in.scope(), in.Body))
 	})
-	route(a, remove, func(ctx context.Context, call core.Call, in *removeOrgMemberInput) (*nothing, error) {
+	route(a, remove, func(ctx context.Context, call service.Call, in *removeOrgMemberInput) (*nothing, error) {
 		return nil, a.service.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
 	})
 }
 
 func (a *API) projectMemberRoutes() {
 	index, set, remove := memberOperations(projectPath, "project", "a project")
-	route(a, index, func(ctx context.Context, call core.Call, in *ProjectParams) (*answer[wire.MemberList], error) {
+	route(a, index, func(ctx context.Context, call service.Call, in *ProjectParams) (*answer[wire.MemberList], error) {
 		return memberList(a.service.Members(ctx, call, in.scope()))
 	})
-	route(a, set, func(ctx context.Context, call core.Call, in *setProjectMemberInput) (*answer[gitshelf.Member], error) {
+	route(a, set, func(ctx context.Context, call service.Call, in *setProjectMemberInput) (*answer[gitshelf.Member], error) {
 		return reply(a.service.SetMember(ctx, call, in.scope(), in.Body))
 	})
-	route(a, remove, func(ctx context.Context, call core.Call, in *removeProjectMemberInput) (*nothing, error) {
+	route(a, remove, func(ctx context.Context, call service.Call, in *removeProjectMemberInput) (*nothing, error) {
 		return nil, a.service.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
 	})
 }

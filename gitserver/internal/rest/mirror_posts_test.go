@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 func mirrorPosts(t *testing.T, s *servertest.Server) map[string]post {

@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) peopleRoutes() {
@@ -55,7 +55,7 @@ func (a *API) peopleRoutes() {
 
 type addPersonInput struct{ Body gitshelf.AccountRequest }
 
-func (a *API) addPerson(ctx context.Context, call core.Call, in *addPersonInput) (*answer[gitshelf.Account], error) {
+func (a *API) addPerson(ctx context.Context, call service.Call, in *addPersonInput) (*answer[gitshelf.Account], error) {
 	return reply(a.service.AddPerson(ctx, call, in.Body))
 }
 
@@ -64,12 +64,12 @@ type listPeopleInput struct {
 	PageParams
 }
 
-func (a *API) listPeople(ctx context.Context, call core.Call, in *listPeopleInput) (*answer[wire.AccountList], error) {
+func (a *API) listPeople(ctx context.Context, call service.Call, in *listPeopleInput) (*answer[wire.AccountList], error) {
 	people, next, err := a.service.People(ctx, call, in.Removed, in.page())
 	return reply(wire.AccountList{People: list(people), Next: next}, err)
 }
 
-func (a *API) getPerson(ctx context.Context, call core.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
+func (a *API) getPerson(ctx context.Context, call service.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
 	return reply(a.service.Person(ctx, call, in.Person))
 }
 
@@ -78,23 +78,23 @@ type updatePersonInput struct {
 	Body wire.AccountSettings
 }
 
-func (a *API) updatePerson(ctx context.Context, call core.Call, in *updatePersonInput) (*answer[gitshelf.Account], error) {
+func (a *API) updatePerson(ctx context.Context, call service.Call, in *updatePersonInput) (*answer[gitshelf.Account], error) {
 	return reply(a.service.SetAdmin(ctx, call, in.Person, in.Body.Admin))
 }
 
-func (a *API) removePerson(ctx context.Context, call core.Call, in *PersonParam) (*nothing, error) {
+func (a *API) removePerson(ctx context.Context, call service.Call, in *PersonParam) (*nothing, error) {
 	return nil, a.service.RemovePerson(ctx, call, in.Person)
 }
 
-func (a *API) listServiceTokensMadeBy(ctx context.Context, call core.Call, in *PersonParam) (*answer[wire.SecretList], error) {
+func (a *API) listServiceTokensMadeBy(ctx context.Context, call service.Call, in *PersonParam) (*answer[wire.SecretList], error) {
 	return secretList(a.service.ServiceTokensMadeBy(ctx, call, in.Person))
 }
 
-func (a *API) restorePerson(ctx context.Context, call core.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
+func (a *API) restorePerson(ctx context.Context, call service.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
 	return reply(a.service.RestorePerson(ctx, call, in.Person))
 }
 
-func (a *API) listAudit(ctx context.Context, call core.Call, in *PageParams) (*answer[wire.AuditList], error) {
+func (a *API) listAudit(ctx context.Context, call service.Call, in *PageParams) (*answer[wire.AuditList], error) {
 	events, next, err := a.service.Audit(ctx, call, in.page())
 	return reply(wire.AuditList{Events: list(events), Next: next}, err)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 const (
@@ -33,9 +33,9 @@ func writeProblem(w http.ResponseWriter, problem wire.Problem) {
 
 // prepareProblem notes err for the access log and sets the answer's headers.
 func prepareProblem(ctx context.Context, header http.Header, err error) wire.Problem {
-	gate.RecordOf(ctx).Err = err
+	admission.RecordOf(ctx).Err = err
 	public, _ := refusal.Public(err)
-	gate.SetErrorHeaders(header, public)
+	admission.SetErrorHeaders(header, public)
 	header.Set("Content-Type", problemType)
 	return newProblem(public)
 }

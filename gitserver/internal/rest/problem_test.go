@@ -14,8 +14,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 func TestProblem_malformedRequests(t *testing.T) {

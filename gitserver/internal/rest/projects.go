@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) projectRoutes() {
@@ -54,7 +54,7 @@ type createProjectOutput struct {
 	Body   gitshelf.Project
 }
 
-func (a *API) createProject(ctx context.Context, call core.Call, in *createProjectInput) (*createProjectOutput, error) {
+func (a *API) createProject(ctx context.Context, call service.Call, in *createProjectInput) (*createProjectOutput, error) {
 	project, created, err := a.service.CreateProject(ctx, call, in.Body)
 	status := http.StatusOK
 	if created {
@@ -68,12 +68,12 @@ type listProjectsInput struct {
 	PageParams
 }
 
-func (a *API) listProjects(ctx context.Context, call core.Call, in *listProjectsInput) (*answer[wire.ProjectList], error) {
+func (a *API) listProjects(ctx context.Context, call service.Call, in *listProjectsInput) (*answer[wire.ProjectList], error) {
 	projects, next, err := a.service.Projects(ctx, call, in.Deleted, in.page())
 	return reply(wire.ProjectList{Projects: list(projects), Next: next}, err)
 }
 
-func (a *API) getProject(ctx context.Context, call core.Call, in *ProjectParams) (*answer[gitshelf.Project], error) {
+func (a *API) getProject(ctx context.Context, call service.Call, in *ProjectParams) (*answer[gitshelf.Project], error) {
 	return reply(a.service.Project(ctx, call, in.project()))
 }
 
@@ -82,11 +82,11 @@ type updateProjectInput struct {
 	Body gitshelf.ProjectSettings
 }
 
-func (a *API) updateProject(ctx context.Context, call core.Call, in *updateProjectInput) (*answer[gitshelf.Project], error) {
+func (a *API) updateProject(ctx context.Context, call service.Call, in *updateProjectInput) (*answer[gitshelf.Project], error) {
 	return reply(a.service.UpdateProject(ctx, call, in.project(), in.Body))
 }
 
-func (a *API) deleteProject(ctx context.Context, call core.Call, in *ProjectParams) (*nothing, error) {
+func (a *API) deleteProject(ctx context.Context, call service.Call, in *ProjectParams) (*nothing, error) {
 	return nil, a.service.DeleteProject(ctx, call, in.project())
 }
 
@@ -95,6 +95,6 @@ type undeleteProjectInput struct {
 	Body *wire.UndeleteRequest
 }
 
-func (a *API) undeleteProject(ctx context.Context, call core.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
+func (a *API) undeleteProject(ctx context.Context, call service.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
 	return reply(a.service.UndeleteProject(ctx, call, in.project(), orZero(in.Body).As))
 }

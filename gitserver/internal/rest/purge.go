@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) purgeRoutes() {
@@ -27,13 +27,13 @@ type purgeInput struct {
 	Body gitshelf.PurgeRequest
 }
 
-func (a *API) purge(ctx context.Context, call core.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
+func (a *API) purge(ctx context.Context, call service.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
 	return reply(a.service.Purge(ctx, call, in.project(), in.Body))
 }
 
 type listPurgesInput struct{ ProjectParams }
 
-func (a *API) listPurges(ctx context.Context, call core.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
+func (a *API) listPurges(ctx context.Context, call service.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
 	purges, err := a.service.Purges(ctx, call, in.project())
 	return reply(wire.PurgeList{Purges: list(purges)}, err)
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 // purgePosts has a project of its own, as a purge gives commits new ids.

@@ -14,10 +14,10 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // maxBodyBytes caps every body but a commit's.
@@ -25,8 +25,8 @@ const maxBodyBytes = 1 << 20
 
 // Config is what the API needs.
 type Config struct {
-	Service *core.Service
-	Gate    *gate.Gate
+	Service *service.Service
+	Gate    *admission.Gate
 	// CommitBodyBytes caps a commit's body, and the sum of the large ones that
 	// are in memory at once.
 	CommitBodyBytes int64
@@ -41,8 +41,8 @@ type Config struct {
 // API is the handler for every path under /api/.
 type API struct {
 	config  Config
-	service *core.Service
-	bodies  *gate.Bodies
+	service *service.Service
+	bodies  *admission.Bodies
 	router  *chi.Mux
 	huma    huma.API
 	origins http.CrossOriginProtection
@@ -53,7 +53,7 @@ func New(config Config) *API {
 	a := &API{
 		config:  config,
 		service: config.Service,
-		bodies:  gate.NewBodies(config.CommitBodyBytes, config.SpoolDir, commitTooLarge(config.CommitBodyBytes)),
+		bodies:  admission.NewBodies(config.CommitBodyBytes, config.SpoolDir, commitTooLarge(config.CommitBodyBytes)),
 		router:  chi.NewRouter(),
 	}
 	a.router.Use(middleware.GetHead)
@@ -105,12 +105,12 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type callKey struct{}
 
 // route declares an operation that needs a token.
-func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, core.Call, *In) (*Out, error)) {
+func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, service.Call, *In) (*Out, error)) {
 	op.Middlewares = huma.Middlewares{a.admit}
 	op.MaxBodyBytes = maxBodyBytes
 	a.describe(&op)
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, ctx.Value(callKey{}).(core.Call), in)
+		out, err := handle(ctx, ctx.Value(callKey{}).(service.Call), in)
 		if err != nil {
 			return nil, failure{err}
 		}
@@ -129,7 +129,7 @@ func (a *API) admit(ctx huma.Context, next func(huma.Context)) {
 		WriteProblem(w, r, err)
 		return
 	}
-	call := core.Call{Caller: caller}
+	call := service.Call{Caller: caller}
 	if r.Method == http.MethodPost {
 		call.IdempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
 	}

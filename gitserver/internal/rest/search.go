@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) searchRoutes() {
@@ -29,7 +29,7 @@ type searchInput struct {
 	LimitParam
 }
 
-func (a *API) search(ctx context.Context, call core.Call, in *searchInput) (*answer[gitshelf.SearchResult], error) {
+func (a *API) search(ctx context.Context, call service.Call, in *searchInput) (*answer[gitshelf.SearchResult], error) {
 	return reply(a.service.Search(ctx, call, in.project(), gitshelf.SearchQuery{Text: in.Query, Path: in.Path, Offset: in.Offset, Limit: in.Limit}))
 }
 
@@ -40,6 +40,6 @@ type briefInput struct {
 	Budget int    `query:"budget" doc:"The most bytes of text; 65536 when absent"`
 }
 
-func (a *API) brief(ctx context.Context, call core.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
+func (a *API) brief(ctx context.Context, call service.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
 	return reply(a.service.Brief(ctx, call, in.project(), in.ID, gitshelf.BriefRequest{Query: in.Query, Budget: in.Budget}))
 }

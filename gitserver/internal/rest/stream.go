@@ -15,15 +15,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/pause"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const eventStreamType = "text/event-stream"
 
-func (a *API) eventStream(ctx context.Context, call core.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+func (a *API) eventStream(ctx context.Context, call service.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
 	if a.config.Draining.Err() != nil {
 		return nil, refusal.ErrStopping
 	}

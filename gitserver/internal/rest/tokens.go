@@ -10,9 +10,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) tokenRoutes() {
@@ -42,7 +42,7 @@ type createTokenInput struct {
 	Body wire.TokenRequest
 }
 
-func (a *API) createToken(ctx context.Context, call core.Call, in *createTokenInput) (*answer[gitshelf.IssuedToken], error) {
+func (a *API) createToken(ctx context.Context, call service.Call, in *createTokenInput) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(in.Body.TTL)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ type listTokensInput struct {
 	PageParams
 }
 
-func (a *API) listTokens(ctx context.Context, call core.Call, in *listTokensInput) (*answer[wire.TokenList], error) {
+func (a *API) listTokens(ctx context.Context, call service.Call, in *listTokensInput) (*answer[wire.TokenList], error) {
 	tokens, next, err := a.service.Tokens(ctx, call, in.project(), in.Demand, in.All, in.page())
 	return reply(wire.TokenList{Tokens: list(tokens), Next: next}, err)
 }
@@ -95,7 +95,7 @@ type tokenInput struct {
 	ID string `path:"id" doc:"The token's id, not its secret"`
 }
 
-func (a *API) revokeToken(ctx context.Context, call core.Call, in *tokenInput) (*nothing, error) {
+func (a *API) revokeToken(ctx context.Context, call service.Call, in *tokenInput) (*nothing, error) {
 	return nil, a.service.RevokeToken(ctx, call, in.project(), in.ID)
 }
 
@@ -105,7 +105,7 @@ type renewTokenInput struct {
 	Body wire.Renewal
 }
 
-func (a *API) renewToken(ctx context.Context, call core.Call, in *renewTokenInput) (*answer[gitshelf.IssuedToken], error) {
+func (a *API) renewToken(ctx context.Context, call service.Call, in *renewTokenInput) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(in.Body.TTL)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package rest_test
 import (
 	"testing"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/servertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/servertest"
 )
 
 func upkeepPosts(*testing.T, *servertest.Server) map[string]post {

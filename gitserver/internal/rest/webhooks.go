@@ -8,8 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 func (a *API) webhookRoutes() {
@@ -73,7 +73,7 @@ func (p *ScopeParams) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-func (p ScopeParams) scope() core.Scope { return core.Scope{Org: p.Org, Project: p.project} }
+func (p ScopeParams) scope() service.Scope { return service.Scope{Org: p.Org, Project: p.project} }
 
 // WebhookParams name one webhook.
 type WebhookParams struct {
@@ -91,28 +91,28 @@ type addWebhookInput struct {
 	Body gitshelf.WebhookRequest
 }
 
-func (a *API) addWebhook(ctx context.Context, call core.Call, in *addWebhookInput) (*answer[gitshelf.IssuedWebhook], error) {
+func (a *API) addWebhook(ctx context.Context, call service.Call, in *addWebhookInput) (*answer[gitshelf.IssuedWebhook], error) {
 	return reply(a.service.AddWebhook(ctx, call, in.scope(), in.Body))
 }
 
-func (a *API) listWebhooks(ctx context.Context, call core.Call, in *ScopeParams) (*answer[wire.WebhookList], error) {
+func (a *API) listWebhooks(ctx context.Context, call service.Call, in *ScopeParams) (*answer[wire.WebhookList], error) {
 	webhooks, err := a.service.Webhooks(ctx, call, in.scope())
 	return reply(wire.WebhookList{Webhooks: list(webhooks)}, err)
 }
 
-func (a *API) updateWebhook(ctx context.Context, call core.Call, in *webhookInput[gitshelf.WebhookSettings]) (*answer[gitshelf.Webhook], error) {
+func (a *API) updateWebhook(ctx context.Context, call service.Call, in *webhookInput[gitshelf.WebhookSettings]) (*answer[gitshelf.Webhook], error) {
 	return reply(a.service.UpdateWebhook(ctx, call, in.scope(), in.Webhook, in.Body))
 }
 
-func (a *API) removeWebhook(ctx context.Context, call core.Call, in *WebhookParams) (*nothing, error) {
+func (a *API) removeWebhook(ctx context.Context, call service.Call, in *WebhookParams) (*nothing, error) {
 	return nil, a.service.RemoveWebhook(ctx, call, in.scope(), in.Webhook)
 }
 
-func (a *API) rotateWebhookSecret(ctx context.Context, call core.Call, in *webhookInput[*wire.WebhookRotation]) (*answer[gitshelf.IssuedWebhook], error) {
+func (a *API) rotateWebhookSecret(ctx context.Context, call service.Call, in *webhookInput[*wire.WebhookRotation]) (*answer[gitshelf.IssuedWebhook], error) {
 	return reply(a.service.RotateWebhookSecret(ctx, call, in.scope(), in.Webhook, orZero(in.Body).Secret))
 }
 
-func (a *API) replayWebhook(ctx context.Context, call core.Call, in *webhookInput[gitshelf.WebhookReplay]) (*answer[gitshelf.Webhook], error) {
+func (a *API) replayWebhook(ctx context.Context, call service.Call, in *webhookInput[gitshelf.WebhookReplay]) (*answer[gitshelf.Webhook], error) {
 	return reply(a.service.ReplayWebhook(ctx, call, in.scope(), in.Webhook, in.Body))
 }
 
@@ -121,7 +121,7 @@ type listWebhookDeliveriesInput struct {
 	PageParams
 }
 
-func (a *API) listWebhookDeliveries(ctx context.Context, call core.Call, in *listWebhookDeliveriesInput) (*answer[wire.WebhookDeliveryList], error) {
+func (a *API) listWebhookDeliveries(ctx context.Context, call service.Call, in *listWebhookDeliveriesInput) (*answer[wire.WebhookDeliveryList], error) {
 	deliveries, next, err := a.service.WebhookDeliveries(ctx, call, in.scope(), in.Webhook, in.page())
 	return reply(wire.WebhookDeliveryList{Deliveries: list(deliveries), Next: next}, err)
 }

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const (
@@ -26,13 +26,13 @@ const (
 var route = regexp.MustCompile(`^/+([^/]+/[^/]+?)(?i:\.git)?/+(info/refs|git-upload-pack|git-receive-pack)$`)
 
 type handler struct {
-	service  *core.Service
+	service  *service.Service
 	protocol *protocol.Server
-	gate     *gate.Gate
+	gate     *admission.Gate
 }
 
 // New returns the handler of every repository's URL.
-func New(service *core.Service, door *gate.Gate, bounds limits.Limits) http.Handler {
+func New(service *service.Service, door *admission.Gate, bounds limits.Limits) http.Handler {
 	return &handler{service: service, protocol: protocol.NewServer(service, bounds), gate: door}
 }
 
@@ -40,7 +40,7 @@ func New(service *core.Service, door *gate.Gate, bounds limits.Limits) http.Hand
 type exchange struct {
 	*reply
 	request *http.Request
-	call    core.Call
+	call    service.Call
 	project string
 }
 
@@ -50,7 +50,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		return
 	}
-	gate.RecordOf(r.Context()).Err = err
+	admission.RecordOf(r.Context()).Err = err
 	if public, _ := refusal.Public(err); !out.started && r.Method == http.MethodPost && public.Code == gitshelf.ErrUnavailable {
 		tellOutage(out, r, public)
 	}
@@ -65,7 +65,7 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 		return refusal.New(gitshelf.ErrNotFound, "there is nothing at this URL").
 			Fix("clone /ORG/NAME.git with git, or see /api/v1/openapi.json for the API")
 	}
-	gate.RecordOf(r.Context()).Route = "/{org}/{name}.git/" + match[2]
+	admission.RecordOf(r.Context()).Route = "/{org}/{name}.git/" + match[2]
 	if isBareProbe(r) {
 		out.contentType = "application/x-" + match[2] + "-result"
 		_, err := out.Write(nil)
@@ -76,7 +76,7 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	x := exchange{reply: out, request: r, call: core.Call{Caller: caller, Began: began}, project: strings.ToLower(match[1])}
+	x := exchange{reply: out, request: r, call: service.Call{Caller: caller, Began: began}, project: strings.ToLower(match[1])}
 	switch match[2] {
 	case uploadPack:
 		return h.fetch(x)
@@ -130,7 +130,7 @@ func (x exchange) version() protocol.Version {
 // refuse answers in plain text, which git shows line by line.
 func refuse(w http.ResponseWriter, err error) {
 	public, _ := refusal.Public(err)
-	gate.SetErrorHeaders(w.Header(), public)
+	admission.SetErrorHeaders(w.Header(), public)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(refusal.Status(public.Code))

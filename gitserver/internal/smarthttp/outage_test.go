@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/outage"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 func TestTellOutage(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // drainTime is how long a refused push may go on uploading. Closing at once
@@ -124,7 +124,7 @@ func (x exchange) hangUp(cause error) {
 		x.Header().Set("Connection", "close")
 		return
 	}
-	gate.RecordOf(x.request.Context()).Err = cause
+	admission.RecordOf(x.request.Context()).Err = cause
 	panic(http.ErrAbortHandler)
 }
 

@@ -10,7 +10,7 @@ import (
 
 	gossh "golang.org/x/crypto/ssh"
 
-	"github.com/gitshelf/gitshelf/internal/outage"
+	"github.com/gitshelf/gitshelf/internal/base/outage"
 )
 
 // drainLinger lets a client whose last command has just ended say goodbye.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 // lfsGrant tells git-lfs where the batch API is and how to get in.
@@ -22,7 +22,7 @@ type lfsGrant struct {
 	ExpiresIn int `json:"expires_in"`
 }
 
-func (s *Server) authenticateLFS(ctx context.Context, call core.Call, c command, out io.Writer) error {
+func (s *Server) authenticateLFS(ctx context.Context, call service.Call, c command, out io.Writer) error {
 	action, access := auth.ReadProject, gitshelf.AccessRead
 	if c.upload {
 		action, access = auth.WriteProject, gitshelf.AccessWrite

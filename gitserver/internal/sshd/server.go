@@ -16,13 +16,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	gossh "golang.org/x/crypto/ssh"
 
-	"github.com/gitshelf/gitshelf/gitserver/internal/auth"
-	"github.com/gitshelf/gitshelf/gitserver/internal/core"
-	"github.com/gitshelf/gitshelf/gitserver/internal/gate"
-	"github.com/gitshelf/gitshelf/gitserver/internal/limits"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
-	"github.com/gitshelf/gitshelf/internal/outage"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/outage"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service"
 )
 
 const (
@@ -46,9 +46,9 @@ const (
 
 // Config is what a Server needs.
 type Config struct {
-	Service   *core.Service
+	Service   *service.Service
 	Authority *auth.Authority
-	Gate      *gate.Gate
+	Gate      *admission.Gate
 	Limits    limits.Limits
 	// PublicURL is where git-lfs is sent, or "" if there is none.
 	PublicURL string

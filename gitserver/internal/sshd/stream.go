@@ -10,7 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // stream is a channel that drops a client that sends or takes nothing. Only

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 

@@ -14,10 +14,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gitshelf/gitshelf/internal/gitquery"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // maxEarlier is how much of the branch's reflog a header carries.

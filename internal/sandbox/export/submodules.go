@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 )
 
 // visit is a reflog's line for a move to a commit that was already there.

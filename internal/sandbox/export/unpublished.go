@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/gitquery"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gitshelf/gitshelf/internal/socketpath"
+	"github.com/gitshelf/gitshelf/internal/base/socketpath"
 )
 
 // open makes a stream socket and sets it up while it still blocks.

@@ -13,10 +13,9 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/commitmail"
-	gitcmd "github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 // cloningFile is in .git until the clone is whole.
@@ -115,7 +114,7 @@ func startClone(ctx context.Context, dir, marker string) error {
 	if err := os.WriteFile(marker, nil, 0o600); err != nil {
 		return err
 	}
-	return git{dir: dir}.with(gitcmd.FormatEnvironment()...).run(ctx, "init", "--quiet", "--initial-branch=main")
+	return gitCommand{dir: dir}.with(git.FormatEnvironment()...).run(ctx, "init", "--quiet", "--initial-branch=main")
 }
 
 func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
@@ -125,7 +124,7 @@ func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
 		return err
 	}
 	origin := server.Scheme + "://" + server.Host
-	agent := gitshelf.Person{Name: spec.Name, Email: commitmail.Agent(spec.Name)}
+	agent := gitshelf.Person{Name: spec.Name, Email: git.AgentEmail(spec.Name)}
 	author := spec.Person
 	if author.Email == "" {
 		author = agent

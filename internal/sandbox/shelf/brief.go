@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 // BriefUsage is the command line of Brief.

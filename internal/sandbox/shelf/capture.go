@@ -18,7 +18,7 @@ var objectID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 type capturer struct {
 	*checkout
 	state
-	committer git
+	committer gitCommand
 	head      string
 	// reached are the commits that the state names.
 	reached []string
@@ -97,7 +97,7 @@ func (p *capturer) saveStashes(ctx context.Context) (err error) {
 	return err
 }
 
-func (g git) stashes(ctx context.Context) (stashes []stash, err error) {
+func (g gitCommand) stashes(ctx context.Context) (stashes []stash, err error) {
 	lines, err := g.lines(ctx, "stash", "list", "--format=%H %gs")
 	for _, line := range slices.Backward(lines) {
 		id, message, _ := strings.Cut(line, " ")

@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/shelfclone"
-	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 const (
@@ -29,7 +29,7 @@ func isManifest(name string) bool { return path.Base(name) == manifestName }
 
 // checkout is a clone of a project. Its git runs at the top.
 type checkout struct {
-	git
+	gitCommand
 	// gitDir is this worktree's, and commonDir the one that worktrees share.
 	gitDir, commonDir string
 	remote            string
@@ -42,11 +42,11 @@ type checkout struct {
 
 // open opens the checkout that dir is in.
 func open(ctx context.Context, dir string, notices io.Writer) (*checkout, error) {
-	places, err := git{dir: dir}.lines(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
+	places, err := gitCommand{dir: dir}.lines(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{git: git{dir: places[0]}, gitDir: places[1], commonDir: places[2], prefix: places[3], notices: notices}
+	c := &checkout{gitCommand: gitCommand{dir: places[0]}, gitDir: places[1], commonDir: places[2], prefix: places[3], notices: notices}
 	c.remote = cmp.Or(c.ask(ctx, "config", "branch.main.remote"), "origin")
 	return c, nil
 }
@@ -104,7 +104,7 @@ func (c *checkout) fetch(ctx context.Context, refspec string) error {
 }
 
 // uncommitted lists the staged, modified and untracked files.
-func (g git) uncommitted(ctx context.Context) ([]string, error) {
+func (g gitCommand) uncommitted(ctx context.Context) ([]string, error) {
 	records, err := g.records(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
 	for i, record := range records {
 		records[i] = record[len("XY "):]
@@ -132,7 +132,7 @@ func exists(name string) bool {
 }
 
 // scratchIndex lends a git whose index is an empty one of its own.
-func (c *checkout) scratchIndex() (_ git, file string, _ error) {
+func (c *checkout) scratchIndex() (_ gitCommand, file string, _ error) {
 	file = filepath.Join(c.gitDir, "gitshelf-index")
 	// Only the holder of the turn uses it, so a lock is a dead process's.
 	err := errors.Join(os.RemoveAll(file), os.RemoveAll(file+".lock"))
@@ -186,7 +186,7 @@ func copyIndex(from, to string) error {
 }
 
 // commitTree leaves out empty and repeated parents.
-func (g git) commitTree(ctx context.Context, message, tree string, parents ...string) (string, error) {
+func (g gitCommand) commitTree(ctx context.Context, message, tree string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", tree}
 	for _, parent := range parents {
 		if parent != "" && !slices.Contains(args, parent) {
@@ -198,7 +198,7 @@ func (g git) commitTree(ctx context.Context, message, tree string, parents ...st
 
 // like returns a git that commits under the names and dates of a commit, so
 // that doing a step again gives the same id.
-func (g git) like(ctx context.Context, commit string) (git, error) {
+func (g gitCommand) like(ctx context.Context, commit string) (gitCommand, error) {
 	env, err := g.lines(ctx, "log", "-1", "--no-show-signature", "--date=raw", "--format="+
 		"GIT_AUTHOR_NAME=%an%nGIT_AUTHOR_EMAIL=%ae%nGIT_AUTHOR_DATE=@%ad%nGIT_COMMITTER_NAME=%cn%nGIT_COMMITTER_EMAIL=%ce%nGIT_COMMITTER_DATE=@%cd", commit, "--")
 	return g.with(env...), err

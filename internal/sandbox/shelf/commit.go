@@ -11,7 +11,7 @@ import (
 
 // commit takes all uncommitted files, or those at paths from the user's folder.
 func (c *checkout) commit(ctx context.Context, message string, paths []string) error {
-	g, pathspecs := git{dir: filepath.Join(c.dir, c.prefix)}, []string{"--"}
+	g, pathspecs := gitCommand{dir: filepath.Join(c.dir, c.prefix)}, []string{"--"}
 	for _, name := range paths {
 		pathspec := ":(literal)" + name
 		if err := g.stage(ctx, name, pathspec); err != nil {
@@ -37,7 +37,7 @@ func (c *checkout) commit(ctx context.Context, message string, paths []string) e
 	return nil
 }
 
-func (g git) stage(ctx context.Context, name, pathspec string) error {
+func (g gitCommand) stage(ctx context.Context, name, pathspec string) error {
 	switch {
 	case g.ask(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", pathspec) != "":
 		return g.run(ctx, "add", "--all", "--", pathspec)

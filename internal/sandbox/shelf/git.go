@@ -35,8 +35,8 @@ var (
 	refMoved  = regexp.MustCompile(`cannot lock ref .* but expected|incorrect old value`)
 )
 
-// git runs in one checkout, under the user's own settings.
-type git struct {
+// gitCommand runs git in one checkout, under the user's own settings.
+type gitCommand struct {
 	dir   string
 	env   []string
 	input string
@@ -63,23 +63,23 @@ func exitedWith(err error, status int) bool {
 	return ok && failed.status == status
 }
 
-func (g git) with(env ...string) git {
+func (g gitCommand) with(env ...string) gitCommand {
 	g.env = slices.Concat(g.env, env)
 	return g
 }
 
-func (g git) given(input string) git {
+func (g gitCommand) given(input string) gitCommand {
 	g.input = input
 	return g
 }
 
-func (g git) watchedBy(w io.Writer) git {
+func (g gitCommand) watchedBy(w io.Writer) gitCommand {
 	g.watcher = w
 	return g
 }
 
 // output returns what git printed, even when it failed.
-func (g git) output(ctx context.Context, args ...string) (string, error) {
+func (g gitCommand) output(ctx context.Context, args ...string) (string, error) {
 	for deadline := time.Now().Add(lockPatience); ; time.Sleep(lockPoll) {
 		printed, err := g.once(ctx, args)
 		if failed, ok := errors.AsType[*failure](err); !ok || !failed.lostRace() || time.Now().After(deadline) {
@@ -88,7 +88,7 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	}
 }
 
-func (g git) once(ctx context.Context, args []string) (string, error) {
+func (g gitCommand) once(ctx context.Context, args []string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Env = g.dir, slices.Concat(inherited(), []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}, g.env)
@@ -119,29 +119,29 @@ func inherited() []string {
 	})
 }
 
-func (g git) run(ctx context.Context, args ...string) error {
+func (g gitCommand) run(ctx context.Context, args ...string) error {
 	_, err := g.output(ctx, args...)
 	return err
 }
 
-func (g git) line(ctx context.Context, args ...string) (string, error) {
+func (g gitCommand) line(ctx context.Context, args ...string) (string, error) {
 	printed, err := g.output(ctx, args...)
 	return strings.TrimSuffix(printed, "\n"), err
 }
 
-func (g git) lines(ctx context.Context, args ...string) ([]string, error) {
+func (g gitCommand) lines(ctx context.Context, args ...string) ([]string, error) {
 	printed, err := g.output(ctx, args...)
 	return split(printed, "\n"), err
 }
 
 // records is for a command that was given -z.
-func (g git) records(ctx context.Context, args ...string) ([]string, error) {
+func (g gitCommand) records(ctx context.Context, args ...string) ([]string, error) {
 	printed, err := g.output(ctx, args...)
 	return split(printed, "\x00"), err
 }
 
 // ask is for a question whose failure is an answer, which is "".
-func (g git) ask(ctx context.Context, args ...string) string {
+func (g gitCommand) ask(ctx context.Context, args ...string) string {
 	answer, err := g.line(ctx, args...)
 	if err != nil {
 		return ""
@@ -149,21 +149,21 @@ func (g git) ask(ctx context.Context, args ...string) string {
 	return answer
 }
 
-func (g git) resolve(ctx context.Context, name string) string {
+func (g gitCommand) resolve(ctx context.Context, name string) string {
 	return g.ask(ctx, "rev-parse", "--quiet", "--verify", name)
 }
 
-func (g git) contains(ctx context.Context, commit, ancestor string) bool {
+func (g gitCommand) contains(ctx context.Context, commit, ancestor string) bool {
 	return g.run(ctx, "merge-base", "--is-ancestor", ancestor, commit) == nil
 }
 
 // changed lists the files that differ between two trees.
-func (g git) changed(ctx context.Context, from, to string) ([]string, error) {
+func (g gitCommand) changed(ctx context.Context, from, to string) ([]string, error) {
 	return g.records(ctx, "diff-tree", "-r", "-z", "--name-only", from, to)
 }
 
 // onPaths runs a command on files by name, however many they are.
-func (g git) onPaths(ctx context.Context, paths []string, args ...string) error {
+func (g gitCommand) onPaths(ctx context.Context, paths []string, args ...string) error {
 	if len(paths) == 0 {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // NoteUsage is the command line of Note.
@@ -45,6 +45,6 @@ func Note(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 }
 
 // store makes a blob.
-func (g git) store(ctx context.Context, content string) (string, error) {
+func (g gitCommand) store(ctx context.Context, content string) (string, error) {
 	return g.given(content).line(ctx, "hash-object", "-w", "--stdin")
 }

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/wire"
 )
 
 // transitRef holds parked work here while it is on its way to or from the server.
@@ -48,7 +48,7 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 	if err == nil {
 		c.remote = "origin" // the server, whatever main has been set to follow
 		if c.hasty = hasty; hasty {
-			c.git = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
+			c.gitCommand = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
 		}
 		err = c.inTurn(ctx, func() (err error) {
 			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
@@ -165,7 +165,7 @@ func (c *checkout) checkWorktrees(ctx context.Context) error {
 		if !ok || dir == c.dir || !exists(dir) {
 			continue
 		}
-		other := git{dir: dir}
+		other := gitCommand{dir: dir}
 		uncommitted, err := other.uncommitted(ctx)
 		if err != nil {
 			return err

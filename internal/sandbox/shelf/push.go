@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/shelfclone"
-	"github.com/gitshelf/gitshelf/internal/wire"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
 
 var (

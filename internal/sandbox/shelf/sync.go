@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 // SyncUsage is the command line of Sync.

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
-	"github.com/gitshelf/gitshelf/internal/filelock"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -68,20 +68,20 @@ type slot struct {
 	progress io.Writer
 	// found is as the cache had it at the start. Commits are used by their ids
 	// from then on, since the cache's refs may move at any time.
-	found cachemount.Found
+	found mount.Found
 }
 
 // openAll looks at every cache before anything is written.
 func openAll(ctx context.Context, spec sandbox.Spec, lock *os.File, progress io.Writer) (slots []*slot, err error) {
 	for _, declared := range spec.Slots {
 		s := &slot{Slot: declared, spec: spec, dir: spec.CloneDir(declared), lock: lock, progress: progress}
-		if !cachemount.Mount(s.Cache).Present() {
+		if !mount.Mount(s.Cache).Present() {
 			return nil, &gitshelf.Error{
 				Code: gitshelf.ErrUnavailable, Message: fmt.Sprintf("slot %q: the cache at %s does not hold %s yet", s.Name, s.Cache, s.URL),
 				Fix: "see why with: gitshelf status",
 			}
 		}
-		s.found, err = cachemount.Mount(s.Cache).Resolve(ctx, cachemount.Wanted{Ref: s.Ref, Branch: spec.Branch, Review: spec.ReviewSHA})
+		s.found, err = mount.Mount(s.Cache).Resolve(ctx, mount.Wanted{Ref: s.Ref, Branch: spec.Branch, Review: spec.ReviewSHA})
 		if err != nil {
 			return nil, fmt.Errorf("attach slot %q: %w", s.Name, err)
 		}

@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
-	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestAttach_borrowsAndCanBeRepeated(t *testing.T) {

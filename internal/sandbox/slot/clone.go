@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/commitmail"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // defaultAgent commits when exec names no thread.
@@ -126,12 +125,12 @@ func (s *slot) settings() []git.Setting {
 
 		// The variables that exec sets for a thread outrank these.
 		{Key: "committer.name", Value: defaultAgent},
-		{Key: "committer.email", Value: commitmail.Agent(defaultAgent)},
+		{Key: "committer.email", Value: git.AgentEmail(defaultAgent)},
 	}
 	person := s.spec.Person
 	return append(settings,
 		git.Setting{Key: "user.name", Value: cmp.Or(person.Name, defaultAgent)},
-		git.Setting{Key: "user.email", Value: cmp.Or(person.Email, commitmail.Agent(defaultAgent))})
+		git.Setting{Key: "user.email", Value: cmp.Or(person.Email, git.AgentEmail(defaultAgent))})
 }
 
 var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

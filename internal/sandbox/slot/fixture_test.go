@@ -13,12 +13,12 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cache"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
-	"github.com/gitshelf/gitshelf/internal/forgetest"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
-	"github.com/gitshelf/gitshelf/internal/testbed"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // TestMain lets the test binary stand in for the sandbox's helper.
@@ -109,7 +109,7 @@ func (b *box) attachCommand() *exec.Cmd {
 	return exec.Command(b.spec.Helper, "attach", string(spec))
 }
 
-func (b *box) mount() cachemount.Mount { return cachemount.Mount(b.spec.Slots[0].Cache) }
+func (b *box) mount() mount.Mount { return mount.Mount(b.spec.Slots[0].Cache) }
 
 // keep runs a keeper until stop, or the test's end.
 func (b *box) keep() (stop func()) {

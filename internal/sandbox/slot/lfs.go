@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
-	"github.com/gitshelf/gitshelf/internal/lfspointer"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
 // transfer is a message of git-lfs's custom transfer protocol, in either direction.
@@ -93,7 +93,7 @@ func (o origin) openObject(ctx context.Context, object lfspointer.Pointer) (*os.
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
-	if err := o.mount.Ask(ctx, cachemount.Request{Verb: cachemount.Refresh, Object: &object}); err != nil {
+	if err := o.mount.Ask(ctx, mount.Request{Verb: mount.Refresh, Object: &object}); err != nil {
 		return nil, &gitshelf.Error{
 			Code: gitshelf.ErrUnavailable, Message: "the cache lacks this LFS object: " + oneLine(err.Error()),
 			Fix: "try again later, or go on without the bytes by setting GIT_LFS_SKIP_SMUDGE=1",

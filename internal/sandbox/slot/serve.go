@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/cachemount"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/shell"
 )
 
 // Verb is the helper's command that Serve answers.
@@ -26,7 +26,7 @@ const (
 
 // origin is a slot's upstream, as the slot's config describes it.
 type origin struct {
-	mount              cachemount.Mount
+	mount              mount.Mount
 	sandbox, slot, url string
 }
 
@@ -34,7 +34,7 @@ type origin struct {
 // run it with the arguments that Attach put in the slot's config.
 func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io.Writer) error {
 	if len(args) >= 5 {
-		o := origin{mount: cachemount.Mount(args[1]), sandbox: args[2], slot: args[3], url: args[4]}
+		o := origin{mount: mount.Mount(args[1]), sandbox: args[2], slot: args[3], url: args[4]}
 		switch {
 		case args[0] == lfsCommand:
 			return o.serveLFS(ctx, stdin, stdout)
@@ -100,12 +100,12 @@ func (o origin) pushRefusal() error {
 
 // refresh warns, on one line, if the cache cannot be brought up to date.
 func (o origin) refresh(ctx context.Context, stderr io.Writer) {
-	err := o.mount.Ask(ctx, cachemount.Request{Verb: cachemount.Refresh})
+	err := o.mount.Ask(ctx, mount.Request{Verb: mount.Refresh})
 	if err == nil {
 		return
 	}
 	cause, freshness := oneLine(err.Error()), o.mount.Freshness()
-	if errors.Is(err, cachemount.ErrUnreachable) && freshness.Error != "" {
+	if errors.Is(err, mount.ErrUnreachable) && freshness.Error != "" {
 		cause += "; its last fetch failed: " + oneLine(freshness.Error)
 	}
 	age := "of unknown age"

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/gitshelf/gitshelf/internal/cache"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cache"
-	"github.com/gitshelf/gitshelf/internal/clip"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 

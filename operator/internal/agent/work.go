@@ -9,7 +9,7 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/gitshelf/gitshelf/internal/cache"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/gitshelf/gitshelf/internal/clip"
+	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 

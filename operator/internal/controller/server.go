@@ -13,7 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	shelfclient "github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/clip"
+	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 

@@ -12,11 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
-	"github.com/gitshelf/gitshelf/operator/internal/unused"
 )
 
 func (e *Executor) reposAndSandboxes(ctx context.Context) ([]v1alpha1.Repo, []v1alpha1.Sandbox, error) {
@@ -48,7 +47,7 @@ func (e *Executor) GC(ctx context.Context, bound []plan.Slot, dryRun bool) ([]gi
 	// A definition may bind one that up has not yet labelled so.
 	kept, _ := repoNames(bound)
 	evicted := []gitshelf.CachedRepository{}
-	for _, repo := range unused.Repos(repos, sandboxes, e.settings.CacheTTL, time.Now()) {
+	for _, repo := range UnusedRepos(repos, sandboxes, e.settings.CacheTTL, time.Now()) {
 		if slices.Contains(kept, repo.Name) {
 			continue
 		}
@@ -84,7 +83,7 @@ func describeRepo(repo v1alpha1.Repo, sandboxes []v1alpha1.Sandbox) gitshelf.Cac
 	}
 	slices.SortFunc(shown.Nodes, func(a, b gitshelf.CachedCopy) int { return strings.Compare(a.Node, b.Node) })
 	for _, s := range sandboxes {
-		if unused.Holds(s, repo) {
+		if holdsRepo(s, repo) {
 			shown.Sandboxes = append(shown.Sandboxes, s.Name)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	port "github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/gitshelf/gitshelf"
-	port "github.com/gitshelf/gitshelf/internal/executor"
+	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/pushwire"

@@ -16,10 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
-	port "github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/pause"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )

@@ -11,10 +11,10 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/publish"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
 	"github.com/gitshelf/gitshelf/operator/internal/pushwire"
 )
@@ -68,7 +68,7 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 		}
 		// Neither failure undoes the push.
 		done.Record, _ = publish.ReadRecord(job.Dir)
-		_ = cachemount.Mount(job.Cache).Ask(ctx, cachemount.Request{Verb: cachemount.Refresh})
+		_ = mount.Mount(job.Cache).Ask(ctx, mount.Request{Verb: mount.Refresh})
 		return done, nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gitshelf/gitshelf/internal/cache"
+	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )

@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
 
 // Ask is all that the executor may choose.

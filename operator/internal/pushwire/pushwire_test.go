@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
 
 // endless is a sandbox whose stream ends only when its reader has gone.

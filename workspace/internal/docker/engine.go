@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 

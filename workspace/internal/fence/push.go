@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/repourl"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // Wish is a push that a definition asks for.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/pause"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // keeperPatience bounds the wait for a keeper that was told to go.

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cache"
-	"github.com/gitshelf/gitshelf/internal/pause"
-	"github.com/gitshelf/gitshelf/internal/plan"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // repo reads its secret at each fetch, so a mended one is used at once.

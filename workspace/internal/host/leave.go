@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
 // Suspend implements the port.

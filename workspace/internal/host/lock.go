@@ -7,7 +7,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/gitshelf/gitshelf/internal/pause"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
 )
 
 const lockRetry = 10 * time.Millisecond

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/publish"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
 
 // Push runs the publisher in this process, in a folder that no sandbox mounts.

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cache"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // Up implements the port.

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // Runtime starts a sandbox's processes: as they are, or in a container. It

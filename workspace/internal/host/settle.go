@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 )
 
 const (
@@ -159,7 +159,7 @@ func (e *Executor) removeBox(ctx context.Context, f folder, r record) error {
 	if err != nil || r.Start == "" {
 		return err
 	}
-	status := first.ExitStatus(s.box.Mounts.Scratch, r.Start)
+	status := pid1.ExitStatus(s.box.Mounts.Scratch, r.Start)
 	if status == nil && r.Ending == nil && r.State == gitshelf.SandboxReady && len(r.Plan.Command) > 0 {
 		// The sandbox may stay without its command, for whose end someone may be waiting.
 		status = new(terminated)

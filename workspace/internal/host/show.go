@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/cachemount"
-	"github.com/gitshelf/gitshelf/internal/executor"
-	"github.com/gitshelf/gitshelf/internal/pause"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 )
 
 // Get implements the port.
@@ -105,12 +105,12 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 		ProjectUID: r.ProjectUID,
 	}
 	if r.Start != "" && shown.ExitStatus == nil && r.State == gitshelf.SandboxReady && !r.unfinished() {
-		shown.ExitStatus = first.ExitStatus(s.box.Mounts.Scratch, r.Start)
+		shown.ExitStatus = pid1.ExitStatus(s.box.Mounts.Scratch, r.Start)
 	}
 	for i, slot := range p.Slots {
 		entry := gitshelf.SandboxSlot{Name: slot.Name, URL: slot.URL, Path: filepath.Join(s.view.Work, slot.Name, p.Branch)}
 		if i < len(r.Slots) {
-			entry.Review, entry.StaleReason = r.Slots[i].Review, cachemount.Mount(r.Slots[i].Cache).Freshness().Error
+			entry.Review, entry.StaleReason = r.Slots[i].Review, mount.Mount(r.Slots[i].Cache).Freshness().Error
 			entry.Stale = entry.StaleReason != ""
 		}
 		shown.Slots = append(shown.Slots, entry)

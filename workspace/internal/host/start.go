@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
 // start takes a sandbox from starting to ready, or back to its fallback.

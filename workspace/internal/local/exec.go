@@ -9,8 +9,8 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/sandbox/first"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
@@ -61,9 +61,9 @@ func hold(ctx context.Context, box host.Box, process host.Process, streams *stre
 	if err != nil {
 		return nil, err
 	}
-	mode := first.HoldPipes
+	mode := pid1.HoldPipes
 	if process.Terminal != nil {
-		mode = first.HoldTerminal
+		mode = pid1.HoldTerminal
 	}
 	command := helperCommand(box, append([]string{mark}, process.Env...), append([]string{"hold", mode}, process.Args...)...)
 	command.Dir, command.ExtraFiles = process.Dir, []*os.File{reporter}

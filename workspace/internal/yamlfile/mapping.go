@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/gitshelf/gitshelf/workspace/internal/spelling"
 )
 
 const maxMerged = 10_000
@@ -37,7 +35,7 @@ func (n Node) Fields(known ...string) map[string]Node {
 		if !slices.Contains(known, value.Key) && !strings.HasPrefix(value.Key, "x-") {
 			// Without a space after its colon, a key runs on into its value.
 			key, _, joined := strings.Cut(value.Key, ":")
-			fix := spelling.Suggest(key, known)
+			fix := Suggest(key, known)
 			if joined {
 				fix = "put a space after its colon"
 			}

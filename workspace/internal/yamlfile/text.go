@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
 var (

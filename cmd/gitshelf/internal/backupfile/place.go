@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/gitshelf/gitshelf/internal/backup"
-	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 // Pipe stands for standard input or output.

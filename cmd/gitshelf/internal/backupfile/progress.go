@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 // The time between reports. A terminal's overwrite each other.

@@ -9,9 +9,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/backup"
-	"github.com/gitshelf/gitshelf/internal/blob"
-	"github.com/gitshelf/gitshelf/internal/blob/s3"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/blob/s3"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 const s3Fix = "fix: check the bucket and the key, AWS_ENDPOINT_URL, and that AWS_ACCESS_KEY_ID may %s there"

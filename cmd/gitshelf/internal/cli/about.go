@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/version"
+	"github.com/gitshelf/gitshelf/internal/base/version"
 )
 
 // whoami is the result of whoami and of login under --json.

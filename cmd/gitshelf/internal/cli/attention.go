@@ -10,7 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/internal/clip"
+	"github.com/gitshelf/gitshelf/internal/base/clip"
 )
 
 func attentionCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/backupfile"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
-	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 func backupCommands() []*cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // credentialCommand stands in for gitshelf-sandbox where that is not installed.

@@ -13,7 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // loggingIn is one run of the login command.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/serve"
-	"github.com/gitshelf/gitshelf/internal/version"
+	"github.com/gitshelf/gitshelf/internal/base/version"
 )
 
 // exitStatus ends the program with the status of one that it ran, and no message.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // interruptedStatus is what a shell reports for a command that Ctrl-C ended.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
-	"github.com/gitshelf/gitshelf/internal/credential"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/operator/kubernetes"
 	"github.com/gitshelf/gitshelf/workspace"
 )

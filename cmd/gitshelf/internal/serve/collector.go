@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/pause"
+	"github.com/gitshelf/gitshelf/internal/base/pause"
 )
 
 const (

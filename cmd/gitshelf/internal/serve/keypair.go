@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
 // keyPair is a certificate that follows its files. It reads them at every

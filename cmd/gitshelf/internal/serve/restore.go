@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/backupfile"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/backup"
+	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
 const restoreHelp = `Fill an empty server from a backup, before it starts. The server may be of either

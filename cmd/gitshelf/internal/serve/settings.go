@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/datadir"
 )
 
 // settings are the flags and variables of one run.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver"
-	"github.com/gitshelf/gitshelf/internal/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/operator/kubernetes"
 	"github.com/gitshelf/gitshelf/workspace"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
-	"github.com/gitshelf/gitshelf/internal/commitmail"
+	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 // identitySettings make the person the author and the agent thread the
@@ -28,7 +28,7 @@ func identitySettings(actor gitshelf.Actor, ownIdentity bool) []usergit.Setting 
 // withAddress returns who as git can name them, or standIn if they are nobody.
 func withAddress(who, standIn gitshelf.Person) gitshelf.Person {
 	if who.Email == "" && who.ID != "" {
-		who.Email = commitmail.Person(who.ID)
+		who.Email = git.PersonEmail(who.ID)
 	}
 	if who.Email == "" {
 		return standIn
@@ -44,7 +44,7 @@ func roleSettings(role string, who gitshelf.Person) []usergit.Setting {
 }
 
 func agentIdentity(name string) gitshelf.Person {
-	return gitshelf.Person{Name: name, Email: commitmail.Agent(name)}
+	return gitshelf.Person{Name: name, Email: git.AgentEmail(name)}
 }
 
 // hasOwnIdentity asks about the checkout to come, so that the settings of a

@@ -14,7 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Request describes one import.

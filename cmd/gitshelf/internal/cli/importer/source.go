@@ -8,7 +8,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // copySource makes a bare copy in dir whose HEAD is the branch to import, and

@@ -6,8 +6,8 @@ import (
 	"net/url"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/credential"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // HelperCommand is the gitshelf command that git runs for a login.

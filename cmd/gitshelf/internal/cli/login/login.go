@@ -13,9 +13,9 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
-	"github.com/gitshelf/gitshelf/internal/credential"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // Login is a person's credential for one server.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/credential"
-	"github.com/gitshelf/gitshelf/internal/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // maxPasteBytes is far above any token, and stops a wrong file from being read whole.

@@ -15,11 +15,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/credential"
-	"github.com/gitshelf/gitshelf/internal/durable"
-	"github.com/gitshelf/gitshelf/internal/refusal"
-	"github.com/gitshelf/gitshelf/internal/shell"
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 const (

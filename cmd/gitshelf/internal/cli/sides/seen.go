@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/durable"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 func seenFile(item string) (string, error) {

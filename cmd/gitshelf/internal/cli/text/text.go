@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gitshelf/gitshelf/internal/shell"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 // isControl covers what moves the cursor, starts an escape sequence or reorders a line.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gitshelf/gitshelf/internal/durable"
-	"github.com/gitshelf/gitshelf/internal/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
 // Files returns the absolute paths that Load would make the same roots of.

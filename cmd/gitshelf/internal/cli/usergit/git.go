@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	gitprocess "github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/refusal"
 )
 
 // withheld are variables that would point git at another repository, or hand a

@@ -1,0 +1,100 @@
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
+)
+
+// Evict removes each repository that is not bound, has no live user and was not
+// attached within the TTL, and returns those. It passes over one that a call in
+// any process is working on or keeping. It forgets the users that are not live.
+func (c *Cache) Evict(ctx context.Context, policy Policy) (evicted []Status, err error) {
+	folders, err := c.folders()
+	for _, f := range folders {
+		if ctx.Err() != nil {
+			return evicted, ctx.Err()
+		}
+		status, gone, failure := f.evict(policy)
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("evict %q: %w", f.key, failure))
+		} else if gone {
+			evicted = append(evicted, status)
+		}
+	}
+	if policy.DryRun {
+		return evicted, err
+	}
+	return evicted, errors.Join(err, c.emptyTrash())
+}
+
+func (f folder) evict(policy Policy) (status Status, gone bool, err error) {
+	lock, err := filelock.Try(f.state(useLock), filelock.Exclusive)
+	if errors.Is(err, filelock.ErrHeld) {
+		return status, false, nil
+	}
+	if err != nil {
+		return status, false, err
+	}
+	defer filelock.Release(lock)
+	if status, err = f.status(); err != nil {
+		return status, false, err
+	}
+	if status.Users, err = f.liveUsers(status.Users, policy); err != nil {
+		return status, false, err
+	}
+	bound := func() bool { return policy.Bound != nil && policy.Bound(status) }
+	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || bound() {
+		return status, false, nil
+	}
+	// Asked again, since measuring takes a while, and a kubelet mounts without the lock.
+	if status.Size = size(status.Dir); bound() {
+		return status, false, nil
+	}
+	if policy.DryRun {
+		return status, true, nil
+	}
+	// The state goes last, since the lock is in it.
+	if err := f.cache.discard(f.mount().Path()); err != nil {
+		return status, false, err
+	}
+	return status, true, f.cache.discard(f.state())
+}
+
+func (f folder) liveUsers(users []string, policy Policy) (live []string, err error) {
+	for _, user := range users {
+		if policy.Live == nil || policy.Live(user) {
+			live = append(live, user)
+		} else if !policy.DryRun {
+			err = errors.Join(err, unlessAbsent(os.Remove(f.usePath(user))))
+		}
+	}
+	return live, err
+}
+
+// discard takes a folder away in one step, so that a kill leaves no half of it.
+func (c *Cache) discard(dir string) error {
+	if err := os.MkdirAll(filepath.Join(c.dir, trashDir), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(dir, filepath.Join(c.dir, trashDir, rand.Text())); err != nil {
+		return unlessAbsent(err)
+	}
+	return durable.SyncDir(filepath.Dir(dir))
+}
+
+func (c *Cache) emptyTrash() error {
+	entries, err := os.ReadDir(filepath.Join(c.dir, trashDir))
+	err = unlessAbsent(err)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, trashDir, entry.Name())))
+	}
+	return err
+}

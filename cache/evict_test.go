@@ -1,0 +1,84 @@
+package cache_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/cache"
+)
+
+func (n *node) wantEvicted(count int, policy cache.Policy) {
+	n.t.Helper()
+	evicted, err := n.Evict(n.t.Context(), policy)
+	if err != nil || len(evicted) != count {
+		n.t.Fatalf("evicted %+v, %v; want %d", evicted, err, count)
+	}
+}
+
+func TestEvict_keepsWhatIsUsedBoundOrRecent(t *testing.T) {
+	n := newNode(t)
+	n.attach(n.repo)
+	dead := func(string) bool { return false }
+	n.wantEvicted(0, cache.Policy{})
+	n.wantEvicted(1, cache.Policy{Live: dead, DryRun: true})
+	if all, err := n.List(); err != nil || len(all) != 1 || !all[0].Present || all[0].Size == 0 || len(all[0].Users) != 1 {
+		t.Fatalf("after a dry run: %+v, %v", all, err)
+	}
+	must(t, n.Release("another"))
+	n.wantEvicted(0, cache.Policy{})
+	must(t, n.Release("box"))
+	n.wantEvicted(0, cache.Policy{TTL: time.Hour})
+	n.wantEvicted(0, cache.Policy{Bound: func(s cache.Status) bool { return s.Key == n.key() }})
+	stop := n.keep(n.repo)
+	n.wantEvicted(0, cache.Policy{})
+	stop()
+
+	n.wantEvicted(1, cache.Policy{})
+	if _, err := n.Status(n.key()); !errors.Is(err, gitshelf.ErrNotFound) {
+		t.Errorf("the status of an evicted repository gave %v", err)
+	}
+	for _, folder := range []string{"repos", "state", "trash"} {
+		if left, _ := os.ReadDir(filepath.Join(n.dir, folder)); len(left) > 0 {
+			t.Errorf("%s still holds %v", folder, left)
+		}
+	}
+	n.attach(n.repo)
+	n.wantRefsOfUpstream()
+	n.wantEvicted(1, cache.Policy{Live: dead})
+}
+
+func TestEvict_passesOverAnAttachInAnotherProcess(t *testing.T) {
+	n := newNode(t)
+	release := n.upstream.Hold()
+	process := n.spawn(job{Token: n.forge.ReadToken})
+	n.waitUntilHeld(n.upstream)
+	n.wantEvicted(0, cache.Policy{})
+	release()
+	must(t, process.Wait())
+	n.wantEvicted(0, cache.Policy{})
+}
+
+func TestEvict_attachWaitsForItAndClonesAnew(t *testing.T) {
+	n := newNode(t)
+	n.attach(n.repo)
+	must(t, n.Release("box"))
+	attached := make(chan error)
+	n.wantEvicted(1, cache.Policy{Bound: func(cache.Status) bool {
+		go func() { _, err := n.try(n.repo); attached <- err }()
+		settle()
+		return false
+	}})
+	must(t, <-attached)
+	n.wantRefsOfUpstream()
+	n.wantEvicted(0, cache.Policy{})
+}
+
+func TestEvict_seesAFolderThatAnotherMade(t *testing.T) {
+	n := newNode(t)
+	must(t, os.Mkdir(n.mount().Path(), 0o755))
+	n.wantEvicted(1, cache.Policy{TTL: time.Hour})
+}

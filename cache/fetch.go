@@ -1,0 +1,116 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/gitshelf/gitshelf/cache/internal/bare"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
+)
+
+const (
+	// atOnce is how many repositories are fetched at once. Clones have as many
+	// turns of their own, so that they hold up no fetch.
+	atOnce = 4
+	jitter = 0.2
+)
+
+// ask is a wish for a fetch that begins after it.
+type ask struct {
+	progress io.Writer
+	// pace, when set, delays a fetch. The asks that pile up meanwhile share it.
+	pace *rate.Limiter
+}
+
+// fetch clones or fetches, or shares a fetch that began after this call did.
+// git's failure is in the record's Last, and the error is any other.
+func (h *held) fetch(ctx context.Context, a ask) (record, error) {
+	asked, err := h.read()
+	if err != nil {
+		return asked, err
+	}
+	repo, err := h.begin(ctx, fetching, a.progress)
+	if err != nil {
+		return asked, err
+	}
+	defer filelock.Release(repo.Lock)
+	now, err := h.read()
+	if err != nil || now.Finished > asked.Started && h.mayShare(now.Last) {
+		return now, err
+	}
+	if a.pace != nil {
+		if err := a.pace.Wait(ctx); err != nil {
+			return now, err
+		}
+	}
+	turn, err := h.takeTurn(ctx)
+	if err != nil {
+		return now, err
+	}
+	defer filelock.Release(turn)
+	return h.fetchNow(ctx, repo)
+}
+
+// mayShare holds that another credential's fetch proves nothing of this one.
+func (h *held) mayShare(o outcome) bool {
+	return o.Entry == h.repo.Entry && (o.Error == "" || o.URL == h.url.String())
+}
+
+func (h *held) takeTurn(ctx context.Context) (*os.File, error) {
+	kind := "clone"
+	if h.mount().Present() {
+		kind = "fetch"
+	}
+	var turns []string
+	for i := range atOnce {
+		turns = append(turns, filepath.Join(h.cache.dir, turnsDir, fmt.Sprintf("%s-%d.lock", kind, i)))
+	}
+	return filelock.Take(ctx, filelock.Exclusive, turns...)
+}
+
+func (h *held) fetchNow(ctx context.Context, repo bare.Repo) (record, error) {
+	started, err := h.update(ctx, func(r *record) {
+		if r.Started++; !repo.Present() {
+			r.Entry, r.URL = h.repo.Entry, h.url.String()
+		}
+	})
+	if err != nil {
+		return started, err
+	}
+	remote, failure := h.remote(ctx)
+	if failure == nil && repo.Present() {
+		failure = repo.Fetch(ctx, remote)
+	} else if failure == nil {
+		failure = repo.Clone(ctx, remote)
+	}
+	if ctx.Err() != nil {
+		return started, ctx.Err() // whoever waits for it fetches anew
+	}
+	defer h.changed()
+	finished, err := h.update(ctx, func(r *record) { h.finish(r, text(failure)) })
+	if err != nil {
+		return finished, err
+	}
+	return finished, repo.SetFreshness(mount.Freshness{FetchedAt: finished.FetchedAt, Error: finished.FetchError})
+}
+
+func (h *held) finish(r *record, failure string) {
+	r.Finished = r.Started
+	r.Last = outcome{Entry: h.repo.Entry, URL: h.url.String(), Error: failure, At: time.Now(), Jitter: 1 + jitter*(2*rand.Float64()-1)}
+	switch {
+	case failure == "":
+		r.Entry, r.URL = r.Last.Entry, r.Last.URL
+		r.FetchedAt, r.FetchError, r.ProbeError = r.Last.At, "", ""
+		r.Generation++
+	case r.Entry == h.repo.Entry: // a stranger's failure does not make it stale
+		r.FetchError = failure
+	}
+}

@@ -1,0 +1,88 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+)
+
+// held is a repository that cannot be evicted until it is released.
+type held struct {
+	folder
+	repo Repo
+	url  repourl.URL
+	lock *os.File
+}
+
+func (c *Cache) hold(ctx context.Context, repo Repo) (*held, error) {
+	url, err := repourl.Parse(repo.URL)
+	if err != nil {
+		return nil, err
+	}
+	key, err := Key(repo.Namespace, repo.URL)
+	if err != nil {
+		return nil, err
+	}
+	h := &held{folder: folder{c, key}, repo: repo, url: url}
+	if h.lock, err = filelock.Take(ctx, filelock.Shared, h.state(useLock)); err != nil {
+		return nil, err
+	}
+	if err = mkdirReadable(h.mount().Path()); err == nil {
+		_, err = h.update(ctx, h.describe)
+	}
+	if err != nil {
+		h.release()
+		return nil, fmt.Errorf("register %s: %w", url, err)
+	}
+	return h, nil
+}
+
+// describe restates the repository. Once it is present, only a good fetch changes its entry.
+func (h *held) describe(r *record) {
+	r.Namespace, r.Identity = h.repo.Namespace, h.url.Identity()
+	if !h.mount().Present() && r.Started == r.Finished {
+		r.Entry = h.repo.Entry
+	}
+	if r.Entry == h.repo.Entry || r.URL == "" {
+		r.URL = h.url.String()
+	}
+}
+
+func (h *held) release() { filelock.Release(h.lock) }
+
+func (h *held) changed() {
+	if h.cache.options.Changed != nil {
+		h.cache.options.Changed(h.key)
+	}
+}
+
+func (h *held) remote(ctx context.Context) (remote forge.Remote, err error) {
+	remote = forge.Remote{URL: h.url, CAFile: h.cache.options.CAFile, Stall: h.cache.options.Stall}
+	if h.repo.Credential != nil {
+		remote.Credential, err = h.repo.Credential(ctx)
+	}
+	return remote, err
+}
+
+// unavailable names the repository and git's error, whose fix it keeps.
+func (h *held) unavailable(action, failure string) error {
+	said, fix, ok := strings.Cut(failure, "\nfix: ")
+	if !ok {
+		fix = "check the URL, the credential and the remote, and try again"
+	}
+	return refusal.New(gitshelf.ErrUnavailable, "cannot %s %s: %s", action, h.url, said).Fix("%s", fix)
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,113 @@
+// Package bare runs git in a cached repository. Nothing here deletes an object.
+package bare
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/forge"
+)
+
+// Repo is a cached repository, for one piece of work.
+type Repo struct {
+	mount.Mount
+	// Lock makes the caller the only one at that kind of work.
+	Lock *os.File
+	// Staging is a folder for that kind of work alone, on the mount's file system.
+	Staging string
+	// Progress may be nil.
+	Progress io.Writer
+}
+
+// pinned is written into the config, to bind whoever runs git there by hand.
+var pinned = []string{"gc.auto=0", "gc.pruneExpire=never", "maintenance.auto=false"}
+
+var settings = []git.Setting{
+	{Key: "core.fsync", Value: "objects,derived-metadata,reference"},
+	// Every object then lives in a pack, which is all that Consolidate looks at.
+	{Key: "fetch.unpackLimit", Value: "1"},
+	{Key: "pack.writeReverseIndex", Value: "false"},
+	{Key: "pack.windowMemory", Value: "100m"},
+}
+
+func (r Repo) git(args ...string) git.Process {
+	return git.Process{GitDir: string(r.Mount), Args: args, Config: settings, Lock: r.Lock}
+}
+
+func (r Repo) remote(args ...string) forge.Command {
+	return forge.Command{GitDir: string(r.Mount), Args: args, Config: settings, Lock: r.Lock, Progress: r.Progress}
+}
+
+// Clone fills the folder, which may be mounted already, with heads and tags.
+func (r Repo) Clone(ctx context.Context, remote forge.Remote) error {
+	if err := os.RemoveAll(r.Staging); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(r.Staging) }()
+
+	clone := r.remote("clone", "--bare", "--no-local", "--template=", "--origin=origin")
+	for _, setting := range pinned {
+		clone.Args = append(clone.Args, "--config="+setting)
+	}
+	clone.Args = append(clone.Args, "--", remote.Address(), r.Staging)
+	clone.GitDir = ""
+	if clone.Progress != nil {
+		clone.Progress = withoutFolder{r.Progress}
+	}
+	if err := remote.Run(ctx, clone); err != nil {
+		return err
+	}
+	staged := Repo{Mount: mount.Mount(r.Staging), Lock: r.Lock}
+	if err := staged.git("config", "--remove-section", "remote.origin").Run(ctx); err != nil {
+		return err
+	}
+	return r.moveIn()
+}
+
+// moveIn moves the staged clone's files, HEAD last. Until then nobody borrows,
+// so what an earlier try left can go.
+func (r Repo) moveIn() error {
+	entries, err := os.ReadDir(r.Staging)
+	if err != nil {
+		return err
+	}
+	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "HEAD" }) {
+		if err := os.RemoveAll(r.Path(entry.Name())); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(r.Staging, entry.Name()), r.Path(entry.Name())); err != nil {
+			return err
+		}
+	}
+	head := filepath.Join(r.Staging, "HEAD")
+	if err := syncAll(r.Path("config"), r.Path("objects", "pack"), r.Path("objects"), r.Path(), head); err != nil {
+		return err
+	}
+	return durable.Publish(head, r.Path("HEAD"))
+}
+
+func syncAll(paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, durable.SyncDir(path))
+	}
+	return err
+}
+
+// withoutFolder drops git's first line, which names the staging folder.
+type withoutFolder struct{ to io.Writer }
+
+var cloningInto = regexp.MustCompile(`^Cloning into .*\n`)
+
+func (w withoutFolder) Write(p []byte) (int, error) {
+	_, err := w.to.Write(cloningInto.ReplaceAll(p, nil))
+	return len(p), err
+}

@@ -1,0 +1,87 @@
+// Package egress makes the connections whose address is a user's input, and
+// keeps them from reaching into the server's own network.
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+)
+
+const (
+	connectTimeout = 15 * time.Second
+	idleTimeout    = 90 * time.Second
+)
+
+// Guard dials public addresses, and those that Allow covers.
+type Guard struct {
+	Allow []netip.Prefix
+	// RootCAs are the system's when nil.
+	RootCAs *x509.CertPool
+}
+
+// Check refuses, with gitshelf.ErrRefused, an address that may not be dialled.
+func (g Guard) Check(addr netip.Addr) error {
+	addr = destination(addr)
+	kind := class(addr)
+	if kind == "" || covers(g.Allow, addr) {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrRefused, "%s is a %s address, which this server does not connect to", addr, kind).
+		Fix("give a public address, or have the server started with --allow-egress %s", netip.PrefixFrom(addr, addr.BitLen()))
+}
+
+// DialContext judges each address just before it connects to it, so a name
+// that resolves differently the second time gains nothing.
+func (g Guard) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	return g.dial(ctx, net.DefaultResolver, network, address)
+}
+
+func (g Guard) dial(ctx context.Context, resolver *net.Resolver, network, address string) (net.Conn, error) {
+	var mu sync.Mutex
+	var tried []netip.AddrPort
+	dialer := net.Dialer{Timeout: connectTimeout, Resolver: resolver, Control: func(_, resolved string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(resolved)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		tried = append(tried, target)
+		return g.Check(target.Addr())
+	}}
+	conn, err := dialer.DialContext(ctx, network, address)
+	if !errors.Is(err, gitshelf.ErrRefused) {
+		return conn, err
+	}
+	// Go reports only the first address's failure. That of an allowed one is the
+	// real cause, and else an IPv4 one is likeliest to be worth allowing.
+	slices.SortFunc(tried, netip.AddrPort.Compare)
+	allowed := slices.IndexFunc(tried, func(target netip.AddrPort) bool { return g.Check(target.Addr()) == nil })
+	return dialer.DialContext(ctx, network, tried[max(allowed, 0)].String())
+}
+
+// Client returns a new client that dials through the guard. It follows no
+// redirect, and uses no proxy, behind which the address could not be judged.
+func (g Guard) Client() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			DialContext:         g.DialContext,
+			TLSClientConfig:     &tls.Config{RootCAs: g.RootCAs, MinVersion: tls.VersionTLS12},
+			TLSHandshakeTimeout: connectTimeout,
+			IdleConnTimeout:     idleTimeout,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}

@@ -1,0 +1,205 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/push/merge"
+	"github.com/gitshelf/gitshelf/internal/push/policy"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+// land judges a push to a shelf's main. The command's old value means nothing,
+// since the client was not told the tip.
+func (s *decision) land(ctx context.Context, pushed *odb.Node) (verdict, error) {
+	tip, err := s.store.Node(ctx, s.refs.Get(policy.MainRef))
+	if err != nil {
+		return verdict{}, err
+	}
+	bases := s.store.Bases(tip, pushed)
+	if len(bases) == 0 && !s.judge.Importing {
+		return verdict{}, s.judge.RefuseUnrelated()
+	}
+	rewritten, err := s.findRewrite(ctx, tip, pushed, bases)
+	if err != nil {
+		return verdict{}, err
+	}
+	// The demand's last commit is only a hint, for when nothing better is known.
+	var leftOut *odb.Node
+	if rewritten == nil && s.declared.pushed != pushed.ID {
+		if leftOut, err = s.leftOut(ctx, pushed); err != nil {
+			return verdict{}, err
+		}
+	}
+	if leftOut != nil && leftOut.Reaches(pushed) {
+		if err := s.checkBehind(tip, pushed, leftOut); err != nil {
+			return verdict{}, err
+		}
+	}
+	if len(bases) == 1 && bases[0].ID == pushed.ID {
+		if rewritten != nil {
+			if err := s.checkRewind(*rewritten); err != nil {
+				return verdict{}, err
+			}
+		}
+		const note = "nothing new: main already has that commit. main is append-only; undo a commit with git revert"
+		v, err := s.settleDropped(ctx, pushed)
+		v.Base, v.Notes = pushed.ID, append([]string{note}, v.Notes...)
+		return v, err
+	}
+	l := policy.Landing{OldTip: tip, Gained: policy.Range{
+		Ref: policy.MainRef, Tip: pushed, Commits: s.store.Gained([]*odb.Node{pushed}, []*odb.Node{tip}),
+	}}
+	v, err := s.landNew(ctx, l, bases, rewritten)
+	if leftOut != nil && (err == nil || errors.Is(err, gitshelf.ErrConflict)) {
+		v.Notes = append(v.Notes, fmt.Sprintf("warning: this push leaves out %.12s, which this demand landed before. "+
+			"It was taken for another thread's, so main keeps it; if you meant to drop it, undo it with git revert", leftOut.ID))
+	}
+	return v, err
+}
+
+// leftOut returns the demand's last landed commit if pushed does not build on it.
+func (s *decision) leftOut(ctx context.Context, pushed *odb.Node) (*odb.Node, error) {
+	if s.demand == nil || s.demand.LastLanded.IsZero() {
+		return nil, nil
+	}
+	last, err := s.store.Node(ctx, s.demand.LastLanded)
+	if err != nil || pushed.Reaches(last) {
+		return nil, err
+	}
+	return last, nil
+}
+
+// checkBehind refuses a push of a commit behind the demand's last, which may be meant to undo that.
+// It cannot be so meant if another thread landed the last.
+func (s *decision) checkBehind(tip, pushed, last *odb.Node) error {
+	for landing := range landingsSince(tip, []*odb.Node{pushed}) {
+		if landing.Parents[1].ID != last.ID {
+			continue
+		}
+		if by, err := s.landedBy(landing); err != nil || !by.sameWriter {
+			return err
+		}
+		break
+	}
+	return s.judge.RefuseRewind(pushed, last)
+}
+
+func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.Node, rewritten *rewrite) (verdict, error) {
+	pushed := l.Gained.Tip
+	editedManifests, err := s.judge.CheckContent(ctx, l.Gained)
+	if err != nil {
+		return verdict{}, err
+	}
+	if err := s.judge.CheckAuthors(s.freshRange(policy.MainRef, pushed)); err != nil {
+		return verdict{}, err
+	}
+	if err := s.judge.CheckLFS(ctx, l.Gained); err != nil {
+		return verdict{}, err
+	}
+	merged, err := s.merge(ctx, l.OldTip, pushed, bases)
+	if err != nil {
+		return verdict{}, err
+	}
+	var corrected []string
+	if rewritten != nil {
+		if merged, corrected, err = s.mergeRewrite(ctx, *rewritten, merged); err != nil {
+			return verdict{}, err
+		}
+	}
+	if len(merged.Conflicts) > 0 {
+		return s.keepConflict(ctx, l, merged)
+	}
+	if s.judge.Importing {
+		// The source knew nothing of the shelf's .gitattributes.
+		if merged.Tree, err = s.moveRawToLFS(ctx, l.OldTip.Tree, merged.Tree); err != nil {
+			return verdict{}, err
+		}
+	}
+	if err := s.judge.CheckMerged(ctx, l, merged.Tree); err != nil {
+		if _, refused := errors.AsType[*gitshelf.Error](err); refused && rewritten != nil {
+			// That refusal's fix starts with a pull, which would undo the rewrite.
+			err = s.refuseRewrite(*rewritten, corrected)
+		}
+		return verdict{}, err
+	}
+	v, err := s.accept(ctx, l, merged.Tree)
+	if len(bases) > 0 {
+		v.Base = bases[0].ID
+	}
+	if len(corrected) > 0 {
+		v.Notes = append(v.Notes, rewriteNote(*rewritten, corrected))
+	}
+	if len(editedManifests) > 0 && rewritten == nil {
+		v.Notes = append(v.Notes, fmt.Sprintf("note: the server generates %.300q, so your edit to it was overwritten. "+
+			"To change a line there, change that document's title or first paragraph", editedManifests[0]))
+	}
+	return v, err
+}
+
+func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.Node) (merge.Result, error) {
+	merger := merge.Merger{Store: p.store, Quarantine: p.quarantine, WithoutGit: p.tentative, Generated: func(path string) bool {
+		return p.judge.Project.Kind == gitshelf.KindShelf && manifest.IsManifest(path)
+	}}
+	if len(bases) == 0 {
+		return merger.Union(ours, theirs, isUntouchedStarter)
+	}
+	result, err := merger.Merge(ctx, ours, theirs, bases)
+	if err == nil {
+		p.OnMerge(result.ByGit)
+	}
+	return result, err
+}
+
+// accept makes the landing commit and the verdict that records it.
+func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) (verdict, error) {
+	pushed := l.Gained.Tip
+	tree, largestManifest, err := s.withManifests(s.store, l.OldTip.Tree, merged)
+	if err == nil {
+		err = s.judge.CheckLanded(ctx, tree, largestManifest)
+	}
+	if err != nil {
+		return verdict{}, err
+	}
+	landing, err := s.store.PutCommit(serverCommit(s.draft, landingSubject(s.draft.Actor), tree, l.OldTip.ID, pushed.ID))
+	if err != nil {
+		return verdict{}, err
+	}
+	event, err := s.describe(l.Gained.Commits, l.OldTip.Tree, tree)
+	if err != nil {
+		return verdict{}, err
+	}
+	event.Pushed, event.Demand, event.Reverts = pushed.ID.String(), s.purpose.Demand, s.purpose.reverts()
+	settled, err := s.settleConflicts(ctx, l, tree, landing)
+	if err != nil {
+		return verdict{}, err
+	}
+	notes := append(s.landingNotes(tree, event.Paths), settled.Notes...)
+	return verdict{Result: Result{Notes: notes}, record: func() {
+		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
+		// No checkout has a commit that the API made.
+		if s.demand != nil && !s.judge.NoCheckout {
+			s.demand.LastLanded = pushed.ID
+		}
+		s.recordLesson(landing, event)
+		settled.record()
+	}}, nil
+}
+
+func (s *decision) recordLesson(landing odb.ID, push gitshelf.Event) {
+	lessons := slices.DeleteFunc(slices.Clone(push.Paths), func(p gitshelf.PathChange) bool {
+		return !strings.HasPrefix(p.Path, "memory/") || p.Change == gitshelf.ChangeDeleted
+	})
+	if len(lessons) == 0 || s.purpose.Revert {
+		return
+	}
+	s.draft.Emit(gitshelf.Event{Type: gitshelf.EventLessonRecorded, Commit: landing.String(), Paths: lessons, Truncated: push.Truncated, Demand: push.Demand})
+	if s.demand != nil {
+		s.demand.LeftLesson = true
+	}
+}

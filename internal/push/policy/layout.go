@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+var (
+	sections    = []string{"rules", "index", "memory", "demand"}
+	rootFiles   = []string{"README.md", "AGENTS.md", "CLAUDE.md", "LICENSE", ".gitattributes", ".gitignore", manifest.Name}
+	demandFiles = []string{"README.md", manifest.Name}
+)
+
+// One path over these would make every checkout fail, on Linux or on macOS.
+const (
+	maxNameBytes = 255
+	maxPathBytes = 900
+)
+
+// InLayout reports whether a path is a section, lies in one, or is a root file.
+func InLayout(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(sections, top) || slices.Contains(rootFiles, name)
+}
+
+type layoutRule int
+
+const (
+	fitsLayout layoutRule = iota
+	outsideSections
+	outsideDemandFolder
+	reservedName
+	overlongName
+	notUTF8
+)
+
+func ruleBroken(change odb.Change) layoutRule {
+	folder, name := path.Split(change.Path)
+	switch isFolder := change.IsFolder(); {
+	case len(name) > maxNameBytes || len(change.Path) > maxPathBytes:
+		return overlongName
+	case !utf8.ValidString(name):
+		return notUTF8
+	case fold(name) == fold(manifest.Name) && (isFolder || name != manifest.Name):
+		return reservedName
+	case folder == "" && isFolder && !slices.Contains(sections, name),
+		folder == "" && !isFolder && !slices.Contains(rootFiles, name):
+		return outsideSections
+	case folder == "demand/" && !isFolder && !slices.Contains(demandFiles, name):
+		return outsideDemandFolder
+	}
+	return fitsLayout
+}
+
+// misfit is the new paths that break the first layout rule to be broken.
+type misfit struct {
+	rule  layoutRule
+	paths offenders
+}
+
+func (m *misfit) with(change odb.Change) *misfit {
+	rule := ruleBroken(change)
+	if m == nil && rule != fitsLayout {
+		m = &misfit{rule: rule}
+	}
+	if m != nil && m.rule == rule {
+		m.paths.add(change.Path)
+	}
+	return m
+}
+
+func (j Judge) refuseLayout(l Landing, m *misfit) error {
+	first := m.paths[0]
+	refuse := func(format string, args ...any) refusal.Draft {
+		return refusal.New(gitshelf.ErrRefused, "%s", fmt.Sprintf(format, args...)).Paths(m.paths...)
+	}
+	switch m.rule {
+	case overlongName:
+		return j.fix(refuse("a name may have %d bytes and a path %d, so that every system can check it out: %s", maxNameBytes, maxPathBytes, listPaths(m.paths)),
+			"give it a shorter path", l.commands("Shorten a path", j.moveHome(first, "renamed"+shortExtension(first))...)...)
+	case notUTF8:
+		return j.fix(refuse("a name must be UTF-8, so that macOS can check it out: %s", listPaths(m.paths)),
+			"give it another name", l.commands("Rename a file in UTF-8", rename(first, strings.ToValidUTF8(first, "_")))...)
+	case reservedName:
+		return j.fix(refuse("%s, in any letter case, is the name of the file that the server generates: %s", manifest.Name, listPaths(m.paths)),
+			"give it another name", l.commands("Rename a reserved name", rename(first, numbered(first)))...)
+	}
+	refused := refuse("a shelf holds only rules/, index/, memory/, demand/<id>/ and the root files %s; these fit nowhere: %s",
+		strings.Join(rootFiles, ", "), listPaths(m.paths))
+	if j.Importing {
+		return refused.Fix("import the whole tree into a folder under one of those, with --into index/imported")
+	}
+	home := shell.Quote(j.home(m.rule) + "/")
+	return j.fix(refused, "move them into one of those folders",
+		l.commands("Move files into the layout", "mkdir -p "+home, "git mv -- "+quoteAll(m.paths)+" "+home)...)
+}
+
+// home picks a folder that the caller may write, for files that need one.
+func (j Judge) home(rule layoutRule) string {
+	folders := []string{"memory"}
+	if demand := j.Caller.Actor.Demand; demand != "" {
+		folders = append(folders, "demand/"+demand)
+		if rule == outsideDemandFolder {
+			slices.Reverse(folders)
+		}
+	}
+	for _, allowed := range j.Caller.Paths {
+		folders = append(folders, strings.TrimSuffix(allowed, "/"))
+	}
+	at := slices.IndexFunc(folders, func(folder string) bool { return j.Caller.MayWrite(folder + "/file") })
+	return folders[max(at, 0)]
+}
+
+func (j Judge) moveHome(from, name string) []string {
+	home := j.home(overlongName)
+	return []string{"mkdir -p " + shell.Quote(home), rename(from, home+"/"+name)}
+}
+
+func shortExtension(name string) string {
+	if extension := path.Ext(name); len(extension) <= 10 {
+		return extension
+	}
+	return ""
+}
+
+// numbered turns notes.md into notes-2.md.
+func numbered(name string) string {
+	extension := path.Ext(name)
+	return strings.TrimSuffix(name, extension) + "-2" + extension
+}
+
+func rename(from, to string) string { return "git mv -- " + quoteAll([]string{from, to}) }
+
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = shell.Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,118 @@
+// Package push is the one write path to a repository, whatever the transport.
+//
+// Prepare does what needs no lock: it takes the objects into quarantine and
+// checks them. Decide then judges each ref against the present state, merges,
+// and fills in a draft for the journal. A draft that loses its race is decided
+// again.
+package push
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/push/policy"
+	"github.com/gitshelf/gitshelf/internal/push/quarantine"
+	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/attributes"
+	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/purged"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+// Receiver holds what all pushes share.
+type Receiver struct {
+	Journal       journal.Journal
+	Copies        *repo.Manager
+	LFS           lfs.Store
+	Git           *git.Runner
+	Limits        limits.Limits
+	ConflictGrace time.Duration
+	// OnMerge is told of each merge, and whether it needed git.
+	OnMerge func(byGit bool)
+	Pasts   purged.Cache
+	// Manifests is replaced after a purge, since a builder remembers titles.
+	Manifests atomic.Pointer[manifest.Builder]
+}
+
+// Command asks to move a ref. A zero Old creates it, and a zero New deletes it.
+type Command struct {
+	Ref      string
+	Old, New odb.ID
+}
+
+// Request is a push without its objects.
+type Request struct {
+	Commands []Command
+	Atomic   bool
+	Options  []string
+	// Shallow says that the client's history is cut off.
+	Shallow bool
+}
+
+// IsImport reports whether the push asks to land unrelated history.
+func (r Request) IsImport() bool { return slices.Contains(r.Options, wire.ImportOption) }
+
+// Result is the answer to one command.
+type Result struct {
+	Ref string
+	// Refusal is nil when the command was accepted.
+	Refusal error
+	// Base is, for a landing, the commit from which the client should show the
+	// push to have started.
+	Base odb.ID
+	// Notes are for the pusher to read.
+	Notes []string
+}
+
+// Push is one push in progress. It is not safe for concurrent use.
+type Push struct {
+	*Receiver
+	request    Request
+	declared   declaration
+	judge      policy.Judge
+	store      *odb.Store
+	quarantine *quarantine.Quarantine
+
+	// Received is the pack that the client sent, or nil.
+	Received *odb.Pack
+	// fresh holds the pushed commits that no ref reached when the push arrived.
+	fresh map[odb.ID]bool
+	// tentative says that it is being decided on a state that git cannot see.
+	tentative bool
+}
+
+// Begin starts a push, which the caller closes.
+func (r *Receiver) Begin(ctx context.Context, snapshot *repo.Snapshot, caller auth.Caller, project journal.Project) (*Push, error) {
+	past, err := r.Pasts.Of(ctx, r.Journal, project)
+	if err != nil {
+		return nil, err
+	}
+	q := quarantine.New(r.Git, r.Copies.Scratch, snapshot.GitDir())
+	// A shallow clone from before a purge builds on commits that are gone.
+	q.KeepIncomplete = !past.IsEmpty()
+	store := snapshot.Store()
+	judge := policy.Judge{
+		Store: store, Limits: r.Limits, Caller: caller, Project: project.Project, Past: past,
+		Attributes: attributes.NewReader(store), LFS: lfs.NewInventory(r.LFS, project.UID),
+	}
+	return &Push{Receiver: r, judge: judge, store: store, quarantine: q}, nil
+}
+
+// Close removes the quarantine.
+func (p *Push) Close() { p.quarantine.Close() }
+
+// IsSmallLanding reports whether a prepared push brings a few commits to a shelf's main, and does no more.
+func (p *Push) IsSmallLanding() bool {
+	commands := p.request.Commands
+	return p.judge.Project.Kind == gitshelf.KindShelf && len(commands) == 1 && commands[0].Ref == policy.MainRef &&
+		!p.judge.Importing && p.Received != nil && p.Received.InMemory()
+}

@@ -1,0 +1,182 @@
+package browse
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/repo/linediff"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+// What one page of changes holds, and what it reads to make them.
+const (
+	filesPerPage  = 50
+	linesPerFile  = 400
+	linesPerPage  = 2000
+	linesAlone    = 5000
+	bytesPerPage  = 4 << 20
+	maxDiffBytes  = 1 << 20
+	maxDiffLines  = 50_000
+	maxFilesTotal = 100_000
+)
+
+// ChangeQuery selects a page of the files in which two commits differ.
+type ChangeQuery struct {
+	// From is the first parent of To when empty.
+	From, To string
+	// Path keeps only this file or folder. A file alone is cut later.
+	Path string
+	Skip int
+}
+
+// Changes is one page of differing files. A shelf's manifests are left out
+// unless the query names one.
+type Changes struct {
+	From, To string
+	Files    []FileDiff
+	// Total counts the files of all pages, and Next is the Skip of the next, or 0.
+	Total, Next int
+}
+
+// FileDiff is how one file changed.
+type FileDiff struct {
+	Path           string
+	Change         gitshelf.Change
+	Added, Removed int
+	Hunks          []linediff.Hunk
+	// Note says what the hunks do not show.
+	Note string
+	// Cut says that later lines were left out.
+	Cut bool
+}
+
+// CompareTexts compares two versions of a text.
+func CompareTexts(path, before, after string) FileDiff {
+	diff := FileDiff{Path: path, Change: gitshelf.ChangeModified}
+	diff.compare(before, after, linesAlone)
+	return diff
+}
+
+// compare keeps up to limit lines, and returns their number.
+func (d *FileDiff) compare(before, after string, limit int) (kept int) {
+	if max(len(before), len(after)) > maxDiffBytes || strings.Count(before, "\n")+strings.Count(after, "\n") > maxDiffLines {
+		d.Note = tooLargeToCompare
+		return 0
+	}
+	for _, hunk := range linediff.Hunks(before, after) {
+		for _, line := range hunk {
+			switch line.Kind {
+			case linediff.Added:
+				d.Added++
+			case linediff.Removed:
+				d.Removed++
+			}
+		}
+		if len(hunk) > limit-kept {
+			hunk, d.Cut = hunk[:limit-kept], true
+		}
+		if kept += len(hunk); len(hunk) > 0 {
+			d.Hunks = append(d.Hunks, hunk)
+		}
+	}
+	return kept
+}
+
+const tooLargeToCompare = "Too large to compare here. Use git diff in a clone."
+
+// Changes compares two commits without starting a process.
+func (b Browser) Changes(ctx context.Context, query ChangeQuery) (Changes, error) {
+	var ends gitshelf.Diff
+	from, to, err := b.diffEnds(gitshelf.DiffQuery{From: query.From, To: query.To}, &ends)
+	if err != nil {
+		return Changes{}, err
+	}
+	path := strings.Trim(query.Path, "/")
+	changes := Changes{From: ends.From, To: ends.To}
+	lines, bytes := 0, int64(0)
+	err = b.Store.Diff(from, to, func(change odb.Change) error {
+		if !b.shows(change, path) {
+			return ctx.Err()
+		}
+		switch changes.Total++; {
+		case changes.Total == maxFilesTotal:
+			return odb.ErrStop
+		case changes.Total <= query.Skip || changes.Next > 0:
+			return nil
+		case len(changes.Files) == filesPerPage || lines >= linesPerPage || bytes >= bytesPerPage:
+			changes.Next = changes.Total - 1
+			return nil
+		}
+		limit := linesPerFile
+		if change.Path == path {
+			limit = linesAlone
+		}
+		before, after, err := b.bothSides(change)
+		diff, kept := diffOf(change, before, after, limit)
+		changes.Files, lines, bytes = append(changes.Files, diff), lines+kept, bytes+int64(len(before.Text)+len(after.Text))
+		return err
+	})
+	if errors.Is(err, odb.ErrStop) {
+		err = nil
+	}
+	return changes, err
+}
+
+func (b Browser) shows(change odb.Change, path string) bool {
+	return !change.IsFolder() && (change.Path == path ||
+		(path == "" || strings.HasPrefix(change.Path, path+"/")) && !b.IsGenerated(change.Path))
+}
+
+// IsGenerated reports whether the server writes the file.
+func (b Browser) IsGenerated(path string) bool {
+	return b.Project.Kind == gitshelf.KindShelf && manifest.IsManifest(path)
+}
+
+func (b Browser) bothSides(change odb.Change) (before, after Content, err error) {
+	if before, err = b.content(change.Old, maxDiffBytes); err == nil {
+		after, err = b.content(change.New, maxDiffBytes)
+	}
+	return before, after, err
+}
+
+func diffOf(change odb.Change, before, after Content, limit int) (diff FileDiff, lines int) {
+	diff = FileDiff{Path: change.Path, Change: changeOf(change)}
+	either := func(form Form) bool { return before.Form == form || after.Form == form }
+	switch {
+	case either(FormLFS):
+		diff.Note = "A large file, kept in Git LFS."
+	case either(FormBinary):
+		diff.Note = "A binary file."
+	case after.Form == FormNotUTF8:
+		diff.Note = "The file is not UTF-8."
+	case before.Form == FormNotUTF8:
+		diff.Note = "The file was not UTF-8."
+	case either(FormOversize):
+		diff.Note = tooLargeToCompare
+	default:
+		diff.Note = modeNote(change)
+		if lines = diff.compare(before.Text, after.Text, limit); lines == 0 && diff.Note == "" {
+			diff.Note = "No line changed."
+		}
+	}
+	return diff, lines
+}
+
+func modeNote(change odb.Change) string {
+	switch before, after := change.Old.Mode, change.New.Mode; {
+	case before == filemode.Submodule || after == filemode.Submodule:
+		return "A submodule."
+	case before == filemode.Symlink || after == filemode.Symlink:
+		return "A symbolic link."
+	case before != after && after == filemode.Executable:
+		return "Now executable."
+	case before == filemode.Executable && after == filemode.Regular:
+		return "No longer executable."
+	}
+	return ""
+}

@@ -1,0 +1,171 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+// A disk can change a byte without an error. git copies stored objects into a
+// fetch's answer without inflating them, so such damage may show only to the
+// client. Copies are therefore checked when they serve objects, and not just
+// when something fails.
+
+const (
+	// checkRest is how many times as long as a check took the next must wait. So
+	// a copy is being checked for at most 2% of the time, however busy it is.
+	checkRest = 50
+	// maxCheckedFirst is the size up to which a fetch waits for the check. A larger
+	// copy is checked in the background, and the fetches until then may fail.
+	maxCheckedFirst = 32 << 20
+)
+
+// checks says when a copy's files are read next.
+type checks struct {
+	mu      sync.Mutex
+	running bool
+	next    time.Time
+}
+
+// begin reports whether a check is due. If it is, the caller must call end.
+func (k *checks) begin() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.running || time.Now().Before(k.next) {
+		return false
+	}
+	k.running = true
+	return true
+}
+
+func (k *checks) end(began time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.running, k.next = false, time.Now().Add(checkRest*time.Since(began))
+}
+
+// Doubt checks the copy's files after a failure that damage would explain, and
+// has the next use rebuild it if they are damaged. It reports whether they are.
+func (s *Snapshot) Doubt() bool {
+	if !s.copy.checkIfDue(s.copy.check) {
+		s.copy.ledger.wantCheck(s.copy.uid)
+	}
+	return !s.copy.intact()
+}
+
+// AcquireChecked is Acquire for a caller that will send stored objects on unread.
+func (m *Manager) AcquireChecked(ctx context.Context, project journal.Project) (*Snapshot, error) {
+	snapshot, err := m.Acquire(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	c := snapshot.copy
+	if snapshot.Size() > maxCheckedFirst || !c.checkIfDue(c.checkPacks) {
+		m.ledger.wantCheck(c.uid)
+	}
+	if c.intact() {
+		return snapshot, nil
+	}
+	snapshot.Release()
+	return m.Acquire(ctx, project)
+}
+
+// Check reads the whole of a project's copy now, if this server has one. It
+// returns the damage that it found, after which the next use rebuilds the copy.
+func (m *Manager) Check(ctx context.Context, uid string) (damage, err error) {
+	err = m.withLock(ctx, uid, func(c *bareCopy) error {
+		held := c.hold()
+		if held == nil {
+			marked := m.markerOnDisk(uid)
+			if marked.Epoch == noEpoch {
+				return nil
+			}
+			held, damage = loadState(c.gitDir, c.generation, marked.Epoch)
+		}
+		if damage == nil {
+			defer held.release()
+			damage = errors.Join(held.checkPacks(), held.checkFiles(c.gitDir))
+		}
+		if damage == nil {
+			return nil
+		}
+		c.noteDamage(damage)
+		return c.discard()
+	})
+	return damage, err
+}
+
+// checkInBackground reports whether the copy no longer waits for a check.
+func (m *Manager) checkInBackground(uid string) bool {
+	c, err := m.use(uid)
+	if err != nil {
+		return true
+	}
+	if !c.checks.begin() {
+		m.leave(c)
+		return false
+	}
+	go func() {
+		defer m.leave(c)
+		defer c.checks.end(time.Now())
+		c.noteDamage(c.check())
+	}()
+	return true
+}
+
+// checkIfDue reports whether it ran the check.
+func (c *bareCopy) checkIfDue(check func() error) bool {
+	if !c.checks.begin() {
+		return false
+	}
+	defer c.checks.end(time.Now())
+	c.noteDamage(check())
+	return true
+}
+
+func (c *bareCopy) noteDamage(damage error) {
+	if damage != nil {
+		c.Log.Error("a bare copy is damaged, and will be rebuilt", "uid", c.uid, "cause", damage)
+		c.suspect.Store(true)
+	}
+}
+
+func (c *bareCopy) checkPacks() error {
+	held := c.hold()
+	if held == nil {
+		return nil
+	}
+	defer held.release()
+	damage := held.checkPacks()
+	if damage != nil && c.rebuiltSince(held) {
+		return nil // Its files were meant to go.
+	}
+	return damage
+}
+
+func (c *bareCopy) rebuiltSince(earlier *state) bool {
+	c.stateMu.Lock()
+	defer c.stateMu.Unlock()
+	return c.current == nil || c.current.build != earlier.build
+}
+
+// check covers the small files too, which only git reads, and which it refuses when damaged.
+func (c *bareCopy) check() error {
+	if damage := c.checkPacks(); damage != nil {
+		return damage
+	}
+	unlock, err := c.lock(c.ctx)
+	if err != nil {
+		return nil // The server is stopping.
+	}
+	defer unlock()
+	held := c.hold()
+	if held == nil {
+		return nil
+	}
+	defer held.release()
+	return held.checkFiles(c.gitDir)
+}

@@ -1,0 +1,104 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+// Upload puts a pack in the blob store. Each upload has a key of its own, so
+// deleting an unused one can never race with another upload of the same pack.
+func (m *Manager) Upload(ctx context.Context, uid string, pack *odb.Pack) (journal.Pack, error) {
+	key := fmt.Sprintf("%s%s-%s.pack", blob.PacksPrefix(uid), pack.Checksum, uuid.NewString())
+	if err := m.Blobs.Put(ctx, key, pack.Content(), pack.Size); err != nil {
+		return journal.Pack{}, fmt.Errorf("store pack %s: %w", pack.Checksum, err)
+	}
+	return journal.Pack{Checksum: pack.Checksum, Size: pack.Size, BlobKey: key}, nil
+}
+
+// DeleteBlobs removes blobs that nothing refers to. One that stays only wastes
+// space, so a failure is logged.
+func (m *Manager) DeleteBlobs(keys ...string) {
+	for _, key := range keys {
+		if err := m.Blobs.Delete(context.WithoutCancel(m.ctx), key); err != nil {
+			m.Log.Warn("could not delete an unused blob", "key", key, "cause", err)
+		}
+	}
+}
+
+// checkpoint stores the whole repository, when enough has happened since the
+// last one. That bounds both a rebuild and the packs that the database holds.
+func (c *bareCopy) checkpoint(ctx context.Context) error {
+	held := c.hold()
+	if held == nil {
+		return nil
+	}
+	defer held.release()
+	last, err := c.lastCheckpoint(ctx)
+	if err != nil || held.at.Seq-last.Seq < c.CheckpointEvery {
+		return err
+	}
+	known, err := c.storedPacks(ctx, last, held.at.Seq)
+	if err != nil {
+		return err
+	}
+	next := journal.Checkpoint{Seq: held.at.Seq, SeqUID: held.at.UID, Head: held.head, Refs: held.refs}
+	var uploaded []string
+	for _, pack := range held.packs {
+		stored, ok := known[pack.Checksum]
+		if !ok {
+			if stored, err = c.uploadVerified(ctx, pack); err != nil {
+				c.DeleteBlobs(uploaded...)
+				return err
+			}
+			uploaded = append(uploaded, stored.BlobKey)
+		}
+		next.Packs = append(next.Packs, stored)
+	}
+	// What it replaces is left to the sweep: a backup may be reading it.
+	err = c.Journal.AddCheckpoint(ctx, c.uid, held.epoch, next)
+	if errors.Is(err, journal.ErrMoved) {
+		c.DeleteBlobs(uploaded...)
+		return nil
+	}
+	return err
+}
+
+// uploadVerified keeps damage to a disposable copy out of the durable store.
+func (c *bareCopy) uploadVerified(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
+	if err := pack.Verify(); err != nil {
+		c.suspect.Store(true)
+		return journal.Pack{}, err
+	}
+	return c.Upload(ctx, c.uid, pack)
+}
+
+// storedPacks finds the packs that the blob store has, and will keep for as
+// long as the next checkpoint refers to them.
+func (c *bareCopy) storedPacks(ctx context.Context, last journal.Checkpoint, through int64) (map[odb.ID]journal.Pack, error) {
+	known := map[odb.ID]journal.Pack{}
+	note := func(packs []journal.Pack) {
+		for _, pack := range packs {
+			if pack.BlobKey != "" {
+				known[pack.Checksum] = pack
+			}
+		}
+	}
+	note(last.Packs)
+	for after := last.Seq; ; {
+		entries, err := c.Journal.Entries(ctx, c.uid, after, through)
+		if err != nil || len(entries) == 0 {
+			return known, err
+		}
+		for _, entry := range entries {
+			note(entry.Packs)
+			after = entry.Seq
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package repo
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+// After returns the moment that would follow a write that is not yet stored.
+// Only its Store sees the staged packs; git does not.
+func (s *Snapshot) After(write journal.Write, staged []*odb.Pack) (*Snapshot, error) {
+	next, err := s.Hold()
+	if err != nil {
+		return nil, err
+	}
+	for _, pack := range staged {
+		pack.Retain()
+	}
+	next.tentative, next.state.packs = true, append(next.state.packs, staged...)
+	next.state.follow(write)
+	return next, nil
+}
+
+// IsTentative reports whether the snapshot came from After.
+func (s *Snapshot) IsTentative() bool { return s.tentative }
+
+func (s *state) follow(write journal.Write) {
+	s.at, s.refs = write.End(), s.refs.with(write.Refs)
+	s.followHead(write.Result())
+}
+
+// Commit runs store, which journals writes, and then moves their packs in from
+// staged. That spares the copy a replay; if the move fails, the replay happens
+// after all, so only store's error matters.
+func (s *Snapshot) Commit(ctx context.Context, writes []journal.Write, staged []*odb.Pack, store func() error) error {
+	c, project := s.copy, writes[0].Project
+	// Held across store, so that a reader who sees the new sequence number
+	// waits for the move instead of indexing the same packs again.
+	unlock, err := c.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := store(); err != nil {
+		return err
+	}
+	next := c.hold()
+	if next == nil {
+		return nil
+	}
+	defer next.release()
+	if next.epoch != project.Epoch || next.at != s.state.at || !c.intact() {
+		return nil
+	}
+	if err := c.apply(next, writes, staged); err != nil {
+		c.Log.Warn("could not move a write into its bare copy", "project", project.Name, "cause", err)
+		return nil
+	}
+	c.publish(next.clone())
+	c.maintainLater(next)
+	return nil
+}
+
+func (c *bareCopy) apply(next *state, writes []journal.Write, staged []*odb.Pack) error {
+	if err := c.moveIn(next, staged); err != nil {
+		return err
+	}
+	savedHead := next.head
+	for _, write := range writes {
+		next.follow(write)
+	}
+	return next.save(c.gitDir, savedHead)
+}
+
+// moveIn joins the small packs that are in memory, since each file costs every reader.
+func (c *bareCopy) moveIn(next *state, packs []*odb.Pack) error {
+	isSmall := func(pack *odb.Pack) bool { return pack.InMemory() && pack.Size <= journal.MaxInlinePack }
+	small := slices.DeleteFunc(slices.Clone(packs), func(pack *odb.Pack) bool { return !isSmall(pack) })
+	if len(small) > 1 {
+		joined, err := odb.Join(small...)
+		if err != nil {
+			return err
+		}
+		packs = append(slices.DeleteFunc(slices.Clone(packs), isSmall), joined.Open())
+	}
+	for _, pack := range packs {
+		if next.hasPack(pack.Checksum) {
+			continue
+		}
+		moved, err := pack.MoveTo(packDir(c.gitDir))
+		if err != nil {
+			return err
+		}
+		next.packs = append(next.packs, moved)
+	}
+	return nil
+}

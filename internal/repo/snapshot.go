@@ -1,0 +1,76 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+// Snapshot is a repository at one moment. Its refs stay as they are, and its
+// objects stay readable, until it is released. A git process in GitDir sees
+// that moment or a later one.
+type Snapshot struct {
+	state *state
+	copy  *bareCopy
+	// tentative marks a moment that the journal has yet to store.
+	tentative bool
+}
+
+// Release ends the snapshot's use.
+func (s *Snapshot) Release() {
+	s.state.release()
+	s.copy.done(s.copy)
+}
+
+// Hold returns the same moment again, to be released on its own.
+func (s *Snapshot) Hold() (*Snapshot, error) {
+	if _, err := s.copy.use(s.copy.uid); err != nil {
+		return nil, err
+	}
+	return &Snapshot{state: s.state.clone(), copy: s.copy, tentative: s.tentative}, nil
+}
+
+// Seq is that of the last write in it.
+func (s *Snapshot) Seq() int64 { return s.state.at.Seq }
+
+// Version is the key under which to cache what git says of the snapshot. It
+// changes with each write, and when the copy is rebuilt, as after damage.
+func (s *Snapshot) Version() string {
+	return fmt.Sprintf("%d %d %q", s.state.build, s.state.at.Seq, s.state.head)
+}
+
+// GitDir is the bare repository.
+func (s *Snapshot) GitDir() string { return s.copy.gitDir }
+
+// Head is the ref of the default branch, which may not exist yet.
+func (s *Snapshot) Head() string { return s.state.head }
+
+// Refs include the server's own.
+func (s *Snapshot) Refs() Refs { return s.state.refs }
+
+// Packs hold every object.
+func (s *Snapshot) Packs() []*odb.Pack { return s.state.packs }
+
+// Store returns a new reader of the objects.
+func (s *Snapshot) Store() *odb.Store {
+	return odb.NewStore(s.copy.cache, s.state.facts, s.state.packs)
+}
+
+// Size is that of the packs.
+func (s *Snapshot) Size() (bytes int64) {
+	for _, pack := range s.state.packs {
+		bytes += pack.Size
+	}
+	return bytes
+}
+
+// Follows reports whether the snapshot has all that an earlier one of the same
+// epoch had. It does unless the database went back in time between the two.
+func (s *Snapshot) Follows(ctx context.Context, earlier *Snapshot) (bool, error) {
+	if s.state.build == earlier.state.build {
+		return true, nil
+	}
+	return journal.Holds(ctx, s.copy.Journal, s.copy.uid, earlier.state.at)
+}

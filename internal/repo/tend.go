@@ -1,0 +1,156 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+const (
+	tendEvery = time.Second
+	// checkedPerRound bounds what an idle server asks of the journal.
+	checkedPerRound = 250
+)
+
+// Tend keeps the folder under its budget, removes the copies of deleted projects
+// and of older epochs, and checks those in use for damage, until ctx ends. One
+// call may run at a time.
+func (m *Manager) Tend(ctx context.Context) {
+	if err := m.survey(ctx); err != nil && ctx.Err() == nil {
+		m.Log.Warn("could not list the bare copies", "cause", err)
+	}
+	var unchecked []string
+	for failing := false; ; {
+		err := m.tend(ctx, &unchecked)
+		if err != nil && !failing && ctx.Err() == nil {
+			m.Log.Warn("could not tend the bare copies", "cause", err)
+		}
+		failing = err != nil
+		select {
+		case <-time.After(tendEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Recheck has a project's copy checked in the next round. All are checked in turn anyway.
+func (m *Manager) Recheck(uid string) { m.ledger.doubt(uid) }
+
+func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
+	used, doubted := m.ledger.news()
+	for uid, at := range used {
+		_ = os.Chtimes(m.gitDirOf(uid), at, at) // for the next run's survey; the copy may be gone
+		m.measure(uid, at)
+	}
+	for _, uid := range m.ledger.wantedChecks() {
+		if !m.checkInBackground(uid) {
+			m.ledger.wantCheck(uid)
+		}
+	}
+	if len(*unchecked) == 0 {
+		*unchecked = slices.Collect(maps.Keys(m.ledger.stocks))
+	}
+	next := min(len(*unchecked), checkedPerRound)
+	doubted, *unchecked = append(doubted, (*unchecked)[:next]...), (*unchecked)[next:]
+	doubted = slices.DeleteFunc(doubted, func(uid string) bool { return m.ledger.stocks[uid].uid == "" })
+	for uids := range slices.Chunk(doubted, checkedPerRound) {
+		err = errors.Join(err, m.removeVoid(ctx, uids))
+	}
+	err = errors.Join(err, m.evict())
+	m.diskBytes.Store(m.ledger.total())
+	return err
+}
+
+// DiskBytes is what the copies took in Tend's last round.
+func (m *Manager) DiskBytes() int64 { return m.diskBytes.Load() }
+
+func (m *Manager) removeVoid(ctx context.Context, uids []string) error {
+	histories, err := m.Journal.Histories(ctx, uids)
+	if err != nil {
+		return err
+	}
+	known := map[string]journal.History{}
+	for _, history := range histories {
+		known[history.ProjectUID] = history
+	}
+	for _, uid := range uids {
+		switch history, exists := known[uid]; {
+		case exists && m.ledger.stocks[uid].epoch != history.Epoch:
+			// Even from under a reader: it may hold what a purge has erased.
+			_, failure := m.remove(uid, func(*bareCopy) bool { return m.markerOnDisk(uid).Epoch != history.Epoch && m.stillAt(ctx, history) })
+			err = errors.Join(err, failure)
+		case exists && m.ledger.stocks[uid].seq > history.Position.Seq:
+			err = errors.Join(err, m.SetAsideIfLost(ctx, uid))
+			m.measure(uid, m.ledger.stocks[uid].lastUse)
+		case !exists || history.Deleted:
+			_, failure := m.remove(uid, (*bareCopy).closeIfIdle)
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+// stillAt tells a copy of an older epoch from one of an epoch that has only just begun.
+func (m *Manager) stillAt(ctx context.Context, history journal.History) bool {
+	project, err := m.Journal.Project(ctx, history.ProjectUID)
+	return err == nil && project.Epoch == history.Epoch
+}
+
+// evict removes idle copies, the least recently used first, until the rest fit the budget.
+func (m *Manager) evict() (err error) {
+	excess := m.ledger.total() - m.Budget
+	if m.Budget == 0 || excess <= 0 {
+		return nil
+	}
+	for _, oldest := range slices.SortedFunc(maps.Values(m.ledger.stocks), func(a, b stock) int { return a.lastUse.Compare(b.lastUse) }) {
+		removed, failure := m.remove(oldest.uid, (*bareCopy).closeIfIdle)
+		if err = errors.Join(err, failure); !removed {
+			continue
+		}
+		m.OnEvict()
+		if excess -= oldest.bytes; excess <= 0 {
+			break
+		}
+	}
+	return err
+}
+
+// remove discards a copy if may says so under its lock. It passes over one that is being written.
+func (m *Manager) remove(uid string, may func(*bareCopy) bool) (removed bool, _ error) {
+	c, err := m.use(uid)
+	if err != nil {
+		return false, err
+	}
+	defer m.leave(c)
+	select {
+	case c.updating <- struct{}{}:
+		defer func() { <-c.updating }()
+	default:
+		return false, nil
+	}
+	if !may(c) {
+		return false, nil
+	}
+	if err := c.discard(); err != nil {
+		return false, err
+	}
+	delete(m.ledger.stocks, uid)
+	return true, nil
+}
+
+// closeIfIdle is for the copy's one user, who holds its lock. Whoever comes next
+// finds no state, and so waits for that lock.
+func (c *bareCopy) closeIfIdle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users == 1 {
+		c.publish(nil)
+	}
+	return c.users == 1
+}

@@ -1,0 +1,169 @@
+// Package publish pushes a sandbox's branch with a credential that the sandbox
+// never sees.
+//
+// The sandbox is not trusted. Its stream is indexed into a bare repository that
+// is made for the one push, and gives only objects and the id of a commit.
+// What upstream has is asked of upstream. All that lasts between pushes is a
+// record of ids, so a cache that was evicted and cloned again breaks nothing.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+)
+
+// attempts is how often a push starts over because the branch moved under it.
+const attempts = 3
+
+var errMoved = errors.New("the branch moved")
+
+// push is one run of Publish.
+type push struct {
+	Job
+	*repository
+	remote forge.Remote
+	// sign is nil when commits go unsigned.
+	sign   signer
+	record *record
+	header export.Header
+}
+
+// Publish pushes the slot's branch, and tells the sandbox that it did.
+func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
+	p, err := newPush(job)
+	if err != nil {
+		return Result{}, err
+	}
+	// The stream is asked for under the lock, or an older tip could replace a newer.
+	lock, err := takeTurn(ctx, job.Dir)
+	if err != nil {
+		return Result{}, fmt.Errorf("wait for another push of slot %s: %w", job.Slot, err)
+	}
+	defer filelock.Release(lock)
+
+	scratch := filepath.Join(job.Dir, "scratch")
+	// A publisher that was killed left its repository here.
+	_ = os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
+	if p.repository, err = newRepository(ctx, scratch, job.Cache); err != nil {
+		return Result{}, err
+	}
+	if p.record, err = loadRecord(job.Dir); err != nil {
+		return Result{}, err
+	}
+	return p.run(ctx, sandbox)
+}
+
+func newPush(job Job) (*push, error) {
+	if err := job.check(); err != nil {
+		return nil, err
+	}
+	remote, err := newRemote(job)
+	if err != nil {
+		return nil, err
+	}
+	sign, err := newSigner(job.SSHSigningKey, job.GPGSigningKey, job.Credential.Identity)
+	return &push{Job: job, remote: remote, sign: sign}, err
+}
+
+func takeTurn(ctx context.Context, dir string) (*os.File, error) {
+	if err := durable.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return filelock.Take(ctx, filelock.Exclusive, filepath.Join(dir, "lock"))
+}
+
+func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
+	if p.git(nil, nil, "check-ref-format", p.ref()) != nil {
+		return Result{}, errors.Join(ctx.Err(), refusal.New(gitshelf.ErrInvalid, "%q is not a branch's name", p.Branch).
+			Fix("create the sandbox with a --branch that git check-ref-format accepts"))
+	}
+	if err := p.receive(ctx, sandbox); err != nil {
+		return Result{}, err
+	}
+	if err := p.seedRefs(ctx); err != nil {
+		return Result{}, err
+	}
+	for range attempts {
+		result, err := p.attempt(ctx)
+		if errors.Is(err, errMoved) {
+			continue
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		result.Notes = append(result.Notes, p.leftOut()...)
+		if err := sandbox.Note(ctx, export.Receipt{Slot: p.Slot, Commit: p.header.Commit}); err != nil {
+			result.Notes = append(result.Notes, fmt.Sprintf("the sandbox counts this work as unpublished until the next push: %v", err))
+		}
+		return result, nil
+	}
+	return Result{}, refusal.New(gitshelf.ErrConflict, "%s of %s kept moving during the push", p.Branch, p.remote.URL).
+		Fix("push again:%s", p.thenPush())
+}
+
+func (p *push) attempt(ctx context.Context) (Result, error) {
+	up, err := p.survey(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	tip, err := p.recreate(up)
+	if err != nil {
+		return Result{}, err
+	}
+	move, err := p.decide(up, tip)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{URL: p.remote.URL.String(), Branch: p.Branch, Old: up.branch, New: up.branch}
+	switch move {
+	case behind:
+		result.Notes = []string{fmt.Sprintf("upstream's %s has commits that the sandbox's lacks", p.Branch)}
+		return result, nil
+	case stay:
+		return result, nil
+	}
+	gained, err := p.git.Walk([]string{tip}, up.tips)
+	if err != nil {
+		return Result{}, err
+	}
+	result.New, result.Commits, result.Forced = tip, len(gained), move == replace
+	result.Signed, result.Squashed = p.sign != nil && len(gained) > 0, p.Squash && len(gained) > 0
+	return result, p.send(ctx, up, tip)
+}
+
+func (p *push) send(ctx context.Context, up upstream, tip string) error {
+	if err := p.uploadLFS(ctx, up, tip); err != nil {
+		return err
+	}
+	// The record goes first. If the push then lands unseen, the next one finds
+	// its own commits upstream; if it does not land, the record names nothing there.
+	p.record.intend(up.branch, tip)
+	if err := p.record.save(); err != nil {
+		return err
+	}
+	return p.pushBranch(ctx, up.branch, tip)
+}
+
+func (p *push) leftOut() (notes []string) {
+	if p.header.Uncommitted > 0 {
+		notes = append(notes, fmt.Sprintf("left out: %s", counted(p.header.Uncommitted, "uncommitted file")))
+	}
+	if p.header.Unchecked {
+		notes = append(notes, "git status fails in the sandbox; any uncommitted files were left out")
+	}
+	if p.header.OffBranch {
+		notes = append(notes, fmt.Sprintf("%s is not checked out in the sandbox; commits made elsewhere were left out", p.Branch))
+	}
+	return notes
+}

@@ -1,0 +1,131 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+)
+
+const defaultHistoryLimit = 50
+
+// acquire returns the project's repository, with every acknowledged write in it.
+func (s *Service) acquire(ctx context.Context, call Call, name string, action auth.Action) (journal.Project, *repo.Snapshot, error) {
+	project, err := s.open(ctx, call, name, action)
+	if err != nil {
+		return project, nil, err
+	}
+	snapshot, err := s.copies.Acquire(ctx, project)
+	return project, snapshot, explain(err)
+}
+
+// diagnose has the copy checked when damage could explain err.
+func diagnose(snapshot *repo.Snapshot, err error) error {
+	_, gitFailed := errors.AsType[*git.ExitError](err)
+	if (gitFailed || errors.Is(err, odb.ErrCorrupt)) && snapshot.Doubt() {
+		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of the repository was damaged, and will be rebuilt; nothing is lost").
+			Fix("try again")
+	}
+	if errors.Is(err, odb.ErrNoTurn) && !errors.Is(err, context.Canceled) {
+		return refusal.New(gitshelf.ErrUnavailable, "the server is busy with other large files and folders").Fix("try again in a few seconds")
+	}
+	return explain(err)
+}
+
+func read[Result any](ctx context.Context, s *Service, call Call, name string, do func(browse.Browser) (Result, error)) (result Result, err error) {
+	project, snapshot, err := s.acquire(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return result, err
+	}
+	return readIn(ctx, s, project, snapshot, do)
+}
+
+// readIn releases the snapshot.
+func readIn[Result any](
+	ctx context.Context, s *Service, project journal.Project, snapshot *repo.Snapshot, do func(browse.Browser) (Result, error),
+) (result Result, err error) {
+	defer snapshot.Release()
+	store := snapshot.Store()
+	defer store.TakeTurns(ctx)()
+	result, err = do(browse.Browser{
+		Project: project.Project, Snapshot: snapshot, Store: store, Git: s.config.Git,
+		LFS: lfs.NewInventory(s.receiver.LFS, project.UID), Origins: s.journal,
+	})
+	return result, diagnose(snapshot, err)
+}
+
+// Refs lists the refs that a clone sees.
+func (s *Service) Refs(ctx context.Context, call Call, name string) ([]gitshelf.Ref, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) ([]gitshelf.Ref, error) {
+		refs := []gitshelf.Ref{}
+		for _, ref := range b.Snapshot.Refs() {
+			if !strings.HasPrefix(ref.Name, git.ServerRefs) {
+				refs = append(refs, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
+			}
+		}
+		return refs, nil
+	})
+}
+
+// ReadFile opens a file, which the caller closes.
+func (s *Service) ReadFile(ctx context.Context, call Call, name, ref, path string) (gitshelf.File, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.File, error) {
+		return b.File(ctx, ref, path, func(ctx context.Context) (context.Context, func(), error) {
+			held, err := b.Snapshot.Hold()
+			if err != nil {
+				return nil, nil, err
+			}
+			ctx, cancel := s.whileOpen(ctx)
+			return ctx, func() { cancel(); held.Release() }, nil
+		})
+	})
+}
+
+// ListFiles lists a folder.
+func (s *Service) ListFiles(ctx context.Context, call Call, name, ref, folder string) (gitshelf.Tree, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Tree, error) { return b.Folder(ref, folder) })
+}
+
+// History returns one page of commits.
+func (s *Service) History(ctx context.Context, call Call, name string, query gitshelf.HistoryQuery) (gitshelf.History, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (_ gitshelf.History, err error) {
+		if query.Limit, err = pageLimit(query.Limit, defaultHistoryLimit); err != nil {
+			return gitshelf.History{}, err
+		}
+		return b.History(ctx, query)
+	})
+}
+
+// Diff compares two commits.
+func (s *Service) Diff(ctx context.Context, call Call, name string, query gitshelf.DiffQuery) (gitshelf.Diff, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Diff, error) { return b.Diff(ctx, query) })
+}
+
+// Serve lends a git transport the repository of a project that the caller may read.
+func (s *Service) Serve(ctx context.Context, call Call, name string, serve func(browse.Browser) error) error {
+	_, err := read(ctx, s, call, name, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}
+
+// ServeObjects is Serve for a fetch, whose objects git sends on without looking for damage.
+func (s *Service) ServeObjects(ctx context.Context, call Call, name string, serve func(browse.Browser) error) error {
+	project, err := s.open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.copies.AcquireChecked(ctx, project)
+	if err != nil {
+		return explain(err)
+	}
+	_, err = readIn(ctx, s, project, snapshot, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}

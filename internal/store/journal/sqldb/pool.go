@@ -1,0 +1,114 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/gitshelf/gitshelf/internal/base/outage"
+)
+
+// pool is a set of connections, each of which keeps the statements that it has prepared.
+type pool struct {
+	conns *sql.DB
+	size  int
+	turns *semaphore.Weighted
+	// classify marks the driver's errors that are outages.
+	classify func(error) error
+	// patience bounds each wait for a database across a network. It is zero for a file.
+	patience time.Duration
+	// setUp, unless nil, runs first in each transaction.
+	setUp func(session) error
+}
+
+// newPool returns one for SQLite, which newPostgresPool then adapts.
+func newPool(conns *sql.DB, size int) *pool {
+	conns.SetMaxOpenConns(size)
+	conns.SetMaxIdleConns(size)
+	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), classify: classifySQLite}
+}
+
+// dropIdle closes the connections that whatever broke another has broken too.
+func (p *pool) dropIdle() {
+	p.conns.SetMaxIdleConns(0)
+	p.conns.SetMaxIdleConns(p.size)
+}
+
+// run does work when its turn comes. Cancelling the context ends the wait but
+// not the work, which is short: an interrupted statement could cost its
+// connection, and would leave the outcome of a commit in doubt.
+func (p *pool) run(ctx context.Context, work func(session) error) error {
+	s, waiting := session{ctx: context.WithoutCancel(ctx), pool: p}, ctx
+	if p.patience > 0 {
+		s.watch = newWatch(ctx, p.patience)
+		defer s.watch.end()
+		s.ctx, waiting = s.watch.working, s.watch.waiting
+	}
+	if err := p.turns.Acquire(waiting, 1); err != nil {
+		return cmp.Or(ctx.Err(), outage.Database.Because(fmt.Errorf("all %d connections stayed busy", p.size)))
+	}
+	defer p.turns.Release(1)
+	return work(s)
+}
+
+func (p *pool) transact(ctx context.Context, options sql.TxOptions, work func(session) error) error {
+	return p.run(ctx, func(s session) error {
+		err := s.askAgainIfStale(func() (err error) {
+			s.tx, err = p.conns.BeginTx(s.ctx, &options)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		defer func() {
+			s.watch.start()
+			_ = s.tx.Rollback() // Does nothing after a commit.
+		}()
+		if p.setUp != nil {
+			if err := p.setUp(s); err != nil {
+				return err
+			}
+		}
+		if err := work(s); err != nil {
+			return err
+		}
+		if err = s.ask(s.tx.Commit); !options.ReadOnly && errors.Is(err, outage.Database) {
+			return outage.UnknownOutcome.Because(err)
+		}
+		return err
+	})
+}
+
+// ask makes one call to the driver.
+func (s session) ask(call func() error) error {
+	s.watch.start()
+	err := call()
+	s.watch.stop()
+	switch {
+	case err == nil:
+		return nil
+	case s.ctx.Err() != nil:
+		err = outage.Database.Because(context.Cause(s.ctx))
+	default:
+		err = s.pool.classify(err)
+	}
+	if errors.Is(err, outage.Database) {
+		s.pool.dropIdle()
+	}
+	return err
+}
+
+// askAgainIfStale hides a pooled connection that died, as at a restart of the
+// database. The call must change nothing.
+func (s session) askAgainIfStale(call func() error) error {
+	err := s.ask(call)
+	if errors.Is(err, errConnectionLost) {
+		return s.ask(call)
+	}
+	return err
+}

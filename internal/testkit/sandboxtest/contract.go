@@ -1,0 +1,69 @@
+// Package sandboxtest holds every executor to one contract, through the public API.
+package sandboxtest
+
+import (
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
+	"github.com/gitshelf/gitshelf/workspace"
+)
+
+// Target is an executor under test.
+type Target struct {
+	Executor, Image string
+	// Contained is set if a sandbox cannot see the host's files and processes.
+	Contained bool
+	// StartServer and StartForge run ones that its sandboxes and caches can reach.
+	StartServer func(testing.TB) *testbed.Server
+	StartForge  func(testing.TB) *forgetest.Forge
+	// Adapt changes what each case starts from. It may be nil.
+	Adapt func(*testing.T, *workspace.Config, *workspace.Options)
+	// Vanish ends a sandbox behind the executor's back. A cluster needs none.
+	Vanish func(t *testing.T, options workspace.Options, name string)
+}
+
+// contract is what every executor must do.
+var contract = []func(*world){
+	shelfIsSharedAcrossDemands, shelfIsFencedPerProject, tokenGrantsWhatTheDefinitionSays,
+	revokedTokenIsShownAndReplaced, closedDemandKeepsItsWork,
+
+	slotsAttach, reviewCommitIsCheckedOut, fetchSeesUpstreamAndGoesStale, coldCloneFailsAndCanBeRunAgain,
+	borrowerSurvivesAForcePush, sshSlotNeedsItsKey, largeFilesTravelBothWays, cachesAreProbedAndEvicted,
+
+	branchIsPublished, pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, agentHoldsNoForgeCredential,
+
+	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
+	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
+
+	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture,
+}
+
+// onThisMachine is more, for the executors that keep a sandbox's folders after
+// its processes, and whose server a case can stop.
+var onThisMachine = []func(*world){
+	tokenIsRenewedThroughAnOutage, workCannotSlipPastTheCheck, eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
+}
+
+// onCluster is set when up stores the secrets, and the operator has the server.
+func (t Target) onCluster() bool { return t.Executor == "kubernetes" }
+
+// Run runs each clause as a parallel subtest. The caller's TestMain is testbed.Main.
+func Run(t *testing.T, on Target) {
+	server := on.StartServer(t)
+	clauses := contract
+	if !on.onCluster() {
+		clauses = slices.Concat(contract, onThisMachine)
+	}
+	for _, clause := range clauses {
+		name := runtime.FuncForPC(reflect.ValueOf(clause).Pointer()).Name()
+		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
+			t.Parallel()
+			clause(newWorld(t, on, server))
+		})
+	}
+}

@@ -1,0 +1,95 @@
+package activity
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf/web/narrate"
+	"github.com/gitshelf/gitshelf/web/paths"
+)
+
+type inboxView struct {
+	State gitshelf.AttentionState
+	Tabs  []frame.Link
+	Items []inboxRow
+	Pager frame.Pager
+}
+
+type inboxRow struct {
+	journal.InboxItem
+	Title, Icon, Detail string
+}
+
+type itemView struct {
+	gitshelf.AttentionView
+	Title, Icon string
+	Steps       []step
+	conflictForm
+}
+
+// step is a line of a fix.
+type step struct {
+	Text      string
+	IsCommand bool
+}
+
+func registerAttention(site *frame.Site, group *frame.Group) {
+	site.Get("/attention", frame.NewPage(group, "inbox.html", frame.TabInbox, loadInbox).Show)
+	site.Get(paths.ProjectRoute+"/attention", frame.NewPage(group, "inbox.html", frame.TabAttention, loadInbox).Show)
+	item := frame.NewPage(group, "item.html", frame.TabAttention, loadItem)
+	site.Get(paths.ProjectRoute+"/attention/{id}", item.Show)
+	site.Post(paths.ProjectRoute+"/attention/{id}", item.Form(resolveItem))
+}
+
+// stateTabs link to each state of a list. The first is its default.
+func stateTabs(r *frame.Request, current string, labels ...string) (tabs []frame.Link) {
+	for _, label := range labels {
+		state := strings.ToLower(label)
+		tabs = append(tabs, frame.Link{Label: label, Current: state == current, URL: r.Here("after", "", "state", state)})
+	}
+	tabs[0].URL = r.Here("after", "", "state", "")
+	return tabs
+}
+
+func loadInbox(r *frame.Request) (inboxView, error) {
+	state := cmp.Or(gitshelf.AttentionState(r.Query("state")), gitshelf.AttentionOpen)
+	items, next, err := r.Service.Inbox(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
+	view := inboxView{State: state, Tabs: stateTabs(r, string(state), "Open", "Pending", "Resolved"), Pager: r.Pager(next)}
+	for _, item := range items {
+		detail := item.Message
+		if len(item.Paths) > 1 {
+			detail = strings.Join(item.Paths, ", ")
+		}
+		view.Items = append(view.Items, inboxRow{item, narrate.Item(item.AttentionItem), itemIcon(item.Kind), narrate.FirstLine(detail)})
+	}
+	return view, err
+}
+
+func itemIcon(kind gitshelf.AttentionKind) string {
+	switch kind {
+	case gitshelf.AttentionConflict:
+		return "conflict"
+	case gitshelf.AttentionNote:
+		return "info"
+	case gitshelf.AttentionMirrorDiverged, gitshelf.AttentionMirrorFailed:
+		return "mirror"
+	case gitshelf.AttentionWebhookFailed:
+		return "webhook"
+	}
+	return "alert"
+}
+
+func loadItem(r *frame.Request) (itemView, error) {
+	item, err := r.Service.ShowAttention(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
+	if err != nil {
+		return itemView{}, err
+	}
+	view := itemView{AttentionView: item, Title: narrate.Item(item.AttentionItem), Icon: itemIcon(item.Kind), conflictForm: newConflictForm(r, item)}
+	for line := range strings.Lines(item.Fix) {
+		view.Steps = append(view.Steps, step{Text: strings.TrimSpace(line), IsCommand: strings.HasPrefix(line, "  ")})
+	}
+	return view, nil
+}

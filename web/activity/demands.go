@@ -1,0 +1,125 @@
+package activity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf/web/paths"
+)
+
+const (
+	listPage    = 50
+	pushesShown = 20
+	pathsShown  = 200
+)
+
+type demandsView struct {
+	State   gitshelf.DemandState
+	Tabs    []frame.Link
+	Demands []gitshelf.Demand
+	Pager   frame.Pager
+}
+
+type demandView struct {
+	gitshelf.Demand
+	Changes            []pathLink
+	Total, MoreChanges int
+	// Partial says that Changes lacks some pushes, or some of a push's paths.
+	Partial     bool
+	Pushes      []row
+	Lessons     []lessonRow
+	MoreLessons bool
+	Parked      []gitshelf.Ref
+	Tokens      liveTokens
+}
+
+type liveTokens struct {
+	List []gitshelf.Token
+	More bool
+}
+
+func registerDemands(site *frame.Site, group *frame.Group) {
+	const one = paths.ProjectRoute + "/demands/{id}"
+	site.Get(paths.ProjectRoute+"/demands", frame.NewPage(group, "demands.html", frame.TabDemands, loadDemands).Show)
+	demand := frame.NewPage(group, "demand.html", frame.TabDemands, loadDemand)
+	site.Get(one, demand.Show)
+	site.Post(one+"/revoke", demand.Form(revokeToken))
+	closing := frame.NewPage(group, "demand_close.html", frame.TabDemands, loadClosing)
+	site.Get(one+"/close", closing.Show)
+	site.Post(one+"/close", closing.Form(closeDemand))
+	reverting := frame.NewPage(group, "demand_revert.html", frame.TabDemands, loadReverting)
+	site.Get(one+"/revert", reverting.Show)
+	site.Post(one+"/revert", reverting.Form(revertDemand))
+}
+
+func loadDemands(r *frame.Request) (demandsView, error) {
+	state := cmp.Or(gitshelf.DemandState(r.Query("state")), gitshelf.DemandOpen)
+	demands, next, err := r.Service.RecentDemands(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
+	return demandsView{State: state, Tabs: stateTabs(r, string(state), "Open", "Closed"), Demands: demands, Pager: r.Pager(next)}, err
+}
+
+func loadDemand(r *frame.Request) (view demandView, _ error) {
+	demand, err := r.Service.Demand(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
+	if err != nil {
+		return view, err
+	}
+	view.Demand, view.Parked = demand.Demand, demand.Parked
+	view.Changes, view.MoreChanges = cut(netChanges(r, demand.Pushes), pathsShown)
+	view.Total = len(view.Changes) + view.MoreChanges
+	view.Partial = demand.PushCount > len(demand.Pushes) || slices.ContainsFunc(demand.Pushes, func(push gitshelf.Event) bool { return push.Truncated })
+	slices.Reverse(demand.Pushes)
+	latest, _ := cut(demand.Pushes, pushesShown)
+	view.Pushes = newRows(r, latest)
+	for i := range view.Pushes {
+		view.Pushes[i].Demand = ""
+	}
+	lessons, older, err := r.Service.Lessons(r.Context(), r.Call, r.Project.Name, demand.ID, 0)
+	view.Lessons, view.MoreLessons = lessonRows(r, lessons), older > 0
+	if err == nil && r.May(auth.ManageDemands) {
+		view.Tokens, err = loadTokens(r, demand.ID)
+	}
+	return view, err
+}
+
+func loadTokens(r *frame.Request, demand string) (liveTokens, error) {
+	tokens, next, err := r.Service.Tokens(r.Context(), r.Call, r.Project.Name, demand, false, service.Page{Limit: listPage})
+	return liveTokens{List: tokens, More: next != ""}, err
+}
+
+// netChanges sums up what pushes, oldest first, did to each path of the default
+// branch. A revert is not the demand's own work.
+func netChanges(r *frame.Request, pushes []gitshelf.Event) (changes []pathLink) {
+	net := map[string]gitshelf.Change{}
+	for _, push := range pushes {
+		if push.Reverts != "" || push.Ref != "refs/heads/"+r.Project.DefaultBranch {
+			continue
+		}
+		for _, now := range push.Paths {
+			switch before := net[now.Path]; {
+			case before == gitshelf.ChangeAdded && now.Change == gitshelf.ChangeDeleted:
+				delete(net, now.Path)
+			case before == gitshelf.ChangeDeleted:
+				net[now.Path] = gitshelf.ChangeModified
+			case before != gitshelf.ChangeAdded:
+				net[now.Path] = now.Change
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(net)) {
+		changes = append(changes, pathLink{gitshelf.PathChange{Path: path, Change: net[path]}, r.Site.URL.History(r.Project.Name, "", path)})
+	}
+	return changes
+}
+
+func revokeToken(r *frame.Request) (string, error) {
+	if err := r.Service.RevokeToken(r.Context(), r.Call, r.Project.Name, r.Field("token")); err != nil {
+		return "", err
+	}
+	r.Notify("The token is revoked.")
+	return r.Site.URL.Demand(r.Project.Name, r.PathValue("id")), nil
+}

@@ -1,0 +1,77 @@
+package activity_test
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/testkit/webtest"
+)
+
+func TestDemand_showsItsWorkAndRevokesAndCloses(t *testing.T) {
+	f := start(t)
+	f.admin.Get(f.URL.Demands(project)).WantText("gitshelf token create acme/app --demand")
+	agent := f.agent("fix", "Ada")
+	f.commit(agent, "Learn", "memory/retry.md", "# Retry twice\n\nThe third try never helps.\n", "rules/scratch.md", "x")
+	f.commit(agent, "Tidy", "rules/scratch.md", "")
+	f.admin.Get(f.URL.Demands(project)).Want(http.StatusOK).WantText("fix lesson Ada 2 pushes")
+
+	page := f.admin.Get(f.URL.Demand(project, "fix")).Want(http.StatusOK).WantText("Retry twice The third try never helps.", "Tidy")
+	if got := page.Text("#changes li"); got != "memory/retry.md added" {
+		t.Errorf("it changed %q", got)
+	}
+	reader := f.member("Grace", gitshelf.AccessRead)
+	f.wantCount(reader.Get(page.Link).Want(http.StatusOK), "#tokens, main .page-head .button", 0)
+	reader.Post(page.Link+"/revoke", "token", page.Find("[name=token]").AttrOr("value", "")).Want(http.StatusForbidden)
+	reader.Post(page.Link + "/close").Want(http.StatusForbidden)
+	reader.Post(page.Link + "/revert").Want(http.StatusForbidden)
+
+	page.Submit("#tokens form").WantText("The token is revoked", "No live tokens")
+	second := f.agent("fix", "Ada")
+	f.admin.Get(page.Link + "/close").WantText("1 live token will be revoked").Submit("#confirm").WantText("The demand is closed")
+	_, revoked := agent.Whoami(t.Context())
+	_, closed := second.Whoami(t.Context())
+	if !errors.Is(revoked, gitshelf.ErrUnauthenticated) || !errors.Is(closed, gitshelf.ErrUnauthenticated) {
+		t.Errorf("the tokens answer %v and %v", revoked, closed)
+	}
+	f.admin.Get(f.URL.Demands(project) + "?state=closed").WantText("fix lesson")
+	f.admin.Get(f.URL.Demands(project) + "?after=x").Want(http.StatusBadRequest)
+	f.admin.Get(f.URL.Demand(project, "none")).Want(http.StatusNotFound)
+}
+
+func TestDemands_pagesByActivity(t *testing.T) {
+	f := start(t)
+	for i := range 51 {
+		f.agent("d"+string(rune('a'+i/26))+string(rune('a'+i%26)), "Ada")
+	}
+	next := f.admin.Get(f.URL.Demands(project)).Find("[rel=next]").AttrOr("href", "")
+	if got := f.admin.Get(next).Want(http.StatusOK).Text(".demand .title"); got != "daa" {
+		t.Errorf("the second page has %q", got)
+	}
+}
+
+func TestDemand_revertsOnlyWhatWasConfirmed(t *testing.T) {
+	f := start(t)
+	agent := f.agent("fix", "Ada")
+	f.commit(agent, "Learn", "memory/a.md", "# "+webtest.Hostile+"\n", "rules/shared.md", "mine")
+	f.Write("rules/shared.md", "theirs")
+	page := f.member("Grace", gitshelf.AccessWrite).Get(f.URL.Demand(project, "fix")+"/revert").Want(http.StatusOK).
+		WantText("memory/a.md deleted", "Others changed these since, or the other end of a move rules/shared.md", "stays open")
+
+	f.commit(agent, "More", "rules/late.md", "late")
+	page = page.Submit("#confirm").Want(http.StatusConflict).WantText("rules/late.md deleted")
+	f.wantFiles("rules/late.md", "late")
+	page.Submit("#confirm").Want(http.StatusOK).WantText("Reverted 2 files", "Grace reverted the demand fix on main", "removed since")
+	f.wantFiles("memory/a.md", "", "rules/late.md", "", "rules/shared.md", "theirs")
+	f.admin.Get(page.Link).WantText("Nothing to revert")
+}
+
+func TestLessons(t *testing.T) {
+	f := start(t)
+	f.admin.Get(f.URL.Lessons(project)).WantText("No lessons yet", "gitshelf-sandbox sync")
+	f.commit(f.agent("one", "Ada"), "Learn", "memory/a.md", "# First\n")
+	f.commit(f.agent("two", "Grace"), "Learn", "memory/a.md", "# Second\n\nWhy.\n", "memory/b.bin", "\x00")
+	f.admin.Get(f.URL.Lessons(project)).Want(http.StatusOK).WantText("Second revised Why. Grace two memory/a.md", "b.bin", "First Ada one memory/a.md")
+	f.wantCount(f.admin.Get(f.URL.Lessons(project)+"?demand=one"), ".lesson", 1)
+}

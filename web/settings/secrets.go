@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"time"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/web/frame"
+)
+
+// secretsView lists a person's tokens, or an organisation's.
+type secretsView struct {
+	place
+	Secrets   []gitshelf.Secret
+	Lifetimes []lifetime
+}
+
+// lifetime is a choice of how long a token lasts. Zero is core's default.
+type lifetime struct {
+	Label string
+	TTL   time.Duration
+}
+
+const day = 24 * time.Hour
+
+func registerSecrets(site *frame.Site, group *frame.Group, route string) {
+	page := frame.NewPage(group, "secrets.html", "", loadSecrets)
+	site.Get(route+"/tokens", page.Show)
+	site.Post(route+"/tokens", page.Form(func(r *frame.Request) (string, error) {
+		ttl, err := chosenLifetime(r)
+		if err != nil {
+			return "", err
+		}
+		issued, err := r.Service.CreateSecret(r.Context(), r.Call, holderOf(r), r.Field("name"), ttl)
+		if err != nil {
+			return "", err
+		}
+		view, _ := loadSecrets(r) // the secret matters more than the list
+		view.Shown = &shown{"token", issued.Token}
+		return "", page.Render(r, view)
+	}))
+	site.Post(route+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {
+		return done(r, r.Service.RevokeSecret(r.Context(), r.Call, holderOf(r), r.PathValue("id")), "tokens", "Revoked the token.")
+	}))
+}
+
+func holderOf(r *frame.Request) service.Holder {
+	if org := scopeOf(r).Org; org != "" {
+		return service.Holder{Org: org}
+	}
+	return service.Holder{Person: wire.Me}
+}
+
+func loadSecrets(r *frame.Request) (view secretsView, err error) {
+	view = secretsView{place: placeOf(r, "tokens"), Lifetimes: lifetimes(r, gitshelf.DefaultSecretTTL, 7*day, 30*day, gitshelf.MaxSecretTTL)}
+	// The admin token is no person, and so has none.
+	if view.Scope != "" || r.Call.Account != "" {
+		view.Secrets, err = r.Service.Secrets(r.Context(), r.Call, holderOf(r), false)
+	}
+	return view, err
+}
+
+// lifetimes leaves out what would outlive the token that the viewer signed in with.
+func lifetimes(r *frame.Request, usual time.Duration, others ...time.Duration) []lifetime {
+	longest := gitshelf.MaxSecretTTL
+	if until := r.Call.MintsUntil(); !until.IsZero() {
+		longest = time.Until(until)
+	}
+	choices := []lifetime{{Label: frame.Span(min(usual, longest))}}
+	for _, ttl := range others {
+		if ttl <= longest {
+			choices = append(choices, lifetime{frame.Span(ttl), ttl})
+		}
+	}
+	return choices
+}
+
+func chosenLifetime(r *frame.Request) (time.Duration, error) {
+	ttl, err := time.ParseDuration(r.Field("ttl"))
+	if err != nil {
+		return 0, refusal.New(gitshelf.ErrInvalid, "that is no lifetime for a token").Fix("choose one from the list")
+	}
+	return ttl, nil
+}

@@ -1,0 +1,125 @@
+package shelf
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf/web/textarea"
+)
+
+const maxEditableBytes = 1 << 20
+
+// editorView is the form. It is also what the form sends.
+type editorView struct {
+	Place place
+	// IsNew says that the path is typed too.
+	IsNew bool
+	// Sent says that the text came from the form, and is stored nowhere.
+	Sent bool
+	// Base is the commit that Text started from.
+	Base, Text, Message string
+	// Merged is the path whose later version has been merged into Text, and
+	// Unmerged the text before that.
+	Merged, Unmerged string
+	// Item is the attention item that keeps Unmerged, which saving decides.
+	Item string
+
+	Preview *body
+	Changes *browse.FileDiff
+}
+
+func editorOf(r *frame.Request) editorView {
+	view := editorView{
+		Place: placeOf(r), Base: r.Field("base"), Text: textarea.Typed(r.PostFormValue("content")), Message: r.Field("message"),
+		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"),
+	}
+	view.Sent = r.Method == http.MethodPost
+	if view.IsNew = view.Place.Path == ""; view.IsNew {
+		view.Place.Path = strings.TrimLeft(r.Field("path"), "/")
+	}
+	return view
+}
+
+// loadEditor reads nothing for a form that was sent, so that no failure can
+// keep its text from being shown again.
+func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
+	view := editorOf(r)
+	if view.Sent {
+		return view, nil
+	}
+	if err := r.Service.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
+		return view, err
+	}
+	err := look(r, func(b browse.Browser) error { return view.start(r, b) })
+	return view, err
+}
+
+func (v *editorView) start(r *frame.Request, b browse.Browser) error {
+	if v.Place.checkBranch(r, b); !v.Place.OnBranch {
+		return refusal.New(gitshelf.ErrInvalid, "%.100q is no branch, and only a branch can be edited", v.Place.Ref).
+			Fix("open the file on a branch, and edit it there")
+	}
+	if v.IsNew {
+		if folder := strings.Trim(r.Query("in"), "/"); folder != "" {
+			v.Place.Path = folder + "/"
+		}
+		if tip, err := b.Resolve(v.Place.Ref); err == nil { // a project's first file has no base
+			v.Base = tip.String()
+		}
+		return nil
+	}
+	from, err := startOf(r, b, v.Place)
+	if err != nil {
+		return err
+	}
+	document, err := open(b, from)
+	if err != nil {
+		return err
+	}
+	if document.Type == gitshelf.EntryFolder {
+		return elsewhere(v.Place.NewLink())
+	}
+	v.Base, v.Text = document.Commit, textarea.Editable(document.Text)
+	return checkEditable(b, document)
+}
+
+// startOf heeds the base that editor.js puts in the address. A browser that
+// returns there restores the typed text, and on a later base that text would
+// undo what others wrote since.
+func startOf(r *frame.Request, b browse.Browser, at place) (place, error) {
+	base := r.Query("base")
+	if base == "" {
+		return at, nil
+	}
+	contains, err := b.Contains(r.Context(), at.Ref, base)
+	if err == nil && !contains {
+		err = refusal.New(gitshelf.ErrConflict, "this edit began at a commit that %s does not have", at.RefName()).
+			Fix("open the file, and edit it from there")
+	}
+	return at.On(base), err
+}
+
+func checkEditable(b browse.Browser, d browse.Document) error {
+	switch {
+	case b.IsGenerated(d.Path):
+		return refusal.New(gitshelf.ErrRefused, "the server writes %.300q", d.Path).
+			Fix("to change a line of it, edit that document's title or first paragraph")
+	case d.Type != gitshelf.EntryFile || d.Form != browse.FormText || d.Recoded || d.Size > maxEditableBytes:
+		return refusal.New(gitshelf.ErrRefused, "only a UTF-8 text of up to %s can be edited here, and %.300q is none", frame.Bytes(maxEditableBytes), d.Path).
+			Fix("change it in a clone: gitshelf clone %s", b.Project.Name)
+	}
+	return nil
+}
+
+func (p *pages) preview(r *frame.Request, view editorView, original string) error {
+	if view.IsNew && view.Place.Path == "" || strings.HasSuffix(view.Place.Path, "/") || browse.IsMarkdown(view.Place.Path) {
+		view.Preview = new(p.bodyOf(r, view.Place, browse.Document{Markdown: true, Content: browse.Content{Text: view.Text}}, true, 0))
+	}
+	view.Changes = new(browse.CompareTexts(view.Place.Path, original, textarea.Restore(original, view.Text)))
+	return p.editor.Render(r, view)
+}

@@ -1,0 +1,87 @@
+// Package signin starts and ends sessions: by a token, a one-time link, or the
+// identity provider.
+package signin
+
+import (
+	"embed"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/web/frame"
+)
+
+//go:embed *.html *.css *.js
+var files embed.FS
+
+// Register adds the pages to the site.
+func Register(site *frame.Site) {
+	group := site.Group(files, nil)
+	page := frame.NewPage(group, "signin.html", "", load)
+	link := frame.NewPage(group, "link.html", "", load)
+	public := func(method, pattern string, handler frame.Handler) {
+		site.Handle(frame.Route{Method: method, Pattern: pattern, Public: true}, handler)
+	}
+	public(http.MethodGet, "/sign-in", page.Show)
+	public(http.MethodPost, "/sign-in", page.Form(byToken))
+	public(http.MethodGet, "/sign-in/link", link.Show)
+	public(http.MethodPost, "/sign-in/link", page.Form(byLink))
+	public(http.MethodGet, "/sign-in/provider", page.Form(leaveForProvider))
+	public(http.MethodGet, "/sign-in/callback", page.Form(returnFromProvider))
+	public(http.MethodPost, "/sign-out", page.Form(signOut))
+}
+
+type view struct {
+	// Action is where the token goes, and Provider starts the other way in, if there is one.
+	Action, Provider string
+}
+
+func load(r *frame.Request) (view, error) {
+	links, next := r.Site.URL, r.Query("next")
+	v := view{Action: links.With(links.SignIn(), "next", next)}
+	if offersProvider(r) {
+		// The login must start on the host that it returns to, which gets its cookie.
+		v.Provider = links.With(absolute(r).At("sign-in", "provider"), "next", next)
+	}
+	return v, nil
+}
+
+func byToken(r *frame.Request) (string, error) {
+	if r.Field("token") == "" {
+		return "", refusal.New(gitshelf.ErrInvalid, "the token is empty").Fix("paste a personal token or the admin token, or get a link: gitshelf cockpit")
+	}
+	caller, err := r.Authority.Authenticate(r.Context(), r.Field("token"))
+	if err != nil {
+		return "", err
+	}
+	return enter(r, caller, r.Query("next"))
+}
+
+func byLink(r *frame.Request) (string, error) {
+	caller, err := r.Authority.RedeemLink(r.Context(), r.Field("secret"))
+	if err != nil {
+		return "", err
+	}
+	return enter(r, caller, "")
+}
+
+// enter starts the session, and goes on to next only if that is a page of the cockpit.
+func enter(r *frame.Request, caller auth.Caller, next string) (string, error) {
+	home := r.Site.URL.Projects()
+	if u, err := url.Parse(next); err != nil || !strings.HasPrefix(next, home) || strings.Contains(next, `\`) || path.Clean(u.Path) != u.Path {
+		next = home
+	}
+	return next, r.StartSession(caller)
+}
+
+func signOut(r *frame.Request) (string, error) {
+	if err := r.EndSession(); err != nil {
+		return "", err
+	}
+	r.Notify("You are signed out.")
+	return r.Site.URL.SignIn(), nil
+}
