@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
@@ -22,7 +21,7 @@ import (
 // With no copy, or another entry's, the error is gitshelf.ErrUnavailable.
 func (c *Cache) Attach(ctx context.Context, repo Repo, u Use) (Mount, error) {
 	if u.User == "" {
-		return Mount{}, refusal.New(gitshelf.ErrInvalid, "a use of the cache has no user").Fix("set Use.User to the sandbox's id")
+		return Mount{}, refusal.Invalid("a use of the cache has no user").Fix("set Use.User to the sandbox's id")
 	}
 	h, err := c.hold(ctx, repo)
 	if err != nil {

@@ -31,7 +31,7 @@ func (c *Client) Attention(ctx context.Context, project, id, path string) (gitsh
 func (c *Client) RaiseAttention(ctx context.Context, project, message string) (gitshelf.AttentionItem, error) {
 	// JSON would replace the stray bytes without a word.
 	if !utf8.ValidString(message) {
-		return gitshelf.AttentionItem{}, refusal.New(gitshelf.ErrInvalid, "the note is not UTF-8").Fix("convert it to UTF-8")
+		return gitshelf.AttentionItem{}, refusal.Invalid("the note is not UTF-8").Fix("convert it to UTF-8")
 	}
 	return call[gitshelf.AttentionItem](ctx, c, post(projectRoute(project).at("attention"), "").with(wire.NoteRequest{Message: message}))
 }

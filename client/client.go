@@ -46,7 +46,7 @@ var _ gitshelf.ProjectRepository = (*Client)(nil)
 func New(config Config) (*Client, error) {
 	server, err := credential.ParseServerURL(config.URL)
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "%v", err).
+		return nil, refusal.Invalid("%v", err).
 			Fix("give the URL as https://HOST[:PORT], and the token apart from it")
 	}
 	token, err := tokenSource(config)
@@ -64,7 +64,7 @@ func New(config Config) (*Client, error) {
 func tokenSource(config Config) (func(context.Context) (string, error), error) {
 	switch {
 	case config.Token != "" && config.TokenFile != "", config.TokenFunc != nil && config.Token+config.TokenFile != "":
-		return nil, refusal.New(gitshelf.ErrInvalid, "more than one of Token, TokenFile and TokenFunc is set").Fix("set one of them")
+		return nil, refusal.Invalid("more than one of Token, TokenFile and TokenFunc is set").Fix("set one of them")
 	case config.TokenFunc != nil:
 		return config.TokenFunc, nil
 	case config.TokenFile != "":
@@ -74,7 +74,7 @@ func tokenSource(config Config) (func(context.Context) (string, error), error) {
 	}
 	token, err := credential.CleanToken(config.Token)
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the token's value %v", err).Fix("give the token as the server issued it")
+		return nil, refusal.Invalid("the token's value %v", err).Fix("give the token as the server issued it")
 	}
 	return func(context.Context) (string, error) { return token, nil }, nil
 }

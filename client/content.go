@@ -57,12 +57,12 @@ func (c *Client) Diff(ctx context.Context, project string, q gitshelf.DiffQuery)
 func (c *Client) Commit(ctx context.Context, project string, request gitshelf.CommitRequest) (gitshelf.Event, error) {
 	// JSON would replace the stray bytes without a word.
 	if !utf8.ValidString(request.Message) {
-		return gitshelf.Event{}, refusal.New(gitshelf.ErrInvalid, "the commit message is not UTF-8").Fix("convert it to UTF-8")
+		return gitshelf.Event{}, refusal.Invalid("the commit message is not UTF-8").Fix("convert it to UTF-8")
 	}
 	body := wire.CommitRequest{Message: request.Message, Base: request.Base, Branch: request.Branch, Files: []wire.FileEdit{}}
 	for _, edit := range request.Files {
 		if !utf8.ValidString(edit.Path) {
-			return gitshelf.Event{}, refusal.New(gitshelf.ErrInvalid, "the path %q is not UTF-8", edit.Path).
+			return gitshelf.Event{}, refusal.Invalid("the path %q is not UTF-8", edit.Path).
 				Fix("rename the file, or push it with git")
 		}
 		body.Files = append(body.Files, encodeEdit(edit))

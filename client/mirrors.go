@@ -15,7 +15,7 @@ const firstMirrorPoll, slowestMirrorPoll = 20 * time.Millisecond, time.Second
 // mirrorRoute keeps a misplaced URL, which may hold a token, out of servers' logs.
 func mirrorRoute(project, name string) route {
 	if strings.ContainsAny(name, ":/@") {
-		return route{err: refusal.New(gitshelf.ErrInvalid, "a URL stands where the mirror's name should").
+		return route{err: refusal.Invalid("a URL stands where the mirror's name should").
 			Fix("give a short name first, such as github, and then the URL")}
 	}
 	return projectRoute(project).at("mirrors").at(name)

@@ -16,7 +16,7 @@ const Me = "me"
 
 func personRoute(person string) route {
 	if credential.LooksLikeToken(person) && !strings.Contains(person, "@") {
-		return route{err: refusal.New(gitshelf.ErrInvalid, "that is a token, not a person").Fix("name the person by their email address or id")}
+		return route{err: refusal.Invalid("that is a token, not a person").Fix("name the person by their email address or id")}
 	}
 	return root.at("people").at(person)
 }

@@ -36,7 +36,7 @@ func get(to route, parameters query) request {
 // post makes up an idempotency key when given none, so that a retry is safe.
 func post(to route, key string) request {
 	if to.err == nil && strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-		to.err = refusal.New(gitshelf.ErrInvalid, "the idempotency key holds a control character").
+		to.err = refusal.Invalid("the idempotency key holds a control character").
 			Fix("use printable characters, such as a UUID")
 	}
 	header := http.Header{wire.IdempotencyKeyHeader: {cmp.Or(key, rand.Text())}}

@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 // heartbeat is well under the minute after which proxies close idle streams.
@@ -49,7 +50,7 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer rt.server.calls.Done()
-	ctx, cancel := until(r.Context(), rt.server.closing)
+	ctx, cancel := timing.CancelWith(r.Context(), rt.server.closing)
 	defer cancel()
 	r = r.WithContext(ctx)
 

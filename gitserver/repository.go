@@ -7,6 +7,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/service"
 )
 
@@ -111,7 +112,7 @@ func (s *Server) WatchEvents(ctx context.Context, project string, after int64) i
 // It ends with [gitshelf.ErrConflict] if the journal has lost q.After.
 func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gitshelf.EventQuery) iter.Seq2[gitshelf.Event, error] {
 	return func(yield func(gitshelf.Event, error) bool) {
-		watching, cancel := until(ctx, s.draining)
+		watching, cancel := timing.CancelWith(ctx, s.draining)
 		defer cancel()
 		// Close does not wait for the loop below, whose body may be calling it.
 		events, err := asAdmin(s, func(call service.Call) (iter.Seq2[gitshelf.Event, error], error) {

@@ -222,13 +222,3 @@ func (s *Server) enter() error {
 	s.calls.Add(1)
 	return nil
 }
-
-// until returns a context that also ends when end does.
-func until(ctx, end context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(end, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}

@@ -25,10 +25,6 @@ var (
 	emailPattern    = regexp.MustCompile(`^[^\s@]+@[^\s@]+$`)
 )
 
-func invalid(format string, args ...any) refusal.Draft {
-	return refusal.New(gitshelf.ErrInvalid, format, args...)
-}
-
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // validate applies the rules that need nothing but the config, and returns its
@@ -49,18 +45,18 @@ func (c Config) validate() (fence.Fence, error) {
 func (c Config) checkSettings() error {
 	switch {
 	case c.Executor != "" && !slices.Contains(executorNames, c.Executor):
-		return c.at.Of("executor").Wrap(invalid("unknown executor %.40q", c.Executor).Fix("%s", yamlfile.Suggest(c.Executor, executorNames)))
+		return c.at.Of("executor").Wrap(refusal.Invalid("unknown executor %.40q", c.Executor).Fix("%s", yamlfile.Suggest(c.Executor, executorNames)))
 	case c.Cache.Interval != 0 && c.Cache.Interval < time.Second:
-		return c.at.Of("cache.interval").Wrap(invalid("the cache's interval is under a second").Fix("give one such as 5m"))
+		return c.at.Of("cache.interval").Wrap(refusal.Invalid("the cache's interval is under a second").Fix("give one such as 5m"))
 	case c.Cache.TTL < 0:
-		return c.at.Of("cache.ttl").Wrap(invalid("the cache's ttl is negative").Fix("give one such as 7d"))
+		return c.at.Of("cache.ttl").Wrap(refusal.Invalid("the cache's ttl is negative").Fix("give one such as 7d"))
 	}
 	return c.at.Of("project").Wrap(checkProject(c.Project))
 }
 
 func checkProject(name string) error {
 	if name != "" && !projectPattern.MatchString(name) {
-		return invalid("%.150q is no project's name", repourl.Redact(name)).Fix("give it as ORG/NAME, such as acme/app")
+		return refusal.Invalid("%.150q is no project's name", repourl.Redact(name)).Fix("give it as ORG/NAME, such as acme/app")
 	}
 	return nil
 }
@@ -69,7 +65,7 @@ func (c Config) entries() (entries fence.Fence, err error) {
 	for i, credential := range c.Credentials {
 		entry, key, err := c.entry(credential)
 		if twin := slices.IndexFunc(entries, func(e fence.Entry) bool { return e.Prefix == entry.Prefix }); err == nil && twin >= 0 {
-			key, err = "match", invalid("the entry %q matches just what %q does", entry.Match, entries[twin].Match).Fix("join the two")
+			key, err = "match", refusal.Invalid("the entry %q matches just what %q does", entry.Match, entries[twin].Match).Fix("join the two")
 		}
 		if err != nil {
 			return nil, c.at.Of(fmt.Sprintf("git.credentials.%d.%s", i, key)).Wrap(err)
@@ -92,7 +88,7 @@ func (c Config) entry(credential Credential) (entry fence.Entry, key string, err
 		return entry, "push." + key, err
 	}
 	if push := credential.Push; push.SSHKey != "" && push.Token+push.BasicAuth != "" {
-		return entry, "push", invalid("push names more than one secret").Fix("keep one of token, basicAuth and sshKey")
+		return entry, "push", refusal.Invalid("push names more than one secret").Fix("keep one of token, basicAuth and sshKey")
 	}
 	if err := c.checkSigning(credential.Sign); err != nil {
 		return entry, "sign", err
@@ -111,10 +107,10 @@ func (a Auth) check() (key string, err error) {
 	pasted := len(a.Token) >= 32 && a.Token != strings.ToUpper(a.Token)
 	switch {
 	case a.Token != "" && (pasted || !variablePattern.MatchString(a.Token)):
-		return "token", invalid("token must be the name of a variable, with no $, and never the token itself").
+		return "token", refusal.Invalid("token must be the name of a variable, with no $, and never the token itself").
 			Fix("write token: GIT_TOKEN, and put the token in that variable")
 	case a.Token != "" && a.BasicAuth != "":
-		return "basicAuth", invalid("token and basicAuth are both for HTTPS").Fix("keep one")
+		return "basicAuth", refusal.Invalid("token and basicAuth are both for HTTPS").Fix("keep one")
 	}
 	if err := checkSecretName("basicAuth", a.BasicAuth); err != nil {
 		return "basicAuth", err
@@ -124,7 +120,7 @@ func (a Auth) check() (key string, err error) {
 
 func checkSecretName(field, name string) error {
 	if name != "" && !plan.IsSecretName(name) {
-		return invalid("%s must be the name of a Secret, not a path or the secret itself", field).
+		return refusal.Invalid("%s must be the name of a Secret, not a path or the secret itself", field).
 			Fix("use lower-case letters, digits, '-' and '.', such as acme-key; the Secret is the folder of that name among the secrets")
 	}
 	return nil
@@ -136,11 +132,11 @@ func (c Config) checkSigning(sign Signing) error {
 	case sign == Signing{}:
 		return nil
 	case (sign.SSHKey == "") == (sign.GPGKey == ""):
-		return invalid("sign needs exactly one of sshKey and gpgKey").Fix("write it like sign: {sshKey: acme-signing, name: Your Bot, email: bot@example.com}")
+		return refusal.Invalid("sign needs exactly one of sshKey and gpgKey").Fix("write it like sign: {sshKey: acme-signing, name: Your Bot, email: bot@example.com}")
 	case sign.Committer == gitshelf.Person{}:
-		return invalid("sign needs a name and an email").Fix("add those of the key's owner, such as name: Your Bot, email: bot@example.com")
+		return refusal.Invalid("sign needs a name and an email").Fix("add those of the key's owner, such as name: Your Bot, email: bot@example.com")
 	case slices.ContainsFunc(c.Credentials, func(other Credential) bool { return other.Clone.SSHKey == key || other.Push.SSHKey == key }):
-		return invalid("the Secret %.80s opens repositories, and such a key never signs", key).Fix("sign with a Secret of its own, such as %.80s-signing", key)
+		return refusal.Invalid("the Secret %.80s opens repositories, and such a key never signs", key).Fix("sign with a Secret of its own, such as %.80s-signing", key)
 	}
 	return cmp.Or(checkSecretName("sign's key", key), checkPerson("sign", sign.Committer))
 }
@@ -150,7 +146,7 @@ func checkPerson(field string, person gitshelf.Person) error {
 	unfit := func(r rune) bool { return r == '<' || r == '>' || unicode.IsControl(r) }
 	if person != (gitshelf.Person{}) &&
 		(strings.TrimSpace(person.Name) == "" || !emailPattern.MatchString(person.Email) || strings.ContainsFunc(person.Name+person.Email, unfit)) {
-		return invalid("%s needs a name and an email that can go into a commit", field).
+		return refusal.Invalid("%s needs a name and an email that can go into a commit", field).
 			Fix("give both, each on one line and without < or >, such as Your Bot and bot@example.com")
 	}
 	return nil

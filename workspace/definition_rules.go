@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
@@ -32,7 +33,7 @@ var takenFolders = []string{
 
 func checkWord(kind, name string) error {
 	if !wordPattern.MatchString(name) {
-		return invalid("%.80q is no name for %s", repourl.Redact(name), kind).
+		return refusal.Invalid("%.80q is no name for %s", repourl.Redact(name), kind).
 			Fix("start it with a letter, and use up to 63 letters, digits, '-' and '_'")
 	}
 	return nil
@@ -44,7 +45,7 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 		return d.at.Of("").Wrap(err)
 	}
 	if d.Image == "" && c.Executor != "" && c.Executor != "local" {
-		return d.wrap(name, "", invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
+		return d.wrap(name, "", refusal.Invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
 	}
 	for _, rule := range []func() (key string, err error){d.checkProcess, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes} {
 		if key, err := rule(); err != nil {
@@ -60,29 +61,29 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 }
 
 func forgeSecret(name string) error {
-	return invalid("the Secret %s holds a credential of a forge or a signing key, which no sandbox may see", name).
+	return refusal.Invalid("the Secret %s holds a credential of a forge or a signing key, which no sandbox may see", name).
 		Fix("in the workspace's secrets, set:\n  %s: false", name)
 }
 
 func (d Definition) checkProcess() (key string, err error) {
 	switch {
 	case d.Image != "" && !imagePattern.MatchString(d.Image):
-		return "image", invalid("%.200q is no image's name", d.Image).Fix("write it like registry.example/devbox:1")
+		return "image", refusal.Invalid("%.200q is no image's name", d.Image).Fix("write it like registry.example/devbox:1")
 	case len(d.Command) > 0 && d.Command[0] == "", strings.Contains(strings.Join(d.Command, ""), "\x00"):
-		return "command", invalid("the command names no program, or holds a NUL").Fix("write it like [make, test]")
+		return "command", refusal.Invalid("the command names no program, or holds a NUL").Fix("write it like [make, test]")
 	case d.User != "" && !userPattern.MatchString(d.User):
-		return "user", invalid("%.80q is no user", d.User).Fix(`give USER or USER:GROUP, such as "1000:1000"`)
+		return "user", refusal.Invalid("%.80q is no user", d.User).Fix(`give USER or USER:GROUP, such as "1000:1000"`)
 	case d.WorkGroup != nil && (*d.WorkGroup < 0 || *d.WorkGroup > math.MaxInt32):
-		return "workGroup", invalid("workGroup is no group's id").Fix("give one such as 1000")
+		return "workGroup", refusal.Invalid("workGroup is no group's id").Fix("give one such as 1000")
 	case d.Resources.MilliCPU < 0 || d.Resources.MemoryBytes < 0:
-		return "resources", invalid("a resource's limit is negative").Fix("leave it out for no limit")
+		return "resources", refusal.Invalid("a resource's limit is negative").Fix("leave it out for no limit")
 	}
 	for _, name := range sortedKeys(d.Env) {
 		switch {
 		case !variablePattern.MatchString(name) || strings.Contains(d.Env[name], "\x00"):
-			return "env." + name, invalid("a variable has an unfit name, or a NUL in its value").Fix("write it like LOG_LEVEL: debug")
+			return "env." + name, refusal.Invalid("a variable has an unfit name, or a NUL in its value").Fix("write it like LOG_LEVEL: debug")
 		case strings.HasPrefix(name, "GITSHELF_") && !strings.HasPrefix(name, inputPrefix):
-			return "env." + name, invalid("the variable %s is among gitshelf's own", name).Fix("name it without GITSHELF_")
+			return "env." + name, refusal.Invalid("the variable %s is among gitshelf's own", name).Fix("name it without GITSHELF_")
 		}
 	}
 	return "", nil
@@ -96,9 +97,9 @@ func (d Definition) checkInputs() (key string, err error) {
 		case checkWord("an input", name) != nil:
 			return key, checkWord("an input", name)
 		case twin != "":
-			return key, invalid("the inputs %s and %s would both be %s", twin, name, inputVariable(name)).Fix("rename one")
+			return key, refusal.Invalid("the inputs %s and %s would both be %s", twin, name, inputVariable(name)).Fix("rename one")
 		case input.Enum != nil && len(input.Enum) == 0:
-			return key, invalid("the enum of the input %s is empty", name).Fix("list its values, or leave enum out")
+			return key, refusal.Invalid("the enum of the input %s is empty", name).Fix("list its values, or leave enum out")
 		case input.Default != nil && input.check(name, *input.Default) != nil:
 			return key, input.check(name, *input.Default)
 		}
@@ -110,12 +111,12 @@ func (d Definition) checkInputs() (key string, err error) {
 func (d Definition) checkToken() (key string, err error) {
 	switch token := d.Token; {
 	case token.Access != "" && token.Access != gitshelf.AccessRead && token.Access != gitshelf.AccessWrite:
-		return "token.access", invalid("a sandbox's token cannot have the access %.40q", token.Access).Fix("use read or write")
+		return "token.access", refusal.Invalid("a sandbox's token cannot have the access %.40q", token.Access).Fix("use read or write")
 	case token.TTL != 0 && (token.TTL < time.Second || token.TTL > gitshelf.MaxTokenTTL):
-		return "token.ttl", invalid("the token's ttl is not between a second and %.0f hours", gitshelf.MaxTokenTTL.Hours()).
+		return "token.ttl", refusal.Invalid("the token's ttl is not between a second and %.0f hours", gitshelf.MaxTokenTTL.Hours()).
 			Fix("give one such as 15m; the token is replaced for as long as the sandbox lives")
 	case token.Paths != nil && len(token.Paths) == 0:
-		return "token.paths", invalid("the token's paths are empty, which could mean all or none").Fix("leave paths out for all, or set access: read")
+		return "token.paths", refusal.Invalid("the token's paths are empty, which could mean all or none").Fix("leave paths out for all, or set access: read")
 	}
 	return "", nil
 }
@@ -133,7 +134,7 @@ func (d Definition) checkSecrets() (key string, err error) {
 			return strings.HasPrefix(folder+"/", other+"/") || strings.HasPrefix(other, folder+"/")
 		}
 		if !mountPattern.MatchString(folder) || slices.ContainsFunc(taken, overlaps) {
-			return key, invalid("the Secret %s needs an absolute folder that holds nothing else", file.Secret).Fix("use /run/secrets/%s", file.Secret)
+			return key, refusal.Invalid("the Secret %s needs an absolute folder that holds nothing else", file.Secret).Fix("use /run/secrets/%s", file.Secret)
 		}
 		taken = append(taken, folder)
 	}
@@ -142,14 +143,14 @@ func (d Definition) checkSecrets() (key string, err error) {
 
 func (d Definition) checkOpenRepos() error {
 	if d.OpenRepos && len(d.Repos)+len(d.Pushes) > 0 {
-		return invalid("a definition with repos: open cannot itself refer to a slot").
+		return refusal.Invalid("a definition with repos: open cannot itself refer to a slot").
 			Fix("declare the slots, as in repos: {target: open}, or leave pushes to whoever uses the definition")
 	}
 	return nil
 }
 
 func emptyRepos() error {
-	return invalid("repos is empty").Fix("leave repos out for a workspace with no repository")
+	return refusal.Invalid("repos is empty").Fix("leave repos out for a workspace with no repository")
 }
 
 func (d Definition) checkRepos() (key string, err error) {
@@ -160,7 +161,7 @@ func (d Definition) checkRepos() (key string, err error) {
 		err := cmp.Or(checkWord("a slot", slot.Name), d.checkSlot(slot))
 		// Slots are folders, and some file systems ignore case.
 		if slices.ContainsFunc(d.Repos[:i], func(other Slot) bool { return strings.EqualFold(other.Name, slot.Name) }) {
-			err = invalid("two slots are named %.80q", slot.Name).Fix("rename one")
+			err = refusal.Invalid("two slots are named %.80q", slot.Name).Fix("rename one")
 		}
 		if err != nil {
 			return "repos." + slot.Name, err
@@ -172,13 +173,13 @@ func (d Definition) checkRepos() (key string, err error) {
 func (d Definition) checkSlot(slot Slot) error {
 	switch {
 	case slot.URL != "" && slot.URLInput != "", slot.Ref != "" && slot.RefInput != "":
-		return invalid("the slot %s has both a value and an input for it", slot.Name).Fix("keep one")
+		return refusal.Invalid("the slot %s has both a value and an input for it", slot.Name).Fix("keep one")
 	case slot.Kind() == SlotOpen && slot.Ref+slot.RefInput != "":
-		return invalid("the slot %s has a ref and no url", slot.Name).Fix("give it a url, or make it just %s: open", slot.Name)
+		return refusal.Invalid("the slot %s has a ref and no url", slot.Name).Fix("give it a url, or make it just %s: open", slot.Name)
 	}
 	for _, input := range []string{slot.URLInput, slot.RefInput} {
 		if _, declared := d.Inputs[input]; input != "" && !declared {
-			return invalid("the slot %s takes the input %.80q, which is not declared", slot.Name, input).
+			return refusal.Invalid("the slot %s takes the input %.80q, which is not declared", slot.Name, input).
 				Fix("in the workspace's inputs, set:\n  %.80s: {}", input)
 		}
 	}
@@ -201,7 +202,7 @@ func (d Definition) checkPushes() (key string, err error) {
 
 func (d Definition) unknownPush(name string) error {
 	if len(d.Repos) == 0 {
-		return invalid("a workspace with no repository has nothing to push").Fix("leave pushes out, or add repos")
+		return refusal.Invalid("a workspace with no repository has nothing to push").Fix("leave pushes out, or add repos")
 	}
-	return invalid("pushes names %.80q, which is no slot", name).Fix("%s", yamlfile.Suggest(name, slotNames(d.Repos)))
+	return refusal.Invalid("pushes names %.80q, which is no slot", name).Fix("%s", yamlfile.Suggest(name, slotNames(d.Repos)))
 }

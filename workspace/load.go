@@ -67,7 +67,7 @@ func parseFile(path string) (yamlfile.Node, error) {
 			Fix("%s", orNamesake(path, "correct the path; gitshelf init writes a first gitshelf.yaml"))
 	}
 	if err != nil {
-		return yamlfile.Node{}, invalid("%v", err).Fix("name a YAML file that you can read")
+		return yamlfile.Node{}, refusal.Invalid("%v", err).Fix("name a YAML file that you can read")
 	}
 	return yamlfile.Parse(path, data), nil
 }
@@ -109,12 +109,12 @@ func readUse(node yamlfile.Node, users []string) (Definition, error) {
 	path := node.Path()
 	chain := append(slices.Clone(users), path)
 	if slices.ContainsFunc(users, func(user string) bool { return sameFile(user, path) }) {
-		node.Fail(invalid("use goes round in a circle: %s", strings.Join(chain, " uses ")).Fix("remove one of those use lines"))
+		node.Fail(refusal.Invalid("use goes round in a circle: %s", strings.Join(chain, " uses ")).Fix("remove one of those use lines"))
 		return Definition{}, node.Err()
 	}
 	root, err := parseFile(path)
 	if errors.Is(err, gitshelf.ErrNotFound) {
-		err = invalid("there is no file %s to use", path).Fix("%s", orNamesake(path, "give the package's path from the folder of this file, with / between folders"))
+		err = refusal.Invalid("there is no file %s to use", path).Fix("%s", orNamesake(path, "give the package's path from the folder of this file, with / between folders"))
 	}
 	if node.Fail(err); node.Err() != nil {
 		return Definition{}, node.Err()
@@ -124,11 +124,11 @@ func readUse(node yamlfile.Node, users []string) (Definition, error) {
 
 func readPackage(root yamlfile.Node, chain []string) (Definition, error) {
 	if root.Empty() {
-		root.Fail(invalid("the package is empty").Fix("write one definition in it, such as repos: {target: open}"))
+		root.Fail(refusal.Invalid("the package is empty").Fix("write one definition in it, such as repos: {target: open}"))
 	}
 	for _, node := range root.Pairs() {
 		if slices.Contains([]string{"git", "executor", "project", "cache", "workspaces"}, node.Key) {
-			node.Fail(invalid("a package holds one definition, and cannot set %s", node.Key).Fix("leave %s to the gitshelf.yaml that uses it", node.Key))
+			node.Fail(refusal.Invalid("a package holds one definition, and cannot set %s", node.Key).Fix("leave %s to the gitshelf.yaml that uses it", node.Key))
 		}
 	}
 	return readDefinition(root, chain)
@@ -155,7 +155,7 @@ func readAbsolutePath(node yamlfile.Node) string {
 func readCredential(node yamlfile.Node) Credential {
 	fields := node.Fields("match", "token", "basicAuth", "sshKey", "push", "sign", "committer")
 	if fields["match"].Empty() {
-		node.Fail(invalid("the entry has no match").Fix(`add one, such as match: github.com/acme/ or match: "*"`))
+		node.Fail(refusal.Invalid("the entry has no match").Fix(`add one, such as match: github.com/acme/ or match: "*"`))
 	}
 	sign := fields["sign"].Fields("sshKey", "gpgKey", "name", "email")
 	credential := Credential{

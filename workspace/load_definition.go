@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
@@ -16,7 +17,7 @@ func readDefinition(node yamlfile.Node, users []string) (d Definition, err error
 		"inputs", "repos", "pushes", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
-			fields["repos"].Fail(invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
+			fields["repos"].Fail(refusal.Invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
 		}
 		if d, err = readUse(fields["use"], users); err != nil {
 			return d, err
@@ -119,7 +120,7 @@ func (d *Definition) readCustomize(node yamlfile.Node) {
 	}
 	for _, field := range node.Pairs() {
 		if slices.Contains([]string{"inputs", "pushes", "image", "command", "env", "secrets"}, field.Key) {
-			field.Fail(invalid("customize binds repos, and takes no %s", field.Key).Fix("move %s out of customize, beside use", field.Key))
+			field.Fail(refusal.Invalid("customize binds repos, and takes no %s", field.Key).Fix("move %s out of customize, beside use", field.Key))
 		}
 	}
 	before := d.clone()

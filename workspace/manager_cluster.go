@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
@@ -15,7 +16,7 @@ type Cluster executor.Connector
 func (m *Manager) connect(cluster Cluster) (err error) {
 	connector := executor.Connector(cluster)
 	if connector.IsZero() {
-		return invalid("the executor is kubernetes, and the manager was given no cluster").
+		return refusal.Invalid("the executor is kubernetes, and the manager was given no cluster").
 			Fix("set Options.Cluster to kubernetes.Cluster(kubernetes.Options{})")
 	}
 	m.cluster, err = connector.Connect(executor.Settings{FetchInterval: m.config.Cache.Interval, CacheTTL: m.config.Cache.TTL})

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/workspace/internal/docker"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 	"github.com/gitshelf/gitshelf/workspace/internal/local"
@@ -48,7 +49,7 @@ func Keep(ctx context.Context, handover []byte, options Options, ready func()) e
 	var given host.Handover
 	// The decoder's error is left out, since it may quote a secret.
 	if json.Unmarshal(handover, &given) != nil || given.Dir == "" {
-		return invalid("that is no sandbox's handover").Fix("pass on the bytes that Options.Detach was given")
+		return refusal.Invalid("that is no sandbox's handover").Fix("pass on the bytes that Options.Detach was given")
 	}
 	return host.Keep(ctx, host.Config{Runtimes: runtimes(), Server: options.Server, Log: options.Logger}, given, ready)
 }
@@ -87,7 +88,7 @@ func standardStateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", invalid("find the state folder: %v", err).Fix("set GITSHELF_STATE")
+		return "", refusal.Invalid("find the state folder: %v", err).Fix("set GITSHELF_STATE")
 	}
 	return filepath.Join(home, ".local", "state", "gitshelf"), nil
 }

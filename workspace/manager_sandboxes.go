@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const maxAgentBytes = 200
@@ -55,14 +56,14 @@ func (m *Manager) Exec(ctx context.Context, name string, process gitshelf.Proces
 func checkProcess(process gitshelf.Process) error {
 	switch agent := process.Agent; {
 	case len(process.Args) == 0 || process.Args[0] == "":
-		return invalid("there is no command to run").Fix("give one, as in: gitshelf workspace exec NAME -- git status")
+		return refusal.Invalid("there is no command to run").Fix("give one, as in: gitshelf workspace exec NAME -- git status")
 	case len(agent) > maxAgentBytes || strings.ContainsAny(agent, "<>") || strings.ContainsFunc(agent, unicode.IsControl),
 		agent != "" && !strings.ContainsFunc(agent, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }):
-		return invalid("%.80q cannot be a committer's name", agent).Fix("name the agent thread on one short line, without < or >, such as thread-1")
+		return refusal.Invalid("%.80q cannot be a committer's name", agent).Fix("name the agent thread on one short line, without < or >, such as thread-1")
 	}
 	for _, pair := range process.Env {
 		if strings.Index(pair, "=") < 1 {
-			return invalid("a variable of the process lacks its name or its value").Fix("give each as NAME=VALUE")
+			return refusal.Invalid("a variable of the process lacks its name or its value").Fix("give each as NAME=VALUE")
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
@@ -62,7 +63,7 @@ func (c Config) check(secrets plan.Secrets) (Report, []plan.Slot, error) {
 	w := walk{config: c, entries: entries, secrets: secrets, warned: map[string]bool{}}
 	w.Report = Report{Warnings: []string{}, Pushes: []PushReport{}, MissingKeys: []string{}}
 	if len(c.Workspaces) == 0 {
-		w.warn(invalid("no workspace is defined, so no sandbox can be created").Fix("add one, such as workspaces: {dev: {repos: {app: URL}}}"))
+		w.warn(refusal.Invalid("no workspace is defined, so no sandbox can be created").Fix("add one, such as workspaces: {dev: {repos: {app: URL}}}"))
 	}
 	for _, name := range sortedKeys(c.Workspaces) {
 		w.definition(name, c.Workspaces[name])
@@ -99,7 +100,7 @@ func (w *walk) judge(err error) {
 func (w *walk) definition(name string, d Definition) {
 	w.judge(d.checkClosed(name))
 	if d.Image != "" && w.config.Executor == "" {
-		w.warn(d.wrap(name, "image", invalid("no executor is set, so it will run on this machine without its image").
+		w.warn(d.wrap(name, "image", refusal.Invalid("no executor is set, so it will run on this machine without its image").
 			Fix("set executor: docker, or executor: local if you mean that")))
 	}
 	for _, slot := range d.Repos {
@@ -140,11 +141,11 @@ func doubt(slot plan.Slot, packaged bool) error {
 	case err != nil:
 		return err
 	case u.Scheme == repourl.SSH && slot.Clone.SSHKey == "":
-		return invalid("no entry of git.credentials has an sshKey for %s", u).Fix("give one to the entry for %s, or use %s", u.Folder(), u.HTTPS())
+		return refusal.Invalid("no entry of git.credentials has an sshKey for %s", u).Fix("give one to the entry for %s, or use %s", u.Folder(), u.HTTPS())
 	case packaged && u.Scheme == repourl.Local:
-		return invalid("a package binds it to this machine's folder %s", u).Fix("if you mean that, bind it yourself with customize")
+		return refusal.Invalid("a package binds it to this machine's folder %s", u).Fix("if you mean that, bind it yourself with customize")
 	case packaged && slot.Entry == string(repourl.Any) && slot.Clone != plan.Credential{}:
-		return invalid(`a package binds it to %s, which gets the credential of the entry "*"`, u).Fix("narrow the entry's match to your own repositories")
+		return refusal.Invalid(`a package binds it to %s, which gets the credential of the entry "*"`, u).Fix("narrow the entry's match to your own repositories")
 	}
 	return nil
 }

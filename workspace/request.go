@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
@@ -50,15 +51,15 @@ var (
 func (r Request) check(d Definition, project string) error {
 	switch {
 	case !sandboxPattern.MatchString(r.Name):
-		return invalid("%.80q is no name for a sandbox", r.Name).
+		return refusal.Invalid("%.80q is no name for a sandbox", r.Name).
 			Fix("use up to 63 lower-case letters, digits and inner dashes, such as fix-login")
 	case d.Repos == nil && r.Branch+r.ReviewSHA != "":
-		return invalid("the workspace %s has no repository, so it takes no branch and no commit to review", r.Definition).
+		return refusal.Invalid("the workspace %s has no repository, so it takes no branch and no commit to review", r.Definition).
 			Fix("leave out --branch and --review-sha")
 	case r.ReviewSHA != "" && !commitPattern.MatchString(r.ReviewSHA):
-		return invalid("%.80q is no commit's id", r.ReviewSHA).Fix("give at least 7 of its hexadecimal digits, as git rev-parse prints them")
+		return refusal.Invalid("%.80q is no commit's id", r.ReviewSHA).Fix("give at least 7 of its hexadecimal digits, as git rev-parse prints them")
 	case r.Demand != "" && project == "":
-		return invalid("a demand belongs to a project, and none is named").Fix("add --project ORG/NAME, or leave out --demand")
+		return refusal.Invalid("a demand belongs to a project, and none is named").Fix("add --project ORG/NAME, or leave out --demand")
 	}
 	return cmp.Or(checkBranch(r.Branch), checkProject(project), checkPerson("the person", r.Person))
 }
@@ -69,9 +70,9 @@ func checkBranch(branch string) error {
 	case branch == "":
 		return nil
 	case !isRef(branch) || branch == "HEAD" || top == "refs":
-		return invalid("%.250q is no name for a branch", branch).Fix("use one such as fix/login, without refs/heads/")
+		return refusal.Invalid("%.250q is no name for a branch", branch).Fix("use one such as fix/login, without refs/heads/")
 	case strings.EqualFold(top, sandbox.DefaultFolder):
-		return invalid("the branch %s would be in the folder %s, which holds each slot's clone", branch, sandbox.DefaultFolder).
+		return refusal.Invalid("the branch %s would be in the folder %s, which holds each slot's clone", branch, sandbox.DefaultFolder).
 			Fix("use --branch work%s", branch[len(top):])
 	}
 	return nil
@@ -79,7 +80,7 @@ func checkBranch(branch string) error {
 
 func checkRef(ref string) error {
 	if ref != "" && !isRef(ref) {
-		return invalid("%.250q is no branch, tag or commit", ref).Fix("give one such as main or v3, or none for the default branch")
+		return refusal.Invalid("%.250q is no branch, tag or commit", ref).Fix("give one such as main or v3, or none for the default branch")
 	}
 	return nil
 }
@@ -93,7 +94,7 @@ func isRef(name string) bool {
 func parseSlotURL(raw string) (repourl.URL, error) {
 	u, err := repourl.Parse(raw)
 	if err == nil && u.Password() != "" {
-		return u, invalid("the URL of %s holds a password or token", u.Identity()).
+		return u, refusal.Invalid("the URL of %s holds a password or token", u.Identity()).
 			Fix("put the token in a variable, name that in an entry of git.credentials, and use this URL:\n  %s", u)
 	}
 	return u, err
@@ -107,7 +108,7 @@ func inputVariable(name string) string {
 func (d Definition) inputValues(given map[string]string) (map[string]string, error) {
 	names := sortedKeys(d.Inputs)
 	for _, name := range sortedKeys(given) {
-		unknown := invalid("it takes no input %.80q", repourl.Redact(name))
+		unknown := refusal.Invalid("it takes no input %.80q", repourl.Redact(name))
 		if len(names) == 0 {
 			return nil, unknown.Fix("leave out --input")
 		}
@@ -120,7 +121,7 @@ func (d Definition) inputValues(given map[string]string) (map[string]string, err
 		input := d.Inputs[name]
 		value, ok := given[name]
 		if !ok && input.Default == nil {
-			return nil, invalid("the input %s is missing%s", name, input.explanation()).Fix("add --input %s=%s", name, input.example())
+			return nil, refusal.Invalid("the input %s is missing%s", name, input.explanation()).Fix("add --input %s=%s", name, input.example())
 		}
 		if !ok {
 			value = *input.Default
@@ -150,9 +151,9 @@ func (i Input) example() string {
 func (i Input) check(name, value string) error {
 	switch {
 	case len(value) > maxInputBytes || strings.Contains(value, "\x00") || !utf8.ValidString(value):
-		return invalid("the input %s is not text of up to %d KiB", name, maxInputBytes>>10).Fix("commit it to the shelf as a file, and give its path")
+		return refusal.Invalid("the input %s is not text of up to %d KiB", name, maxInputBytes>>10).Fix("commit it to the shelf as a file, and give its path")
 	case i.Enum != nil && !slices.Contains(i.Enum, value):
-		return invalid("the input %s cannot be %.200q", name, repourl.Redact(value)).Fix("%s", yamlfile.Suggest(value, i.Enum))
+		return refusal.Invalid("the input %s cannot be %.200q", name, repourl.Redact(value)).Fix("%s", yamlfile.Suggest(value, i.Enum))
 	}
 	return nil
 }

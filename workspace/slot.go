@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
@@ -96,13 +97,13 @@ func (d *Definition) bind(binding Slot) error {
 	index := slices.Index(names, binding.Name)
 	switch {
 	case slices.Contains(slotNames(d.bindings), binding.Name):
-		return invalid("the slot %.80q is bound twice", binding.Name).Fix("bind it once")
+		return refusal.Invalid("the slot %.80q is bound twice", binding.Name).Fix("bind it once")
 	case d.OpenRepos:
 		d.Repos = append(d.Repos, binding)
 	case len(names) == 0:
-		return invalid("the definition has no slot %.80q, nor any other", binding.Name).Fix("leave customize out")
+		return refusal.Invalid("the definition has no slot %.80q, nor any other", binding.Name).Fix("leave customize out")
 	case index < 0:
-		return invalid("the definition has no slot %.80q", binding.Name).Fix("%s", yamlfile.Suggest(binding.Name, names))
+		return refusal.Invalid("the definition has no slot %.80q", binding.Name).Fix("%s", yamlfile.Suggest(binding.Name, names))
 	default:
 		d.Repos[index] = binding
 	}
@@ -116,7 +117,7 @@ func (d *Definition) settle(before Definition) error {
 		return err
 	}
 	if d.OpenRepos && len(d.Repos) == 0 {
-		return invalid("the definition leaves its repos open, and no slot is named").Fix("name at least one:\n  %s", d.customizeLine())
+		return refusal.Invalid("the definition leaves its repos open, and no slot is named").Fix("name at least one:\n  %s", d.customizeLine())
 	}
 	d.OpenRepos = false
 	for name, input := range d.Inputs {
@@ -146,11 +147,11 @@ func slotNames(slots []Slot) []string {
 func (d Definition) checkClosed(workspace string) error {
 	fix := fmt.Sprintf("under workspaces.%s, with your repository's URL, set:\n  %s", workspace, d.customizeLine())
 	if d.OpenRepos {
-		return d.wrap(workspace, "", invalid("its repos are open, and no slot is named").Fix("%s", fix))
+		return d.wrap(workspace, "", refusal.Invalid("its repos are open, and no slot is named").Fix("%s", fix))
 	}
 	for _, slot := range d.Repos {
 		if slot.Kind() == SlotOpen {
-			return d.wrap(workspace, "", invalid("the slot %s is open", slot.Name).Fix("%s", fix))
+			return d.wrap(workspace, "", refusal.Invalid("the slot %s is open", slot.Name).Fix("%s", fix))
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 )
 
 // ErrBodyCutShort refuses a request whose body did not all arrive.
-var ErrBodyCutShort = refusal.New(gitshelf.ErrInvalid, "the request body stalled or was cut short").
+var ErrBodyCutShort = refusal.Invalid("the request body stalled or was cut short").
 	Fix("send the request again")
 
 // Bodies bounds the memory that one kind of request body takes. A large body

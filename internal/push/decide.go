@@ -10,13 +10,13 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // Purpose marks a landing that a person makes of a demand's work.
@@ -102,7 +102,7 @@ func (s *decision) judgeAll(ctx context.Context) ([]verdict, error) {
 	seen := map[string]bool{}
 	for i, command := range s.request.Commands {
 		if seen[command.Ref] {
-			return nil, refusal.New(gitshelf.ErrInvalid, "the push names %.200q twice", command.Ref).Fix("name each ref once")
+			return nil, refusal.Invalid("the push names %.200q twice", command.Ref).Fix("name each ref once")
 		}
 		seen[command.Ref] = true
 		v, err := s.judgeOne(ctx, command)

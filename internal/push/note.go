@@ -10,11 +10,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/secretscan"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 const (
@@ -38,7 +38,7 @@ func (s *decision) note(ctx context.Context, blob odb.ID) (verdict, error) {
 
 func (s *decision) noteText(blob odb.ID) (string, error) {
 	if kind, err := s.store.Kind(blob); err != nil || kind != plumbing.BlobObject {
-		return "", refusal.New(gitshelf.ErrInvalid, "%s takes a blob that holds a note", wire.NoteRef).
+		return "", refusal.Invalid("%s takes a blob that holds a note", wire.NoteRef).
 			Fix("raise the item with:\n  gitshelf-sandbox note 'What a person should look at'")
 	}
 	if size, err := s.store.Size(blob); err != nil {
@@ -81,7 +81,7 @@ func checkNote(project gitshelf.Project, text string) error {
 	case len(text) > maxNoteBytes:
 		return errLongNote
 	case text == "" || !utf8.ValidString(text) || strings.Contains(text, "\x00"):
-		return refusal.New(gitshelf.ErrInvalid, "the note is empty, or is not UTF-8 text").Fix("say in words what a person should look at")
+		return refusal.Invalid("the note is empty, or is not UTF-8 text").Fix("say in words what a person should look at")
 	case project.Kind != gitshelf.KindShelf || project.SecretScan == gitshelf.SecretScanOff:
 		return nil
 	}

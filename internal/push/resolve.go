@@ -75,7 +75,7 @@ func (r resolver) asSeen(ctx context.Context) (dispute, error) {
 	case err != nil:
 		return dispute{}, err
 	case earlier == nil || !plumbing.IsHash(kept) || !r.main.Reaches(earlier):
-		return dispute{}, r.lookAgain(refusal.New(gitshelf.ErrInvalid, "%.100q is no version of this item", r.Seen))
+		return dispute{}, r.lookAgain(refusal.Invalid("%.100q is no version of this item", r.Seen))
 	case kept != r.item.Commit:
 		return dispute{}, r.lookAgain(refusal.New(gitshelf.ErrConflict, "the item's commit has changed since it was shown"))
 	}
@@ -180,14 +180,14 @@ func (r resolver) choose() (map[string]odb.Entry, error) {
 	}
 	switch {
 	case len(undecided) > 0:
-		return nil, refusal.New(gitshelf.ErrInvalid, "nothing decides %s", policy.ListPaths(undecided)).Paths(undecided...).
+		return nil, refusal.Invalid("nothing decides %s", policy.ListPaths(undecided)).Paths(undecided...).
 			Fix("keep main, kept or both for the rest, or give a side or a merged file for each")
 	case len(revived) > 0:
-		return nil, refusal.New(gitshelf.ErrInvalid, "that would bring back a change to %s that main has undone since", policy.ListPaths(revived)).
+		return nil, refusal.Invalid("that would bring back a change to %s that main has undone since", policy.ListPaths(revived)).
 			Paths(revived...).
 			Fix("choose for each of those by name: --keep PATH=main leaves the change undone, and --keep PATH=kept brings it back")
 	case len(wholeOnly) > 0:
-		return nil, refusal.New(gitshelf.ErrInvalid, "cannot keep both in %s: that needs a text on each side", policy.ListPaths(wholeOnly)).
+		return nil, refusal.Invalid("cannot keep both in %s: that needs a text on each side", policy.ListPaths(wholeOnly)).
 			Paths(wholeOnly...).
 			Fix("give each of those one side, with --keep PATH=main or --keep PATH=kept, or a file of your own")
 	}
@@ -241,7 +241,7 @@ func (r resolver) mergedByHand(file gitshelf.FileEdit, v versions, conflicts boo
 	}
 	text, isText := textfile.Decode(file.Content)
 	if line := leftMarker(text, h != nil, main.text, kept.text); line > 0 {
-		return nil, refusal.New(gitshelf.ErrInvalid, "%.300q still has conflict markers, the first in line %d", file.Path, line).
+		return nil, refusal.Invalid("%.300q still has conflict markers, the first in line %d", file.Path, line).
 			Paths(file.Path).
 			Fix("edit it to what both sides meant, without the <<<<<<<, ======= and >>>>>>> lines; " +
 				"underline a new heading with more or fewer than seven =")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -26,7 +27,7 @@ func (s *Service) Attention(ctx context.Context, call Call, name string, state g
 	case gitshelf.AttentionPending, gitshelf.AttentionOpen, gitshelf.AttentionResolved:
 		query.States = []gitshelf.AttentionState{state}
 	default:
-		return nil, "", invalid("%.50q is no state of an attention item", state).Fix("use pending, open or resolved, or leave it out")
+		return nil, "", refusal.Invalid("%.50q is no state of an attention item", state).Fix("use pending, open or resolved, or leave it out")
 	}
 	return listPage(page, func(limit int) ([]journal.AttentionItem, error) {
 		query.Limit = limit

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -99,7 +99,7 @@ func (s *Service) unbacked(ctx context.Context, project journal.Project, tokens 
 }
 
 func (s *Service) watchBacking() {
-	for pause.For(s.ctx, backingInterval) == nil {
+	for timing.Sleep(s.ctx, backingInterval) == nil {
 		s.revokeUnbacked(s.ctx)
 	}
 }

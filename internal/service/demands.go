@@ -67,7 +67,7 @@ func (s *Service) RecentDemands(ctx context.Context, call Call, name string, sta
 		return nil, "", err
 	}
 	if state != gitshelf.DemandOpen && state != gitshelf.DemandClosed {
-		return nil, "", invalid("%.50q is no state of a demand", state).Fix("use open or closed")
+		return nil, "", refusal.Invalid("%.50q is no state of a demand", state).Fix("use open or closed")
 	}
 	query := journal.DemandQuery{State: state}
 	if page.After != "" {

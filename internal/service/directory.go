@@ -83,7 +83,7 @@ func (s *Service) Audit(ctx context.Context, call Call, page Page) ([]gitshelf.A
 	}
 	after, err := strconv.ParseInt(cmp.Or(page.After, "0"), 10, 64)
 	if err != nil {
-		return nil, "", invalid("after is no number").Fix("give the seq of the last event that you have, or leave it out")
+		return nil, "", refusal.Invalid("after is no number").Fix("give the seq of the last event that you have, or leave it out")
 	}
 	return listPage(page, func(limit int) ([]gitshelf.AuditEvent, error) {
 		return s.journal.Audit(ctx, after, limit)

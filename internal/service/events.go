@@ -34,7 +34,7 @@ func (s *Service) openEvents(ctx context.Context, call Call, name string, query 
 		return project, err
 	}
 	if query.After < 0 {
-		return project, invalid("after is negative").Fix("give the seq of the last event that you have, or 0 for all")
+		return project, refusal.Invalid("after is negative").Fix("give the seq of the last event that you have, or 0 for all")
 	}
 	if query.Type != "" {
 		if err := webhook.CheckType(query.Type); err != nil {

@@ -10,7 +10,7 @@ import (
 
 func checkSecretTTL(ttl time.Duration) error {
 	if ttl != 0 && (ttl < time.Second || ttl > gitshelf.MaxSecretTTL) {
-		return invalid("a token cannot last %s", ttl).Fix("give a ttl from 1s to 365d, or leave it out for 90d")
+		return refusal.Invalid("a token cannot last %s", ttl).Fix("give a ttl from 1s to 365d, or leave it out for 90d")
 	}
 	return nil
 }
@@ -36,7 +36,7 @@ func checkOutlives(call Call, expiresAt time.Time) error {
 
 func checkTokenTTL(ttl time.Duration) error {
 	if ttl < time.Second || ttl > gitshelf.MaxTokenTTL {
-		return invalid("a token cannot last %s", ttl).
+		return refusal.Invalid("a token cannot last %s", ttl).
 			Fix("give a ttl from 1s to 24h; for longer work, renew the token and replace its file before it expires")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -28,7 +29,7 @@ func (s *Service) Inbox(ctx context.Context, call Call, name string, state gitsh
 	case err != nil:
 		return nil, "", err
 	case state != gitshelf.AttentionPending && state != gitshelf.AttentionOpen && state != gitshelf.AttentionResolved:
-		return nil, "", invalid("%.50q is no state of an attention item", state).Fix("use pending, open or resolved")
+		return nil, "", refusal.Invalid("%.50q is no state of an attention item", state).Fix("use pending, open or resolved")
 	case page.After != "" && uuid.Validate(page.After) != nil:
 		return nil, "", errNoPlace
 	}
@@ -37,7 +38,7 @@ func (s *Service) Inbox(ctx context.Context, call Call, name string, state gitsh
 	}, func(row journal.InboxItem) (journal.InboxItem, string) { return row, row.ID })
 }
 
-var errNoPlace = invalid("the list has no such place").Fix("start again from its first page")
+var errNoPlace = refusal.Invalid("the list has no such place").Fix("start again from its first page")
 
 // reach is the named project, or else all that the caller may read.
 func (s *Service) reach(ctx context.Context, call Call, name string) (reach journal.Reach, _ error) {

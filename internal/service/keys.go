@@ -75,15 +75,15 @@ func parseKey(request wire.KeyRequest) (gitshelf.PublicKey, error) {
 	key, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	switch {
 	case strings.Contains(line, "PRIVATE KEY-----"):
-		err = invalid("that is a private key, which must stay on your machine; it was not stored").Fix("give the file beside it whose name ends in .pub")
+		err = refusal.Invalid("that is a private key, which must stay on your machine; it was not stored").Fix("give the file beside it whose name ends in .pub")
 	case err != nil || strings.ContainsAny(line, "\r\n"):
-		err = invalid("that is not one SSH public key").Fix("give the one line of a .pub file, such as ~/.ssh/id_ed25519.pub")
+		err = refusal.Invalid("that is not one SSH public key").Fix("give the one line of a .pub file, such as ~/.ssh/id_ed25519.pub")
 	case len(options) > 0:
-		err = invalid("the key has options, which the server would not enforce").Fix("start the line at the key's type, %s", key.Type())
+		err = refusal.Invalid("the key has options, which the server would not enforce").Fix("start the line at the key's type, %s", key.Type())
 	case !slices.Contains(keyTypes, key.Type()):
-		err = invalid("a key of type %s is not taken", key.Type()).Fix(makeKey)
+		err = refusal.Invalid("a key of type %s is not taken", key.Type()).Fix(makeKey)
 	case isShortRSA(key):
-		err = invalid("an RSA key needs at least %d bits", minRSABits).Fix(makeKey)
+		err = refusal.Invalid("an RSA key needs at least %d bits", minRSABits).Fix(makeKey)
 	}
 	if err != nil {
 		return gitshelf.PublicKey{}, err

@@ -83,7 +83,7 @@ func (s *Service) SetMember(ctx context.Context, call Call, scope Scope, request
 		return gitshelf.Member{}, err
 	}
 	if !slices.Contains([]gitshelf.Access{gitshelf.AccessRead, gitshelf.AccessWrite, gitshelf.AccessAdmin}, request.Access) {
-		return gitshelf.Member{}, invalid("%.50q is no access that a member can have", request.Access).Fix("give access as read, write or admin")
+		return gitshelf.Member{}, refusal.Invalid("%.50q is no access that a member can have", request.Access).Fix("give access as read, write or admin")
 	}
 	return s.changeMember(ctx, call, opened, request)
 }
@@ -128,9 +128,9 @@ func (s *Service) storeOrgMember(ctx context.Context, call Call, scope openScope
 func (s *Service) memberAccount(ctx context.Context, call Call, scope openScope, request wire.MemberRequest) (journal.Account, error) {
 	switch group := request.Group; {
 	case (request.Person == "") == (group == ""):
-		return journal.Account{}, invalid("a member is one person or one group").Fix("give either person (an email address or an id) or group")
+		return journal.Account{}, refusal.Invalid("a member is one person or one group").Fix("give either person (an email address or an id) or group")
 	case len(group) > maxGroupBytes || !utf8.ValidString(group) || strings.ContainsFunc(group, unicode.IsControl):
-		return journal.Account{}, invalid("that is no group's name").Fix("give one value of the identity provider's groups claim, of up to %d bytes", maxGroupBytes)
+		return journal.Account{}, refusal.Invalid("that is no group's name").Fix("give one value of the identity provider's groups claim, of up to %d bytes", maxGroupBytes)
 	case group != "":
 		return journal.Account{}, nil
 	}

@@ -63,7 +63,7 @@ func (s *Service) SetCredential(ctx context.Context, call Call, org, name string
 	return *event.Credential, err
 }
 
-var errNoMatch = invalid("a shared credential must be bound to one host, or any project's admin could have it sent to theirs").
+var errNoMatch = refusal.Invalid("a shared credential must be bound to one host, or any project's admin could have it sent to theirs").
 	Fix("give match (--match) as the host and folders that it is for, such as github.com/acme/")
 
 // newCredential checks a request, and puts its secret in the vault.
@@ -73,7 +73,7 @@ func (s *Service) newCredential(ctx context.Context, org, name string, request g
 		return row, err
 	}
 	if secret.Kind == "" {
-		return row, invalid("the credential has no secret").
+		return row, refusal.Invalid("the credential has no secret").
 			Fix("give token, sshKey, generateKey or githubApp, even to change only match (gitshelf mirror credential set --help has the flags)")
 	}
 	var match repourl.Prefix

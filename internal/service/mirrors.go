@@ -23,7 +23,7 @@ func checkMirrorName(of, name string) error {
 	if plainName.MatchString(name) {
 		return nil
 	}
-	return invalid("that is no name for a %s", of).Fix("use up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit, such as github")
+	return refusal.Invalid("that is no name for a %s", of).Fix("use up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit, such as github")
 }
 
 // Mirrors lists a project's mirrors by name.
@@ -95,7 +95,7 @@ func (s *Service) SyncMirror(ctx context.Context, call Call, projectName, name s
 		return 0, err
 	}
 	if !request.Force && request.Ref+request.Over != "" {
-		return 0, invalid("ref and over only limit force").Fix("leave them out, or give force too")
+		return 0, refusal.Invalid("ref and over only limit force").Fix("leave them out, or give force too")
 	}
 	key := idempotent(call, "sync mirror "+project.UID+" "+name, request)
 	events, err := s.commit(ctx, write{call: call, action: auth.ManageProject, project: project, idempotency: key, decide: func(a *attempt) error {

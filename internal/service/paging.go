@@ -1,9 +1,6 @@
 package service
 
-import (
-	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
-)
+import "github.com/gitshelf/gitshelf/internal/base/refusal"
 
 // Page selects part of a list.
 type Page struct {
@@ -17,7 +14,7 @@ const maxPageLimit = 1000
 func pageLimit(limit, fallback int) (int, error) {
 	switch {
 	case limit < 0:
-		return 0, refusal.New(gitshelf.ErrInvalid, "limit is negative").Fix("give a limit from 1 to %d, or leave it out", maxPageLimit)
+		return 0, refusal.Invalid("limit is negative").Fix("give a limit from 1 to %d, or leave it out", maxPageLimit)
 	case limit == 0:
 		return fallback, nil
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -67,7 +67,7 @@ func (p *peers) send(ctx context.Context) {
 func (p *peers) listen(ctx context.Context, heard func(name string)) {
 	for {
 		_ = p.link.Listen(ctx, heard)
-		if pause.For(ctx, listenAgain) != nil {
+		if timing.Sleep(ctx, listenAgain) != nil {
 			return
 		}
 	}

@@ -26,7 +26,7 @@ func (s *Service) findAccount(ctx context.Context, call Call, who string) (journ
 	var err error
 	if who == wire.Me {
 		if who = call.Account; who == "" {
-			return journal.Account{}, invalid("this token is no person's, so me names nobody").Fix("name the person by email address or id")
+			return journal.Account{}, refusal.Invalid("this token is no person's, so me names nobody").Fix("name the person by email address or id")
 		}
 	}
 	if isEmail(who) {
@@ -112,7 +112,7 @@ func (s *Service) AddPerson(ctx context.Context, call Call, request gitshelf.Acc
 	request.Name, request.Email = strings.TrimSpace(request.Name), strings.TrimSpace(request.Email)
 	return s.changePerson(ctx, call, idempotent(call, "add person", request), func(c *journal.Change) (journal.Account, error) {
 		if request.Name == "" || !isEmail(request.Email) || checkLabel("name", request.Name) != nil {
-			return journal.Account{}, invalid("a person needs a name and an email address that can go into a git commit").
+			return journal.Account{}, refusal.Invalid("a person needs a name and an email address that can go into a git commit").
 				Fix(`give each as one line of up to %d characters without < or >, such as {"name": "Your Name", "email": "you@example.com"}`, maxLabel)
 		}
 		account, err := s.findAccount(ctx, call, request.Email)

@@ -38,7 +38,7 @@ func (s *Service) CreateProject(ctx context.Context, call Call, request gitshelf
 		return gitshelf.Project{}, false, err
 	}
 	if request.Kind != gitshelf.KindShelf && request.Kind != gitshelf.KindPlain {
-		return gitshelf.Project{}, false, invalid("%.50q is no kind of project", request.Kind).Fix("use shelf or plain")
+		return gitshelf.Project{}, false, refusal.Invalid("%.50q is no kind of project", request.Kind).Fix("use shelf or plain")
 	}
 	epoch, err := s.journal.FirstEpoch(ctx)
 	if err != nil {
@@ -94,7 +94,7 @@ func (s *Service) UpdateProject(ctx context.Context, call Call, name string, set
 		return gitshelf.Project{}, err
 	}
 	if settings.Authors != "" && settings.Authors != gitshelf.AuthorsEnforce && settings.Authors != gitshelf.AuthorsFlag {
-		return gitshelf.Project{}, invalid("%.50q is no author policy", settings.Authors).Fix("use enforce or flag")
+		return gitshelf.Project{}, refusal.Invalid("%.50q is no author policy", settings.Authors).Fix("use enforce or flag")
 	}
 	_, err = s.commit(ctx, write{call: call, action: auth.ManageProject, project: project, decide: func(a *attempt) error {
 		before := a.Project

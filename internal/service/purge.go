@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/upkeep/purge"
 )
@@ -26,7 +27,7 @@ func (s *Service) Purge(ctx context.Context, call Call, name string, request git
 		return gitshelf.PurgeReport{}, err
 	}
 	if !request.DryRun && !strings.EqualFold(request.Confirm, project.Name) {
-		return gitshelf.PurgeReport{}, invalid("a purge cannot be undone, so it must be confirmed").
+		return gitshelf.PurgeReport{}, refusal.Invalid("a purge cannot be undone, so it must be confirmed").
 			Fix(`see what would go with "dryRun": true, and then send "confirm": %q`, project.Name)
 	}
 	ctx, cancel := s.whileOpen(ctx)

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/lease"
 	"github.com/gitshelf/gitshelf/manifest"
@@ -44,7 +44,7 @@ func (p *purges) run() {
 			s.config.Log.Warn("could not finish a purge", "cause", err)
 			rest += purgeRest * time.Since(began)
 		}
-		if pause.For(s.ctx, rest) != nil {
+		if timing.Sleep(s.ctx, rest) != nil {
 			return
 		}
 	}

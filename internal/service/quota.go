@@ -6,6 +6,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -25,7 +26,7 @@ func (s *Service) SetQuota(ctx context.Context, call Call, name string, quota gi
 		return gitshelf.Project{}, err
 	}
 	if quota < gitshelf.QuotaNone {
-		return gitshelf.Project{}, invalid("%d is no quota", quota).Fix("give a number of bytes, -1 for no limit, or 0 for the server's default")
+		return gitshelf.Project{}, refusal.Invalid("%d is no quota", quota).Fix("give a number of bytes, -1 for no limit, or 0 for the server's default")
 	}
 	_, err = s.commit(ctx, write{call: call, action: auth.ManageServer, project: project, decide: func(a *attempt) error {
 		if a.Project.Quota != quota {

@@ -110,7 +110,7 @@ func (s *Service) dismiss(ctx context.Context, a *attempt, id string, choices gi
 		return err
 	}
 	if !choices.Dismiss {
-		return invalid("an item of the kind %s has no sides to choose from", item.Kind).
+		return refusal.Invalid("an item of the kind %s has no sides to choose from", item.Kind).
 			Fix("dismiss it once it is dealt with:\n  gitshelf attention resolve %s %s --dismiss", a.Project.Name, id)
 	}
 	item.State, item.ResolvedAt, item.ResolvedBy, item.Dismissed = gitshelf.AttentionResolved, a.Now, a.Actor, true
@@ -121,7 +121,7 @@ func (s *Service) dismiss(ctx context.Context, a *attempt, id string, choices gi
 
 func checkResolution(r gitshelf.Resolution) error {
 	if chooses := r.Keep != "" || len(r.Sides) > 0 || len(r.Files) > 0; chooses == r.Dismiss {
-		return invalid("a resolution either chooses or dismisses").Fix("keep a side or supply merged files, or else dismiss the item")
+		return refusal.Invalid("a resolution either chooses or dismisses").Fix("keep a side or supply merged files, or else dismiss the item")
 	}
 	// The paths are held to the rules of a commit's, which has each only once.
 	paths, sides := slices.Clone(r.Files), []gitshelf.Side{}
@@ -133,7 +133,7 @@ func checkResolution(r gitshelf.Resolution) error {
 	}
 	for _, side := range sides {
 		if side != gitshelf.SideMain && side != gitshelf.SideKept && side != gitshelf.SideBoth {
-			return invalid("%.50q is no side of a conflict", side).Fix("keep main, kept for the commit that did not land, or both")
+			return refusal.Invalid("%.50q is no side of a conflict", side).Fix("keep main, kept for the commit that did not land, or both")
 		}
 	}
 	if len(paths) == 0 {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -169,7 +169,7 @@ func (s *Service) watchForRewinds() {
 			s.config.Log.Warn("could not check whether the database went back in time", "cause", err)
 		}
 		waiting, failing = waiting[size:], err != nil
-		if pause.For(s.ctx, rewindInterval) != nil {
+		if timing.Sleep(s.ctx, rewindInterval) != nil {
 			return
 		}
 	}

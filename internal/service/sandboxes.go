@@ -8,6 +8,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // maxReasonBytes keeps git's whole output from an event.
@@ -44,11 +45,11 @@ func (s *Service) ReportSandbox(ctx context.Context, call Call, name string, rep
 func checkSandboxReport(report gitshelf.SandboxReport) error {
 	switch {
 	case report.Name == "":
-		return invalid("the sandbox has no name").Fix("give name")
+		return refusal.Invalid("the sandbox has no name").Fix("give name")
 	case !slices.Contains(sandboxStates, report.State):
-		return invalid("%.50q is no state of a sandbox", report.State).Fix("give state as ready, failed, lost, suspended or deleted")
+		return refusal.Invalid("%.50q is no state of a sandbox", report.State).Fix("give state as ready, failed, lost, suspended or deleted")
 	case len(report.Parked) > maxPathBytes:
-		return invalid("parked is too long to be a ref").Fix("give the ref's name, or leave it out")
+		return refusal.Invalid("parked is too long to be a ref").Fix("give the ref's name, or leave it out")
 	}
 	return cmp.Or(checkDemandID(report.Demand),
 		checkLabel("name", report.Name), checkLabel("workspace", report.Workspace), checkLabel("executor", report.Executor))

@@ -47,7 +47,7 @@ func (s *Service) Search(ctx context.Context, call Call, name string, query gits
 		return result, err
 	}
 	if query.Offset < 0 {
-		return result, invalid("offset is negative").Fix("give the number of hits that you have, or leave it out")
+		return result, refusal.Invalid("offset is negative").Fix("give the number of hits that you have, or leave it out")
 	}
 	words, wordsErr := search.Parse(query.Text)
 	limit, limitErr := pageLimit(query.Limit, defaultHits)
@@ -87,7 +87,7 @@ func (s *Service) Brief(ctx context.Context, call Call, name, demand string, req
 func (s *Service) openSearch(ctx context.Context, call Call, name string) (journal.Project, error) {
 	project, err := s.open(ctx, call, name, auth.ReadProject)
 	if err == nil && project.Kind != gitshelf.KindShelf {
-		err = invalid("%s is a plain project, and only a shelf has search and briefs", project.Name).Fix("use git grep in a clone")
+		err = refusal.Invalid("%s is a plain project, and only a shelf has search and briefs", project.Name).Fix("use git grep in a clone")
 	}
 	return project, err
 }

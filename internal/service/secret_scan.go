@@ -21,12 +21,12 @@ func applySecretSettings(project *gitshelf.Project, settings gitshelf.ProjectSet
 	case project.Kind != gitshelf.KindShelf:
 		return refusal.New(gitshelf.ErrRefused, "a plain project is never scanned for credentials").Fix("leave the settings of the scan out")
 	case scan != "" && scan != gitshelf.SecretScanOn && scan != gitshelf.SecretScanOff:
-		return invalid("%.50q is no setting of the secret scan", scan).Fix("use on or off")
+		return refusal.Invalid("%.50q is no setting of the secret scan", scan).Fix("use on or off")
 	}
 	paths := slices.Clone(project.SecretPaths)
 	for _, path := range settings.AllowSecrets {
 		if path = strings.TrimSuffix(path, "/"); !validPath(path) || !utf8.ValidString(path) || strings.Contains(path, "*") {
-			return invalid("the path %.200q names no file or folder", path).Fix("give paths from the root without patterns, such as index/test-keys/")
+			return refusal.Invalid("the path %.200q names no file or folder", path).Fix("give paths from the root without patterns, such as index/test-keys/")
 		}
 		if !slices.Contains(paths, path) {
 			paths = append(paths, path)
@@ -36,7 +36,7 @@ func applySecretSettings(project *gitshelf.Project, settings gitshelf.ProjectSet
 		paths = slices.DeleteFunc(paths, func(allowed string) bool { return allowed == strings.TrimSuffix(path, "/") })
 	}
 	if len(strings.Join(paths, " ")) > maxSecretPathBytes {
-		return invalid("a shelf allows credentials in %d bytes of paths at most", maxSecretPathBytes).Fix("name the folders that hold them")
+		return refusal.Invalid("a shelf allows credentials in %d bytes of paths at most", maxSecretPathBytes).Fix("name the folders that hold them")
 	}
 	project.SecretScan, project.SecretPaths = cmp.Or(settings.SecretScan, project.SecretScan), paths
 	return nil

@@ -107,7 +107,7 @@ func (s *Service) checkPresent(ctx context.Context, accountID string) error {
 
 func checkCredentialName(name string) error {
 	if checkLabel("name", name) != nil {
-		return invalid("that name cannot be shown in a list").Fix("give name as one line of up to %d characters, without < or >", maxLabel)
+		return refusal.Invalid("that name cannot be shown in a list").Fix("give name as one line of up to %d characters, without < or >", maxLabel)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ git
 	request.IdempotencyKey, request.Agent = "", strings.TrimSpace(request.Agent)
 	request.TTL = cmp.Or(request.TTL, gitshelf.DefaultTokenTTL).Truncate(time.Millisecond)
 	if request.Access != gitshelf.AccessRead && request.Access != gitshelf.AccessWrite {
-		return request, invalid("%.50q is no access that a token can have", request.Access).Fix("give access as read or write")
+		return request, refusal.Invalid("%.50q is no access that a token can have", request.Access).Fix("give access as read or write")
 	}
 	if err := checkTokenTTL(request.TTL); err != nil {
 		return request, err

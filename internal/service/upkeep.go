@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/store/lease"
 	"github.com/gitshelf/gitshelf/internal/store/quota"
@@ -47,7 +47,7 @@ func (u *upkeep) run() {
 		return
 	}
 	poll := min(u.config.SweepEvery, sweepPoll)
-	for pause.For(u.ctx, poll) == nil {
+	for timing.Sleep(u.ctx, poll) == nil {
 		if err := u.sweepIfDue(u.ctx); err != nil && !errors.Is(err, lease.ErrHeld) && u.ctx.Err() == nil {
 			u.config.Log.Warn("could not sweep", "cause", err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -41,7 +42,7 @@ func (s *Service) ReplayWebhook(ctx context.Context, call Call, scope Scope, nam
 func (s *Service) replayedProject(ctx context.Context, call Call, scope openScope, replay gitshelf.WebhookReplay) (journal.Project, error) {
 	name := strings.ToLower(cmp.Or(replay.Project, scope.project.Name))
 	if name == "" || name != scope.project.Name && orgOfProject(name) != scope.key.Org {
-		return journal.Project{}, invalid("a replay is of one project that the webhook covers, as each numbers its own events").
+		return journal.Project{}, refusal.Invalid("a replay is of one project that the webhook covers, as each numbers its own events").
 			Fix("name it, as in --project %s", cmp.Or(scope.project.Name, scope.key.Org+"/NAME"))
 	}
 	project, err := s.open(ctx, call, name, auth.ManageProject)
@@ -52,7 +53,7 @@ func (s *Service) replayedProject(ctx context.Context, call Call, scope openScop
 		}
 	}
 	if err == nil && (replay.From < 1 || replay.From > project.Seq+1) {
-		err = invalid("%s has the events 1 to %d, and no event %d", name, project.Seq, replay.From).
+		err = refusal.Invalid("%s has the events 1 to %d, and no event %d", name, project.Seq, replay.From).
 			Fix("give from as one of them, or as %d with skip to give up all that wait", project.Seq+1)
 	}
 	return project, err
@@ -70,7 +71,7 @@ func (s *Service) WebhookDeliveries(ctx context.Context, call Call, scope Scope,
 	}
 	below, err := strconv.ParseInt(cmp.Or(page.After, "0"), 10, 64)
 	if err != nil {
-		return nil, "", invalid("after is no number").Fix("give the next of the page before, or leave it out")
+		return nil, "", refusal.Invalid("after is no number").Fix("give the next of the page before, or leave it out")
 	}
 	return listPage(page, func(limit int) ([]gitshelf.WebhookDelivery, error) {
 		return s.journal.WebhookDeliveries(ctx, row.ID, below, limit)

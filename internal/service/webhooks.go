@@ -20,7 +20,7 @@ func (s *Service) AddWebhook(ctx context.Context, call Call, scope Scope, reques
 		return gitshelf.IssuedWebhook{}, err
 	}
 	if !plainName.MatchString(request.Name) {
-		return gitshelf.IssuedWebhook{}, invalid("that is no name for a webhook").
+		return gitshelf.IssuedWebhook{}, refusal.Invalid("that is no name for a webhook").
 			Fix("use up to 64 lower-case letters, digits, '.', '_' and '-', such as search-index")
 	}
 	secret, err := webhook.SecretOrNew(request.Secret)

@@ -33,11 +33,7 @@ type Secret struct {
 	Guessed bool
 }
 
-func invalid(format string, args ...any) refusal.Draft {
-	return refusal.New(gitshelf.ErrInvalid, format, args...)
-}
-
-var errTwoCredentials = invalid("more than one credential is given").
+var errTwoCredentials = refusal.Invalid("more than one credential is given").
 	Fix("give one of token, sshKey, generateKey, githubApp and credential; a token in the URL counts as one")
 
 // CheckSecret refuses what cannot work, without repeating it, and makes a key
@@ -55,7 +51,7 @@ func CheckSecret(given gitshelf.MirrorSecret) (Secret, error) {
 	case given.Token != "":
 		return checkToken(given)
 	case given.Username != "":
-		return Secret{}, invalid("a user name goes only with a token").Fix("give the token too, or leave the name out")
+		return Secret{}, refusal.Invalid("a user name goes only with a token").Fix("give the token too, or leave the name out")
 	case given.GitHubApp != nil:
 		return Secret{Kind: gitshelf.CredentialGitHubApp, Value: given}, checkApp(*given.GitHubApp)
 	case given.GenerateKey:
@@ -70,26 +66,26 @@ func checkToken(given gitshelf.MirrorSecret) (Secret, error) {
 	given.Token = strings.TrimSpace(given.Token)
 	switch {
 	case max(len(given.Token), len(given.Username)) > maxSecretBytes:
-		return Secret{}, invalid("a token or user name may be %d KiB at most", maxSecretBytes>>10).Fix("give each alone, as the forge shows it")
+		return Secret{}, refusal.Invalid("a token or user name may be %d KiB at most", maxSecretBytes>>10).Fix("give each alone, as the forge shows it")
 	case given.Token == "" || strings.ContainsFunc(given.Token, unicode.IsControl):
-		return Secret{}, invalid("the token is not one line of text").Fix("give the token alone; a private key goes in sshKey (--ssh-key-file)")
+		return Secret{}, refusal.Invalid("the token is not one line of text").Fix("give the token alone; a private key goes in sshKey (--ssh-key-file)")
 	case strings.Contains(given.Username, ":") || strings.ContainsFunc(given.Username, unicode.IsControl):
-		return Secret{}, invalid("the user name holds a colon or a control character").Fix("give the account's name alone, or leave it out")
+		return Secret{}, refusal.Invalid("the user name holds a colon or a control character").Fix("give the account's name alone, or leave it out")
 	}
 	return Secret{Kind: gitshelf.CredentialToken, Value: given}, nil
 }
 
 func checkApp(app gitshelf.GitHubApp) error {
 	if app.AppID <= 0 || app.InstallationID <= 0 {
-		return invalid("a GitHub App needs its id and that of its installation").
+		return refusal.Invalid("a GitHub App needs its id and that of its installation").
 			Fix("give appId and installationId (--github-app, --github-installation): the numbers on the app's page, and at the end of the installation's URL")
 	}
 	if _, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(app.PrivateKey)); err != nil || len(app.PrivateKey) > maxSecretBytes {
-		return invalid("the GitHub App's key is no RSA private key").Fix("give the .pem file that GitHub made for the app, as privateKey (--github-key-file)")
+		return refusal.Invalid("the GitHub App's key is no RSA private key").Fix("give the .pem file that GitHub made for the app, as privateKey (--github-key-file)")
 	}
 	api, err := url.Parse(app.APIURL)
 	if app.APIURL != "" && (err != nil || api.Scheme != "https" || api.Host == "" || strings.ContainsAny(app.APIURL, "@?#")) {
-		return invalid("the GitHub App's API is no plain https URL").Fix("give it like https://github.example/api/v3, or leave it out")
+		return refusal.Invalid("the GitHub App's API is no plain https URL").Fix("give it like https://github.example/api/v3, or leave it out")
 	}
 	return nil
 }
@@ -109,10 +105,10 @@ func generateKey() (Secret, error) {
 func checkKey(private string) (Secret, error) {
 	key, err := ssh.ParsePrivateKey([]byte(private))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		return Secret{}, invalid("the SSH key has a passphrase").Fix("give a key without one, or have the server make one with generateKey (--generate-key)")
+		return Secret{}, refusal.Invalid("the SSH key has a passphrase").Fix("give a key without one, or have the server make one with generateKey (--generate-key)")
 	}
 	if err != nil || len(private) > maxSecretBytes {
-		return Secret{}, invalid("the SSH key is no private key").Fix("give the file without the ending .pub, or have the server make a key with generateKey (--generate-key)")
+		return Secret{}, refusal.Invalid("the SSH key is no private key").Fix("give the file without the ending .pub, or have the server make a key with generateKey (--generate-key)")
 	}
 	public := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey()))) + " " + keyComment
 	return Secret{Kind: gitshelf.CredentialSSHKey, PublicKey: public, Value: gitshelf.MirrorSecret{SSHKey: private}}, nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/mirror"
@@ -30,7 +31,7 @@ func CheckRequest(request gitshelf.MirrorRequest) (repourl.URL, Secret, error) {
 		guessed = address.Password() == "" && given == (gitshelf.MirrorSecret{}) && request.Credential == ""
 		address, given, err = liftUser(address, given, guessed)
 	default:
-		err = invalid("a mirror takes only https and ssh URLs").Fix("write it like https://github.com/acme/app.git or git@github.com:acme/app.git")
+		err = refusal.Invalid("a mirror takes only https and ssh URLs").Fix("write it like https://github.com/acme/app.git or git@github.com:acme/app.git")
 	}
 	if err != nil {
 		return address, Secret{}, err
@@ -41,7 +42,7 @@ func CheckRequest(request gitshelf.MirrorRequest) (repourl.URL, Secret, error) {
 		err = errTwoCredentials
 	}
 	if err == nil && !fits(secret.Kind, address) {
-		err = invalid("a credential of the kind %s does not work over %s", secret.Kind, address.Scheme).
+		err = refusal.Invalid("a credential of the kind %s does not work over %s", secret.Kind, address.Scheme).
 			Fix("give a token or a GitHub App with an https URL, and a key with an ssh URL")
 	}
 	return address, secret, err

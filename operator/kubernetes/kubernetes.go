@@ -49,7 +49,7 @@ func (o Options) connect(settings port.Settings) (port.Cluster, error) {
 			Fix("set KUBECONFIG so that kubectl works, or set executor to local or docker")
 	}
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "find the cluster: %v", err).Fix("mend the kubeconfig, so that kubectl works")
+		return nil, refusal.Invalid("find the cluster: %v", err).Fix("mend the kubeconfig, so that kubectl works")
 	}
 	return executor.New(config, namespace, settings)
 }

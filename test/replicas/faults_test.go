@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
@@ -72,7 +72,7 @@ func TestFaults(t *testing.T) {
 	readers := []*reader{{}, {sendsUID: true}}
 	for _, r := range readers {
 		working.Go(func() {
-			for pause.For(ctx, 100*time.Millisecond) == nil {
+			for timing.Sleep(ctx, 100*time.Millisecond) == nil {
 				r.readOn(ctx, x.API)
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -74,7 +73,7 @@ func place(r *frame.Request) (int64, error) {
 	}
 	seq, err := strconv.ParseInt(r.Query("after"), 10, 64)
 	if err != nil || seq < 0 {
-		return 0, refusal.New(gitshelf.ErrInvalid, "the list has no such place").Fix("start again from its first page")
+		return 0, refusal.Invalid("the list has no such place").Fix("start again from its first page")
 	}
 	return seq, nil
 }

@@ -81,7 +81,7 @@ func (r *Request) readForm(forms *admission.Bodies) (release func(), err error) 
 	r.Body = http.MaxBytesReader(nil, io.NopCloser(body), maxFormBytes)
 	if r.ParseForm() != nil {
 		release()
-		return nil, refusal.New(gitshelf.ErrInvalid, "the form arrived damaged").Fix("go back, and send it again")
+		return nil, refusal.Invalid("the form arrived damaged").Fix("go back, and send it again")
 	}
 	return release, nil
 }

@@ -80,7 +80,7 @@ func lifetimes(r *frame.Request, usual time.Duration, others ...time.Duration) [
 func chosenLifetime(r *frame.Request) (time.Duration, error) {
 	ttl, err := time.ParseDuration(r.Field("ttl"))
 	if err != nil {
-		return 0, refusal.New(gitshelf.ErrInvalid, "that is no lifetime for a token").Fix("choose one from the list")
+		return 0, refusal.Invalid("that is no lifetime for a token").Fix("choose one from the list")
 	}
 	return ttl, nil
 }

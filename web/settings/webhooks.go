@@ -75,7 +75,7 @@ func loadDeliveries(r *frame.Request) (deliveriesView, error) {
 func replay(r *frame.Request) (string, error) {
 	from, err := strconv.ParseInt(r.Field("from"), 10, 64)
 	if err != nil {
-		return "", refusal.New(gitshelf.ErrInvalid, "that is no event's number").Fix("give one such as 1, which replays all")
+		return "", refusal.Invalid("that is no event's number").Fix("give one such as 1, which replays all")
 	}
 	webhook, err := r.Service.ReplayWebhook(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"),
 		gitshelf.WebhookReplay{Project: r.Field("project"), From: from, Skip: r.Field("skip") != ""})

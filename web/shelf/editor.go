@@ -61,7 +61,7 @@ func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 
 func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 	if v.Place.checkBranch(r, b); !v.Place.OnBranch {
-		return refusal.New(gitshelf.ErrInvalid, "%.100q is no branch, and only a branch can be edited", v.Place.Ref).
+		return refusal.Invalid("%.100q is no branch, and only a branch can be edited", v.Place.Ref).
 			Fix("open the file on a branch, and edit it there")
 	}
 	if v.IsNew {

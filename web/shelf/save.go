@@ -102,11 +102,11 @@ func (v editorView) check(original browse.Document) error {
 	}
 	switch name := v.Place.Path; {
 	case name == "" || strings.HasSuffix(name, "/"):
-		return refusal.New(gitshelf.ErrInvalid, "the file has no name").Fix("give its path, such as %snotes.md", cmp.Or(name, "memory/"))
+		return refusal.Invalid("the file has no name").Fix("give its path, such as %snotes.md", cmp.Or(name, "memory/"))
 	case v.IsNew && original.Type != "" && v.Merged != name:
 		return refusal.New(gitshelf.ErrConflict, "%.300q exists already", name).Fix("choose another name")
 	case v.Merged != "" && hasMarks(v.Text) && !hasMarks(textarea.Editable(original.Text)):
-		return refusal.New(gitshelf.ErrInvalid, "the text still has the marks of a conflict").Fix(settleMarks)
+		return refusal.Invalid("the text still has the marks of a conflict").Fix(settleMarks)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/web/frame"
@@ -52,7 +51,7 @@ func load(r *frame.Request) (view, error) {
 
 func byToken(r *frame.Request) (string, error) {
 	if r.Field("token") == "" {
-		return "", refusal.New(gitshelf.ErrInvalid, "the token is empty").Fix("paste a personal token or the admin token, or get a link: gitshelf cockpit")
+		return "", refusal.Invalid("the token is empty").Fix("paste a personal token or the admin token, or get a link: gitshelf cockpit")
 	}
 	caller, err := r.Authority.Authenticate(r.Context(), r.Field("token"))
 	if err != nil {

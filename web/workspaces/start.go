@@ -107,7 +107,7 @@ func (p pages) start(r *frame.Request) (string, error) {
 	}
 	for _, in := range form.Inputs {
 		if in.Value == "" && in.Default == nil {
-			return "", refusal.New(gitshelf.ErrInvalid, "the input %s is empty", in.Name).Fix("fill it in")
+			return "", refusal.Invalid("the input %s is empty", in.Name).Fix("fill it in")
 		}
 		request.Inputs[in.Name] = in.Value
 	}

@@ -126,7 +126,7 @@ func wantedIn(answers []objectAnswer) (wanted []lfspointer.Pointer) {
 func (r batchRequest) check() error {
 	switch {
 	case r.Operation != "download" && r.Operation != "upload":
-		return refusal.New(gitshelf.ErrInvalid, "%.40q is no LFS operation", r.Operation).Fix(`set "operation" to "download" or "upload"`)
+		return refusal.Invalid("%.40q is no LFS operation", r.Operation).Fix(`set "operation" to "download" or "upload"`)
 	case len(r.Transfers) > 0 && !slices.Contains(r.Transfers, basicTransfer):
 		return refusal.New(gitshelf.ErrRefused, "this server has only the basic transfer").Fix(`add "basic" to "transfers", or leave that out`)
 	case len(r.Objects) > maxBatchObjects:

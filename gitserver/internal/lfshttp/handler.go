@@ -88,7 +88,7 @@ func decode[Body any](x exchange) (body Body, err error) {
 		return body, errBatchTooLarge
 	}
 	if err != nil || json.Unmarshal(data, &body) != nil {
-		return body, refusal.New(gitshelf.ErrInvalid, "the body is not the JSON of the LFS API").
+		return body, refusal.Invalid("the body is not the JSON of the LFS API").
 			Fix(`give each object as {"oid": "SHA256", "size": BYTES}, as git-lfs does`)
 	}
 	return body, nil

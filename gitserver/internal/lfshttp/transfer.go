@@ -69,7 +69,7 @@ func (h *handler) upload(x exchange) error {
 	if public, _ := refusal.Public(err); public.Code == gitshelf.ErrRefused {
 		// git-lfs takes a 422 for a quarrel over Content-Type, hides its
 		// message, and goes on with the push.
-		return refusal.New(gitshelf.ErrInvalid, "%s", public.Message).Fix("%s", public.Fix)
+		return refusal.Invalid("%s", public.Message).Fix("%s", public.Fix)
 	}
 	return err
 }
@@ -80,7 +80,7 @@ type uploadBody struct{ io.Reader }
 func (b uploadBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = refusal.New(gitshelf.ErrInvalid, "the upload stalled or was cut off").Fix("push again")
+		err = refusal.Invalid("the upload stalled or was cut off").Fix("push again")
 	}
 	return n, err
 }

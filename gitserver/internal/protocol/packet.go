@@ -68,6 +68,6 @@ func ErrorPacket(refused *gitshelf.Error) []byte {
 }
 
 func malformed(cause error) error {
-	return refusal.New(gitshelf.ErrInvalid, "the request does not follow git's protocol: %v", cause).
+	return refusal.Invalid("the request does not follow git's protocol: %v", cause).
 		Fix("use a git client; if you do, check for a proxy that alters or cuts requests")
 }

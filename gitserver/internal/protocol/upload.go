@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
@@ -52,7 +51,7 @@ func (s *Server) Fetch(ctx context.Context, call service.Call, project string, v
 
 var (
 	clientsFault = regexp.MustCompile(`not our ref|protocol error|hung up|unknown capability|invalid command|no command|unexpected line|expected flush|invalid filter`)
-	errBadFetch  = refusal.New(gitshelf.ErrInvalid, "the fetch is malformed, or wants an object that the project lacks").
+	errBadFetch  = refusal.Invalid("the fetch is malformed, or wants an object that the project lacks").
 			Fix("use a git client, and see what there is to fetch with git ls-remote")
 )
 

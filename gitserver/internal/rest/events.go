@@ -56,7 +56,7 @@ func (a *API) events(ctx context.Context, call service.Call, in *eventsInput) (*
 		var ok bool
 		query.UID = "" // It is that of after, which the header replaces.
 		if query.After, query.Epoch, ok = wire.ParseEventID(in.LastEventID); !ok {
-			return nil, refusal.New(gitshelf.ErrInvalid, "Last-Event-ID is not an event's id").
+			return nil, refusal.Invalid("Last-Event-ID is not an event's id").
 				Fix("send the id of the last event that the stream gave, or leave the header out")
 		}
 	}

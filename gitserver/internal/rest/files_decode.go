@@ -106,7 +106,7 @@ func (d filesDecoder) file(where string) (gitshelf.FileEdit, error) {
 	case text == nil && encoded != nil && !sent.Delete:
 		var err error
 		if edit.Content, err = base64.StdEncoding.DecodeString(*encoded); err != nil {
-			return edit, refusal.New(gitshelf.ErrInvalid, "%s.contentBase64 is not base64", where).
+			return edit, refusal.Invalid("%s.contentBase64 is not base64", where).
 				Fix("use the standard alphabet with padding, as `base64 < FILE` prints it")
 		}
 	case text != nil || encoded != nil || !sent.Delete:
@@ -121,13 +121,13 @@ func (d filesDecoder) undecodable(where string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return refusal.New(gitshelf.ErrInvalid, "the request is malformed: %s: %s", where, jsonFault(err)).
+		return refusal.Invalid("the request is malformed: %s: %s", where, jsonFault(err)).
 			Fix("send bytes that are not UTF-8 text as contentBase64")
 	}
 	return d.malformed(where, jsonFault(err))
 }
 
 func (d filesDecoder) malformed(where, fault string) error {
-	return refusal.New(gitshelf.ErrInvalid, "the request is malformed: %s: %s", where, fault).
+	return refusal.Invalid("the request is malformed: %s: %s", where, fault).
 		Fix("send a JSON body such as %s", d.example)
 }

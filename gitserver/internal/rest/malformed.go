@@ -63,7 +63,7 @@ func listFaults(model *huma.ErrorModel) []string {
 
 // invalid refuses a request to op, and shows one that would do.
 func invalid(op *huma.Operation, fault string) error {
-	draft := refusal.New(gitshelf.ErrInvalid, "the request is malformed: %s", fault)
+	draft := refusal.Invalid("the request is malformed: %s", fault)
 	if example, ok := op.Metadata[exampleKey].(string); ok {
 		return draft.Fix("send a JSON body such as %s", example)
 	}

@@ -95,7 +95,7 @@ func (a *API) wrongMethod(w http.ResponseWriter, r *http.Request) {
 		unknownRoute(w, r)
 		return
 	}
-	err := refusal.New(gitshelf.ErrInvalid, "the route does not take %.16s", r.Method).
+	err := refusal.Invalid("the route does not take %.16s", r.Method).
 		Fix("use %s", strings.Join(methods, " or "))
 	problem := prepareProblem(r.Context(), w.Header(), err)
 	problem.Status, problem.Title = http.StatusMethodNotAllowed, http.StatusText(http.StatusMethodNotAllowed)

@@ -15,8 +15,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
 )
@@ -88,7 +88,7 @@ func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event,
 // beat keeps proxies from closing an idle stream, and returns once the client
 // has gone.
 func (s *liveStream) beat(ctx context.Context, every time.Duration) {
-	for pause.For(ctx, every) == nil {
+	for timing.Sleep(ctx, every) == nil {
 		if s.send(": heartbeat\n\n") != nil {
 			return
 		}

@@ -72,7 +72,7 @@ func parseTTL(text string) (time.Duration, error) {
 	}
 	// Zero would be taken for the default.
 	if err != nil || ttl == 0 {
-		return 0, refusal.New(gitshelf.ErrInvalid, "ttl is not a duration above zero").
+		return 0, refusal.Invalid("ttl is not a duration above zero").
 			Fix(`give a number and a unit, such as "90s", "15m", "24h" or "30d"`)
 	}
 	return ttl, nil

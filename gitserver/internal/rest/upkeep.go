@@ -9,8 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
 )
@@ -57,7 +57,7 @@ func streamUpkeep[Result any](ctx context.Context, a *API, work service.Upkeep[R
 		var heart sync.WaitGroup
 		heart.Go(func() {
 			// This keeps proxies from closing the connection during a long step.
-			for pause.For(ctx, a.config.Heartbeat) == nil {
+			for timing.Sleep(ctx, a.config.Heartbeat) == nil {
 				lines.send(wire.UpkeepLine{})
 			}
 		})

@@ -29,7 +29,7 @@ func (h *handler) body(x exchange, action auth.Action, service string) (io.Reade
 	// A browser cannot send this type to another site, so no page can use
 	// credentials that the browser remembers.
 	if want := "application/x-" + service + "-request"; x.request.Header.Get("Content-Type") != want {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Type is not that of git's protocol").Fix("send %s", want)
+		return nil, refusal.Invalid("the Content-Type is not that of git's protocol").Fix("send %s", want)
 	}
 	x.contentType, x.live = "application/x-"+service+"-result", true
 	return decode(x.request)
@@ -42,11 +42,11 @@ func decode(r *http.Request) (io.Reader, error) {
 	case "gzip", "x-gzip":
 		inflated, err := gzip.NewReader(r.Body)
 		if err != nil {
-			return nil, refusal.New(gitshelf.ErrInvalid, "the body is not the gzip that it claims to be").Fix("try again")
+			return nil, refusal.Invalid("the body is not the gzip that it claims to be").Fix("try again")
 		}
 		return inflated, nil
 	}
-	return nil, refusal.New(gitshelf.ErrInvalid, "the Content-Encoding is unknown").Fix("send the body plain or as gzip")
+	return nil, refusal.Invalid("the Content-Encoding is unknown").Fix("send the body plain or as gzip")
 }
 
 func (h *handler) fetch(x exchange) error {

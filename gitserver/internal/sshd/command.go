@@ -53,12 +53,12 @@ func parseCommand(line string) (command, error) {
 	switch c.verb {
 	case uploadPack, receivePack:
 		if len(operands) != 1 {
-			return c, refusal.New(gitshelf.ErrInvalid, "%s takes one project and no options", c.verb).Fix("run %s ORG/NAME.git", c.verb)
+			return c, refusal.Invalid("%s takes one project and no options", c.verb).Fix("run %s ORG/NAME.git", c.verb)
 		}
 	case lfsAuthenticate:
 		// Old versions of git-lfs add an object id.
 		if len(operands) < 2 || len(operands) > 3 || operands[1] != "upload" && operands[1] != "download" {
-			return c, refusal.New(gitshelf.ErrInvalid, "%s takes a project and an operation", c.verb).
+			return c, refusal.Invalid("%s takes a project and an operation", c.verb).
 				Fix("run %s ORG/NAME.git download, or upload", c.verb)
 		}
 		c.upload = operands[1] == "upload"

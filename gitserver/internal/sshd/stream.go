@@ -8,7 +8,6 @@ import (
 
 	gossh "golang.org/x/crypto/ssh"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
@@ -82,7 +81,7 @@ func (s *stream) limit(patience time.Duration) (lift func()) {
 // drop ends a stalled command. A channel has no deadlines, so if the client does
 // not close it in turn, only closing the socket frees a blocked read or write.
 func (s *stream) drop(waited time.Duration) {
-	stalled := refusal.New(gitshelf.ErrInvalid, "the client sent or took nothing for %s", waited).
+	stalled := refusal.Invalid("the client sent or took nothing for %s", waited).
 		Fix("try again, or start the server with a higher --stall-timeout")
 	s.cancel(stalled)
 	public, _ := refusal.Public(stalled)

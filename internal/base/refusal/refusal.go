@@ -23,6 +23,9 @@ func New(code gitshelf.Code, format string, args ...any) Draft {
 	return Draft{code: code, message: fmt.Sprintf(format, args...)}
 }
 
+// Invalid is New for a request that is wrong in itself.
+func Invalid(format string, args ...any) Draft { return New(gitshelf.ErrInvalid, format, args...) }
+
 // Paths names the files at fault.
 func (d Draft) Paths(paths ...string) Draft {
 	d.paths = paths

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
@@ -105,7 +104,7 @@ func ParsePrefix(match string) (Prefix, error) {
 		why = "it is empty"
 	}
 	if why != "" {
-		return "", refusal.New(gitshelf.ErrInvalid, "%.200q is no prefix of a repository's URL: %s", Redact(match), why).
+		return "", refusal.Invalid("%.200q is no prefix of a repository's URL: %s", Redact(match), why).
 			Fix(`give a host and any folders, such as github.com/acme/, or "*" for all`)
 	}
 	return Prefix(u.Identity()), nil

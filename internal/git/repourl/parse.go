@@ -9,7 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
@@ -41,7 +40,7 @@ func Parse(raw string) (URL, error) {
 		why = "it holds a *, and must name one repository"
 	}
 	if why != "" {
-		return URL{}, refusal.New(gitshelf.ErrInvalid, "%.200q is no repository's URL: %s", Redact(raw), why).
+		return URL{}, refusal.Invalid("%.200q is no repository's URL: %s", Redact(raw), why).
 			Fix("write it like https://github.com/acme/app.git or git@github.com:acme/app.git")
 	}
 	return u, nil

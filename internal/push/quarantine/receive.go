@@ -109,7 +109,7 @@ func explainScan(err error, bounds limits.Limits) error {
 		return refusal.New(gitshelf.ErrTooLarge, "the push inflates to more than %s", humanize.IBytes(uint64(bounds.InflatedBytes))).
 			Fix(inParts, "--max-inflated-size")
 	}
-	return refusal.New(gitshelf.ErrInvalid, "the pack is cut short or damaged (%v)", err).
+	return refusal.Invalid("the pack is cut short or damaged (%v)", err).
 		Fix("push again; if it fails again, run git fsck in the repository")
 }
 

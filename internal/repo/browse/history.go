@@ -62,7 +62,7 @@ func (b Browser) historyStart(query gitshelf.HistoryQuery) (start odb.ID, skip i
 		query.Ref, skipped, _ = strings.Cut(query.After, ".")
 		parsed, err := strconv.ParseUint(skipped, 10, 30)
 		if skip = int(parsed); err != nil || !plumbing.IsHash(query.Ref) {
-			return start, 0, refusal.New(gitshelf.ErrInvalid, "after is malformed").Fix("pass the next of the page before, unchanged")
+			return start, 0, refusal.Invalid("after is malformed").Fix("pass the next of the page before, unchanged")
 		}
 	}
 	start, err = b.Resolve(query.Ref)

@@ -87,7 +87,7 @@ func cleanPath(path string) (string, error) {
 	path = strings.Trim(path, "/")
 	for segment := range strings.SplitSeq(path, "/") {
 		if path != "" && (segment == "" || segment == "." || segment == ".." || len(path) > odb.MaxPathBytes || strings.Contains(segment, "\x00")) {
-			return "", refusal.New(gitshelf.ErrInvalid, "%.300q is no path in a repository", path).
+			return "", refusal.Invalid("%.300q is no path in a repository", path).
 				Fix("give the path from the root, such as memory/notes.md")
 		}
 	}

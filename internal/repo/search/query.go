@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
@@ -38,12 +37,12 @@ type term struct {
 // Parse refuses a query that nothing could match.
 func Parse(text string) (Query, error) {
 	if len(text) > wire.MaxQueryBytes {
-		return Query{}, refusal.New(gitshelf.ErrInvalid, "the query has %d bytes, over the limit of %d", len(text), wire.MaxQueryBytes).
+		return Query{}, refusal.Invalid("the query has %d bytes, over the limit of %d", len(text), wire.MaxQueryBytes).
 			Fix("keep the words that matter most")
 	}
 	q := termsOf(text)
 	if len(q.terms) == 0 {
-		return q, refusal.New(gitshelf.ErrInvalid, "the query has no word").
+		return q, refusal.Invalid("the query has no word").
 			Fix(`give words, a "phrase in quotes" or a beginning such as migrat*; for signs alone, use git grep in a clone`)
 	}
 	return q, nil

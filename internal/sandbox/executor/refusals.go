@@ -56,7 +56,7 @@ func PushedSlot(p plan.Plan, name string) (int, error) {
 	case found < 0:
 		return 0, refusal.New(gitshelf.ErrNotFound, "sandbox %s has no slot %.80q", p.Name, name).Fix("%s", choices)
 	case name == "" && len(pushed) > 1:
-		return 0, refusal.New(gitshelf.ErrInvalid, "sandbox %s pushes more than one slot", p.Name).Fix("%s", choices)
+		return 0, refusal.Invalid("sandbox %s pushes more than one slot", p.Name).Fix("%s", choices)
 	}
 	return found, nil
 }

@@ -55,7 +55,7 @@ func (s Secrets) checkGPGSigning(key SigningKey) error {
 	export := s.filling(key.GPGKey, gpgFile, gpgExport)
 	ring, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(armoured))
 	if err != nil || len(ring) == 0 || ring[0].PrivateKey == nil {
-		return refusal.New(gitshelf.ErrInvalid, "the %s of the Secret %s is no armoured OpenPGP private key", gpgFile, key.GPGKey).Fix("%s", export)
+		return refusal.Invalid("the %s of the Secret %s is no armoured OpenPGP private key", gpgFile, key.GPGKey).Fix("%s", export)
 	}
 	if ring[0].PrivateKey.Encrypted {
 		return refusal.New(gitshelf.ErrRefused, "the key in the Secret %s has a passphrase, which nobody is there to type", key.GPGKey).

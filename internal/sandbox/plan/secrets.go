@@ -162,5 +162,5 @@ func checkSecretName(name string) error {
 	if IsSecretName(name) {
 		return nil
 	}
-	return refusal.New(gitshelf.ErrInvalid, "that is no Secret's name").Fix("use lower-case letters, digits, '-' and '.', such as acme-deploy-key")
+	return refusal.Invalid("that is no Secret's name").Fix("use lower-case letters, digits, '-' and '.', such as acme-deploy-key")
 }

@@ -108,11 +108,11 @@ func (s Secrets) signer(name string, identity []byte) (ssh.Signer, error) {
 			Fix("ssh-keygen -p -N '' -f %s", s.quoted(name, identityFile))
 	}
 	if _, isText := textfile.Decode(identity); err != nil && !isText {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the identity of the Secret %s is not UTF-8 text", name).
+		return nil, refusal.Invalid("the identity of the Secret %s is not UTF-8 text", name).
 			Fix("save the private key as UTF-8, or as ssh-keygen wrote it, to %s", s.quoted(name, identityFile))
 	}
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the identity of the Secret %s is no SSH private key", name).
+		return nil, refusal.Invalid("the identity of the Secret %s is no SSH private key", name).
 			Fix("copy the private half, not the .pub file, to %s", s.quoted(name, identityFile))
 	}
 	return signer, nil

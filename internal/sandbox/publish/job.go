@@ -117,14 +117,14 @@ func (j Job) check() error {
 	case j.Dir == "" || j.Cache == "":
 		return fmt.Errorf("publish slot %s: the job lacks its folder or its cache", j.Slot)
 	case strings.ContainsAny(j.Base, "\r\n"):
-		return refusal.New(gitshelf.ErrInvalid, "%q is not a ref", j.Base).Fix("give the slot a branch, a tag or a commit's id as its ref")
+		return refusal.Invalid("%q is not a ref", j.Base).Fix("give the slot a branch, a tag or a commit's id as its ref")
 	case j.Message != "" && !j.Squash:
-		return refusal.New(gitshelf.ErrInvalid, "slot %s is not squashed, so its commits keep their own messages", j.Slot).
+		return refusal.Invalid("slot %s is not squashed, so its commits keep their own messages", j.Slot).
 			Fix("push without a message:\n  %s", j.pushCommand())
 	case strings.Contains(j.Message, "\x00"):
-		return refusal.New(gitshelf.ErrInvalid, "the message holds a NUL byte, which git does not allow").Fix("leave that byte out")
+		return refusal.Invalid("the message holds a NUL byte, which git does not allow").Fix("leave that byte out")
 	case recreates && (strings.TrimSpace(who.Name) == "" || who.Email == "" || strings.ContainsAny(who.Name+who.Email, "<>\n\x00")):
-		return refusal.New(gitshelf.ErrInvalid, "%q <%s> cannot be a committer", who.Name, who.Email).
+		return refusal.Invalid("%q <%s> cannot be a committer", who.Name, who.Email).
 			Fix("give the credential entry's sign or committer a name and an email, each on one line and without < or >")
 	}
 	return nil

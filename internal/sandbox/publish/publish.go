@@ -85,7 +85,7 @@ func takeTurn(ctx context.Context, dir string) (*os.File, error) {
 
 func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 	if p.git(nil, nil, "check-ref-format", p.ref()) != nil {
-		return Result{}, errors.Join(ctx.Err(), refusal.New(gitshelf.ErrInvalid, "%q is not a branch's name", p.Branch).
+		return Result{}, errors.Join(ctx.Err(), refusal.Invalid("%q is not a branch's name", p.Branch).
 			Fix("create the sandbox with a --branch that git check-ref-format accepts"))
 	}
 	if err := p.receive(ctx, sandbox); err != nil {

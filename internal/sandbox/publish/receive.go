@@ -56,7 +56,7 @@ func (p *push) receive(ctx context.Context, sandbox Sandbox) error {
 }
 
 func (p *push) malformed(format string, args ...any) error {
-	return refusal.New(gitshelf.ErrInvalid, "the sandbox sent a malformed stream: "+format, args...).
+	return refusal.Invalid("the sandbox sent a malformed stream: "+format, args...).
 		Fix("push again, once nothing in the sandbox is changing the branch:%s", p.thenPush())
 }
 

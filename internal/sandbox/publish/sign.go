@@ -28,7 +28,7 @@ const (
 func newSigner(sshKey, gpgKey, authKey []byte) (signer, error) {
 	switch {
 	case len(sshKey) > 0 && len(gpgKey) > 0:
-		return nil, refusal.New(gitshelf.ErrInvalid, "a commit takes one signature, and there are two keys").
+		return nil, refusal.Invalid("a commit takes one signature, and there are two keys").
 			Fix("keep one of sshKey and gpgKey under the credential entry's sign")
 	case len(sshKey) > 0:
 		return sshSigner(sshKey, authKey)
@@ -45,7 +45,7 @@ func sshSigner(private, authKey []byte) (signer, error) {
 			Fix("remove the passphrase, %s:\n  ssh-keygen -p -N '' -f identity", inSecret)
 	}
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the SSH signing key is not a private key that can be read: %v", err).
+		return nil, refusal.Invalid("the SSH signing key is not a private key that can be read: %v", err).
 			Fix("make one, %s:\n  rm identity && %s", inSecret, newSSHKey)
 	}
 	if auth, err := ssh.ParsePrivateKey(authKey); err == nil && bytes.Equal(auth.PublicKey().Marshal(), key.PublicKey().Marshal()) {
@@ -65,7 +65,7 @@ func gpgSigner(armoured []byte) (signer, error) {
 	const export = "gpg --armor --export-secret-keys"
 	ring, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(armoured))
 	if err != nil || len(ring) != 1 {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the GPG signing key is not one armoured key").
+		return nil, refusal.Invalid("the GPG signing key is not one armoured key").
 			Fix("export it, %s:\n  %s KEY > private.asc", inSecret, export)
 	}
 	entity := ring[0]
@@ -75,7 +75,7 @@ func gpgSigner(armoured []byte) (signer, error) {
 		return nil, refusal.New(gitshelf.ErrRefused, "the GPG key %X has expired, was revoked or is not for signing", fingerprint).
 			Fix("export a key that can sign, %s:\n  %s KEY > private.asc", inSecret, export)
 	case key.PrivateKey == nil || key.PrivateKey.Dummy():
-		return nil, refusal.New(gitshelf.ErrInvalid, "the GPG signing key %X lacks its private half", fingerprint).
+		return nil, refusal.Invalid("the GPG signing key %X lacks its private half", fingerprint).
 			Fix("export that, %s:\n  %s %X > private.asc", inSecret, export, fingerprint)
 	case key.PrivateKey.Encrypted:
 		return nil, refusal.New(gitshelf.ErrRefused, "the GPG signing key has a passphrase, and nobody is there to type it").

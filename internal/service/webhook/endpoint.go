@@ -15,6 +15,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/gitshelf/gitshelf/internal/base/egress"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const (
@@ -77,7 +78,7 @@ func SecretOrNew(given string) (string, error) {
 	encoded, prefixed := strings.CutPrefix(strings.TrimSpace(given), secretPrefix)
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	if !prefixed || err != nil || len(key) < minKeyBytes || len(key) > maxKeyBytes {
-		return "", invalid("a signing secret is %s and then %d to %d bytes in base64", secretPrefix, minKeyBytes, maxKeyBytes).
+		return "", refusal.Invalid("a signing secret is %s and then %d to %d bytes in base64", secretPrefix, minKeyBytes, maxKeyBytes).
 			Fix("leave it out, and the server makes one")
 	}
 	return secretPrefix + encoded, nil
@@ -89,7 +90,7 @@ func CheckURL(ctx context.Context, guard egress.Guard, raw string) error {
 	parsed, err := url.Parse(raw)
 	if err != nil || len(raw) > maxURLBytes || strings.Contains(raw, " ") || parsed.Scheme != "https" && parsed.Scheme != "http" ||
 		parsed.Hostname() == "" || !validPort(parsed.Port()) {
-		return invalid("a webhook needs an https or http URL of up to %d bytes", maxURLBytes).Fix("give one such as https://example.com/hooks/gitshelf")
+		return refusal.Invalid("a webhook needs an https or http URL of up to %d bytes", maxURLBytes).Fix("give one such as https://example.com/hooks/gitshelf")
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()

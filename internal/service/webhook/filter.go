@@ -23,14 +23,10 @@ var families = []string{"attention", "demand", "lesson", "member", "mirror", "pr
 
 var typePattern = regexp.MustCompile(`^(push|(` + strings.Join(families, "|") + `)\.(\*|[a-z][a-z-]{0,40}))$`)
 
-func invalid(format string, args ...any) refusal.Draft {
-	return refusal.New(gitshelf.ErrInvalid, format, args...)
-}
-
 // CheckType refuses what no event has as its type, such as a family.
 func CheckType(kind gitshelf.EventType) error {
 	if !typePattern.MatchString(string(kind)) || strings.HasSuffix(string(kind), "*") {
-		return invalid("%.60q is no event type", kind).Fix("give one whole type, such as push or attention.opened")
+		return refusal.Invalid("%.60q is no event type", kind).Fix("give one whole type, such as push or attention.opened")
 	}
 	return nil
 }
@@ -38,20 +34,20 @@ func CheckType(kind gitshelf.EventType) error {
 // CheckFilter refuses types and prefixes that no event could match.
 func CheckFilter(types, paths []string) error {
 	if len(types) > maxFilters || len(paths) > maxFilters {
-		return invalid("a webhook takes %d types and %[1]d paths at most", maxFilters).Fix("name families such as attention.*, and folders")
+		return refusal.Invalid("a webhook takes %d types and %[1]d paths at most", maxFilters).Fix("name families such as attention.*, and folders")
 	}
 	for _, kind := range types {
 		if !typePattern.MatchString(kind) {
-			return invalid("%.60q is no event type", kind).
+			return refusal.Invalid("%.60q is no event type", kind).
 				Fix("give push, a type such as lesson.recorded, or a family: %s.*", strings.Join(families, ".*, "))
 		}
 	}
 	for _, path := range paths {
 		if len(path) > maxPathBytes {
-			return invalid("a webhook's path may be %d bytes at most", maxPathBytes).Fix("name a folder above it")
+			return refusal.Invalid("a webhook's path may be %d bytes at most", maxPathBytes).Fix("name a folder above it")
 		}
 		if path == "" || !utf8.ValidString(path) || strings.ContainsAny(path, "*\x00") || path[0] == '/' || strings.HasPrefix(path, "./") {
-			return invalid("no path starts with %.200q", path).Fix("give a prefix from the root without patterns, such as memory/")
+			return refusal.Invalid("no path starts with %.200q", path).Fix("give a prefix from the root without patterns, such as memory/")
 		}
 	}
 	return nil

@@ -4,10 +4,12 @@ import (
 	"context"
 
 	"github.com/google/uuid"
+
+	"github.com/gitshelf/gitshelf"
 )
 
 // FindAttention finds one attention item, or fails with ErrNotFound.
-func FindAttention(ctx context.Context, j Journal, uid, id string) (AttentionItem, error) {
+func FindAttention(ctx context.Context, j AttentionItems, uid, id string) (AttentionItem, error) {
 	parsed, err := uuid.Parse(id)
 	if err != nil {
 		return AttentionItem{}, ErrNotFound
@@ -24,3 +26,9 @@ func FindAttention(ctx context.Context, j Journal, uid, id string) (AttentionIte
 	}
 	return items[0], nil
 }
+
+// Values for AttentionQuery.States.
+var (
+	Unresolved  = []gitshelf.AttentionState{gitshelf.AttentionPending, gitshelf.AttentionOpen}
+	OnlyPending = []gitshelf.AttentionState{gitshelf.AttentionPending}
+)

@@ -30,7 +30,16 @@ var (
 // A limit of zero is no limit. Demand ids match whatever their letter case.
 // Ref names and paths come back byte for byte, valid UTF-8 or not. A failure
 // that passes by itself is marked with its kind from package outage.
+//
+// Most users need only some of its parts, and name those.
 type Journal interface {
+	Writes
+	Projects
+	Events
+	Demands
+	AttentionItems
+	Repositories
+	SigningKeys
 	Directory
 	Sealed
 	Mirrors
@@ -44,6 +53,12 @@ type Journal interface {
 	Origins
 	Settings
 
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// Writes is the only way to change a project.
+type Writes interface {
 	// Append stores the whole write in one durable transaction, or nothing.
 	// Any following writes are stored with it, each as if appended in turn.
 	// ErrDuplicateWrite wins over ErrMoved, and that over ErrNameTaken.
@@ -53,7 +68,10 @@ type Journal interface {
 	Append(ctx context.Context, write Write, following ...Write) error
 	// Receipt finds a write by its id, in any project.
 	Receipt(ctx context.Context, writeID string) (Receipt, error)
+}
 
+// Projects reads the rows of projects.
+type Projects interface {
 	// Project finds a project, deleted or not.
 	Project(ctx context.Context, uid string) (Project, error)
 	// LiveProject finds the project that has the name now.
@@ -61,19 +79,20 @@ type Journal interface {
 	// LastDeletedProject finds the project of that name that was deleted last.
 	LastDeletedProject(ctx context.Context, name string) (Project, error)
 	Projects(ctx context.Context, query ProjectQuery) ([]Project, error)
+}
 
+// Events reads a project's events.
+type Events interface {
 	// Events returns matching events in sequence order. It may stop short of
 	// the limit to bound the page's bytes, but never before the first event;
 	// more says whether matching events remain.
 	Events(ctx context.Context, uid string, query EventQuery) (events []gitshelf.Event, more bool, err error)
 	// EventUID returns the uid of the event with that number.
 	EventUID(ctx context.Context, uid string, seq int64) (string, error)
-	// Entries returns, in order, the writes that changed the repository and
-	// whose last sequence number is in (after, through]. It may stop early to
-	// bound the page's bytes; the last page is empty. It fails with
-	// ErrCompacted when there are two checkpoints and after is before the older.
-	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
+}
 
+// Demands reads demands and their tokens.
+type Demands interface {
 	Token(ctx context.Context, id string) (Token, error)
 	// Grant reads a token with its project, as every request of a sandbox does.
 	Grant(ctx context.Context, tokenID string) (Token, Project, error)
@@ -87,10 +106,23 @@ type Journal interface {
 	Demand(ctx context.Context, uid, id string) (Demand, error)
 	// Demands lists by lower-cased id, after the given one.
 	Demands(ctx context.Context, uid, after string, limit int) ([]Demand, error)
+}
+
+// AttentionItems reads what waits for a person.
+type AttentionItems interface {
 	Attention(ctx context.Context, uid string, query AttentionQuery) ([]AttentionItem, error)
 	// ProjectsWithDueAttention lists the uids of live projects that have a
 	// pending item whose OpensAt is not after now.
 	ProjectsWithDueAttention(ctx context.Context, now time.Time) ([]string, error)
+}
+
+// Repositories holds what a bare copy is built from.
+type Repositories interface {
+	// Entries returns, in order, the writes that changed the repository and
+	// whose last sequence number is in (after, through]. It may stop early to
+	// bound the page's bytes; the last page is empty. It fails with
+	// ErrCompacted when there are two checkpoints and after is before the older.
+	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
 	// RefOwner says who created a ref that exists.
 	RefOwner(ctx context.Context, uid, ref string) (string, error)
 
@@ -101,18 +133,18 @@ type Journal interface {
 	// that it was made from. It keeps the one before and every entry after that
 	// one; older checkpoints and entries go (their events and receipts stay).
 	AddCheckpoint(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error
+}
 
+// SigningKeys holds the keys that sign demand tokens.
+type SigningKeys interface {
 	// SigningKeys returns the keys, newest first.
 	SigningKeys(ctx context.Context) ([]SigningKey, error)
 	AddSigningKey(ctx context.Context, key SigningKey) error
 	DeleteSigningKey(ctx context.Context, id string) error
-
-	Ping(ctx context.Context) error
-	Close() error
 }
 
 // Holds reports whether a position is in a project's history. Position 0 is in every history.
-func Holds(ctx context.Context, j Journal, uid string, at Position) (bool, error) {
+func Holds(ctx context.Context, j Events, uid string, at Position) (bool, error) {
 	if at.Seq == 0 {
 		return true, nil
 	}

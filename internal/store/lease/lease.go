@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -142,7 +142,7 @@ func (k *Keeper) take(ctx context.Context, lease journal.Lease, lose func()) (gi
 }
 
 func (k *Keeper) renew(ctx context.Context, lease journal.Lease, distrust *time.Timer) {
-	for pause.For(ctx, renewEvery) == nil {
+	for timing.Sleep(ctx, renewEvery) == nil {
 		asked := time.Now()
 		switch err := k.store.RenewLease(ctx, lease, term); {
 		case err == nil:

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gitshelf/gitshelf/internal/base/outage"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 const (
@@ -92,7 +92,7 @@ func (r *Reserve) Close() error {
 
 // watch takes room back as soon as some is freed, and logs each change.
 func (r *Reserve) watch(ctx context.Context) {
-	for wasFull := false; pause.For(ctx, refillEvery) == nil; {
+	for wasFull := false; timing.Sleep(ctx, refillEvery) == nil; {
 		err := r.Admit()
 		switch {
 		case err != nil && !wasFull:

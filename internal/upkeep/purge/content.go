@@ -140,6 +140,6 @@ func (r *Rewrite) requireBlob(id odb.ID) error {
 	if err != nil || kind == plumbing.BlobObject {
 		return err
 	}
-	return refusal.New(gitshelf.ErrInvalid, "%.12s is a %s, and a purge erases files", id, kind).
+	return refusal.Invalid("%.12s is a %s, and a purge erases files", id, kind).
 		Fix("name the file with --path, or take its blob's id from git rev-parse COMMIT:PATH")
 }

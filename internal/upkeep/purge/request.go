@@ -20,16 +20,16 @@ func Check(project gitshelf.Project, request gitshelf.PurgeRequest) (gitshelf.Pu
 	request.Paths, request.Blobs = slices.Clone(request.Paths), slices.Clone(request.Blobs)
 	switch named := len(request.Paths) + len(request.Blobs); {
 	case named == 0 || named > maxNamed:
-		return request, refusal.New(gitshelf.ErrInvalid, "a purge takes from 1 to %d paths and blobs", maxNamed).
+		return request, refusal.Invalid("a purge takes from 1 to %d paths and blobs", maxNamed).
 			Fix("name a file or folder with --path, or a blob or LFS object with --blob")
 	case !slices.Contains([]gitshelf.PurgeCopies{"", gitshelf.PurgeCopiesErase, gitshelf.PurgeCopiesKeep}, request.Copies):
-		return request, refusal.New(gitshelf.ErrInvalid, "%.50q says nothing of copies", request.Copies).Fix("use erase or keep")
+		return request, refusal.Invalid("%.50q says nothing of copies", request.Copies).Fix("use erase or keep")
 	}
 	for i, path := range request.Paths {
 		path = strings.TrimSuffix(strings.TrimPrefix(path, "./"), "/")
 		switch request.Paths[i] = path; {
 		case path == "." || !fs.ValidPath(path):
-			return request, refusal.New(gitshelf.ErrInvalid, "%.300q is no path in a repository", path).
+			return request, refusal.Invalid("%.300q is no path in a repository", path).
 				Fix("write it from the top, such as memory/notes.md; for a name that is not UTF-8, give its versions with --blob")
 		case project.Kind == gitshelf.KindShelf && manifest.IsManifest(path):
 			return request, errGenerated
@@ -38,7 +38,7 @@ func Check(project gitshelf.Project, request gitshelf.PurgeRequest) (gitshelf.Pu
 	for i, id := range request.Blobs {
 		// Not repeated in the refusal, as it may be the secret itself.
 		if request.Blobs[i] = strings.ToLower(strings.TrimPrefix(id, "sha256:")); !contentID.MatchString(request.Blobs[i]) {
-			return request, refusal.New(gitshelf.ErrInvalid, "a blob is named by 40 hex digits, and an LFS object by 64").
+			return request, refusal.Invalid("a blob is named by 40 hex digits, and an LFS object by 64").
 				Fix("take the whole id from git rev-parse COMMIT:PATH, or from git lfs ls-files --all --long")
 		}
 	}

@@ -128,7 +128,7 @@ func explain(err error) error {
 	case apierrors.IsNotFound(err):
 		return refusal.New(gitshelf.ErrNotFound, "%v", err).Fix("create it, or choose another namespace with GITSHELF_NAMESPACE")
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return refusal.New(gitshelf.ErrInvalid, "%v", err).Fix("change that in the workspace's definition or the request")
+		return refusal.Invalid("%v", err).Fix("change that in the workspace's definition or the request")
 	}
 	return refusal.New(gitshelf.ErrUnavailable, "ask the cluster: %v", err).Fix("try again once kubectl works")
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -140,7 +140,7 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 		repos, err := e.repos.list(ctx)
 		repos = slices.DeleteFunc(repos, func(repo v1alpha1.Repo) bool { return !slices.Contains(wanted, repo.Name) })
 		if err == nil && slices.ContainsFunc(repos, waits) && time.Now().Before(deadline) {
-			if err = pause.For(ctx, pollInterval); err == nil {
+			if err = timing.Sleep(ctx, pollInterval); err == nil {
 				continue
 			}
 		}

@@ -24,7 +24,7 @@ import (
 // newSandbox turns a plan into a resource.
 func newSandbox(p plan.Plan) (*v1alpha1.Sandbox, error) {
 	if p.Image == "" {
-		return nil, refusal.New(gitshelf.ErrInvalid, "workspace %s has no image, which the kubernetes executor needs", p.Workspace).
+		return nil, refusal.Invalid("workspace %s has no image, which the kubernetes executor needs", p.Workspace).
 			Fix("add image: NAME to it, with an image that has git and git-lfs")
 	}
 	slots, _ := json.Marshal(p.Slots) // plain data cannot fail
@@ -96,7 +96,7 @@ func setUser(template *v1alpha1.PodTemplate, p plan.Plan) error {
 	uid, uidErr := strconv.ParseInt(user, 10, 32)
 	gid, gidErr := strconv.ParseInt(cmp.Or(group, user), 10, 32)
 	if uidErr != nil || gidErr != nil || uid < 1 {
-		return refusal.New(gitshelf.ErrInvalid, "workspace %s has the user %q, and a pod runs as a number other than root's", p.Workspace, p.User).
+		return refusal.Invalid("workspace %s has the user %q, and a pod runs as a number other than root's", p.Workspace, p.User).
 			Fix(`give user: "1000:1000", or leave it out`)
 	}
 	template.RunAsUser, template.RunAsGroup = &uid, &gid

@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -175,7 +175,7 @@ func (n *narrator) tell(ctx context.Context, s *v1alpha1.Sandbox, message string
 	n.copying.Go(func() {
 		// There is no log until the container has started.
 		for apierrors.IsBadRequest(n.copyLog(ctx, s.Status.Pod, corev1.PodLogOptions{Container: names.AttachContainer, Follow: true}, n)) {
-			_ = pause.For(ctx, pollInterval)
+			_ = timing.Sleep(ctx, pollInterval)
 		}
 	})
 }

@@ -90,7 +90,7 @@ func (s Secret) admit(match string, u repourl.URL) error {
 	prefix, err := repourl.ParsePrefix(match)
 	switch {
 	case err != nil:
-		return refusal.New(gitshelf.ErrInvalid, "the match of the Secret %s is no prefix", s.Name).Fix("give one such as %s", u.Folder())
+		return refusal.Invalid("the match of the Secret %s is no prefix", s.Name).Fix("give one such as %s", u.Folder())
 	case !prefix.Matches(u):
 		return refusal.New(gitshelf.ErrForbidden, "the Secret %s is only for %s, and %s is outside that", s.Name, match, u).
 			Fix("name a Secret whose match covers %s", u.Identity())
@@ -133,7 +133,7 @@ func RemoteURL(raw string) (repourl.URL, error) {
 	case u.Scheme == repourl.Local:
 		return u, refusal.New(gitshelf.ErrForbidden, "a cluster cannot attach a local path").Fix("give the repository's https or ssh URL")
 	case u.Password() != "":
-		return u, refusal.New(gitshelf.ErrInvalid, "the URL of %s holds a password or token", u.Identity()).
+		return u, refusal.Invalid("the URL of %s holds a password or token", u.Identity()).
 			Fix("put that in a Secret with username and password, name it in secretRef, and use the URL %s", u)
 	}
 	return u, nil

@@ -35,7 +35,7 @@ func Bind(slot v1alpha1.Slot, repo *v1alpha1.Repo) (Slot, error) {
 		return Slot{}, err
 	}
 	if own.Identity() != cached.Identity() {
-		return Slot{}, refusal.New(gitshelf.ErrInvalid, "slot %s has the URL %s, but the Repo %s is %s", slot.Name, own, repo.Name, cached).
+		return Slot{}, refusal.Invalid("slot %s has the URL %s, but the Repo %s is %s", slot.Name, own, repo.Name, cached).
 			Fix("leave the slot's url out, or name the Repo of %s", own.Identity())
 	}
 	key, err := cache.Key(repo.Namespace, repo.Spec.URL)

@@ -46,7 +46,7 @@ func containerName(box host.Box) string { return "gitshelf-" + box.ID }
 // Check implements host.Runtime.
 func (*Runtime) Check(ctx context.Context, p plan.Plan) error {
 	if p.Image == "" {
-		return refusal.New(gitshelf.ErrInvalid, "workspace %s has no image, which the docker executor needs", p.Workspace).
+		return refusal.Invalid("workspace %s has no image, which the docker executor needs", p.Workspace).
 			Fix("add image: NAME to it, with an image that has git and git-lfs")
 	}
 	_, err := current.output(ctx, "version", "--format", "{{.Server.Version}}")

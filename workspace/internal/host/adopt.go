@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
@@ -113,7 +113,7 @@ func dismissKeeper(ctx context.Context, f folder) error {
 		if r, err := f.read(); err != nil || r.Upkeep.Keeper != "" {
 			return err
 		}
-		err = pause.For(ctx, lockRetry)
+		err = timing.Sleep(ctx, lockRetry)
 	}
 	return err
 }
@@ -123,6 +123,6 @@ func dismissKeeper(ctx context.Context, f folder) error {
 func awaitKeeper(ctx context.Context, f folder) {
 	ctx, cancel := context.WithTimeout(ctx, keeperPatience)
 	defer cancel()
-	for isHeld(f.path(keeperLock)) && pause.For(ctx, lockRetry) == nil {
+	for isHeld(f.path(keeperLock)) && timing.Sleep(ctx, lockRetry) == nil {
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
@@ -91,7 +91,7 @@ func (e *Executor) keepCaches(ctx context.Context, r record, duties *sync.WaitGr
 				if err := e.cache.Keep(ctx, kept); err != nil && ctx.Err() == nil {
 					e.Log.Warn("a cache could not be served", "sandbox", r.Plan.Name, "slot", slot.Name, "error", err)
 				}
-				_ = pause.For(ctx, maxRetry)
+				_ = timing.Sleep(ctx, maxRetry)
 			}
 		})
 	}

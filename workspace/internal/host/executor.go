@@ -21,8 +21,8 @@ import (
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
@@ -79,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Executor, error) {
 	}
 	e.tend(ctx)
 	e.inBackground(func(ctx context.Context) {
-		for pause.For(ctx, tendInterval) == nil {
+		for timing.Sleep(ctx, tendInterval) == nil {
 			e.tend(ctx)
 		}
 	})
@@ -88,7 +88,7 @@ func Open(ctx context.Context, config Config) (*Executor, error) {
 
 func newExecutor(config Config) (*Executor, error) {
 	if err := makeStateDir(config.Dir); err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the state folder cannot be used: %v", err).
+		return nil, refusal.Invalid("the state folder cannot be used: %v", err).
 			Fix("set GITSHELF_STATE to a folder of your own")
 	}
 	e := &Executor{Config: config}

@@ -36,7 +36,7 @@ func (e *Executor) findHelper(contained bool) (string, error) {
 		switch {
 		case err != nil:
 		case contained && !isForLinux(path):
-			return "", refusal.New(gitshelf.ErrInvalid, "%s is not built for Linux, so no container can run it", path).
+			return "", refusal.Invalid("%s is not built for Linux, so no container can run it", path).
 				Fix("run GOOS=linux GOARCH=%s go build -o FILE %s, and set GITSHELF_SANDBOX_HELPER=FILE", runtime.GOARCH, helperPackage)
 		default:
 			return path, nil

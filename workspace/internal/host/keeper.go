@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/relay"
 )
 
@@ -91,7 +91,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 	e.keepCaches(serving, r, &duties)
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {
-		for pause.For(serving, lossInterval) == nil {
+		for timing.Sleep(serving, lossInterval) == nil {
 			// Under ctx, so that a settling is not cut short by the change that it makes.
 			if _, err := e.current(ctx, f); err != nil && !errors.Is(err, gitshelf.ErrNotFound) && ctx.Err() == nil {
 				e.Log.Warn("a sandbox could not be settled", "sandbox", f.name, "error", err)
@@ -108,7 +108,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 // another process has asked to take over.
 func follow(ctx context.Context, f folder, last *record) {
 	id := last.Upkeep.Keeper
-	for last.needsKeeper() && last.Upkeep.Keeper == id && pause.For(ctx, recordInterval) == nil {
+	for last.needsKeeper() && last.Upkeep.Keeper == id && timing.Sleep(ctx, recordInterval) == nil {
 		switch r, err := f.read(); {
 		case err == nil && r.UID == last.UID:
 			*last = r
@@ -124,14 +124,14 @@ func (e *Executor) keepToken(ctx context.Context, f folder) {
 		if r, err := f.read(); err == nil && !time.Now().Before(r.Grant.RenewAt) {
 			e.renew(ctx, f, r)
 		}
-		_ = pause.For(ctx, recordInterval)
+		_ = timing.Sleep(ctx, recordInterval)
 	}
 }
 
 // linger delivers a stopped sandbox's last errands, once its server is back.
 func (e *Executor) linger(ctx context.Context, kept record) {
 	for began := time.Now(); e.reaches(kept.Server) && e.owes(kept.UID) && time.Since(began) < lingering; {
-		if e.deliver(ctx); !e.owes(kept.UID) || pause.For(ctx, lossInterval) != nil {
+		if e.deliver(ctx); !e.owes(kept.UID) || timing.Sleep(ctx, lossInterval) != nil {
 			return
 		}
 	}

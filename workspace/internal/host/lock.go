@@ -7,7 +7,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 const lockRetry = 10 * time.Millisecond
@@ -40,7 +40,7 @@ func acquire(ctx context.Context, path string, mode lockMode) (unlock func(), er
 		if unlock, err := attempt(path, mode); unlock != nil || err != nil {
 			return unlock, err
 		}
-		if err := pause.For(ctx, lockRetry); err != nil {
+		if err := timing.Sleep(ctx, lockRetry); err != nil {
 			return nil, err
 		}
 	}

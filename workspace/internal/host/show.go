@@ -10,8 +10,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/mount"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 )
@@ -69,7 +69,7 @@ func (e *Executor) Watch(ctx context.Context, name string) iter.Seq2[gitshelf.Sa
 			if !reflect.DeepEqual(now, last) && !yield(now, nil) || now.State == gitshelf.SandboxDeleted {
 				return
 			}
-			if last, err = now, pause.For(ctx, recordInterval); err != nil {
+			if last, err = now, timing.Sleep(ctx, recordInterval); err != nil {
 				break
 			}
 			if r, err = f.read(); time.Since(asked) > lossInterval {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
-	"github.com/gitshelf/gitshelf/internal/base/pause"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
@@ -136,7 +136,7 @@ func (e *Executor) renew(ctx context.Context, f folder, seen record) {
 	})
 	if err != nil && !errors.Is(err, errSuperseded) && !errors.Is(err, gitshelf.ErrNotFound) {
 		e.Log.Warn("a renewed token could not be stored", "sandbox", f.name, "error", err)
-		_ = pause.For(ctx, min(seen.tokenTTL()/retryShare, maxRetry))
+		_ = timing.Sleep(ctx, min(seen.tokenTTL()/retryShare, maxRetry))
 	}
 }
 

@@ -20,7 +20,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
@@ -42,14 +41,14 @@ var _ host.Runtime = Runtime{}
 
 func (Runtime) Check(_ context.Context, p plan.Plan) error {
 	if _, err := exec.LookPath("git"); err != nil {
-		return refusal.New(gitshelf.ErrInvalid, "git is not on PATH").Fix("install git 2.39 or newer")
+		return refusal.Invalid("git is not on PATH").Fix("install git 2.39 or newer")
 	}
 	if p.WorkGroup == nil || os.Geteuid() == 0 || *p.WorkGroup == os.Getegid() {
 		return nil
 	}
 	groups, err := os.Getgroups()
 	if err == nil && !slices.Contains(groups, *p.WorkGroup) {
-		return refusal.New(gitshelf.ErrInvalid, "workGroup is %d, and the local executor can give files only to a group of your own", *p.WorkGroup).
+		return refusal.Invalid("workGroup is %d, and the local executor can give files only to a group of your own", *p.WorkGroup).
 			Fix("set workGroup: %d, or leave it out", os.Getegid())
 	}
 	return err

@@ -73,15 +73,11 @@ func Parse(name string, data []byte) Node {
 		case document.Content[0].ShortTag() == nullTag:
 		case root.node != nil:
 			root.line = document.Line
-			root.Fail(invalid("a second document starts here").Fix("remove the --- and join the two"))
+			root.Fail(refusal.Invalid("a second document starts here").Fix("remove the --- and join the two"))
 			return root
 		default:
 			root.node = document.Content[0]
 		}
 	}
 	return root
-}
-
-func invalid(format string, args ...any) refusal.Draft {
-	return refusal.New(gitshelf.ErrInvalid, format, args...)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const maxMerged = 10_000
@@ -39,7 +41,7 @@ func (n Node) Fields(known ...string) map[string]Node {
 			if joined {
 				fix = "put a space after its colon"
 			}
-			value.Fail(invalid("unknown key %.40q", key).Fix("%s", fix))
+			value.Fail(refusal.Invalid("unknown key %.40q", key).Fix("%s", fix))
 		}
 		fields[value.Key] = value
 	}
@@ -79,7 +81,7 @@ func (n Node) ownKeys(mapping *yaml.Node) map[string]int {
 		if key.Kind != yaml.ScalarNode {
 			n.Expected("a mapping with names as its keys", `{key: "{{value}}"}, with quotes around braces that are text`)
 		} else if first, twice := lines[key.Value]; twice {
-			n.Fail(invalid("the key %.40q is already on line %d", key.Value, first).Fix("join the two, or rename one"))
+			n.Fail(refusal.Invalid("the key %.40q is already on line %d", key.Value, first).Fix("join the two, or rename one"))
 		}
 		lines[key.Value] = key.Line
 	}
@@ -93,7 +95,7 @@ func (n Node) merge(value *yaml.Node) (pairs []pair) {
 	}
 	for _, source := range sources {
 		if n.file.merged += 1 + len(resolve(source).Content)/2; n.file.merged > maxMerged {
-			n.Fail(invalid("<< merges a mapping into itself, or more than %d keys", maxMerged).Fix("write the keys out"))
+			n.Fail(refusal.Invalid("<< merges a mapping into itself, or more than %d keys", maxMerged).Fix("write the keys out"))
 			return nil
 		}
 		pairs = append(pairs, n.flatten(resolve(source))...)

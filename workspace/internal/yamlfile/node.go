@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const nullTag = "!!null"
@@ -36,7 +38,7 @@ func (n Node) Fail(err error) {
 // Expected fails the node for not being what it should.
 func (n Node) Expected(what, example string) {
 	n.refuseLookalikes()
-	n.Fail(invalid("%s must be %s", n.name(), what).Fix("write it like %s", example))
+	n.Fail(refusal.Invalid("%s must be %s", n.name(), what).Fix("write it like %s", example))
 }
 
 func (n Node) name() string { return cmp.Or(n.path, "the file") }
@@ -62,7 +64,7 @@ func (n Node) Empty() bool { return n.node == nil || n.node.ShortTag() == nullTa
 // less safe choice.
 func (n Node) Filled() Node {
 	if n.Written() && (n.Empty() || n.IsText() && n.node.Value == "") {
-		n.Fail(invalid("%s has no value", n.path).Fix("give it one, or leave the key out for the default"))
+		n.Fail(refusal.Invalid("%s has no value", n.path).Fix("give it one, or leave the key out for the default"))
 	}
 	return n
 }
@@ -143,7 +145,7 @@ func (n Node) child(key string, line int, value *yaml.Node) Node {
 	child := Node{Key: key, file: n.file, node: resolve(value), path: strings.TrimPrefix(n.path+"."+key, "."), line: line}
 	n.file.positions[child.path] = Position{n.file.name, line}
 	if value != nil && strings.HasPrefix(value.Tag, "!") && !strings.HasPrefix(value.Tag, "!!") {
-		child.Fail(invalid("%s has a YAML tag, which means nothing here", child.path).Fix("put a value that starts with ! in quotes"))
+		child.Fail(refusal.Invalid("%s has a YAML tag, which means nothing here", child.path).Fix("put a value that starts with ! in quotes"))
 	}
 	return child
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 var (
@@ -45,7 +47,7 @@ func (n Node) failSyntax(text string, cause error) {
 	for i, line := range lines[:last+1] {
 		for _, m := range strays {
 			if n.line = i + 1; m.pattern.MatchString(line) {
-				n.Fail(invalid("this line has %s", m.what).Fix("%s", m.fix))
+				n.Fail(refusal.Invalid("this line has %s", m.what).Fix("%s", m.fix))
 			}
 		}
 	}
@@ -59,5 +61,5 @@ func (n Node) failSyntax(text string, cause error) {
 	case strings.Contains(problem, "control characters"):
 		fix = "retype the line, and save the file as UTF-8"
 	}
-	n.Fail(invalid("this is not valid YAML: %s", problem).Fix("%s", fix))
+	n.Fail(refusal.Invalid("this is not valid YAML: %s", problem).Fix("%s", fix))
 }

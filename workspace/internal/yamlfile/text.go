@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
@@ -23,7 +24,7 @@ func (n Node) decode(data []byte) string {
 	text := lineEnding.ReplaceAllString(decoded, "\n")
 	for line := range strings.Lines(text) {
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufffd") {
-			n.Fail(invalid("this line is not in UTF-8").Fix("save the file as UTF-8, and retype what has become \ufffd"))
+			n.Fail(refusal.Invalid("this line is not in UTF-8").Fix("save the file as UTF-8, and retype what has become \ufffd"))
 			return ""
 		}
 		n.line++
@@ -56,7 +57,7 @@ func (n Node) refuseLookalikes() {
 	n.line = n.node.Line
 	for _, m := range lookalikes {
 		if m.pattern.MatchString(n.node.Value) {
-			n.Fail(invalid("%s has %s", n.name(), m.what).Fix(`%s, or put the value in "" if that is meant`, m.fix))
+			n.Fail(refusal.Invalid("%s has %s", n.name(), m.what).Fix(`%s, or put the value in "" if that is meant`, m.fix))
 		}
 	}
 }
@@ -66,8 +67,8 @@ func (n Node) checkKey() {
 	key, _, joined := strings.Cut(n.Key, ":")
 	switch {
 	case oddSpace.pattern.MatchString(n.Key):
-		n.Fail(invalid("the key %+.40q has %s", key, oddSpace.what).Fix("%s", oddSpace.fix))
+		n.Fail(refusal.Invalid("the key %+.40q has %s", key, oddSpace.what).Fix("%s", oddSpace.fix))
 	case joined && n.Empty():
-		n.Fail(invalid("the key %.40q runs on into its value", key).Fix("put a space after its colon"))
+		n.Fail(refusal.Invalid("the key %.40q runs on into its value", key).Fix("put a space after its colon"))
 	}
 }

@@ -70,7 +70,7 @@ func (f resolveFlags) resolution() (gitshelf.Resolution, error) {
 		case at >= 0:
 			r.Sides = append(r.Sides, gitshelf.PathSide{Path: choice[:at], Keep: gitshelf.Side(choice[at+1:])})
 		case r.Keep != "":
-			return r, refusal.New(gitshelf.ErrInvalid, "--keep is given twice without a path").Fix("name the path in all but one, as --keep PATH=SIDE")
+			return r, refusal.Invalid("--keep is given twice without a path").Fix("name the path in all but one, as --keep PATH=SIDE")
 		default:
 			r.Keep = gitshelf.Side(choice)
 		}
@@ -86,7 +86,7 @@ func (f resolveFlags) resolution() (gitshelf.Resolution, error) {
 		r.Files = append(r.Files, gitshelf.FileEdit{Path: path, Delete: true})
 	}
 	if !r.Dismiss && r.Keep == "" && len(r.Sides)+len(r.Files) == 0 {
-		return r, refusal.New(gitshelf.ErrInvalid, "say how to resolve it").Fix("add --keep main, --keep kept, --keep both, --file PATH=FILE or --dismiss")
+		return r, refusal.Invalid("say how to resolve it").Fix("add --keep main, --keep kept, --keep both, --file PATH=FILE or --dismiss")
 	}
 	return r, nil
 }
@@ -104,6 +104,6 @@ func readMerged(pair string) (gitshelf.FileEdit, error) {
 		}
 		problem = err.Error()
 	}
-	return gitshelf.FileEdit{}, refusal.New(gitshelf.ErrInvalid, "cannot read --file %q: %s", pair, problem).
+	return gitshelf.FileEdit{}, refusal.Invalid("cannot read --file %q: %s", pair, problem).
 		Fix("give the path on the shelf and then your file, such as --file memory/ci.md=merged.md")
 }

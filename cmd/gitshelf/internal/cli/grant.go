@@ -40,11 +40,11 @@ func (g *grantFlags) describesMore() bool {
 
 func (g *grantFlags) request() (gitshelf.TokenRequest, error) {
 	if g.demand == "" {
-		return gitshelf.TokenRequest{}, refusal.New(gitshelf.ErrInvalid, "a token is for one demand, and none is named").
+		return gitshelf.TokenRequest{}, refusal.Invalid("a token is for one demand, and none is named").
 			Fix("add --demand ID, such as --demand fix-login")
 	}
 	if g.ttl <= 0 {
-		return gitshelf.TokenRequest{}, refusal.New(gitshelf.ErrInvalid, "a token cannot last %s", g.ttl).
+		return gitshelf.TokenRequest{}, refusal.Invalid("a token cannot last %s", g.ttl).
 			Fix("pass a --ttl above zero and at most 24h, such as --ttl 1h")
 	}
 	person, err := parsePerson(g.person)
@@ -61,7 +61,7 @@ func parsePerson(value string) (gitshelf.Person, error) {
 	}
 	match := personPattern.FindStringSubmatch(strings.TrimSpace(value))
 	if match == nil {
-		return gitshelf.Person{}, refusal.New(gitshelf.ErrInvalid, "%q is not a name and an address", value).
+		return gitshelf.Person{}, refusal.Invalid("%q is not a name and an address", value).
 			Fix("write it as --person 'Ada Lovelace <ada@example.com>'")
 	}
 	return gitshelf.Person{Name: match[1], Email: match[2]}, nil

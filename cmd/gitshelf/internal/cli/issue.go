@@ -51,7 +51,7 @@ func (s session) issueInto(ctx context.Context, file string, token issuance) err
 	}
 	if err := durable.WriteFile(target, []byte(issued.Token+"\n"), 0o600); err != nil {
 		s.revokeUnused(ctx, token, issued.ID)
-		return refusal.New(gitshelf.ErrInvalid, "%v", err).Fix("give --out a file in a folder that exists and that you can write")
+		return refusal.Invalid("%v", err).Fix("give --out a file in a folder that exists and that you can write")
 	}
 	s.notice("Wrote token %s to %s. It expires at %s.", issued.ID, file, formatTime(issued.ExpiresAt))
 	return s.result(struct {
@@ -68,7 +68,7 @@ func replaceableFile(path string) (string, error) {
 		return path, nil
 	}
 	if err != nil || !info.Mode().IsRegular() {
-		return "", refusal.New(gitshelf.ErrInvalid, "%q is not a regular file", path).
+		return "", refusal.Invalid("%q is not a regular file", path).
 			Fix("give --out the path of a file, or leave it out to print the token")
 	}
 	return filepath.EvalSymlinks(path)

@@ -70,21 +70,21 @@ func readPublicKey(path string) (string, error) {
 		return "", err
 	}
 	if bytes.Contains(content, []byte("PRIVATE KEY")) || bytes.Contains(content, []byte("PuTTY-User-Key-File")) {
-		return "", refusal.New(gitshelf.ErrInvalid, "that is a private key, which must stay with you; it was not sent").Fix(publicKeyFix)
+		return "", refusal.Invalid("that is a private key, which must stay with you; it was not sent").Fix(publicKeyFix)
 	}
 	key, comment, options, rest, err := ssh.ParseAuthorizedKey(content)
 	if _, isText := textfile.Decode(content); err != nil && !isText {
-		return "", refusal.New(gitshelf.ErrInvalid, "that is not UTF-8 text").Fix("save it as UTF-8, or " + publicKeyFix)
+		return "", refusal.Invalid("that is not UTF-8 text").Fix("save it as UTF-8, or " + publicKeyFix)
 	}
 	if err != nil {
-		return "", refusal.New(gitshelf.ErrInvalid, "that is not a public key in OpenSSH's form").Fix(publicKeyFix)
+		return "", refusal.Invalid("that is not a public key in OpenSSH's form").Fix(publicKeyFix)
 	}
 	if len(options) > 0 {
-		return "", refusal.New(gitshelf.ErrInvalid, "the key has options before it, which the server would not apply").
+		return "", refusal.Invalid("the key has options before it, which the server would not apply").
 			Fix("remove what comes before %s", key.Type())
 	}
 	if _, _, _, _, err := ssh.ParseAuthorizedKey(rest); err == nil {
-		return "", refusal.New(gitshelf.ErrInvalid, "that is more than one key").Fix("add them one at a time")
+		return "", refusal.Invalid("that is more than one key").Fix("add them one at a time")
 	}
 	return strings.TrimSpace(string(bytes.TrimSpace(ssh.MarshalAuthorizedKey(key))) + " " + comment), nil
 }
@@ -99,7 +99,7 @@ func readKeyFile(path string) (content []byte, err error) {
 		content, err = io.ReadAll(io.LimitReader(file, maxKeyBytes))
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, refusal.New(gitshelf.ErrInvalid, "read the key's file: %v", failed.Err).Fix(publicKeyFix)
+		return nil, refusal.Invalid("read the key's file: %v", failed.Err).Fix(publicKeyFix)
 	}
 	return textfile.UTF8(content), err
 }

@@ -72,7 +72,7 @@ func (l *loggingIn) run(ctx context.Context) error {
 		return err
 	}
 	if err := l.configureGit(ctx, previous); err != nil {
-		return usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "the login is saved, but git's global config could not be changed").
+		return usergit.Explain(err, refusal.Invalid("the login is saved, but git's global config could not be changed").
 			Fix("mend what git says above, or point GIT_CONFIG_GLOBAL at a file that you can write, and run %s again", login.Command(server)))
 	}
 	l.explain(fresh, identity)
@@ -96,7 +96,7 @@ func (l *loggingIn) obtain(ctx context.Context, previous login.Login) (_ login.L
 	case l.flow.Info.Issuer != "" && l.flow.Info.ClientID != "":
 		return l.flow.Run(ctx)
 	case l.flow.Device || !login.IsTerminal(os.Stdin):
-		return login.Login{}, refusal.New(gitshelf.ErrInvalid, "%s has no identity provider to sign in at", server).
+		return login.Login{}, refusal.Invalid("%s has no identity provider to sign in at", server).
 			Fix("ask its admin for a personal token, and run %s --with-token", login.Command(server))
 	default:
 		l.notice("%s has no identity provider. Its admin can give you a personal token.", server)

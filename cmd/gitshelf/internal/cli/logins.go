@@ -145,7 +145,7 @@ func (k keyring) logout(ctx context.Context, server *url.URL) error {
 	}
 	revoked := k.revoke(ctx, removed)
 	if err := usergit.New(k.stderr).UninstallLogin(ctx, removed); err != nil {
-		return usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "you are logged out, but git's global config could not be changed").
+		return usergit.Explain(err, refusal.Invalid("you are logged out, but git's global config could not be changed").
 			Fix("remove the lines for %s with git config --global --edit", removed.Server))
 	}
 	k.notice("Logged out of %s.", removed.Server)

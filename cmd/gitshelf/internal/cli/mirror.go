@@ -154,7 +154,7 @@ func mirrorsToSync(ctx context.Context, server *remote.Server, args []string, fo
 	case len(names) == 0:
 		return nil, refusal.New(gitshelf.ErrNotFound, "%s has no mirrors", args[0]).Fix("add one: see gitshelf mirror add --help")
 	case len(names) > 1 && force:
-		return nil, refusal.New(gitshelf.ErrInvalid, "--force takes one mirror").Fix("name one of %s after the project", strings.Join(names, ", "))
+		return nil, refusal.Invalid("--force takes one mirror").Fix("name one of %s after the project", strings.Join(names, ", "))
 	default:
 		return names, nil
 	}

@@ -61,7 +61,7 @@ func readFlagFile(cmd *cobra.Command, flag string, into *string) error {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
-		return refusal.New(gitshelf.ErrInvalid, "read the file of --%s: %v", flag, err).Fix("name a file that holds the value, or pipe it in and give -")
+		return refusal.Invalid("read the file of --%s: %v", flag, err).Fix("name a file that holds the value, or pipe it in and give -")
 	}
 	*into = content
 	return nil

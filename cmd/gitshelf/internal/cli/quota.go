@@ -60,7 +60,7 @@ func parseQuota(size string) (gitshelf.Quota, error) {
 	// Zero could mean nothing at all as well as no limit.
 	bytes, err := humanize.ParseBytes(size)
 	if err != nil || bytes == 0 || bytes > math.MaxInt64 {
-		return 0, refusal.New(gitshelf.ErrInvalid, "%q is no quota", size).Fix("give a size above zero such as 5GiB, or none, or default")
+		return 0, refusal.Invalid("%q is no quota", size).Fix("give a size above zero such as 5GiB, or none, or default")
 	}
 	return gitshelf.Quota(bytes), nil
 }

@@ -108,7 +108,7 @@ func (k secretKind) revokeCommand() *cobra.Command {
 	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
 		id := args[len(args)-1]
 		if credential.LooksLikeToken(id) {
-			return refusal.New(gitshelf.ErrInvalid, "that is the token itself, not its id").Fix("take the id from %s list%s", k.command, k.ownerUse)
+			return refusal.Invalid("that is the token itself, not its id").Fix("take the id from %s list%s", k.command, k.ownerUse)
 		}
 		if err := k.revoke(s.server.Client, ctx, k.owner(args), id); err != nil {
 			return err

@@ -89,7 +89,7 @@ func tokenRevoke() *cobra.Command {
 		ValidArgsFunction: completeArgs(liveProjects, tokenIDs),
 	}, func(ctx context.Context, s session, args []string) error {
 		if credential.LooksLikeToken(args[1]) {
-			return refusal.New(gitshelf.ErrInvalid, "that is the token itself, not its id").
+			return refusal.Invalid("that is the token itself, not its id").
 				Fix("take the id from gitshelf token list %s", args[0])
 		}
 		if err := s.server.RevokeToken(ctx, args[0], args[1]); err != nil {

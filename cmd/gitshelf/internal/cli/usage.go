@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
@@ -18,7 +17,7 @@ func group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return nil
 		}
-		unknown := refusal.New(gitshelf.ErrInvalid, "unknown command %q", args[0])
+		unknown := refusal.Invalid("unknown command %q", args[0])
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 			return unknown.Fix("did you mean %s %s?", cmd.CommandPath(), near[0])
 		}
@@ -42,6 +41,6 @@ func argsAsInUse(cmd *cobra.Command, args []string) error {
 }
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {
-	return refusal.New(gitshelf.ErrInvalid, format, args...).
+	return refusal.Invalid(format, args...).
 		Fix("run it as %s; %s --help has examples", cmd.UseLine(), cmd.CommandPath())
 }

@@ -28,15 +28,15 @@ func readWebhookInput(cmd *cobra.Command, what, file string) (string, error) {
 	}
 	content, err := readBounded(cmd.InOrStdin(), file)
 	if errors.Is(err, errNotUTF8) {
-		return "", refusal.New(gitshelf.ErrInvalid, "the %s is not UTF-8 text", what).Fix("save it as UTF-8")
+		return "", refusal.Invalid("the %s is not UTF-8 text", what).Fix("save it as UTF-8")
 	}
 	if err != nil {
 		// Without its name, which may be the secret itself.
-		return "", refusal.New(gitshelf.ErrInvalid, "cannot open the file with the %s", what).Fix("give the path of a file, or - for standard input")
+		return "", refusal.Invalid("cannot open the file with the %s", what).Fix("give the path of a file, or - for standard input")
 	}
 	value := strings.TrimSpace(content)
 	if value == "" {
-		return "", refusal.New(gitshelf.ErrInvalid, "there is no %s to read", what).Fix("give it as one line, and read only one thing from standard input")
+		return "", refusal.Invalid("there is no %s to read", what).Fix("give it as one line, and read only one thing from standard input")
 	}
 	return value, nil
 }

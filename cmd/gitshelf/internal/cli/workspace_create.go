@@ -22,7 +22,7 @@ func workspaceCreate() *cobra.Command {
   gitshelf workspace create review --name pr-12 --review-sha 4f2a9c1 --project acme/app --person 'Ada <ada@example.com>'`,
 	}, func(ctx context.Context, m managed, args []string) (err error) {
 		if request.Definition = args[0]; request.Name == "" {
-			return refusal.New(gitshelf.ErrInvalid, "a sandbox needs a name").Fix("add --name NAME, such as --name fix-login")
+			return refusal.Invalid("a sandbox needs a name").Fix("add --name NAME, such as --name fix-login")
 		}
 		if request.Person, err = parsePerson(person); err != nil {
 			return err
@@ -52,10 +52,10 @@ func parseInputs(pairs []string) (map[string]string, error) {
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
-			return nil, refusal.New(gitshelf.ErrInvalid, "an --input has no key").Fix("write it as --input KEY=VALUE")
+			return nil, refusal.Invalid("an --input has no key").Fix("write it as --input KEY=VALUE")
 		}
 		if _, twice := inputs[key]; twice {
-			return nil, refusal.New(gitshelf.ErrInvalid, "the input %.80q is given twice", key).Fix("give it once")
+			return nil, refusal.Invalid("the input %.80q is given twice", key).Fix("give it once")
 		}
 		inputs[key] = value
 	}

@@ -67,7 +67,7 @@ and gives it its output and exit status. It has a TTY when both are terminals.`,
 func checkAssignments(pairs []string) error {
 	for _, pair := range pairs {
 		if strings.Index(pair, "=") < 1 {
-			return refusal.New(gitshelf.ErrInvalid, "an --env has no name or no =").Fix("write it as --env NAME=VALUE")
+			return refusal.Invalid("an --env has no name or no =").Fix("write it as --env NAME=VALUE")
 		}
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 const (
@@ -28,7 +28,7 @@ func tuneCollector(ctx context.Context) {
 	debug.SetMemoryLimit(leastMemoryLimit)
 	var heap liveHeap
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for limit := int64(leastMemoryLimit); pause.For(ctx, sampleEvery) == nil; {
+	for limit := int64(leastMemoryLimit); timing.Sleep(ctx, sampleEvery) == nil; {
 		metrics.Read(sample)
 		if next := heap.limitAfter(int64(sample[0].Value.Uint64())); next != limit {
 			limit = next

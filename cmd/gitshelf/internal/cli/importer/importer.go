@@ -111,18 +111,18 @@ func (r Request) resolve(ctx context.Context, server *remote.Server) (Request, e
 	r.Kind = cmp.Or(r.Kind, existing.Kind, gitshelf.KindShelf)
 	switch {
 	case r.Kind != gitshelf.KindShelf && r.Kind != gitshelf.KindPlain:
-		return r, refusal.New(gitshelf.ErrInvalid, "%q is not a kind of project", r.Kind).Fix("pass --kind shelf or --kind plain")
+		return r, refusal.Invalid("%q is not a kind of project", r.Kind).Fix("pass --kind shelf or --kind plain")
 	case existing.Kind != "" && r.Kind != existing.Kind:
 		return r, refusal.New(gitshelf.ErrConflict, "%s is a %s project, and keeps its kind", existing.Name, existing.Kind).
 			Fix("leave out --kind, or import under a new name")
 	case r.Into == "":
 		return r, nil
 	case r.Kind == gitshelf.KindPlain:
-		return r, refusal.New(gitshelf.ErrInvalid, "a plain project takes the history unchanged").Fix("leave out --into")
+		return r, refusal.Invalid("a plain project takes the history unchanged").Fix("leave out --into")
 	}
 	r.Into = strings.TrimRight(strings.TrimPrefix(r.Into, "./"), "/")
 	if slices.ContainsFunc(strings.Split(r.Into, "/"), isBadSegment) {
-		return r, refusal.New(gitshelf.ErrInvalid, "%q is not a folder of a shelf", r.Into).
+		return r, refusal.Invalid("%q is not a folder of a shelf", r.Into).
 			Fix("name it from the shelf's root, such as --into index/handbook")
 	}
 	return r, nil

@@ -48,11 +48,11 @@ func fetchLargeFiles(ctx context.Context, git usergit.Git, kind gitshelf.Kind, n
 		return false, err
 	}
 	if !git.HasLFS(ctx) {
-		return false, refusal.New(gitshelf.ErrInvalid, "%q keeps files in Git LFS, and their bytes cannot be copied without git-lfs", name).
+		return false, refusal.Invalid("%q keeps files in Git LFS, and their bytes cannot be copied without git-lfs", name).
 			Fix("%s, and run the command again", usergit.InstallLFS)
 	}
 	_, err := git.Run(ctx, append([]string{"lfs", "fetch", "--all", "origin"}, lfsRevisions(kind)...)...)
-	return true, usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "git-lfs could not read every large file of %q", name).
+	return true, usergit.Explain(err, refusal.Invalid("git-lfs could not read every large file of %q", name).
 		Fix("if it is a checkout, run git lfs fetch --all there first; otherwise mend what git-lfs says above"))
 }
 

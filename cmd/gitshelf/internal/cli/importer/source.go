@@ -28,7 +28,7 @@ func copySource(ctx context.Context, git usergit.Git, roots trust.Roots, r Reque
 	}
 	name := text.WithoutCredentials(r.Source)
 	if _, err := reader.Run(ctx, append(args, "--", r.Source, dir)...); err != nil {
-		return git, false, usergit.Explain(err, refusal.New(gitshelf.ErrInvalid, "git could not read %q", name).
+		return git, false, usergit.Explain(err, refusal.Invalid("git could not read %q", name).
 			Fix("name the top folder of a git repository or a URL that git clone accepts, and a branch that it has"))
 	}
 	git = git.In(dir)
@@ -41,11 +41,11 @@ func copySource(ctx context.Context, git usergit.Git, roots trust.Roots, r Reque
 
 func checkCopy(ctx context.Context, git usergit.Git, kind gitshelf.Kind, name string) error {
 	if shallow, _ := git.Ask(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		return refusal.New(gitshelf.ErrInvalid, "%q is a shallow clone, which lacks part of its history", name).
+		return refusal.Invalid("%q is a shallow clone, which lacks part of its history", name).
 			Fix("run git fetch --unshallow in it, or import the repository that it was cloned from")
 	}
 	if format, _ := git.Ask(ctx, "rev-parse", "--show-object-format"); format == "sha256" {
-		return refusal.New(gitshelf.ErrInvalid, "%q uses SHA-256 object ids, and a project uses SHA-1", name).
+		return refusal.Invalid("%q uses SHA-256 object ids, and a project uses SHA-1", name).
 			Fix("convert it with git fast-export --all and git fast-import, and import the result")
 	}
 	if _, ok := git.Ask(ctx, "rev-parse", "--verify", "HEAD"); ok {
@@ -54,6 +54,6 @@ func checkCopy(ctx context.Context, git usergit.Git, kind gitshelf.Kind, name st
 	if refs, _ := git.Ask(ctx, "for-each-ref", "--count=1"); refs != "" && kind == gitshelf.KindPlain {
 		return nil
 	}
-	return refusal.New(gitshelf.ErrInvalid, "the default branch of %q has no commit", name).
+	return refusal.Invalid("the default branch of %q has no commit", name).
 		Fix("commit the files there first, or name another branch with --branch BRANCH")
 }

@@ -105,7 +105,7 @@ func (f Flow) checkEndpoints(endpoints ...string) error {
 		}
 		address, err := url.Parse(endpoint)
 		if err != nil || address.Scheme != "https" && address.Scheme != "http" {
-			return refusal.New(gitshelf.ErrInvalid, "the issuer's address %q is not a web address", endpoint).
+			return refusal.Invalid("the issuer's address %q is not a web address", endpoint).
 				Fix("have the server's admin check --oidc-issuer; until then, %s", withTokenFix)
 		}
 		if err := CheckPrivate(address, f.AllowHTTP); err != nil {
@@ -120,7 +120,7 @@ func (f Flow) signIn(ctx context.Context, issuer issuer) (answer *oauth2.Token, 
 	var nonce string
 	switch {
 	case f.Device && !hasDeviceFlow:
-		return nil, refusal.New(gitshelf.ErrInvalid, "the issuer %s has no device flow", f.Info.Issuer).
+		return nil, refusal.Invalid("the issuer %s has no device flow", f.Info.Issuer).
 			Fix("leave out --device, or %s", withTokenFix)
 	case f.Device || browser == nil && hasDeviceFlow && f.CallbackPort == 0:
 		answer, err = f.byDevice(ctx, issuer)

@@ -79,7 +79,7 @@ const AllowHTTPFlag = "allow-http"
 // clone URL of one of its projects.
 func ParseServer(typed string) (*url.URL, error) {
 	if typed = strings.TrimSpace(typed); credential.LooksLikeToken(typed) {
-		return nil, refusal.New(gitshelf.ErrInvalid, "that is a token, not a server's URL").
+		return nil, refusal.Invalid("that is a token, not a server's URL").
 			Fix("run gitshelf login URL --with-token, and paste the token when asked")
 	}
 	if !strings.Contains(typed, "://") {
@@ -87,7 +87,7 @@ func ParseServer(typed string) (*url.URL, error) {
 	}
 	server, err := credential.ParseServerURL(typed)
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "%v", err).Fix("give it as https://HOST[:PORT]")
+		return nil, refusal.Invalid("%v", err).Fix("give it as https://HOST[:PORT]")
 	}
 	if segments := strings.Split(server.Path, "/"); len(segments) >= 3 && strings.HasSuffix(server.Path, ".git") {
 		server.Path, server.RawPath = strings.Join(segments[:len(segments)-2], "/"), ""
@@ -100,7 +100,7 @@ func CheckPrivate(address *url.URL, allowHTTP bool) error {
 	if allowHTTP || !isExposed(address) {
 		return nil
 	}
-	return refusal.New(gitshelf.ErrInvalid, "http://%s is not encrypted, so anyone on the way could read your token", address.Host).
+	return refusal.Invalid("http://%s is not encrypted, so anyone on the way could read your token", address.Host).
 		Fix("use https://, or add --%s if you trust the network", AllowHTTPFlag)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
@@ -42,7 +41,7 @@ func ReadPasted(ctx context.Context, stdin *os.File, prompts io.Writer) (string,
 	}
 	token, err := credential.CleanToken(pasted)
 	if err != nil {
-		return "", refusal.New(gitshelf.ErrInvalid, "standard input %v", err).
+		return "", refusal.Invalid("standard input %v", err).
 			Fix("paste a personal token, or redirect its file: gitshelf login URL --with-token < FILE")
 	}
 	return token, nil

@@ -47,7 +47,7 @@ func UserStore() (Store, error) {
 	if err != nil {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return Store{}, refusal.New(gitshelf.ErrInvalid, "find the folder for logins: %v", err).Fix("set HOME or XDG_CONFIG_HOME")
+			return Store{}, refusal.Invalid("find the folder for logins: %v", err).Fix("set HOME or XDG_CONFIG_HOME")
 		}
 		dir = filepath.Join(home, ".config")
 	}
@@ -68,7 +68,7 @@ func (s Store) Read() (Logins, error) {
 	var saved document
 	// The decoder's error is left out, since it may quote a secret.
 	if json.Unmarshal(content, &saved) != nil || slices.ContainsFunc(saved.Logins, func(l Login) bool { return l.Address() == nil }) {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the saved logins in %q are damaged", s.file()).
+		return nil, refusal.Invalid("the saved logins in %q are damaged", s.file()).
 			Fix("run rm %s, and then gitshelf login URL", shell.Quote(s.file()))
 	}
 	return saved.Logins, nil
@@ -180,5 +180,5 @@ func (s Store) lock(ctx context.Context) (unlock func(), err error) {
 }
 
 func (s Store) unusable(err error) error {
-	return refusal.New(gitshelf.ErrInvalid, "use the saved logins: %v", err).Fix("make %q a folder that you can read and write", s.Dir)
+	return refusal.Invalid("use the saved logins: %v", err).Fix("make %q a folder that you can read and write", s.Dir)
 }

@@ -46,7 +46,7 @@ func (f Flags) folderAddress() (*url.URL, error) {
 		address, err = credential.ParseServerURL(string(content))
 	}
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "find the server of the data folder %q: %v", dir, err).
+		return nil, refusal.Invalid("find the server of the data folder %q: %v", dir, err).
 			Fix("run as the user who runs the server, or set %s and %s", credential.URLVariable, tokenVariable)
 	}
 	return address, nil

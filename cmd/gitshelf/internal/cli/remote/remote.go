@@ -57,7 +57,7 @@ func Find(flags Flags) (*Server, error) {
 func At(address *url.URL, flags Flags) (*Server, error) {
 	configured, err := credential.ParseServerURL(cmp.Or(flags.URL, os.Getenv(credential.URLVariable)))
 	if err == nil && !credential.SameServer(configured, address) && flags.TokenFile == "" && flags.givenToken() != (Token{}) {
-		return nil, refusal.New(gitshelf.ErrInvalid, "the token in the environment is for %s, not %s", configured, address).
+		return nil, refusal.Invalid("the token in the environment is for %s, not %s", configured, address).
 			Fix("pass --token-file FILE with a token for %s", address)
 	}
 	return connect(address, flags)
@@ -73,7 +73,7 @@ func (f Flags) address() (*url.URL, error) {
 		return address, err
 	}
 	if local, err := f.folderAddress(); err != nil || !credential.SameServer(local, address) {
-		return nil, refusal.New(gitshelf.ErrInvalid, "--data and %s name different servers", credential.URLVariable).
+		return nil, refusal.Invalid("--data and %s name different servers", credential.URLVariable).
 			Fix("leave out --data, or unset %s", credential.URLVariable)
 	}
 	return address, nil
@@ -107,7 +107,7 @@ func savedLogins() (login.Store, login.Logins, error) {
 func ParseURL(raw string) (*url.URL, error) {
 	address, err := credential.ParseServerURL(raw)
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrInvalid, "%v", err).
+		return nil, refusal.Invalid("%v", err).
 			Fix("give it as https://HOST[:PORT], and the token in %s or --token-file FILE", tokenVariable)
 	}
 	return address, nil

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
@@ -46,7 +45,7 @@ func Load(files ...string) (Roots, error) {
 			if file != Configured() {
 				then = "and run gitshelf login again"
 			}
-			return Roots{}, refusal.New(gitshelf.ErrInvalid, "%v", err).
+			return Roots{}, refusal.Invalid("%v", err).
 				Fix("point %s at the authority's certificate in PEM form, %s", fileVariable, then)
 		}
 	}

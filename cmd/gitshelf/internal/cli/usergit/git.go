@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	gitprocess "github.com/gitshelf/gitshelf/internal/git"
 )
@@ -116,7 +115,7 @@ func (g Git) Run(ctx context.Context, args ...string) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return "", refusal.New(gitshelf.ErrInvalid, "git is not on PATH").Fix("install git 2.39 or newer")
+		return "", refusal.Invalid("git is not on PATH").Fix("install git 2.39 or newer")
 	// A credential cache or an SSH master may outlive git and hold its stderr.
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return "", fmt.Errorf("git %s: %w", args[0], err)

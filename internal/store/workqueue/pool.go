@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/pause"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 // Config is what a Pool needs.
@@ -207,7 +207,7 @@ func (p *Pool[Key]) sweep() {
 		for _, key := range keys {
 			p.Wake(key)
 		}
-		if pause.For(p.ctx, p.config.Sweep) != nil {
+		if timing.Sleep(p.ctx, p.config.Sweep) != nil {
 			return
 		}
 	}
