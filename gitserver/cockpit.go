@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/web"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
@@ -20,5 +20,7 @@ func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handl
 
 // CreateCockpitLink returns a link that signs a browser in as the admin.
 func (s *Server) CreateCockpitLink(ctx context.Context) (gitshelf.CockpitLink, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.CockpitLink, error) { return s.service.CockpitLink(ctx, call) })
+	return asAdmin(s, func(call access.Call) (gitshelf.CockpitLink, error) {
+		return s.service.People.CockpitLink(ctx, call)
+	})
 }

@@ -8,42 +8,43 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 )
 
 var _ gitshelf.ProjectRepository = (*Server)(nil)
 
 // asAdmin runs one call of the embedding program, which owns the server.
-func asAdmin[Result any](s *Server, do func(service.Call) (Result, error)) (none Result, err error) {
+func asAdmin[Result any](s *Server, do func(access.Call) (Result, error)) (none Result, err error) {
 	if err := s.enter(); err != nil {
 		return none, err
 	}
 	defer s.calls.Done()
-	return do(service.Call{Caller: auth.Admin()})
+	return do(access.Call{Caller: auth.Admin()})
 }
 
 // CreateProject returns the existing project when one of that name and kind is
 // already there.
 func (s *Server) CreateProject(ctx context.Context, request gitshelf.ProjectRequest) (gitshelf.Project, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.Project, error) {
-		project, _, err := s.service.CreateProject(ctx, call, request)
+	return asAdmin(s, func(call access.Call) (gitshelf.Project, error) {
+		project, _, err := s.service.Projects.Create(ctx, call, request)
 		return project, err
 	})
 }
 
 // Project finds a live project by its name.
 func (s *Server) Project(ctx context.Context, project string) (gitshelf.Project, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.Project, error) {
-		return s.service.Project(ctx, call, project)
+	return asAdmin(s, func(call access.Call) (gitshelf.Project, error) {
+		return s.service.Projects.Get(ctx, call, project)
 	})
 }
 
 // ListProjects returns every live project, by name.
 func (s *Server) ListProjects(ctx context.Context) ([]gitshelf.Project, error) {
-	return asAdmin(s, func(call service.Call) ([]gitshelf.Project, error) {
+	return asAdmin(s, func(call access.Call) ([]gitshelf.Project, error) {
 		all := []gitshelf.Project{}
 		for after := ""; ; {
-			projects, next, err := s.service.Projects(ctx, call, false, service.Page{After: after})
+			projects, next, err := s.service.Projects.List(ctx, call, false, input.Page{After: after})
 			if err != nil {
 				return nil, err
 			}
@@ -57,46 +58,46 @@ func (s *Server) ListProjects(ctx context.Context) ([]gitshelf.Project, error) {
 
 // DeleteProject hides the project and stops its tokens.
 func (s *Server) DeleteProject(ctx context.Context, project string) error {
-	_, err := asAdmin(s, func(call service.Call) (struct{}, error) {
-		return struct{}{}, s.service.DeleteProject(ctx, call, project)
+	_, err := asAdmin(s, func(call access.Call) (struct{}, error) {
+		return struct{}{}, s.service.Projects.Delete(ctx, call, project)
 	})
 	return err
 }
 
 // ReadFile opens a file at ref. The caller closes it, before the server.
 func (s *Server) ReadFile(ctx context.Context, project, ref, path string) (gitshelf.File, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.File, error) {
-		return s.service.ReadFile(ctx, call, project, ref, path)
+	return asAdmin(s, func(call access.Call) (gitshelf.File, error) {
+		return s.service.Reads.ReadFile(ctx, call, project, ref, path)
 	})
 }
 
 // ListFiles lists one folder at ref.
 func (s *Server) ListFiles(ctx context.Context, project, ref, folder string) (gitshelf.Tree, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.Tree, error) {
-		return s.service.ListFiles(ctx, call, project, ref, folder)
+	return asAdmin(s, func(call access.Call) (gitshelf.Tree, error) {
+		return s.service.Reads.ListFiles(ctx, call, project, ref, folder)
 	})
 }
 
 // Commit writes files as the admin and returns the push event.
 func (s *Server) Commit(ctx context.Context, project string, request gitshelf.CommitRequest) (gitshelf.Event, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.Event, error) {
+	return asAdmin(s, func(call access.Call) (gitshelf.Event, error) {
 		call.IdempotencyKey = request.IdempotencyKey
-		return s.service.Commit(ctx, call, project, request)
+		return s.service.Pushes.Commit(ctx, call, project, request)
 	})
 }
 
 // CreateToken mints a token for one demand.
 func (s *Server) CreateToken(ctx context.Context, project string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
-	return asAdmin(s, func(call service.Call) (gitshelf.IssuedToken, error) {
+	return asAdmin(s, func(call access.Call) (gitshelf.IssuedToken, error) {
 		call.IdempotencyKey = request.IdempotencyKey
-		return s.service.CreateToken(ctx, call, project, request)
+		return s.service.Demands.CreateToken(ctx, call, project, request)
 	})
 }
 
 // RevokeToken stops the token that has the id.
 func (s *Server) RevokeToken(ctx context.Context, project, id string) error {
-	_, err := asAdmin(s, func(call service.Call) (struct{}, error) {
-		return struct{}{}, s.service.RevokeToken(ctx, call, project, id)
+	_, err := asAdmin(s, func(call access.Call) (struct{}, error) {
+		return struct{}{}, s.service.Demands.RevokeToken(ctx, call, project, id)
 	})
 	return err
 }
@@ -115,8 +116,8 @@ func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gits
 		watching, cancel := timing.CancelWith(ctx, s.draining)
 		defer cancel()
 		// Close does not wait for the loop below, whose body may be calling it.
-		events, err := asAdmin(s, func(call service.Call) (iter.Seq2[gitshelf.Event, error], error) {
-			return s.service.WatchEvents(watching, call, project, q)
+		events, err := asAdmin(s, func(call access.Call) (iter.Seq2[gitshelf.Event, error], error) {
+			return s.service.Events.Watch(watching, call, project, q)
 		})
 		if err == nil {
 			var event gitshelf.Event

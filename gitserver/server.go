@@ -27,6 +27,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/store/seal"
 	"github.com/gitshelf/gitshelf/mirror/vault"
 	"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf/web/paths"
 )
 
 // Server hosts the projects of one journal. It is safe for concurrent use.
@@ -117,7 +118,8 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.service, err = service.New(ctx, service.Config{
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
-		Limits: limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
+		SignInURL: paths.URLs{Prefix: config.PublicURL}.SignInLink(),
+		Limits:    limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
 		CopyBytes: config.CopyBytes, Quota: config.Quota, SweepEvery: config.SweepEvery,

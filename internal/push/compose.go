@@ -12,8 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
@@ -21,7 +21,7 @@ import (
 )
 
 // Compose does for the commit API what a git client does: it makes the commit
-// and its pack, and hands them to Prepare like any other push.
+// and its pack, and hands them to the same checks as any other push.
 func (p *Push) Compose(ctx context.Context, snapshot *repo.Snapshot, request gitshelf.CommitRequest, now time.Time) error {
 	p.judge.NoCheckout = true
 	ref := snapshot.Head()
@@ -59,7 +59,7 @@ func (p *Push) prepareMade(ctx context.Context, snapshot *repo.Snapshot, command
 	if err != nil {
 		return err
 	}
-	return p.Prepare(ctx, snapshot, Request{Commands: []Command{command}}, bytes.NewReader(pack.Data))
+	return p.prepare(ctx, snapshot, Request{Commands: []Command{command}}, bytes.NewReader(pack.Data))
 }
 
 func (p *Push) commitEdits(ctx context.Context, parent odb.ID, request gitshelf.CommitRequest, now time.Time) (odb.ID, error) {

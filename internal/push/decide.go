@@ -59,8 +59,8 @@ type verdict struct {
 	record func()
 }
 
-// Decide judges every command against snapshot, and adds what follows to d,
-// except the packs. It returns those that d's refs need.
+// Decide judges every command against snapshot, and adds what follows to d.
+// It also returns d's packs as files, for the bare copy.
 func (p *Push) Decide(ctx context.Context, snapshot *repo.Snapshot, d *journal.Draft, purpose Purpose) ([]Result, []*odb.Pack, error) {
 	p.store.Rebase(snapshot.Packs())
 	defer p.store.TakeTurns(ctx)()
@@ -94,7 +94,17 @@ func (p *Push) Decide(ctx context.Context, snapshot *repo.Snapshot, d *journal.D
 		return nil, nil, err
 	}
 	packs, err := s.neededPacks()
-	return results, packs, err
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, pack := range packs {
+		stored, err := p.forJournal(ctx, pack)
+		if err != nil {
+			return nil, nil, err
+		}
+		d.Packs = append(d.Packs, stored)
+	}
+	return results, packs, nil
 }
 
 func (s *decision) judgeAll(ctx context.Context) ([]verdict, error) {
@@ -127,7 +137,8 @@ func (s *decision) judgeAll(ctx context.Context) ([]verdict, error) {
 
 func (s *decision) judgeOne(ctx context.Context, command Command) (verdict, error) {
 	pushed, err := s.commitAt(ctx, command.New)
-	if s.judge.Pushed = plumbing.ZeroHash; err != nil {
+	s.judge.Pushed = plumbing.ZeroHash
+	if err != nil {
 		return verdict{}, err
 	}
 	if pushed != nil {

@@ -151,7 +151,11 @@ func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.N
 	}
 	result, err := merger.Merge(ctx, ours, theirs, bases)
 	if err == nil {
-		p.OnMerge(result.ByGit)
+		by := "process"
+		if result.ByGit {
+			by = "git"
+		}
+		p.Merges.WithLabelValues(by).Inc()
 	}
 	return result, err
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // Seed adds a new shelf's first commit to d, with the event that announces it.
@@ -46,7 +46,7 @@ func (r *Receiver) Seed(d *journal.Draft) error {
 // withManifests returns tree with fresh manifests, and the size of the largest
 // that changed. Those of previous are right.
 func (r *Receiver) withManifests(store *odb.Store, previous, tree odb.ID) (_ odb.ID, largest int, _ error) {
-	files, err := r.Manifests.Load().Update(odb.Documents{Store: store}, previous, tree)
+	files, err := r.manifests.Load().Update(odb.Documents{Store: store}, previous, tree)
 	if err != nil {
 		return odb.ID{}, 0, err
 	}

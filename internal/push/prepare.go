@@ -17,9 +17,9 @@ import (
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 )
 
-// Prepare takes in the request and its pack, which may be nil. A refusal here
+// prepare takes in the request and its pack, which may be nil. A refusal here
 // is one of the whole push.
-func (p *Push) Prepare(ctx context.Context, snapshot *repo.Snapshot, request Request, pack io.Reader) error {
+func (p *Push) prepare(ctx context.Context, snapshot *repo.Snapshot, request Request, pack io.Reader) error {
 	p.declared, request.Options = takeDeclaration(request.Options)
 	p.request, p.judge.Importing = request, request.IsImport()
 	p.store.Rebase(snapshot.Packs())

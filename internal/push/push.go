@@ -1,16 +1,19 @@
 // Package push is the one write path to a repository, whatever the transport.
 //
-// Prepare does what needs no lock: it takes the objects into quarantine and
-// checks them. Decide then judges each ref against the present state, merges,
-// and fills in a draft for the journal. A draft that loses its race is decided
-// again.
+// [Receiver.Receive] does what needs no lock: it takes the objects into quarantine
+// and checks them. [Push.Decide] then judges each ref against the present state,
+// merges, and fills in a draft for the journal. A draft that loses its race is
+// decided again. Nothing here writes to the journal or to a bare copy.
 package push
 
 import (
 	"context"
+	"io"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
@@ -25,23 +28,36 @@ import (
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/purged"
+	"github.com/gitshelf/gitshelf/internal/store/quota"
 	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // Receiver holds what all pushes share.
 type Receiver struct {
-	Journal       journal.Journal
+	Journal interface {
+		journal.Events
+		journal.Demands
+		journal.AttentionItems
+		journal.Repositories
+		journal.Purges
+		journal.Origins
+	}
+	Quota         quota.Meter
 	Copies        *repo.Manager
 	LFS           lfs.Store
 	Git           *git.Runner
 	Limits        limits.Limits
 	ConflictGrace time.Duration
-	// OnMerge is told of each merge, and whether it needed git.
-	OnMerge func(byGit bool)
-	Pasts   purged.Cache
-	// Manifests is replaced after a purge, since a builder remembers titles.
-	Manifests atomic.Pointer[manifest.Builder]
+	// Merges counts them, by whether they needed git.
+	Merges *prometheus.CounterVec
+	Pasts  purged.Cache
+
+	manifests atomic.Pointer[manifest.Builder]
 }
+
+// ForgetManifests starts with a new builder, since one remembers titles that a
+// purge may have erased. It is also called before the first push.
+func (r *Receiver) ForgetManifests() { r.manifests.Store(manifest.NewBuilder()) }
 
 // Command asks to move a ref. A zero Old creates it, and a zero New deletes it.
 type Command struct {
@@ -84,13 +100,33 @@ type Push struct {
 
 	// Received is the pack that the client sent, or nil.
 	Received *odb.Pack
+	// uploads are in the blob store, and no write names them yet.
+	uploads []journal.Pack
 	// fresh holds the pushed commits that no ref reached when the push arrived.
 	fresh map[odb.ID]bool
 	// tentative says that it is being decided on a state that git cannot see.
 	tentative bool
 }
 
-// Begin starts a push, which the caller closes.
+// Receive starts a git client's push, which the caller closes. The pack may be nil.
+func (r *Receiver) Receive(
+	ctx context.Context, snapshot *repo.Snapshot, caller auth.Caller, project journal.Project, request Request, pack io.Reader,
+) (*Push, error) {
+	p, err := r.Begin(ctx, snapshot, caller, project)
+	if err != nil {
+		return nil, err
+	}
+	if err = p.prepare(ctx, snapshot, request, pack); err == nil {
+		err = p.uploadIfLarge(ctx)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Begin starts a push whose commit the server is to make. The caller closes it.
 func (r *Receiver) Begin(ctx context.Context, snapshot *repo.Snapshot, caller auth.Caller, project journal.Project) (*Push, error) {
 	past, err := r.Pasts.Of(ctx, r.Journal, project)
 	if err != nil {
@@ -107,8 +143,13 @@ func (r *Receiver) Begin(ctx context.Context, snapshot *repo.Snapshot, caller au
 	return &Push{Receiver: r, judge: judge, store: store, quarantine: q}, nil
 }
 
-// Close removes the quarantine.
-func (p *Push) Close() { p.quarantine.Close() }
+// Close removes the quarantine, and the uploads that were not kept.
+func (p *Push) Close() {
+	for _, pack := range p.uploads {
+		p.Copies.DeleteBlobs(pack.BlobKey)
+	}
+	p.quarantine.Close()
+}
 
 // IsSmallLanding reports whether a prepared push brings a few commits to a shelf's main, and does no more.
 func (p *Push) IsSmallLanding() bool {

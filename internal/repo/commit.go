@@ -31,36 +31,37 @@ func (s *state) follow(write journal.Write) {
 	s.followHead(write.Result())
 }
 
-// Commit runs store, which journals writes, and then moves their packs in from
-// staged. That spares the copy a replay; if the move fails, the replay happens
-// after all, so only store's error matters.
-func (s *Snapshot) Commit(ctx context.Context, writes []journal.Write, staged []*odb.Pack, store func() error) error {
-	c, project := s.copy, writes[0].Project
-	// Held across store, so that a reader who sees the new sequence number
-	// waits for the move instead of indexing the same packs again.
-	unlock, err := c.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if err := store(); err != nil {
-		return err
-	}
+// LockedCopy is a bare copy that nobody else may change until Unlock.
+type LockedCopy struct {
+	snapshot *Snapshot
+	Unlock   func()
+}
+
+// LockCopy locks the snapshot's copy for a write that is about to be stored.
+func (s *Snapshot) LockCopy(ctx context.Context) (LockedCopy, error) {
+	unlock, err := s.copy.lock(ctx)
+	return LockedCopy{snapshot: s, Unlock: unlock}, err
+}
+
+// Apply follows writes that the journal has stored, and moves their packs in
+// from staged. That only spares the copy a replay, which happens after all if
+// Apply fails, so there is no error to return.
+func (l LockedCopy) Apply(writes []journal.Write, staged []*odb.Pack) {
+	s, c, project := l.snapshot, l.snapshot.copy, writes[0].Project
 	next := c.hold()
 	if next == nil {
-		return nil
+		return
 	}
 	defer next.release()
 	if next.epoch != project.Epoch || next.at != s.state.at || !c.intact() {
-		return nil
+		return
 	}
 	if err := c.apply(next, writes, staged); err != nil {
 		c.Log.Warn("could not move a write into its bare copy", "project", project.Name, "cause", err)
-		return nil
+		return
 	}
 	c.publish(next.clone())
 	c.maintainLater(next)
-	return nil
 }
 
 func (c *bareCopy) apply(next *state, writes []journal.Write, staged []*odb.Pack) error {

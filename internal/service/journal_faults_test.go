@@ -19,6 +19,8 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/blob/folder"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
@@ -27,7 +29,7 @@ import (
 
 const shelf = "acme/app"
 
-var asAdmin = Call{Caller: auth.Admin()}
+var asAdmin = access.Call{Caller: auth.Admin()}
 
 // stores are what the replicas of one test share.
 type stores struct {
@@ -51,7 +53,7 @@ func newStores(t *testing.T) *stores {
 		Journal: db, Blobs: blobs, Authority: authority, Git: runner, Limits: limits.Default(),
 		ConflictGrace: time.Hour, Log: slog.New(slog.DiscardHandler),
 	}
-	_, _, err = s.replica(nil).CreateProject(t.Context(), asAdmin, gitshelf.ProjectRequest{Name: shelf})
+	_, _, err = s.replica(nil).Projects.Create(t.Context(), asAdmin, gitshelf.ProjectRequest{Name: shelf})
 	s.check(err)
 	return s
 }
@@ -87,15 +89,15 @@ func (s *stores) replica(intercept appendFunc) *Service {
 	return service
 }
 
-func (s *stores) put(service *Service, call Call, base, path, content string) (gitshelf.Event, error) {
-	return service.Commit(s.t.Context(), call, shelf, gitshelf.CommitRequest{
+func (s *stores) put(service *Service, call access.Call, base, path, content string) (gitshelf.Event, error) {
+	return service.Pushes.Commit(s.t.Context(), call, shelf, gitshelf.CommitRequest{
 		Message: "Write", Base: base, Files: []gitshelf.FileEdit{{Path: path, Content: []byte(content)}},
 	})
 }
 
 func (s *stores) expect(service *Service, path, want string) {
 	s.t.Helper()
-	file, err := service.ReadFile(s.t.Context(), asAdmin, shelf, "", path)
+	file, err := service.Reads.ReadFile(s.t.Context(), asAdmin, shelf, "", path)
 	s.check(err)
 	got, err := io.ReadAll(file)
 	if s.check(errors.Join(err, file.Close())); !strings.Contains(string(got), want) {
@@ -107,6 +109,23 @@ func (s *stores) storedPacks() []string {
 	packs, err := fs.Glob(os.DirFS(s.blobDir), "projects/*/packs/*")
 	s.check(err)
 	return packs
+}
+
+// lockShelf holds the shelf's lock, as a slow write does.
+func (s *stores) lockShelf(service *Service) (unlock func()) {
+	project, err := s.config.Journal.LiveProject(s.t.Context(), shelf)
+	s.check(err)
+	locked, release, outcome := make(chan struct{}), make(chan struct{}), make(chan error)
+	go func() {
+		_, err := service.writes.Commit(s.t.Context(), write.Request{Project: project, Decide: func(*write.Attempt) error {
+			close(locked)
+			<-release
+			return nil
+		}})
+		outcome <- err
+	}()
+	<-locked
+	return func() { close(release); s.check(<-outcome) }
 }
 
 // before runs rival just before the first append.
@@ -145,12 +164,12 @@ func TestCommit_aLoserMergesAndIsJudgedAgain(t *testing.T) {
 func TestCommit_neverFollowsItsTokensRevocation(t *testing.T) {
 	s := newStores(t)
 	rival := s.replica(nil)
-	token, err := rival.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessWrite})
+	token, err := rival.Demands.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessWrite})
 	s.check(err)
 	caller, err := s.config.Authority.Authenticate(t.Context(), token.Token)
 	s.check(err)
-	loser := s.replica(before(func() { s.check(rival.RevokeToken(t.Context(), asAdmin, shelf, token.ID)) }))
-	if _, err := s.put(loser, Call{Caller: caller}, "", "memory/late.txt", incompressible(1)); !errors.Is(err, gitshelf.ErrUnauthenticated) {
+	loser := s.replica(before(func() { s.check(rival.Demands.RevokeToken(t.Context(), asAdmin, shelf, token.ID)) }))
+	if _, err := s.put(loser, access.Call{Caller: caller}, "", "memory/late.txt", incompressible(1)); !errors.Is(err, gitshelf.ErrUnauthenticated) {
 		t.Errorf("got %v", err)
 	}
 	if packs := s.storedPacks(); len(packs) > 0 {
@@ -161,16 +180,12 @@ func TestCommit_neverFollowsItsTokensRevocation(t *testing.T) {
 func TestRevoke_doesNotWaitForTheWriterAhead(t *testing.T) {
 	s := newStores(t)
 	service := s.replica(nil)
-	token, err := service.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessWrite})
+	token, err := service.Demands.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessWrite})
 	s.check(err)
-	caller, err := s.config.Authority.Authenticate(t.Context(), token.Token)
-	s.check(err)
-	endTurn, err := service.lanes.takeTurn(t.Context(), caller.ProjectUID)
-	s.check(err)
-	defer endTurn()
+	defer s.lockShelf(service)()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	s.check(service.RevokeToken(ctx, asAdmin, shelf, token.ID))
+	s.check(service.Demands.RevokeToken(ctx, asAdmin, shelf, token.ID))
 }
 
 func TestCommit_anUnknownOutcomeIsLookedUp(t *testing.T) {
@@ -182,7 +197,7 @@ func TestCommit_anUnknownOutcomeIsLookedUp(t *testing.T) {
 	// This transaction commits only after the server has given up on it.
 	var late func() error
 	slow := s.replica(func(store func() error) error { late = store; return lost })
-	keyed := Call{Caller: auth.Admin(), IdempotencyKey: "key"}
+	keyed := access.Call{Caller: auth.Admin(), IdempotencyKey: "key"}
 	if _, err := s.put(slow, keyed, "", "memory/late.txt", incompressible(2)); !errors.Is(err, lost) {
 		t.Fatalf("a write that is not in the journal gave %v", err)
 	}
@@ -226,10 +241,10 @@ func TestRebuild_fallsBackToTheCheckpointBefore(t *testing.T) {
 
 func TestUndelete_onlyWithinTheWindow(t *testing.T) {
 	s := newStores(t)
-	s.check(s.replica(nil).DeleteProject(t.Context(), asAdmin, shelf))
+	s.check(s.replica(nil).Projects.Delete(t.Context(), asAdmin, shelf))
 	undeleteAfter := func(wait time.Duration) error {
 		s.config.Now = func() time.Time { return time.Now().Add(wait) }
-		_, err := s.replica(nil).UndeleteProject(t.Context(), asAdmin, shelf, "")
+		_, err := s.replica(nil).Projects.Undelete(t.Context(), asAdmin, shelf, "")
 		return err
 	}
 	if err := undeleteAfter(gitshelf.UndeleteWindow + time.Minute); !errors.Is(err, gitshelf.ErrNotFound) {

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -30,7 +31,7 @@ func (s *stores) write(service *Service, path, content string) gitshelf.Event {
 }
 
 func (s *stores) purge(service *Service, path string) (gitshelf.PurgeReport, error) {
-	return service.Purge(s.t.Context(), asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{path}, Confirm: shelf})
+	return service.Upkeep.Purge(s.t.Context(), asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{path}, Confirm: shelf})
 }
 
 func (s *stores) row() journal.Project {
@@ -108,7 +109,7 @@ func TestPurge_losesToAPurgeAndThenToAPush(t *testing.T) {
 		afterRead.Store(new(func() { s.write(rival, "memory/meanwhile.md", "meanwhile") }))
 	}))
 	ctx := context.WithValue(t.Context(), readJournal{}, true)
-	_, err := purger.Purge(ctx, asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{leakedPath}, Confirm: shelf})
+	_, err := purger.Upkeep.Purge(ctx, asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{leakedPath}, Confirm: shelf})
 	s.check(err)
 	s.lacks("leak", "other")
 	s.expect(rival, "memory/meanwhile.md", "meanwhile")
@@ -122,8 +123,8 @@ func TestPurge_overtakesAPush(t *testing.T) {
 		_, err := s.purge(purger, leakedPath)
 		s.check(err)
 	}))
-	_, err := pusher.Push(t.Context(), asAdmin, shelf, push.Request{Commands: []push.Command{{Ref: "refs/heads/late", New: old}}}, nil)
-	if !errors.Is(err, errHistoryReplaced) {
+	_, err := pusher.Pushes.Push(t.Context(), asAdmin, shelf, push.Request{Commands: []push.Command{{Ref: "refs/heads/late", New: old}}}, nil)
+	if !errors.Is(err, write.ErrHistoryReplaced) {
 		t.Errorf("the push gave %v", err)
 	}
 	s.lacks("leak")
@@ -149,7 +150,7 @@ func TestPurge_overtakesAnUpload(t *testing.T) {
 	s := newStores(t)
 	service, pointer := s.replica(nil), lfspointer.To([]byte("leak"))
 	s.write(service, leakedPath, "leak")
-	writer, err := service.WriteLFS(t.Context(), asAdmin, shelf)
+	writer, err := service.LargeFiles.Writer(t.Context(), asAdmin, shelf)
 	s.check(err)
 	purging := readerFunc(func([]byte) (int, error) {
 		_, err := s.purge(service, leakedPath)
@@ -159,7 +160,7 @@ func TestPurge_overtakesAnUpload(t *testing.T) {
 	if err := writer.Put(t.Context(), pointer, io.MultiReader(purging, strings.NewReader("leak"))); !errors.Is(err, gitshelf.ErrRefused) {
 		t.Errorf("the upload gave %v", err)
 	}
-	if present, err := service.receiver.LFS.Has(t.Context(), s.row().UID, pointer); present || err != nil {
+	if present, err := service.Upkeep.LFS.Has(t.Context(), s.row().UID, pointer); present || err != nil {
 		t.Errorf("the object is present: %v, %v", present, err)
 	}
 }
@@ -196,7 +197,7 @@ func TestPurge_anotherServerFinishesIt(t *testing.T) {
 
 	s.lacks(incompressible(1))
 	testbed.Eventually(t, "the purge is finished", func() bool {
-		purges, err := failing.Purges(t.Context(), asAdmin, shelf)
+		purges, err := failing.Upkeep.Purges(t.Context(), asAdmin, shelf)
 		return err == nil && purges[0].Erased
 	})
 	if left := s.storedPacks(); len(old) != 2 || len(left) != 1 || slices.Contains(old, left[0]) {
@@ -225,7 +226,7 @@ func TestPurge_keepsWhoBroughtEachCommit(t *testing.T) {
 		pushed := plumbing.NewHash(event.Pushed)
 		origins, err := s.config.Journal.Origins(t.Context(), uid, []plumbing.Hash{pushed})
 		s.check(err)
-		file, err := service.ReadFile(t.Context(), asAdmin, shelf, event.Pushed, "MANIFEST.md")
+		file, err := service.Reads.ReadFile(t.Context(), asAdmin, shelf, event.Pushed, "MANIFEST.md")
 		s.check(err)
 		if s.check(file.Close()); origins[pushed].Seq != event.Seq {
 			t.Errorf("the commit of event %d has the origin %+v", event.Seq, origins[pushed])

@@ -16,6 +16,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/people"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
@@ -39,20 +41,20 @@ func (y *yard) pushOf(path, content string) (push.Request, io.Reader) {
 
 func TestPush_anImportNeedsAnAdminUntilItIsStored(t *testing.T) {
 	y := newYard(t)
-	person := expect.Must(y.service.AddPerson(y.ctx, asAdmin, gitshelf.AccountRequest{Name: "Test", Email: "test@example.com"}))
-	grant := func(access gitshelf.Access) error {
-		_, err := y.service.SetMember(y.ctx, asAdmin, Scope{Org: "acme"}, wire.MemberRequest{Person: person.ID, Access: access})
+	person := expect.Must(y.service.People.Add(y.ctx, asAdmin, gitshelf.AccountRequest{Name: "Test", Email: "test@example.com"}))
+	grant := func(level gitshelf.Access) error {
+		_, err := y.service.People.SetMember(y.ctx, asAdmin, access.Scope{Org: "acme"}, wire.MemberRequest{Person: person.ID, Access: level})
 		return err
 	}
 	y.check(grant(gitshelf.AccessAdmin))
-	secret := expect.Must(y.service.CreateSecret(y.ctx, asAdmin, Holder{Person: person.ID}, "laptop", 0))
-	call := Call{Caller: expect.Must(y.config.Authority.Authenticate(y.ctx, secret.Token))}
+	secret := expect.Must(y.service.People.CreateSecret(y.ctx, asAdmin, people.Holder{Person: person.ID}, "laptop", 0))
+	call := access.Call{Caller: expect.Must(y.config.Authority.Authenticate(y.ctx, secret.Token))}
 
 	request, pack := y.pushOf("memory/a.md", "a")
 	request.Options = []string{wire.ImportOption}
 	meanwhile := new(hook)
 	meanwhile.set(func() error { return grant(gitshelf.AccessWrite) })
-	if _, err := y.service.Push(y.ctx, call, shelf, request, pausedReader{pack, meanwhile}); !errors.Is(err, gitshelf.ErrForbidden) {
+	if _, err := y.service.Pushes.Push(y.ctx, call, shelf, request, pausedReader{pack, meanwhile}); !errors.Is(err, gitshelf.ErrForbidden) {
 		t.Errorf("the import gave %v", err)
 	}
 }

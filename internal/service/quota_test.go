@@ -10,12 +10,13 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 func (y *yard) setQuota(quota gitshelf.Quota) {
 	y.t.Helper()
-	_, err := y.service.SetQuota(y.ctx, asAdmin, shelf, quota)
+	_, err := y.service.Projects.SetQuota(y.ctx, asAdmin, shelf, quota)
 	y.check(err)
 }
 
@@ -49,7 +50,7 @@ func TestQuota_isAnEventAndTheSameOnEveryReplica(t *testing.T) {
 			t.Errorf("%+v gave %+v and %+v", test, events[0].Project, y.usage())
 		}
 	}
-	if _, err := y.service.SetQuota(y.ctx, asAdmin, shelf, -2); !errors.Is(err, gitshelf.ErrInvalid) {
+	if _, err := y.service.Projects.SetQuota(y.ctx, asAdmin, shelf, -2); !errors.Is(err, gitshelf.ErrInvalid) {
 		t.Errorf("a negative quota gave %v", err)
 	}
 	content := noise(1000)
@@ -100,11 +101,11 @@ func TestQuota_aFailedUploadLeavesAnothersRoomTaken(t *testing.T) {
 
 func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	y := newYard(t)
-	token, err := y.service.CreateToken(y.ctx, asAdmin, shelf, gitshelf.TokenRequest{Demand: "work", Access: gitshelf.AccessWrite})
+	token, err := y.service.Demands.CreateToken(y.ctx, asAdmin, shelf, gitshelf.TokenRequest{Demand: "work", Access: gitshelf.AccessWrite})
 	y.check(err)
 	agent, err := y.config.Authority.Authenticate(y.ctx, token.Token)
 	y.check(err)
-	_, err = y.put(y.service, Call{Caller: agent}, "", "rules/a.md", "wrong")
+	_, err = y.put(y.service, access.Call{Caller: agent}, "", "rules/a.md", "wrong")
 	y.check(errors.Join(err, y.write("rules/b.md", []byte("wrong too"))))
 	first, err := y.put(y.service, asAdmin, "", "rules/d.md", "one")
 	y.check(errors.Join(err, y.write("rules/d.md", []byte("two"))))
@@ -115,16 +116,16 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	if err := y.write("rules/c.md", []byte("more")); !errors.Is(err, gitshelf.ErrTooLarge) {
 		t.Errorf("a commit gave %v", err)
 	}
-	_, err = y.service.Commit(y.ctx, asAdmin, shelf, gitshelf.CommitRequest{Message: "Delete", Files: []gitshelf.FileEdit{{Path: "rules/b.md", Delete: true}}})
+	_, err = y.service.Pushes.Commit(y.ctx, asAdmin, shelf, gitshelf.CommitRequest{Message: "Delete", Files: []gitshelf.FileEdit{{Path: "rules/b.md", Delete: true}}})
 	y.check(err)
-	_, err = y.service.RevertDemand(y.ctx, asAdmin, shelf, "work", false)
+	_, err = y.service.Demands.Revert(y.ctx, asAdmin, shelf, "work", false)
 	y.check(err)
 	items, err := y.config.Journal.Attention(y.ctx, y.uid, journal.AttentionQuery{})
 	y.check(err)
-	_, err = y.service.ResolveAttention(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
+	_, err = y.service.Attention.Resolve(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
 	y.check(err)
-	y.check(y.service.RevokeToken(y.ctx, asAdmin, shelf, token.ID))
-	y.check(y.service.DeleteProject(y.ctx, asAdmin, shelf))
+	y.check(y.service.Demands.RevokeToken(y.ctx, asAdmin, shelf, token.ID))
+	y.check(y.service.Projects.Delete(y.ctx, asAdmin, shelf))
 }
 
 func TestQuota_aPurgeIsNeverRefusedAndFreesRoom(t *testing.T) {
@@ -133,7 +134,7 @@ func TestQuota_aPurgeIsNeverRefusedAndFreesRoom(t *testing.T) {
 	y.check(errors.Join(y.write("index/large.bin", noise(journal.MaxInlinePack+1)), y.name(kept), y.name(leaked)))
 	y.checkpoint()
 	y.setQuota(100 << 10)
-	_, err := y.service.Purge(y.ctx, asAdmin, shelf, gitshelf.PurgeRequest{Confirm: shelf, Paths: []string{"index/large.bin", "index/" + leaked.OID + ".bin"}})
+	_, err := y.service.Upkeep.Purge(y.ctx, asAdmin, shelf, gitshelf.PurgeRequest{Confirm: shelf, Paths: []string{"index/large.bin", "index/" + leaked.OID + ".bin"}})
 	if y.check(err); y.usage().LFS != 1000 {
 		t.Errorf("the usage is %+v", y.usage())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -16,7 +17,7 @@ import (
 func TestWatch_crossesReplicasWithoutNotifications(t *testing.T) {
 	s := newStores(t)
 	writer, watcher := s.replica(nil), s.replica(nil)
-	token, err := writer.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessRead})
+	token, err := writer.Demands.CreateToken(t.Context(), asAdmin, shelf, gitshelf.TokenRequest{Demand: "d", Access: gitshelf.AccessRead})
 	s.check(err)
 	caller, err := s.config.Authority.Authenticate(t.Context(), token.Token)
 	s.check(err)
@@ -24,7 +25,7 @@ func TestWatch_crossesReplicasWithoutNotifications(t *testing.T) {
 	s.check(err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	events, err := watcher.WatchEvents(ctx, Call{Caller: caller}, shelf, gitshelf.EventQuery{After: first.Seq - 1, Type: gitshelf.EventPush})
+	events, err := watcher.Events.Watch(ctx, access.Call{Caller: caller}, shelf, gitshelf.EventQuery{After: first.Seq - 1, Type: gitshelf.EventPush})
 	s.check(err)
 	var seen int
 	for _, err = range events {
@@ -34,7 +35,7 @@ func TestWatch_crossesReplicasWithoutNotifications(t *testing.T) {
 			_, err := s.put(writer, asAdmin, "", "index/second.md", "second")
 			s.check(err)
 		default:
-			s.check(writer.RevokeToken(ctx, asAdmin, shelf, token.ID))
+			s.check(writer.Demands.RevokeToken(ctx, asAdmin, shelf, token.ID))
 		}
 	}
 	if seen != 3 || !errors.Is(err, gitshelf.ErrUnauthenticated) {
@@ -43,7 +44,7 @@ func TestWatch_crossesReplicasWithoutNotifications(t *testing.T) {
 }
 
 func TestCommit_aRepeatOnAnotherReplicaIsNotTakenForTheLostWrite(t *testing.T) {
-	s, keyed := newStores(t), Call{Caller: auth.Admin(), IdempotencyKey: "key"}
+	s, keyed := newStores(t), access.Call{Caller: auth.Admin(), IdempotencyKey: "key"}
 	s.config.Now = func() time.Time { return time.Now().Add(time.Hour) } // so that its commit is another
 	other := s.replica(nil)
 	s.config.Now = nil
@@ -54,36 +55,33 @@ func TestCommit_aRepeatOnAnotherReplicaIsNotTakenForTheLostWrite(t *testing.T) {
 	})
 	told, err := s.put(cutOff, keyed, "", "memory/a.md", "a")
 	s.check(err)
-	refs, err := cutOff.Refs(t.Context(), asAdmin, shelf)
+	refs, err := cutOff.Reads.Refs(t.Context(), asAdmin, shelf)
 	if s.check(err); told.After != landed.After || refs[0].ID != landed.After {
 		t.Errorf("the journal has %s; the replica answered %s, and serves %s", landed.After, told.After, refs[0].ID)
 	}
 }
 
-func TestWebhooks_aChangeElsewhereOutdatesADelivery(t *testing.T) {
+// The version is how another server, which is sending, learns of the change.
+func TestWebhooks_aChangeAdvancesTheCursorsVersion(t *testing.T) {
 	f, ctx := newWebhookFixture(t), t.Context()
-	f.service.webhooks.close()
+	f.service.Webhooks.Close()
 	project, err := f.config.Journal.LiveProject(ctx, shelf)
 	f.check(err)
 	rows, err := f.config.Journal.Webhooks(ctx, journal.Scope{ProjectUID: project.UID})
 	f.check(err)
-	key, work := journal.WebhookKey{WebhookID: rows[0].ID, ProjectUID: project.UID}, f.service.webhooks
+	key := journal.WebhookKey{WebhookID: rows[0].ID, ProjectUID: project.UID}
 	for name, change := range map[string]func() (gitshelf.Webhook, error){
 		"replay": func() (gitshelf.Webhook, error) {
-			return f.service.ReplayWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
+			return f.service.Webhooks.Replay(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
 		},
 		"new filter": func() (gitshelf.Webhook, error) {
-			return f.service.UpdateWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookSettings{Types: []string{"push"}})
+			return f.service.Webhooks.Update(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookSettings{Types: []string{"push"}})
 		},
 	} {
-		cursor, err := f.config.Journal.WebhookCursor(ctx, key)
-		f.check(err)
-		end := work.sending.begin(cursor)
-		before, beforeErr := work.look(ctx, key)
+		before, beforeErr := f.config.Journal.WebhookCursor(ctx, key)
 		_, changeErr := change()
-		after, afterErr := work.look(ctx, key)
-		end()
-		if f.check(errors.Join(beforeErr, changeErr, afterErr)); after.Settings == before.Settings || !after.Due {
+		after, afterErr := f.config.Journal.WebhookCursor(ctx, key)
+		if f.check(errors.Join(beforeErr, changeErr, afterErr)); after.Version <= before.Version {
 			t.Errorf("after a %s, %+v became %+v", name, before, after)
 		}
 	}

@@ -1,8 +1,11 @@
-// Package service is the server without its transports. Every operation
-// authorizes its caller, checks its input, and refuses with a *gitshelf.Error.
+// Package service is the server without its transports. It only wires up its
+// subpackages, each of which has the operations of one topic. Every operation
+// authorizes its caller (package access), checks its input, stores its change
+// through the write engine (package write), and refuses with a *gitshelf.Error.
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,27 +14,49 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/egress"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/attention"
+	"github.com/gitshelf/gitshelf/internal/service/demands"
+	"github.com/gitshelf/gitshelf/internal/service/events"
+	"github.com/gitshelf/gitshelf/internal/service/largefiles"
+	"github.com/gitshelf/gitshelf/internal/service/mirrors"
+	"github.com/gitshelf/gitshelf/internal/service/people"
+	"github.com/gitshelf/gitshelf/internal/service/projects"
+	"github.com/gitshelf/gitshelf/internal/service/pushes"
+	"github.com/gitshelf/gitshelf/internal/service/reads"
+	"github.com/gitshelf/gitshelf/internal/service/upkeep"
+	"github.com/gitshelf/gitshelf/internal/service/webhooks"
+	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/lease"
+	"github.com/gitshelf/gitshelf/internal/store/quota"
 	"github.com/gitshelf/gitshelf/internal/store/reserve"
 	"github.com/gitshelf/gitshelf/internal/store/witness"
-	"github.com/gitshelf/gitshelf/manifest"
+	"github.com/gitshelf/gitshelf/internal/upkeep/sweep"
+	"github.com/gitshelf/gitshelf/internal/upkeep/verify"
 	"github.com/gitshelf/gitshelf/mirror"
+	"github.com/gitshelf/gitshelf/mirror/engine"
+	"github.com/gitshelf/gitshelf/mirror/remote"
 )
 
-// defaultCheckpointEvery keeps a rebuild to a few hundred small packs.
-const defaultCheckpointEvery = 500
+const (
+	// defaultCheckpointEvery keeps a rebuild to a few hundred small packs.
+	defaultCheckpointEvery = 500
+	// mirrorStepBytes is well below the 2 GB at which GitHub refuses a push.
+	mirrorStepBytes = 500 << 20
+	// witnessFolder is beside the bare copies.
+	witnessFolder = "seen"
+)
 
 // Config is what a Service needs.
 type Config struct {
@@ -47,6 +72,8 @@ type Config struct {
 	Reserve *reserve.Reserve
 	// PublicURL is the base of clone URLs, or "" if there is none.
 	PublicURL string
+	// SignInURL is the page of the cockpit that takes a one-time link.
+	SignInURL string
 	// SSHURL is the base of SSH URLs, such as ssh://git@host:2222, or "".
 	SSHURL string
 	Limits limits.Limits
@@ -70,67 +97,52 @@ type Config struct {
 	Now func() time.Time
 }
 
-// Service is safe for concurrent use.
+// Service holds the operations. It is safe for concurrent use.
 type Service struct {
-	config   Config
-	journal  journal.Journal
-	copies   *repo.Manager
-	witness  *witness.Witness
-	receiver *push.Receiver
-	lanes    lanes
-	leases   *lease.Keeper
-	metrics  *metrics
-	mirrors  *mirrorWork
-	webhooks *webhookWork
-	upkeep   *upkeep
-	purges   *purges
-	indexes  *searchIndexes
+	Access     *access.Checker
+	Attention  *attention.Service
+	Demands    *demands.Service
+	Events     *events.Service
+	LargeFiles *largefiles.Service
+	Mirrors    *mirrors.Service
+	People     *people.Service
+	Projects   *projects.Service
+	Pushes     *pushes.Service
+	Reads      *reads.Service
+	Upkeep     *upkeep.Service
+	Webhooks   *webhooks.Service
 
-	// ctx ends when the service closes.
-	ctx        context.Context
+	copies     *repo.Manager
+	writes     *write.Engine
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
 
 // New opens the bare copies and starts the background work.
-func New(ctx context.Context, config Config) (*Service, error) {
-	if config.Now == nil {
-		config.Now = time.Now
+func New(ctx context.Context, c Config) (*Service, error) {
+	clock := c.Now
+	if clock == nil {
+		clock = time.Now
 	}
-	if config.CheckpointEvery == 0 {
-		config.CheckpointEvery = defaultCheckpointEvery
-	}
-	s := &Service{config: config, journal: config.Journal, leases: lease.NewKeeper(config.Journal), metrics: newMetrics(config.Metrics)}
-	s.witness = witness.New(filepath.Join(config.ReposDir, witnessFolder), config.Journal)
-	var err error
-	s.copies, err = repo.Open(repo.Config{
-		Dir: config.ReposDir, Journal: config.Journal, Blobs: config.Blobs, Git: config.Git, Log: config.Log,
-		CheckpointEvery: config.CheckpointEvery, Leases: s.leases, Witness: s.witness, Budget: config.CopyBytes,
-		Reserve: config.Reserve, OnRebuild: s.metrics.rebuilds.Inc, OnEvict: s.metrics.evictions.Inc,
-	})
+	// Times are in the form that survives storage unchanged.
+	c.Now = func() time.Time { return clock().UTC().Truncate(time.Millisecond) }
+
+	leases := lease.NewKeeper(c.Journal)
+	copies, err := openCopies(c, leases)
 	if err != nil {
 		return nil, err
 	}
-	measureCopies(config.Metrics, s.copies)
-	s.receiver = &push.Receiver{
-		Journal: config.Journal, Copies: s.copies, LFS: lfs.Store{Blobs: config.Blobs}, Git: config.Git,
-		Limits: config.Limits, ConflictGrace: config.ConflictGrace, OnMerge: s.metrics.countMerge,
+	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Service{copies: copies, stop: stop}
+	s.wire(lifetime, c, leases)
+
+	s.Mirrors.Engine.Start(lifetime)
+	s.Webhooks.Start()
+	for _, run := range []func(context.Context){
+		s.writes.Run, s.copies.Tend, s.Attention.OpenWhenDue, s.Demands.WatchBacking, s.Upkeep.SweepWhenDue, s.Upkeep.FinishPurges,
+	} {
+		s.background.Go(func() { run(lifetime) })
 	}
-	s.receiver.Manifests.Store(manifest.NewBuilder())
-	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.lanes.peers = openPeers(config.Journal)
-	// Each may write at once, and so wake the other.
-	s.mirrors, s.webhooks = newMirrorWork(s), newWebhookWork(s)
-	s.upkeep, s.purges, s.indexes = newUpkeep(s), newPurges(s), newSearchIndexes()
-	s.mirrors.start()
-	s.webhooks.start()
-	s.joinPeers()
-	s.background.Go(s.openDueAttention)
-	s.background.Go(s.watchForRewinds)
-	s.background.Go(s.watchBacking)
-	s.background.Go(func() { s.copies.Tend(s.ctx) })
-	s.background.Go(s.upkeep.run)
-	s.background.Go(s.purges.run)
 	return s, nil
 }
 
@@ -138,29 +150,102 @@ func New(ctx context.Context, config Config) (*Service, error) {
 func (s *Service) Close() error {
 	s.stop()
 	s.background.Wait()
-	s.mirrors.close()
-	s.webhooks.close()
-	return errors.Join(s.copies.Close(), s.lanes.peers.close())
+	s.Mirrors.Engine.Close()
+	s.Webhooks.Close()
+	return errors.Join(s.copies.Close(), s.writes.Close())
 }
 
-// now is in the form that survives storage unchanged.
-func (s *Service) now() time.Time { return s.config.Now().UTC().Truncate(time.Millisecond) }
-
-// whileOpen returns a context that also ends when the service closes.
-func (s *Service) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	detach := context.AfterFunc(s.ctx, cancel)
-	return ctx, func() { detach(); cancel() }
-}
-
-// explain turns the failures that a retry can mend into refusals.
-func explain(err error) error {
-	switch {
-	case errors.Is(err, git.ErrBusy):
-		return refusal.New(gitshelf.ErrUnavailable, "the server is busy: its queue for git processes is full").
-			Fix("try again in a few seconds, or start the server with a higher --max-git-processes or --git-queue")
-	case errors.Is(err, repo.ErrClosed):
-		return refusal.ErrStopping
+// wire makes the parts, each after those that it uses.
+func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper) {
+	db := c.Journal
+	meter := quota.Meter{Journal: db, Default: c.Quota, Reserve: c.Reserve}
+	objects := lfs.Store{Blobs: c.Blobs, Ledger: &lfs.Ledger{Journal: db, Meter: meter, Now: c.Now}}
+	receiver := &push.Receiver{
+		Journal: db, Copies: s.copies, LFS: objects, Quota: meter, Git: c.Git, Limits: c.Limits, ConflictGrace: c.ConflictGrace,
+		Merges: c.counter("gitshelf_merges_total", "Merges, by whether they ran in process or in git.", "by"),
 	}
-	return err
+	receiver.ForgetManifests()
+
+	s.Access = &access.Checker{Journal: db, Authority: c.Authority, Copies: s.copies}
+	s.writes = write.New(write.Config{
+		Journal: db, Access: s.Access, Copies: s.copies, Witness: s.copies.Witness, Quota: meter,
+		Metrics: c.Metrics, Log: c.Log, Now: c.Now,
+	})
+	s.Pushes = &pushes.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver,
+		RefUpdates: c.counter("gitshelf_ref_updates_total", "Pushed refs, by ok or the code of the refusal.", "result"),
+	}
+	s.Reads = &reads.Service{
+		Journal: db, Access: s.Access, Copies: s.copies, LFS: objects, Git: c.Git, Reserve: c.Reserve, Lifetime: lifetime,
+	}
+	s.LargeFiles = &largefiles.Service{
+		Journal: db, Access: s.Access, LFS: objects, Pasts: &receiver.Pasts, MaxBytes: c.Limits.LFSObjectBytes,
+	}
+	s.Events = &events.Service{Journal: db, Access: s.Access, Writes: s.writes, Now: c.Now, Lifetime: lifetime}
+	s.Projects = &projects.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver, Quota: meter,
+		PublicURL: c.PublicURL, SSHURL: c.SSHURL, Now: c.Now, Log: c.Log,
+	}
+	s.Attention = &attention.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Receiver: receiver, Now: c.Now, Log: c.Log,
+	}
+	s.Demands = &demands.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Events: s.Events, Pushes: s.Pushes,
+		Now: c.Now, Log: c.Log,
+	}
+	s.People = &people.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Demands: s.Demands,
+		SignInURL: c.SignInURL, Now: c.Now,
+	}
+	s.Mirrors = &mirrors.Service{Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Now: c.Now}
+	s.Mirrors.Engine = engine.New(engine.Config{
+		Journal: db, Copies: s.copies, Leases: leases, LFS: objects, Git: c.Git, Vault: c.Vault,
+		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: remote.NewAppTokens()},
+		StepBytes:  min(c.Limits.PushBytes, mirrorStepBytes),
+		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Alert: s.Mirrors.Alert, Log: c.Log, Now: c.Now,
+	})
+	if c.Metrics != nil {
+		c.Metrics.MustRegister(s.Mirrors.Engine)
+	}
+	s.Webhooks = webhooks.New(webhooks.Config{
+		Journal: db, Access: s.Access, Writes: s.writes, Leases: leases, Vault: c.Vault, Egress: c.Egress,
+		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Metrics: c.Metrics, Log: c.Log, Now: c.Now, Lifetime: lifetime,
+	})
+	s.writes.Subscribe(s.Mirrors.Engine, s.Webhooks)
+	s.Upkeep = &upkeep.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Blobs: c.Blobs, LFS: objects, Git: c.Git,
+		Leases: leases, Mirrors: s.Mirrors.Engine, SweepEvery: c.SweepEvery, Now: c.Now, Log: c.Log, Lifetime: lifetime,
+		Verifier: verify.Verifier{Journal: db, Blobs: c.Blobs, Git: c.Git, Scratch: s.copies.Scratch},
+		Sweeper: sweep.Sweeper{
+			Journal: db, Blobs: c.Blobs, LFS: objects, Vault: c.Vault, Copies: s.copies, Leases: leases,
+			Reserve: c.Reserve, Log: c.Log, Now: c.Now,
+		},
+	}
+	s.Upkeep.OnPurge(receiver.ForgetManifests)
+}
+
+func openCopies(c Config, leases *lease.Keeper) (*repo.Manager, error) {
+	auto := promauto.With(c.Metrics)
+	rebuilds := auto.NewCounter(prometheus.CounterOpts{
+		Name: "gitshelf_copy_rebuilds_total", Help: "Bare copies built from the journal.",
+	})
+	evictions := auto.NewCounter(prometheus.CounterOpts{
+		Name: "gitshelf_copy_evictions_total", Help: "Bare copies removed to keep within the disk budget.",
+	})
+	copies, err := repo.Open(repo.Config{
+		Dir: c.ReposDir, Journal: c.Journal, Blobs: c.Blobs, Git: c.Git, Log: c.Log, Leases: leases,
+		Witness:         witness.New(filepath.Join(c.ReposDir, witnessFolder), c.Journal),
+		CheckpointEvery: cmp.Or(c.CheckpointEvery, defaultCheckpointEvery),
+		Budget:          c.CopyBytes, Reserve: c.Reserve, OnRebuild: rebuilds.Inc, OnEvict: evictions.Inc,
+	})
+	if err != nil {
+		return nil, err
+	}
+	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "gitshelf_copy_bytes", Help: "Disk that the bare copies take."},
+		func() float64 { return float64(copies.DiskBytes()) })
+	return copies, nil
+}
+
+func (c Config) counter(name, help, label string) *prometheus.CounterVec {
+	return promauto.With(c.Metrics).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
 }

@@ -16,7 +16,7 @@ func TestSweep_removesAnExpiredProject(t *testing.T) {
 	y := newYard(t)
 	y.check(errors.Join(y.writeLarge(), y.config.Vault.Put(y.ctx, "secret", []byte("of a mirror"))))
 	unnamed := y.upload(shelf)
-	y.check(y.service.DeleteProject(y.ctx, asAdmin, shelf))
+	y.check(y.service.Projects.Delete(y.ctx, asAdmin, shelf))
 	deleted, err := y.config.Journal.Project(y.ctx, y.uid)
 	y.check(err)
 	y.check(y.config.Journal.Append(y.ctx, journal.Write{
@@ -54,10 +54,10 @@ func TestSweep_racesAnUndelete(t *testing.T) {
 	y.config.Now = nil
 	behind := y.replica(nil)
 	undelete := func() error {
-		_, err := behind.UndeleteProject(y.ctx, asAdmin, shelf, "")
+		_, err := behind.Projects.Undelete(y.ctx, asAdmin, shelf, "")
 		return err
 	}
-	y.check(behind.DeleteProject(y.ctx, asAdmin, shelf))
+	y.check(behind.Projects.Delete(y.ctx, asAdmin, shelf))
 	y.pass(gitshelf.UndeleteWindow + time.Hour)
 	y.beforeRemove.set(undelete)
 	if report := y.sweep(); len(report.Projects) > 0 {
@@ -65,7 +65,7 @@ func TestSweep_racesAnUndelete(t *testing.T) {
 	}
 	y.expectSound()
 
-	y.check(behind.DeleteProject(y.ctx, asAdmin, shelf))
+	y.check(behind.Projects.Delete(y.ctx, asAdmin, shelf))
 	y.beforeAppend.set(func() error { y.sweep(); return nil })
 	if err := undelete(); !errors.Is(err, gitshelf.ErrNotFound) {
 		t.Errorf("an undelete that lost gave %v", err)

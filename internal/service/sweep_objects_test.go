@@ -10,12 +10,13 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 func TestSweep_takesOnlyAShelfsUnnamedObjects(t *testing.T) {
 	y := newYard(t)
-	plain, _, err := y.service.CreateProject(y.ctx, asAdmin, gitshelf.ProjectRequest{Name: "acme/plain", Kind: gitshelf.KindPlain})
+	plain, _, err := y.service.Projects.Create(y.ctx, asAdmin, gitshelf.ProjectRequest{Name: "acme/plain", Kind: gitshelf.KindPlain})
 	y.check(err)
 	named, inHistory, unnamed, ofPlain := y.upload(shelf), y.upload(shelf), y.upload(shelf), y.upload(plain.Name)
 	y.check(errors.Join(y.name(named), y.name(inHistory), y.write("index/"+inHistory.OID+".bin", []byte("replaced"))))
@@ -35,17 +36,18 @@ func TestSweep_keepsObjectsWhileLostPushesMayNameThem(t *testing.T) {
 	y := newYard(t)
 	unnamed := y.upload(shelf)
 	row := y.row(shelf)
-	_, err := y.service.witness.Observe(y.ctx, row.UID, row.Position())
+	_, err := y.service.copies.Witness.Observe(y.ctx, row.UID, row.Position())
 	y.check(err)
-	y.service.witness.Extend(row.UID, row.Position(), journal.Position{Seq: row.Seq + 1, UID: "lost"})
-	y.check(y.service.reportLossesOf(y.ctx, row.UID))
+	y.service.copies.Witness.Extend(row.UID, row.Position(), journal.Position{Seq: row.Seq + 1, UID: "lost"})
+	_, err = y.service.writes.WithRewindReported(y.ctx, row)
+	y.check(err)
 	y.pass(pastGrace)
 	y.sweep()
 	y.expectObject(unnamed, true)
 
-	items, _, err := y.service.Attention(y.ctx, asAdmin, shelf, gitshelf.AttentionOpen, Page{})
+	items, _, err := y.service.Attention.List(y.ctx, asAdmin, shelf, gitshelf.AttentionOpen, input.Page{})
 	y.check(err)
-	_, err = y.service.ResolveAttention(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
+	_, err = y.service.Attention.Resolve(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
 	y.check(err)
 	y.sweep()
 	y.expectObject(unnamed, false)
@@ -57,7 +59,7 @@ func TestSweep_buildsNoCopyWhenNothingIsInDoubt(t *testing.T) {
 	for _, wantCopies := range []int{0, 1, 0} {
 		y.service = y.replica(nil)
 		y.sweep()
-		if copies, err := fs.Glob(os.DirFS(y.service.config.ReposDir), "*.git"); err != nil || len(copies) != wantCopies {
+		if copies, err := fs.Glob(os.DirFS(y.service.copies.Dir), "*.git"); err != nil || len(copies) != wantCopies {
 			t.Errorf("the sweep built %v (%v), want %d", copies, err, wantCopies)
 		}
 		y.pass(pastGrace)
@@ -118,7 +120,7 @@ func TestSweep_mendsTheRowsOfKilledUploads(t *testing.T) {
 	y := newYard(t)
 	arrive := func(content string) lfspointer.Pointer {
 		p := lfspointer.To([]byte(content))
-		row := journal.LFSObject{State: journal.LFSArriving, Size: p.Size, UsedAt: y.service.now()}
+		row := journal.LFSObject{State: journal.LFSArriving, Size: p.Size, UsedAt: y.service.Upkeep.Now()}
 		y.check(y.config.Journal.SwapLFSObject(y.ctx, y.uid, p.OID, journal.LFSObject{}, row, 1<<20))
 		return p
 	}

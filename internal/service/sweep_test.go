@@ -131,8 +131,8 @@ func TestSweep_deletesOnlyUnderTheBlobsLease(t *testing.T) {
 	y.sweep()
 	y.pass(pastGrace)
 	y.beforeDelete.set(func() error {
-		for _, name := range []string{lease.Blobs, sweepLease} {
-			if _, _, err := y.service.leases.Try(y.ctx, name); !errors.Is(err, lease.ErrHeld) {
+		for _, name := range []string{lease.Blobs, "sweep"} {
+			if _, _, err := y.service.Upkeep.Leases.Try(y.ctx, name); !errors.Is(err, lease.ErrHeld) {
 				t.Errorf("taking the lease %q gave %v", name, err)
 			}
 		}
@@ -145,7 +145,7 @@ func TestSweep_deletesOnlyUnderTheBlobsLease(t *testing.T) {
 func TestSweep_runsOncePerPeriodAcrossServers(t *testing.T) {
 	y := newYard(t, func(c *Config) { c.SweepEvery = sweep.Grace })
 	for _, want := range []int{1, 2} {
-		y.check(errors.Join(y.service.upkeep.sweepIfDue(y.ctx), y.replica(nil).upkeep.sweepIfDue(y.ctx)))
+		y.check(errors.Join(y.service.Upkeep.SweepIfDue(y.ctx), y.replica(nil).Upkeep.SweepIfDue(y.ctx)))
 		if sweeps, err := y.config.Journal.Sweeps(y.ctx); err != nil || len(sweeps) != want {
 			t.Errorf("%d sweeps ran (%v), want %d", len(sweeps), err, want)
 		}

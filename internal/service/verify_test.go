@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // history has seven events, with checkpoints at 2 and 4. Event 5 has a pack in
@@ -88,9 +89,9 @@ func TestVerify_blobs(t *testing.T) {
 	h.expectSound()
 
 	// The pointer alone is enough to miss the object.
-	h.check(h.service.receiver.LFS.Erase(h.ctx, h.uid, h.object.OID))
+	h.check(h.service.Upkeep.LFS.Erase(h.ctx, h.uid, h.object.OID))
 	h.expectFinding(gitshelf.DamageLFS, h.object.OID+" is missing", "git lfs push")
-	if left, err := os.ReadDir(h.service.config.ReposDir + "/tmp"); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(h.service.copies.Dir + "/tmp"); err != nil || len(left) > 0 {
 		t.Errorf("the scratch folder holds %v (%v)", left, err)
 	}
 }
@@ -131,13 +132,18 @@ func TestVerify_startsAgainWhenAPurgeOvertakesIt(t *testing.T) {
 	h := newHistory(t)
 	purge := &hook{}
 	purge.set(func() error {
-		// This much of a purge needs no lease.
-		job := &purgeJob{Service: h.service, request: gitshelf.PurgeRequest{Paths: []string{"rules/a.md"}}}
-		defer job.close()
-		_, err := job.commit(h.ctx, write{call: asAdmin, project: h.row(shelf)})
-		return err
+		// A purge replaces the history at once, and only then waits for the verifier's lease.
+		ctx, cancel := context.WithCancel(h.ctx)
+		outcome := make(chan error)
+		go func() {
+			_, err := h.service.Upkeep.Purge(ctx, asAdmin, shelf, gitshelf.PurgeRequest{Paths: []string{"rules/a.md"}, Confirm: shelf})
+			outcome <- err
+		}()
+		testbed.Eventually(t, "the history is replaced", func() bool { return h.row(shelf).Epoch > 1 })
+		cancel()
+		return <-outcome
 	})
-	work, err := h.service.Verify(h.ctx, asAdmin, shelf)
+	work, err := h.service.Upkeep.Verify(h.ctx, asAdmin, shelf)
 	h.check(err)
 	checked, err := work(h.ctx, func(step gitshelf.UpkeepStep) {
 		if strings.HasPrefix(step.Doing, "rebuilding") {
@@ -151,7 +157,7 @@ func TestVerify_startsAgainWhenAPurgeOvertakesIt(t *testing.T) {
 
 func TestVerify_endsOnAProjectThatKeepsMakingCheckpoints(t *testing.T) {
 	h := newHistory(t)
-	work, err := h.service.Verify(h.ctx, asAdmin, shelf)
+	work, err := h.service.Upkeep.Verify(h.ctx, asAdmin, shelf)
 	h.check(err)
 	checked, err := work(h.ctx, func(step gitshelf.UpkeepStep) {
 		if strings.HasPrefix(step.Doing, "rebuilding from before") {
@@ -179,7 +185,7 @@ func TestVerify_takesNoPassingFailureForDamage(t *testing.T) {
 	records := y.config.Journal
 	for _, failure := range []error{outage.Database, journal.ErrCompacted} {
 		y.config.Journal = failingEntries{records, failure}
-		work, err := y.replica(nil).Verify(y.ctx, asAdmin, shelf)
+		work, err := y.replica(nil).Upkeep.Verify(y.ctx, asAdmin, shelf)
 		y.check(err)
 		if checked, err := work(y.ctx, func(gitshelf.UpkeepStep) {}); !errors.Is(err, gitshelf.ErrUnavailable) || len(checked.Findings) > 0 {
 			t.Errorf("%q gave %+v (%v)", failure, checked, err)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 	"github.com/gitshelf/gitshelf/mirror"
@@ -54,7 +55,7 @@ type webhookFixture struct {
 	request gitshelf.WebhookRequest
 }
 
-var shelfScope = Scope{Org: "acme", Project: "app"}
+var shelfScope = access.Scope{Org: "acme", Project: "app"}
 
 func newWebhookFixture(t *testing.T) *webhookFixture {
 	receiver := httptest.NewServer(http.NotFoundHandler())
@@ -69,27 +70,27 @@ func newWebhookFixture(t *testing.T) *webhookFixture {
 	t.Cleanup(func() { f.check(db.Close()) })
 	f.config.Journal = db
 	f.service = f.replica(nil)
-	_, _, err = f.service.CreateProject(t.Context(), asAdmin, gitshelf.ProjectRequest{Name: shelf})
+	_, _, err = f.service.Projects.Create(t.Context(), asAdmin, gitshelf.ProjectRequest{Name: shelf})
 	f.check(err)
-	_, err = f.service.AddWebhook(t.Context(), Call{Caller: asAdmin.Caller, IdempotencyKey: "add"}, shelfScope, f.request)
+	_, err = f.service.Webhooks.Add(t.Context(), access.Call{Caller: asAdmin.Caller, IdempotencyKey: "add"}, shelfScope, f.request)
 	f.check(err)
 	return f
 }
 
 func TestWebhooks_vaultHoldsOnlyWhatIsInUse(t *testing.T) {
 	f, ctx := newWebhookFixture(t), t.Context()
-	_, rotateErr := f.service.RotateWebhookSecret(ctx, asAdmin, shelfScope, "hook", "")
-	_, updateErr := f.service.UpdateWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookSettings{URL: f.request.URL + "/new"})
-	_, replayErr := f.service.ReplayWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
+	_, rotateErr := f.service.Webhooks.RotateSecret(ctx, asAdmin, shelfScope, "hook", "")
+	_, updateErr := f.service.Webhooks.Update(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookSettings{URL: f.request.URL + "/new"})
+	_, replayErr := f.service.Webhooks.Replay(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
 	f.check(errors.Join(rotateErr, updateErr, replayErr))
-	repeat, err := f.service.AddWebhook(ctx, Call{Caller: asAdmin.Caller, IdempotencyKey: "add"}, shelfScope, f.request)
+	repeat, err := f.service.Webhooks.Add(ctx, access.Call{Caller: asAdmin.Caller, IdempotencyKey: "add"}, shelfScope, f.request)
 	if !errors.Is(err, gitshelf.ErrConflict) || repeat.Secret != "" {
 		t.Errorf("a repeat after a rotation got %+v, %v", repeat, err)
 	}
 	if size := f.vault.size(); size != 1 {
 		t.Errorf("the vault holds %d items", size)
 	}
-	f.check(f.service.RemoveWebhook(ctx, asAdmin, shelfScope, "hook"))
+	f.check(f.service.Webhooks.Remove(ctx, asAdmin, shelfScope, "hook"))
 	if size := f.vault.size(); size != 0 {
 		t.Errorf("the vault holds %d items after the removal", size)
 	}
@@ -98,17 +99,17 @@ func TestWebhooks_vaultHoldsOnlyWhatIsInUse(t *testing.T) {
 func TestWebhooks_lostSecretIsReported(t *testing.T) {
 	f, ctx := newWebhookFixture(t), t.Context()
 	f.vault.items.Clear()
-	_, err := f.service.ReplayWebhook(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
+	_, err := f.service.Webhooks.Replay(ctx, asAdmin, shelfScope, "hook", gitshelf.WebhookReplay{From: 1})
 	f.check(err)
 	testbed.Eventually(t, "its status says so", func() bool {
-		statuses, err := f.service.Webhooks(ctx, asAdmin, shelfScope)
+		statuses, err := f.service.Webhooks.List(ctx, asAdmin, shelfScope)
 		return err == nil && strings.Contains(statuses[0].LastError, "vault")
 	})
-	if _, err := f.service.RotateWebhookSecret(ctx, asAdmin, shelfScope, "hook", ""); !errors.Is(err, gitshelf.ErrConflict) {
+	if _, err := f.service.Webhooks.RotateSecret(ctx, asAdmin, shelfScope, "hook", ""); !errors.Is(err, gitshelf.ErrConflict) {
 		t.Errorf("a rotation got %v", err)
 	}
-	f.check(f.service.RemoveWebhook(ctx, asAdmin, shelfScope, "hook"))
-	_, err = f.service.AddWebhook(ctx, asAdmin, shelfScope, f.request)
+	f.check(f.service.Webhooks.Remove(ctx, asAdmin, shelfScope, "hook"))
+	_, err = f.service.Webhooks.Add(ctx, asAdmin, shelfScope, f.request)
 	f.check(err)
 }
 
@@ -121,7 +122,7 @@ func TestWebhooks_giveUpOnceTheirProjectIsGoneForGood(t *testing.T) {
 		}
 		return backlog[0].Failures
 	}
-	f.check(f.service.DeleteProject(ctx, asAdmin, shelf))
+	f.check(f.service.Projects.Delete(ctx, asAdmin, shelf))
 	testbed.Eventually(t, "it retries", func() bool { return failures() > 2 })
 	f.skew.Store(int64(gitshelf.UndeleteWindow + time.Minute))
 	testbed.Eventually(t, "it gives up", func() bool { return failures() < 0 })

@@ -16,13 +16,14 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/mirror/vault"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/service/largefiles"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
 	"github.com/gitshelf/gitshelf/internal/upkeep/sweep"
+	"github.com/gitshelf/gitshelf/mirror/vault"
 )
 
 const pastGrace = sweep.Grace + time.Minute
@@ -122,9 +123,9 @@ func (y *yard) writeLarge() error {
 	return y.write("index/"+rand.Text()+".bin", noise(journal.MaxInlinePack+1))
 }
 
-func (y *yard) writer(project string) LFSWriter {
+func (y *yard) writer(project string) largefiles.Writer {
 	y.t.Helper()
-	writer, err := y.service.WriteLFS(y.ctx, asAdmin, project)
+	writer, err := y.service.LargeFiles.Writer(y.ctx, asAdmin, project)
 	y.check(err)
 	return writer
 }
@@ -164,7 +165,7 @@ func (y *yard) expectObject(p lfspointer.Pointer, want bool) {
 
 func (y *yard) trySweep(request gitshelf.SweepRequest) (gitshelf.SweepReport, error) {
 	y.t.Helper()
-	work, err := y.service.Sweep(y.ctx, asAdmin, request)
+	work, err := y.service.Upkeep.Sweep(y.ctx, asAdmin, request)
 	y.check(err)
 	return work(y.ctx, func(gitshelf.UpkeepStep) {})
 }
@@ -180,7 +181,7 @@ func (y *yard) sweep() gitshelf.SweepReport {
 
 func (y *yard) verify() gitshelf.Verification {
 	y.t.Helper()
-	work, err := y.service.Verify(y.ctx, asAdmin, "")
+	work, err := y.service.Upkeep.Verify(y.ctx, asAdmin, "")
 	y.check(err)
 	checked, err := work(y.ctx, func(gitshelf.UpkeepStep) {})
 	y.check(err)
@@ -196,7 +197,7 @@ func (y *yard) expectSound() {
 
 func (y *yard) usage() gitshelf.Usage {
 	y.t.Helper()
-	usage, err := y.service.Usage(y.ctx, asAdmin, shelf)
+	usage, err := y.service.Projects.Usage(y.ctx, asAdmin, shelf)
 	y.check(err)
 	return usage
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
@@ -71,9 +72,9 @@ func New(config Config) *Engine { return &Engine{Config: config, started: make(c
 // Start takes up what is due, and works until Close.
 func (e *Engine) Start(ctx context.Context) {
 	e.mirrors = workqueue.Start(ctx, workqueue.Config[key]{
-		Work: e.work, Due: e.due, Share: e.share(), Sweep: sweepEvery, FirstRetry: e.RetryDelay, LongestRetry: longestRetry * e.RetryDelay, Log: e.Log,
+		Work: e.work, Due: e.due, Share: e.share(), Sweep: sweepEvery, Backoff: timing.Backoff{First: e.RetryDelay, Longest: longestRetry * e.RetryDelay}, Log: e.Log,
 	})
-	e.projects = workqueue.Start(ctx, workqueue.Config[string]{Work: e.dispatch, FirstRetry: e.RetryDelay, LongestRetry: sweepEvery})
+	e.projects = workqueue.Start(ctx, workqueue.Config[string]{Work: e.dispatch, Backoff: timing.Backoff{First: e.RetryDelay, Longest: sweepEvery}})
 	close(e.started)
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/service/attention"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/narrate"
 	"github.com/gitshelf/gitshelf/web/paths"
@@ -19,7 +19,7 @@ type inboxView struct {
 }
 
 type inboxRow struct {
-	journal.InboxItem
+	attention.InboxItem
 	Title, Icon, Detail string
 }
 
@@ -56,7 +56,7 @@ func stateTabs(r *frame.Request, current string, labels ...string) (tabs []frame
 
 func loadInbox(r *frame.Request) (inboxView, error) {
 	state := cmp.Or(gitshelf.AttentionState(r.Query("state")), gitshelf.AttentionOpen)
-	items, next, err := r.Service.Inbox(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
+	items, next, err := r.Service.Attention.Inbox(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
 	view := inboxView{State: state, Tabs: stateTabs(r, string(state), "Open", "Pending", "Resolved"), Pager: r.Pager(next)}
 	for _, item := range items {
 		detail := item.Message
@@ -83,7 +83,7 @@ func itemIcon(kind gitshelf.AttentionKind) string {
 }
 
 func loadItem(r *frame.Request) (itemView, error) {
-	item, err := r.Service.ShowAttention(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
+	item, err := r.Service.Attention.Show(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
 	if err != nil {
 		return itemView{}, err
 	}

@@ -15,7 +15,7 @@ type closingView struct {
 }
 
 func loadClosing(r *frame.Request) (closingView, error) {
-	demand, err := r.Service.Demand(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
+	demand, err := r.Service.Demands.Get(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
 	if err != nil {
 		return closingView{}, err
 	}
@@ -24,7 +24,7 @@ func loadClosing(r *frame.Request) (closingView, error) {
 }
 
 func closeDemand(r *frame.Request) (string, error) {
-	demand, err := r.Service.CloseDemand(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
+	demand, err := r.Service.Demands.Close(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
 	if err != nil {
 		return "", err
 	}
@@ -43,11 +43,11 @@ type revertingView struct {
 }
 
 func loadReverting(r *frame.Request) (view revertingView, _ error) {
-	demand, err := r.Service.Demand(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
+	demand, err := r.Service.Demands.Get(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
 	if err != nil {
 		return view, err
 	}
-	plan, err := r.Service.RevertDemand(r.Context(), r.Call, r.Project.Name, demand.ID, true)
+	plan, err := r.Service.Demands.Revert(r.Context(), r.Call, r.Project.Name, demand.ID, true)
 	view.Demand, view.Total = demand.Demand, len(plan.Paths)
 	view.Plan = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", plan.Paths, plan.Skipped)))
 	view.Skipped, view.MoreSkipped = cut(plan.Skipped, pathsShown)
@@ -67,7 +67,7 @@ func revertDemand(r *frame.Request) (string, error) {
 		return "", refusal.New(gitshelf.ErrConflict, "the files have changed since you looked, so nothing was reverted").
 			Fix("read the list below, and confirm again")
 	}
-	done, err := r.Service.RevertDemand(r.Context(), r.Call, r.Project.Name, view.ID, false)
+	done, err := r.Service.Demands.Revert(r.Context(), r.Call, r.Project.Name, view.ID, false)
 	if err != nil {
 		return "", err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/paths"
 )
@@ -59,12 +59,12 @@ func registerDemands(site *frame.Site, group *frame.Group) {
 
 func loadDemands(r *frame.Request) (demandsView, error) {
 	state := cmp.Or(gitshelf.DemandState(r.Query("state")), gitshelf.DemandOpen)
-	demands, next, err := r.Service.RecentDemands(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
+	demands, next, err := r.Service.Demands.Recent(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
 	return demandsView{State: state, Tabs: stateTabs(r, string(state), "Open", "Closed"), Demands: demands, Pager: r.Pager(next)}, err
 }
 
 func loadDemand(r *frame.Request) (view demandView, _ error) {
-	demand, err := r.Service.Demand(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
+	demand, err := r.Service.Demands.Get(r.Context(), r.Call, r.Project.Name, r.PathValue("id"))
 	if err != nil {
 		return view, err
 	}
@@ -78,7 +78,7 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 	for i := range view.Pushes {
 		view.Pushes[i].Demand = ""
 	}
-	lessons, older, err := r.Service.Lessons(r.Context(), r.Call, r.Project.Name, demand.ID, 0)
+	lessons, older, err := r.Service.Events.Lessons(r.Context(), r.Call, r.Project.Name, demand.ID, 0)
 	view.Lessons, view.MoreLessons = lessonRows(r, lessons), older > 0
 	if err == nil && r.May(auth.ManageDemands) {
 		view.Tokens, err = loadTokens(r, demand.ID)
@@ -87,7 +87,7 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 }
 
 func loadTokens(r *frame.Request, demand string) (liveTokens, error) {
-	tokens, next, err := r.Service.Tokens(r.Context(), r.Call, r.Project.Name, demand, false, service.Page{Limit: listPage})
+	tokens, next, err := r.Service.Demands.Tokens(r.Context(), r.Call, r.Project.Name, demand, false, input.Page{Limit: listPage})
 	return liveTokens{List: tokens, More: next != ""}, err
 }
 
@@ -117,7 +117,7 @@ func netChanges(r *frame.Request, pushes []gitshelf.Event) (changes []pathLink) 
 }
 
 func revokeToken(r *frame.Request) (string, error) {
-	if err := r.Service.RevokeToken(r.Context(), r.Call, r.Project.Name, r.Field("token")); err != nil {
+	if err := r.Service.Demands.RevokeToken(r.Context(), r.Call, r.Project.Name, r.Field("token")); err != nil {
 		return "", err
 	}
 	r.Notify("The token is revoked.")

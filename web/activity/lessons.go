@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/narrate"
 	"github.com/gitshelf/gitshelf/web/paths"
@@ -19,7 +19,7 @@ type lessonsView struct {
 
 // lessonRow is one file of a lesson.
 type lessonRow struct {
-	service.LessonFile
+	events.LessonFile
 	Project, Link, Landing string
 	Actor                  gitshelf.Actor
 	Time                   time.Time
@@ -38,11 +38,11 @@ func loadLessons(r *frame.Request) (lessonsView, error) {
 	if err != nil {
 		return lessonsView{}, err
 	}
-	lessons, older, err := r.Service.Lessons(r.Context(), r.Call, r.Project.Name, r.Query("demand"), through)
+	lessons, older, err := r.Service.Events.Lessons(r.Context(), r.Call, r.Project.Name, r.Query("demand"), through)
 	return lessonsView{Lessons: lessonRows(r, lessons), Pager: frame.PagerTo(r, older)}, err
 }
 
-func lessonRows(r *frame.Request, lessons []service.Lesson) (rows []lessonRow) {
+func lessonRows(r *frame.Request, lessons []events.Lesson) (rows []lessonRow) {
 	for _, lesson := range lessons {
 		lesson.Actor.Demand = narrate.Demand(lesson.Event)
 		for i, file := range lesson.Files {

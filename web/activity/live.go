@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
@@ -59,7 +59,7 @@ func awaitEvent(r *frame.Request, after int64) {
 	ctx, cancel := context.WithTimeout(r.Context(), livePatience)
 	defer cancel()
 	defer context.AfterFunc(r.Draining, cancel)()
-	if events, err := r.Service.WatchEvents(ctx, r.Call, r.Project.Name, gitshelf.EventQuery{After: after, Limit: 1}); err == nil {
+	if events, err := r.Service.Events.Watch(ctx, r.Call, r.Project.Name, gitshelf.EventQuery{After: after, Limit: 1}); err == nil {
 		for range events { //nolint:errcheck // an error ends the wait too, and the caller reads anew
 			return
 		}
@@ -69,7 +69,7 @@ func awaitEvent(r *frame.Request, after int64) {
 func updateAfter(r *frame.Request, page *frame.Page[timelineView], after int64) (update, error) {
 	filter := filterOf(r)
 	epoch, _ := strconv.ParseInt(r.Query("epoch"), 10, 64) // no project has epoch 0
-	since, err := r.Service.TimelineSince(r.Context(), r.Call, r.Project.Name, filter, after, epoch)
+	since, err := r.Service.Events.TimelineSince(r.Context(), r.Call, r.Project.Name, filter, after, epoch)
 	if errors.Is(err, gitshelf.ErrConflict) {
 		return update{Replaced: true}, nil
 	}
@@ -77,7 +77,7 @@ func updateAfter(r *frame.Request, page *frame.Page[timelineView], after int64) 
 	if err != nil || len(since.Events) == 0 {
 		return next, err
 	}
-	latest, err := r.Service.Timeline(r.Context(), r.Call, r.Project.Name, service.TimelineQuery{EventFilter: filter, Through: since.Through, Limit: 1})
+	latest, err := r.Service.Events.Timeline(r.Context(), r.Call, r.Project.Name, events.TimelineQuery{EventFilter: filter, Through: since.Through, Limit: 1})
 	if err != nil {
 		return next, err
 	}

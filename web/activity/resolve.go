@@ -62,7 +62,7 @@ func restoreEndings(r *frame.Request, files []gitshelf.FileEdit) error {
 	if len(files) == 0 {
 		return nil
 	}
-	item, err := r.Service.ShowAttention(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
+	item, err := r.Service.Attention.Show(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
 	for _, conflict := range item.Conflicts {
 		if at := slices.IndexFunc(files, func(file gitshelf.FileEdit) bool { return file.Path == conflict.Path && !file.Delete }); at >= 0 {
 			seed, _ := seedOf(conflict)
@@ -77,7 +77,7 @@ func resolveItem(r *frame.Request) (string, error) {
 	if err := restoreEndings(r, choices.Files); err != nil {
 		return "", err
 	}
-	item, err := r.Service.ResolveAttention(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), choices)
+	item, err := r.Service.Attention.Resolve(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), choices)
 	if moved, ok := errors.AsType[*gitshelf.Error](err); ok && moved.Code == gitshelf.ErrConflict {
 		// Only now may the form take on the present version: after any other
 		// refusal, the viewer has not been told that main moved.

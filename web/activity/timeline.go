@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
-	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/paths"
 )
 
 type timelineView struct {
-	Filter   journal.EventFilter
+	Filter   events.Filter
 	Filtered bool
 	Types    []family
 	Rows     []row
@@ -38,11 +37,11 @@ func loadTimeline(r *frame.Request) (view timelineView, _ error) {
 		return view, err
 	}
 	view.Filter = filterOf(r)
-	page, err := r.Service.Timeline(r.Context(), r.Call, r.Project.Name, service.TimelineQuery{EventFilter: view.Filter, Through: through})
+	page, err := r.Service.Events.Timeline(r.Context(), r.Call, r.Project.Name, events.TimelineQuery{EventFilter: view.Filter, Through: through})
 	if err != nil {
 		return view, err
 	}
-	view.Filtered, view.Types = view.Filter != journal.EventFilter{}, typesWith(view.Filter.Type)
+	view.Filtered, view.Types = view.Filter != events.Filter{}, typesWith(view.Filter.Type)
 	view.Rows, view.Pager, view.Through = newRows(r, page.Events), frame.PagerTo(r, page.Older), page.Through
 	if through == 0 {
 		f := view.Filter
@@ -53,9 +52,9 @@ func loadTimeline(r *frame.Request) (view timelineView, _ error) {
 	return view, nil
 }
 
-func filterOf(r *frame.Request) journal.EventFilter {
+func filterOf(r *frame.Request) events.Filter {
 	field := func(name string) string { return strings.TrimSpace(r.Query(name)) }
-	return journal.EventFilter{Demand: field("demand"), Person: field("person"), Path: strings.Trim(field("path"), "/"), Type: field("type")}
+	return events.Filter{Demand: field("demand"), Person: field("person"), Path: strings.Trim(field("path"), "/"), Type: field("type")}
 }
 
 // typesWith is the menu, which also holds a type that only the address names.

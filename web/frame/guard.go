@@ -44,7 +44,7 @@ func (r *Request) admit(route Route) (release func(), err error) {
 		}
 	}
 	if strings.HasPrefix(route.Pattern, paths.ProjectRoute) {
-		if r.Project, err = r.Service.Project(r.Context(), r.Call, r.PathValue("org")+"/"+r.PathValue("name")); err != nil {
+		if r.Project, err = r.Service.Projects.Get(r.Context(), r.Call, r.PathValue("org")+"/"+r.PathValue("name")); err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 )
 
 // Request is one admitted request. Its URL field is ambiguous: write
@@ -19,7 +20,7 @@ type Request struct {
 	*Site
 	Writer http.ResponseWriter
 	// Call is the signed-in person.
-	Call service.Call
+	Call access.Call
 	// Project is set under paths.ProjectRoute.
 	Project gitshelf.Project
 
@@ -39,8 +40,8 @@ func (r *Request) Here(pairs ...string) string {
 }
 
 // Paging is the part of a list that the URL's "after" asks for.
-func (r *Request) Paging(limit int) service.Page {
-	return service.Page{After: r.Query("after"), Limit: limit}
+func (r *Request) Paging(limit int) input.Page {
+	return input.Page{After: r.Query("after"), Limit: limit}
 }
 
 // Pager is the links below a list, for the helper pager.
@@ -80,7 +81,7 @@ func (r *Request) MayOn(action auth.Action, target auth.Target) bool {
 func (r *Request) OpenAttention() map[string]int {
 	if r.openAttention == nil {
 		// A page is still of use without the counts, an error's above all.
-		r.openAttention, _ = r.Service.OpenAttentionCounts(r.Context(), r.Call)
+		r.openAttention, _ = r.Service.Attention.OpenCounts(r.Context(), r.Call)
 	}
 	return r.openAttention
 }
@@ -95,7 +96,7 @@ func (r *Request) Redirect(link string) error {
 // fail shows an error as a page of its own.
 func (r *Request) fail(err error) {
 	if errors.Is(err, gitshelf.ErrUnauthenticated) {
-		r.Call, r.Project = service.Call{}, gitshelf.Project{}
+		r.Call, r.Project = access.Call{}, gitshelf.Project{}
 		if r.Method != http.MethodPost {
 			r.askToSignIn(err)
 			return

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/projects"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
@@ -33,7 +33,7 @@ type listView struct {
 }
 
 type row struct {
-	service.ProjectSummary
+	projects.Summary
 	Open int
 }
 
@@ -58,14 +58,14 @@ func (r row) MirrorState() gitshelf.MirrorState {
 }
 
 func loadList(r *frame.Request) (listView, error) {
-	summaries, next, err := r.Service.ProjectSummaries(r.Context(), r.Call, strings.TrimSpace(r.Query("q")), r.Paging(pageSize))
+	summaries, next, err := r.Service.Projects.Summaries(r.Context(), r.Call, strings.TrimSpace(r.Query("q")), r.Paging(pageSize))
 	if err != nil {
 		return listView{}, err
 	}
 	form, err := loadForm(r)
 	view := listView{Pager: r.Pager(next), MayCreate: form.MayCreate}
 	for _, summary := range summaries {
-		view.Rows = append(view.Rows, row{ProjectSummary: summary, Open: r.OpenAttention()[summary.Name]})
+		view.Rows = append(view.Rows, row{Summary: summary, Open: r.OpenAttention()[summary.Name]})
 	}
 	return view, err
 }
@@ -80,12 +80,12 @@ func loadForm(r *frame.Request) (formView, error) {
 	if r.Call.Admin {
 		return formView{MayCreate: true}, nil
 	}
-	orgs, err := r.Service.ManagedOrgs(r.Context(), r.Call)
+	orgs, err := r.Service.People.ManagedOrgs(r.Context(), r.Call)
 	return formView{MayCreate: len(orgs) > 0, Orgs: orgs}, err
 }
 
 func create(r *frame.Request) (string, error) {
-	project, created, err := r.Service.CreateProject(r.Context(), r.Call, gitshelf.ProjectRequest{
+	project, created, err := r.Service.Projects.Create(r.Context(), r.Call, gitshelf.ProjectRequest{
 		Name: r.Field("org") + "/" + r.Field("name"), Kind: gitshelf.Kind(r.Field("kind")),
 	})
 	switch {

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -58,7 +59,7 @@ type Cache struct {
 
 // MayStart refuses all but the server's admins: a sandbox runs on the server's
 // executor, with its credentials.
-func MayStart(call service.Call) error {
+func MayStart(call access.Call) error {
 	if auth.Authorize(call.Caller, auth.ManageServer, auth.Target{}) != nil {
 		return refusal.New(gitshelf.ErrForbidden, "only an admin of the server can start a sandbox here").
 			Fix("ask one, or start it on your own machine: gitshelf workspace create DEFINITION --name NAME")
@@ -68,7 +69,7 @@ func MayStart(call service.Call) error {
 
 // View shows an admin everything. Others see the sandboxes of their projects,
 // and the caches that those mount.
-func (d *Desk) View(ctx context.Context, call service.Call) (view View, _ error) {
+func (d *Desk) View(ctx context.Context, call access.Call) (view View, _ error) {
 	admin := MayStart(call) == nil
 	asking, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
@@ -90,7 +91,7 @@ func (d *Desk) View(ctx context.Context, call service.Call) (view View, _ error)
 	return view, nil
 }
 
-func (d *Desk) narrow(ctx context.Context, call service.Call, all workspace.Status) (own workspace.Status, _ error) {
+func (d *Desk) narrow(ctx context.Context, call access.Call, all workspace.Status) (own workspace.Status, _ error) {
 	// readable has the project that has a name today, or the zero one if the caller may not read it.
 	readable, visible := map[string]gitshelf.Project{}, map[string]bool{}
 	for _, sandbox := range all.Sandboxes {
@@ -98,7 +99,7 @@ func (d *Desk) narrow(ctx context.Context, call service.Call, all workspace.Stat
 			continue
 		}
 		if _, asked := readable[sandbox.ProjectName]; !asked {
-			project, err := d.Service.Project(ctx, call, sandbox.ProjectName)
+			project, err := d.Service.Projects.Get(ctx, call, sandbox.ProjectName)
 			if err != nil && !errors.Is(err, gitshelf.ErrForbidden) && !errors.Is(err, gitshelf.ErrNotFound) {
 				return own, err
 			}

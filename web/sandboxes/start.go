@@ -7,7 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -29,7 +29,7 @@ type Start struct {
 
 // Start passes a request to the manager, and waits for it no longer than
 // patience. A failure after that is among the Starts.
-func (d *Desk) Start(call service.Call, request workspace.Request, patience time.Duration) error {
+func (d *Desk) Start(call access.Call, request workspace.Request, patience time.Duration) error {
 	if err := MayStart(call); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (d *Desk) settle(start *Start, err error) error {
 }
 
 // Starts returns those under way and those that failed lately, to an admin.
-func (d *Desk) Starts(call service.Call) (starts []Start) {
+func (d *Desk) Starts(call access.Call) (starts []Start) {
 	if MayStart(call) != nil {
 		return nil
 	}

@@ -48,7 +48,7 @@ func find(r *frame.Request) (view, error) {
 	v, _ := load(r)
 	offset, _ := strconv.Atoi(r.Query("after")) // anything else is the first page
 	var err error
-	v.SearchResult, err = r.Service.Search(r.Context(), r.Call, r.Project.Name, gitshelf.SearchQuery{Text: v.Query, Path: v.Path, Offset: offset})
+	v.SearchResult, err = r.Service.Reads.Search(r.Context(), r.Call, r.Project.Name, gitshelf.SearchQuery{Text: v.Query, Path: v.Path, Offset: offset})
 	var next int
 	if shown := offset + len(v.Hits); shown < v.Total {
 		next = shown

@@ -27,7 +27,7 @@ func registerGrants(site *frame.Site, group *frame.Group) {
 		if viewer := r.Call.Actor.Person; viewer.Email != "" {
 			request.Person = viewer
 		}
-		issued, err := r.Service.CreateToken(r.Context(), r.Call, r.Project.Name, request)
+		issued, err := r.Service.Demands.CreateToken(r.Context(), r.Call, r.Project.Name, request)
 		if err != nil {
 			return "", err
 		}
@@ -36,12 +36,12 @@ func registerGrants(site *frame.Site, group *frame.Group) {
 		return "", page.Render(r, view)
 	}))
 	site.Post(projectRoute+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {
-		return done(r, r.Service.RevokeToken(r.Context(), r.Call, r.Project.Name, r.PathValue("id")), "tokens", "Revoked the token.")
+		return done(r, r.Service.Demands.RevokeToken(r.Context(), r.Call, r.Project.Name, r.PathValue("id")), "tokens", "Revoked the token.")
 	}))
 }
 
 func loadGrants(r *frame.Request) (grantsView, error) {
-	tokens, next, err := r.Service.Tokens(r.Context(), r.Call, r.Project.Name, "", false, r.Paging(pageSize))
+	tokens, next, err := r.Service.Demands.Tokens(r.Context(), r.Call, r.Project.Name, "", false, r.Paging(pageSize))
 	return grantsView{
 		place: placeOf(r, "tokens"), Tokens: tokens, Pager: r.Pager(next),
 		Lifetimes: lifetimes(r, gitshelf.DefaultTokenTTL, time.Hour, 8*time.Hour, gitshelf.MaxTokenTTL),

@@ -16,7 +16,7 @@ type membersView struct {
 
 func registerMembers(site *frame.Site, group *frame.Group, route string, tab frame.Tab) {
 	page := frame.NewPage(group, "members.html", tab, func(r *frame.Request) (membersView, error) {
-		members, err := r.Service.Members(r.Context(), r.Call, scopeOf(r))
+		members, err := r.Service.People.Members(r.Context(), r.Call, scopeOf(r))
 		return membersView{place: placeOf(r, "members"), Members: members}, err
 	})
 	site.Get(route+"/members", page.Show)
@@ -33,7 +33,7 @@ func setMember(r *frame.Request) (string, error) {
 	case "group":
 		request.Group = r.Field("who")
 	}
-	member, err := r.Service.SetMember(r.Context(), r.Call, scopeOf(r), request)
+	member, err := r.Service.People.SetMember(r.Context(), r.Call, scopeOf(r), request)
 	if err != nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func setMember(r *frame.Request) (string, error) {
 }
 
 func removeMember(r *frame.Request) (string, error) {
-	if err := r.Service.RemoveMember(r.Context(), r.Call, scopeOf(r), r.Field("person"), r.PostFormValue("group")); err != nil {
+	if err := r.Service.People.RemoveMember(r.Context(), r.Call, scopeOf(r), r.Field("person"), r.PostFormValue("group")); err != nil {
 		return "", err
 	}
 	r.Notify("Removed the member.")

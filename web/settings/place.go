@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/auth"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
@@ -23,8 +23,8 @@ type place struct {
 // shown is a secret on the one page that ever has it.
 type shown struct{ What, Secret string }
 
-func scopeOf(r *frame.Request) service.Scope {
-	return service.Scope{Org: strings.ToLower(r.PathValue("org")), Project: r.PathValue("name")}
+func scopeOf(r *frame.Request) access.Scope {
+	return access.Scope{Org: strings.ToLower(r.PathValue("org")), Project: r.PathValue("name")}
 }
 
 // link is a page of the same place as the request's.
@@ -63,7 +63,7 @@ func placeOf(r *frame.Request, section string) place {
 	default:
 		add("Tokens", "key", link(r, "tokens"))
 		add("SSH keys", "lock", link(r, "keys"))
-		orgs, _ := r.Service.ManagedOrgs(r.Context(), r.Call) // the page's own read reports an outage
+		orgs, _ := r.Service.People.ManagedOrgs(r.Context(), r.Call) // the page's own read reports an outage
 		for _, org := range orgs {
 			add(org, "box", r.Site.URL.Org(org, "members"))
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/people"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
@@ -33,7 +33,7 @@ func registerSecrets(site *frame.Site, group *frame.Group, route string) {
 		if err != nil {
 			return "", err
 		}
-		issued, err := r.Service.CreateSecret(r.Context(), r.Call, holderOf(r), r.Field("name"), ttl)
+		issued, err := r.Service.People.CreateSecret(r.Context(), r.Call, holderOf(r), r.Field("name"), ttl)
 		if err != nil {
 			return "", err
 		}
@@ -42,22 +42,22 @@ func registerSecrets(site *frame.Site, group *frame.Group, route string) {
 		return "", page.Render(r, view)
 	}))
 	site.Post(route+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {
-		return done(r, r.Service.RevokeSecret(r.Context(), r.Call, holderOf(r), r.PathValue("id")), "tokens", "Revoked the token.")
+		return done(r, r.Service.People.RevokeSecret(r.Context(), r.Call, holderOf(r), r.PathValue("id")), "tokens", "Revoked the token.")
 	}))
 }
 
-func holderOf(r *frame.Request) service.Holder {
+func holderOf(r *frame.Request) people.Holder {
 	if org := scopeOf(r).Org; org != "" {
-		return service.Holder{Org: org}
+		return people.Holder{Org: org}
 	}
-	return service.Holder{Person: wire.Me}
+	return people.Holder{Person: wire.Me}
 }
 
 func loadSecrets(r *frame.Request) (view secretsView, err error) {
 	view = secretsView{place: placeOf(r, "tokens"), Lifetimes: lifetimes(r, gitshelf.DefaultSecretTTL, 7*day, 30*day, gitshelf.MaxSecretTTL)}
 	// The admin token is no person, and so has none.
 	if view.Scope != "" || r.Call.Account != "" {
-		view.Secrets, err = r.Service.Secrets(r.Context(), r.Call, holderOf(r), false)
+		view.Secrets, err = r.Service.People.Secrets(r.Context(), r.Call, holderOf(r), false)
 	}
 	return view, err
 }

@@ -35,7 +35,7 @@ func registerWebhooks(site *frame.Site, group *frame.Group, route string, tab fr
 	}
 	site.Get(route+"/webhooks", list.Show)
 	site.Post(route+"/webhooks", list.Form(func(r *frame.Request) (string, error) {
-		issued, err := r.Service.AddWebhook(r.Context(), r.Call, scopeOf(r), gitshelf.WebhookRequest{
+		issued, err := r.Service.Webhooks.Add(r.Context(), r.Call, scopeOf(r), gitshelf.WebhookRequest{
 			Name: r.Field("name"), URL: r.Field("url"), Types: commaList(r.Field("types")), Paths: commaList(r.Field("paths")),
 		})
 		return reveal(r, issued, err)
@@ -45,22 +45,22 @@ func registerWebhooks(site *frame.Site, group *frame.Group, route string, tab fr
 	site.Get(route+"/webhooks/{webhook}", one.Show)
 	site.Post(route+"/webhooks/{webhook}/replay", one.Form(replay))
 	site.Post(route+"/webhooks/{webhook}/rotate", one.Form(func(r *frame.Request) (string, error) {
-		issued, err := r.Service.RotateWebhookSecret(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"), "")
+		issued, err := r.Service.Webhooks.RotateSecret(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"), "")
 		return reveal(r, issued, err)
 	}))
 	site.Post(route+"/webhooks/{webhook}/remove", one.Form(func(r *frame.Request) (string, error) {
-		return done(r, r.Service.RemoveWebhook(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook")), "webhooks", "Removed the webhook.")
+		return done(r, r.Service.Webhooks.Remove(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook")), "webhooks", "Removed the webhook.")
 	}))
 }
 
 func loadWebhooks(r *frame.Request) (webhooksView, error) {
-	webhooks, err := r.Service.Webhooks(r.Context(), r.Call, scopeOf(r))
+	webhooks, err := r.Service.Webhooks.List(r.Context(), r.Call, scopeOf(r))
 	return webhooksView{place: placeOf(r, "webhooks"), Webhooks: webhooks}, err
 }
 
 func loadDeliveries(r *frame.Request) (deliveriesView, error) {
 	name := strings.ToLower(r.PathValue("webhook"))
-	deliveries, next, err := r.Service.WebhookDeliveries(r.Context(), r.Call, scopeOf(r), name, r.Paging(pageSize))
+	deliveries, next, err := r.Service.Webhooks.Deliveries(r.Context(), r.Call, scopeOf(r), name, r.Paging(pageSize))
 	if err != nil {
 		return deliveriesView{}, err
 	}
@@ -77,7 +77,7 @@ func replay(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", refusal.Invalid("that is no event's number").Fix("give one such as 1, which replays all")
 	}
-	webhook, err := r.Service.ReplayWebhook(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"),
+	webhook, err := r.Service.Webhooks.Replay(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"),
 		gitshelf.WebhookReplay{Project: r.Field("project"), From: from, Skip: r.Field("skip") != ""})
 	return done(r, err, "webhooks/"+webhook.Name, "Replaying from event %d.", from)
 }

@@ -52,7 +52,7 @@ func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 	if view.Sent {
 		return view, nil
 	}
-	if err := r.Service.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
+	if err := r.Service.Access.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
 		return view, err
 	}
 	err := look(r, func(b browse.Browser) error { return view.start(r, b) })

@@ -34,7 +34,7 @@ func placeOf(r *frame.Request) place {
 
 // look lends the repository of the request's project.
 func look(r *frame.Request, do func(browse.Browser) error) error {
-	return r.Service.Serve(r.Context(), r.Call, r.Project.Name, do)
+	return r.Service.Reads.Serve(r.Context(), r.Call, r.Project.Name, do)
 }
 
 func (p *place) checkBranch(r *frame.Request, b browse.Browser) {

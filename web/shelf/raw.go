@@ -32,7 +32,7 @@ func imageType(name string) string { return imageTypes[strings.ToLower(path.Ext(
 // as what a browser would run: not as a page, a script or a stylesheet.
 func serveRaw(r *frame.Request) error {
 	at := placeOf(r)
-	file, err := r.Service.ReadFile(r.Context(), r.Call, r.Project.Name, at.Ref, at.Path)
+	file, err := r.Service.Reads.ReadFile(r.Context(), r.Call, r.Project.Name, at.Ref, at.Path)
 	if err != nil {
 		return err
 	}

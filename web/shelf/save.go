@@ -153,7 +153,7 @@ func commit(r *frame.Request, at place, message string, file gitshelf.FileEdit) 
 		return gitshelf.Event{}, err
 	}
 	file.Path = at.Path
-	return r.Service.Commit(r.Context(), r.Call, r.Project.Name, gitshelf.CommitRequest{
+	return r.Service.Pushes.Commit(r.Context(), r.Call, r.Project.Name, gitshelf.CommitRequest{
 		Message: message, Base: r.Field("base"), Branch: at.Ref, Files: []gitshelf.FileEdit{file},
 	})
 }

@@ -30,7 +30,7 @@ func Register(site *frame.Site) {
 	diffview.AddStyles(group)
 	p := &pages{memo: browse.NewMemo(), markup: markup.New()}
 	if site.Service != nil { // a site without one only lists its routes
-		site.Service.OnPurge(p.memo.Forget, p.markup.Forget)
+		site.Service.Upkeep.OnPurge(p.memo.Forget, p.markup.Forget)
 	}
 	p.folder = frame.NewPage(group, "folder.html", frame.TabShelf, p.loadFolder)
 	p.document = frame.NewPage(group, "document.html", frame.TabShelf, p.loadDocument)

@@ -27,7 +27,7 @@ type pending struct {
 }
 
 func offersProvider(r *frame.Request) bool {
-	return r.Service.LoginInfo().ClientID != "" && r.PublicURL != ""
+	return r.Service.People.LoginInfo().ClientID != "" && r.PublicURL != ""
 }
 
 func absolute(r *frame.Request) paths.URLs { return paths.URLs{Prefix: r.PublicURL} }

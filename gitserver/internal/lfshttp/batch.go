@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/largefiles"
 )
 
 const (
@@ -82,7 +82,7 @@ type planner func(context.Context, lfspointer.Pointer) (plan, error)
 
 func (h *handler) batch(x exchange) error {
 	ctx := x.request.Context()
-	reader, err := h.Service.ReadLFS(ctx, x.call, x.project)
+	reader, err := h.Service.LargeFiles.Reader(ctx, x.call, x.project)
 	if err != nil {
 		return err
 	}
@@ -94,9 +94,9 @@ func (h *handler) batch(x exchange) error {
 		return err
 	}
 	planOne := h.planDownload(reader, h.linksFor(x))
-	var writer service.LFSWriter
+	var writer largefiles.Writer
 	if request.Operation == "upload" {
-		if writer, err = h.Service.WriteLFS(ctx, x.call, x.project); err != nil {
+		if writer, err = h.Service.LargeFiles.Writer(ctx, x.call, x.project); err != nil {
 			return err
 		}
 		planOne = planUpload(writer, h.linksFor(x))
@@ -162,7 +162,7 @@ func refuseHash(context.Context, lfspointer.Pointer) (plan, error) {
 	return plan{}, refusal.New(gitshelf.ErrConflict, "this server names LFS objects by SHA-256 alone").Fix(`set "hash_algo" to %q`, hashAlgorithm)
 }
 
-func (h *handler) planDownload(reader service.LFSReader, own links) planner {
+func (h *handler) planDownload(reader largefiles.Reader, own links) planner {
 	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if err := reader.Require(ctx, p); err != nil {
 			return plan{}, err
@@ -177,7 +177,7 @@ func (h *handler) planDownload(reader service.LFSReader, own links) planner {
 	}
 }
 
-func planUpload(writer service.LFSWriter, own links) planner {
+func planUpload(writer largefiles.Writer, own links) planner {
 	return func(ctx context.Context, p lfspointer.Pointer) (plan, error) {
 		if wanted, err := writer.Wants(ctx, p); err != nil || !wanted {
 			return plan{}, err

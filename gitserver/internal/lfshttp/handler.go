@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const (
@@ -39,7 +40,7 @@ func New(config Config) http.Handler { return &handler{config} }
 type exchange struct {
 	http.ResponseWriter
 	request *http.Request
-	call    service.Call
+	call    access.Call
 	project string
 	// endpoint is the path up to info/lfs, as the client spelled it.
 	endpoint string
@@ -74,7 +75,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return found.serve(h, exchange{
-		ResponseWriter: w, request: r, call: service.Call{Caller: caller},
+		ResponseWriter: w, request: r, call: access.Call{Caller: caller},
 		endpoint: match[1], project: strings.ToLower(match[2]), params: params,
 	})
 }

@@ -11,7 +11,7 @@ import (
 const noLocking = "this server does not lock files"
 
 func (h *handler) mayRead(x exchange) error {
-	return h.Service.Authorize(x.request.Context(), x.call, x.project, auth.ReadProject)
+	return h.Service.Access.Authorize(x.request.Context(), x.call, x.project, auth.ReadProject)
 }
 
 func (h *handler) listLocks(x exchange) error {

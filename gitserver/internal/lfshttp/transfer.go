@@ -25,7 +25,7 @@ func (x exchange) pointer() lfspointer.Pointer {
 
 func (h *handler) download(x exchange) error {
 	ctx, p := x.request.Context(), x.pointer()
-	reader, err := h.Service.ReadLFS(ctx, x.call, x.project)
+	reader, err := h.Service.LargeFiles.Reader(ctx, x.call, x.project)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (r recorded) Read(p []byte) (int, error) {
 }
 
 func (h *handler) upload(x exchange) error {
-	writer, err := h.Service.WriteLFS(x.request.Context(), x.call, x.project)
+	writer, err := h.Service.LargeFiles.Writer(x.request.Context(), x.call, x.project)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (b uploadBody) Read(p []byte) (int, error) {
 }
 
 func (h *handler) verify(x exchange) error {
-	writer, err := h.Service.WriteLFS(x.request.Context(), x.call, x.project)
+	writer, err := h.Service.LargeFiles.Writer(x.request.Context(), x.call, x.project)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // fetchMemory is what git has said before. Its capabilities are the same for
@@ -22,8 +22,8 @@ type fetchMemory struct {
 }
 
 // AdvertiseFetch returns the upload-pack advertisement.
-func (s *Server) AdvertiseFetch(ctx context.Context, call service.Call, project string, version Version) (advertisement []byte, err error) {
-	err = s.service.Serve(ctx, call, project, func(b browse.Browser) (err error) {
+func (s *Server) AdvertiseFetch(ctx context.Context, call access.Call, project string, version Version) (advertisement []byte, err error) {
+	err = s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) (err error) {
 		if known := s.v2.Load(); known != nil && version == V2 {
 			advertisement = *known
 			return nil

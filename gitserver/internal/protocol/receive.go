@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const pushCapabilities = "report-status report-status-v2 delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1 agent=gitshelf"
@@ -33,8 +34,8 @@ var stockGit = regexp.MustCompile(`^git/[0-9]`)
 
 // AdvertisePush returns the receive-pack advertisement for a client that calls
 // itself agent.
-func (s *Server) AdvertisePush(ctx context.Context, call service.Call, project, agent string) ([]byte, error) {
-	offer, err := s.service.Offer(ctx, call, project)
+func (s *Server) AdvertisePush(ctx context.Context, call access.Call, project, agent string) ([]byte, error) {
+	offer, err := s.service.Pushes.Offer(ctx, call, project)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (s *Server) AdvertisePush(ctx context.Context, call service.Call, project, 
 
 // Push reads the pack that follows request, applies the push and reports to
 // the client. It returns the failure or first refusal, for the log alone.
-func (s *Server) Push(ctx context.Context, call service.Call, project string, request PushRequest, in *bufio.Reader, out io.Writer) error {
+func (s *Server) Push(ctx context.Context, call access.Call, project string, request PushRequest, in *bufio.Reader, out io.Writer) error {
 	report := newReport(request, out)
 	if err := request.checkLimits(s.limits.RefsPerPush); err != nil {
 		return report.finish(nil, err)
@@ -78,7 +79,7 @@ func (s *Server) Push(ctx context.Context, call service.Call, project string, re
 		}
 	}
 	stop := report.keepAlive()
-	results, err := s.service.Push(ctx, call, project, request.Request, pack)
+	results, err := s.service.Pushes.Push(ctx, call, project, request.Request, pack)
 	stop()
 	return report.finish(results, err)
 }

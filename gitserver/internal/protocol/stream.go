@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/gitshelf/gitshelf/internal/git"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // Peer is a client whose whole command travels on one stream.
@@ -17,7 +17,7 @@ type Peer interface {
 	// holds nothing for the client meanwhile.
 	Pause(wait func())
 	// Admit checks the client's credential anew, as each HTTP request would.
-	Admit(ctx context.Context) (service.Call, error)
+	Admit(ctx context.Context) (access.Call, error)
 }
 
 // ToldError is a failure that the client has been told of within the protocol.
@@ -33,7 +33,7 @@ func await(peer Peer, in *bufio.Reader) (err error) {
 }
 
 // FetchStream is git upload-pack on a stream.
-func (s *Server) FetchStream(ctx context.Context, call service.Call, project string, version Version, peer Peer) error {
+func (s *Server) FetchStream(ctx context.Context, call access.Call, project string, version Version, peer Peer) error {
 	if version != V2 {
 		return s.fetchStateful(ctx, call, project, peer)
 	}

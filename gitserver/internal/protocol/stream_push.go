@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/push"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // PushStream is git receive-pack on a stream, for a client taken to call itself
 // agent. What the client learns from the report comes back as a *ToldError.
-func (s *Server) PushStream(ctx context.Context, call service.Call, project, agent string, peer Peer) error {
+func (s *Server) PushStream(ctx context.Context, call access.Call, project, agent string, peer Peer) error {
 	advertisement, err := s.AdvertisePush(ctx, call, project, agent)
 	if err != nil {
 		return err

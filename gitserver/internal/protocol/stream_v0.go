@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // fetchStateful gives the whole conversation to one git process, because on a
 // stream protocol v0 does not repeat what earlier rounds have settled.
-func (s *Server) fetchStateful(ctx context.Context, call service.Call, project string, peer Peer) error {
+func (s *Server) fetchStateful(ctx context.Context, call access.Call, project string, peer Peer) error {
 	out := newAnswer(peer)
-	return out.blame(s.service.ServeObjects(ctx, call, project, func(b browse.Browser) error {
+	return out.blame(s.service.Reads.ServeObjects(ctx, call, project, func(b browse.Browser) error {
 		// With any reader but a file, Run would wait for the client to close its side.
 		stdin, toGit, err := os.Pipe()
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // Version is the protocol in which a client fetches.
@@ -33,14 +33,14 @@ func ParseVersion(parameters string) Version {
 }
 
 // Fetch answers one stateless upload-pack request.
-func (s *Server) Fetch(ctx context.Context, call service.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
+func (s *Server) Fetch(ctx context.Context, call access.Call, project string, version Version, request *FetchRequest, out io.Writer) error {
 	if request.isEmpty() {
-		return s.service.Serve(ctx, call, project, func(browse.Browser) error { return nil })
+		return s.service.Reads.Serve(ctx, call, project, func(browse.Browser) error { return nil })
 	}
 	if listing, ok := parseListRefs(request.small); ok && version == V2 {
-		return s.service.Serve(ctx, call, project, func(b browse.Browser) error { return listing.answer(b, out) })
+		return s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) error { return listing.answer(b, out) })
 	}
-	err := s.service.ServeObjects(ctx, call, project, func(b browse.Browser) error {
+	err := s.service.Reads.ServeObjects(ctx, call, project, func(b browse.Browser) error {
 		return s.runUploadPack(ctx, b, version, request, out)
 	})
 	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {

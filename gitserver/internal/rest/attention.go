@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) attentionRoutes() {
@@ -38,8 +38,8 @@ type listAttentionInput struct {
 	PageParams
 }
 
-func (a *API) listAttention(ctx context.Context, call service.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
-	items, next, err := a.service.Attention(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
+func (a *API) listAttention(ctx context.Context, call access.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
+	items, next, err := a.service.Attention.List(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
 	return reply(wire.AttentionList{Items: list(items), Next: next}, err)
 }
 
@@ -48,8 +48,8 @@ type raiseAttentionInput struct {
 	Body wire.NoteRequest
 }
 
-func (a *API) raiseAttention(ctx context.Context, call service.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
-	return reply(a.service.RaiseAttention(ctx, call, in.project(), in.Body.Message))
+func (a *API) raiseAttention(ctx context.Context, call access.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+	return reply(a.service.Attention.Raise(ctx, call, in.project(), in.Body.Message))
 }
 
 type getAttentionInput struct {
@@ -58,8 +58,8 @@ type getAttentionInput struct {
 	Path string `query:"path" doc:"Only this conflict, whose texts may then be large"`
 }
 
-func (a *API) getAttention(ctx context.Context, call service.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
-	return reply(a.service.ShowAttention(ctx, call, in.project(), in.ID, in.Path))
+func (a *API) getAttention(ctx context.Context, call access.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
+	return reply(a.service.Attention.Show(ctx, call, in.project(), in.ID, in.Path))
 }
 
 type resolveAttentionInput struct {
@@ -68,7 +68,7 @@ type resolveAttentionInput struct {
 	UnreadBody
 }
 
-func (a *API) resolveAttention(ctx context.Context, call service.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+func (a *API) resolveAttention(ctx context.Context, call access.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
 	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err
@@ -78,5 +78,5 @@ func (a *API) resolveAttention(ctx context.Context, call service.Call, in *resol
 	if err != nil {
 		return nil, err
 	}
-	return reply(a.service.ResolveAttention(ctx, call, in.project(), in.ID, resolution))
+	return reply(a.service.Attention.Resolve(ctx, call, in.project(), in.ID, resolution))
 }

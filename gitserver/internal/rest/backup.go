@@ -10,7 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) backupRoutes() {
@@ -29,8 +29,8 @@ type backupInput struct {
 	SkipMissing bool `query:"skipMissing" doc:"Take it even if the blob store has lost or damaged some blobs"`
 }
 
-func (a *API) backup(ctx context.Context, call service.Call, in *backupInput) (*huma.StreamResponse, error) {
-	if err := a.service.MayBackUp(ctx, call); err != nil {
+func (a *API) backup(ctx context.Context, call access.Call, in *backupInput) (*huma.StreamResponse, error) {
+	if err := a.service.Upkeep.MayBackUp(ctx, call); err != nil {
 		return nil, err
 	}
 	return stream(func(w http.ResponseWriter, r *http.Request) error {
@@ -39,7 +39,7 @@ func (a *API) backup(ctx context.Context, call service.Call, in *backupInput) (*
 			return nil
 		}
 		begun := false
-		err := a.service.Backup(ctx, call, a.config.SpoolDir, gitshelf.BackupOptions(*in), func(bytes int64) io.Writer {
+		err := a.service.Upkeep.Backup(ctx, call, a.config.SpoolDir, gitshelf.BackupOptions(*in), func(bytes int64) io.Writer {
 			begun = true
 			w.Header().Set("Content-Type", wire.BackupType)
 			w.Header().Set("Content-Length", strconv.FormatInt(bytes, 10))

@@ -10,7 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) commitRoutes() {
@@ -37,8 +37,8 @@ type listCommitsInput struct {
 	LimitParam
 }
 
-func (a *API) listCommits(ctx context.Context, call service.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
-	history, err := a.service.History(ctx, call, in.project(), gitshelf.HistoryQuery{
+func (a *API) listCommits(ctx context.Context, call access.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
+	history, err := a.service.Reads.History(ctx, call, in.project(), gitshelf.HistoryQuery{
 		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, After: in.After, Limit: in.Limit,
 	})
 	history.Commits = list(history.Commits)
@@ -50,7 +50,7 @@ type commitInput struct {
 	UnreadBody
 }
 
-func (a *API) commit(ctx context.Context, call service.Call, in *commitInput) (*answer[gitshelf.Event], error) {
+func (a *API) commit(ctx context.Context, call access.Call, in *commitInput) (*answer[gitshelf.Event], error) {
 	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
 	if err != nil {
 		return nil, err
@@ -60,13 +60,13 @@ func (a *API) commit(ctx context.Context, call service.Call, in *commitInput) (*
 	if err != nil {
 		return nil, err
 	}
-	return reply(a.service.Commit(ctx, call, in.project(), request))
+	return reply(a.service.Pushes.Commit(ctx, call, in.project(), request))
 }
 
 // receiveFiles reads a body that carries files. It authorizes first, to spare
 // the server one that it would refuse.
-func (a *API) receiveFiles(ctx context.Context, call service.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
-	if err := a.service.Authorize(ctx, call, project, auth.WriteProject); err != nil {
+func (a *API) receiveFiles(ctx context.Context, call access.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
+	if err := a.service.Access.Authorize(ctx, call, project, auth.WriteProject); err != nil {
 		return nil, nil, err
 	}
 	return a.bodies.Receive(ctx, r.Body, r.ContentLength)

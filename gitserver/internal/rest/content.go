@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const bytesType = "application/octet-stream"
@@ -49,8 +49,8 @@ type RefParam struct {
 	Ref string `query:"ref" doc:"A branch, a tag or a commit id; the default branch when absent"`
 }
 
-func (a *API) listRefs(ctx context.Context, call service.Call, in *ProjectParams) (*answer[wire.RefList], error) {
-	refs, err := a.service.Refs(ctx, call, in.project())
+func (a *API) listRefs(ctx context.Context, call access.Call, in *ProjectParams) (*answer[wire.RefList], error) {
+	refs, err := a.service.Reads.Refs(ctx, call, in.project())
 	return reply(wire.RefList{Refs: list(refs)}, err)
 }
 
@@ -60,8 +60,8 @@ type readFileInput struct {
 	RefParam
 }
 
-func (a *API) readFile(ctx context.Context, call service.Call, in *readFileInput) (*huma.StreamResponse, error) {
-	file, err := a.service.ReadFile(ctx, call, in.project(), in.Ref, in.Path)
+func (a *API) readFile(ctx context.Context, call access.Call, in *readFileInput) (*huma.StreamResponse, error) {
+	file, err := a.service.Reads.ReadFile(ctx, call, in.project(), in.Ref, in.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +99,8 @@ type listFilesInput struct {
 	Path string `query:"path" doc:"The folder; the root when absent"`
 }
 
-func (a *API) listFiles(ctx context.Context, call service.Call, in *listFilesInput) (*answer[gitshelf.Tree], error) {
-	tree, err := a.service.ListFiles(ctx, call, in.project(), in.Ref, in.Path)
+func (a *API) listFiles(ctx context.Context, call access.Call, in *listFilesInput) (*answer[gitshelf.Tree], error) {
+	tree, err := a.service.Reads.ListFiles(ctx, call, in.project(), in.Ref, in.Path)
 	tree.Entries = list(tree.Entries)
 	return reply(tree, err)
 }
@@ -112,8 +112,8 @@ type diffInput struct {
 	Path string `query:"path" doc:"Only this file or folder"`
 }
 
-func (a *API) diff(ctx context.Context, call service.Call, in *diffInput) (*answer[gitshelf.Diff], error) {
-	diff, err := a.service.Diff(ctx, call, in.project(), gitshelf.DiffQuery{From: in.From, To: in.To, Path: in.Path})
+func (a *API) diff(ctx context.Context, call access.Call, in *diffInput) (*answer[gitshelf.Diff], error) {
+	diff, err := a.service.Reads.Diff(ctx, call, in.project(), gitshelf.DiffQuery{From: in.From, To: in.To, Path: in.Path})
 	diff.Paths = list(diff.Paths)
 	return reply(diff, err)
 }

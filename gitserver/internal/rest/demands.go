@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) demandRoutes() {
@@ -35,8 +35,8 @@ type listDemandsInput struct {
 	PageParams
 }
 
-func (a *API) listDemands(ctx context.Context, call service.Call, in *listDemandsInput) (*answer[wire.DemandList], error) {
-	demands, next, err := a.service.Demands(ctx, call, in.project(), in.page())
+func (a *API) listDemands(ctx context.Context, call access.Call, in *listDemandsInput) (*answer[wire.DemandList], error) {
+	demands, next, err := a.service.Demands.List(ctx, call, in.project(), in.page())
 	return reply(wire.DemandList{Demands: list(demands), Next: next}, err)
 }
 
@@ -45,14 +45,14 @@ type demandInput struct {
 	ID string `path:"id" example:"fix-login"`
 }
 
-func (a *API) getDemand(ctx context.Context, call service.Call, in *demandInput) (*answer[gitshelf.DemandView], error) {
-	view, err := a.service.Demand(ctx, call, in.project(), in.ID)
+func (a *API) getDemand(ctx context.Context, call access.Call, in *demandInput) (*answer[gitshelf.DemandView], error) {
+	view, err := a.service.Demands.Get(ctx, call, in.project(), in.ID)
 	view.Pushes, view.Lessons = list(view.Pushes), list(view.Lessons)
 	return reply(view, err)
 }
 
-func (a *API) closeDemand(ctx context.Context, call service.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
-	return reply(a.service.CloseDemand(ctx, call, in.project(), in.ID))
+func (a *API) closeDemand(ctx context.Context, call access.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
+	return reply(a.service.Demands.Close(ctx, call, in.project(), in.ID))
 }
 
 type revertDemandInput struct {
@@ -61,8 +61,8 @@ type revertDemandInput struct {
 	Body *gitshelf.RevertRequest
 }
 
-func (a *API) revertDemand(ctx context.Context, call service.Call, in *revertDemandInput) (*answer[gitshelf.Revert], error) {
-	revert, err := a.service.RevertDemand(ctx, call, in.project(), in.ID, in.Body != nil && in.Body.DryRun)
+func (a *API) revertDemand(ctx context.Context, call access.Call, in *revertDemandInput) (*answer[gitshelf.Revert], error) {
+	revert, err := a.service.Demands.Revert(ctx, call, in.project(), in.ID, in.Body != nil && in.Body.DryRun)
 	revert.Paths, revert.Skipped = list(revert.Paths), list(revert.Skipped)
 	return reply(revert, err)
 }

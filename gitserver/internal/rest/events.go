@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) eventRoutes() {
@@ -45,7 +45,7 @@ type eventsInput struct {
 	LastEventID string `header:"Last-Event-ID" doc:"Resumes a live stream, in place of after"`
 }
 
-func (a *API) events(ctx context.Context, call service.Call, in *eventsInput) (*huma.StreamResponse, error) {
+func (a *API) events(ctx context.Context, call access.Call, in *eventsInput) (*huma.StreamResponse, error) {
 	query := gitshelf.EventQuery{
 		After: in.After, UID: in.UID, Epoch: in.Epoch, Limit: in.Limit, Type: gitshelf.EventType(in.Type), Demand: in.Demand,
 	}
@@ -63,8 +63,8 @@ func (a *API) events(ctx context.Context, call service.Call, in *eventsInput) (*
 	return a.eventStream(ctx, call, in.project(), query)
 }
 
-func (a *API) eventPage(ctx context.Context, call service.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
-	page, err := a.service.Events(ctx, call, project, query)
+func (a *API) eventPage(ctx context.Context, call access.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+	page, err := a.service.Events.List(ctx, call, project, query)
 	page.Events = list(page.Events)
 	return stream(func(w http.ResponseWriter, _ *http.Request) error {
 		w.Header().Set("Content-Type", jsonType)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) identityRoutes() {
@@ -19,7 +19,7 @@ func (a *API) identityRoutes() {
 	}
 	a.describe(&login)
 	huma.Register(a.huma, login, func(context.Context, *nothing) (*answer[gitshelf.LoginInfo], error) {
-		return reply(a.service.LoginInfo(), nil)
+		return reply(a.service.People.LoginInfo(), nil)
 	})
 	route(a, huma.Operation{
 		Method: http.MethodGet, Path: "/whoami", OperationID: "whoami",
@@ -32,11 +32,11 @@ func (a *API) identityRoutes() {
 	}, a.rotateSigningKey)
 }
 
-func whoami(_ context.Context, call service.Call, _ *nothing) (*answer[gitshelf.Identity], error) {
+func whoami(_ context.Context, call access.Call, _ *nothing) (*answer[gitshelf.Identity], error) {
 	return reply(call.Identity, nil)
 }
 
-func (a *API) rotateSigningKey(ctx context.Context, call service.Call, _ *nothing) (*answer[wire.SigningKey], error) {
-	id, err := a.service.RotateSigningKey(ctx, call)
+func (a *API) rotateSigningKey(ctx context.Context, call access.Call, _ *nothing) (*answer[wire.SigningKey], error) {
+	id, err := a.service.People.RotateSigningKey(ctx, call)
 	return reply(wire.SigningKey{ID: id}, err)
 }

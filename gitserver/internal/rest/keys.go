@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) keyRoutes() {
@@ -33,15 +33,15 @@ type addKeyInput struct {
 	Body wire.KeyRequest
 }
 
-func (a *API) addKey(ctx context.Context, call service.Call, in *addKeyInput) (*answer[gitshelf.PublicKey], error) {
-	return reply(a.service.AddKey(ctx, call, in.Person, in.Body))
+func (a *API) addKey(ctx context.Context, call access.Call, in *addKeyInput) (*answer[gitshelf.PublicKey], error) {
+	return reply(a.service.People.AddKey(ctx, call, in.Person, in.Body))
 }
 
-func (a *API) listKeys(ctx context.Context, call service.Call, in *PersonParam) (*answer[wire.KeyList], error) {
-	keys, err := a.service.Keys(ctx, call, in.Person)
+func (a *API) listKeys(ctx context.Context, call access.Call, in *PersonParam) (*answer[wire.KeyList], error) {
+	keys, err := a.service.People.Keys(ctx, call, in.Person)
 	return reply(wire.KeyList{Keys: list(keys)}, err)
 }
 
-func (a *API) removeKey(ctx context.Context, call service.Call, in *personalCredentialInput) (*nothing, error) {
-	return nil, a.service.RemoveKey(ctx, call, in.Person, in.ID)
+func (a *API) removeKey(ctx context.Context, call access.Call, in *personalCredentialInput) (*nothing, error) {
+	return nil, a.service.People.RemoveKey(ctx, call, in.Person, in.ID)
 }

@@ -8,32 +8,32 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) orgMemberRoutes() {
 	index, set, remove := memberOperations(orgPath, "org", "an organisation")
-	route(a, index, func(ctx context.Context, call service.Call, in *OrgParam) (*answer[wire.MemberList], error) {
-		return memberList(a.service.Members(ctx, call, in.scope()))
+	route(a, index, func(ctx context.Context, call access.Call, in *OrgParam) (*answer[wire.MemberList], error) {
+		return memberList(a.service.People.Members(ctx, call, in.scope()))
 	})
-	route(a, set, func(ctx context.Context, call service.Call, in *setOrgMemberInput) (*answer[gitshelf.Member], error) {
-		return reply(a.service.SetMember(ctx, call, in.scope(), in.Body))
+	route(a, set, func(ctx context.Context, call access.Call, in *setOrgMemberInput) (*answer[gitshelf.Member], error) {
+		return reply(a.service.People.SetMember(ctx, call, in.scope(), in.Body))
 	})
-	route(a, remove, func(ctx context.Context, call service.Call, in *removeOrgMemberInput) (*nothing, error) {
-		return nil, a.service.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
+	route(a, remove, func(ctx context.Context, call access.Call, in *removeOrgMemberInput) (*nothing, error) {
+		return nil, a.service.People.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
 	})
 }
 
 func (a *API) projectMemberRoutes() {
 	index, set, remove := memberOperations(projectPath, "project", "a project")
-	route(a, index, func(ctx context.Context, call service.Call, in *ProjectParams) (*answer[wire.MemberList], error) {
-		return memberList(a.service.Members(ctx, call, in.scope()))
+	route(a, index, func(ctx context.Context, call access.Call, in *ProjectParams) (*answer[wire.MemberList], error) {
+		return memberList(a.service.People.Members(ctx, call, in.scope()))
 	})
-	route(a, set, func(ctx context.Context, call service.Call, in *setProjectMemberInput) (*answer[gitshelf.Member], error) {
-		return reply(a.service.SetMember(ctx, call, in.scope(), in.Body))
+	route(a, set, func(ctx context.Context, call access.Call, in *setProjectMemberInput) (*answer[gitshelf.Member], error) {
+		return reply(a.service.People.SetMember(ctx, call, in.scope(), in.Body))
 	})
-	route(a, remove, func(ctx context.Context, call service.Call, in *removeProjectMemberInput) (*nothing, error) {
-		return nil, a.service.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
+	route(a, remove, func(ctx context.Context, call access.Call, in *removeProjectMemberInput) (*nothing, error) {
+		return nil, a.service.People.RemoveMember(ctx, call, in.scope(), in.Person, in.Group)
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const mirrorPath = projectPath + "/mirrors/{mirror}"
@@ -19,21 +19,21 @@ func (a *API) mirrorRoutes() {
 		Summary:     "Add a mirror, or change it",
 		Description: "The remote is tried at once. If it is down or refuses the credential, the mirror is stored and its state says so.",
 		Metadata:    exampleBody(`{"url": "https://github.com/acme/app.git", "token": "TOKEN"}`),
-	}, func(ctx context.Context, call service.Call, in *putMirrorInput) (*answer[gitshelf.MirrorStatus], error) {
-		return reply(a.service.PutMirror(ctx, call, in.project(), in.Mirror, in.Body))
+	}, func(ctx context.Context, call access.Call, in *putMirrorInput) (*answer[gitshelf.MirrorStatus], error) {
+		return reply(a.service.Mirrors.Put(ctx, call, in.project(), in.Mirror, in.Body))
 	})
 	route(a, huma.Operation{
 		Method: http.MethodGet, Path: projectPath + "/mirrors", OperationID: "list-mirrors",
 		Summary: "List a project's mirrors",
-	}, func(ctx context.Context, call service.Call, in *ProjectParams) (*answer[wire.MirrorList], error) {
-		mirrors, err := a.service.Mirrors(ctx, call, in.project())
+	}, func(ctx context.Context, call access.Call, in *ProjectParams) (*answer[wire.MirrorList], error) {
+		mirrors, err := a.service.Mirrors.List(ctx, call, in.project())
 		return reply(wire.MirrorList{Mirrors: list(mirrors)}, err)
 	})
 	route(a, huma.Operation{
 		Method: http.MethodGet, Path: mirrorPath, OperationID: "get-mirror",
 		Summary: "Show a mirror",
-	}, func(ctx context.Context, call service.Call, in *MirrorParams) (*answer[gitshelf.MirrorStatus], error) {
-		return reply(a.service.Mirror(ctx, call, in.project(), in.Mirror))
+	}, func(ctx context.Context, call access.Call, in *MirrorParams) (*answer[gitshelf.MirrorStatus], error) {
+		return reply(a.service.Mirrors.Get(ctx, call, in.project(), in.Mirror))
 	})
 	route(a, huma.Operation{
 		Method: http.MethodPost, Path: mirrorPath + "/sync", OperationID: "sync-mirror",
@@ -43,13 +43,13 @@ func (a *API) mirrorRoutes() {
 	route(a, huma.Operation{
 		Method: http.MethodDelete, Path: mirrorPath, OperationID: "remove-mirror",
 		Summary: "Remove a mirror", Description: "The remote keeps what it has.",
-	}, func(ctx context.Context, call service.Call, in *MirrorParams) (*nothing, error) {
-		return nil, a.service.RemoveMirror(ctx, call, in.project(), in.Mirror)
+	}, func(ctx context.Context, call access.Call, in *MirrorParams) (*nothing, error) {
+		return nil, a.service.Mirrors.Remove(ctx, call, in.project(), in.Mirror)
 	})
 }
 
-func (a *API) syncMirror(ctx context.Context, call service.Call, in *syncMirrorInput) (*answer[wire.MirrorSyncReceipt], error) {
-	seq, err := a.service.SyncMirror(ctx, call, in.project(), in.Mirror, orZero(in.Body))
+func (a *API) syncMirror(ctx context.Context, call access.Call, in *syncMirrorInput) (*answer[wire.MirrorSyncReceipt], error) {
+	seq, err := a.service.Mirrors.Sync(ctx, call, in.project(), in.Mirror, orZero(in.Body))
 	return reply(wire.MirrorSyncReceipt{Seq: seq}, err)
 }
 

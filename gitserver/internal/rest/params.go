@@ -1,6 +1,9 @@
 package rest
 
-import "github.com/gitshelf/gitshelf/internal/service"
+import (
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
+)
 
 const (
 	projectPath = "/projects/{org}/{name}"
@@ -17,14 +20,14 @@ type ProjectParams struct {
 
 func (p ProjectParams) project() string { return p.Org + "/" + p.Name }
 
-func (p ProjectParams) scope() service.Scope { return service.Scope{Org: p.Org, Project: p.Name} }
+func (p ProjectParams) scope() access.Scope { return access.Scope{Org: p.Org, Project: p.Name} }
 
 // OrgParam is the parameter of orgPath.
 type OrgParam struct {
 	Org string `path:"org" example:"acme"`
 }
 
-func (p OrgParam) scope() service.Scope { return service.Scope{Org: p.Org} }
+func (p OrgParam) scope() access.Scope { return access.Scope{Org: p.Org} }
 
 // PersonParam is the parameter of personPath.
 type PersonParam struct {
@@ -42,7 +45,7 @@ type PageParams struct {
 	LimitParam
 }
 
-func (p PageParams) page() service.Page { return service.Page{After: p.After, Limit: p.Limit} }
+func (p PageParams) page() input.Page { return input.Page{After: p.After, Limit: p.Limit} }
 
 // answer is a JSON answer with the operation's usual status.
 type answer[Body any] struct{ Body Body }

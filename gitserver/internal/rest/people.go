@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) peopleRoutes() {
@@ -55,8 +55,8 @@ func (a *API) peopleRoutes() {
 
 type addPersonInput struct{ Body gitshelf.AccountRequest }
 
-func (a *API) addPerson(ctx context.Context, call service.Call, in *addPersonInput) (*answer[gitshelf.Account], error) {
-	return reply(a.service.AddPerson(ctx, call, in.Body))
+func (a *API) addPerson(ctx context.Context, call access.Call, in *addPersonInput) (*answer[gitshelf.Account], error) {
+	return reply(a.service.People.Add(ctx, call, in.Body))
 }
 
 type listPeopleInput struct {
@@ -64,13 +64,13 @@ type listPeopleInput struct {
 	PageParams
 }
 
-func (a *API) listPeople(ctx context.Context, call service.Call, in *listPeopleInput) (*answer[wire.AccountList], error) {
-	people, next, err := a.service.People(ctx, call, in.Removed, in.page())
+func (a *API) listPeople(ctx context.Context, call access.Call, in *listPeopleInput) (*answer[wire.AccountList], error) {
+	people, next, err := a.service.People.List(ctx, call, in.Removed, in.page())
 	return reply(wire.AccountList{People: list(people), Next: next}, err)
 }
 
-func (a *API) getPerson(ctx context.Context, call service.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
-	return reply(a.service.Person(ctx, call, in.Person))
+func (a *API) getPerson(ctx context.Context, call access.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
+	return reply(a.service.People.Get(ctx, call, in.Person))
 }
 
 type updatePersonInput struct {
@@ -78,23 +78,23 @@ type updatePersonInput struct {
 	Body wire.AccountSettings
 }
 
-func (a *API) updatePerson(ctx context.Context, call service.Call, in *updatePersonInput) (*answer[gitshelf.Account], error) {
-	return reply(a.service.SetAdmin(ctx, call, in.Person, in.Body.Admin))
+func (a *API) updatePerson(ctx context.Context, call access.Call, in *updatePersonInput) (*answer[gitshelf.Account], error) {
+	return reply(a.service.People.SetAdmin(ctx, call, in.Person, in.Body.Admin))
 }
 
-func (a *API) removePerson(ctx context.Context, call service.Call, in *PersonParam) (*nothing, error) {
-	return nil, a.service.RemovePerson(ctx, call, in.Person)
+func (a *API) removePerson(ctx context.Context, call access.Call, in *PersonParam) (*nothing, error) {
+	return nil, a.service.People.Remove(ctx, call, in.Person)
 }
 
-func (a *API) listServiceTokensMadeBy(ctx context.Context, call service.Call, in *PersonParam) (*answer[wire.SecretList], error) {
-	return secretList(a.service.ServiceTokensMadeBy(ctx, call, in.Person))
+func (a *API) listServiceTokensMadeBy(ctx context.Context, call access.Call, in *PersonParam) (*answer[wire.SecretList], error) {
+	return secretList(a.service.People.ServiceTokensMadeBy(ctx, call, in.Person))
 }
 
-func (a *API) restorePerson(ctx context.Context, call service.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
-	return reply(a.service.RestorePerson(ctx, call, in.Person))
+func (a *API) restorePerson(ctx context.Context, call access.Call, in *PersonParam) (*answer[gitshelf.Account], error) {
+	return reply(a.service.People.Restore(ctx, call, in.Person))
 }
 
-func (a *API) listAudit(ctx context.Context, call service.Call, in *PageParams) (*answer[wire.AuditList], error) {
-	events, next, err := a.service.Audit(ctx, call, in.page())
+func (a *API) listAudit(ctx context.Context, call access.Call, in *PageParams) (*answer[wire.AuditList], error) {
+	events, next, err := a.service.People.Audit(ctx, call, in.page())
 	return reply(wire.AuditList{Events: list(events), Next: next}, err)
 }

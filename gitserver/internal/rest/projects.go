@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) projectRoutes() {
@@ -54,8 +54,8 @@ type createProjectOutput struct {
 	Body   gitshelf.Project
 }
 
-func (a *API) createProject(ctx context.Context, call service.Call, in *createProjectInput) (*createProjectOutput, error) {
-	project, created, err := a.service.CreateProject(ctx, call, in.Body)
+func (a *API) createProject(ctx context.Context, call access.Call, in *createProjectInput) (*createProjectOutput, error) {
+	project, created, err := a.service.Projects.Create(ctx, call, in.Body)
 	status := http.StatusOK
 	if created {
 		status = http.StatusCreated
@@ -68,13 +68,13 @@ type listProjectsInput struct {
 	PageParams
 }
 
-func (a *API) listProjects(ctx context.Context, call service.Call, in *listProjectsInput) (*answer[wire.ProjectList], error) {
-	projects, next, err := a.service.Projects(ctx, call, in.Deleted, in.page())
+func (a *API) listProjects(ctx context.Context, call access.Call, in *listProjectsInput) (*answer[wire.ProjectList], error) {
+	projects, next, err := a.service.Projects.List(ctx, call, in.Deleted, in.page())
 	return reply(wire.ProjectList{Projects: list(projects), Next: next}, err)
 }
 
-func (a *API) getProject(ctx context.Context, call service.Call, in *ProjectParams) (*answer[gitshelf.Project], error) {
-	return reply(a.service.Project(ctx, call, in.project()))
+func (a *API) getProject(ctx context.Context, call access.Call, in *ProjectParams) (*answer[gitshelf.Project], error) {
+	return reply(a.service.Projects.Get(ctx, call, in.project()))
 }
 
 type updateProjectInput struct {
@@ -82,12 +82,12 @@ type updateProjectInput struct {
 	Body gitshelf.ProjectSettings
 }
 
-func (a *API) updateProject(ctx context.Context, call service.Call, in *updateProjectInput) (*answer[gitshelf.Project], error) {
-	return reply(a.service.UpdateProject(ctx, call, in.project(), in.Body))
+func (a *API) updateProject(ctx context.Context, call access.Call, in *updateProjectInput) (*answer[gitshelf.Project], error) {
+	return reply(a.service.Projects.Update(ctx, call, in.project(), in.Body))
 }
 
-func (a *API) deleteProject(ctx context.Context, call service.Call, in *ProjectParams) (*nothing, error) {
-	return nil, a.service.DeleteProject(ctx, call, in.project())
+func (a *API) deleteProject(ctx context.Context, call access.Call, in *ProjectParams) (*nothing, error) {
+	return nil, a.service.Projects.Delete(ctx, call, in.project())
 }
 
 type undeleteProjectInput struct {
@@ -95,6 +95,6 @@ type undeleteProjectInput struct {
 	Body *wire.UndeleteRequest
 }
 
-func (a *API) undeleteProject(ctx context.Context, call service.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
-	return reply(a.service.UndeleteProject(ctx, call, in.project(), orZero(in.Body).As))
+func (a *API) undeleteProject(ctx context.Context, call access.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
+	return reply(a.service.Projects.Undelete(ctx, call, in.project(), orZero(in.Body).As))
 }

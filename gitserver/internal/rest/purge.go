@@ -8,7 +8,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) purgeRoutes() {
@@ -27,13 +27,13 @@ type purgeInput struct {
 	Body gitshelf.PurgeRequest
 }
 
-func (a *API) purge(ctx context.Context, call service.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
-	return reply(a.service.Purge(ctx, call, in.project(), in.Body))
+func (a *API) purge(ctx context.Context, call access.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
+	return reply(a.service.Upkeep.Purge(ctx, call, in.project(), in.Body))
 }
 
 type listPurgesInput struct{ ProjectParams }
 
-func (a *API) listPurges(ctx context.Context, call service.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
-	purges, err := a.service.Purges(ctx, call, in.project())
+func (a *API) listPurges(ctx context.Context, call access.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
+	purges, err := a.service.Upkeep.Purges(ctx, call, in.project())
 	return reply(wire.PurgeList{Purges: list(purges)}, err)
 }

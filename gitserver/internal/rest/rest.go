@@ -18,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // maxBodyBytes caps every body but a commit's.
@@ -105,12 +106,12 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type callKey struct{}
 
 // route declares an operation that needs a token.
-func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, service.Call, *In) (*Out, error)) {
+func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, access.Call, *In) (*Out, error)) {
 	op.Middlewares = huma.Middlewares{a.admit}
 	op.MaxBodyBytes = maxBodyBytes
 	a.describe(&op)
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, ctx.Value(callKey{}).(service.Call), in)
+		out, err := handle(ctx, ctx.Value(callKey{}).(access.Call), in)
 		if err != nil {
 			return nil, failure{err}
 		}
@@ -129,7 +130,7 @@ func (a *API) admit(ctx huma.Context, next func(huma.Context)) {
 		WriteProblem(w, r, err)
 		return
 	}
-	call := service.Call{Caller: caller}
+	call := access.Call{Caller: caller}
 	if r.Method == http.MethodPost {
 		call.IdempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
 	}

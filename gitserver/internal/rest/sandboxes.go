@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) sandboxRoutes() {
@@ -24,6 +24,6 @@ type reportSandboxInput struct {
 	Body gitshelf.SandboxReport
 }
 
-func (a *API) reportSandbox(ctx context.Context, call service.Call, in *reportSandboxInput) (*answer[gitshelf.Event], error) {
-	return reply(a.service.ReportSandbox(ctx, call, in.project(), in.Body))
+func (a *API) reportSandbox(ctx context.Context, call access.Call, in *reportSandboxInput) (*answer[gitshelf.Event], error) {
+	return reply(a.service.Demands.ReportSandbox(ctx, call, in.project(), in.Body))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) searchRoutes() {
@@ -29,8 +29,8 @@ type searchInput struct {
 	LimitParam
 }
 
-func (a *API) search(ctx context.Context, call service.Call, in *searchInput) (*answer[gitshelf.SearchResult], error) {
-	return reply(a.service.Search(ctx, call, in.project(), gitshelf.SearchQuery{Text: in.Query, Path: in.Path, Offset: in.Offset, Limit: in.Limit}))
+func (a *API) search(ctx context.Context, call access.Call, in *searchInput) (*answer[gitshelf.SearchResult], error) {
+	return reply(a.service.Reads.Search(ctx, call, in.project(), gitshelf.SearchQuery{Text: in.Query, Path: in.Path, Offset: in.Offset, Limit: in.Limit}))
 }
 
 type briefInput struct {
@@ -40,6 +40,6 @@ type briefInput struct {
 	Budget int    `query:"budget" doc:"The most bytes of text; 65536 when absent"`
 }
 
-func (a *API) brief(ctx context.Context, call service.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
-	return reply(a.service.Brief(ctx, call, in.project(), in.ID, gitshelf.BriefRequest{Query: in.Query, Budget: in.Budget}))
+func (a *API) brief(ctx context.Context, call access.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
+	return reply(a.service.Reads.Brief(ctx, call, in.project(), in.ID, gitshelf.BriefRequest{Query: in.Query, Budget: in.Budget}))
 }

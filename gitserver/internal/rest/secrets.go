@@ -8,32 +8,33 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/people"
 )
 
 func (a *API) personalTokenRoutes() {
 	create, index, revoke := secretOperations(personPath, "personal")
-	route(a, create, func(ctx context.Context, call service.Call, in *createPersonalTokenInput) (*answer[gitshelf.IssuedToken], error) {
-		return a.createSecret(ctx, call, service.Holder{Person: in.Person}, orZero(in.Body))
+	route(a, create, func(ctx context.Context, call access.Call, in *createPersonalTokenInput) (*answer[gitshelf.IssuedToken], error) {
+		return a.createSecret(ctx, call, people.Holder{Person: in.Person}, orZero(in.Body))
 	})
-	route(a, index, func(ctx context.Context, call service.Call, in *listPersonalTokensInput) (*answer[wire.SecretList], error) {
-		return secretList(a.service.Secrets(ctx, call, service.Holder{Person: in.Person}, in.All))
+	route(a, index, func(ctx context.Context, call access.Call, in *listPersonalTokensInput) (*answer[wire.SecretList], error) {
+		return secretList(a.service.People.Secrets(ctx, call, people.Holder{Person: in.Person}, in.All))
 	})
-	route(a, revoke, func(ctx context.Context, call service.Call, in *personalCredentialInput) (*nothing, error) {
-		return nil, a.service.RevokeSecret(ctx, call, service.Holder{Person: in.Person}, in.ID)
+	route(a, revoke, func(ctx context.Context, call access.Call, in *personalCredentialInput) (*nothing, error) {
+		return nil, a.service.People.RevokeSecret(ctx, call, people.Holder{Person: in.Person}, in.ID)
 	})
 }
 
 func (a *API) serviceTokenRoutes() {
 	create, index, revoke := secretOperations(orgPath, "service")
-	route(a, create, func(ctx context.Context, call service.Call, in *createServiceTokenInput) (*answer[gitshelf.IssuedToken], error) {
-		return a.createSecret(ctx, call, service.Holder{Org: in.Org}, orZero(in.Body))
+	route(a, create, func(ctx context.Context, call access.Call, in *createServiceTokenInput) (*answer[gitshelf.IssuedToken], error) {
+		return a.createSecret(ctx, call, people.Holder{Org: in.Org}, orZero(in.Body))
 	})
-	route(a, index, func(ctx context.Context, call service.Call, in *listServiceTokensInput) (*answer[wire.SecretList], error) {
-		return secretList(a.service.Secrets(ctx, call, service.Holder{Org: in.Org}, in.All))
+	route(a, index, func(ctx context.Context, call access.Call, in *listServiceTokensInput) (*answer[wire.SecretList], error) {
+		return secretList(a.service.People.Secrets(ctx, call, people.Holder{Org: in.Org}, in.All))
 	})
-	route(a, revoke, func(ctx context.Context, call service.Call, in *serviceTokenInput) (*nothing, error) {
-		return nil, a.service.RevokeSecret(ctx, call, service.Holder{Org: in.Org}, in.ID)
+	route(a, revoke, func(ctx context.Context, call access.Call, in *serviceTokenInput) (*nothing, error) {
+		return nil, a.service.People.RevokeSecret(ctx, call, people.Holder{Org: in.Org}, in.ID)
 	})
 }
 
@@ -66,12 +67,12 @@ type createServiceTokenInput struct {
 	Body *wire.SecretRequest
 }
 
-func (a *API) createSecret(ctx context.Context, call service.Call, holder service.Holder, request wire.SecretRequest) (*answer[gitshelf.IssuedToken], error) {
+func (a *API) createSecret(ctx context.Context, call access.Call, holder people.Holder, request wire.SecretRequest) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(request.TTL)
 	if err != nil {
 		return nil, err
 	}
-	return reply(a.service.CreateSecret(ctx, call, holder, request.Name, ttl))
+	return reply(a.service.People.CreateSecret(ctx, call, holder, request.Name, ttl))
 }
 
 type listPersonalTokensInput struct {

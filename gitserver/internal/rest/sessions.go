@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) sessionRoutes() {
@@ -19,6 +19,6 @@ func (a *API) sessionRoutes() {
 	}, a.createCockpitLink)
 }
 
-func (a *API) createCockpitLink(ctx context.Context, call service.Call, _ *nothing) (*answer[gitshelf.CockpitLink], error) {
-	return reply(a.service.CockpitLink(ctx, call))
+func (a *API) createCockpitLink(ctx context.Context, call access.Call, _ *nothing) (*answer[gitshelf.CockpitLink], error) {
+	return reply(a.service.People.CockpitLink(ctx, call))
 }

@@ -18,21 +18,21 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const eventStreamType = "text/event-stream"
 
-func (a *API) eventStream(ctx context.Context, call service.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+func (a *API) eventStream(ctx context.Context, call access.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
 	if a.config.Draining.Err() != nil {
 		return nil, refusal.ErrStopping
 	}
-	epoch, err := a.service.EventEpoch(ctx, call, project, query.After)
+	epoch, err := a.service.Events.Epoch(ctx, call, project, query.After)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	events, err := a.service.WatchEvents(ctx, call, project, query)
+	events, err := a.service.Events.Watch(ctx, call, project, query)
 	if err != nil {
 		cancel()
 		return nil, err

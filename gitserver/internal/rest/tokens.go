@@ -12,7 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) tokenRoutes() {
@@ -42,7 +42,7 @@ type createTokenInput struct {
 	Body wire.TokenRequest
 }
 
-func (a *API) createToken(ctx context.Context, call service.Call, in *createTokenInput) (*answer[gitshelf.IssuedToken], error) {
+func (a *API) createToken(ctx context.Context, call access.Call, in *createTokenInput) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(in.Body.TTL)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (a *API) createToken(ctx context.Context, call service.Call, in *createToke
 	if in.Body.Person != nil {
 		request.Person = *in.Body.Person
 	}
-	return reply(a.service.CreateToken(ctx, call, in.project(), request))
+	return reply(a.service.Demands.CreateToken(ctx, call, in.project(), request))
 }
 
 func parseTTL(text string) (time.Duration, error) {
@@ -85,8 +85,8 @@ type listTokensInput struct {
 	PageParams
 }
 
-func (a *API) listTokens(ctx context.Context, call service.Call, in *listTokensInput) (*answer[wire.TokenList], error) {
-	tokens, next, err := a.service.Tokens(ctx, call, in.project(), in.Demand, in.All, in.page())
+func (a *API) listTokens(ctx context.Context, call access.Call, in *listTokensInput) (*answer[wire.TokenList], error) {
+	tokens, next, err := a.service.Demands.Tokens(ctx, call, in.project(), in.Demand, in.All, in.page())
 	return reply(wire.TokenList{Tokens: list(tokens), Next: next}, err)
 }
 
@@ -95,8 +95,8 @@ type tokenInput struct {
 	ID string `path:"id" doc:"The token's id, not its secret"`
 }
 
-func (a *API) revokeToken(ctx context.Context, call service.Call, in *tokenInput) (*nothing, error) {
-	return nil, a.service.RevokeToken(ctx, call, in.project(), in.ID)
+func (a *API) revokeToken(ctx context.Context, call access.Call, in *tokenInput) (*nothing, error) {
+	return nil, a.service.Demands.RevokeToken(ctx, call, in.project(), in.ID)
 }
 
 type renewTokenInput struct {
@@ -105,10 +105,10 @@ type renewTokenInput struct {
 	Body wire.Renewal
 }
 
-func (a *API) renewToken(ctx context.Context, call service.Call, in *renewTokenInput) (*answer[gitshelf.IssuedToken], error) {
+func (a *API) renewToken(ctx context.Context, call access.Call, in *renewTokenInput) (*answer[gitshelf.IssuedToken], error) {
 	ttl, err := parseTTL(in.Body.TTL)
 	if err != nil {
 		return nil, err
 	}
-	return reply(a.service.RenewToken(ctx, call, in.project(), in.ID, ttl))
+	return reply(a.service.Demands.RenewToken(ctx, call, in.project(), in.ID, ttl))
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/upkeep"
 )
 
 type sweepInput struct{ Body *gitshelf.SweepRequest }
@@ -32,22 +33,22 @@ func (a *API) upkeepRoutes() {
 		Method: http.MethodPost, Path: "/sweep", OperationID: "sweep",
 		Summary: "Remove unused blobs and expired deleted projects now", Description: "A repeat sweeps again.",
 		Metadata: exampleBody(`{"dryRun": true}`), Parameters: unkeyed(), Responses: lines(),
-	}, func(ctx context.Context, call service.Call, in *sweepInput) (*huma.StreamResponse, error) {
-		work, err := a.service.Sweep(ctx, call, orZero(in.Body))
+	}, func(ctx context.Context, call access.Call, in *sweepInput) (*huma.StreamResponse, error) {
+		work, err := a.service.Upkeep.Sweep(ctx, call, orZero(in.Body))
 		return streamUpkeep(ctx, a, work, func(report *gitshelf.SweepReport) wire.UpkeepLine { return wire.UpkeepLine{Sweep: report} }), err
 	})
 	route(a, huma.Operation{
 		Method: http.MethodPost, Path: "/verify", OperationID: "verify",
 		Summary: "Rebuild projects from the journal, and check them", Description: "A repeat checks again.",
 		Metadata: exampleBody(`{"project": "acme/app"}`), Parameters: unkeyed(), Responses: lines(),
-	}, func(ctx context.Context, call service.Call, in *verifyInput) (*huma.StreamResponse, error) {
-		work, err := a.service.Verify(ctx, call, orZero(in.Body).Project)
+	}, func(ctx context.Context, call access.Call, in *verifyInput) (*huma.StreamResponse, error) {
+		work, err := a.service.Upkeep.Verify(ctx, call, orZero(in.Body).Project)
 		return streamUpkeep(ctx, a, work, func(v *gitshelf.Verification) wire.UpkeepLine { return wire.UpkeepLine{Verification: v} }), err
 	})
 }
 
 // streamUpkeep runs work for as long as the client listens and the server serves.
-func streamUpkeep[Result any](ctx context.Context, a *API, work service.Upkeep[Result], last func(*Result) wire.UpkeepLine) *huma.StreamResponse {
+func streamUpkeep[Result any](ctx context.Context, a *API, work upkeep.Job[Result], last func(*Result) wire.UpkeepLine) *huma.StreamResponse {
 	return stream(func(w http.ResponseWriter, _ *http.Request) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer context.AfterFunc(a.config.Draining, cancel)()

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) webhookRoutes() {
@@ -73,7 +73,7 @@ func (p *ScopeParams) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-func (p ScopeParams) scope() service.Scope { return service.Scope{Org: p.Org, Project: p.project} }
+func (p ScopeParams) scope() access.Scope { return access.Scope{Org: p.Org, Project: p.project} }
 
 // WebhookParams name one webhook.
 type WebhookParams struct {
@@ -91,29 +91,29 @@ type addWebhookInput struct {
 	Body gitshelf.WebhookRequest
 }
 
-func (a *API) addWebhook(ctx context.Context, call service.Call, in *addWebhookInput) (*answer[gitshelf.IssuedWebhook], error) {
-	return reply(a.service.AddWebhook(ctx, call, in.scope(), in.Body))
+func (a *API) addWebhook(ctx context.Context, call access.Call, in *addWebhookInput) (*answer[gitshelf.IssuedWebhook], error) {
+	return reply(a.service.Webhooks.Add(ctx, call, in.scope(), in.Body))
 }
 
-func (a *API) listWebhooks(ctx context.Context, call service.Call, in *ScopeParams) (*answer[wire.WebhookList], error) {
-	webhooks, err := a.service.Webhooks(ctx, call, in.scope())
+func (a *API) listWebhooks(ctx context.Context, call access.Call, in *ScopeParams) (*answer[wire.WebhookList], error) {
+	webhooks, err := a.service.Webhooks.List(ctx, call, in.scope())
 	return reply(wire.WebhookList{Webhooks: list(webhooks)}, err)
 }
 
-func (a *API) updateWebhook(ctx context.Context, call service.Call, in *webhookInput[gitshelf.WebhookSettings]) (*answer[gitshelf.Webhook], error) {
-	return reply(a.service.UpdateWebhook(ctx, call, in.scope(), in.Webhook, in.Body))
+func (a *API) updateWebhook(ctx context.Context, call access.Call, in *webhookInput[gitshelf.WebhookSettings]) (*answer[gitshelf.Webhook], error) {
+	return reply(a.service.Webhooks.Update(ctx, call, in.scope(), in.Webhook, in.Body))
 }
 
-func (a *API) removeWebhook(ctx context.Context, call service.Call, in *WebhookParams) (*nothing, error) {
-	return nil, a.service.RemoveWebhook(ctx, call, in.scope(), in.Webhook)
+func (a *API) removeWebhook(ctx context.Context, call access.Call, in *WebhookParams) (*nothing, error) {
+	return nil, a.service.Webhooks.Remove(ctx, call, in.scope(), in.Webhook)
 }
 
-func (a *API) rotateWebhookSecret(ctx context.Context, call service.Call, in *webhookInput[*wire.WebhookRotation]) (*answer[gitshelf.IssuedWebhook], error) {
-	return reply(a.service.RotateWebhookSecret(ctx, call, in.scope(), in.Webhook, orZero(in.Body).Secret))
+func (a *API) rotateWebhookSecret(ctx context.Context, call access.Call, in *webhookInput[*wire.WebhookRotation]) (*answer[gitshelf.IssuedWebhook], error) {
+	return reply(a.service.Webhooks.RotateSecret(ctx, call, in.scope(), in.Webhook, orZero(in.Body).Secret))
 }
 
-func (a *API) replayWebhook(ctx context.Context, call service.Call, in *webhookInput[gitshelf.WebhookReplay]) (*answer[gitshelf.Webhook], error) {
-	return reply(a.service.ReplayWebhook(ctx, call, in.scope(), in.Webhook, in.Body))
+func (a *API) replayWebhook(ctx context.Context, call access.Call, in *webhookInput[gitshelf.WebhookReplay]) (*answer[gitshelf.Webhook], error) {
+	return reply(a.service.Webhooks.Replay(ctx, call, in.scope(), in.Webhook, in.Body))
 }
 
 type listWebhookDeliveriesInput struct {
@@ -121,7 +121,7 @@ type listWebhookDeliveriesInput struct {
 	PageParams
 }
 
-func (a *API) listWebhookDeliveries(ctx context.Context, call service.Call, in *listWebhookDeliveriesInput) (*answer[wire.WebhookDeliveryList], error) {
-	deliveries, next, err := a.service.WebhookDeliveries(ctx, call, in.scope(), in.Webhook, in.page())
+func (a *API) listWebhookDeliveries(ctx context.Context, call access.Call, in *listWebhookDeliveriesInput) (*answer[wire.WebhookDeliveryList], error) {
+	deliveries, next, err := a.service.Webhooks.Deliveries(ctx, call, in.scope(), in.Webhook, in.page())
 	return reply(wire.WebhookDeliveryList{Deliveries: list(deliveries), Next: next}, err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 const (
@@ -40,7 +41,7 @@ func New(service *service.Service, door *admission.Gate, bounds limits.Limits) h
 type exchange struct {
 	*reply
 	request *http.Request
-	call    service.Call
+	call    access.Call
 	project string
 }
 
@@ -76,7 +77,7 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	x := exchange{reply: out, request: r, call: service.Call{Caller: caller, Began: began}, project: strings.ToLower(match[1])}
+	x := exchange{reply: out, request: r, call: access.Call{Caller: caller, Began: began}, project: strings.ToLower(match[1])}
 	switch match[2] {
 	case uploadPack:
 		return h.fetch(x)

@@ -23,7 +23,7 @@ const drainTime = 5 * time.Second
 
 // body authorizes the request, and only then opens what it sends.
 func (h *handler) body(x exchange, action auth.Action, service string) (io.Reader, error) {
-	if err := h.service.Authorize(x.request.Context(), x.call, x.project, action); err != nil {
+	if err := h.service.Access.Authorize(x.request.Context(), x.call, x.project, action); err != nil {
 		return nil, err
 	}
 	// A browser cannot send this type to another site, so no page can use

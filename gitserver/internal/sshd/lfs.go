@@ -9,7 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // lfsGrant tells git-lfs where the batch API is and how to get in.
@@ -22,15 +22,15 @@ type lfsGrant struct {
 	ExpiresIn int `json:"expires_in"`
 }
 
-func (s *Server) authenticateLFS(ctx context.Context, call service.Call, c command, out io.Writer) error {
+func (s *Server) authenticateLFS(ctx context.Context, call access.Call, c command, out io.Writer) error {
 	action, access := auth.ReadProject, gitshelf.AccessRead
 	if c.upload {
 		action, access = auth.WriteProject, gitshelf.AccessWrite
 	}
-	if err := s.Service.Authorize(ctx, call, c.project, action); err != nil {
+	if err := s.Service.Access.Authorize(ctx, call, c.project, action); err != nil {
 		return err
 	}
-	project, err := s.Service.Project(ctx, call, c.project)
+	project, err := s.Service.Projects.Get(ctx, call, c.project)
 	if err != nil {
 		return err
 	}

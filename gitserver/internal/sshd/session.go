@@ -14,7 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 // freeRequests is how many requests of a command its one count against the rate
@@ -139,19 +139,19 @@ func (s *session) runRecovering(ctx context.Context, line string) (err error) {
 
 // Admit looks the key up again, so that its removal also ends the access of a
 // connection that is already open.
-func (s *session) Admit(ctx context.Context) (service.Call, error) {
+func (s *session) Admit(ctx context.Context) (access.Call, error) {
 	if err := s.connection.outage.Swap(nil); err != nil {
-		return service.Call{}, *err
+		return access.Call{}, *err
 	}
 	caller, err := s.server.Authority.AuthenticateKey(ctx, s.connection.key)
 	if err != nil {
-		return service.Call{}, err
+		return access.Call{}, err
 	}
 	s.actor = caller.Actor
 	if s.requests++; s.requests == 1 || s.requests > freeRequests {
 		err = s.server.Gate.Spend(caller)
 	}
-	return service.Call{Caller: caller}, err
+	return access.Call{Caller: caller}, err
 }
 
 func greet(out io.Writer, person gitshelf.Person, key gossh.PublicKey) error {

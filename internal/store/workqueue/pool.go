@@ -9,7 +9,6 @@ package workqueue
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -21,10 +20,9 @@ type Config[Key comparable] struct {
 	// Work catches a key up. After an error it runs again, with backoff.
 	Work func(ctx context.Context, key Key) error
 	// Due lists the keys that have work. It runs at the start and every Sweep, unless it is nil.
-	Due   func(ctx context.Context) ([]Key, error)
-	Sweep time.Duration
-	// FirstRetry doubles with each failure in a row, up to LongestRetry.
-	FirstRetry, LongestRetry time.Duration
+	Due     func(ctx context.Context) ([]Key, error)
+	Sweep   time.Duration
+	Backoff timing.Backoff
 	// Share is nil for work that any number of servers may do at once.
 	Share *Share[Key]
 	// Log hears of Due's failures. Work reports its own.
@@ -141,16 +139,17 @@ func (p *Pool[Key]) work(key Key, w *worker) {
 
 // persist returns when a run succeeds, or ctx ends.
 func (p *Pool[Key]) persist(ctx context.Context, key Key, w *worker) {
-	for retry := p.config.FirstRetry; ctx.Err() == nil; {
+	for retries := 0; ctx.Err() == nil; {
 		stopWatching, err := p.run(ctx, key, w)
 		if err == nil {
 			stopWatching()
 			return
 		}
-		hurried := w.pause(ctx, retry/2+rand.N(retry/2+1))
+		hurried := w.pause(ctx, p.config.Backoff.Delay(retries))
 		stopWatching()
-		if retry = min(2*retry, p.config.LongestRetry); hurried {
-			retry = p.config.FirstRetry
+		retries++
+		if hurried {
+			retries = 0
 		}
 	}
 }

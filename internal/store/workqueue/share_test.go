@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/store/lease"
 	"github.com/gitshelf/gitshelf/internal/testkit/leasetest"
 )
@@ -41,7 +42,7 @@ func (j *job) server(name string, work func(context.Context, string) error) (*Po
 		},
 		Due:   func(context.Context) ([]string, error) { return []string{"job"}, nil },
 		Share: &Share[string]{Leases: lease.NewKeeper(store), Name: func(key string) string { return key }, Look: j.look},
-		Sweep: time.Hour, FirstRetry: time.Hour, LongestRetry: time.Hour, Log: slog.New(slog.DiscardHandler),
+		Sweep: time.Hour, Backoff: timing.Backoff{First: time.Hour, Longest: time.Hour}, Log: slog.New(slog.DiscardHandler),
 	})
 	j.t.Cleanup(pool.Close)
 	synctest.Wait()

@@ -1,0 +1,128 @@
+// Package reads serves what a repository holds: refs, files, history, fetches and searches.
+package reads
+
+import (
+	"context"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/keylock"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/reserve"
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Journal interface {
+		journal.Projects
+		journal.Origins
+	}
+	Access  *access.Checker
+	Copies  *repo.Manager
+	LFS     lfs.Store
+	Git     *git.Runner
+	Reserve *reserve.Reserve
+	// Lifetime ends when the server closes.
+	Lifetime context.Context
+
+	indexLocks keylock.Set
+}
+
+const defaultHistoryLimit = 50
+
+func read[Result any](ctx context.Context, s *Service, call access.Call, name string, do func(browse.Browser) (Result, error)) (result Result, err error) {
+	project, snapshot, err := s.Access.OpenRepository(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return result, err
+	}
+	return readIn(ctx, s, project, snapshot, do)
+}
+
+// readIn releases the snapshot.
+func readIn[Result any](
+	ctx context.Context, s *Service, project journal.Project, snapshot *repo.Snapshot, do func(browse.Browser) (Result, error),
+) (result Result, err error) {
+	defer snapshot.Release()
+	store := snapshot.Store()
+	defer store.TakeTurns(ctx)()
+	result, err = do(browse.Browser{
+		Project: project.Project, Snapshot: snapshot, Store: store, Git: s.Git,
+		LFS: lfs.NewInventory(s.LFS, project.UID), Origins: s.Journal,
+	})
+	return result, snapshot.Diagnose(err)
+}
+
+// Refs lists the refs that a clone sees.
+func (s *Service) Refs(ctx context.Context, call access.Call, name string) ([]gitshelf.Ref, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) ([]gitshelf.Ref, error) {
+		refs := []gitshelf.Ref{}
+		for _, ref := range b.Snapshot.Refs() {
+			if !strings.HasPrefix(ref.Name, git.ServerRefs) {
+				refs = append(refs, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
+			}
+		}
+		return refs, nil
+	})
+}
+
+// ReadFile opens a file, which the caller closes.
+func (s *Service) ReadFile(ctx context.Context, call access.Call, name, ref, path string) (gitshelf.File, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.File, error) {
+		return b.File(ctx, ref, path, func(ctx context.Context) (context.Context, func(), error) {
+			held, err := b.Snapshot.Hold()
+			if err != nil {
+				return nil, nil, err
+			}
+			ctx, cancel := timing.CancelWith(ctx, s.Lifetime)
+			return ctx, func() { cancel(); held.Release() }, nil
+		})
+	})
+}
+
+// ListFiles lists a folder.
+func (s *Service) ListFiles(ctx context.Context, call access.Call, name, ref, folder string) (gitshelf.Tree, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Tree, error) { return b.Folder(ref, folder) })
+}
+
+// History returns one page of commits.
+func (s *Service) History(ctx context.Context, call access.Call, name string, query gitshelf.HistoryQuery) (gitshelf.History, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (_ gitshelf.History, err error) {
+		if query.Limit, err = input.Limit(query.Limit, defaultHistoryLimit); err != nil {
+			return gitshelf.History{}, err
+		}
+		return b.History(ctx, query)
+	})
+}
+
+// Diff compares two commits.
+func (s *Service) Diff(ctx context.Context, call access.Call, name string, query gitshelf.DiffQuery) (gitshelf.Diff, error) {
+	return read(ctx, s, call, name, func(b browse.Browser) (gitshelf.Diff, error) { return b.Diff(ctx, query) })
+}
+
+// Serve lends a git transport the repository of a project that the caller may read.
+func (s *Service) Serve(ctx context.Context, call access.Call, name string, serve func(browse.Browser) error) error {
+	_, err := read(ctx, s, call, name, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}
+
+// ServeObjects is Serve for a fetch, whose objects git sends on without looking for damage.
+func (s *Service) ServeObjects(ctx context.Context, call access.Call, name string, serve func(browse.Browser) error) error {
+	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return err
+	}
+	snapshot, err := s.Copies.AcquireChecked(ctx, project)
+	if err != nil {
+		return repo.Explain(err)
+	}
+	_, err = readIn(ctx, s, project, snapshot, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	return err
+}
