@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/oidc"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -29,21 +28,25 @@ type OIDC struct {
 func (o OIDC) Check() error {
 	if o.Issuer == "" {
 		if o.Audience != "" || o.ClientID != "" || o.GroupsClaim != "" || len(o.Scopes)+len(o.Admins) > 0 {
-			return errors.New("OIDC is set up without an issuer\nfix: add --oidc-issuer, or leave the other --oidc settings out")
+			return refusal.Failure("OIDC is set up without an issuer").
+				Fix("add --oidc-issuer, or leave the other --oidc settings out")
 		}
 		return nil
 	}
 	if u, err := url.Parse(o.Issuer); err != nil || !oidc.IsSafe(u) || u.User != nil || strings.ContainsAny(o.Issuer, "?#") {
 		// It is not quoted, since it may hold a password.
-		return errors.New("the OIDC issuer is not a plain https URL\nfix: give --oidc-issuer as the iss of its tokens, such as https://id.example.com; http is for loopback only")
+		return refusal.Failure("the OIDC issuer is not a plain https URL").
+			Fix("give --oidc-issuer as the iss of its tokens, such as https://id.example.com; http is for loopback only")
 	}
 	if o.Audience == "" && o.ClientID == "" {
-		return errors.New("OIDC has no audience, so a JWT for any other service would open this one\nfix: add --oidc-client-id, --oidc-audience or both")
+		return refusal.Failure("OIDC has no audience, so a JWT for any other service would open this one").
+			Fix("add --oidc-client-id, --oidc-audience or both")
 	}
 	for _, admin := range o.Admins {
 		kind, value, tagged := strings.Cut(admin, ":")
 		if tagged && (value == "" || kind != "sub" && kind != "group") || !tagged && !strings.Contains(admin, "@") {
-			return fmt.Errorf("the OIDC admin %q names nobody\nfix: give --oidc-admin as an email address, sub:SUBJECT or group:NAME", admin)
+			return refusal.Failure("the OIDC admin %q names nobody", admin).
+				Fix("give --oidc-admin as an email address, sub:SUBJECT or group:NAME")
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -17,14 +18,14 @@ type AttentionFilter struct {
 
 // ListAttention returns a project's items, oldest first.
 func (c *Client) ListAttention(ctx context.Context, project string, filter AttentionFilter) ([]gitshelf.AttentionItem, error) {
-	return list(ctx, c, projectRoute(project).at("attention"), query{"state": string(filter.State)},
+	return list(ctx, c, to(routes.ListAttention, project).where(query{"state": string(filter.State)}),
 		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
 }
 
 // Attention returns one item, and the sides of a conflict. With a path it
 // returns only that conflict, and its texts even if they are large.
 func (c *Client) Attention(ctx context.Context, project, id, path string) (gitshelf.AttentionView, error) {
-	return call[gitshelf.AttentionView](ctx, c, get(projectRoute(project).at("attention").at(id), query{"path": path}))
+	return call[gitshelf.AttentionView](ctx, c, to(routes.GetAttention, project, id).where(query{"path": path}))
 }
 
 // RaiseAttention leaves a note for a person.
@@ -33,7 +34,7 @@ func (c *Client) RaiseAttention(ctx context.Context, project, message string) (g
 	if !utf8.ValidString(message) {
 		return gitshelf.AttentionItem{}, refusal.Invalid("the note is not UTF-8").Fix("convert it to UTF-8")
 	}
-	return call[gitshelf.AttentionItem](ctx, c, post(projectRoute(project).at("attention"), "").with(wire.NoteRequest{Message: message}))
+	return call[gitshelf.AttentionItem](ctx, c, to(routes.RaiseAttention, project).with(wire.NoteRequest{Message: message}))
 }
 
 // ResolveAttention resolves or dismisses an item. It fails with
@@ -43,5 +44,5 @@ func (c *Client) ResolveAttention(ctx context.Context, project, id string, r git
 	for _, edit := range r.Files {
 		body.Files = append(body.Files, encodeEdit(edit))
 	}
-	return call[gitshelf.AttentionItem](ctx, c, post(projectRoute(project).at("attention").at(id).at("resolve"), r.IdempotencyKey).with(body))
+	return call[gitshelf.AttentionItem](ctx, c, to(routes.ResolveAttention, project, id).keyed(r.IdempotencyKey).with(body))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
@@ -89,12 +90,12 @@ func readTokenFile(path string) (string, error) {
 
 // Whoami returns what the server makes of the token.
 func (c *Client) Whoami(ctx context.Context) (gitshelf.Identity, error) {
-	return call[gitshelf.Identity](ctx, c, get(root.at("whoami"), nil))
+	return call[gitshelf.Identity](ctx, c, to(routes.Whoami))
 }
 
 // OpenAPI returns the server's OpenAPI document. It needs no token.
 func (c *Client) OpenAPI(ctx context.Context) (json.RawMessage, error) {
-	return call[json.RawMessage](ctx, c, get(root.at("openapi.json"), nil))
+	return call[json.RawMessage](ctx, c, to(routes.OpenAPI("json")))
 }
 
 // URL returns the server's address, without a trailing slash.

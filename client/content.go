@@ -7,13 +7,14 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // ReadFile opens a file at ref: a branch, a tag, a commit id, or "" for the
 // default branch. The content streams; the caller closes the file.
 func (c *Client) ReadFile(ctx context.Context, project, ref, path string) (gitshelf.File, error) {
-	r := get(projectRoute(project).at("files").file(path), query{"ref": ref})
+	r := to(routes.ReadFile, project, path).where(query{"ref": ref})
 	// A proxy that compresses drops Content-Length, which is the size.
 	r.header.Set("Accept-Encoding", "identity")
 	return retry(ctx, func() (gitshelf.File, error) {
@@ -32,25 +33,25 @@ func (c *Client) ReadFile(ctx context.Context, project, ref, path string) (gitsh
 
 // ListFiles lists one folder at ref; "" is the root.
 func (c *Client) ListFiles(ctx context.Context, project, ref, folder string) (gitshelf.Tree, error) {
-	return call[gitshelf.Tree](ctx, c, get(projectRoute(project).at("tree"), query{"ref": ref, "path": folder}))
+	return call[gitshelf.Tree](ctx, c, to(routes.ListFiles, project).where(query{"ref": ref, "path": folder}))
 }
 
 // ListRefs returns the visible refs, by name.
 func (c *Client) ListRefs(ctx context.Context, project string) ([]gitshelf.Ref, error) {
-	return list(ctx, c, projectRoute(project).at("refs"), nil,
+	return list(ctx, c, to(routes.ListRefs, project),
 		func(page wire.RefList) ([]gitshelf.Ref, string) { return page.Refs, "" })
 }
 
 // History returns one page of commits, newest first.
 func (c *Client) History(ctx context.Context, project string, q gitshelf.HistoryQuery) (gitshelf.History, error) {
-	return call[gitshelf.History](ctx, c, get(projectRoute(project).at("commits"), query{
+	return call[gitshelf.History](ctx, c, to(routes.ListCommits, project).where(query{
 		"ref": q.Ref, "path": q.Path, "firstParent": boolean(q.FirstParent), "after": q.After, "limit": number(q.Limit),
 	}))
 }
 
 // Diff compares two commits.
 func (c *Client) Diff(ctx context.Context, project string, q gitshelf.DiffQuery) (gitshelf.Diff, error) {
-	return call[gitshelf.Diff](ctx, c, get(projectRoute(project).at("diff"), query{"from": q.From, "to": q.To, "path": q.Path}))
+	return call[gitshelf.Diff](ctx, c, to(routes.Diff, project).where(query{"from": q.From, "to": q.To, "path": q.Path}))
 }
 
 // Commit writes files without a clone and returns the push event.
@@ -67,7 +68,7 @@ func (c *Client) Commit(ctx context.Context, project string, request gitshelf.Co
 		}
 		body.Files = append(body.Files, encodeEdit(edit))
 	}
-	return call[gitshelf.Event](ctx, c, post(projectRoute(project).at("commits"), request.IdempotencyKey).with(body))
+	return call[gitshelf.Event](ctx, c, to(routes.Commit, project).keyed(request.IdempotencyKey).with(body))
 }
 
 func encodeEdit(edit gitshelf.FileEdit) wire.FileEdit {

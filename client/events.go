@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -21,7 +22,7 @@ func (c *Client) Events(ctx context.Context, project string, q gitshelf.EventQue
 }
 
 func eventsRequest(project string, q gitshelf.EventQuery) request {
-	return get(projectRoute(project).at("events"), query{
+	return to(routes.ListEvents, project).where(query{
 		"after": number(q.After), "uid": q.UID, "epoch": number(q.Epoch),
 		"limit": number(q.Limit), "type": string(q.Type), "demand": q.Demand,
 	})

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -92,7 +92,7 @@ func parseProblem(document []byte) (*gitshelf.Error, bool) {
 // the body out, because an error page may echo the request's token.
 func (c *Client) foreignAnswer(response *http.Response) *failure {
 	status := response.StatusCode
-	code, fix := refusal.CodeOf(status), "check that the URL names a gitshelf server, and the settings of any proxy in front of it"
+	code, fix := routes.CodeOf(status), "check that the URL names a gitshelf server, and the settings of any proxy in front of it"
 	switch {
 	// A proxy's 404 says nothing about the project or file that was asked for.
 	case status < http.StatusBadRequest || status == http.StatusNotFound:

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -74,14 +74,14 @@ func answer(body any) http.HandlerFunc {
 }
 
 func problemOf(code gitshelf.Code) wire.Problem {
-	return wire.Problem{Status: refusal.Status(code), Code: code, Detail: "refused", Fix: "mend it", Paths: []string{"a.md"}}
+	return wire.Problem{Status: routes.StatusOf(code), Code: code, Detail: "refused", Fix: "mend it", Paths: []string{"a.md"}}
 }
 
 func problem(code gitshelf.Code, retryAfter string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.Header().Set("Retry-After", retryAfter)
-		w.WriteHeader(refusal.Status(code))
+		w.WriteHeader(routes.StatusOf(code))
 		answer(problemOf(code))(w, r)
 	}
 }

@@ -4,17 +4,18 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // CreateProject creates a project, or returns the one of that name and kind.
 func (c *Client) CreateProject(ctx context.Context, request gitshelf.ProjectRequest) (gitshelf.Project, error) {
-	return call[gitshelf.Project](ctx, c, post(root.at("projects"), "").with(request))
+	return call[gitshelf.Project](ctx, c, to(routes.CreateProject).with(request))
 }
 
 // Project returns one live project.
 func (c *Client) Project(ctx context.Context, project string) (gitshelf.Project, error) {
-	return call[gitshelf.Project](ctx, c, get(projectRoute(project), nil))
+	return call[gitshelf.Project](ctx, c, to(routes.GetProject, project))
 }
 
 // ListProjects returns the live projects that the token may see, by name.
@@ -28,22 +29,22 @@ func (c *Client) ListDeletedProjects(ctx context.Context) ([]gitshelf.Project, e
 }
 
 func (c *Client) listProjects(ctx context.Context, filter query) ([]gitshelf.Project, error) {
-	return list(ctx, c, root.at("projects"), filter,
+	return list(ctx, c, to(routes.ListProjects).where(filter),
 		func(page wire.ProjectList) ([]gitshelf.Project, string) { return page.Projects, page.Next })
 }
 
 // UpdateProject changes the settings that are not empty.
 func (c *Client) UpdateProject(ctx context.Context, project string, settings gitshelf.ProjectSettings) (gitshelf.Project, error) {
-	return call[gitshelf.Project](ctx, c, patch(projectRoute(project)).with(settings))
+	return call[gitshelf.Project](ctx, c, to(routes.UpdateProject, project).with(settings))
 }
 
 // DeleteProject hides the project and stops its tokens. It can be undone for
 // [gitshelf.UndeleteWindow].
 func (c *Client) DeleteProject(ctx context.Context, project string) error {
-	return c.remove(ctx, projectRoute(project), nil)
+	return c.remove(ctx, to(routes.DeleteProject, project))
 }
 
 // UndeleteProject restores a deleted project, under the name as unless that is "".
 func (c *Client) UndeleteProject(ctx context.Context, project, as string) (gitshelf.Project, error) {
-	return call[gitshelf.Project](ctx, c, post(projectRoute(project).at("undelete"), "").with(wire.UndeleteRequest{As: as}))
+	return call[gitshelf.Project](ctx, c, to(routes.UndeleteProject, project).with(wire.UndeleteRequest{As: as}))
 }

@@ -2,9 +2,7 @@ package client
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
@@ -23,32 +21,29 @@ var userAgent = "gitshelf/" + version.String()
 // request is one API call, in a form that can be sent again.
 type request struct {
 	method string
-	route
+	// path is escaped.
+	path   string
 	query  query
 	header http.Header
 	body   []byte
+	// err says why the caller's arguments make no request.
+	err error
 }
 
-func get(to route, parameters query) request {
-	return request{method: http.MethodGet, route: to, query: parameters, header: http.Header{}}
+func (r request) where(parameters query) request {
+	r.query = parameters
+	return r
 }
 
-// post makes up an idempotency key when given none, so that a retry is safe.
-func post(to route, key string) request {
-	if to.err == nil && strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-		to.err = refusal.Invalid("the idempotency key holds a control character").
-			Fix("use printable characters, such as a UUID")
+// keyed replaces the request's random idempotency key, unless key is empty.
+func (r request) keyed(key string) request {
+	if r.err == nil && strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		r.err = refusal.Invalid("the idempotency key holds a control character").Fix("use printable characters, such as a UUID")
 	}
-	header := http.Header{wire.IdempotencyKeyHeader: {cmp.Or(key, rand.Text())}}
-	return request{method: http.MethodPost, route: to, header: header}
-}
-
-func put(to route) request {
-	return request{method: http.MethodPut, route: to, header: http.Header{}}
-}
-
-func patch(to route) request {
-	return request{method: http.MethodPatch, route: to, header: http.Header{}}
+	if key != "" {
+		r.header.Set(wire.IdempotencyKeyHeader, key)
+	}
+	return r
 }
 
 func (r request) with(body any) request {
@@ -112,12 +107,12 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 }
 
 // list reads every page. split returns a page's items and the next cursor.
-func list[Page, Item any](ctx context.Context, c *Client, from route, filter query, split func(Page) ([]Item, string)) ([]Item, error) {
+func list[Page, Item any](ctx context.Context, c *Client, r request, split func(Page) ([]Item, string)) ([]Item, error) {
 	parameters := query{}
-	maps.Copy(parameters, filter)
+	maps.Copy(parameters, r.query)
 	all := []Item{}
 	for {
-		page, err := call[Page](ctx, c, get(from, parameters))
+		page, err := call[Page](ctx, c, r.where(parameters))
 		if err != nil {
 			return nil, err
 		}
@@ -136,10 +131,10 @@ func list[Page, Item any](ctx context.Context, c *Client, from route, filter que
 
 // remove sends a DELETE. When an attempt's answer was lost, a later "not
 // found" means that the attempt worked.
-func (c *Client) remove(ctx context.Context, target route, parameters query) error {
+func (c *Client) remove(ctx context.Context, r request) error {
 	mayHaveWorked := false
 	_, err := retry(ctx, func() (none struct{}, err error) {
-		response, err := c.send(ctx, request{method: http.MethodDelete, route: target, query: parameters})
+		response, err := c.send(ctx, r)
 		if err == nil {
 			defer closeBody(response)
 			if response.StatusCode != http.StatusNoContent {

@@ -7,16 +7,18 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 const (
-	maxAttempts  = 5
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second
+	maxAttempts = 5
 	// maxRetryAfter is the longest that one call waits on the server's word.
 	// Past it, the caller gets the refusal.
 	maxRetryAfter = 30 * time.Second
 )
+
+var backoff = timing.Backoff{First: 100 * time.Millisecond, Longest: 5 * time.Second}
 
 // retry repeats attempt while it fails in a way that may pass.
 func retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
@@ -49,13 +51,8 @@ func (f *failure) worthRetrying(failures int) bool {
 // wait adds jitter to Retry-After too, so that clients which were refused
 // together do not return together.
 func (f *failure) wait(ctx context.Context, failures int) error {
-	backoff := min(firstBackoff<<min(failures-1, 10), maxBackoff)
-	select {
-	case <-time.After(max(f.retryAfter, backoff/2) + rand.N(backoff/2)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	half := backoff.Limit(failures-1) / 2
+	return timing.Sleep(ctx, max(f.retryAfter, half)+rand.N(half))
 }
 
 func parseRetryAfter(header string) time.Duration {

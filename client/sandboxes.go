@@ -4,10 +4,11 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 )
 
-// ReportSandbox adds a turn in a sandbox's life to its project's events. A
+// ReportSandbox adds a step in a sandbox's life to its project's events. A
 // repeat under one idempotency key, which may be empty, adds nothing.
 func (c *Client) ReportSandbox(ctx context.Context, project string, report gitshelf.SandboxReport, idempotencyKey string) (gitshelf.Event, error) {
-	return call[gitshelf.Event](ctx, c, post(projectRoute(project).at("sandbox-events"), idempotencyKey).with(report))
+	return call[gitshelf.Event](ctx, c, to(routes.ReportSandbox, project).keyed(idempotencyKey).with(report))
 }

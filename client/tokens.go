@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -17,7 +18,7 @@ func (c *Client) CreateToken(ctx context.Context, project string, request gitshe
 	if request.TTL != 0 {
 		body.TTL = request.TTL.String()
 	}
-	return call[gitshelf.IssuedToken](ctx, c, post(projectRoute(project).at("tokens"), request.IdempotencyKey).with(body))
+	return call[gitshelf.IssuedToken](ctx, c, to(routes.CreateToken, project).keyed(request.IdempotencyKey).with(body))
 }
 
 // RenewToken makes a token last ttl from now, and returns a new secret for it.
@@ -28,7 +29,7 @@ func (c *Client) RenewToken(ctx context.Context, project, id string, ttl time.Du
 	if ttl != 0 {
 		body.TTL = ttl.String()
 	}
-	return call[gitshelf.IssuedToken](ctx, c, patch(projectRoute(project).at("tokens").at(id)).with(body))
+	return call[gitshelf.IssuedToken](ctx, c, to(routes.RenewToken, project, id).with(body))
 }
 
 // TokenFilter narrows [Client.ListTokens].
@@ -41,18 +42,18 @@ type TokenFilter struct {
 
 // ListTokens returns a project's grants, oldest first, without their secrets.
 func (c *Client) ListTokens(ctx context.Context, project string, filter TokenFilter) ([]gitshelf.Token, error) {
-	return list(ctx, c, projectRoute(project).at("tokens"), query{"demand": filter.Demand, "all": boolean(filter.All)},
+	return list(ctx, c, to(routes.ListTokens, project).where(query{"demand": filter.Demand, "all": boolean(filter.All)}),
 		func(page wire.TokenList) ([]gitshelf.Token, string) { return page.Tokens, page.Next })
 }
 
 // RevokeToken stops the token with this id.
 func (c *Client) RevokeToken(ctx context.Context, project, id string) error {
-	return c.remove(ctx, projectRoute(project).at("tokens").at(id), nil)
+	return c.remove(ctx, to(routes.RevokeToken, project, id))
 }
 
 // RotateSigningKey signs new tokens with a new key, and returns its id. Live
 // tokens keep working.
 func (c *Client) RotateSigningKey(ctx context.Context) (string, error) {
-	key, err := call[wire.SigningKey](ctx, c, post(root.at("signing-keys").at("rotate"), ""))
+	key, err := call[wire.SigningKey](ctx, c, to(routes.RotateSigningKey))
 	return key.ID, err
 }

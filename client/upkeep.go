@@ -6,12 +6,13 @@ import (
 	"net/http"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Sweep removes unused blobs and expired deleted projects now. progress may be nil.
 func (c *Client) Sweep(ctx context.Context, request gitshelf.SweepRequest, progress func(gitshelf.UpkeepStep)) (gitshelf.SweepReport, error) {
-	return runUpkeep(ctx, c, post(root.at("sweep"), "").with(request), progress,
+	return runUpkeep(ctx, c, to(routes.Sweep).with(request), progress,
 		func(line wire.UpkeepLine) *gitshelf.SweepReport { return line.Sweep })
 }
 
@@ -19,7 +20,7 @@ func (c *Client) Sweep(ctx context.Context, request gitshelf.SweepRequest, progr
 // request names none. Damage is in the result; an error means that the check was
 // not made. progress may be nil.
 func (c *Client) Verify(ctx context.Context, request gitshelf.VerifyRequest, progress func(gitshelf.UpkeepStep)) (gitshelf.Verification, error) {
-	return runUpkeep(ctx, c, post(root.at("verify"), "").with(request), progress,
+	return runUpkeep(ctx, c, to(routes.Verify).with(request), progress,
 		func(line wire.UpkeepLine) *gitshelf.Verification { return line.Verification })
 }
 

@@ -2,10 +2,10 @@ package gitserver
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/lfshttp"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/blob/folder"
 	"github.com/gitshelf/gitshelf/internal/store/blob/home"
@@ -14,7 +14,8 @@ import (
 
 func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder) (blob.Store, error) {
 	if config.PresignDownloads && config.Blobs == "" {
-		return nil, errors.New("presigned downloads need an S3 blob store\nfix: pass --blobs s3://BUCKET/PREFIX, or leave --presign-downloads out")
+		return nil, refusal.Failure("presigned downloads need an S3 blob store").
+			Fix("pass --blobs s3://BUCKET/PREFIX, or leave --presign-downloads out")
 	}
 	record := home.Record{Settings: s.journal}
 	if config.Database == "" {

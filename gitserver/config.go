@@ -14,6 +14,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/mirror"
 )
@@ -154,7 +155,8 @@ func (l Limits) withDefaults() (Limits, error) {
 
 func settle[Number ~int | ~int64](name string, value *Number, fallback Number) error {
 	if *value < 0 {
-		return fmt.Errorf("%s is negative\nfix: make it positive, or zero for the default of %v", name, fallback)
+		return refusal.Failure("%s is negative", name).
+			Fix("make it positive, or zero for the default of %v", fallback)
 	}
 	*value = cmp.Or(*value, fallback)
 	return nil
@@ -220,8 +222,8 @@ func cleanPublicURL(text string) (string, error) {
 	u, err := url.Parse(text)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#") {
 		// It is not quoted, since it may hold a password.
-		return "", errors.New("the public URL is not a plain http or https URL\n" +
-			"fix: give one such as https://git.example.com, with no user, password or query")
+		return "", refusal.Failure("the public URL is not a plain http or https URL").
+			Fix("give one such as https://git.example.com, with no user, password or query")
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
@@ -57,7 +58,8 @@ func claimFolder(dir string) (*dataFolder, error) {
 		folder.lock, err = os.OpenFile(folder.path(datadir.LockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the data folder: %w\nfix: choose a folder that this user can write to, with --data", err)
+		return nil, refusal.Failure("open the data folder: %w", err).
+			Fix("choose a folder that this user can write to, with --data")
 	}
 	if err := folder.acquire(); err != nil {
 		return nil, errors.Join(err, folder.lock.Close())
@@ -72,10 +74,12 @@ func (f *dataFolder) acquire() error {
 			return nil
 		}
 		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return fmt.Errorf("lock the data folder %q: %w\nfix: choose a folder on a local disk, with --data", f.dir, err)
+			return refusal.Failure("lock the data folder %q: %w", f.dir, err).
+				Fix("choose a folder on a local disk, with --data")
 		}
 	}
-	return fmt.Errorf("the data folder %q is in use by another server\nfix: stop that server, or choose another folder with --data", f.dir)
+	return refusal.Failure("the data folder %q is in use by another server", f.dir).
+		Fix("stop that server, or choose another folder with --data")
 }
 
 // Close unlocks first, since a child between fork and exec shares the file.
@@ -122,8 +126,8 @@ func (f *dataFolder) adminToken(ctx context.Context, config Config, records jour
 func cleanAdminToken(text string) (string, error) {
 	token := strings.TrimSpace(text)
 	if len(token) < minAdminTokenLength || strings.ContainsFunc(token, unicode.IsControl) {
-		return "", fmt.Errorf("the admin token is not one line of at least %d characters\n"+
-			"fix: use the output of `openssl rand -hex 32`", minAdminTokenLength)
+		return "", refusal.Failure("the admin token is not one line of at least %d characters", minAdminTokenLength).
+			Fix("use the output of `openssl rand -hex 32`")
 	}
 	return token, nil
 }

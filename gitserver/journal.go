@@ -3,9 +3,9 @@ package gitserver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
 )
 
@@ -16,13 +16,13 @@ func (c Config) checkDatabase() error {
 	}
 	errs := []error{sqldb.CheckPostgresURL(c.Database)}
 	if c.Blobs == "" {
-		errs = append(errs, errors.New("replicas that share a database must also share a blob store\n"+
-			"fix: pass --blobs s3://BUCKET/PREFIX, or leave --database out"))
+		errs = append(errs, refusal.Failure("replicas that share a database must also share a blob store").
+			Fix("pass --blobs s3://BUCKET/PREFIX, or leave --database out"))
 	}
 	if c.MasterKey == "" {
-		errs = append(errs, errors.New("replicas that share a database must also share a master key\n"+
-			"fix: set GITSHELF_MASTER_KEY to the same value on each: the key that sealed the data, "+
-			"or for a new server the output of `openssl rand -base64 32`"))
+		errs = append(errs, refusal.Failure("replicas that share a database must also share a master key").
+			Fix("set GITSHELF_MASTER_KEY to the same value on each: the key that sealed the data, "+
+				"or for a new server the output of `openssl rand -base64 32`"))
 	}
 	return errors.Join(errs...)
 }
@@ -30,14 +30,14 @@ func (c Config) checkDatabase() error {
 func openJournal(ctx context.Context, config Config, data *dataFolder) (*sqldb.DB, error) {
 	switch embedded := config.Database == ""; {
 	case embedded && data.has(replicaFile):
-		return nil, fmt.Errorf("the data folder %q is a replica's, and without --database would become a new, empty server\n"+
-			"fix: pass --database as before, or choose another folder with --data", data.dir)
+		return nil, refusal.Failure("the data folder %q is a replica's, and without --database would become a new, empty server", data.dir).
+			Fix("pass --database as before, or choose another folder with --data")
 	case embedded:
 		return sqldb.OpenSQLite(ctx, data.path(journalFile))
 	case data.has(journalFile):
-		return nil, fmt.Errorf("the data folder %q holds a journal of its own, whose projects --database would hide\n"+
-			"fix: give the replica an empty folder with --data; to bring those projects along, first start without --database, "+
-			"run gitshelf backup, and then gitshelf restore with --database, --blobs and the new folder", data.dir)
+		return nil, refusal.Failure("the data folder %q holds a journal of its own, whose projects --database would hide", data.dir).
+			Fix("give the replica an empty folder with --data; to bring those projects along, first start without --database, " +
+				"run gitshelf backup, and then gitshelf restore with --database, --blobs and the new folder")
 	}
 	return sqldb.OpenPostgres(ctx, config.Database)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
@@ -142,10 +143,9 @@ func (f *dataFolder) refuseJournal(config Config, fault string) error {
 	if config.Database != "" {
 		subject, putBack = "the database", "give --database the URL that this server had, or leave it out if it had none"
 	}
-	return fmt.Errorf("%s %s\n"+
-		"fix: %s\n"+
-		"  or, with %s: run gitshelf restore BACKUP, or start a new server\n"+
-		"  keep %q until then: each .git folder in it is a git repository, and may have pushes that no backup has\n"+
-		"  to bring one into the new server, run: gitshelf project import ORG/NAME FOLDER",
-		subject, fault, putBack, newStorage, f.path(reposFolder))
+	return refusal.Failure("%s %s", subject, fault).
+		Fix("%s\n"+
+			"  or, with %s: run gitshelf restore BACKUP, or start a new server\n"+
+			"  keep %q until then: each .git folder in it is a git repository, and may have pushes that no backup has\n"+
+			"  to bring one into the new server, run: gitshelf project import ORG/NAME FOLDER", putBack, newStorage, f.path(reposFolder))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
@@ -19,13 +20,13 @@ import (
 
 func (c Config) checkMasterKeys() error {
 	if c.RotateMasterKey && c.Database != "" && c.OldMasterKey == "" {
-		return errors.New("there is no old master key to rotate from\n" +
-			"fix: leave --rotate-master-key out; to change keys, first restart every replica with " +
-			"the present key in GITSHELF_OLD_MASTER_KEY and a new one in GITSHELF_MASTER_KEY")
+		return refusal.Failure("there is no old master key to rotate from").
+			Fix("leave --rotate-master-key out; to change keys, first restart every replica with " +
+				"the present key in GITSHELF_OLD_MASTER_KEY and a new one in GITSHELF_MASTER_KEY")
 	}
 	if c.RotateMasterKey && c.Database == "" && c.MasterKey != "" {
-		return errors.New("the server cannot replace a master key that it was given\n" +
-			"fix: leave --rotate-master-key out, move the key to GITSHELF_OLD_MASTER_KEY, and put a new one in GITSHELF_MASTER_KEY")
+		return refusal.Failure("the server cannot replace a master key that it was given").
+			Fix("leave --rotate-master-key out, move the key to GITSHELF_OLD_MASTER_KEY, and put a new one in GITSHELF_MASTER_KEY")
 	}
 	if c.OldMasterKey != "" {
 		if _, err := newSealer("the old master key", c.OldMasterKey); err != nil {
@@ -138,8 +139,8 @@ func (f *dataFolder) newMasterKey(ctx context.Context, records journal.Journal, 
 		return "", fmt.Errorf("read signing keys: %w", err)
 	}
 	if len(keys) > 0 && !opens(old, keys[0]) {
-		return "", fmt.Errorf("%q is missing, and the journal holds keys that were sealed with it\n"+
-			"fix: restore that file, or set GITSHELF_MASTER_KEY to the key that this server had", f.path(masterKeyFile))
+		return "", refusal.Failure("%q is missing, and the journal holds keys that were sealed with it", f.path(masterKeyFile)).
+			Fix("restore that file, or set GITSHELF_MASTER_KEY to the key that this server had")
 	}
 	return seal.NewKeyText(), nil
 }

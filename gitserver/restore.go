@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/store/blob/home"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -116,8 +117,8 @@ func (f *dataFolder) checkNoCopies() error {
 	if err != nil || len(uids) == 0 {
 		return err
 	}
-	return fmt.Errorf("%q holds repositories, which may have pushes that the backup lacks\n"+
-		"fix: restore into a new folder with --data, and keep this one", f.path(reposFolder))
+	return refusal.Failure("%q holds repositories, which may have pushes that the backup lacks", f.path(reposFolder)).
+		Fix("restore into a new folder with --data, and keep this one")
 }
 
 const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +
@@ -152,14 +153,16 @@ func explainRestore(err error) error {
 	case errors.Is(err, seal.ErrWrongKey):
 		return errors.New("the master key is not the one that the backup was taken under\n" + masterKeyFix)
 	case errors.Is(err, sqldb.ErrServed):
-		return fmt.Errorf("%w\nfix: stop every replica first, or restore into a new database with --database", sqldb.ErrServed)
+		return refusal.Failure("%w", sqldb.ErrServed).
+			Fix("stop every replica first, or restore into a new database with --database")
 	case errors.Is(err, sqldb.ErrReserved):
-		return fmt.Errorf("%w\nfix: wait for it, or stop it and run this one again", sqldb.ErrReserved)
+		return refusal.Failure("%w", sqldb.ErrReserved).Fix("wait for it, or stop it and run this one again")
 	case errors.Is(err, journal.ErrNotEmpty):
-		return errors.New("the server is not empty, and a restore overwrites nothing\n" +
-			"fix: restore into a new folder with --data, or a new database with --database")
+		return refusal.Failure("the server is not empty, and a restore overwrites nothing").
+			Fix("restore into a new folder with --data, or a new database with --database")
 	case errors.Is(err, archive.ErrBlobsInUse):
-		return fmt.Errorf("%w, and a restore overwrites nothing\nfix: give a new prefix in --blobs, or a new folder in --data", archive.ErrBlobsInUse)
+		return refusal.Failure("%w, and a restore overwrites nothing", archive.ErrBlobsInUse).
+			Fix("give a new prefix in --blobs, or a new folder in --data")
 	}
 	return backup.WithFix(err)
 }
@@ -168,8 +171,8 @@ func explainRestore(err error) error {
 func (f *dataFolder) checkRestored(ctx context.Context, records journal.Archive) error {
 	switch _, err := records.UnfinishedRestore(ctx); {
 	case err == nil:
-		return errors.New("a restore into this server has not finished\n" +
-			"fix: wait for it, or if it was interrupted, run the same gitshelf restore again")
+		return refusal.Failure("a restore into this server has not finished").
+			Fix("wait for it, or if it was interrupted, run the same gitshelf restore again")
 	case !errors.Is(err, journal.ErrNotFound):
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
 )
@@ -18,9 +19,9 @@ const (
 	adminTokenSecret = "admin token"
 )
 
-var errSharedKey = errors.New("GITSHELF_MASTER_KEY is not the key that sealed the secrets in the database\n" +
-	"fix: give this replica the key that the others have; to change keys, set GITSHELF_OLD_MASTER_KEY to the key before, " +
-	"restart every replica, and then restart them with --rotate-master-key")
+var errSharedKey = refusal.Failure("GITSHELF_MASTER_KEY is not the key that sealed the secrets in the database").
+	Fix("give this replica the key that the others have; to change keys, set GITSHELF_OLD_MASTER_KEY to the key before, " +
+		"restart every replica, and then restart them with --rotate-master-key")
 
 // sharedSealer is the sealer of a replica. Others may be running without the new
 // key, so one that has two keys keeps to the old until it is told to rotate.

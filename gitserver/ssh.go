@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 func (s *Server) newSSH(parts transportParts) *sshd.Server {
@@ -54,6 +55,6 @@ func cleanSSHURL(text string) (string, error) {
 		}
 	}
 	// It is not quoted, since it may hold a password.
-	return "", errors.New("the SSH URL is not a plain ssh URL\n" +
-		"fix: give one such as ssh://git@git.example.com:2222, with no password, path or query")
+	return "", refusal.Failure("the SSH URL is not a plain ssh URL").
+		Fix("give one such as ssh://git@git.example.com:2222, with no password, path or query")
 }

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/internal/agent"
 )
 
@@ -22,7 +22,8 @@ func cacheCommand() *cobra.Command {
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *node == "" {
-			return errors.New("the cache agent does not know its node\nfix: pass --node, from the pod's spec.nodeName")
+			return refusal.Failure("the cache agent does not know its node").
+				Fix("pass --node, from the pod's spec.nodeName")
 		}
 		manager, err := shared.newManager(ctrl.Options{Cache: cache.Options{ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}: {Field: fields.OneTermEqualSelector("spec.nodeName", *node)},

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/operator/internal/controller"
@@ -63,11 +63,11 @@ func controllerCommand() *cobra.Command {
 
 func complete(sandboxes *controller.Sandboxes, shared common) error {
 	if sandboxes.Image == "" {
-		return errors.New("the operator does not know its own image\nfix: pass --image")
+		return refusal.Failure("the operator does not know its own image").Fix("pass --image")
 	}
 	server, err := credential.ParseServerURL(sandboxes.ServerURL)
 	if err != nil {
-		return fmt.Errorf("%w\nfix: pass --server-url, such as http://gitshelf.gitshelf.svc", err)
+		return refusal.Failure("%w", err).Fix("pass --server-url, such as http://gitshelf.gitshelf.svc")
 	}
 	sandboxes.ServerURL, sandboxes.CacheDir = server.String(), shared.cacheDir
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -80,7 +80,8 @@ func complete(sandboxes *controller.Sandboxes, shared common) error {
 		roots = x509.NewCertPool()
 	}
 	if sandboxes.CA, err = textfile.ReadFile(shared.caFile); err != nil || !roots.AppendCertsFromPEM(sandboxes.CA) {
-		return errors.Join(err, fmt.Errorf("%q holds no certificate\nfix: point --ca-file at the authority's certificate in PEM form", shared.caFile))
+		return errors.Join(err, refusal.Failure("%q holds no certificate", shared.caFile).
+			Fix("point --ca-file at the authority's certificate in PEM form"))
 	}
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	return nil

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
@@ -29,7 +29,8 @@ func (c *common) addFlags(flags *pflag.FlagSet) {
 
 func (c *common) newManager(options ctrl.Options) (ctrl.Manager, error) {
 	if !filepath.IsAbs(c.cacheDir) {
-		return nil, fmt.Errorf("the cache's folder %q is not absolute\nfix: pass --cache-dir such as /var/lib/gitshelf/cache", c.cacheDir)
+		return nil, refusal.Failure("the cache's folder %q is not absolute", c.cacheDir).
+			Fix("pass --cache-dir such as /var/lib/gitshelf/cache")
 	}
 	config, scheme, err := connect()
 	if err != nil {
@@ -47,7 +48,7 @@ func (c *common) newManager(options ctrl.Options) (ctrl.Manager, error) {
 func connect() (*rest.Config, *runtime.Scheme, error) {
 	config, err := ctrl.GetConfig()
 	if err != nil {
-		return nil, nil, fmt.Errorf("find the cluster: %w\nfix: run this in a pod, or set KUBECONFIG", err)
+		return nil, nil, refusal.Failure("find the cluster: %w", err).Fix("run this in a pod, or set KUBECONFIG")
 	}
 	scheme := runtime.NewScheme()
 	return config, scheme, errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))

@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
@@ -102,7 +102,8 @@ func keepReceipt(ctx context.Context, spec sandbox.Spec) (none struct{}, _ error
 
 func readInput[Input any]() (input Input, _ error) {
 	if err := json.NewDecoder(os.Stdin).Decode(&input); err != nil {
-		return input, fmt.Errorf("read the request from stdin: %w\nfix: publish a slot from outside the sandbox, with: gitshelf workspace push", err)
+		return input, refusal.Failure("read the request from stdin: %w", err).
+			Fix("publish a slot from outside the sandbox, with: gitshelf workspace push")
 	}
 	return input, nil
 }

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/version"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/internal/sandbox/container"
@@ -96,5 +97,5 @@ func run(ctx context.Context, args []string) error {
 	if command, ok := executorCommands[args[0]]; ok {
 		return withSpec(ctx, command)
 	}
-	return fmt.Errorf("unknown command %q\nfix: see gitshelf-sandbox --help", args[0])
+	return refusal.Failure("unknown command %q", args[0]).Fix("see gitshelf-sandbox --help")
 }

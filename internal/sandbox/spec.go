@@ -7,11 +7,11 @@ package sandbox
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Where things are in a container.
@@ -111,7 +111,8 @@ func Load() (spec Spec, err error) {
 		err = json.Unmarshal(text, &spec)
 	}
 	if err != nil {
-		return spec, fmt.Errorf("read the sandbox's spec: %w\nfix: run this in a sandbox, with: gitshelf workspace exec NAME -- COMMAND", err)
+		return spec, refusal.Failure("read the sandbox's spec: %w", err).
+			Fix("run this in a sandbox, with: gitshelf workspace exec NAME -- COMMAND")
 	}
 	return spec, nil
 }

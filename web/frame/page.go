@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 )
 
 // Tab is the part of the navigation that a page belongs to.
@@ -104,7 +105,7 @@ func (p *Page[View]) render(r *Request, view View, refused *gitshelf.Error) erro
 	}
 	status := http.StatusOK
 	if refused != nil {
-		status = refusal.Status(refused.Code)
+		status = routes.StatusOf(refused.Code)
 	}
 	r.Writer.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.Writer.WriteHeader(status)

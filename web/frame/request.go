@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 )
@@ -110,8 +111,8 @@ func (r *Request) fail(err error) {
 	}
 	setGuardHeaders(r.Writer.Header())
 	public, _ := refusal.Public(err)
-	if r.errorPage.render(r, refusal.Status(public.Code), public) != nil {
-		http.Error(r.Writer, public.Error(), refusal.Status(public.Code))
+	if r.errorPage.render(r, routes.StatusOf(public.Code), public) != nil {
+		http.Error(r.Writer, public.Error(), routes.StatusOf(public.Code))
 	}
 }
 

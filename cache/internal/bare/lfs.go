@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
@@ -23,7 +24,8 @@ import (
 // pointers. So it sees no .lfsconfig, and its logs stay out of the mount.
 func (r Repo) FetchObjects(ctx context.Context, remote forge.Remote, objects []lfspointer.Pointer) error {
 	if _, err := exec.LookPath("git-lfs"); err != nil {
-		return errors.New("git-lfs is not installed\nfix: install git-lfs on the machine that holds the cache")
+		return refusal.Failure("git-lfs is not installed").
+			Fix("install git-lfs on the machine that holds the cache")
 	}
 	defer func() { _ = os.RemoveAll(r.Staging) }()
 	if err := r.stagePointers(ctx, objects); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/service/largefiles"
 )
@@ -151,7 +152,7 @@ func planAll(ctx context.Context, objects []object, planOne planner) ([]objectAn
 			if !refused {
 				return err
 			}
-			answers[i] = objectAnswer{object: asked, Error: &failure{Code: refusal.Status(public.Code), Message: public.Error()}}
+			answers[i] = objectAnswer{object: asked, Error: &failure{Code: routes.StatusOf(public.Code), Message: public.Error()}}
 			return nil
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -114,5 +115,5 @@ func refuse(w http.ResponseWriter, err error) {
 	if challenge := w.Header().Get("WWW-Authenticate"); challenge != "" {
 		w.Header().Set("LFS-Authenticate", challenge)
 	}
-	reply(w, refusal.Status(public.Code), failure{Message: public.Error()})
+	reply(w, routes.StatusOf(public.Code), failure{Message: public.Error()})
 }

@@ -26,7 +26,7 @@ type route struct {
 	perObject bool
 }
 
-var routes = []route{
+var endpoints = []route{
 	{Route{http.MethodPost, patternPrefix + "objects/batch"}, (*handler).batch, false},
 	{Route{http.MethodGet, patternPrefix + "objects/{oid}/{size}"}, (*handler).download, true},
 	{Route{http.MethodHead, patternPrefix + "objects/{oid}/{size}"}, (*handler).download, true},
@@ -41,9 +41,9 @@ var routes = []route{
 // findRoute takes the path below info/lfs.
 func findRoute(method, path string) (*route, []string) {
 	segments := strings.Split(path, "/")
-	for i := range routes {
-		if params, ok := routes[i].match(segments); ok && routes[i].Method == method {
-			return &routes[i], params
+	for i := range endpoints {
+		if params, ok := endpoints[i].match(segments); ok && endpoints[i].Method == method {
+			return &endpoints[i], params
 		}
 	}
 	return nil, nil

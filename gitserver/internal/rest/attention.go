@@ -2,34 +2,19 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) attentionRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/attention", OperationID: "list-attention",
-		Summary: "List what a person may have to look at",
-	}, a.listAttention)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/attention", OperationID: "raise-attention",
-		Summary: "Leave a note for a person", DefaultStatus: http.StatusCreated,
-	}, a.raiseAttention)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/attention/{id}", OperationID: "get-attention",
-		Summary: "Show an item, and both sides of a conflict",
-	}, a.getAttention)
-	const resolvePath = projectPath + "/attention/{id}/resolve"
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: resolvePath, OperationID: "resolve-attention",
-		Summary: "Resolve or dismiss an item",
-	}, a.resolveAttention)
-	describeUnreadBody[wire.Resolution](a, resolvePath)
+	handle(a, routes.ListAttention, a.listAttention)
+	handle(a, routes.RaiseAttention, a.raiseAttention)
+	handle(a, routes.GetAttention, a.getAttention)
+	handle(a, routes.ResolveAttention, a.resolveAttention)
+	describeUnreadBody[wire.Resolution](a, routes.ResolveAttention)
 }
 
 type listAttentionInput struct {

@@ -9,15 +9,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) backupRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: "/backup", OperationID: "back-up",
-		Summary:     "Take a backup of the whole server",
-		Description: "The answer starts once the journal has been copied. One that is shorter than its Content-Length is no backup.",
+	handleWith(a, routes.Backup, huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
 			Description: "The backup",
 			Content:     map[string]*huma.MediaType{wire.BackupType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},

@@ -5,27 +5,17 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) commitRoutes() {
-	const path = projectPath + "/commits"
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: path, OperationID: "list-commits",
-		Summary: "Read history, newest first",
-	}, a.listCommits)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: path, OperationID: "commit",
-		Summary:       "Commit files without a clone",
-		Description:   "The answer is the push event.",
-		DefaultStatus: http.StatusCreated,
-	}, a.commit)
-	describeUnreadBody[wire.CommitRequest](a, path)
+	handle(a, routes.ListCommits, a.listCommits)
+	handle(a, routes.Commit, a.commit)
+	describeUnreadBody[wire.CommitRequest](a, routes.Commit)
 }
 
 type listCommitsInput struct {

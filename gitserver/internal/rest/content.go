@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -18,13 +19,8 @@ import (
 const bytesType = "application/octet-stream"
 
 func (a *API) contentRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/refs", OperationID: "list-refs",
-		Summary: "List branches and tags",
-	}, a.listRefs)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/files/{path}", OperationID: "read-file",
-		Summary: "Read a file",
+	handle(a, routes.ListRefs, a.listRefs)
+	handleWith(a, routes.ReadFile, huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
 			Description: "The file's bytes",
 			Headers: map[string]*huma.Param{wire.CommitHeader: {
@@ -34,14 +30,8 @@ func (a *API) contentRoutes() {
 			Content: map[string]*huma.MediaType{bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}},
 		}},
 	}, a.readFile)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/tree", OperationID: "list-files",
-		Summary: "List a folder",
-	}, a.listFiles)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/diff", OperationID: "diff",
-		Summary: "Compare two commits",
-	}, a.diff)
+	handle(a, routes.ListFiles, a.listFiles)
+	handle(a, routes.Diff, a.diff)
 }
 
 // RefParam names a commit.

@@ -2,32 +2,18 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) demandRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/demands", OperationID: "list-demands",
-		Summary: "List demands",
-	}, a.listDemands)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/demands/{id}", OperationID: "get-demand",
-		Summary: "Show a demand with its pushes and lessons",
-	}, a.getDemand)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/demands/{id}/close", OperationID: "close-demand",
-		Summary: "Close a demand and revoke all its tokens",
-	}, a.closeDemand)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/demands/{id}/revert", OperationID: "revert-demand",
-		Summary: "Undo all that a demand landed, in one commit",
-	}, a.revertDemand)
+	handle(a, routes.ListDemands, a.listDemands)
+	handle(a, routes.GetDemand, a.getDemand)
+	handle(a, routes.CloseDemand, a.closeDemand)
+	handle(a, routes.RevertDemand, a.revertDemand)
 }
 
 type listDemandsInput struct {

@@ -11,18 +11,13 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) eventRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/events", OperationID: "list-events",
-		Summary: "Read events, as a page or as a live stream",
-		Description: "Under `Accept: text/event-stream` each event is sent as `id: ID` and `data: EVENT`. " +
-			"The id is SEQ, and SEQ-EPOCH after a restore. " +
-			"A refusal in mid-stream is `event: error` and `data: PROBLEM`, and ends it. " +
-			"After any other end, reconnect with `Last-Event-ID`.",
+	handleWith(a, routes.ListEvents, huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
 			Description: "The events, in sequence order",
 			Content: map[string]*huma.MediaType{

@@ -2,30 +2,17 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) keyRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: personPath + "/keys", OperationID: "add-key",
-		Summary:       "Register an SSH key",
-		DefaultStatus: http.StatusCreated,
-		Metadata:      exampleBody(`{"name": "laptop", "key": "ssh-ed25519 AAAA..."}`),
-	}, a.addKey)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: personPath + "/keys", OperationID: "list-keys",
-		Summary: "List SSH keys",
-	}, a.listKeys)
-	route(a, huma.Operation{
-		Method: http.MethodDelete, Path: personPath + "/keys/{id}", OperationID: "remove-key",
-		Summary: "Remove an SSH key",
-	}, a.removeKey)
+	handle(a, routes.AddKey, a.addKey)
+	handle(a, routes.ListKeys, a.listKeys)
+	handle(a, routes.RemoveKey, a.removeKey)
 }
 
 type addKeyInput struct {

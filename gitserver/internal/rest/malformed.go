@@ -70,10 +70,8 @@ func invalid(op *huma.Operation, fault string) error {
 	return draft.Fix("give that parameter as operation %s in GET %s/openapi.json describes it", op.OperationID, wire.Prefix)
 }
 
+// exampleKey holds Route.Example in an operation's metadata.
 const exampleKey = "example"
-
-// exampleBody is an operation's metadata that gives refusals a body to show.
-func exampleBody(body string) map[string]any { return map[string]any{exampleKey: body} }
 
 // unmarshal is json.Unmarshal with errors that quote no value. It refuses bytes
 // that are not UTF-8, which json.Unmarshal would silently replace.

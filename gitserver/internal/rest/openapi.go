@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -39,8 +40,20 @@ func schemaOf[T any](a *API) *huma.Schema {
 	return a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
 }
 
-// describe adds what all operations have in common.
-func (a *API) describe(op *huma.Operation) {
+// needsExtension holds Route.Needs in the OpenAPI document.
+const needsExtension = "x-needs"
+
+// operation completes op from the route, and with what all operations have in common.
+func (a *API) operation(route routes.Route, op huma.Operation) huma.Operation {
+	op.OperationID, op.Method, op.Path, op.DefaultStatus = route.ID, route.Method, route.Path, route.Status
+	op.Summary, op.Description = route.Summary, route.Details
+	op.Extensions = map[string]any{needsExtension: route.Needs}
+	if route.Example != "" {
+		op.Metadata = map[string]any{exampleKey: route.Example}
+	}
+	if route.Needs == routes.NoToken {
+		op.Security = []map[string][]string{{}}
+	}
 	if op.Responses == nil {
 		op.Responses = map[string]*huma.Response{}
 	}
@@ -52,6 +65,7 @@ func (a *API) describe(op *huma.Operation) {
 	if op.Method == http.MethodPost && !described {
 		op.Parameters = append(op.Parameters, idempotencyKey("A repeat of the request under the same key returns the first result"))
 	}
+	return op
 }
 
 func idempotencyKey(description string) *huma.Param {
@@ -80,15 +94,11 @@ type documentOutput struct {
 }
 
 func (a *API) serveDocument(format, contentType string, render func() ([]byte, error)) {
-	op := huma.Operation{
-		Method: http.MethodGet, Path: "/openapi." + format, OperationID: "openapi-" + format,
-		Summary:  "Read this document",
-		Security: []map[string][]string{{}}, // no token needed
+	op := a.operation(routes.OpenAPI(format), huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
 			Content: map[string]*huma.MediaType{contentType: {Schema: &huma.Schema{Type: huma.TypeObject}}},
 		}},
-	}
-	a.describe(&op)
+	})
 	render = sync.OnceValues(render)
 	huma.Register(a.huma, op, func(context.Context, *nothing) (*documentOutput, error) {
 		text, err := render()

@@ -90,11 +90,11 @@ func TestOpenAPI_describesEachOperation(t *testing.T) {
 		}
 	}
 	for path, media := range map[string]string{"/events": eventStreamType, "/files/{path}": bytesType} {
-		if document.Paths[projectPath+path]["get"].Responses["200"].Content[media] == nil {
+		if document.Paths["/projects/{org}/{name}"+path]["get"].Responses["200"].Content[media] == nil {
 			t.Errorf("%s does not answer %s", path, media)
 		}
 	}
-	if document.Paths[projectPath+"/commits"]["post"].RequestBody == nil {
+	if document.Paths["/projects/{org}/{name}/commits"]["post"].RequestBody == nil {
 		t.Error("a commit has no body")
 	}
 }

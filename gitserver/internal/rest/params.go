@@ -1,17 +1,13 @@
 package rest
 
 import (
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 )
 
-const (
-	projectPath = "/projects/{org}/{name}"
-	orgPath     = "/orgs/{org}"
-	personPath  = "/people/{person}"
-)
-
-// ProjectParams are the parameters of projectPath. huma reads only exported
+// ProjectParams name a project. huma reads only exported
 // embedded types.
 type ProjectParams struct {
 	Org  string `path:"org" example:"acme"`
@@ -20,16 +16,12 @@ type ProjectParams struct {
 
 func (p ProjectParams) project() string { return p.Org + "/" + p.Name }
 
-func (p ProjectParams) scope() access.Scope { return access.Scope{Org: p.Org, Project: p.Name} }
-
-// OrgParam is the parameter of orgPath.
+// OrgParam names an organisation.
 type OrgParam struct {
 	Org string `path:"org" example:"acme"`
 }
 
-func (p OrgParam) scope() access.Scope { return access.Scope{Org: p.Org} }
-
-// PersonParam is the parameter of personPath.
+// PersonParam names a person.
 type PersonParam struct {
 	Person string `path:"person" example:"me" doc:"An account id, an email address or me"`
 }
@@ -72,3 +64,17 @@ func orZero[Body any](body *Body) (value Body) {
 	}
 	return value
 }
+
+// ScopeParams name an organisation or a project.
+type ScopeParams struct {
+	Org     string `path:"org" example:"acme"`
+	project string
+}
+
+// Resolve implements huma.Resolver.
+func (p *ScopeParams) Resolve(ctx huma.Context) []error {
+	p.project = ctx.Param("name")
+	return nil
+}
+
+func (p ScopeParams) scope() access.Scope { return access.Scope{Org: p.Org, Project: p.project} }

@@ -2,55 +2,22 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) peopleRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: "/people", OperationID: "add-person",
-		Summary:       "Add a person",
-		Description:   "The address of a removed person lets them back in.",
-		DefaultStatus: http.StatusCreated,
-		Metadata:      exampleBody(`{"name": "Your Name", "email": "you@example.com"}`),
-	}, a.addPerson)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: "/people", OperationID: "list-people",
-		Summary: "List people",
-	}, a.listPeople)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: personPath, OperationID: "get-person",
-		Summary: "Show a person",
-	}, a.getPerson)
-	route(a, huma.Operation{
-		Method: http.MethodPatch, Path: personPath, OperationID: "update-person",
-		Summary:  "Make a person an admin of the server, or no longer",
-		Metadata: exampleBody(`{"admin": true}`),
-	}, a.updatePerson)
-	route(a, huma.Operation{
-		Method: http.MethodDelete, Path: personPath, OperationID: "remove-person",
-		Summary: "Remove a person",
-		Description: "Their access ends at once, as does that of demand tokens minted by them or in their name. " +
-			"The service tokens that they made stay.",
-	}, a.removePerson)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: personPath + "/service-tokens", OperationID: "list-service-tokens-made-by",
-		Summary: "List the live service tokens that a person made, also after their removal",
-	}, a.listServiceTokensMadeBy)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: personPath + "/restore", OperationID: "restore-person",
-		Summary:     "Let a removed person back in",
-		Description: "They have none of their earlier tokens, keys or memberships.",
-	}, a.restorePerson)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: "/audit", OperationID: "list-audit-events",
-		Summary: "Read the writes that belong to no project",
-	}, a.listAudit)
+	handle(a, routes.AddPerson, a.addPerson)
+	handle(a, routes.ListPeople, a.listPeople)
+	handle(a, routes.GetPerson, a.getPerson)
+	handle(a, routes.UpdatePerson, a.updatePerson)
+	handle(a, routes.RemovePerson, a.removePerson)
+	handle(a, routes.ListServiceTokensMadeBy, a.listServiceTokensMadeBy)
+	handle(a, routes.RestorePerson, a.restorePerson)
+	handle(a, routes.ListAuditEvents, a.listAudit)
 }
 
 type addPersonInput struct{ Body gitshelf.AccountRequest }

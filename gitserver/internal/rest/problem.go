@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -41,7 +42,7 @@ func prepareProblem(ctx context.Context, header http.Header, err error) wire.Pro
 }
 
 func newProblem(public *gitshelf.Error) wire.Problem {
-	status := refusal.Status(public.Code)
+	status := routes.StatusOf(public.Code)
 	return wire.Problem{
 		Type:   "about:blank",
 		Title:  http.StatusText(status),

@@ -7,44 +7,23 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) projectRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: "/projects", OperationID: "create-project",
-		Summary:       "Create a project",
-		DefaultStatus: http.StatusCreated,
-		Metadata:      exampleBody(`{"name": "acme/app", "kind": "shelf"}`),
+	handleWith(a, routes.CreateProject, huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
 			Description: "A project of that name and kind was already there",
 			Content:     map[string]*huma.MediaType{jsonType: {Schema: schemaOf[gitshelf.Project](a)}},
 		}},
 	}, a.createProject)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: "/projects", OperationID: "list-projects",
-		Summary: "List the projects that the token may see",
-	}, a.listProjects)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath, OperationID: "get-project",
-		Summary: "Show a project",
-	}, a.getProject)
-	route(a, huma.Operation{
-		Method: http.MethodPatch, Path: projectPath, OperationID: "update-project",
-		Summary:  "Change a project's settings",
-		Metadata: exampleBody(`{"authors": "flag"}`),
-	}, a.updateProject)
-	route(a, huma.Operation{
-		Method: http.MethodDelete, Path: projectPath, OperationID: "delete-project",
-		Summary:     "Delete a project",
-		Description: "It can be restored for 7 days.",
-	}, a.deleteProject)
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/undelete", OperationID: "undelete-project",
-		Summary:  "Restore a deleted project",
-		Metadata: exampleBody(`{"as": "acme/old-app"}`),
-	}, a.undeleteProject)
+	handle(a, routes.ListProjects, a.listProjects)
+	handle(a, routes.GetProject, a.getProject)
+	handle(a, routes.UpdateProject, a.updateProject)
+	handle(a, routes.DeleteProject, a.deleteProject)
+	handle(a, routes.UndeleteProject, a.undeleteProject)
 }
 
 type createProjectInput struct{ Body gitshelf.ProjectRequest }

@@ -2,24 +2,16 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) purgeRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/purges", OperationID: "purge-project",
-		Summary: "Erase files or blobs from a project's whole history",
-	}, a.purge)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/purges", OperationID: "list-purges",
-		Summary: "List a project's purges",
-	}, a.listPurges)
+	handle(a, routes.PurgeProject, a.purge)
+	handle(a, routes.ListPurges, a.listPurges)
 }
 
 type purgeInput struct {

@@ -1,4 +1,4 @@
-// Package rest serves the JSON API. Its handlers only translate: package core
+// Package rest serves the JSON API. Its handlers only translate: package service
 // authorizes, validates and does the work. huma parses the requests and derives
 // the OpenAPI document from the same declarations.
 package rest
@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -79,8 +80,7 @@ func New(config Config) *API {
 	a.personalTokenRoutes()
 	a.serviceTokenRoutes()
 	a.keyRoutes()
-	a.orgMemberRoutes()
-	a.projectMemberRoutes()
+	a.memberRoutes()
 	a.mirrorRoutes()
 	a.credentialRoutes()
 	a.webhookRoutes()
@@ -105,13 +105,28 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 type callKey struct{}
 
-// route declares an operation that needs a token.
-func route[In, Out any](a *API, op huma.Operation, handle func(context.Context, access.Call, *In) (*Out, error)) {
+// handler answers a request whose caller is authenticated.
+type handler[In, Out any] func(context.Context, access.Call, *In) (*Out, error)
+
+// handle serves a route that needs a token.
+func handle[In, Out any](a *API, route routes.Route, answer handler[In, Out]) {
+	handleWith(a, route, huma.Operation{}, answer)
+}
+
+// handleScoped serves both routes with one handler, whose input embeds ScopeParams.
+func handleScoped[In, Out any](a *API, both routes.Scoped, answer handler[In, Out]) {
+	handle(a, both.Org, answer)
+	name := &huma.Param{Name: "name", In: "path", Required: true, Example: "app", Schema: &huma.Schema{Type: huma.TypeString}}
+	handleWith(a, both.Project, huma.Operation{Parameters: []*huma.Param{name}}, answer)
+}
+
+// handleWith is handle with the parameters or responses that huma cannot derive from the handler's types.
+func handleWith[In, Out any](a *API, route routes.Route, op huma.Operation, answer handler[In, Out]) {
+	op = a.operation(route, op)
 	op.Middlewares = huma.Middlewares{a.admit}
 	op.MaxBodyBytes = maxBodyBytes
-	a.describe(&op)
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, ctx.Value(callKey{}).(access.Call), in)
+		out, err := answer(ctx, ctx.Value(callKey{}).(access.Call), in)
 		if err != nil {
 			return nil, failure{err}
 		}

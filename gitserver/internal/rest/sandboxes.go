@@ -2,21 +2,14 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) sandboxRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/sandbox-events", OperationID: "report-sandbox",
-		Summary:       "Record that a sandbox is ready, or has failed or gone",
-		DefaultStatus: http.StatusCreated,
-		Metadata:      exampleBody(`{"name": "fix-1", "state": "ready", "demand": "fix-login"}`),
-	}, a.reportSandbox)
+	handle(a, routes.ReportSandbox, a.reportSandbox)
 }
 
 type reportSandboxInput struct {

@@ -2,23 +2,15 @@ package rest
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) searchRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/search", OperationID: "search",
-		Summary: "Search a shelf's text",
-	}, a.search)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/demands/{id}/brief", OperationID: "get-brief",
-		Summary: "Assemble what a demand starts with",
-	}, a.brief)
+	handle(a, routes.Search, a.search)
+	handle(a, routes.GetBrief, a.brief)
 }
 
 type searchInput struct {

@@ -2,39 +2,22 @@ package rest
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
 func (a *API) tokenRoutes() {
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: projectPath + "/tokens", OperationID: "create-token",
-		Summary:       "Mint a token for one demand",
-		DefaultStatus: http.StatusCreated,
-		Metadata:      exampleBody(`{"demand": "fix-login", "access": "write", "ttl": "15m", "person": {"name": "Your Name", "email": "you@example.com"}}`),
-	}, a.createToken)
-	route(a, huma.Operation{
-		Method: http.MethodGet, Path: projectPath + "/tokens", OperationID: "list-tokens",
-		Summary: "List tokens, without their secrets",
-	}, a.listTokens)
-	route(a, huma.Operation{
-		Method: http.MethodPatch, Path: projectPath + "/tokens/{id}", OperationID: "renew-token",
-		Summary:  "Extend a token, and get a new secret for it",
-		Metadata: exampleBody(`{"ttl": "1h"}`),
-	}, a.renewToken)
-	route(a, huma.Operation{
-		Method: http.MethodDelete, Path: projectPath + "/tokens/{id}", OperationID: "revoke-token",
-		Summary: "Revoke a token",
-	}, a.revokeToken)
+	handle(a, routes.CreateToken, a.createToken)
+	handle(a, routes.ListTokens, a.listTokens)
+	handle(a, routes.RenewToken, a.renewToken)
+	handle(a, routes.RevokeToken, a.revokeToken)
 }
 
 type createTokenInput struct {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 )
 
 // UnreadBody is in the input of a route that reads its body by itself.
@@ -17,8 +19,8 @@ func (b *UnreadBody) Resolve(ctx huma.Context) []error {
 }
 
 // describeUnreadBody must follow the route, or huma would read the body, whole and twice.
-func describeUnreadBody[Body any](a *API, path string) {
-	a.huma.OpenAPI().Paths[path].Post.RequestBody = &huma.RequestBody{
+func describeUnreadBody[Body any](a *API, route routes.Route) {
+	a.huma.OpenAPI().Paths[route.Path].Post.RequestBody = &huma.RequestBody{
 		Required: true,
 		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[Body](a)}},
 	}

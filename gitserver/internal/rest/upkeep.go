@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -29,19 +30,11 @@ func (a *API) upkeepRoutes() {
 			Content:     map[string]*huma.MediaType{wire.JSONLinesType: {Schema: schemaOf[wire.UpkeepLine](a)}},
 		}}
 	}
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: "/sweep", OperationID: "sweep",
-		Summary: "Remove unused blobs and expired deleted projects now", Description: "A repeat sweeps again.",
-		Metadata: exampleBody(`{"dryRun": true}`), Parameters: unkeyed(), Responses: lines(),
-	}, func(ctx context.Context, call access.Call, in *sweepInput) (*huma.StreamResponse, error) {
+	handleWith(a, routes.Sweep, huma.Operation{Parameters: unkeyed(), Responses: lines()}, func(ctx context.Context, call access.Call, in *sweepInput) (*huma.StreamResponse, error) {
 		work, err := a.service.Upkeep.Sweep(ctx, call, orZero(in.Body))
 		return streamUpkeep(ctx, a, work, func(report *gitshelf.SweepReport) wire.UpkeepLine { return wire.UpkeepLine{Sweep: report} }), err
 	})
-	route(a, huma.Operation{
-		Method: http.MethodPost, Path: "/verify", OperationID: "verify",
-		Summary: "Rebuild projects from the journal, and check them", Description: "A repeat checks again.",
-		Metadata: exampleBody(`{"project": "acme/app"}`), Parameters: unkeyed(), Responses: lines(),
-	}, func(ctx context.Context, call access.Call, in *verifyInput) (*huma.StreamResponse, error) {
+	handleWith(a, routes.Verify, huma.Operation{Parameters: unkeyed(), Responses: lines()}, func(ctx context.Context, call access.Call, in *verifyInput) (*huma.StreamResponse, error) {
 		work, err := a.service.Upkeep.Verify(ctx, call, orZero(in.Body).Project)
 		return streamUpkeep(ctx, a, work, func(v *gitshelf.Verification) wire.UpkeepLine { return wire.UpkeepLine{Verification: v} }), err
 	})

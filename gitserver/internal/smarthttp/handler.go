@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/protocol"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -134,7 +135,7 @@ func refuse(w http.ResponseWriter, err error) {
 	admission.SetErrorHeaders(w.Header(), public)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(refusal.Status(public.Code))
+	w.WriteHeader(routes.StatusOf(public.Code))
 	_, _ = io.WriteString(w, protocol.Explain(public)) // the client has gone
 }
 

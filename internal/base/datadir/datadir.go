@@ -3,9 +3,10 @@
 package datadir
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const (
@@ -34,7 +35,7 @@ func Standard() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("find the data folder: %w\nfix: pass --data DIR or set GITSHELF_DATA", err)
+		return "", refusal.Failure("find the data folder: %w", err).Fix("pass --data DIR or set GITSHELF_DATA")
 	}
 	return filepath.Join(home, ".local", "share", "gitshelf"), nil
 }

@@ -1,10 +1,10 @@
-// Package refusal builds the errors that callers see, and maps them to HTTP.
+// Package refusal builds the errors that callers see: each names its fix.
 package refusal
 
 import (
 	"errors"
 	"fmt"
-	"net/http"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/outage"
@@ -56,39 +56,29 @@ func Public(err error) (public *gitshelf.Error, ok bool) {
 	}, false
 }
 
-var statuses = map[gitshelf.Code]int{
-	gitshelf.ErrInvalid:         http.StatusBadRequest,
-	gitshelf.ErrUnauthenticated: http.StatusUnauthorized,
-	gitshelf.ErrForbidden:       http.StatusForbidden,
-	gitshelf.ErrNotFound:        http.StatusNotFound,
-	gitshelf.ErrConflict:        http.StatusConflict,
-	gitshelf.ErrTooLarge:        http.StatusRequestEntityTooLarge,
-	gitshelf.ErrRefused:         http.StatusUnprocessableEntity,
-	gitshelf.ErrRateLimited:     http.StatusTooManyRequests,
-	gitshelf.ErrInternal:        http.StatusInternalServerError,
-	gitshelf.ErrUnavailable:     http.StatusServiceUnavailable,
+// FailureDraft is a failure that lacks its fix.
+type FailureDraft struct{ cause error }
+
+// Failure starts an error for whoever runs the program, such as a bad setting or
+// a broken store. It takes %w. Unlike a refusal it has no code, and Public never
+// shows it to a remote caller, so it may name hosts and folders.
+func Failure(format string, args ...any) FailureDraft {
+	return FailureDraft{fmt.Errorf(format, args...)}
 }
 
-// Status returns the HTTP status that carries code.
-func Status(code gitshelf.Code) int {
-	if status, ok := statuses[code]; ok {
-		return status
-	}
-	return http.StatusInternalServerError
+// Fix completes the failure with what mends it.
+func (d FailureDraft) Fix(format string, args ...any) error {
+	return fmt.Errorf("%w%s%s", d.cause, fixLabel, fmt.Sprintf(format, args...))
 }
 
-// CodeOf classifies an HTTP error status that came without a code.
-func CodeOf(status int) gitshelf.Code {
-	for code, known := range statuses {
-		if known == status {
-			return code
-		}
-	}
-	switch {
-	case status == http.StatusBadGateway || status == http.StatusGatewayTimeout:
-		return gitshelf.ErrUnavailable
-	case status >= http.StatusInternalServerError:
-		return gitshelf.ErrInternal
-	}
-	return gitshelf.ErrInvalid
+// fixLabel is as gitshelf.Error prints it.
+const fixLabel = "\nfix: "
+
+// Join makes one text of a message and its fix, for a field that holds only text.
+func Join(message, fix string) string { return (&gitshelf.Error{Message: message, Fix: fix}).Error() }
+
+// Split undoes Join, and parts the text of any error of this package. The fix may be "".
+func Split(text string) (message, fix string) {
+	message, fix, _ = strings.Cut(text, fixLabel)
+	return message, fix
 }

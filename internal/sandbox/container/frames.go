@@ -2,12 +2,13 @@ package container
 
 import (
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // FramedFlag makes Supervise carry a process's streams and status as frames, on
@@ -108,7 +109,8 @@ func Converse(toHelper io.Writer, fromHelper, stdin io.Reader, stdout, stderr io
 		case next.Kind == standardError:
 			_, err = stderr.Write(next.Data)
 		default:
-			err = errors.New("the sandbox's helper speaks another protocol\nfix: use the gitshelf release that the cluster runs")
+			err = refusal.Failure("the sandbox's helper speaks another protocol").
+				Fix("use the gitshelf release that the cluster runs")
 		}
 	}
 	return 0, err

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Owner is a user and a group, by id.
@@ -108,7 +110,8 @@ func lookUp(etc, text string) (owner Owner, err error) {
 	owner.UID, uidErr = strconv.Atoi(uid)
 	owner.GID, gidErr = strconv.Atoi(gid)
 	if uidErr != nil || gidErr != nil {
-		return owner, fmt.Errorf("the image has no user %q\nfix: give the workspace a user by number, such as user: \"1000:1000\"", text)
+		return owner, refusal.Failure("the image has no user %q", text).
+			Fix("give the workspace a user by number, such as user: \"1000:1000\"")
 	}
 	return owner, nil
 }

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // execVariable marks a process and all that it starts.
@@ -71,7 +73,8 @@ func prepare(args []string) (program string, command []string, status int, err e
 	command = args[dashes+1:]
 	program, err = exec.LookPath(command[0])
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return "", nil, notFound, fmt.Errorf("the sandbox has no program %q\nfix: add it to the workspace's image, or give its path", command[0])
+		return "", nil, notFound, refusal.Failure("the sandbox has no program %q", command[0]).
+			Fix("add it to the workspace's image, or give its path")
 	}
 	return program, command, cannotRun, err
 }

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -39,7 +40,7 @@ func find(ctx context.Context, spec sandbox.Spec, name string) (clone, error) {
 		}
 		names = append(names, slot.Name)
 	}
-	return clone{}, fmt.Errorf("the sandbox has no slot %q\nfix: name one of %q", name, names)
+	return clone{}, refusal.Failure("the sandbox has no slot %q", name).Fix("name one of %q", names)
 }
 
 func (c clone) ref() string { return "refs/heads/" + c.spec.Branch }

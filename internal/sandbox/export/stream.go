@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
@@ -89,9 +90,9 @@ func (c clone) describe() (header Header, err error) {
 		return header, err
 	}
 	if header.Commit == "" {
-		return header, fmt.Errorf("the branch %s of slot %s has no commit\nfix: make it from what is checked out, once that has a commit:\n"+
-			"  gitshelf workspace exec %s -- git -C %s checkout -B %s",
-			c.spec.Branch, c.slot.Name, shell.Quote(c.spec.Name), shell.Quote(c.spec.BranchDir(c.slot)), shell.Quote(c.spec.Branch))
+		return header, refusal.Failure("the branch %s of slot %s has no commit", c.spec.Branch, c.slot.Name).
+			Fix("make it from what is checked out, once that has a commit:\n"+
+				"  gitshelf workspace exec %s -- git -C %s checkout -B %s", shell.Quote(c.spec.Name), shell.Quote(c.spec.BranchDir(c.slot)), shell.Quote(c.spec.Branch))
 	}
 	reflog, err := c.git.Lines(nil, "rev-list", "--walk-reflogs", fmt.Sprint("--max-count=", maxEarlier), c.ref(), "--")
 	if err != nil {

@@ -1,10 +1,11 @@
 package pid1
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"syscall"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // statusDescriptor is the pipe on which Hold reports.
@@ -21,7 +22,7 @@ const (
 // left running, so that removing the sandbox finds all of that.
 func Hold(args []string) error {
 	if len(args) < 2 {
-		return errors.New("hold is for the local executor\nfix: run the command by itself")
+		return refusal.Failure("hold is for the local executor").Fix("run the command by itself")
 	}
 	syscall.CloseOnExec(statusDescriptor)
 	report := os.NewFile(statusDescriptor, "status")

@@ -5,11 +5,11 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"hash"
 	"io"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 )
@@ -48,7 +48,7 @@ type soundReader struct {
 func (r soundReader) Read(p []byte) (int, error) {
 	n, err := io.TeeReader(r.ReadSeekCloser, r.sum).Read(p)
 	if err == io.EOF && !r.sum.matches() {
-		return 0, fmt.Errorf("the blob store holds damaged bytes\nfix: %s", lossFix)
+		return 0, refusal.Failure("the blob store holds damaged bytes").Fix("%s", lossFix)
 	}
 	return n, err
 }

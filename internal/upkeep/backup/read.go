@@ -12,6 +12,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 )
 
@@ -51,7 +52,8 @@ func NewReader(source io.Reader) (*Reader, error) {
 	// By itself, as a later format may give the other fields other types.
 	var version struct{ Format int }
 	if json.Unmarshal(text, &version) == nil && version.Format > format {
-		return nil, fmt.Errorf("a newer gitshelf wrote the backup (format %d, and this release reads up to %d)\nfix: upgrade gitshelf", version.Format, format)
+		return nil, refusal.Failure("a newer gitshelf wrote the backup (format %d, and this release reads up to %d)", version.Format, format).
+			Fix("upgrade gitshelf")
 	}
 	if json.Unmarshal(text, &r.Header) != nil || r.Header.Format < 1 || r.Header.Bytes < 1 {
 		return nil, fmt.Errorf("%w: its header cannot be read", ErrDamaged)
@@ -155,9 +157,11 @@ func explain(err error) error {
 func WithFix(err error) error {
 	switch {
 	case errors.Is(err, ErrNotBackup):
-		return fmt.Errorf("%w\nfix: give the file that gitshelf backup wrote; if you compressed or encrypted it, undo that into a pipe and give -", err)
+		return refusal.Failure("%w", err).
+			Fix("give the file that gitshelf backup wrote; if you compressed or encrypted it, undo that into a pipe and give -")
 	case errors.Is(err, ErrCut) || errors.Is(err, ErrDamaged):
-		return fmt.Errorf("%w\nfix: copy it again from where it is kept, or use another backup; gitshelf restore --check tries one", err)
+		return refusal.Failure("%w", err).
+			Fix("copy it again from where it is kept, or use another backup; gitshelf restore --check tries one")
 	}
 	return err
 }

@@ -3,9 +3,9 @@ package executor
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -32,7 +32,8 @@ func (d *derivation) cloneSecret(entry port.Entry) {
 func (d *derivation) pushSecret(entry port.Entry) {
 	data, lacks := d.credential(cmp.Or(entry.Push, entry.Clone), pushSecretName(entry.Match))
 	if len(data) == 0 {
-		lacks = cmp.Or(lacks, errors.New("it has no credential\nfix: give it a push, if its repositories are pushed to"))
+		lacks = cmp.Or(lacks, refusal.Failure("it has no credential").
+			Fix("give it a push, if its repositories are pushed to"))
 		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no push Secret: %v", entry.Match, lacks))
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -52,7 +51,8 @@ type PushedSlot struct {
 func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) error {
 	var orders Orders
 	if err := json.Unmarshal([]byte(os.Getenv(OrdersVariable)), &orders); err != nil {
-		return fmt.Errorf("read %s: %w\nfix: publish a slot with: gitshelf workspace push", OrdersVariable, err)
+		return refusal.Failure("read %s: %w", OrdersVariable, err).
+			Fix("publish a slot with: gitshelf workspace push")
 	}
 	return pushwire.Serve(ctx, stdin, stdout, func(ctx context.Context, ask pushwire.Ask, from publish.Sandbox) (done pushwire.Done, _ error) {
 		job, err := orders.job(ask.Slot, SecretsDir)

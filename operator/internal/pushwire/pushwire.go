@@ -9,10 +9,10 @@ package pushwire
 import (
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
@@ -70,7 +70,8 @@ func Drive(ctx context.Context, toPublisher io.Writer, fromPublisher io.Reader, 
 func answer(ctx context.Context, out *gob.Encoder, ask Ask, calls <-chan call, from publish.Sandbox) {
 	_ = out.Encode(ask)
 	for next := range calls {
-		failure := errors.New("the publisher asked for something unknown\nfix: use the gitshelf release that the cluster runs")
+		failure := refusal.Failure("the publisher asked for something unknown").
+			Fix("use the gitshelf release that the cluster runs")
 		switch {
 		case next.Export != nil:
 			failure = from.Export(ctx, *next.Export, chunker{out})
@@ -92,7 +93,7 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, push func(con
 	in := gob.NewDecoder(stdin)
 	var ask Ask
 	if err := in.Decode(&ask); err != nil {
-		return fmt.Errorf("read the request: %w\nfix: publish a slot with: gitshelf workspace push", err)
+		return refusal.Failure("read the request: %w", err).Fix("publish a slot with: gitshelf workspace push")
 	}
 	executor := &remote{out: gob.NewEncoder(stdout), chunks: make(chan chunk)}
 	go func() {

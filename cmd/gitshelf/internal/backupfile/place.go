@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
@@ -36,7 +37,8 @@ func (p Place) inS3() bool { return strings.HasPrefix(p.Name, "s3://") }
 func (p Place) check() error {
 	if p.Name == "" || strings.Contains(p.Name, "://") && !p.inS3() {
 		// It is not quoted, since it may hold a password.
-		return errors.New("a backup cannot be kept there\nfix: give a file, s3://BUCKET/KEY, or - for a pipe")
+		return refusal.Failure("a backup cannot be kept there").
+			Fix("give a file, s3://BUCKET/KEY, or - for a pipe")
 	}
 	return nil
 }
@@ -54,7 +56,7 @@ func (p Place) Open(ctx context.Context) (io.ReadCloser, error) {
 	case p.inS3():
 		return p.openObject(ctx)
 	case p.Name == Pipe && isTerminal(p.Stdin):
-		return nil, errors.New("standard input is a terminal\nfix: pipe the backup in, or name its file")
+		return nil, refusal.Failure("standard input is a terminal").Fix("pipe the backup in, or name its file")
 	case p.Name == Pipe:
 		return interruptible(ctx, p.Stdin), nil
 	}
@@ -92,12 +94,14 @@ func (p Place) Save(ctx context.Context, start Source, progress io.Writer) (head
 	case p.inS3():
 		return p.saveObject(ctx, start, progress)
 	case p.Name == Pipe && isTerminal(p.Stdout):
-		return header, errors.New("standard output is a terminal\nfix: pipe the backup into a program, or name a file")
+		return header, refusal.Failure("standard output is a terminal").
+			Fix("pipe the backup into a program, or name a file")
 	case p.Name == Pipe:
 		return copyChecked(p.Stdout, start, progress)
 	}
 	if info, err := os.Lstat(p.Name); err == nil && !info.Mode().IsRegular() || strings.HasSuffix(p.Name, "/") {
-		return header, fmt.Errorf("%q is not a plain file\nfix: name the file to write, such as gitshelf.tar, or - for a pipe", p.Name)
+		return header, refusal.Failure("%q is not a plain file", p.Name).
+			Fix("name the file to write, such as gitshelf.tar, or - for a pipe")
 	}
 	started := false
 	staged, err := durable.Stage(filepath.Dir(p.Name), 0o600, func(to io.Writer) (err error) {
@@ -107,7 +111,8 @@ func (p Place) Save(ctx context.Context, start Source, progress io.Writer) (head
 	})
 	switch {
 	case err != nil && !started:
-		return header, fmt.Errorf("write %q: %w\nfix: name a file in a folder that exists and that you can write to", p.Name, err)
+		return header, refusal.Failure("write %q: %w", p.Name, err).
+			Fix("name a file in a folder that exists and that you can write to")
 	case err != nil:
 		return header, err
 	}

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/blob/s3"
 	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
@@ -23,8 +24,8 @@ func (p Place) store(ctx context.Context) (_ *s3.Store, key string, _ error) {
 	folder, key := path.Split(address)
 	if folder == "s3://" || blob.CheckKey(strings.TrimPrefix(address, "s3://")) != nil {
 		// It is not quoted, since it may hold a password.
-		return nil, "", errors.New("the backup's place is not of the form s3://BUCKET/KEY\n" +
-			"fix: give one such as s3://my-backups/gitshelf/monday.tar, of letters, digits, '.', '_', '-' and slashes")
+		return nil, "", refusal.Failure("the backup's place is not of the form s3://BUCKET/KEY").
+			Fix("give one such as s3://my-backups/gitshelf/monday.tar, of letters, digits, '.', '_', '-' and slashes")
 	}
 	if hasQuery {
 		folder += "?" + query

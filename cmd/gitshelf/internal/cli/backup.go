@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/backupfile"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
@@ -44,7 +44,8 @@ func (s session) backUp(ctx context.Context, to string, options gitshelf.BackupO
 	place := backupfile.Place{Name: to, RootCAs: roots.Pool(), Stdout: s.stdout}
 	header, err := place.Save(ctx, func() (io.ReadCloser, error) { return s.server.Backup(ctx, options) }, s.stderr)
 	if errors.Is(err, backup.ErrCut) || errors.Is(err, backup.ErrDamaged) || errors.Is(err, backup.ErrNotBackup) {
-		return fmt.Errorf("no backup was made: %w\nfix: run it again; if it keeps failing, the server's log has the cause, and gitshelf verify finds damaged blobs", err)
+		return refusal.Failure("no backup was made: %w", err).
+			Fix("run it again; if it keeps failing, the server's log has the cause, and gitshelf verify finds damaged blobs")
 	}
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/operator/kubernetes"
 	"github.com/gitshelf/gitshelf/workspace"
@@ -158,7 +159,8 @@ func keepCommand() *cobra.Command {
 func keep(ctx context.Context, stdin io.Reader, ready func()) error {
 	var brief keeperBrief
 	if json.NewDecoder(stdin).Decode(&brief) != nil {
-		return errors.New("keep is not run by hand\nfix: start the keepers that are missing with: gitshelf workspace list")
+		return refusal.Failure("keep is not run by hand").
+			Fix("start the keepers that are missing with: gitshelf workspace list")
 	}
 	for _, pair := range brief.Env {
 		name, value, _ := strings.Cut(pair, "=")

@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
@@ -28,7 +28,8 @@ type keyPair struct {
 func loadKeyPair(certFile, keyFile string, log *slog.Logger) (*keyPair, error) {
 	pair := &keyPair{certFile: certFile, keyFile: keyFile, log: log}
 	if _, err := pair.reload(); err != nil {
-		return nil, fmt.Errorf("load the TLS certificate: %w\nfix: point --tls-cert and --tls-key at a PEM certificate and its key", err)
+		return nil, refusal.Failure("load the TLS certificate: %w", err).
+			Fix("point --tls-cert and --tls-key at a PEM certificate and its key")
 	}
 	return pair, nil
 }

@@ -4,13 +4,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // endpoint is the open socket and how to reach it.
@@ -52,9 +53,11 @@ func listen(s *settings, log *slog.Logger) (*endpoint, error) {
 func listenTCP(address *net.TCPAddr, flag string) (*net.TCPListener, error) {
 	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is in use, perhaps by another server\nfix: stop that program, or choose another port with %s", address, flag)
+		return nil, refusal.Failure("%s is in use, perhaps by another server", address).
+			Fix("stop that program, or choose another port with %s", flag)
 	} else if err != nil {
-		return nil, fmt.Errorf("%w\nfix: choose an address of this machine and a port above 1023 with %s", err, flag)
+		return nil, refusal.Failure("%w", err).
+			Fix("choose an address of this machine and a port above 1023 with %s", flag)
 	}
 	return listener, nil
 }
@@ -63,11 +66,11 @@ func listenTCP(address *net.TCPAddr, flag string) (*net.TCPListener, error) {
 func resolve(s *settings) (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", s.listen)
 	if err != nil {
-		return nil, fmt.Errorf("read --listen: %w\nfix: give HOST:PORT, such as 127.0.0.1:7420", err)
+		return nil, refusal.Failure("read --listen: %w", err).Fix("give HOST:PORT, such as 127.0.0.1:7420")
 	}
 	if s.tlsCert == "" && !s.behindProxy && !address.IP.IsLoopback() {
-		return nil, fmt.Errorf("plain HTTP on %q would send tokens over the network in the clear\n"+
-			"fix: pass --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS, or listen on 127.0.0.1", s.listen)
+		return nil, refusal.Failure("plain HTTP on %q would send tokens over the network in the clear", s.listen).
+			Fix("pass --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS, or listen on 127.0.0.1")
 	}
 	return address, nil
 }

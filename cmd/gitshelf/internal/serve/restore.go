@@ -2,7 +2,6 @@ package serve
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/backupfile"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
@@ -45,7 +45,8 @@ func RestoreCommand() *cobra.Command {
   gitshelf restore gitshelf.tar --check`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("restore takes one backup\nfix: run it as gitshelf restore FROM; gitshelf restore --help has examples")
+				return refusal.Failure("restore takes one backup").
+					Fix("run it as gitshelf restore FROM; gitshelf restore --help has examples")
 			}
 			return nil
 		},

@@ -2,7 +2,6 @@ package serve
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/gitserver"
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // settings are the flags and variables of one run.
@@ -98,7 +98,7 @@ func (s *settings) complete(flags *pflag.FlagSet) (err error) {
 	s.server.MasterKey = os.Getenv("GITSHELF_MASTER_KEY")
 	s.server.OldMasterKey = os.Getenv("GITSHELF_OLD_MASTER_KEY")
 	if (s.tlsCert == "") != (s.tlsKey == "") {
-		return errors.New("only one of --tls-cert and --tls-key is set\nfix: pass both")
+		return refusal.Failure("only one of --tls-cert and --tls-key is set").Fix("pass both")
 	}
 	if s.server.DataDir == "" {
 		if s.server.DataDir, err = datadir.Default(); err != nil {
@@ -116,7 +116,8 @@ func setFromVariable(flag *pflag.Flag) error {
 		return nil
 	}
 	if err := flag.Value.Set(text); err != nil {
-		return fmt.Errorf("read %s: %w\nfix: set it as `gitshelf serve --help` describes --%s, or unset it", name, err, flag.Name)
+		return refusal.Failure("read %s: %w", name, err).
+			Fix("set it as `gitshelf serve --help` describes --%s, or unset it", flag.Name)
 	}
 	return nil
 }

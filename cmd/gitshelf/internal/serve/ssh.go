@@ -3,7 +3,6 @@ package serve
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 type sshSettings struct{ listen string }
@@ -34,13 +34,15 @@ type sshEndpoint struct {
 func listenSSH(s *settings, publicURL string) (sshEndpoint, error) {
 	if s.ssh.listen == "" {
 		if s.server.SSHURL != "" {
-			return sshEndpoint{}, errors.New("--ssh-url is set, but SSH is off\nfix: also pass --ssh-listen, or drop --ssh-url")
+			return sshEndpoint{}, refusal.Failure("--ssh-url is set, but SSH is off").
+				Fix("also pass --ssh-listen, or drop --ssh-url")
 		}
 		return sshEndpoint{}, nil
 	}
 	address, err := net.ResolveTCPAddr("tcp", s.ssh.listen)
 	if err != nil {
-		return sshEndpoint{}, fmt.Errorf("read --ssh-listen: %w\nfix: give HOST:PORT, such as 127.0.0.1:2222", err)
+		return sshEndpoint{}, refusal.Failure("read --ssh-listen: %w", err).
+			Fix("give HOST:PORT, such as 127.0.0.1:2222")
 	}
 	listener, err := listenTCP(address, "--ssh-listen")
 	if err != nil {

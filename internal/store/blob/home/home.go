@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/blob/folder"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -128,14 +129,14 @@ func (r Record) refuse(last entry, location string) error {
 	was, now := r.describe(last.Location), r.describe(location)
 	giveUp := fmt.Sprintf("if they are lost for good, put an empty file named %s in %s", last.key(), now)
 	if was == now {
-		return fmt.Errorf("this server's blobs are missing from %s\nfix: restore them; %s", now, giveUp)
+		return refusal.Failure("this server's blobs are missing from %s", now).Fix("restore them; %s", giveUp)
 	}
 	back := "with that --blobs and AWS_ENDPOINT_URL"
 	if last.Location == InFolder {
 		back = "without --blobs"
 	}
-	return fmt.Errorf("this server's blobs are in %s, and %s lacks them\n"+
-		"fix: start %s; or, to move them, first copy everything from the one to the other (aws s3 sync FROM TO); %s", was, now, back, giveUp)
+	return refusal.Failure("this server's blobs are in %s, and %s lacks them", was, now).
+		Fix("start %s; or, to move them, first copy everything from the one to the other (aws s3 sync FROM TO); %s", back, giveUp)
 }
 
 func (r Record) describe(location string) string {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -14,6 +12,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 )
 
@@ -41,9 +40,9 @@ func (c Config) bucketAndPrefix() (bucket, prefix string, err error) {
 	bucket, prefix, _ = strings.Cut(strings.TrimRight(rest, "/"), "/")
 	if !isS3 || strings.Contains(bucket, ":") || s3utils.CheckValidBucketName(bucket) != nil || prefix != "" && blob.CheckKey(prefix) != nil {
 		// It is not quoted, since it may hold a password.
-		return "", "", errors.New("the blob store is not of the form s3://BUCKET/PREFIX\n" +
-			"fix: give one such as s3://my-bucket/gitshelf, of letters, digits, '.', '_', '-' and slashes; " +
-			"the host goes in AWS_ENDPOINT_URL, and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+		return "", "", refusal.Failure("the blob store is not of the form s3://BUCKET/PREFIX").
+			Fix("give one such as s3://my-bucket/gitshelf, of letters, digits, '.', '_', '-' and slashes; " +
+				"the host goes in AWS_ENDPOINT_URL, and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	if prefix != "" {
 		prefix += "/"
@@ -60,7 +59,8 @@ func (c Config) lookup() (minio.BucketLookupType, error) {
 	case "style=virtual-host":
 		return minio.BucketLookupDNS, nil
 	}
-	return 0, errors.New("the blob store's URL has an unknown query\nfix: end it in ?style=path or ?style=virtual-host, or leave the query out")
+	return 0, refusal.Failure("the blob store's URL has an unknown query").
+		Fix("end it in ?style=path or ?style=virtual-host, or leave the query out")
 }
 
 func region() string { return cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")) }
@@ -73,8 +73,8 @@ func endpointURL() (*url.URL, error) {
 		}
 		u, err := url.Parse(text)
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.Path != "" || strings.ContainsAny(text, "?#") {
-			return nil, fmt.Errorf("%s is not a plain http or https URL\n"+
-				"fix: give one such as https://s3.example.com:9000, with no user, password, path or query", name)
+			return nil, refusal.Failure("%s is not a plain http or https URL", name).
+				Fix("give one such as https://s3.example.com:9000, with no user, password, path or query")
 		}
 		return u, nil
 	}

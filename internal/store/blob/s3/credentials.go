@@ -3,14 +3,14 @@ package s3
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const (
@@ -27,17 +27,19 @@ func findCredentials(ctx context.Context, transport http.RoundTripper) (*credent
 		// A Kubernetes Secret made with echo ends in a newline.
 		return credentials.NewStaticV4(strings.TrimSpace(id), strings.TrimSpace(secret), strings.TrimSpace(os.Getenv("AWS_SESSION_TOKEN"))), nil
 	case id != "" || secret != "":
-		return nil, errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set\nfix: set both, or neither to use the ambient role")
+		return nil, refusal.Failure("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set").
+			Fix("set both, or neither to use the ambient role")
 	}
 	endpoint, enabled := roleEndpoint()
 	if !enabled {
-		return nil, errors.New("there are no S3 credentials\nfix: " + keysFix)
+		return nil, refusal.Failure("there are no S3 credentials").Fix(keysFix)
 	}
 	role := credentials.New(&credentials.IAM{
 		Client: &http.Client{Transport: transport, Timeout: roleTimeout}, Endpoint: endpoint, Region: region(),
 	})
 	if _, err := role.GetWithContext(&credentials.CredContext{Context: ctx}); err != nil {
-		return nil, fmt.Errorf("there are no S3 keys, and the ambient role gave none: %w\nfix: %s", err, keysFix)
+		return nil, refusal.Failure("there are no S3 keys, and the ambient role gave none: %w", err).
+			Fix("%s", keysFix)
 	}
 	return role, nil
 }

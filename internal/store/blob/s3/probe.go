@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 )
 
@@ -19,7 +20,7 @@ func (s *Store) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	if err := s.tryWriting(ctx); err != nil {
-		return fmt.Errorf("try the blob store %s: %w\nfix: %s", s, err, s.fixFor(err))
+		return refusal.Failure("try the blob store %s: %w", s, err).Fix("%s", s.fixFor(err))
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 //go:embed migrations
@@ -30,8 +32,8 @@ func (db *DB) migrate(ctx context.Context, dialect goose.Dialect, dir string) er
 		return fmt.Errorf("read the schema version: %w", err)
 	}
 	if stored > known {
-		return fmt.Errorf("a newer gitshelf wrote it (schema version %d, and this release knows up to %d)\n"+
-			"fix: upgrade gitshelf, or restore a backup from before the upgrade", stored, known)
+		return refusal.Failure("a newer gitshelf wrote it (schema version %d, and this release knows up to %d)", stored, known).
+			Fix("upgrade gitshelf, or restore a backup from before the upgrade")
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("update the schema: %w", err)

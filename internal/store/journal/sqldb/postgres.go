@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const (
@@ -45,7 +47,7 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	}
 	if err := db.startPostgres(ctx); err != nil {
 		if fix := fixForPostgres(err); fix != "" {
-			err = fmt.Errorf("%w\nfix: %s", err, fix)
+			err = refusal.Failure("%w", err).Fix("%s", fix)
 		}
 		return nil, errors.Join(fmt.Errorf("open the journal in the database %q at %s: %w", config.Database, config.Host, err), db.Close())
 	}
@@ -65,7 +67,8 @@ func (db *DB) startPostgres(ctx context.Context) error {
 		return err
 	}
 	if encoding != "UTF8" {
-		return fmt.Errorf("its encoding is %s\nfix: use one made with createdb --encoding UTF8 --template template0", encoding)
+		return refusal.Failure("its encoding is %s", encoding).
+			Fix("use one made with createdb --encoding UTF8 --template template0")
 	}
 	// Goose's own lock lasts a session, and does not cover making its table.
 	return db.writers.transact(patient(ctx), sql.TxOptions{}, func(s session) error {

@@ -2,7 +2,6 @@ package sqldb
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const (
@@ -37,16 +38,17 @@ func CheckPostgresURL(url string) error {
 func parsePostgresURL(url string) (config *pgx.ConnConfig, poolSize int, err error) {
 	url = strings.TrimSpace(url) // One that was saved in a file ends in a newline.
 	if !plainURL.MatchString(url) {
-		return nil, 0, errors.New("the database is not of the form postgres://USER@HOST:PORT/NAME?OPTION=VALUE\n" +
-			"fix: give such a URL, and put the password in PGPASSWORD; in a URL, write @ / ? # as %40 %2F %3F %23")
+		return nil, 0, refusal.Failure("the database is not of the form postgres://USER@HOST:PORT/NAME?OPTION=VALUE").
+			Fix("give such a URL, and put the password in PGPASSWORD; in a URL, write @ / ? # as %%40 %%2F %%3F %%23")
 	}
 	if config, err = pgx.ParseConfig(url); err != nil {
-		return nil, 0, errors.New("the database URL or a PG* variable has a value that cannot be used\n" +
-			"fix: check the port, the sslmode and the certificate files, and put the password in PGPASSWORD; in a URL, write % as %25")
+		return nil, 0, refusal.Failure("the database URL or a PG* variable has a value that cannot be used").
+			Fix("check the port, the sslmode and the certificate files, and put the password in PGPASSWORD; in a URL, write %% as %%25")
 	}
 	poolSize, err = strconv.Atoi(cmp.Or(config.RuntimeParams[poolSizeParameter], strconv.Itoa(defaultPoolSize)))
 	if err != nil || poolSize < 4 {
-		return nil, 0, errors.New("the database URL's " + poolSizeParameter + " is not a number from 4 up\nfix: raise it, or leave it out")
+		return nil, 0, refusal.Failure("the database URL's " + poolSizeParameter + " is not a number from 4 up").
+			Fix("raise it, or leave it out")
 	}
 	delete(config.RuntimeParams, poolSizeParameter)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "gitshelf")

@@ -3,11 +3,12 @@ package sqldb
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 var (
@@ -40,7 +41,8 @@ func ReservePostgres(ctx context.Context, url string) (io.Closer, error) {
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("open the database %q at %s: %w\nfix: %s", config.Database, config.Host, err, fixForPostgres(classifyPostgres(err)))
+		return nil, refusal.Failure("open the database %q at %s: %w", config.Database, config.Host, err).
+			Fix("%s", fixForPostgres(classifyPostgres(err)))
 	}
 	r := reservation{conn}
 	if err := r.take(ctx); err != nil {

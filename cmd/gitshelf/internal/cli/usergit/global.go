@@ -2,13 +2,13 @@ package usergit
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // InstallLogin makes the login's helper the only one for server in the user's
@@ -30,7 +30,7 @@ func (g Git) InstallLogin(ctx context.Context, server *url.URL, logins login.Sto
 func (g Git) InstallTrust(ctx context.Context, server *url.URL, roots trust.Roots) (added string, err error) {
 	file, err := roots.FileFor(ctx, server)
 	if err != nil {
-		return "", fmt.Errorf("%w\nfix: run gitshelf login again once the server answers", err)
+		return "", refusal.Failure("%w", err).Fix("run gitshelf login again once the server answers")
 	}
 	values := g.globalValues(ctx, caKey(server))
 	if file == "" || len(values) > 0 && values[len(values)-1] == file {
