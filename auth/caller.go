@@ -7,6 +7,8 @@
 // tokens are found by their hash, SSH keys by their fingerprint, and the JWTs
 // of an identity provider by issuer and subject. Nothing that can be withdrawn
 // is cached, so a removal holds from the next request on.
+//
+// It is not an API, and may change in any release.
 package auth
 
 import (

@@ -7,6 +7,8 @@
 //
 // [Cache.Attach] fetches a repository for a sandbox, [Cache.Keep] keeps it fresh
 // while the sandbox lives, and [Cache.Release] ends the sandbox's claim.
+//
+// It is not an API, and may change in any release.
 package cache
 
 import (

@@ -113,7 +113,7 @@ func (n *node) status() cache.Status {
 
 func (n *node) git(args ...string) string {
 	n.t.Helper()
-	output, err := git.Process{GitDir: n.mount().Path(), Args: args}.Text(n.t.Context())
+	output, err := git.Command{GitDir: n.mount().Path(), Args: args}.Text(n.t.Context())
 	must(n.t, err)
 	return output
 }

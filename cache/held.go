@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
@@ -73,8 +72,8 @@ func (h *held) remote(ctx context.Context) (remote forge.Remote, err error) {
 
 // unavailable names the repository and git's error, whose fix it keeps.
 func (h *held) unavailable(action, failure string) error {
-	said, fix, ok := strings.Cut(failure, "\nfix: ")
-	if !ok {
+	said, fix := refusal.Split(failure)
+	if fix == "" {
 		fix = "check the URL, the credential and the remote, and try again"
 	}
 	return refusal.New(gitshelf.ErrUnavailable, "cannot %s %s: %s", action, h.url, said).Fix("%s", fix)

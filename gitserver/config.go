@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/netip"
 	"net/url"
@@ -14,8 +13,8 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/mirror"
 )
 
@@ -93,46 +92,13 @@ type Config struct {
 }
 
 // Limits keep one client from exhausting the server. A zero field means its
-// value in [DefaultLimits].
-type Limits struct {
-	// PushBytes bounds a push as it is sent.
-	PushBytes int64
-	// InflatedBytes bounds the objects of a push once unpacked.
-	InflatedBytes int64
-	// ShelfBlobBytes bounds one file of a shelf.
-	ShelfBlobBytes int64
-	// CommitBodyBytes bounds the JSON body of a commit through the API.
-	CommitBodyBytes int64
-	// LFSObjectBytes bounds one Git LFS object.
-	LFSObjectBytes int64
-
-	// Objects bounds the number of objects in a push.
-	Objects int
-	// TreeDepth bounds how deep folders nest.
-	TreeDepth int
-	// TreeEntries bounds the files and folders in a commit's tree.
-	TreeEntries int
-	// RefsPerPush bounds the refs that one push changes.
-	RefsPerPush int
-
-	// RequestsPerSecond is the rate that one credential may keep up.
-	RequestsPerSecond int
-	// RequestBurst is how far one credential may run ahead of that rate.
-	RequestBurst int
-
-	// GitProcesses bounds the git processes that run at once.
-	GitProcesses int
-	// GitQueue bounds the requests that wait for one.
-	GitQueue int
-
-	// Stall is how long a client may send or take nothing in mid-request.
-	Stall time.Duration
-}
+// value in [DefaultLimits], and docs/limits.md describes each.
+type Limits = limits.Limits
 
 // DefaultLimits returns limits well above what a busy agent does.
-func DefaultLimits() Limits { return Limits(limits.Default()) }
+func DefaultLimits() Limits { return limits.Default() }
 
-func (l Limits) withDefaults() (Limits, error) {
+func completeLimits(l Limits) (Limits, error) {
 	defaults := DefaultLimits()
 	err := errors.Join(
 		settle("Limits.PushBytes", &l.PushBytes, defaults.PushBytes),
@@ -167,7 +133,7 @@ func (c Config) withDefaults() (Config, error) {
 	var dirErr, urlErr, limitsErr, tokenErr error
 	c.DataDir, dirErr = absoluteDataDir(c.DataDir)
 	c.PublicURL, urlErr = cleanPublicURL(c.PublicURL)
-	c.Limits, limitsErr = c.Limits.withDefaults()
+	c.Limits, limitsErr = completeLimits(c.Limits)
 	graceErr := errors.Join(
 		settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace),
 		settle("RetryDelay", &c.RetryDelay, DefaultRetryDelay),
@@ -190,19 +156,11 @@ func (c Config) rootCAs() (*x509.CertPool, error) {
 	if c.CAFile == "" {
 		return nil, nil
 	}
-	const fix = "fix: point --ca-file at the authority's certificate in PEM form, or leave it out"
-	text, err := textfile.ReadFile(c.CAFile)
+	authority, err := privateca.Read(c.CAFile)
 	if err != nil {
-		return nil, fmt.Errorf("read the certificate authority: %w\n%s", err, fix)
+		return nil, refusal.Failure("%w", err).Fix("point --ca-file at the authority's certificate in PEM form, or leave it out")
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%q holds no certificate\n%s", c.CAFile, fix)
-	}
-	return roots, nil
+	return privateca.Roots(authority), nil
 }
 
 // absoluteDataDir keeps the folder right for git, which runs elsewhere.

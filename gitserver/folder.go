@@ -12,10 +12,9 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -53,38 +52,27 @@ type dataFolder struct {
 // the process ends, and os.OpenFile keeps it from child processes.
 func claimFolder(dir string) (*dataFolder, error) {
 	folder := &dataFolder{dir: dir}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
 	err := durable.MkdirAll(dir, 0o700)
 	if err == nil {
-		folder.lock, err = os.OpenFile(folder.path(datadir.LockFile), os.O_CREATE|os.O_RDWR, 0o600)
+		folder.lock, err = filelock.Take(ctx, filelock.Exclusive|filelock.Private, folder.path(datadir.LockFile))
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, refusal.Failure("the data folder %q is in use by another server", dir).
+			Fix("stop that server, or choose another folder with --data")
+	case err != nil:
 		return nil, refusal.Failure("open the data folder: %w", err).
-			Fix("choose a folder that this user can write to, with --data")
-	}
-	if err := folder.acquire(); err != nil {
-		return nil, errors.Join(err, folder.lock.Close())
+			Fix("choose a folder that this user can write to, on a local disk, with --data")
 	}
 	return folder, nil
 }
 
-func (f *dataFolder) acquire() error {
-	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(lockPatience / 20) {
-		err := unix.Flock(int(f.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return refusal.Failure("lock the data folder %q: %w", f.dir, err).
-				Fix("choose a folder on a local disk, with --data")
-		}
-	}
-	return refusal.Failure("the data folder %q is in use by another server", f.dir).
-		Fix("stop that server, or choose another folder with --data")
-}
-
-// Close unlocks first, since a child between fork and exec shares the file.
+// Close unlocks the folder.
 func (f *dataFolder) Close() error {
-	return errors.Join(unix.Flock(int(f.lock.Fd()), unix.LOCK_UN), f.lock.Close())
+	filelock.Release(f.lock)
+	return nil
 }
 
 func (f *dataFolder) path(name string) string { return filepath.Join(f.dir, name) }

@@ -26,10 +26,10 @@ type router struct {
 func (s *Server) newHandler(parts transportParts) http.Handler {
 	routes := &router{
 		server: s,
-		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.limits))),
+		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.config.Limits))),
 		api: rest.New(rest.Config{
 			Service: s.service, Gate: parts.gate,
-			CommitBodyBytes: parts.limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,
+			CommitBodyBytes: parts.config.Limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,
 			Heartbeat: heartbeat, Draining: s.draining,
 		}),
 		probes: map[string]http.Handler{
@@ -39,7 +39,7 @@ func (s *Server) newHandler(parts transportParts) http.Handler {
 		},
 	}
 	parts.log.quiet = routes.isProbe
-	return &observer{next: routes, stall: parts.limits.Stall, metrics: parts.metrics, log: parts.log}
+	return &observer{next: routes, stall: parts.config.Limits.Stall, metrics: parts.metrics, log: parts.log}
 }
 
 func (rt *router) isProbe(route string) bool { return rt.probes[route] != nil }

@@ -121,10 +121,10 @@ func (f *dataFolder) checkNoCopies() error {
 		Fix("restore into a new folder with --data, and keep this one")
 }
 
-const masterKeyFix = "fix: set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +
+const masterKeyFix = "set GITSHELF_MASTER_KEY to the key of the server that the backup is from, " +
 	"which is the content of its master.key unless it was given one"
 
-var errNoMasterKey = errors.New("a restore needs the master key, which no backup holds\n" + masterKeyFix)
+var errNoMasterKey = refusal.Failure("a restore needs the master key, which no backup holds").Fix(masterKeyFix)
 
 // restoringSealer never makes a key, as a start would.
 func (c Config) restoringSealer() (*seal.Sealer, error) {
@@ -151,7 +151,7 @@ func (c Config) restoringSealer() (*seal.Sealer, error) {
 func explainRestore(err error) error {
 	switch {
 	case errors.Is(err, seal.ErrWrongKey):
-		return errors.New("the master key is not the one that the backup was taken under\n" + masterKeyFix)
+		return refusal.Failure("the master key is not the one that the backup was taken under").Fix(masterKeyFix)
 	case errors.Is(err, sqldb.ErrServed):
 		return refusal.Failure("%w", sqldb.ErrServed).
 			Fix("stop every replica first, or restore into a new database with --database")

@@ -14,9 +14,9 @@ import (
 
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/auth/admission"
+	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
 	"github.com/gitshelf/gitshelf/internal/base/egress"
-	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/service"
@@ -38,6 +38,8 @@ type Server struct {
 	handler http.Handler
 	cockpit *frame.Site
 	ssh     *sshd.Server
+	// inProcess connects at its first call.
+	inProcess func() *client.Client
 
 	// draining ends at Drain, and closing at Close.
 	draining, closing     context.Context
@@ -119,7 +121,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		SignInURL: paths.URLs{Prefix: config.PublicURL}.SignInLink(),
-		Limits:    limits.Limits(config.Limits), ConflictGrace: config.ConflictGrace,
+		Limits:    config.Limits, ConflictGrace: config.ConflictGrace,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
 		CopyBytes: config.CopyBytes, Quota: config.Quota, SweepEvery: config.SweepEvery,
@@ -130,12 +132,13 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	s.parts = append(s.parts, s.service)
 	shared := transportParts{
-		config: config, limits: limits.Limits(config.Limits), authority: authority, sealer: sealer, metrics: metrics,
+		config: config, authority: authority, sealer: sealer, metrics: metrics,
 		ready: s.newReadiness(config, blobs),
-		gate:  admission.New(authority, limits.Limits(config.Limits)),
+		gate:  admission.New(authority, config.Limits),
 		log:   accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
+	s.inProcess = sync.OnceValue(func() *client.Client { return s.connectInProcess(config.AdminToken) })
 	return nil
 }
 
@@ -176,7 +179,6 @@ func (s *Server) openStorage(ctx context.Context, config Config, data *dataFolde
 // transportParts are what HTTP and SSH share.
 type transportParts struct {
 	config    Config
-	limits    limits.Limits
 	authority *auth.Authority
 	sealer    *seal.Sealer
 	gate      *admission.Gate

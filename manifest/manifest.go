@@ -6,6 +6,8 @@
 // split by subfolder in turn. An update takes what it needs to know about
 // unchanged files and folders from the previous tree's manifests, so its cost
 // follows the folders that changed even when nothing is cached.
+//
+// It is not an API, and may change in any release.
 package manifest
 
 import (

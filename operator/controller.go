@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net/http"
 	"time"
@@ -14,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/operator/internal/controller"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -70,19 +68,13 @@ func complete(sandboxes *controller.Sandboxes, shared common) error {
 		return refusal.Failure("%w", err).Fix("pass --server-url, such as http://gitshelf.gitshelf.svc")
 	}
 	sandboxes.ServerURL, sandboxes.CacheDir = server.String(), shared.cacheDir
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	sandboxes.HTTP = &http.Client{Transport: transport, Timeout: serverTimeout}
+	sandboxes.HTTP = &http.Client{Timeout: serverTimeout}
 	if shared.caFile == "" {
 		return nil
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
+	if sandboxes.CA, err = privateca.Read(shared.caFile); err != nil {
+		return refusal.Failure("%w", err).Fix("point --ca-file at the authority's certificate in PEM form")
 	}
-	if sandboxes.CA, err = textfile.ReadFile(shared.caFile); err != nil || !roots.AppendCertsFromPEM(sandboxes.CA) {
-		return errors.Join(err, refusal.Failure("%q holds no certificate", shared.caFile).
-			Fix("point --ca-file at the authority's certificate in PEM form"))
-	}
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	sandboxes.HTTP.Transport = privateca.Transport(privateca.Roots(sandboxes.CA))
 	return nil
 }

@@ -1,5 +1,7 @@
 // Package web is the cockpit: pages for people, rendered on the server. Package
 // frame holds what they share, and each other folder is one group of pages.
+//
+// It is not an API, and may change in any release.
 package web
 
 import (

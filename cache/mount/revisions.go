@@ -93,7 +93,7 @@ func (m Mount) refs(ctx context.Context, names ...string) ([]string, error) {
 	if len(patterns) == 0 {
 		return ids, nil
 	}
-	listing, err := git.Process{
+	listing, err := git.Command{
 		GitDir: m.Path(), Args: append([]string{"for-each-ref", "--format=%(objectname) %(refname)", "--"}, patterns...),
 	}.Text(ctx)
 	for line := range strings.SplitSeq(listing, "\n") {
@@ -113,7 +113,7 @@ func (m Mount) commits(ctx context.Context, names ...string) ([]string, error) {
 		questions.WriteString(name + "^{commit}\n")
 	}
 	// A repository that GIT_DIR names is trusted, whoever owns it.
-	answers, err := git.Process{
+	answers, err := git.Command{
 		GitDir: m.Path(), Args: []string{"cat-file", "--batch-check=%(objectname)"}, Stdin: strings.NewReader(questions.String()),
 	}.Text(ctx)
 	if err != nil {

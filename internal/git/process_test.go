@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-func shellAlias(script string) Process {
-	return Process{Args: []string{"x"}, Config: []Setting{{"alias.x", "!" + script}}}
+func shellAlias(script string) Command {
+	return Command{Args: []string{"x"}, Config: []Setting{{"alias.x", "!" + script}}}
 }
 
 func TestProcess_hasItsOwnUmaskAndEnvironment(t *testing.T) {

@@ -1,5 +1,3 @@
-// Package git is the one place that starts git processes. It gives each a clean
-// environment and fixed settings, bounds how many run, and stops them gently.
 package git
 
 import (
@@ -7,19 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"strings"
+	"slices"
+	"sync/atomic"
 	"syscall"
-	"time"
-)
 
-const (
-	oldestMajor, oldestMinor = 2, 39
-	maxStderr                = 16 << 10
-	// stopGrace is how long git gets to remove its temporary files.
-	stopGrace = 5 * time.Second
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Options bound the processes of one Runner.
@@ -30,24 +20,31 @@ type Options struct {
 	Queue int
 }
 
-// Runner starts git. It is safe for concurrent use.
+// Runner starts the server's git. It is safe for concurrent use.
 type Runner struct {
 	*queue
 	program string
 }
 
-// NewRunner finds git on PATH and checks its version.
+// NewRunner finds git on PATH, and checks that it will do.
 func NewRunner(ctx context.Context, options Options) (*Runner, error) {
-	program, err := exec.LookPath("git")
+	program, err := findGit()
 	if err != nil {
-		return nil, fmt.Errorf("find git: %w; install git %d.%d or newer", err, oldestMajor, oldestMinor)
+		return nil, err
 	}
 	r := &Runner{queue: newQueue(options), program: program}
 	version, err := r.Output(ctx, Command{Args: []string{"version"}})
 	if err != nil {
 		return nil, err
 	}
-	return r, checkVersion(string(version))
+	if err := checkVersion(string(version)); err != nil {
+		return nil, err
+	}
+	// Without a request it answers with an error page, and succeeds.
+	if err := r.Run(ctx, Command{Args: []string{"http-backend"}}); err != nil {
+		return nil, refusal.Failure("try git http-backend: %w", err).Fix("install all of git; on Alpine, add the package git-daemon")
+	}
+	return r, nil
 }
 
 func checkVersion(version string) error {
@@ -61,87 +58,83 @@ func checkVersion(version string) error {
 	return nil
 }
 
-// Command is one run of git.
-type Command struct {
-	// GitDir is the bare repository, if the command needs one.
-	GitDir string
-	// Args start with the subcommand. Users' text goes only after "--".
-	Args []string
-	// Env adds NAME=VALUE pairs to the clean environment.
-	Env    []string
-	Stdin  io.Reader
-	Stdout io.Writer
-	// Lengthy marks a command that a client paces or that no push waits for.
-	// Such commands leave a share of the processes to the others.
-	Lengthy bool
-}
-
-// ExitError is a run that git ended with a failure status.
-type ExitError struct {
-	Subcommand string
-	// Status is -1 when a signal ended the process.
-	Status int
-	Stderr string
-}
-
-func (e *ExitError) Error() string {
-	return fmt.Sprintf("git %s: exit status %d: %s", e.Subcommand, e.Status, e.Stderr)
-}
-
 // Run waits for a free process, runs the command and waits for it to end.
-func (r *Runner) Run(ctx context.Context, command Command) error {
-	leave, err := r.enter(ctx, command.Lengthy)
+func (r *Runner) Run(ctx context.Context, c Command) error {
+	leave, err := r.enter(ctx, c.Lengthy)
 	if err != nil {
 		return err
 	}
 	defer leave()
-
-	var stderr cappedBuffer
-	cmd := exec.CommandContext(ctx, r.program, command.Args...)
-	cmd.Env = environment(command)
-	// git would otherwise read the config of a repository around our own folder.
-	cmd.Dir = "/"
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, &stderr
+	c.Config = slices.Concat(serverSettings, c.Config)
+	cmd := c.isolated(ctx, r.program, c.Args)
+	cmd.Env = append(cmd.Env, "GIT_LITERAL_PATHSPECS=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = stopGrace
-
-	err = cmd.Run()
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return failure(command.Args[0], err, stderr)
-}
-
-func failure(subcommand string, err error, stderr []byte) error {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &ExitError{Subcommand: subcommand, Status: exit.ExitCode(), Stderr: strings.TrimSpace(string(stderr))}
-	}
-	return fmt.Errorf("run git %s: %w", subcommand, err)
+	return c.run(ctx, cmd)
 }
 
 // Output runs the command and returns what it printed, even when it failed.
-func (r *Runner) Output(ctx context.Context, command Command) ([]byte, error) {
+func (r *Runner) Output(ctx context.Context, c Command) ([]byte, error) {
 	var stdout bytes.Buffer
-	command.Stdout = &stdout
-	err := r.Run(ctx, command)
+	c.Stdout = &stdout
+	err := r.Run(ctx, c)
 	return stdout.Bytes(), err
 }
 
-func environment(command Command) []string {
-	env := append([]string{"PATH=" + os.Getenv("PATH")}, fixedEnvironment...)
-	if command.GitDir != "" {
-		env = append(env, "GIT_DIR="+command.GitDir)
-	}
-	return append(env, command.Env...)
+// ErrBusy means that every process is taken and the queue is full.
+var ErrBusy = errors.New("too many git processes are waiting")
+
+type queue struct {
+	// A lengthy command holds a place in both, and lengthy is the smaller, so
+	// slow clones cannot keep pushes from running.
+	all, lengthy chan struct{}
+	waiting      atomic.Int64
+	maxWaiting   int64
 }
 
-type cappedBuffer []byte
+func newQueue(options Options) *queue {
+	processes := max(options.Processes, 1)
+	return &queue{
+		all:        make(chan struct{}, processes),
+		lengthy:    make(chan struct{}, max(processes*3/4, 1)),
+		maxWaiting: int64(options.Queue),
+	}
+}
 
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), maxStderr-len(*b))]...)
-	return len(p), nil
+// Running is the number of commands that run now.
+func (q *queue) Running() int { return len(q.all) }
+
+// Waiting is the number of commands in the queue.
+func (q *queue) Waiting() int { return int(q.waiting.Load()) }
+
+func (q *queue) enter(ctx context.Context, lengthy bool) (leave func(), err error) {
+	if !lengthy {
+		return func() { <-q.all }, q.take(ctx, q.all)
+	}
+	if err := q.take(ctx, q.lengthy); err != nil {
+		return nil, err
+	}
+	if err := q.take(ctx, q.all); err != nil {
+		<-q.lengthy
+		return nil, err
+	}
+	return func() { <-q.all; <-q.lengthy }, nil
+}
+
+func (q *queue) take(ctx context.Context, places chan struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	default:
+	}
+	defer q.waiting.Add(-1)
+	if q.waiting.Add(1) > q.maxWaiting {
+		return ErrBusy
+	}
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -4,12 +4,18 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 )
 
 // ServerRefs is the namespace of the server's own refs.
 const ServerRefs = "refs/gitshelf/"
 
-var settings = []Setting{
+// Setting is one line of git's config.
+type Setting struct{ Key, Value string }
+
+func (s Setting) String() string { return s.Key + "=" + s.Value }
+
+var serverSettings = []Setting{
 	// A bare copy is rebuilt from the journal, so syncing it buys nothing.
 	{"core.fsync", "none"},
 	// The server repacks by itself, and must never lose an unreachable object.
@@ -36,19 +42,15 @@ var settings = []Setting{
 	{"core.quotePath", "false"},
 }
 
-// FormatEnvironment returns the variables that make git init create a repository
-// with SHA-1 object ids and refs in files. They outrank init.defaultObjectFormat,
-// init.defaultRefFormat and git's built-in defaults, and go after the user's own
-// variables. They are not flags because git before 2.45 refuses --ref-format.
-// A clone gets the same ref format, and the object format of its remote.
-//
-// Runner and Process set them for every command.
-func FormatEnvironment() []string {
-	return []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
-}
+// formatEnvironment makes git init create a repository with SHA-1 object ids and
+// refs in files. It outranks init.defaultObjectFormat, init.defaultRefFormat and
+// git's built-in defaults. These are not flags because git before 2.45 refuses
+// --ref-format. A clone gets the same ref format, and the object format of its
+// remote, unless that is empty.
+var formatEnvironment = []string{"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"}
 
 // cleanEnvironment keeps the machine's own settings away from git.
-var cleanEnvironment = append(FormatEnvironment(),
+var cleanEnvironment = append(slices.Clone(formatEnvironment),
 	"GIT_CONFIG_GLOBAL="+os.DevNull,
 	"GIT_CONFIG_SYSTEM="+os.DevNull,
 	"GIT_ATTR_NOSYSTEM=1",
@@ -57,7 +59,19 @@ var cleanEnvironment = append(FormatEnvironment(),
 	"LC_ALL=C",
 )
 
-var fixedEnvironment = slices.Concat(cleanEnvironment, []string{"GIT_LITERAL_PATHSPECS=1"}, ConfigEnvironment(settings))
+// repositoryVariables would point git at another repository, as when a hook runs this program.
+var repositoryVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE",
+}
+
+func usersEnvironment(unset []string) []string {
+	kept := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(repositoryVariables, name) || slices.Contains(unset, name)
+	})
+	return append(kept, formatEnvironment...)
+}
 
 // ConfigEnvironment returns the variables that give git the settings.
 func ConfigEnvironment(settings []Setting) []string {

@@ -31,7 +31,7 @@ func TestFormatEnvironment_outranksTheUsersDefaults(t *testing.T) {
 	if config := configOfNew(users); !strings.Contains(config, "sha256") {
 		t.Fatalf("the user's defaults had no effect, so this test proves nothing:\n%s", config)
 	}
-	config := configOfNew(slices.Concat(users, FormatEnvironment()))
+	config := configOfNew(slices.Concat(users, formatEnvironment))
 	if strings.Contains(config, "sha256") || strings.Contains(config, "reftable") {
 		t.Errorf("the repository has the user's formats:\n%s", config)
 	}

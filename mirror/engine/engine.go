@@ -5,6 +5,8 @@
 // mirrors are due, and for each ref the values that the mirror may move it from.
 // A value is noted there before it is pushed, so that a crash cannot make the
 // mirror's own work look like someone else's.
+//
+// It is not an API, and may change in any release.
 package engine
 
 import (

@@ -1,6 +1,8 @@
 // Package remote pushes to another git server, over HTTPS or SSH, with LFS. It
 // speaks the protocols itself, so that no secret leaves the process and every
 // connection passes the egress guard.
+//
+// It is not an API, and may change in any release.
 package remote
 
 import (

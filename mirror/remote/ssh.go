@@ -152,7 +152,7 @@ func (s *overSSH) advertise(ctx context.Context) (offered advertisement, _ error
 
 func (s *overSSH) startReceivePack(dog *watchdog) (advertisement, error) {
 	// git-shell and the forges want these very quotes.
-	c, err := s.start("git-receive-pack '" + strings.ReplaceAll(s.path(), "'", `'\''`) + "'")
+	c, err := s.start("git-receive-pack " + shell.SingleQuote(s.path()))
 	if err != nil {
 		return advertisement{}, err
 	}

@@ -1,4 +1,6 @@
 // Package vault keeps secrets in the journal, sealed with the master key.
+//
+// It is not an API, and may change in any release.
 package vault
 
 import (

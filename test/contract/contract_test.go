@@ -46,6 +46,11 @@ func onEachAdapter(t *testing.T, test func(f fixture)) {
 	}
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(embedded(t)) })
+	t.Run("client without a socket", func(t *testing.T) {
+		f := embedded(t)
+		f.repo = f.repo.(*gitserver.Server).Client()
+		test(f)
+	})
 	t.Run("client", func(t *testing.T) {
 		f, _ := remote(t)
 		test(f)

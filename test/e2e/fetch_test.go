@@ -11,7 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
-// countingGit returns a server's options, and how many upload-packs it has started.
+// countingGit returns a server's options, and how often it has started git http-backend.
 func countingGit(t *testing.T) (testbed.Options, func() int) {
 	dir := t.TempDir()
 	log := filepath.Join(dir, "log")
@@ -19,7 +19,7 @@ func countingGit(t *testing.T) (testbed.Options, func() int) {
 	// By a shell, since a file that this process wrote may still be open in another test's fork.
 	testbed.NewRepo(t).Shell("cd "+shell.Quote(dir), "printf %s "+shell.Quote(script)+" >git", "chmod +x git")
 	return testbed.Options{Env: []string{"PATH=" + dir + ":" + os.Getenv("PATH")}}, func() int {
-		return strings.Count(string(must(os.ReadFile(log))(t)), "upload-pack")
+		return strings.Count(string(must(os.ReadFile(log))(t)), "http-backend")
 	}
 }
 

@@ -19,6 +19,11 @@ import (
 
 const promised = "testdata/promised.txt"
 
+// supported are the packages that docs/go.md lists, and the one that declares gitserver.Limits.
+var supported = []string{
+	".", "client", "gitserver", "mirror", "workspace", "operator", "operator/api/v1alpha1", "operator/kubernetes", "internal/base/limits",
+}
+
 var promise = flag.Bool("promise", false, "add the new exports to "+promised)
 
 func TestExports_areThosePromised(t *testing.T) {
@@ -41,24 +46,17 @@ func TestExports_areThosePromised(t *testing.T) {
 }
 
 func exports(t *testing.T, module fs.FS) (lines []string) {
-	expect.NoError(t, fs.WalkDir(module, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (slices.Contains([]string{"internal", "cmd", "test", "testdata"}, entry.Name()) || name != "." && name[0] == '.'):
-			return fs.SkipDir
-		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
-			return nil
+	for _, dir := range supported {
+		for _, name := range expect.Must(fs.Glob(module, path.Join(dir, "*.go"))) {
+			if strings.HasSuffix(name, "_test.go") {
+				continue
+			}
+			source := expect.Must(fs.ReadFile(module, name))
+			for _, line := range declared(expect.Value(parser.ParseFile(token.NewFileSet(), name, source, parser.SkipObjectResolution))(t)) {
+				lines = append(lines, path.Join("gitshelf", dir)+": "+line)
+			}
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, expect.Must(fs.ReadFile(module, name)), parser.SkipObjectResolution)
-		if err != nil || file.Name.Name == "main" {
-			return err
-		}
-		for _, line := range declared(file) {
-			lines = append(lines, path.Join("gitshelf", path.Dir(name))+": "+line)
-		}
-		return nil
-	}))
+	}
 	return lines
 }
 

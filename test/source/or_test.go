@@ -18,18 +18,24 @@ import (
 // cmp.Or evaluates all its arguments. A step that follows a failed one still
 // runs, on that step's zero values or without the permission that it refused.
 func TestOr_isGivenNoStepThatShouldWaitForAnother(t *testing.T) {
+	eachSource(t, func(name, source string) {
+		for _, place := range eagerSteps(t, name, source) {
+			t.Errorf("%s: cmp.Or runs this even after an earlier error; write an if", place)
+		}
+	})
+}
+
+// eachSource visits every Go file of the module.
+func eachSource(t *testing.T, visit func(name, source string)) {
 	module := os.DirFS("../..")
 	expect.NoError(t, fs.WalkDir(module, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && name != "." && name[0] == '.' {
 			return fs.SkipDir
 		}
-		if err != nil || !strings.HasSuffix(name, ".go") {
-			return err
+		if err == nil && strings.HasSuffix(name, ".go") {
+			visit(name, string(expect.Must(fs.ReadFile(module, name))))
 		}
-		for _, place := range eagerSteps(t, name, string(expect.Must(fs.ReadFile(module, name)))) {
-			t.Errorf("%s: cmp.Or runs this even after an earlier error; write an if", place)
-		}
-		return nil
+		return err
 	}))
 }
 

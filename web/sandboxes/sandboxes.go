@@ -165,6 +165,6 @@ func explain(err error) *gitshelf.Error {
 	if public, ok := refusal.Public(err); ok {
 		failure.Code = public.Code
 	}
-	failure.Message, failure.Fix, _ = strings.Cut(err.Error(), "\nfix: ")
+	failure.Message, failure.Fix = refusal.Split(err.Error())
 	return failure
 }

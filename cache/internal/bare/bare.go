@@ -39,8 +39,8 @@ var settings = []git.Setting{
 	{Key: "pack.windowMemory", Value: "100m"},
 }
 
-func (r Repo) git(args ...string) git.Process {
-	return git.Process{GitDir: string(r.Mount), Args: args, Config: settings, Lock: r.Lock}
+func (r Repo) git(args ...string) git.Command {
+	return git.Command{GitDir: string(r.Mount), Args: args, Config: settings, Lock: r.Lock}
 }
 
 func (r Repo) remote(args ...string) forge.Command {

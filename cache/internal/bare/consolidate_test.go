@@ -47,7 +47,7 @@ func TestConsolidate_borrowerStaysWhole(t *testing.T) {
 	repo := Repo{Mount: mount.Mount(t.TempDir()), Staging: filepath.Join(t.TempDir(), "staging")}
 	must(t, repo.Clone(ctx, remote))
 	borrower := t.TempDir()
-	must(t, git.Process{Args: []string{"clone", "--shared", repo.Path(), borrower}}.Run(ctx))
+	must(t, git.Command{Args: []string{"clone", "--shared", repo.Path(), borrower}}.Run(ctx))
 
 	upstream.ForcePush("main", forgetest.Files{"other": ""})
 	must(t, repo.Fetch(ctx, remote))
@@ -100,5 +100,5 @@ func TestConsolidate_borrowerStaysWhole(t *testing.T) {
 	wantType(doomed+":doomed", "blob")
 	must(t, questions.Close())
 	must(t, reader.Wait())
-	must(t, git.Process{Dir: borrower, Args: []string{"fsck", "--full"}}.Run(ctx))
+	must(t, git.Command{Dir: borrower, Args: []string{"fsck", "--full"}}.Run(ctx))
 }

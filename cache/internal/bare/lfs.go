@@ -50,7 +50,7 @@ func (r Repo) stagePointers(ctx context.Context, objects []lfspointer.Pointer) e
 	if err := os.RemoveAll(r.Staging); err != nil {
 		return err
 	}
-	process := git.Process{GitDir: r.Staging, Args: []string{"init", "--bare", "--template=", "--initial-branch=needed"}, Lock: r.Lock}
+	process := git.Command{GitDir: r.Staging, Args: []string{"init", "--bare", "--template=", "--initial-branch=needed"}, Lock: r.Lock}
 	if err := process.Run(ctx); err != nil {
 		return err
 	}

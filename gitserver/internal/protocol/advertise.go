@@ -34,10 +34,13 @@ func (s *Server) AdvertiseFetch(ctx context.Context, call access.Call, project s
 			advertisement, err = listRefsV0(b, *known)
 			return err
 		}
-		if advertisement, err = b.Git.Output(ctx, uploadPack(b, version, "--advertise-refs")); err == nil {
-			s.remember(version, advertisement)
+		var answer bytes.Buffer
+		if err := s.backend(ctx, b, version, nil, &answer); err != nil {
+			return err
 		}
-		return err
+		advertisement = answer.Bytes()
+		s.remember(version, advertisement)
+		return nil
 	})
 	return advertisement, err
 }

@@ -22,12 +22,13 @@ const pushCapabilities = "report-status report-status-v2 delete-refs side-band-6
 type Server struct {
 	service *service.Service
 	limits  limits.Limits
+	backend Backend
 	fetchMemory
 }
 
 // NewServer returns a server of service's repositories.
-func NewServer(service *service.Service, bounds limits.Limits) *Server {
-	return &Server{service: service, limits: bounds}
+func NewServer(service *service.Service, bounds limits.Limits, backend Backend) *Server {
+	return &Server{service: service, limits: bounds, backend: backend}
 }
 
 var stockGit = regexp.MustCompile(`^git/[0-9]`)

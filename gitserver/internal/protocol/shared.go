@@ -14,12 +14,7 @@ import (
 // runUploadPack answers a request, with what git said to the same one if it can.
 // The caller is authorized, and the snapshot current.
 func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
-	command := uploadPack(b, version)
-	command.Stdin, command.Lengthy = request.content(), true
-	run := func(ctx context.Context, out io.Writer) error {
-		command.Stdout = out
-		return b.Git.Run(ctx, command)
-	}
+	run := func(ctx context.Context, out io.Writer) error { return s.backend(ctx, b, version, request, out) }
 	if request.isLarge() {
 		return run(ctx, out)
 	}
@@ -33,7 +28,6 @@ func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Ve
 		}, err
 	})
 	if errors.Is(err, packcache.ErrBypass) {
-		command.Stdin = request.content()
 		return run(ctx, out)
 	}
 	return err

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -32,9 +32,7 @@ func (s *Server) fetchStateful(ctx context.Context, call access.Call, project st
 			}
 		}()
 
-		command := uploadPack(b, V0)
-		command.Args = slices.DeleteFunc(command.Args, func(arg string) bool { return arg == "--stateless-rpc" })
-		command.Stdin, command.Stdout, command.Lengthy = stdin, out, true
+		command := git.Command{Args: []string{"upload-pack", "--strict", b.Snapshot.GitDir()}, Stdin: stdin, Stdout: out, Lengthy: true}
 		if err = b.Git.Run(ctx, command); err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -54,13 +54,3 @@ var (
 	errBadFetch  = refusal.Invalid("the fetch is malformed, or wants an object that the project lacks").
 			Fix("use a git client, and see what there is to fetch with git ls-remote")
 )
-
-// uploadPack is what git http-backend would start, without that process in
-// between and without CGI.
-func uploadPack(b browse.Browser, version Version, flags ...string) git.Command {
-	command := git.Command{Args: slices.Concat([]string{"upload-pack", "--stateless-rpc", "--strict"}, flags, []string{b.Snapshot.GitDir()})}
-	if version == V2 {
-		command.Env = []string{"GIT_PROTOCOL=version=2"}
-	}
-	return command
-}

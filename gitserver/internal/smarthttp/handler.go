@@ -35,7 +35,7 @@ type handler struct {
 
 // New returns the handler of every repository's URL.
 func New(service *service.Service, door *admission.Gate, bounds limits.Limits) http.Handler {
-	return &handler{service: service, protocol: protocol.NewServer(service, bounds), gate: door}
+	return &handler{service: service, protocol: protocol.NewServer(service, bounds, protocol.HTTPBackend), gate: door}
 }
 
 // exchange is one admitted request.

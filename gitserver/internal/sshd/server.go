@@ -68,7 +68,7 @@ type Server struct {
 
 // New returns a server that is ready to Serve.
 func New(config Config) *Server {
-	return &Server{Config: config, protocol: protocol.NewServer(config.Service, config.Limits), metrics: newMetrics(config.Metrics)}
+	return &Server{Config: config, protocol: protocol.NewServer(config.Service, config.Limits, protocol.UploadPack), metrics: newMetrics(config.Metrics)}
 }
 
 // Serve accepts connections until draining ends, closes the listener, and

@@ -2,7 +2,7 @@ package privateca
 
 import (
 	"context"
-	"crypto/x509"
+	"encoding/pem"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -14,12 +14,12 @@ import (
 func TestSigned(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
-	host, own := server.Listener.Addr().String(), x509.NewCertPool()
-	own.AddCert(server.Certificate())
-	if signed, err := Signed(t.Context(), own, host); !signed || err != nil {
+	host := server.Listener.Addr().String()
+	own := Authority(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	if signed, err := own.Signed(t.Context(), host); !signed || err != nil {
 		t.Errorf("its own authority: got %t, %v", signed, err)
 	}
-	if signed, err := Signed(t.Context(), x509.NewCertPool(), host); signed || err != nil {
+	if signed, err := Authority(nil).Signed(t.Context(), host); signed || err != nil {
 		t.Errorf("another authority: got %t, %v", signed, err)
 	}
 }
@@ -35,7 +35,7 @@ func TestSigned_takesNoSilenceForAnAnswer(t *testing.T) {
 			_ = conn.Close()
 		}
 	}()
-	if signed, err := Signed(ctx, x509.NewCertPool(), silent.Addr().String()); signed || err == nil {
+	if signed, err := Authority(nil).Signed(ctx, silent.Addr().String()); signed || err == nil {
 		t.Errorf("got %t, %v", signed, err)
 	}
 }

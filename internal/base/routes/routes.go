@@ -11,8 +11,8 @@ type Route struct {
 	Method string
 	// Path follows wire.Prefix. Its parameters are in braces, and {path} spans slashes.
 	Path string
-	// Needs is the least that a caller needs, in the words of docs/api.md. The
-	// service enforces it, and test/access holds the two together.
+	// Needs is the least that a caller needs, in the words of docs/routes.md.
+	// It only describes: the service decides.
 	Needs string
 	// Status is that of success. Zero means 200, or 204 if there is no body.
 	Status           int

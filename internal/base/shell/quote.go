@@ -19,7 +19,31 @@ func Quote(word string) string {
 	case strings.Contains(word, "'") && !strings.ContainsAny(word, "\"$`\\!"):
 		return `"` + word + `"`
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return SingleQuote(word)
+}
+
+// SingleQuote is the one form that every shell reads, and git's own parser too.
+func SingleQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// Command joins words into one line for a person to paste into their
+func Command(words ...string) string { return join(words, Quote) }
+
+// Script is Command for a line that git runs in /bin/sh, which may not know $'...'.
+func Script(words ...string) string {
+	return join(words, func(word string) string {
+		if quoted := Quote(word); !strings.HasPrefix(quoted, "$'") {
+			return quoted
+		}
+		return SingleQuote(word)
+	})
+}
+
+func join(words []string, quote func(string) string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
 }
 
 func needsQuotes(r rune) bool {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -15,5 +16,13 @@ func TestQuote_givesTheShellTheSameWord(t *testing.T) {
 		if err != nil || string(got) != word+"|" {
 			t.Errorf("%s gave %q and %v, want %q", Quote(word), got, err, word)
 		}
+	}
+}
+
+func TestScript_survivesAShell(t *testing.T) {
+	words := []string{"plain", "", "two words", "it's", `"$HOME" \ *`, "`true`;~", "a\nb"}
+	output, err := exec.Command("sh", "-c", `printf '%s|' `+Script(words...)).Output()
+	if want := strings.Join(words, "|") + "|"; err != nil || string(output) != want {
+		t.Errorf("got %q, %v; want %q", output, err, want)
 	}
 }

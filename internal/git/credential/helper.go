@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // The variables that name the server and the token file.
@@ -39,9 +40,9 @@ func Run(args []string, stdin io.Reader, stdout io.Writer) error {
 	case errors.Is(err, flag.ErrHelp):
 		return err
 	case err != nil:
-		return invalid(err.Error(), "run it as: "+Usage)
+		return refusal.Invalid("%s", err.Error()).Fix("run it as: %s", Usage)
 	case flags.NArg() != 1:
-		return invalid("the credential helper takes one action", "run it as: "+Usage)
+		return refusal.Invalid("the credential helper takes one action").Fix("run it as: %s", Usage)
 	}
 	// Git asks helpers to ignore actions that they do not know.
 	if flags.Arg(0) != "get" {
@@ -54,11 +55,11 @@ func Run(args []string, stdin io.Reader, stdout io.Writer) error {
 func get(rawURL, tokenFile string, stdin io.Reader, stdout io.Writer) error {
 	const urlFix = "pass --url https://HOST[:PORT] or set " + URLVariable
 	if rawURL == "" {
-		return invalid("the credential helper does not know its server", urlFix)
+		return refusal.Invalid("the credential helper does not know its server").Fix("%s", urlFix)
 	}
 	server, err := ParseServerURL(rawURL)
 	if err != nil {
-		return invalid(err.Error(), urlFix)
+		return refusal.Invalid("%s", err.Error()).Fix("%s", urlFix)
 	}
 	request, err := ReadRequest(stdin)
 	if err != nil || !SameServer(server, &request.Server) {
@@ -69,8 +70,4 @@ func get(rawURL, tokenFile string, stdin io.Reader, stdout io.Writer) error {
 		err = &gitshelf.Error{Code: gitshelf.ErrUnauthenticated, Message: err.Error(), Fix: RenewFix}
 	}
 	return Reply(stdout, token, err)
-}
-
-func invalid(message, fix string) error {
-	return &gitshelf.Error{Code: gitshelf.ErrInvalid, Message: message, Fix: fix}
 }

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
@@ -66,12 +67,7 @@ type Error struct {
 	Fix string
 }
 
-func (e *Error) Error() string {
-	if e.Fix == "" {
-		return e.Message
-	}
-	return e.Message + "\nfix: " + e.Fix
-}
+func (e *Error) Error() string { return refusal.Join(e.Message, e.Fix) }
 
 // Run runs the command. When git fails or stalls, the error is an *Error.
 func (r Remote) Run(ctx context.Context, command Command) error {
@@ -120,7 +116,7 @@ func (r Remote) run(ctx context.Context, command Command) (string, error) {
 	heard := func() { stall.Reset(patience) }
 	stdout := r.newRedactor(heard, cmp.Or(command.Stdout, io.Discard))
 	stderr := r.newRedactor(heard, io.MultiWriter(&said, lenient{cmp.Or(command.Progress, io.Discard)}))
-	err = git.Process{
+	err = git.Command{
 		GitDir: command.GitDir, Args: withProgress(command.Args),
 		Config: slices.Concat(r.settings(), access.config, command.Config),
 		Env:    slices.Concat(r.environment(), access.env, command.Env),

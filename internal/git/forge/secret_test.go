@@ -126,7 +126,7 @@ func TestRun_lfsconfigSteersNothing(t *testing.T) {
 	repo.CommitLFS("main", "a.bin", "bytes")
 	r, dir := remoteOf(t, host, repo.URL), t.TempDir()
 	r.Credential.Password = host.WriteToken
-	must(t, git.Process{Args: []string{"clone", "--bare", repo.Dir, dir}}.Run(t.Context()))
+	must(t, git.Command{Args: []string{"clone", "--bare", repo.Dir, dir}}.Run(t.Context()))
 	must(t, r.Run(t.Context(), Command{GitDir: dir, Args: []string{"lfs", "fetch", Name, "main"}}))
 	must(t, r.Run(t.Context(), Command{GitDir: dir, Args: []string{"lfs", "push", "--all", Name, "main"}}))
 	if objects, _ := filepath.Glob(filepath.Join(dir, "lfs/objects/*/*/*")); len(objects) != 1 || decoy.Requests() > 0 {
@@ -170,7 +170,7 @@ func TestRun_bearerToken(t *testing.T) {
 	secret := rand.Text()
 	wantFailure(t, Remote{URL: url, Credential: Credential{BearerToken: secret}}, true)
 	want := "Bearer " + secret
-	if (git.Process{Args: []string{"credential", "capability"}}).Run(t.Context()) != nil {
+	if (git.Command{Args: []string{"credential", "capability"}}).Run(t.Context()) != nil {
 		want = "Basic " + base64.StdEncoding.EncodeToString([]byte(tokenUser+":"+secret))
 	}
 	if sent.Load() != want {

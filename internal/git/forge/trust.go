@@ -3,9 +3,9 @@ package forge
 import (
 	"bytes"
 	"cmp"
-	"crypto/x509"
 	"os"
 
+	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
@@ -24,14 +24,14 @@ var systemBundles = []string{
 func (a *access) trust(r Remote) error {
 	var private [][]byte
 	if file := cmp.Or(r.CAFile, os.Getenv(caVariable)); file != "" {
-		certificates, err := textfile.ReadFile(file)
-		if err != nil || !holdsCertificate(certificates) {
+		certificates, err := privateca.Read(file)
+		if err != nil {
 			return &Error{Message: "no certificate can be read from " + file, Fix: "point " + caVariable + " at the authority's certificate in PEM form, or unset it"}
 		}
 		private = append(private, certificates)
 	}
 	if len(r.Credential.CA) > 0 {
-		if !holdsCertificate(r.Credential.CA) {
+		if !privateca.Authority(r.Credential.CA).HasCertificate() {
 			return &Error{Message: "the credential's ca.crt holds no certificate", Fix: "put the authority's certificate there in PEM form"}
 		}
 		private = append(private, r.Credential.CA)
@@ -43,8 +43,6 @@ func (a *access) trust(r Remote) error {
 	a.env = append(a.env, "GIT_SSL_CAINFO="+bundle)
 	return err
 }
-
-func holdsCertificate(pem []byte) bool { return x509.NewCertPool().AppendCertsFromPEM(pem) }
 
 func systemAuthorities() []byte {
 	for _, file := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles...) {

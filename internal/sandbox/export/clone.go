@@ -1,21 +1,18 @@
 package export
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -49,16 +46,14 @@ func (c clone) ref() string { return "refs/heads/" + c.spec.Branch }
 // or another filter wrote would look changed.
 func gitIn(ctx context.Context, dir string, env ...string) gitquery.Git {
 	return func(stdin io.Reader, stdout io.Writer, args ...string) error {
-		var stderr bytes.Buffer
-		command := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
-		command.Env = slices.Concat(os.Environ(), env, []string{
-			"GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
-		})
-		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, &stderr
-		command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-		command.WaitDelay = 5 * time.Second
-		if err := command.Run(); err != nil {
-			return fmt.Errorf("git %s in %s: %w: %s", args[0], dir, err, bytes.TrimSpace(stderr.Bytes()))
+		err := git.Command{
+			Dir: dir, Args: args, Stdin: stdin, Stdout: stdout,
+			Env: slices.Concat(env, []string{
+				"GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
+			}),
+		}.RunAsUser(ctx)
+		if err != nil {
+			return fmt.Errorf("in %s: %w", dir, err)
 		}
 		return nil
 	}

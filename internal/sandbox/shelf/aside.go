@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -100,7 +101,8 @@ func (c *checkout) checkNotEdited(ctx context.Context, head, merged string, conf
 	}
 	moving, err := c.changed(ctx, head, merged)
 	if blocked := slices.DeleteFunc(intersect(uncommitted, append(moving, conflicts...)), isManifest); len(blocked) > 0 {
-		return refuse(gitshelf.ErrConflict, "your commits conflict with main and are kept on the server, but pulling would overwrite uncommitted changes to "+listPaths(blocked), commitAllFix)
+		return refusal.New(gitshelf.ErrConflict, "your commits conflict with main and are kept on the server, but pulling would overwrite uncommitted changes to %s", listPaths(blocked)).
+			Fix("%s", commitAllFix)
 	}
 	return err
 }

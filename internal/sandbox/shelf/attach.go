@@ -13,8 +13,11 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
@@ -114,7 +117,7 @@ func startClone(ctx context.Context, dir, marker string) error {
 	if err := os.WriteFile(marker, nil, 0o600); err != nil {
 		return err
 	}
-	return gitCommand{dir: dir}.with(git.FormatEnvironment()...).run(ctx, "init", "--quiet", "--initial-branch=main")
+	return gitCommand{dir: dir}.run(ctx, "init", "--quiet", "--initial-branch=main")
 }
 
 func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
@@ -123,42 +126,37 @@ func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
 	if err != nil {
 		return err
 	}
-	origin := server.Scheme + "://" + server.Host
 	agent := gitshelf.Person{Name: spec.Name, Email: git.AgentEmail(spec.Name)}
 	author := spec.Person
 	if author.Email == "" {
 		author = agent
 	}
-	helperKey := "credential." + origin + ".helper"
-	settings := [][2]string{
-		{"remote.origin.url", shelf.CloneURL},
-		{"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
-		{"pull.rebase", "true"},
-		// A sync that hung would keep its turn from every other, and from parking.
-		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "300"},
-		{"author.name", cmp.Or(author.Name, author.Email)}, {"author.email", author.Email},
-		{"committer.name", agent.Name}, {"committer.email", agent.Email},
-		// The empty value drops inherited helpers, which would save the token.
-		{helperKey, ""},
-	}
+	settings := slices.Concat(
+		[]git.Setting{
+			{Key: "remote.origin.url", Value: shelf.CloneURL},
+			{Key: "remote.origin.fetch", Value: "+refs/heads/*:refs/remotes/origin/*"},
+			// A sync that hung would keep the clone's lock from every other, and from parking.
+			{Key: "http.lowSpeedLimit", Value: "1"}, {Key: "http.lowSpeedTime", Value: "300"},
+		},
+		shelfclone.CommitSettings(author, agent),
+		shelfclone.TokenFileHelper(server, spec.Helper, shell.Script(shelf.TokenFile)),
+	)
 	if shelf.CAFile != "" {
-		settings = append(settings, [2]string{"http." + origin + ".sslCAInfo", shelf.CAFile})
+		settings = append(settings, git.Setting{Key: shelfclone.CAKey(server), Value: shelf.CAFile})
 	}
-	for _, setting := range settings {
-		if err := c.run(ctx, "config", "--replace-all", "--", setting[0], setting[1]); err != nil {
+	for i, setting := range settings {
+		// A key's first value replaces those of an earlier attach.
+		action := "--replace-all"
+		if i > 0 && settings[i-1].Key == setting.Key {
+			action = "--add"
+		}
+		if err := c.run(ctx, "config", action, "--", setting.Key, setting.Value); err != nil {
 			return err
 		}
-	}
-	helper := fmt.Sprintf("!%s credential --url %s --token-file %s", quoted(spec.Helper), quoted(origin), quoted(shelf.TokenFile))
-	if err := c.run(ctx, "config", "--add", helperKey, helper); err != nil {
-		return err
 	}
 	c.setUpLFS(ctx)
 	return nil
 }
-
-// quoted is for /bin/sh, which may not know the $'...' of shell.Quote.
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func (c *checkout) hasLFS(ctx context.Context) bool { return c.run(ctx, "lfs", "version") == nil }
 
@@ -173,7 +171,8 @@ func (c *checkout) setUpLFS(ctx context.Context) {
 func (c *checkout) checkOut(ctx context.Context) error {
 	if err := c.watchedBy(c.notices).run(ctx, "fetch", "--no-write-fetch-head", "--progress", "origin"); err != nil {
 		if failed, ok := errors.AsType[*failure](err); ok {
-			return refuse(gitshelf.ErrUnavailable, failed.Error(), "check that the sandbox can reach the server and that its token is valid, and try again")
+			return refusal.New(gitshelf.ErrUnavailable, "%s", failed.Error()).
+				Fix("check that the sandbox can reach the server and that its token is valid, and try again")
 		}
 		return err
 	}

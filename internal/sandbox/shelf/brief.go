@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -56,9 +57,9 @@ func Brief(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	parameters := url.Values{"query": {*query}, "budget": {strconv.Itoa(*budget)}}
 	answer, err := c.download(ctx, "/demands/"+url.PathEscape(demand)+"/brief?"+parameters.Encode())
 	if failed, ok := errors.AsType[*failure](err); ok {
-		return refuse(gitshelf.ErrRefused, "the server gave no brief: "+failed.said, fmt.Sprintf(
-			"check the demand's id, and that the query has a word and at most %d bytes; %s tells whether the server answers",
-			wire.MaxQueryBytes, c.command("ls-remote")))
+		return refusal.New(gitshelf.ErrRefused, "the server gave no brief: %s", failed.said).
+			Fix("check the demand's id, and that the query has a word and at most %d bytes; %s tells whether the server answers",
+				wire.MaxQueryBytes, c.command("ls-remote"))
 	}
 	if err == nil && !*asJSON {
 		var brief gitshelf.Brief
@@ -80,7 +81,8 @@ func (c *checkout) download(ctx context.Context, route string) ([]byte, error) {
 	}
 	parts := cloneURL.FindStringSubmatch(remote)
 	if parts == nil {
-		return nil, refuse(gitshelf.ErrInvalid, "this clone does not reach the server over HTTP", "use gitshelf demand brief ORG/NAME DEMAND")
+		return nil, refusal.Invalid("this clone does not reach the server over HTTP").
+			Fix("use gitshelf demand brief ORG/NAME DEMAND")
 	}
 	folder, err := os.MkdirTemp(c.gitDir, "gitshelf-download-")
 	if err != nil {

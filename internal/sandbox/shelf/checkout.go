@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
@@ -68,9 +68,10 @@ func find(ctx context.Context, notices io.Writer) (*checkout, error) {
 	const fix = "run it in a clone of the shelf, such as one from: gitshelf clone ORG/NAME"
 	switch {
 	case err != nil:
-		return nil, refuse(gitshelf.ErrInvalid, "this folder is in no clone of a shelf: "+err.Error(), fix)
+		return nil, refusal.Invalid("this folder is in no clone of a shelf: %s", err.Error()).
+			Fix("%s", fix)
 	case !here.isShelf(ctx):
-		return nil, refuse(gitshelf.ErrInvalid, fmt.Sprintf("%q is no clone of a shelf", here.dir), fix)
+		return nil, refusal.Invalid("%q is no clone of a shelf", here.dir).Fix("%s", fix)
 	}
 	return here, nil
 }

@@ -2,11 +2,10 @@ package shelf
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // commit takes all uncommitted files, or those at paths from the user's folder.
@@ -44,6 +43,6 @@ func (g gitCommand) stage(ctx context.Context, name, pathspec string) error {
 	case g.ask(ctx, "diff", "--cached", "--name-only", "--", pathspec) != "":
 		return nil // its deletion is staged already
 	}
-	return refuse(gitshelf.ErrInvalid, fmt.Sprintf("%q names no file in %q, or only an ignored one", name, g.dir),
-		"mend the path, or leave the paths out to commit all files")
+	return refusal.Invalid("%q names no file in %q, or only an ignored one", name, g.dir).
+		Fix("mend the path, or leave the paths out to commit all files")
 }

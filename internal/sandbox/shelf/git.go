@@ -7,23 +7,20 @@ package shelf
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 const (
-	stopGrace = 5 * time.Second
 	// lockPatience is how long git may wait for a thread's own git command.
 	lockPatience = 10 * time.Second
 	lockPoll     = 50 * time.Millisecond
@@ -90,33 +87,16 @@ func (g gitCommand) output(ctx context.Context, args ...string) (string, error) 
 
 func (g gitCommand) once(ctx context.Context, args []string) (string, error) {
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = g.dir, slices.Concat(inherited(), []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}, g.env)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.input), &stdout, &stderr
-	if g.watcher != nil {
-		cmd.Stderr = io.MultiWriter(&stderr, g.watcher)
+	command := git.Command{
+		Dir: g.dir, Args: args,
+		Env:   append([]string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}, g.env...),
+		Stdin: strings.NewReader(g.input), Stdout: &stdout, Stderr: io.MultiWriter(&stderr, cmp.Or(g.watcher, io.Discard)),
 	}
-	// SIGKILL would strand git's lock files.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = stopGrace
-	err := cmd.Run()
-	switch exit, exited := errors.AsType[*exec.ExitError](err); {
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case exited:
-		err = &failure{command: args[0], said: strings.TrimSpace(stderr.String()), status: exit.ExitCode()}
-	case errors.Is(err, exec.ErrWaitDelay):
-		err = nil // git is done, and a daemon of its own holds the pipe
+	err := command.RunAsUser(ctx)
+	if exit, ok := errors.AsType[*git.ExitError](err); ok {
+		err = &failure{command: args[0], said: strings.TrimSpace(stderr.String()), status: exit.Status}
 	}
 	return stdout.String(), err
-}
-
-// inherited leaves out what would point git at another repository.
-func inherited() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}, name)
-	})
 }
 
 func (g gitCommand) run(ctx context.Context, args ...string) error {
@@ -182,11 +162,6 @@ func joinRecords(records []string) string {
 		return ""
 	}
 	return strings.Join(records, "\x00") + "\x00"
-}
-
-// refuse stands in for package refusal, which imports net/http.
-func refuse(code gitshelf.Code, message, fix string) error {
-	return &gitshelf.Error{Code: code, Message: message, Fix: fix}
 }
 
 // listPaths names paths in a sentence.

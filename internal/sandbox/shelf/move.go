@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 var errOvertaken = errors.New("someone committed meanwhile")
@@ -31,8 +32,8 @@ func (c *checkout) move(ctx context.Context, from, to string) error {
 	}
 	if err := c.switchFiles(ctx, from, to); err != nil {
 		err = errors.Join(err, c.putBack(ctx, from, to))
-		return refuse(gitshelf.ErrConflict, "all commits are on the server, but the files could not be updated: "+err.Error(),
-			"sync again; if it names files that you changed, "+commitAllFix)
+		return refusal.New(gitshelf.ErrConflict, "all commits are on the server, but the files could not be updated: %s", err.Error()).
+			Fix("sync again; if it names files that you changed, %s", commitAllFix)
 	}
 	err := c.run(ctx, "update-ref", "-m", "gitshelf-sandbox sync", mainRef, to, from)
 	if err != nil && ctx.Err() == nil && c.resolve(ctx, mainRef) != from {
@@ -128,7 +129,8 @@ func (c *checkout) clearWay(ctx context.Context, from, to string) error {
 	if blocked, err := c.differing(ctx, met, to); err != nil {
 		return err
 	} else if len(blocked) > 0 {
-		return refuse(gitshelf.ErrConflict, "all commits are on the server, but pulling would overwrite uncommitted changes to "+listPaths(blocked), commitAllFix)
+		return refusal.New(gitshelf.ErrConflict, "all commits are on the server, but pulling would overwrite uncommitted changes to %s", listPaths(blocked)).
+			Fix("%s", commitAllFix)
 	}
 	if err := c.given(joinRecords(met)).run(ctx, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
 		return err

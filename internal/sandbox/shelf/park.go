@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -56,8 +57,8 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 		})
 	}
 	if err != nil && ctx.Err() == nil {
-		return "", refuse(gitshelf.ErrRefused, fmt.Sprintf("the unpushed work in %s cannot be parked: %s", spec.Shelf.Dir, reasonOf(err)),
-			"mend that, or copy the work elsewhere and remove it there, and try again; --force gives the work up")
+		return "", refusal.New(gitshelf.ErrRefused, "the unpushed work in %s cannot be parked: %s", spec.Shelf.Dir, reasonOf(err)).
+			Fix("mend that, or copy the work elsewhere and remove it there, and try again; --force gives the work up")
 	}
 	return ref, err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
@@ -57,8 +58,8 @@ func (r *restorer) load(ctx context.Context) error {
 		text = r.ask(ctx, "cat-file", "blob", parents[len(parents)-1]+":"+stateFile)
 	}
 	if json.Unmarshal([]byte(text), &r.state) != nil || !r.sound() {
-		return refuse(gitshelf.ErrRefused, r.ref.Name+" was not parked by this version of gitshelf-sandbox",
-			"take its files as a branch:\n  "+r.command("fetch "+shell.Quote(r.remote)+" "+shell.Quote(r.ref.Name+":refs/heads/parked")))
+		return refusal.New(gitshelf.ErrRefused, "%s", r.ref.Name+" was not parked by this version of gitshelf-sandbox").
+			Fix("%s", "take its files as a branch:\n  "+r.command("fetch "+shell.Quote(r.remote)+" "+shell.Quote(r.ref.Name+":refs/heads/parked")))
 	}
 	return nil
 }
@@ -78,8 +79,8 @@ func (r *restorer) checkRoom(ctx context.Context, resumed bool) error {
 	if err != nil || !own {
 		return err
 	}
-	return refuse(gitshelf.ErrConflict, "the checkout has unpushed work of its own, which the parked work would overwrite",
-		"save that first:\n  gitshelf-sandbox sync -m 'Save work in progress'\n  gitshelf-sandbox unpark "+shell.Quote(r.ref.Name))
+	return refusal.New(gitshelf.ErrConflict, "the checkout has unpushed work of its own, which the parked work would overwrite").
+		Fix("save that first:\n  gitshelf-sandbox sync -m 'Save work in progress'\n  gitshelf-sandbox unpark %s", shell.Quote(r.ref.Name))
 }
 
 // hasWorkBeyond reports whether the files, HEAD or the given refs hold something

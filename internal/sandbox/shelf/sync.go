@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
@@ -39,7 +40,7 @@ func parse(flags *flag.FlagSet, args []string, usage, help string, stdout io.Wri
 }
 
 func misused(problem, usage string) error {
-	return refuse(gitshelf.ErrInvalid, problem, "run it as: gitshelf-sandbox "+usage)
+	return refusal.Invalid("%s", problem).Fix("run it as: gitshelf-sandbox %s", usage)
 }
 
 // Sync is the command that pushes and pulls.
@@ -75,20 +76,21 @@ func Sync(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 func (c *checkout) checkSyncable(ctx context.Context) error {
 	if !c.isShelf(ctx) {
-		return refuse(gitshelf.ErrRefused, "the project is a plain one, where the server does not merge", "use git pull and git push")
+		return refusal.New(gitshelf.ErrRefused, "the project is a plain one, where the server does not merge").
+			Fix("use git pull and git push")
 	}
 	if operation := c.operation(); operation != "" {
-		return refuse(gitshelf.ErrConflict, "a git "+operation+" is stopped halfway in this checkout",
-			"finish it and sync again; or give it up, and let sync leave the conflict to a person:\n  "+
+		return refusal.New(gitshelf.ErrConflict, "%s", "a git "+operation+" is stopped halfway in this checkout").
+			Fix("%s", "finish it and sync again; or give it up, and let sync leave the conflict to a person:\n  "+
 				c.command(operation+" --abort")+"\n  gitshelf-sandbox sync")
 	}
 	if unmerged := c.ask(ctx, "ls-files", "--unmerged"); unmerged != "" {
-		return refuse(gitshelf.ErrConflict, "the checkout has files with unsettled conflicts, which git status lists",
-			"edit out their markers, then:\n  "+c.command("add --update")+"\n  gitshelf-sandbox sync -m 'Settle a conflict'")
+		return refusal.New(gitshelf.ErrConflict, "the checkout has files with unsettled conflicts, which git status lists").
+			Fix("%s", "edit out their markers, then:\n  "+c.command("add --update")+"\n  gitshelf-sandbox sync -m 'Settle a conflict'")
 	}
 	if c.ask(ctx, "symbolic-ref", "--quiet", "HEAD") != mainRef {
-		return refuse(gitshelf.ErrConflict, "the checkout is not on main, which is what sync works on",
-			"bring these commits to main:\n  "+c.command("switch main")+"\n  "+
+		return refusal.New(gitshelf.ErrConflict, "the checkout is not on main, which is what sync works on").
+			Fix("%s", "bring these commits to main:\n  "+c.command("switch main")+"\n  "+
 				c.command("merge --no-edit "+shell.Quote(c.resolve(ctx, "HEAD")))+"\n  gitshelf-sandbox sync")
 	}
 	return nil
@@ -100,7 +102,8 @@ func (c *checkout) sync(ctx context.Context, stdout io.Writer) error {
 		err = c.exchange(ctx, stdout)
 	}
 	if errors.Is(err, errOvertaken) {
-		return refuse(gitshelf.ErrUnavailable, "others keep committing, here or on the server", "run gitshelf-sandbox sync again")
+		return refusal.New(gitshelf.ErrUnavailable, "others keep committing, here or on the server").
+			Fix("run gitshelf-sandbox sync again")
 	}
 	if err != nil {
 		return err

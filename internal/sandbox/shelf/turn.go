@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 )
 
 // orphanPatience is how long the git of a killed helper gets to finish.
@@ -23,18 +23,18 @@ func (c *checkout) busyFile() string { return filepath.Join(c.gitDir, "gitshelf-
 // inTurn runs work while no other helper works on the clone. The kernel ends
 // the turn of a killed one.
 func (c *checkout) inTurn(ctx context.Context, work func() error) error {
-	lock := flock.New(filepath.Join(c.commonDir, "gitshelf-turn"))
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(c.commonDir, "gitshelf-turn"))
+	if err != nil {
 		return fmt.Errorf("wait for the other syncs of %q: %w", c.dir, err)
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer filelock.Release(lock)
 	if err := c.recover(ctx); err != nil {
 		return err
 	}
 	if err := os.WriteFile(c.busyFile(), nil, 0o600); err != nil {
 		return err
 	}
-	err := work()
+	err = work()
 	// An interrupted turn may have left as much behind as a killed one.
 	if ctx.Err() == nil {
 		_ = os.Remove(c.busyFile()) // if it stays, the next turn only looks around

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -46,7 +47,8 @@ func Unpark(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	wanted := wire.ParkedRefs + strings.TrimPrefix(flags.Arg(0), wire.ParkedRefs)
 	at := slices.IndexFunc(parked, func(ref gitshelf.Ref) bool { return ref.Name == wanted })
 	if at < 0 {
-		return refuse(gitshelf.ErrNotFound, fmt.Sprintf("nothing is parked at %q", wanted), "see what is with:\n  gitshelf-sandbox unpark")
+		return refusal.New(gitshelf.ErrNotFound, "nothing is parked at %q", wanted).
+			Fix("see what is with:\n  gitshelf-sandbox unpark")
 	}
 	err = c.inTurn(ctx, func() error {
 		// The checkout had this work once, and may have dropped it since.

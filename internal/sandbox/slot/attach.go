@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -36,7 +37,8 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) ([]Attac
 		return nil, nil
 	}
 	if first, _, _ := strings.Cut(spec.Branch, "/"); strings.EqualFold(first, sandbox.DefaultFolder) || !filepath.IsLocal(spec.Branch) || spec.Branch[0] == '-' {
-		return nil, invalid(fmt.Sprintf("the branch %q can have no folder beside the clone in %q", spec.Branch, sandbox.DefaultFolder), "choose another with --branch")
+		return nil, refusal.Invalid("the branch %q can have no folder beside the clone in %q", spec.Branch, sandbox.DefaultFolder).
+			Fix("choose another with --branch")
 	}
 	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(spec.Scratch, "slots.lock"))
 	if err != nil {
@@ -91,8 +93,8 @@ func openAll(ctx context.Context, spec sandbox.Spec, lock *os.File, progress io.
 		slots = append(slots, s)
 	}
 	if spec.ReviewSHA != "" && !slices.ContainsFunc(slots, func(s *slot) bool { return s.found.Review != "" }) {
-		return nil, invalid(fmt.Sprintf("no slot has the commit %q", spec.ReviewSHA),
-			"give --review-sha a commit of a branch or tag; one of a fork's pull request must first be pushed to a branch")
+		return nil, refusal.Invalid("no slot has the commit %q", spec.ReviewSHA).
+			Fix("give --review-sha a commit of a branch or tag; one of a fork's pull request must first be pushed to a branch")
 	}
 	return slots, nil
 }
@@ -102,14 +104,15 @@ func (s *slot) checkStart(ctx context.Context) error {
 	if s.found.Start != "" || exists(s.dir) && s.hasBranch(ctx) {
 		return nil
 	}
-	branches, err := git.Process{GitDir: s.Cache, Args: []string{"for-each-ref", "--count=8", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads/"}}.Text(ctx)
+	branches, err := git.Command{GitDir: s.Cache, Args: []string{"for-each-ref", "--count=8", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads/"}}.Text(ctx)
 	switch fix := "set the slot's ref to a branch, tag or commit, such as one of: " + strings.ReplaceAll(branches, "\n", ", "); {
 	case err != nil || branches == "":
 		return err
 	case s.Ref == "":
-		return invalid(fmt.Sprintf("slot %q: %s has no default branch", s.Name, s.URL), fix)
+		return refusal.Invalid("slot %q: %s has no default branch", s.Name, s.URL).Fix("%s", fix)
 	default:
-		return invalid(fmt.Sprintf("slot %q: %s has no branch, tag or commit %q", s.Name, s.URL, s.Ref), fix)
+		return refusal.Invalid("slot %q: %s has no branch, tag or commit %q", s.Name, s.URL, s.Ref).
+			Fix("%s", fix)
 	}
 }
 
@@ -132,16 +135,12 @@ func (s *slot) attach(ctx context.Context) (Attached, error) {
 }
 
 // git runs in a folder of the slot, and leaves files that the group can write.
-func (s *slot) git(dir string, args ...string) git.Process {
+func (s *slot) git(dir string, args ...string) git.Command {
 	everyCore := []git.Setting{{Key: "checkout.workers", Value: "0"}} // writing files is most of an attach
-	return git.Process{Dir: dir, Args: args, Config: everyCore, Umask: 0o002, Lock: s.lock}
+	return git.Command{Dir: dir, Args: args, Config: everyCore, Umask: 0o002, Lock: s.lock}
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func invalid(message, fix string) error {
-	return &gitshelf.Error{Code: gitshelf.ErrInvalid, Message: message, Fix: fix}
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git"
 )
@@ -39,13 +39,13 @@ func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io
 		case args[0] == lfsCommand:
 			return o.serveLFS(ctx, stdin, stdout)
 		case args[0] == remoteCommand && len(args) == 7 && args[6] != o.url && o.isRepointed(ctx, args[5]):
-			return invalid(fmt.Sprintf("%s is fetched through the cache of %s, so its URL cannot change", args[5], o.url),
-				fmt.Sprintf("git remote set-url %s %s", shell.Quote(args[5]), shell.Quote(o.url)))
+			return refusal.Invalid("%s is fetched through the cache of %s, so its URL cannot change", args[5], o.url).
+				Fix("git remote set-url %s %s", shell.Quote(args[5]), shell.Quote(o.url))
 		case args[0] == remoteCommand:
 			return o.serveGit(ctx, stdin, stdout, stderr)
 		}
 	}
-	return invalid("this command is for git to run", "in a slot, run: git fetch")
+	return refusal.Invalid("this command is for git to run").Fix("in a slot, run: git fetch")
 }
 
 // isRepointed tells a changed URL from one that an insteadOf rule has rewritten.
@@ -54,10 +54,11 @@ func (o origin) isRepointed(ctx context.Context, remote string) bool {
 	return url != o.url
 }
 
-// callersGit keeps the caller's folder and variables, so that it finds the same repository.
+// callersGit keeps the caller's folder and GIT_DIR, so that it finds the same repository.
 func callersGit(ctx context.Context, args ...string) (string, error) {
-	output, err := exec.CommandContext(ctx, "git", args...).Output()
-	return strings.TrimSuffix(string(output), "\n"), err
+	var output strings.Builder
+	err := git.Command{GitDir: os.Getenv("GIT_DIR"), Args: args, Stdout: &output}.RunAsUser(ctx)
+	return strings.TrimSuffix(output.String(), "\n"), err
 }
 
 // serveGit speaks gitremote-helpers(7), of which it needs only "connect".
@@ -94,8 +95,8 @@ func readLine(r io.Reader) (string, error) {
 }
 
 func (o origin) pushRefusal() error {
-	return invalid("a sandbox holds no credential for "+o.url+", so git push cannot reach it",
-		"commit your work; then, outside the sandbox, run: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
+	return refusal.Invalid("%s", "a sandbox holds no credential for "+o.url+", so git push cannot reach it").
+		Fix("%s", "commit your work; then, outside the sandbox, run: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
 }
 
 // refresh warns, on one line, if the cache cannot be brought up to date.
@@ -117,7 +118,7 @@ func (o origin) refresh(ctx context.Context, stderr io.Writer) {
 
 // oneLine drops the fix, which is for whoever runs the cache.
 func oneLine(message string) string {
-	message, _, _ = strings.Cut(message, "\nfix: ")
+	message, _ = refusal.Split(message)
 	return strings.ReplaceAll(message, "\n", "; ")
 }
 
@@ -126,7 +127,7 @@ func (o origin) uploadPack(ctx context.Context, stdin, stdout *os.File, stderr i
 	if err != nil {
 		return err
 	}
-	return git.Process{
+	return git.Command{
 		Args:   []string{"upload-pack", "--strict", "--", cache},
 		Config: append(trust(cache), git.Setting{Key: "uploadpack.allowAnySHA1InWant", Value: "true"}),
 		Stdin:  stdin, Stdout: stdout, Stderr: stderr,

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // pendingFile, in the clone's .git, names the worktree that is being made. Only
@@ -30,7 +31,7 @@ func (s *slot) addWorktree(ctx context.Context, dir string, add func(context.Con
 		return nil
 	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return invalid(fmt.Sprintf("%s is in the way of a worktree", dir), "move it aside, and attach again")
+		return refusal.Invalid("%s is in the way of a worktree", dir).Fix("move it aside, and attach again")
 	}
 	if err := s.forget(dir); err != nil {
 		return err

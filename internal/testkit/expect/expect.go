@@ -4,6 +4,7 @@ package expect
 
 import (
 	"errors"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -69,5 +70,17 @@ func Refused(t testing.TB, err error, code gitshelf.Code, text string) {
 	t.Helper()
 	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want %s with %q", err, code, text)
+	}
+}
+
+// Generated holds a page of the manual to the text that the code gives for it.
+// With GITSHELF_UPDATE_DOCS set, it writes the page instead.
+func Generated(t testing.TB, page, text string) {
+	t.Helper()
+	if os.Getenv("GITSHELF_UPDATE_DOCS") != "" {
+		NoError(t, os.WriteFile(page, []byte(text), 0o644))
+	}
+	if string(Value(os.ReadFile(page))(t)) != text {
+		t.Errorf("%s is out of date; run: go generate ./cmd/... ./gitserver/...", page)
 	}
 }

@@ -24,15 +24,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 )
 
 const (
-	// A probe that failed is tried again after a wait that doubles, since
-	// nothing tells the agent that a Secret was mended.
-	firstReprobe, longestReprobe = 10 * time.Second, 10 * time.Minute
-	maxProbes                    = 8
+	maxProbes = 8
 	// sweepInterval catches what an eviction had to pass over.
 	sweepInterval = time.Minute
 )
@@ -127,7 +125,7 @@ func (a *Agent) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 	if apierrors.IsNotFound(err) {
 		a.forget(request.NamespacedName)
 		a.queue.Add(sweepRequest)
-		return ctrl.Result{}, refuse(unanswered(claims), "the Repo "+request.Name+" was deleted\nfix: apply it again, or run gitshelf up")
+		return ctrl.Result{}, refuse(unanswered(claims), refusal.Join("the Repo "+request.Name+" was deleted", "apply it again, or run gitshelf up"))
 	}
 	if err != nil {
 		return ctrl.Result{}, err

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -48,6 +49,7 @@ type tracked struct {
 	failure   string
 	checkedAt time.Time
 	backoff   time.Duration
+	failures  int
 	// attachFailure outlasts the good probes after it, as when the disk is full.
 	attachFailure string
 	// attaching cancels each claim's fetch. Its answer then waits to be delivered.
@@ -125,13 +127,17 @@ func (a *Agent) readSecret(ctx context.Context, name client.ObjectKey) (keys.Sec
 	return keys.Secret{Name: name.Name, Data: secret.Data}, err
 }
 
+// reprobe spaces the probes of a repository that cannot be reached.
+var reprobe = timing.Backoff{First: 10 * time.Second, Longest: 10 * time.Minute}
+
 // note records how a probe or a fetch ended. The caller holds mu.
 func (t *tracked) note(failure string) {
 	t.tried, t.failure, t.checkedAt = true, failure, time.Now()
 	if failure == "" {
-		t.reached, t.backoff = true, 0
+		t.reached, t.backoff, t.failures = true, 0, 0
 	} else {
-		t.backoff = min(max(2*t.backoff, firstReprobe), longestReprobe)
+		t.backoff = reprobe.Limit(t.failures)
+		t.failures++
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 )
 
@@ -73,7 +74,7 @@ func (a *Agent) keep(t *tracked, claims []podClaim) {
 				}
 				select {
 				case <-ctx.Done():
-				case <-time.After(firstReprobe):
+				case <-time.After(reprobe.First):
 				}
 			}
 		})
@@ -97,7 +98,8 @@ func (a *Agent) attach(t *tracked, claims []podClaim) (err error) {
 	for _, c := range unanswered(claims) {
 		switch {
 		case c.Key != t.key:
-			err = errors.Join(err, c.box.Put(claim.Answer{Failure: "the URL of the Repo " + c.Repo + " changed as the sandbox started\nfix: start it again"}))
+			failure := refusal.Join("the URL of the Repo "+c.Repo+" changed as the sandbox started", "start it again")
+			err = errors.Join(err, c.box.Put(claim.Answer{Failure: failure}))
 		case t.attaching[c.box] == nil:
 			ctx, cancel := context.WithCancel(t.ctx)
 			t.attaching[c.box] = cancel

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -19,7 +20,7 @@ import (
 // observe follows a pod that was made. It is nil if it has gone.
 func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 	if cause := loss(pod); cause != "" {
-		p.enter(v1alpha1.SandboxLost, cause+"\nfix: start it again, with a new /work: gitshelf workspace resume "+p.Name)
+		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, "start it again, with a new /work: gitshelf workspace resume "+p.Name))
 		return nil
 	}
 	p.Status.Node = pod.Spec.NodeName
@@ -125,7 +126,8 @@ func (p *pass) observeStart(pod *corev1.Pod, unserved bool) {
 				fmt.Sprintf("the container %s ended with status %d (%s): %s", status.Name, ended.ExitCode, ended.Reason, ended.Message)))
 			return
 		case waiting != nil && slices.Contains(imageTroubles, waiting.Reason):
-			p.blocked(v1alpha1.ReasonImageUnavailable, fmt.Sprintf("the image %s: %s\nfix: check its name and podTemplate.imagePullSecrets", status.Image, waiting.Message))
+			p.blocked(v1alpha1.ReasonImageUnavailable,
+				refusal.Join("the image "+status.Image+": "+waiting.Message, "check its name and podTemplate.imagePullSecrets"))
 			return
 		case waiting != nil && strings.HasPrefix(waiting.Reason, "CreateContainer"):
 			p.blocked(v1alpha1.ReasonPodRefused, fmt.Sprintf("the container %s cannot be made: %s", status.Name, waiting.Message))

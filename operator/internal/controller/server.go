@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	shelfclient "github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -31,10 +32,10 @@ func (p *pass) server(ctx context.Context) (*shelfclient.Client, error) {
 	token := string(secret.Data[names.ServiceTokenKey])
 	if token == "" {
 		org, _, _ := strings.Cut(p.Spec.Project, "/")
-		return nil, missingError{v1alpha1.ReasonServiceTokenMissing, fmt.Sprintf(
-			"namespace %[1]s has no Secret %[2]s with the key %[3]s\nfix: gitshelf service-token create %[4]s | "+
-				"kubectl --namespace %[1]s create secret generic %[2]s --from-file %[3]s=/dev/stdin",
-			p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey, org)}
+		return nil, missingError{v1alpha1.ReasonServiceTokenMissing, refusal.Join(
+			fmt.Sprintf("namespace %s has no Secret %s with the key %s", p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey),
+			fmt.Sprintf("gitshelf service-token create %s | kubectl --namespace %s create secret generic %s --from-file %s=/dev/stdin",
+				org, p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey))}
 	}
 	p.lastServiceTokens.Store(p.Namespace, token)
 	return p.clientWith(token)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -91,8 +92,9 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 		repo := &v1alpha1.Repo{}
 		err := p.live.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: slot.Repo}, repo)
 		if apierrors.IsNotFound(err) {
-			err = missingError{v1alpha1.ReasonRepoMissing, fmt.Sprintf(
-				"slot %s names the Repo %s, which namespace %s lacks\nfix: apply that Repo, or run gitshelf up", slot.Name, slot.Repo, p.Namespace)}
+			err = missingError{v1alpha1.ReasonRepoMissing, refusal.Join(
+				fmt.Sprintf("slot %s names the Repo %s, which namespace %s lacks", slot.Name, slot.Repo, p.Namespace),
+				"apply that Repo, or run gitshelf up")}
 		}
 		if err != nil {
 			return nil, err

@@ -57,11 +57,12 @@ func (d *derivation) credential(c plan.Credential, secret string) (data secretDa
 		// One person's shell must not take a token from everyone's sandboxes.
 		if kept := d.stored[secret][keys.Password]; one.Token != "" && found.Password == "" && len(kept) > 0 {
 			found.Password = string(kept)
-			d.warnings = append(d.warnings, fmt.Sprintf("the variable %s is not set, so the Secret %s keeps the token that it has\n"+
-				"fix: to drop that token, take it out of its entry, or run: kubectl delete secret %[2]s", one.Token, secret))
+			d.warnings = append(d.warnings, refusal.Join(
+				fmt.Sprintf("the variable %s is not set, so the Secret %s keeps the token that it has", one.Token, secret),
+				"to drop that token, take it out of its entry, or run: kubectl delete secret "+secret))
 		}
 		if one.Token != "" && found.Password == "" {
-			err = fmt.Errorf("the variable %[1]s is not set\nfix: export %[1]s=TOKEN, and run this again", one.Token)
+			err = refusal.Failure("the variable %s is not set", one.Token).Fix("export %s=TOKEN, and run this again", one.Token)
 		}
 		if lacks = cmp.Or(lacks, err); err != nil {
 			continue

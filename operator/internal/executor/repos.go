@@ -152,7 +152,7 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 			repo.Status.Nodes = slices.DeleteFunc(repo.Status.Nodes, isOld)
 			one := describeRepo(repo, nil)
 			if len(repo.Status.Nodes) == 0 {
-				one.Error = "no node has probed it yet\nfix: see gitshelf status in a while, and check that the chart's cache agent runs"
+				one.Error = refusal.Join("no node has probed it yet", "see gitshelf status in a while, and check that the chart's cache agent runs")
 			}
 			shown = append(shown, one)
 		}

@@ -138,7 +138,7 @@ func describe(s *v1alpha1.Sandbox) gitshelf.Sandbox {
 		shown.Person = gitshelf.Person(*s.Spec.Person)
 	}
 	if shown.State != gitshelf.SandboxReady && shown.State != gitshelf.SandboxSuspended {
-		shown.Reason, _, _ = strings.Cut(condition(s, v1alpha1.ConditionReady).Message, "\nfix: ")
+		shown.Reason, _ = refusal.Split(condition(s, v1alpha1.ConditionReady).Message)
 	}
 	if token := condition(s, v1alpha1.ConditionTokenValid); token.Status == metav1.ConditionFalse {
 		shown.Warnings = []string{token.Message}

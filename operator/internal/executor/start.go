@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -137,8 +136,8 @@ func checkOperator(asked time.Time) error {
 }
 
 func asRefusal(code gitshelf.Code, text string) error {
-	message, fix, found := strings.Cut(text, "\nfix: ")
-	if !found {
+	message, fix := refusal.Split(text)
+	if fix == "" {
 		fix = "mend that, and run this again"
 	}
 	return refusal.New(code, "%s", message).Fix("%s", fix)

@@ -53,7 +53,7 @@ func (e *Executor) adopt(ctx context.Context, f folder) error {
 	if err != nil {
 		return err
 	}
-	if isHeld(f.path(keeperLock)) {
+	if f.isKept() {
 		if r.Upkeep.Lacks == "" || e.lacks(r) != "" {
 			return nil
 		}
@@ -69,7 +69,7 @@ func (e *Executor) adopt(ctx context.Context, f folder) error {
 
 // ensureKeeper returns once the sandbox is kept.
 func (e *Executor) ensureKeeper(ctx context.Context, f folder, r record) error {
-	if isHeld(f.path(keeperLock)) {
+	if f.isKept() {
 		return nil
 	}
 	if e.Detach != nil {
@@ -109,7 +109,7 @@ func (e *Executor) replaceKeeper(ctx context.Context, f folder, r record) error 
 // dismissKeeper also returns if another process has put its own in that one's place.
 func dismissKeeper(ctx context.Context, f folder) error {
 	_, err := f.update(func(r *record) { r.Upkeep.Keeper, r.Upkeep.Lacks = "", "" })
-	for began := time.Now(); err == nil && isHeld(f.path(keeperLock)) && time.Since(began) < keeperPatience; {
+	for began := time.Now(); err == nil && f.isKept() && time.Since(began) < keeperPatience; {
 		if r, err := f.read(); err != nil || r.Upkeep.Keeper != "" {
 			return err
 		}
@@ -123,6 +123,6 @@ func dismissKeeper(ctx context.Context, f folder) error {
 func awaitKeeper(ctx context.Context, f folder) {
 	ctx, cancel := context.WithTimeout(ctx, keeperPatience)
 	defer cancel()
-	for isHeld(f.path(keeperLock)) && timing.Sleep(ctx, lockRetry) == nil {
+	for f.isKept() && timing.Sleep(ctx, lockRetry) == nil {
 	}
 }

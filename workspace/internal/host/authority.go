@@ -2,9 +2,7 @@ package host
 
 import (
 	"context"
-	"crypto/x509"
 	"encoding/pem"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,7 +12,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
 // writeAuthority gives the sandbox the private authority if the server's
@@ -24,18 +21,16 @@ func (s site) writeAuthority(ctx context.Context, file string) error {
 	if file == "" || !strings.HasPrefix(s.record.Server, "https:") {
 		return nil
 	}
-	certificates, err := textfile.ReadFile(file)
+	certificates, err := privateca.Read(file)
 	if err != nil {
-		return fmt.Errorf("read the certificate authority: %w", err)
+		return err
 	}
 	server, err := url.Parse(s.record.Server)
 	if err != nil {
 		return err
 	}
-	authorities := x509.NewCertPool()
-	authorities.AppendCertsFromPEM(certificates)
 	target := filepath.Join(s.box.Mounts.Run, caFile)
-	switch signed, err := privateca.Signed(ctx, authorities, server.Host); {
+	switch signed, err := certificates.Signed(ctx, server.Host); {
 	case err != nil:
 		return refusal.New(gitshelf.ErrUnavailable, "%v", err).Fix("try again once the server answers")
 	case !signed:

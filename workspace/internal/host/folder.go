@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
@@ -91,7 +93,7 @@ func (f folder) write(r record) error {
 // change rewrites the record, unless edit fails. It holds the lock so briefly
 // that it needs no context.
 func (f folder) change(edit func(*record) error) (record, error) {
-	unlock, err := acquire(context.Background(), f.path(recordLock), exclusive)
+	unlock, err := acquire(context.Background(), f.path(recordLock), filelock.Exclusive)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = executor.NoSuchSandbox(f.name)
 	}
@@ -120,13 +122,13 @@ func (f folder) claim(ctx context.Context) (unlock func(), err error) {
 			return nil, err
 		}
 		// A delete that held the lock has taken the folder with it.
-		if unlock, err = acquire(ctx, f.path(operationLock), exclusive); !errors.Is(err, fs.ErrNotExist) {
+		if unlock, err = acquire(ctx, f.path(operationLock), filelock.Exclusive); !errors.Is(err, fs.ErrNotExist) {
 			return unlock, err
 		}
 	}
 }
 
-func (f folder) lock(ctx context.Context, mode lockMode) (unlock func(), err error) {
+func (f folder) lock(ctx context.Context, mode filelock.Mode) (unlock func(), err error) {
 	if unlock, err = acquire(ctx, f.path(operationLock), mode); errors.Is(err, fs.ErrNotExist) {
 		err = executor.NoSuchSandbox(f.name)
 	}
@@ -172,4 +174,22 @@ func removeAll(path string) error {
 		return fmt.Errorf("remove %q: %w", path, err)
 	}
 	return nil
+}
+
+// lockRetry is how often a lock that is only watched is looked at.
+const lockRetry = 10 * time.Millisecond
+
+// acquire waits for a lock. It fails with fs.ErrNotExist once the lock's folder is gone.
+func acquire(ctx context.Context, path string, mode filelock.Mode) (unlock func(), err error) {
+	lock, err := filelock.Take(ctx, mode|filelock.Private, path)
+	if err != nil {
+		return nil, err
+	}
+	return func() { filelock.Release(lock) }, nil
+}
+
+// isKept reports whether the sandbox's keeper is running.
+func (f folder) isKept() bool {
+	held, _ := filelock.IsHeld(f.path(keeperLock)) // Without the file there is no keeper.
+	return held
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/relay"
 )
@@ -51,7 +52,7 @@ func Keep(ctx context.Context, config Config, handover Handover, ready func()) e
 // keep does for one sandbox all that cannot wait for a command, until it stops.
 func (e *Executor) keep(ctx context.Context, f folder, ready func()) error {
 	probing, cancel := context.WithTimeout(ctx, probePatience)
-	unlock, err := acquire(probing, f.path(keeperLock), exclusive)
+	unlock, err := acquire(probing, f.path(keeperLock), filelock.Exclusive)
 	cancel()
 	if errors.Is(err, context.DeadlineExceeded) {
 		ready() // by another

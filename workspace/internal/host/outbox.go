@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
@@ -95,7 +96,7 @@ func (e *Executor) deliver(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	unlock, err := acquire(ctx, filepath.Join(e.outboxDir(), "lock"), exclusive)
+	unlock, err := acquire(ctx, filepath.Join(e.outboxDir(), "lock"), filelock.Exclusive)
 	if err != nil {
 		return
 	}

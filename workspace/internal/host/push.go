@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
@@ -16,7 +17,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 		return gitshelf.Publication{}, err
 	}
 	// Pushes go side by side, and a suspend or delete waits for them.
-	unlock, err := f.lock(ctx, shared)
+	unlock, err := f.lock(ctx, filelock.Shared)
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
 )
@@ -24,7 +25,7 @@ func (e *Executor) operate(ctx context.Context, name string) (f folder, r record
 	if f, err = e.folder(name); err != nil {
 		return f, r, nil, err
 	}
-	if unlock, err = f.lock(ctx, exclusive); err != nil {
+	if unlock, err = f.lock(ctx, filelock.Exclusive); err != nil {
 		return f, r, nil, err
 	}
 	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
@@ -42,11 +43,11 @@ func (e *Executor) current(ctx context.Context, f folder) (record, error) {
 	if err != nil || !r.unfinished() && !e.hasVanished(ctx, f, r) {
 		return r, err
 	}
-	unlock, err := attempt(f.path(operationLock), exclusive)
-	if unlock == nil || err != nil {
+	lock, err := filelock.Try(f.path(operationLock), filelock.Exclusive|filelock.Private)
+	if err != nil {
 		return f.read()
 	}
-	defer unlock()
+	defer filelock.Release(lock)
 	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
 		err = f.purge()
 	}

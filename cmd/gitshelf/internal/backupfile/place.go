@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -60,13 +59,13 @@ func (p Place) Open(ctx context.Context) (io.ReadCloser, error) {
 	case p.Name == Pipe:
 		return interruptible(ctx, p.Stdin), nil
 	}
-	const fix = "fix: give the file that gitshelf backup wrote"
+	const fix = "give the file that gitshelf backup wrote"
 	if info, err := os.Stat(p.Name); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%q is a folder\n%s", p.Name, fix)
+		return nil, refusal.Failure("%q is a folder", p.Name).Fix(fix)
 	}
 	file, err := os.Open(p.Name)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, fix)
+		return nil, refusal.Failure("%w", err).Fix(fix)
 	}
 	return file, nil
 }

@@ -3,7 +3,6 @@ package backupfile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -15,7 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/upkeep/backup"
 )
 
-const s3Fix = "fix: check the bucket and the key, AWS_ENDPOINT_URL, and that AWS_ACCESS_KEY_ID may %s there"
+const s3Fix = "check the bucket and the key, AWS_ENDPOINT_URL, and that AWS_ACCESS_KEY_ID may %s there"
 
 // store opens the object's folder. It is not probed, so that keys which may
 // only read, or only write, are enough.
@@ -41,7 +40,7 @@ func (p Place) openObject(ctx context.Context) (io.ReadCloser, error) {
 	}
 	content, err := store.Open(ctx, key)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("read %s: %w\n"+s3Fix, p.Name, err, "read"), store.Close())
+		return nil, errors.Join(refusal.Failure("read %s: %w", p.Name, err).Fix(s3Fix, "read"), store.Close())
 	}
 	return object{content, store}, nil
 }
@@ -77,7 +76,7 @@ func (p Place) saveObject(ctx context.Context, start Source, progress io.Writer)
 		return header, cause
 	}
 	if err != nil {
-		return header, fmt.Errorf("write %s: %w\n"+s3Fix, p.Name, err, "write")
+		return header, refusal.Failure("write %s: %w", p.Name, err).Fix(s3Fix, "write")
 	}
 	return header, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/sides"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 func attentionShow() *cobra.Command {
@@ -139,7 +140,7 @@ func (p printer) suggestResolving(project string, view gitshelf.AttentionView, m
 		if view.Version != "" {
 			flags = append(flags, "--seen", view.Version)
 		}
-		p.notice("  %s", text.Command(append([]string{"gitshelf", "attention", "resolve", project, view.ID}, flags...)...))
+		p.notice("  %s", shell.Command(append([]string{"gitshelf", "attention", "resolve", project, view.ID}, flags...)...))
 	}
 	fmt.Fprintln(p.stderr)
 	if view.Kind != gitshelf.AttentionConflict {

@@ -13,9 +13,9 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/checkout"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 // cloning is one run of the clone command.
@@ -165,5 +165,5 @@ func (c cloning) explain(result cloned, identity gitshelf.Identity) {
 	}
 	c.notice("Cloned %s into %s for demand %s.", result.Project, result.Dir, identity.Actor.Demand)
 	c.notice("Its token expires at %s. To renew it, run as admin:", formatTime(result.ExpiresAt))
-	c.notice("  %s", text.Command(c.grant.renewalCommand(identity, result.TokenFile)...))
+	c.notice("  %s", shell.Command(c.grant.renewalCommand(identity, result.TokenFile)...))
 }

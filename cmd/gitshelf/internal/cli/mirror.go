@@ -12,8 +12,8 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 func mirrorCommands() []*cobra.Command {
@@ -72,7 +72,7 @@ func (s session) addMirror(ctx context.Context, project, name string, request gi
 	if request.SSHKey != "" || mirror.PublicKey == "" || mirror.PublicKey == before.PublicKey {
 		return s.reportMirror(mirror)
 	}
-	s.notice("Add this deploy key to the repository, with write access, and then run: %s", text.Command("gitshelf", "mirror", "sync", project, mirror.Name))
+	s.notice("Add this deploy key to the repository, with write access, and then run: %s", shell.Command("gitshelf", "mirror", "sync", project, mirror.Name))
 	if mirror.Cause != "" && mirror.Cause != "credential" {
 		s.notice("Also, %s", mirror.LastError)
 	}

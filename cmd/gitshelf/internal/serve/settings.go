@@ -82,7 +82,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.Var(count(&limits.RefsPerPush), "max-refs-per-push", "most refs that one push changes")
 	flags.Var(count(&limits.RequestsPerSecond), "token-rate", "requests a second that one credential may keep up")
 	flags.Var(count(&limits.RequestBurst), "token-burst", "requests that one credential may make at once")
-	flags.Var(count(&limits.GitProcesses), "max-git-processes", "most git processes at once")
+	flags.Var(count(&limits.GitProcesses), "max-git-processes", "most git processes at once; the default grows by 4 for each core above 4")
 	flags.Var(count(&limits.GitQueue), "git-queue", "most requests that wait for a git process")
 	flags.Var(duration(&limits.Stall), "stall-timeout", "time after which a client that sends or takes nothing is dropped")
 	return flags

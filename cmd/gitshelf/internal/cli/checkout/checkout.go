@@ -13,10 +13,11 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
 
@@ -50,7 +51,7 @@ func CheckDestination(dir string) error {
 
 // Clone makes the checkout, and returns the file from which it reads its token,
 // if it has one. LFS files are left as pointers, for FetchLargeFiles.
-func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, err error) {
+func Clone(ctx context.Context, user usergit.Git, r Request) (tokenFile string, err error) {
 	scratch, err := os.MkdirTemp("", "gitshelf-clone-")
 	if err != nil {
 		return "", err
@@ -58,20 +59,20 @@ func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, e
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	trust := usergit.TrustSettings(ctx, r.Server.Trust, r.Server.URL)
-	args, err := r.cloneArguments(ctx, git, trust)
+	args, err := r.cloneArguments(ctx, user, trust)
 	if err != nil {
 		return "", err
 	}
-	if git, err = git.With(trust...).SignedIn(r.Server.URL, r.Token, scratch); err != nil {
+	if user, err = user.With(trust...).SignedIn(r.Server.URL, r.Token, scratch); err != nil {
 		return "", err
 	}
-	if _, err := git.WithEnv(skipSmudgeVariable+"=1").Run(ctx, args...); err != nil {
+	if _, err := user.WithEnv(skipSmudgeVariable+"=1").Run(ctx, args...); err != nil {
 		return "", usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "git could not clone %s", r.Project.Name).
 			Fix("mend what git says above, and run the command again"))
 	}
 	if r.Project.Kind == gitshelf.KindShelf {
 		err := shelfclone.SetUp(filepath.Join(r.Dir, ".git"), func(args ...string) error {
-			_, err := git.At(r.Dir).Run(ctx, args...)
+			_, err := user.At(r.Dir).Run(ctx, args...)
 			return err
 		})
 		if err != nil {
@@ -85,18 +86,13 @@ func Clone(ctx context.Context, git usergit.Git, r Request) (tokenFile string, e
 	return tokenFile, durable.WriteFile(tokenFile, []byte(strings.TrimSpace(r.Token.Secret)+"\n"), 0o600)
 }
 
-func (r Request) cloneArguments(ctx context.Context, git usergit.Git, trust []usergit.Setting) ([]string, error) {
+func (r Request) cloneArguments(ctx context.Context, user usergit.Git, trust []git.Setting) ([]string, error) {
 	credentials, err := r.credentialSettings()
 	if err != nil {
 		return nil, fmt.Errorf("install the credential helper: %w", err)
 	}
-	settings := slices.Concat(
-		credentials,
-		trust,
-		identitySettings(r.Actor, hasOwnIdentity(ctx, git, r.Dir)),
-		[]usergit.Setting{{Key: "pull.rebase", Value: "true"}},
-	)
-	args := []string{"clone", git.Verbosity(), "--origin=origin"}
+	settings := slices.Concat(credentials, trust, identitySettings(r.Actor, hasOwnIdentity(ctx, user, r.Dir)))
+	args := []string{"clone", user.Verbosity(), "--origin=origin"}
 	for _, setting := range settings {
 		args = append(args, "--config="+setting.String())
 	}
@@ -107,14 +103,14 @@ func (r Request) cloneArguments(ctx context.Context, git usergit.Git, trust []us
 }
 
 // credentialSettings are none for a login, whose helper is in the global config.
-func (r Request) credentialSettings() ([]usergit.Setting, error) {
+func (r Request) credentialSettings() ([]git.Setting, error) {
 	if r.Token.IsLogin() {
 		return nil, nil
 	}
 	helper, err := usergit.Lasting(usergit.FindHelper)
 	tokenWord := savedTokenWord
 	if r.Token.File != "" {
-		tokenWord = text.Script(r.Token.File)
+		tokenWord = shell.Script(r.Token.File)
 	}
-	return usergit.CredentialSettings(r.Server.URL, helper, tokenWord), err
+	return shelfclone.TokenFileHelper(r.Server.URL, helper, tokenWord), err
 }

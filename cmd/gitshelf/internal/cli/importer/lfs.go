@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 // blobsPerRead bounds memory at a few megabytes.
@@ -19,14 +20,14 @@ var pointerBlob = regexp.MustCompile(`(?m)^[0-9a-f]{40} blob \d+\nversion https:
 
 // holdsPointers looks at the history's content, so it needs no git-lfs, and is
 // not misled by attributes that no file matches.
-func holdsPointers(ctx context.Context, git usergit.Git) (bool, error) {
-	small, err := git.Run(ctx, "rev-list", "--all", "--objects", "--no-object-names", "--filter-provided-objects",
+func holdsPointers(ctx context.Context, user usergit.Git) (bool, error) {
+	small, err := user.Run(ctx, "rev-list", "--all", "--objects", "--no-object-names", "--filter-provided-objects",
 		"--filter=object:type=blob", "--filter=blob:limit=1024")
 	if err != nil {
 		return false, err
 	}
 	for ids := range slices.Chunk(strings.Fields(small), blobsPerRead) {
-		blobs, err := git.WithInput(strings.Join(ids, "\n")+"\n").Run(ctx, "cat-file", "--batch")
+		blobs, err := user.WithInput(strings.Join(ids, "\n")+"\n").Run(ctx, "cat-file", "--batch")
 		if err != nil || pointerBlob.MatchString(blobs) {
 			return err == nil, err
 		}
@@ -43,15 +44,15 @@ func lfsRevisions(kind gitshelf.Kind) []string {
 }
 
 // fetchLargeFiles copies the LFS objects of the whole history, and reports whether there are any.
-func fetchLargeFiles(ctx context.Context, git usergit.Git, kind gitshelf.Kind, name string) (bool, error) {
-	if found, err := holdsPointers(ctx, git); !found {
+func fetchLargeFiles(ctx context.Context, user usergit.Git, kind gitshelf.Kind, name string) (bool, error) {
+	if found, err := holdsPointers(ctx, user); !found {
 		return false, err
 	}
-	if !git.HasLFS(ctx) {
+	if !user.HasLFS(ctx) {
 		return false, refusal.Invalid("%q keeps files in Git LFS, and their bytes cannot be copied without git-lfs", name).
 			Fix("%s, and run the command again", usergit.InstallLFS)
 	}
-	_, err := git.Run(ctx, append([]string{"lfs", "fetch", "--all", "origin"}, lfsRevisions(kind)...)...)
+	_, err := user.Run(ctx, append([]string{"lfs", "fetch", "--all", "origin"}, lfsRevisions(kind)...)...)
 	return true, usergit.Explain(err, refusal.Invalid("git-lfs could not read every large file of %q", name).
 		Fix("if it is a checkout, run git lfs fetch --all there first; otherwise mend what git-lfs says above"))
 }
@@ -60,9 +61,9 @@ func fetchLargeFiles(ctx context.Context, git usergit.Git, kind gitshelf.Kind, n
 func (t transfer) pushLargeFiles(ctx context.Context) error {
 	// The source's .lfsconfig may name its old host.
 	endpoint := t.server.CloneURL(t.project) + "/info/lfs"
-	git := t.git.With(usergit.Setting{Key: "lfs.url", Value: endpoint}, usergit.Setting{Key: "lfs.pushurl", Value: endpoint},
-		usergit.Setting{Key: "lfs.locksverify", Value: "false"})
-	_, err := git.Run(ctx, append([]string{"lfs", "push", "--all", t.server.CloneURL(t.project)}, lfsRevisions(t.project.Kind)...)...)
+	user := t.git.With(git.Setting{Key: "lfs.url", Value: endpoint}, git.Setting{Key: "lfs.pushurl", Value: endpoint},
+		git.Setting{Key: "lfs.locksverify", Value: "false"})
+	_, err := user.Run(ctx, append([]string{"lfs", "push", "--all", t.server.CloneURL(t.project)}, lfsRevisions(t.project.Kind)...)...)
 	return usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "%s did not take every large file", t.project.Name).
 		Fix("mend what git-lfs says above, and run the command again"))
 }

@@ -12,10 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
@@ -25,7 +24,6 @@ import (
 const (
 	// lockPatience outlasts a holder that waits for both the issuer and the server.
 	lockPatience = 2 * time.Minute
-	lockRetry    = 20 * time.Millisecond
 )
 
 // Store is the folder that holds a user's logins. Its file is replaced whole,
@@ -166,17 +164,18 @@ func (s Store) lock(ctx context.Context) (unlock func(), err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	lock := flock.New(filepath.Join(s.Dir, "logins.lock"))
-	switch _, err := lock.TryLockContext(ctx, lockRetry); {
+	path := filepath.Join(s.Dir, "logins.lock")
+	lock, err := filelock.Take(ctx, filelock.Exclusive|filelock.Private, path)
+	switch {
 	case errors.Is(err, context.Canceled):
 		return nil, err
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, refusal.New(gitshelf.ErrUnavailable, "another gitshelf process keeps %q locked", lock.Path()).
+		return nil, refusal.New(gitshelf.ErrUnavailable, "another gitshelf process keeps %q locked", path).
 			Fix("end or resume that process, and try again")
 	case err != nil:
 		return nil, s.unusable(err)
 	}
-	return func() { _ = lock.Unlock() }, nil
+	return func() { filelock.Release(lock) }, nil
 }
 
 func (s Store) unusable(err error) error {

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
@@ -55,12 +55,8 @@ func (f Flags) folderAddress() (*url.URL, error) {
 // abandoned reports that no server holds the folder. One that was killed leaves
 // its URL behind, and another program may have the port by now.
 func abandoned(dir string) bool {
-	lock, err := os.Open(filepath.Join(dir, datadir.LockFile))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = lock.Close() }()
-	return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
+	held, err := filelock.IsHeld(filepath.Join(dir, datadir.LockFile))
+	return !held && err == nil
 }
 
 // folderToken returns the folder's admin token if address is the folder's own server.

@@ -1,4 +1,4 @@
-// Package text keeps what users wrote as text, on a terminal and in a shell.
+// Package text keeps what users wrote as text on a terminal.
 package text
 
 import (
@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 // isControl covers what moves the cursor, starts an escape sequence or reorders a line.
@@ -47,27 +45,6 @@ func JSON(document string) string {
 		}
 	}
 	return safe.String()
-}
-
-// Command joins words into one line for a person to paste into their shell.
-func Command(words ...string) string { return join(words, shell.Quote) }
-
-// Script is Command for a line that git runs in /bin/sh, which may not know $'...'.
-func Script(words ...string) string {
-	return join(words, func(word string) string {
-		if quoted := shell.Quote(word); !strings.HasPrefix(quoted, "$'") {
-			return quoted
-		}
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	})
-}
-
-func join(words []string, quote func(string) string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = quote(word)
-	}
-	return strings.Join(quoted, " ")
 }
 
 var (

@@ -2,7 +2,6 @@ package text
 
 import (
 	"encoding/json"
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -30,14 +29,6 @@ func TestJSON_keepsTheValue(t *testing.T) {
 	var value string
 	if err := json.Unmarshal([]byte(safe), &value); err != nil || value != awkward || strings.ContainsFunc(safe, isControl) {
 		t.Errorf("%q decodes to %q, %v", safe, value, err)
-	}
-}
-
-func TestScript_survivesAShell(t *testing.T) {
-	words := []string{"plain", "", "two words", "it's", `"$HOME" \ *`, "`true`;~", "a\nb"}
-	output, err := exec.Command("sh", "-c", `printf '%s|' `+Script(words...)).Output()
-	if want := strings.Join(words, "|") + "|"; err != nil || string(output) != want {
-		t.Errorf("got %q, %v; want %q", output, err, want)
 	}
 }
 

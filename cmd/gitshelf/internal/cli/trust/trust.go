@@ -2,8 +2,9 @@
 package trust
 
 import (
+	"bytes"
 	"context"
-	"crypto/tls"
+	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
@@ -21,13 +23,12 @@ const fileVariable = "GITSHELF_CA_FILE"
 // Roots are the system's certificate authorities plus those in some files.
 type Roots struct {
 	private []authority
-	all     *x509.CertPool
 }
 
 // authority is one file, by its absolute path.
 type authority struct {
 	file string
-	pool *x509.CertPool
+	privateca.Authority
 }
 
 // Configured returns the file that GITSHELF_CA_FILE names.
@@ -53,22 +54,12 @@ func Load(files ...string) (Roots, error) {
 }
 
 func (r *Roots) add(file string) error {
-	certificates, err := textfile.ReadFile(file)
+	certificates, err := privateca.Read(file)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", fileVariable, err)
+		return err
 	}
-	private := authority{pool: x509.NewCertPool()}
-	if !private.pool.AppendCertsFromPEM(certificates) {
-		return fmt.Errorf("%q holds no certificate", file)
-	}
-	if r.all == nil {
-		if r.all, err = x509.SystemCertPool(); err != nil {
-			r.all = x509.NewCertPool()
-		}
-	}
-	r.all.AppendCertsFromPEM(certificates)
-	private.file, err = filepath.Abs(file)
-	r.private = append(r.private, private)
+	file, err = filepath.Abs(file)
+	r.private = append(r.private, authority{file, certificates})
 	return err
 }
 
@@ -82,13 +73,7 @@ func (r Roots) File() string {
 
 // HTTPClient returns a new client that trusts the roots.
 func (r Roots) HTTPClient() *http.Client {
-	return &http.Client{Transport: newTransport(r.all)}
-}
-
-func newTransport(roots *x509.CertPool) *http.Transport {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return transport
+	return &http.Client{Transport: privateca.Transport(r.Pool())}
 }
 
 // FileFor returns the CA file that git needs for address, or "" when it needs
@@ -99,7 +84,7 @@ func (r Roots) FileFor(ctx context.Context, address *url.URL) (string, error) {
 		return "", nil
 	}
 	for _, private := range r.private {
-		signed, err := privateca.Signed(ctx, private.pool, address.Host)
+		signed, err := private.Signed(ctx, address.Host)
 		if err != nil {
 			return "", err
 		}
@@ -108,4 +93,41 @@ func (r Roots) FileFor(ctx context.Context, address *url.URL) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// Files returns the absolute paths that Load would make the same roots of.
+func (r Roots) Files() (files []string) {
+	for _, private := range r.private {
+		files = append(files, private.file)
+	}
+	return files
+}
+
+// fileForGit returns the authority's file. If that starts with a byte order mark,
+// which git cannot read, it returns a decoded copy in the user's config folder.
+// Where no copy can be made, git gets the original and says what is wrong with it.
+func (a authority) fileForGit() string {
+	saved, err := os.ReadFile(a.file)
+	decoded := textfile.UTF8(saved)
+	if err != nil || bytes.Equal(saved, decoded) {
+		return a.file
+	}
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return a.file
+	}
+	copied := filepath.Join(config, "gitshelf", "authorities", fmt.Sprintf("%x.pem", sha256.Sum256([]byte(a.file))))
+	if durable.MkdirAll(filepath.Dir(copied), 0o700) != nil || durable.WriteFile(copied, decoded, 0o600) != nil {
+		return a.file
+	}
+	return copied
+}
+
+// Pool is nil when the roots are only the system's.
+func (r Roots) Pool() *x509.CertPool {
+	var all []privateca.Authority
+	for _, private := range r.private {
+		all = append(all, private.Authority)
+	}
+	return privateca.Roots(all...)
 }

@@ -8,41 +8,26 @@ import (
 
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
 
-const caKeySuffix = ".sslCAInfo"
-
-func helperKey(server *url.URL) string { return "credential." + remote.Origin(server) + ".helper" }
-func caKey(server *url.URL) string     { return "http." + remote.Origin(server) + caKeySuffix }
-
-// onlyHelper starts with the empty value, which drops inherited helpers: they
-// would save the token, or answer with a stale one.
-func onlyHelper(server *url.URL, command string) []Setting {
-	return []Setting{{helperKey(server), ""}, {helperKey(server), "!" + command}}
-}
-
-// CredentialSettings make helper the only one for server. tokenFile is a word
-// for the shell, already quoted.
-func CredentialSettings(server *url.URL, helper, tokenFile string) []Setting {
-	return onlyHelper(server, text.Script(helper, "credential", "--url", remote.Origin(server), "--token-file")+" "+tokenFile)
-}
-
 // loginSettings name the store, since an editor may run git without the shell's variables.
-func loginSettings(server *url.URL, self string, logins login.Store) []Setting {
-	return onlyHelper(server, text.Script(self, login.HelperCommand, "--logins", logins.Dir, "--url", server.String()))
+func loginSettings(server *url.URL, self string, logins login.Store) []git.Setting {
+	return shelfclone.OnlyHelper(server, shell.Script(self, login.HelperCommand, "--logins", logins.Dir, "--url", server.String()))
 }
 
 // TrustSettings give git the private certificate authority, if address needs it.
-func TrustSettings(ctx context.Context, roots trust.Roots, address *url.URL) []Setting {
+func TrustSettings(ctx context.Context, roots trust.Roots, address *url.URL) []git.Setting {
 	file, err := roots.FileFor(ctx, address)
 	// If the server did not answer, git keeps the system's authorities. It then
 	// succeeds only if those are the right ones, and otherwise says why it failed.
 	if err != nil || file == "" {
 		return nil
 	}
-	return []Setting{{caKey(address), file}}
+	return []git.Setting{{Key: shelfclone.CAKey(address), Value: file}}
 }
 
 // SignedIn returns a Git that presents token to server. A secret goes through
@@ -63,5 +48,5 @@ func (g Git) SignedIn(server *url.URL, token remote.Token, scratch string) (Git,
 			return Git{}, err
 		}
 	}
-	return g.With(CredentialSettings(server, helper, text.Script(token.File))...), nil
+	return g.With(shelfclone.TokenFileHelper(server, helper, shell.Script(token.File))...), nil
 }

@@ -5,85 +5,60 @@ package usergit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	gitprocess "github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
 
-// withheld are variables that would point git at another repository, or hand a
-// token to its hooks and helpers.
-var withheld = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
-	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GITSHELF_TOKEN", "GITSHELF_ADMIN_TOKEN",
-}
-
-// Setting is one line of git configuration.
-type Setting struct{ Key, Value string }
-
-func (s Setting) String() string { return s.Key + "=" + s.Value }
+// withheld would hand a token to git's hooks and helpers.
+var withheld = []string{"GITSHELF_TOKEN", "GITSHELF_ADMIN_TOKEN"}
 
 // Git starts git. Its methods return changed copies.
 type Git struct {
 	notices  io.Writer
 	progress bool
-	options  []string
-	env      []string
+	command  git.Command
 	input    string
 }
 
 // New returns a Git that passes git's messages on to notices.
 func New(notices io.Writer) Git {
-	git := Git{notices: notices}
+	g := Git{notices: notices, command: git.Command{Unset: withheld}}
 	if file, ok := notices.(*os.File); ok {
 		info, err := file.Stat()
-		git.progress = err == nil && info.Mode()&os.ModeCharDevice != 0
+		g.progress = err == nil && info.Mode()&os.ModeCharDevice != 0
 	}
-	// A clone of an empty project would otherwise take the user's default object format.
-	git.env = append(without(os.Environ(), withheld...), gitprocess.FormatEnvironment()...)
-	return git
-}
-
-func without(env []string, names ...string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name)
-	})
+	return g
 }
 
 // In works on the repository at gitDir.
 func (g Git) In(gitDir string) Git {
-	g.options = slices.Concat(g.options, []string{"--git-dir=" + gitDir})
+	g.command.GitDir = gitDir
 	return g
 }
 
 // At works in the checkout at dir.
 func (g Git) At(dir string) Git {
-	g.options = slices.Concat(g.options, []string{"-C", dir})
+	g.command.Dir = dir
 	return g
 }
 
 // With adds settings that last for the command alone.
-func (g Git) With(settings ...Setting) Git {
-	for _, setting := range settings {
-		g.options = slices.Concat(g.options, []string{"-c", setting.String()})
-		if strings.HasSuffix(setting.Key, caKeySuffix) {
-			g.env = without(g.env, "GIT_SSL_CAINFO") // it would win over the setting
-		}
+func (g Git) With(settings ...git.Setting) Git {
+	g.command.Config = slices.Concat(g.command.Config, settings)
+	if slices.ContainsFunc(settings, func(s git.Setting) bool { return strings.HasSuffix(s.Key, shelfclone.CAKeySuffix) }) {
+		g.command.Unset = slices.Concat(g.command.Unset, []string{"GIT_SSL_CAINFO"}) // It would win over the setting.
 	}
 	return g
 }
 
 // WithEnv adds NAME=VALUE variables.
 func (g Git) WithEnv(variables ...string) Git {
-	g.env = slices.Concat(g.env, variables)
+	g.command.Env = slices.Concat(g.command.Env, variables)
 	return g
 }
 
@@ -105,22 +80,13 @@ func (g Git) Verbosity() string {
 func (g Git) Run(ctx context.Context, args ...string) (string, error) {
 	messages := &messageWriter{to: g.notices}
 	defer messages.flush()
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, args)...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = g.env, strings.NewReader(g.input), messages
-	// On SIGTERM git removes its locks and a half-made clone.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
-	output, err := cmd.Output()
-	switch {
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case errors.Is(err, exec.ErrNotFound):
-		return "", refusal.Invalid("git is not on PATH").Fix("install git 2.39 or newer")
-	// A credential cache or an SSH master may outlive git and hold its stderr.
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return "", fmt.Errorf("git %s: %w", args[0], err)
+	var output strings.Builder
+	command := g.command
+	command.Args, command.Stdin, command.Stdout, command.Stderr = args, strings.NewReader(g.input), &output, messages
+	if err := command.RunAsUser(ctx); err != nil {
+		return "", err
 	}
-	return strings.TrimSuffix(string(output), "\n"), nil
+	return strings.TrimSuffix(output.String(), "\n"), nil
 }
 
 // Ask is Run for a question: git's messages are dropped, and ok says whether it succeeded.
@@ -133,7 +99,7 @@ func (g Git) Ask(ctx context.Context, args ...string) (answer string, ok bool) {
 // Explain replaces a failure that git has reported itself with explanation.
 // It leaves other errors, and nil, as they are.
 func Explain(err, explanation error) error {
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
+	if _, exited := errors.AsType[*git.ExitError](err); exited {
 		return explanation
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/login"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
 
 // InstallLogin makes the login's helper the only one for server in the user's
@@ -18,11 +19,11 @@ func (g Git) InstallLogin(ctx context.Context, server *url.URL, logins login.Sto
 	if err != nil {
 		return err
 	}
-	values := withoutLoginHelper(g.globalValues(ctx, helperKey(server)))
+	values := withoutLoginHelper(g.globalValues(ctx, shelfclone.HelperKey(server)))
 	for _, setting := range loginSettings(server, self, logins) {
 		values = append(values, setting.Value)
 	}
-	return g.setGlobal(ctx, helperKey(server), values)
+	return g.setGlobal(ctx, shelfclone.HelperKey(server), values)
 }
 
 // InstallTrust gives git the CA file that server needs, and returns it, unless
@@ -32,27 +33,27 @@ func (g Git) InstallTrust(ctx context.Context, server *url.URL, roots trust.Root
 	if err != nil {
 		return "", refusal.Failure("%w", err).Fix("run gitshelf login again once the server answers")
 	}
-	values := g.globalValues(ctx, caKey(server))
+	values := g.globalValues(ctx, shelfclone.CAKey(server))
 	if file == "" || len(values) > 0 && values[len(values)-1] == file {
 		return "", nil
 	}
-	_, err = g.Run(ctx, "config", "--global", "--add", "--", caKey(server), file)
+	_, err = g.Run(ctx, "config", "--global", "--add", "--", shelfclone.CAKey(server), file)
 	return file, err
 }
 
 // UninstallLogin takes out of the global config what was added for saved, and nothing else.
 func (g Git) UninstallLogin(ctx context.Context, saved login.Login) error {
 	server := saved.Address()
-	helpers := g.globalValues(ctx, helperKey(server))
+	helpers := g.globalValues(ctx, shelfclone.HelperKey(server))
 	if others := withoutLoginHelper(helpers); len(others) < len(helpers) {
-		if err := g.setGlobal(ctx, helperKey(server), others); err != nil {
+		if err := g.setGlobal(ctx, shelfclone.HelperKey(server), others); err != nil {
 			return err
 		}
 	}
-	if saved.GitCAFile == "" || !slices.Contains(g.globalValues(ctx, caKey(server)), saved.GitCAFile) {
+	if saved.GitCAFile == "" || !slices.Contains(g.globalValues(ctx, shelfclone.CAKey(server)), saved.GitCAFile) {
 		return nil
 	}
-	_, err := g.Run(ctx, "config", "--global", "--fixed-value", "--unset-all", "--", caKey(server), saved.GitCAFile)
+	_, err := g.Run(ctx, "config", "--global", "--fixed-value", "--unset-all", "--", shelfclone.CAKey(server), saved.GitCAFile)
 	return err
 }
 
