@@ -41,16 +41,18 @@ func (k *checks) begin() bool {
 	return true
 }
 
-func (k *checks) end(began time.Time) {
+// end takes the time that the check spent reading packs. A wait for the copy's
+// lock is left out: under load it would put off the next check for many minutes.
+func (k *checks) end(reading time.Duration) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.running, k.next = false, time.Now().Add(checkRest*time.Since(began))
+	k.running, k.next = false, time.Now().Add(checkRest*reading)
 }
 
 // Doubt checks the copy's files after a failure that damage would explain, and
 // has the next use rebuild it if they are damaged. It reports whether they are.
 func (s *Snapshot) Doubt() bool {
-	if !s.copy.checkIfDue(s.copy.check) {
+	if !s.copy.checkIfDue(allFiles) {
 		s.copy.ledger.wantCheck(s.copy.uid)
 	}
 	return !s.copy.intact()
@@ -63,7 +65,7 @@ func (m *Manager) AcquireChecked(ctx context.Context, project journal.Project) (
 		return nil, err
 	}
 	c := snapshot.copy
-	if snapshot.Size() > maxCheckedFirst || !c.checkIfDue(c.checkPacks) {
+	if snapshot.Size() > maxCheckedFirst || !c.checkIfDue(packsOnly) {
 		m.ledger.wantCheck(c.uid)
 	}
 	if c.intact() {
@@ -110,20 +112,38 @@ func (m *Manager) checkInBackground(uid string) bool {
 	}
 	go func() {
 		defer m.leave(c)
-		defer c.checks.end(time.Now())
-		c.noteDamage(c.check())
+		c.runCheck(allFiles)
 	}()
 	return true
 }
 
+// checkScope says which of a copy's files a check reads.
+type checkScope int
+
+const (
+	packsOnly checkScope = iota
+	// allFiles adds the small files that only git reads, and needs the copy's lock.
+	allFiles
+)
+
 // checkIfDue reports whether it ran the check.
-func (c *bareCopy) checkIfDue(check func() error) bool {
-	if !c.checks.begin() {
-		return false
+func (c *bareCopy) checkIfDue(scope checkScope) bool {
+	due := c.checks.begin()
+	if due {
+		c.runCheck(scope)
 	}
-	defer c.checks.end(time.Now())
-	c.noteDamage(check())
-	return true
+	return due
+}
+
+// runCheck follows a checks.begin that returned true.
+func (c *bareCopy) runCheck(scope checkScope) {
+	began := time.Now()
+	damage := c.checkPacks()
+	defer c.checks.end(time.Since(began))
+	if damage == nil && scope == allFiles {
+		damage = c.checkSmallFiles()
+	}
+	c.noteDamage(damage)
 }
 
 func (c *bareCopy) noteDamage(damage error) {
@@ -152,11 +172,7 @@ func (c *bareCopy) rebuiltSince(earlier *state) bool {
 	return c.current == nil || c.current.build != earlier.build
 }
 
-// check covers the small files too, which only git reads, and which it refuses when damaged.
-func (c *bareCopy) check() error {
-	if damage := c.checkPacks(); damage != nil {
-		return damage
-	}
+func (c *bareCopy) checkSmallFiles() error {
 	unlock, err := c.lock(c.ctx)
 	if err != nil {
 		return nil // The server is stopping.

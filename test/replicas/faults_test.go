@@ -66,6 +66,7 @@ func TestFaults(t *testing.T) {
 	var working sync.WaitGroup
 	finish := func() { stop(); working.Wait() }
 	defer finish()
+	defer func() { t.Logf("it ended after %d acknowledged pushes", x.acked.Load()) }()
 	for i, repo := range repos {
 		working.Go(func() { x.work(ctx, i, repo) })
 	}
@@ -188,11 +189,12 @@ func (x *trial) recover(admin *testbed.Repo, dir string) {
 // rot changes one byte of a replica's largest pack, and waits until that replica serves a whole clone again.
 func (x *trial) rot(random *rand.Rand) {
 	replica := x.Replicas[random.IntN(len(x.Replicas))]
+	var size int64
 	testbed.Eventually(x.t, "a pack is damaged", func() bool {
 		_, _ = replica.API.ListRefs(x.t.Context(), shelf) // builds the copy
 		packs, _ := filepath.Glob(filepath.Join(replica.DataDir, "repos", "*.git", "objects", "pack", "*.pack"))
 		var largest string
-		var size int64
+		size = 0
 		for _, pack := range packs {
 			if info, err := os.Stat(pack); err == nil && info.Size() > size {
 				largest, size = pack, info.Size()
@@ -201,7 +203,11 @@ func (x *trial) rot(random *rand.Rand) {
 		return size > 0 && flipByte(largest, random.Int64N(size)) == nil
 	})
 	testbed.Eventually(x.t, "the replica serves a clone", func() bool {
-		_, err := replica.Repo(testbed.AdminToken).Try("clone", "--quiet", "--bare", replica.CloneURL(shelf), ".")
+		began := time.Now()
+		output, err := replica.Repo(testbed.AdminToken).Try("clone", "--quiet", "--bare", replica.CloneURL(shelf), ".")
+		if err != nil {
+			x.t.Logf("a clone of the damaged copy (largest pack: %d bytes) failed after %s: %s", size, time.Since(began), output)
+		}
 		return err == nil
 	})
 	// A byte that no clone reads, as in a pack's trailer, is for verify to find.
