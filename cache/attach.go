@@ -92,7 +92,7 @@ func (h *held) fetchLarge(ctx context.Context, wanted mount.Wanted, progress io.
 	return h.download(ctx, func() []lfspointer.Pointer { return missing }, progress)
 }
 
-// download calls objects once it is its turn.
+// download calls objects once it holds the download lock.
 func (h *held) download(ctx context.Context, objects func() []lfspointer.Pointer, progress io.Writer) error {
 	repo, err := h.begin(ctx, downloading, progress)
 	if err != nil {

@@ -35,10 +35,10 @@ const format = "1"
 
 // The folders of a cache. Only those in reposDir are ever mounted.
 const (
-	reposDir = "repos"
-	stateDir = "state"
-	turnsDir = "turns"
-	trashDir = "trash"
+	reposDir   = "repos"
+	stateDir   = "state"
+	permitsDir = "turns"
+	trashDir   = "trash"
 )
 
 var (

@@ -38,23 +38,19 @@ func TestAttach_sharesOnlyAFetchThatBeganAfterIt(t *testing.T) {
 	n.attach(n.repo)
 	release := n.upstream.Hold()
 	defer release()
-	var asks sync.WaitGroup
-	ask := func() {
-		if _, err := n.try(n.repo); err != nil {
-			t.Error(err)
-		}
-	}
-	asks.Go(ask)
+	held := make(chan error, 1)
+	go func() { _, err := n.try(n.repo); held <- err }()
 	n.waitUntilHeld(n.upstream)
-	const later = 8
-	for range later {
-		asks.Go(ask)
+	attaches := []<-chan error{held}
+	for range 8 {
+		attaches = append(attaches, n.attachBehindLock("(*held).begin("))
 	}
-	settle()
 	release()
-	asks.Wait()
-	// The clone, the held fetch, and one for the rest. A late asker may add its own.
-	if fetches := n.status().Generation; fetches < 3 || fetches >= 2+later {
+	for _, attached := range attaches {
+		must(t, <-attached)
+	}
+	// The clone, the held fetch, and one for all that came during it.
+	if fetches := n.status().Generation; fetches != 3 {
 		t.Errorf("there were %d fetches", fetches)
 	}
 }

@@ -66,10 +66,9 @@ func TestEvict_attachWaitsForItAndClonesAnew(t *testing.T) {
 	n := newNode(t)
 	n.attach(n.repo)
 	must(t, n.Release("box"))
-	attached := make(chan error)
+	var attached <-chan error
 	n.wantEvicted(1, cache.Policy{Bound: func(cache.Status) bool {
-		go func() { _, err := n.try(n.repo); attached <- err }()
-		settle()
+		attached = n.attachBehindLock("(*Cache).hold(")
 		return false
 	}})
 	must(t, <-attached)

@@ -18,7 +18,7 @@ import (
 
 const (
 	// atOnce is how many repositories are fetched at once. Clones have as many
-	// turns of their own, so that they hold up no fetch.
+	// permits of their own, so that they hold up no fetch.
 	atOnce = 4
 	jitter = 0.2
 )
@@ -51,11 +51,11 @@ func (h *held) fetch(ctx context.Context, a ask) (record, error) {
 			return now, err
 		}
 	}
-	turn, err := h.takeTurn(ctx)
+	permit, err := h.takePermit(ctx)
 	if err != nil {
 		return now, err
 	}
-	defer filelock.Release(turn)
+	defer filelock.Release(permit)
 	return h.fetchNow(ctx, repo)
 }
 
@@ -64,16 +64,16 @@ func (h *held) mayShare(o outcome) bool {
 	return o.Entry == h.repo.Entry && (o.Error == "" || o.URL == h.url.String())
 }
 
-func (h *held) takeTurn(ctx context.Context) (*os.File, error) {
+func (h *held) takePermit(ctx context.Context) (*os.File, error) {
 	kind := "clone"
 	if h.mount().Present() {
 		kind = "fetch"
 	}
-	var turns []string
+	var permits []string
 	for i := range atOnce {
-		turns = append(turns, filepath.Join(h.cache.dir, turnsDir, fmt.Sprintf("%s-%d.lock", kind, i)))
+		permits = append(permits, filepath.Join(h.cache.dir, permitsDir, fmt.Sprintf("%s-%d.lock", kind, i)))
 	}
-	return filelock.Take(ctx, filelock.Exclusive, turns...)
+	return filelock.Take(ctx, filelock.Exclusive, permits...)
 }
 
 func (h *held) fetchNow(ctx context.Context, repo bare.Repo) (record, error) {

@@ -7,10 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/cache/mount"
@@ -171,8 +172,35 @@ func (n *node) waitUntilHeld(upstream *forgetest.Repo) {
 	testbed.Eventually(n.t, "a request is held", func() bool { return upstream.Waiting() > 0 })
 }
 
-// settle gives what must not happen the time to. A slow machine only weakens the test.
-func settle() { time.Sleep(300 * time.Millisecond) }
+// lockWaiter is a context that tells when its call has found a lock taken. A wait
+// for a file lock polls, and asks the context for its Done channel before each pause.
+type lockWaiter struct {
+	context.Context
+	// function is the one that takes the lock, as a stack trace names it.
+	function string
+	waits    atomic.Bool
+}
+
+func (w *lockWaiter) Done() <-chan struct{} {
+	if stack := string(debug.Stack()); strings.Contains(stack, "filelock.Take(") && strings.Contains(stack, w.function) {
+		w.waits.Store(true)
+	}
+	return w.Context.Done()
+}
+
+// attachBehindLock starts an attach, and returns once that waits for the function's lock.
+func (n *node) attachBehindLock(function string) <-chan error {
+	waiter, attached := &lockWaiter{Context: n.t.Context(), function: function}, make(chan error, 1)
+	go func() {
+		_, err := n.Attach(waiter, n.repo, cache.Use{User: "box"})
+		attached <- err
+	}()
+	testbed.Eventually(n.t, "an attach waits in "+function, func() bool { return waiter.waits.Load() || len(attached) > 0 })
+	if !waiter.waits.Load() {
+		n.t.Fatalf("an attach did not wait in %s: %v", function, <-attached)
+	}
+	return attached
+}
 
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()

@@ -42,7 +42,7 @@ func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder)
 // withLFS serves Git LFS, and leaves every other path to next.
 func (s *Server) withLFS(parts transportParts, next http.Handler) http.Handler {
 	lfs := lfshttp.New(lfshttp.Config{
-		Service: s.service, Gate: parts.gate, PublicURL: parts.config.PublicURL, Presign: parts.config.PresignDownloads,
+		Service: s.service, Admission: parts.admission, PublicURL: parts.config.PublicURL, Presign: parts.config.PresignDownloads,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if lfshttp.Matches(r.URL.Path) {

@@ -12,7 +12,7 @@ import (
 
 func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handler {
 	s.cockpit = web.NewSite(frame.Config{
-		Service: s.service, Authority: parts.authority, Gate: parts.gate, Sealer: parts.sealer,
+		Service: s.service, Authority: parts.authority, Admission: parts.admission, Sealer: parts.sealer,
 		PublicURL: parts.config.PublicURL, Draining: s.draining,
 	})
 	return web.Before(s.cockpit, next)

@@ -26,9 +26,9 @@ type router struct {
 func (s *Server) newHandler(parts transportParts) http.Handler {
 	routes := &router{
 		server: s,
-		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.gate, parts.config.Limits))),
+		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.admission, parts.config.Limits))),
 		api: rest.New(rest.Config{
-			Service: s.service, Gate: parts.gate,
+			Service: s.service, Admission: parts.admission,
 			CommitBodyBytes: parts.config.Limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,
 			Heartbeat: heartbeat, Draining: s.draining,
 		}),

@@ -29,7 +29,7 @@ func newMetrics(runner *git.Runner, room *reserve.Reserve) *metrics {
 		Name: "gitshelf_git_processes_running", Help: "Git processes that are running.",
 	}, func() float64 { return float64(runner.Running()) })
 	register.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "gitshelf_git_processes_waiting", Help: "Git processes that wait for their turn.",
+		Name: "gitshelf_git_processes_waiting", Help: "Git processes that wait in the queue.",
 	}, func() float64 { return float64(runner.Waiting()) })
 	register.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "gitshelf_disk_full", Help: "1 while new content is refused for lack of room in the data folder.",

@@ -133,9 +133,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.parts = append(s.parts, s.service)
 	shared := transportParts{
 		config: config, authority: authority, sealer: sealer, metrics: metrics,
-		ready: s.newReadiness(config, blobs),
-		gate:  admission.New(authority, config.Limits),
-		log:   accessLog{logger: config.Logger, adminToken: config.AdminToken},
+		ready:     s.newReadiness(config, blobs),
+		admission: admission.New(authority, config.Limits),
+		log:       accessLog{logger: config.Logger, adminToken: config.AdminToken},
 	}
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
 	s.inProcess = sync.OnceValue(func() *client.Client { return s.connectInProcess(config.AdminToken) })
@@ -181,7 +181,7 @@ type transportParts struct {
 	config    Config
 	authority *auth.Authority
 	sealer    *seal.Sealer
-	gate      *admission.Gate
+	admission *admission.Controller
 	metrics   *metrics
 	log       accessLog
 	ready     *readiness
@@ -216,7 +216,7 @@ func (s *Server) shutDown() error {
 	return errors.Join(errs...)
 }
 
-// enter makes Close wait for a call, which then owes s.calls.Done.
+// enter makes Close wait for a call, which must then call s.calls.Done.
 func (s *Server) enter() error {
 	s.entry.RLock()
 	defer s.entry.RUnlock()

@@ -15,7 +15,7 @@ import (
 
 func (s *Server) newSSH(parts transportParts) *sshd.Server {
 	return sshd.New(sshd.Config{
-		Service: s.service, Authority: parts.authority, Gate: parts.gate, Limits: parts.config.Limits, PublicURL: parts.config.PublicURL,
+		Service: s.service, Authority: parts.authority, Admission: parts.admission, Limits: parts.config.Limits, PublicURL: parts.config.PublicURL,
 		Log: parts.config.Logger, Redact: parts.log.redact, Metrics: parts.metrics.registry,
 	})
 }

@@ -19,7 +19,7 @@ import (
 const (
 	// smallBodyBytes is the most that a request may hold in memory unasked.
 	smallBodyBytes = 256 << 10
-	// bodyPatience is how long a large body waits for its turn.
+	// bodyPatience is how long a large body waits for room.
 	bodyPatience = 30 * time.Second
 )
 

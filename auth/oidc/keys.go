@@ -31,8 +31,8 @@ type keyCache struct {
 	client *http.Client
 
 	latest atomic.Pointer[attempt]
-	// turn is held by the one request that fetches.
-	turn chan struct{}
+	// fetching is held by the one request that fetches.
+	fetching chan struct{}
 }
 
 // attempt is the outcome of a fetch. A failed one has the keys of the one before.
@@ -48,7 +48,7 @@ func newKeyCache(config Config) *keyCache {
 	if config.Transport == nil {
 		config.Transport = http.DefaultTransport
 	}
-	c := &keyCache{config: config, client: &http.Client{Transport: guarded{config.Transport}}, turn: make(chan struct{}, 1)}
+	c := &keyCache{config: config, client: &http.Client{Transport: guarded{config.Transport}}, fetching: make(chan struct{}, 1)}
 	c.latest.Store(&attempt{})
 	return c
 }
@@ -58,11 +58,11 @@ func newKeyCache(config Config) *keyCache {
 func (c *keyCache) cached(ctx context.Context) []jose.JSONWebKey {
 	if c.isStale() {
 		select {
-		case c.turn <- struct{}{}:
+		case c.fetching <- struct{}{}:
 			if c.isStale() {
 				c.fetch(ctx)
 			}
-			<-c.turn
+			<-c.fetching
 		default:
 		}
 	}
@@ -79,8 +79,8 @@ func (c *keyCache) isStale() bool {
 // share it, so forgeries cannot get a freshly rotated key refused.
 func (c *keyCache) fetchedAfter(ctx context.Context, arrived time.Time) ([]jose.JSONWebKey, error) {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.fetching <- struct{}{}:
+		defer func() { <-c.fetching }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -20,11 +20,11 @@ type credit struct {
 	commits, paths map[string]bool
 }
 
-var errNeedsTurn = errors.New("git must see the tip to follow renames")
+var errNeedsStoredTip = errors.New("git must see the tip to follow renames")
 
 func (s *decision) creditFor(ctx context.Context, item gitshelf.AttentionItem, kept, main *odb.Node) (credit, error) {
 	if s.tentative {
-		return credit{}, errNeedsTurn
+		return credit{}, errNeedsStoredTip
 	}
 	c := credit{writer: item.Actor, commits: map[string]bool{}, paths: map[string]bool{}}
 	for _, commit := range odb.Exclusive([]*odb.Node{kept}, []*odb.Node{main}) {

@@ -63,7 +63,7 @@ type verdict struct {
 // It also returns d's packs as files, for the bare copy.
 func (p *Push) Decide(ctx context.Context, snapshot *repo.Snapshot, d *journal.Draft, purpose Purpose) ([]Result, []*odb.Pack, error) {
 	p.store.Rebase(snapshot.Packs())
-	defer p.store.TakeTurns(ctx)()
+	defer p.store.LimitLargeReads(ctx)()
 	p.judge.Project, p.tentative = d.Project.Project, snapshot.IsTentative()
 	s := &decision{Push: p, purpose: purpose, draft: d, refs: snapshot.Refs(), pathBudget: browse.PathBudget, commitBudget: commitsPerWrite}
 	if id := cmp.Or(d.Actor.Demand, purpose.Demand); id != "" && !purpose.Revert {

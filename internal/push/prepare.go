@@ -23,7 +23,7 @@ func (p *Push) prepare(ctx context.Context, snapshot *repo.Snapshot, request Req
 	p.declared, request.Options = takeDeclaration(request.Options)
 	p.request, p.judge.Importing = request, request.IsImport()
 	p.store.Rebase(snapshot.Packs())
-	defer p.store.TakeTurns(ctx)()
+	defer p.store.LimitLargeReads(ctx)()
 	oversize, err := p.receive(ctx, snapshot, pack)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/manifest"
 )
 
-// The search for a rewrite runs in the project's turn, so it is bounded.
+// The search for a rewrite runs under the project's lock, so it is bounded.
 const (
 	maxLandingsSearched = 1000
 	maxCommitsCompared  = 100

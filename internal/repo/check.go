@@ -49,9 +49,9 @@ func (k *checks) end(reading time.Duration) {
 	k.running, k.next = false, time.Now().Add(checkRest*reading)
 }
 
-// Doubt checks the copy's files after a failure that damage would explain, and
+// CheckForDamage checks the copy's files after a failure that damage would explain, and
 // has the next use rebuild it if they are damaged. It reports whether they are.
-func (s *Snapshot) Doubt() bool {
+func (s *Snapshot) CheckForDamage() bool {
 	if !s.copy.checkIfDue(allFiles) {
 		s.copy.ledger.wantCheck(s.copy.uid)
 	}

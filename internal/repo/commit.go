@@ -19,16 +19,16 @@ func (s *Snapshot) After(write journal.Write, staged []*odb.Pack) (*Snapshot, er
 		pack.Retain()
 	}
 	next.tentative, next.state.packs = true, append(next.state.packs, staged...)
-	next.state.follow(write)
+	next.state.applyWrite(write)
 	return next, nil
 }
 
 // IsTentative reports whether the snapshot came from After.
 func (s *Snapshot) IsTentative() bool { return s.tentative }
 
-func (s *state) follow(write journal.Write) {
+func (s *state) applyWrite(write journal.Write) {
 	s.at, s.refs = write.End(), s.refs.with(write.Refs)
-	s.followHead(write.Result())
+	s.applyHead(write.Result())
 }
 
 // LockedCopy is a bare copy that nobody else may change until Unlock.
@@ -70,7 +70,7 @@ func (c *bareCopy) apply(next *state, writes []journal.Write, staged []*odb.Pack
 	}
 	savedHead := next.head
 	for _, write := range writes {
-		next.follow(write)
+		next.applyWrite(write)
 	}
 	return next.save(c.gitDir, savedHead)
 }

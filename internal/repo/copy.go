@@ -153,7 +153,7 @@ func (c *bareCopy) update() (*state, error) {
 		_, _ = c.Witness.Observe(c.ctx, c.uid, project.Position()) // A loss is reported by whoever watches for them.
 	}
 	next, err := c.advance(project)
-	if err == nil || isPassing(err) {
+	if err == nil || isTransient(err) {
 		return next, err
 	}
 	// Falling behind a checkpoint is routine for a replica that others have written past.

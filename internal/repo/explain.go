@@ -26,11 +26,11 @@ func Explain(err error) error {
 // checked when damage could be the cause.
 func (s *Snapshot) Diagnose(err error) error {
 	_, gitFailed := errors.AsType[*git.ExitError](err)
-	if (gitFailed || errors.Is(err, odb.ErrCorrupt)) && s.Doubt() {
+	if (gitFailed || errors.Is(err, odb.ErrCorrupt)) && s.CheckForDamage() {
 		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of the repository was damaged, and will be rebuilt; nothing is lost").
 			Fix("try again")
 	}
-	if errors.Is(err, odb.ErrNoTurn) && !errors.Is(err, context.Canceled) {
+	if errors.Is(err, odb.ErrBusy) && !errors.Is(err, context.Canceled) {
 		return refusal.New(gitshelf.ErrUnavailable, "the server is busy with other large files and folders").Fix("try again in a few seconds")
 	}
 	return Explain(err)

@@ -16,8 +16,8 @@ import (
 // noEpoch is that of a copy that is unfinished, or not to be trusted.
 const noEpoch = -1
 
-// stock is what is known of one copy on disk.
-type stock struct {
+// diskEntry is what is known of one copy on disk.
+type diskEntry struct {
 	uid               string
 	epoch, seq, bytes int64
 	lastUse           time.Time
@@ -25,19 +25,19 @@ type stock struct {
 
 // ledger lists the copies on disk, open or not.
 type ledger struct {
-	// stocks belong to Tend.
-	stocks map[string]stock
+	// copies belong to Tend.
+	copies map[string]diskEntry
 
 	mu sync.Mutex
 	// used have been used since they were last measured, and doubted may be void.
-	used    map[string]time.Time
-	doubted map[string]bool
+	used      map[string]time.Time
+	toRecheck map[string]bool
 	// unchecked have served objects since their files were last checked.
 	unchecked map[string]bool
 }
 
 func newLedger() *ledger {
-	return &ledger{stocks: map[string]stock{}, used: map[string]time.Time{}, doubted: map[string]bool{}, unchecked: map[string]bool{}}
+	return &ledger{copies: map[string]diskEntry{}, used: map[string]time.Time{}, toRecheck: map[string]bool{}, unchecked: map[string]bool{}}
 }
 
 func (l *ledger) noteUse(uid string) {
@@ -46,10 +46,10 @@ func (l *ledger) noteUse(uid string) {
 	l.used[uid] = time.Now()
 }
 
-func (l *ledger) doubt(uid string) {
+func (l *ledger) wantRecheck(uid string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doubted[uid] = true
+	l.toRecheck[uid] = true
 }
 
 func (l *ledger) wantCheck(uid string) {
@@ -66,17 +66,17 @@ func (l *ledger) wantedChecks() []string {
 	return slices.Collect(maps.Keys(l.unchecked))
 }
 
-// news returns what was noted since the last call.
-func (l *ledger) news() (used map[string]time.Time, doubted []string) {
+// drain returns what was noted since the last call.
+func (l *ledger) drain() (used map[string]time.Time, doubted []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	used, doubted = l.used, slices.Collect(maps.Keys(l.doubted))
-	l.used, l.doubted = map[string]time.Time{}, map[string]bool{}
+	used, doubted = l.used, slices.Collect(maps.Keys(l.toRecheck))
+	l.used, l.toRecheck = map[string]time.Time{}, map[string]bool{}
 	return used, doubted
 }
 
 func (l *ledger) total() (bytes int64) {
-	for _, s := range l.stocks {
+	for _, s := range l.copies {
 		bytes += s.bytes
 	}
 	return bytes
@@ -101,11 +101,11 @@ func (m *Manager) survey(ctx context.Context) error {
 func (m *Manager) measure(uid string, lastUse time.Time) {
 	gitDir := m.gitDirOf(uid)
 	if _, err := os.Stat(gitDir); err != nil {
-		delete(m.ledger.stocks, uid)
+		delete(m.ledger.copies, uid)
 		return
 	}
 	marked := m.markerOnDisk(uid)
-	m.ledger.stocks[uid] = stock{uid: uid, epoch: marked.Epoch, seq: marked.Seq, bytes: diskUse(gitDir), lastUse: lastUse}
+	m.ledger.copies[uid] = diskEntry{uid: uid, epoch: marked.Epoch, seq: marked.Seq, bytes: diskUse(gitDir), lastUse: lastUse}
 }
 
 func (m *Manager) markerOnDisk(uid string) marker {

@@ -45,7 +45,7 @@ func (c *bareCopy) maintain() error {
 		err = c.repack()
 	}
 	if err == nil && due {
-		err = c.checkpointInTurn()
+		err = c.checkpointUnderLease()
 	}
 	if err != nil && due {
 		// Not again at the very next push.
@@ -54,8 +54,8 @@ func (c *bareCopy) maintain() error {
 	return err
 }
 
-// checkpointInTurn waits for a replica that is making one, since it may die before it has.
-func (c *bareCopy) checkpointInTurn() error {
+// checkpointUnderLease waits for a replica that is making one, since it may die before it has.
+func (c *bareCopy) checkpointUnderLease() error {
 	ctx, release, err := c.Leases.Wait(c.ctx, "checkpoint/"+c.uid)
 	if err != nil {
 		return err

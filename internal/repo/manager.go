@@ -2,9 +2,20 @@
 // disposable copy of its project's journal: it is brought up to date before
 // every use, and rebuilt when it is missing or suspect.
 //
-// A copy is known by the position of its last write, not by that write's number.
-// It is served only while the journal holds that position. If the journal has
-// lost it, the copy is set aside and never deleted.
+// Invariants:
+//
+//   - A copy is known by the position of its last write, not by that write's
+//     number, and is served only while the journal holds that position.
+//   - A copy whose position the journal has lost is set aside and never deleted,
+//     since it may be the only place that has those writes.
+//   - Files change in this order: packs, refs, marker. A copy that does not match
+//     its marker is rebuilt, so nothing needs fsync (see trust.go).
+//   - A published state never changes. A [Snapshot] holds one, with its packs open,
+//     so readers take no lock and outlive a repack.
+//
+// A copy's lock (bareCopy.updating) is held to change its files, and is taken
+// after the write engine's lock on the project. Under it come Manager.mu and
+// then bareCopy.stateMu. The ledger's and the checks' mutexes are leaves.
 package repo
 
 import (

@@ -21,13 +21,13 @@ import (
 // nothing against the copy.
 var errSource = errors.New("read the journal")
 
-// isPassing reports whether a rebuild would only meet the same failure.
-func isPassing(err error) bool {
-	return isServers(err) || errors.Is(err, errSource) && !errors.Is(err, journal.ErrCompacted)
+// isTransient reports whether a rebuild would only meet the same failure.
+func isTransient(err error) bool {
+	return isServerTrouble(err) || errors.Is(err, errSource) && !errors.Is(err, journal.ErrCompacted)
 }
 
-// isServers reports whether err says nothing against a copy or a checkpoint.
-func isServers(err error) bool {
+// isServerTrouble reports whether err says nothing against a copy or a checkpoint.
+func isServerTrouble(err error) bool {
 	_, isOutage := outage.Of(err)
 	return isOutage || errors.Is(err, git.ErrBusy) || errors.Is(err, context.Canceled)
 }
@@ -64,7 +64,7 @@ func (c *bareCopy) rebuild(project journal.Project) (*state, error) {
 		}
 		next.release()
 		failures = append(failures, fmt.Errorf("from event %d: %w", checkpoint.Seq, err))
-		if isServers(err) || errors.Is(err, errOvertaken) {
+		if isServerTrouble(err) || errors.Is(err, errOvertaken) {
 			break
 		}
 	}
@@ -95,7 +95,7 @@ func (c *bareCopy) replay(next *state, project journal.Project) error {
 	}
 	savedHead := next.head
 	next.refs = next.refs.with(changes)
-	next.followHead(project)
+	next.applyHead(project)
 	return next.save(c.gitDir, savedHead)
 }
 
@@ -119,7 +119,7 @@ func (c *bareCopy) identify(next *state, project journal.Project) (err error) {
 	return nil
 }
 
-// install spares small packs a process, since a writer may be catching up in its turn.
+// install spares small packs a process, since a writer may be catching up under the project's lock.
 func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 	var small []*odb.Pack
 	for _, pack := range packs {

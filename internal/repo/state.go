@@ -71,7 +71,7 @@ func (s *state) reaches(project journal.Project) bool {
 		(s.head == headOf(project) || s.headSeq >= project.Seq)
 }
 
-func (s *state) followHead(project journal.Project) {
+func (s *state) applyHead(project journal.Project) {
 	if project.Seq > s.headSeq {
 		s.name, s.head, s.headSeq = project.Name, headOf(project), project.Seq
 	}

@@ -40,10 +40,10 @@ func (m *Manager) Tend(ctx context.Context) {
 }
 
 // Recheck has a project's copy checked in the next round. All are checked in turn anyway.
-func (m *Manager) Recheck(uid string) { m.ledger.doubt(uid) }
+func (m *Manager) Recheck(uid string) { m.ledger.wantRecheck(uid) }
 
 func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
-	used, doubted := m.ledger.news()
+	used, doubted := m.ledger.drain()
 	for uid, at := range used {
 		_ = os.Chtimes(m.gitDirOf(uid), at, at) // for the next run's survey; the copy may be gone
 		m.measure(uid, at)
@@ -54,13 +54,13 @@ func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
 		}
 	}
 	if len(*unchecked) == 0 {
-		*unchecked = slices.Collect(maps.Keys(m.ledger.stocks))
+		*unchecked = slices.Collect(maps.Keys(m.ledger.copies))
 	}
 	next := min(len(*unchecked), checkedPerRound)
 	doubted, *unchecked = append(doubted, (*unchecked)[:next]...), (*unchecked)[next:]
-	doubted = slices.DeleteFunc(doubted, func(uid string) bool { return m.ledger.stocks[uid].uid == "" })
+	doubted = slices.DeleteFunc(doubted, func(uid string) bool { return m.ledger.copies[uid].uid == "" })
 	for uids := range slices.Chunk(doubted, checkedPerRound) {
-		err = errors.Join(err, m.removeVoid(ctx, uids))
+		err = errors.Join(err, m.removeObsolete(ctx, uids))
 	}
 	err = errors.Join(err, m.evict())
 	m.diskBytes.Store(m.ledger.total())
@@ -70,7 +70,7 @@ func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
 // DiskBytes is what the copies took in Tend's last round.
 func (m *Manager) DiskBytes() int64 { return m.diskBytes.Load() }
 
-func (m *Manager) removeVoid(ctx context.Context, uids []string) error {
+func (m *Manager) removeObsolete(ctx context.Context, uids []string) error {
 	histories, err := m.Journal.Histories(ctx, uids)
 	if err != nil {
 		return err
@@ -81,13 +81,13 @@ func (m *Manager) removeVoid(ctx context.Context, uids []string) error {
 	}
 	for _, uid := range uids {
 		switch history, exists := known[uid]; {
-		case exists && m.ledger.stocks[uid].epoch != history.Epoch:
+		case exists && m.ledger.copies[uid].epoch != history.Epoch:
 			// Even from under a reader: it may hold what a purge has erased.
 			_, failure := m.remove(uid, func(*bareCopy) bool { return m.markerOnDisk(uid).Epoch != history.Epoch && m.stillAt(ctx, history) })
 			err = errors.Join(err, failure)
-		case exists && m.ledger.stocks[uid].seq > history.Position.Seq:
+		case exists && m.ledger.copies[uid].seq > history.Position.Seq:
 			err = errors.Join(err, m.SetAsideIfLost(ctx, uid))
-			m.measure(uid, m.ledger.stocks[uid].lastUse)
+			m.measure(uid, m.ledger.copies[uid].lastUse)
 		case !exists || history.Deleted:
 			_, failure := m.remove(uid, (*bareCopy).closeIfIdle)
 			err = errors.Join(err, failure)
@@ -108,7 +108,7 @@ func (m *Manager) evict() (err error) {
 	if m.Budget == 0 || excess <= 0 {
 		return nil
 	}
-	for _, oldest := range slices.SortedFunc(maps.Values(m.ledger.stocks), func(a, b stock) int { return a.lastUse.Compare(b.lastUse) }) {
+	for _, oldest := range slices.SortedFunc(maps.Values(m.ledger.copies), func(a, b diskEntry) int { return a.lastUse.Compare(b.lastUse) }) {
 		removed, failure := m.remove(oldest.uid, (*bareCopy).closeIfIdle)
 		if err = errors.Join(err, failure); !removed {
 			continue
@@ -140,7 +140,7 @@ func (m *Manager) remove(uid string, may func(*bareCopy) bool) (removed bool, _ 
 	if err := c.discard(); err != nil {
 		return false, err
 	}
-	delete(m.ledger.stocks, uid)
+	delete(m.ledger.copies, uid)
 	return true, nil
 }
 

@@ -74,7 +74,7 @@ func (t *try) push(ctx context.Context) ([]journal.StoppedRef, error) {
 		t.progress.Commit = s.theirs[head].String()
 	}
 	if _, failed := errors.AsType[*git.ExitError](err); failed {
-		snapshot.Doubt()
+		snapshot.CheckForDamage()
 	}
 	return stopped, err
 }

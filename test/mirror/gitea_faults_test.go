@@ -14,11 +14,11 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
-// onGitea is a shelf whose mirror goes through a cable to a repository of Gitea's.
+// onGitea is a shelf whose mirror goes through a proxy to a repository of Gitea's.
 type onGitea struct {
 	*world
 	gitea           *gitea
-	cable           *cable
+	proxy           *proxy
 	repository, url string
 	// revoke ends the mirror's credential, and regrant follows a fix to give it one again.
 	revoke  func()
@@ -36,8 +36,8 @@ func (g *gitea) newShelf(t testing.TB, withReadme bool) *onGitea {
 }
 
 func (w *onGitea) overHTTPS() {
-	w.cable = newCable(w.t, w.gitea.Web)
-	w.url = "https://" + w.cable.address + "/acme/" + w.repository + ".git"
+	w.proxy = newProxy(w.t, w.gitea.Web)
+	w.url = "https://" + w.proxy.address + "/acme/" + w.repository + ".git"
 	token := w.gitea.NewToken(w.t)
 	w.put("backup", withToken(w.url, token.SHA1))
 	w.revoke = func() { w.gitea.Call(w.t, http.MethodDelete, fmt.Sprint("/users/acme/tokens/", token.ID), "") }
@@ -46,8 +46,8 @@ func (w *onGitea) overHTTPS() {
 
 // overSSH goes as a person does: accept the host key, install the printed key, sync.
 func (w *onGitea) overSSH() {
-	w.cable = newCable(w.t, w.gitea.SSH)
-	w.url = "ssh://git@" + w.cable.address + "/acme/" + w.repository + ".git"
+	w.proxy = newProxy(w.t, w.gitea.SSH)
+	w.url = "ssh://git@" + w.proxy.address + "/acme/" + w.repository + ".git"
 	add := "gitshelf mirror add " + app + " backup " + w.url
 	_, refusal, _ := w.cli("", strings.Fields(add)[1:]...)
 	expect.Contains(w.t, refusal, "is not known", "SHA256:")
@@ -91,24 +91,24 @@ func (w *onGitea) largeFiles() {
 }
 
 func (w *onGitea) down() {
-	w.cable.cut.Store(true)
+	w.proxy.cut.Store(true)
 	w.push("down")
 	w.failing("unreachable")
-	w.cable.cut.Store(false)
+	w.proxy.cut.Store(false)
 	w.matches()
 }
 
 func (w *onGitea) slowThenKilled() {
-	w.cable.capacity.Store(16 << 10)
+	w.proxy.capacity.Store(16 << 10)
 	w.Flags = append(w.Flags, "--stall-timeout", "1s")
 	w.clone.Write("memory/long.txt", base64.StdEncoding.EncodeToString([]byte(noise(100<<10))))
 	w.push("slow")
-	testbed.Eventually(w.t, "the push is half sent", func() bool { return w.cable.stalls.Load() > 0 })
+	testbed.Eventually(w.t, "the push is half sent", func() bool { return w.proxy.stalls.Load() > 0 })
 	w.Kill()
 	w.Restart()
 	expect.Contains(w.t, w.failing("unreachable").LastError, "stalled")
 	w.Stop()
-	w.cable.capacity.Store(0)
+	w.proxy.capacity.Store(0)
 	w.Flags = w.Flags[:len(w.Flags)-2]
 	w.Restart()
 	w.matches()

@@ -103,10 +103,10 @@ func (s site) expectPushes(projects []project, want int) {
 	}
 }
 
-// replica is a server that reaches fresh storage through two cables.
+// replica is a server that reaches fresh storage through two proxies.
 type replica struct {
 	site
-	database, store *faultproxy.Cable
+	database, store *faultproxy.Proxy
 	config          gitserver.Config
 }
 

@@ -130,5 +130,5 @@ func (r *Request) spend() error {
 	if r.Call.Actor.Token == "" {
 		return nil
 	}
-	return r.Gate.Spend(r.Call.Caller)
+	return r.Admission.Spend(r.Call.Caller)
 }

@@ -36,7 +36,7 @@ import (
 type Config struct {
 	Service   *service.Service
 	Authority *auth.Authority
-	Gate      *admission.Gate
+	Admission *admission.Controller
 	Sealer    *seal.Sealer
 	// PublicURL has no slash at its end, and may be empty.
 	PublicURL string

@@ -37,9 +37,9 @@ func (r *Renderer) Lines(ctx context.Context, name, text string) []template.HTML
 // highlight returns text as HTML in which no element spans lines.
 //
 // A lexer cannot be stopped within a token. So it runs apart, and keeps its
-// turn until it ends: at worst, pages lose their colours.
+// permit until it ends: at worst, pages lose their colours.
 func (r *Renderer) highlight(ctx context.Context, text string, find func() chroma.Lexer) string {
-	if !takeTurn(ctx, r.highlighting) {
+	if !takePermit(ctx, r.highlighting) {
 		return template.HTMLEscapeString(text)
 	}
 	done := make(chan string, 1)

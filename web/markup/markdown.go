@@ -25,7 +25,7 @@ func (r *Renderer) Markdown(ctx context.Context, source string, place Place) (te
 		return "", ErrTooLong
 	}
 	return r.cached(ctx, func(ctx context.Context) (template.HTML, error) {
-		if strings.Count(source, "[^") > maxFootnotes || !takeTurn(ctx, r.parsing) {
+		if strings.Count(source, "[^") > maxFootnotes || !takePermit(ctx, r.parsing) {
 			return "", ErrTooCostly
 		}
 		defer func() { <-r.parsing }()

@@ -18,8 +18,8 @@ import (
 const (
 	// patience is the backstop for what the limits on size and shape let through.
 	patience = 3 * time.Second
-	// turns is how many documents are parsed at once, and how many highlighted.
-	turns = 2
+	// permits is how many documents are parsed at once, and how many highlighted.
+	permits = 2
 	// retryAfter keeps a slow text from being tried for each request, and a busy
 	// moment from spoiling a text for good.
 	retryAfter = time.Minute
@@ -49,7 +49,7 @@ type result struct {
 
 // New returns a Renderer.
 func New() *Renderer {
-	r := &Renderer{patience: patience, parsing: make(chan struct{}, turns), highlighting: make(chan struct{}, turns)}
+	r := &Renderer{patience: patience, parsing: make(chan struct{}, permits), highlighting: make(chan struct{}, permits)}
 	r.results, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, evicted result) { // fails only on a size below 1
 		r.used -= len(evicted.html) + cacheOverhead
 	})
@@ -90,12 +90,12 @@ func (r *Renderer) remember(key cacheKey, fresh result) {
 	}
 }
 
-func takeTurn(ctx context.Context, turns chan struct{}) bool {
+func takePermit(ctx context.Context, permits chan struct{}) bool {
 	if ctx.Err() != nil {
 		return false
 	}
 	select {
-	case turns <- struct{}{}:
+	case permits <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false

@@ -165,14 +165,14 @@ func TestLines(t *testing.T) {
 func TestHighlight_leavesAStuckLexerBehind(t *testing.T) {
 	r, release := patient(), make(chan struct{})
 	defer close(release)
-	for range turns {
+	for range permits {
 		ctx, cancel := context.WithCancel(t.Context())
 		got := r.highlight(ctx, "<a>", func() chroma.Lexer { cancel(); <-release; return nil })
 		if cancel(); got != "&lt;a&gt;" {
 			t.Errorf("got %q", got)
 		}
 	}
-	if len(r.highlighting) != turns {
+	if len(r.highlighting) != permits {
 		t.Error("a lexer that still runs gave up its turn")
 	}
 }

@@ -24,8 +24,8 @@ const (
 
 // Config is what the handler needs.
 type Config struct {
-	Service *service.Service
-	Gate    *admission.Gate
+	Service   *service.Service
+	Admission *admission.Controller
 	// PublicURL is where clients reach the server, or "" if that is not known.
 	PublicURL string
 	// Presign sends downloads straight to a blob store that can serve them.
@@ -68,9 +68,9 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		return errNoRoute
 	}
 	admission.RecordOf(r.Context()).Route = found.Pattern
-	caller, err := h.Gate.AdmitLFS(r)
+	caller, err := h.Admission.AdmitLFS(r)
 	if err == nil && !found.perObject {
-		err = h.Gate.Spend(caller)
+		err = h.Admission.Spend(caller)
 	}
 	if err != nil {
 		return err

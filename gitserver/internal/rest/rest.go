@@ -27,8 +27,8 @@ const maxBodyBytes = 1 << 20
 
 // Config is what the API needs.
 type Config struct {
-	Service *service.Service
-	Gate    *admission.Gate
+	Service   *service.Service
+	Admission *admission.Controller
 	// CommitBodyBytes caps a commit's body, and the sum of the large ones that
 	// are in memory at once.
 	CommitBodyBytes int64
@@ -137,7 +137,7 @@ func handleWith[In, Out any](a *API, route routes.Route, op huma.Operation, answ
 // admit authenticates, before any of the body is read.
 func (a *API) admit(ctx huma.Context, next func(huma.Context)) {
 	r, w := humachi.Unwrap(ctx)
-	caller, err := a.config.Gate.Admit(r, false)
+	caller, err := a.config.Admission.Admit(r, false)
 	if err == nil {
 		err = a.checkOrigin(r)
 	}

@@ -28,14 +28,14 @@ const (
 var route = regexp.MustCompile(`^/+([^/]+/[^/]+?)(?i:\.git)?/+(info/refs|git-upload-pack|git-receive-pack)$`)
 
 type handler struct {
-	service  *service.Service
-	protocol *protocol.Server
-	gate     *admission.Gate
+	service   *service.Service
+	protocol  *protocol.Server
+	admission *admission.Controller
 }
 
 // New returns the handler of every repository's URL.
-func New(service *service.Service, door *admission.Gate, bounds limits.Limits) http.Handler {
-	return &handler{service: service, protocol: protocol.NewServer(service, bounds, protocol.HTTPBackend), gate: door}
+func New(service *service.Service, admission *admission.Controller, bounds limits.Limits) http.Handler {
+	return &handler{service: service, protocol: protocol.NewServer(service, bounds, protocol.HTTPBackend), admission: admission}
 }
 
 // exchange is one admitted request.
@@ -74,7 +74,7 @@ func (h *handler) serve(out *reply, r *http.Request) error {
 		return err
 	}
 	began := time.Now()
-	caller, err := h.gate.Admit(r, r.Method == http.MethodPost)
+	caller, err := h.admission.Admit(r, r.Method == http.MethodPost)
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func (c *connection) noteUse(key gossh.PublicKey) error {
 	return err
 }
 
-// enter reports whether there is room for a session, which then owes leave.
+// enter reports whether there is room for a session, which must then call leave.
 func (c *connection) enter() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

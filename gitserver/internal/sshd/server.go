@@ -48,7 +48,7 @@ const (
 type Config struct {
 	Service   *service.Service
 	Authority *auth.Authority
-	Gate      *admission.Gate
+	Admission *admission.Controller
 	Limits    limits.Limits
 	// PublicURL is where git-lfs is sent, or "" if there is none.
 	PublicURL string

@@ -149,7 +149,7 @@ func (s *session) Admit(ctx context.Context) (access.Call, error) {
 	}
 	s.actor = caller.Actor
 	if s.requests++; s.requests == 1 || s.requests > freeRequests {
-		err = s.server.Gate.Spend(caller)
+		err = s.server.Admission.Spend(caller)
 	}
 	return access.Call{Caller: caller}, err
 }

@@ -148,7 +148,7 @@ func (j Judge) checkOctopus(merge *odb.Node) error {
 	measurer, listings := j.Store.Measurer(j.Limits.TreeDepth), 0
 	for _, parent := range merge.Parents {
 		shape, err := measurer.Measure(parent.Tree)
-		if errors.Is(err, odb.ErrCorrupt) || errors.Is(err, odb.ErrNoTurn) {
+		if errors.Is(err, odb.ErrCorrupt) || errors.Is(err, odb.ErrBusy) {
 			return err
 		}
 		if listings += int(shape.Listings); err != nil || listings > 2*odb.MaxListingBytes {

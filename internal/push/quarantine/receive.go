@@ -60,7 +60,7 @@ func (q *Quarantine) Receive(ctx context.Context, store *odb.Store, content io.R
 		return Received{}, nil
 	}
 	// With its deltas resolved, the pack may be far larger than it was sent.
-	if plain := store.Vouch(tee.held); plain != nil && q.hold(len(plain.Data)) {
+	if plain := store.VerifySmallPack(tee.held); plain != nil && q.hold(len(plain.Data)) {
 		q.unwritten = plain.Open()
 		return Received{Pack: q.unwritten, Largest: stats.Largest}, nil
 	}

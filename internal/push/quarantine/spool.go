@@ -41,7 +41,7 @@ func (s *spooler) Read(p []byte) (int, error) {
 }
 
 func (s *spooler) keep(data []byte) error {
-	if s.file == nil && len(s.held)+len(data) <= odb.MaxVouchedPack && s.quarantine.hold(len(s.held)+len(data)) {
+	if s.file == nil && len(s.held)+len(data) <= odb.MaxSmallPack && s.quarantine.hold(len(s.held)+len(data)) {
 		s.held = append(s.held, data...)
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestSpooler_goesToDiskWhileOthersHoldTheRoom(t *testing.T) {
-	sent := bytes.Repeat([]byte("pack"), odb.MaxVouchedPack/4)
+	sent := bytes.Repeat([]byte("pack"), odb.MaxSmallPack/4)
 	spool := func() *spooler {
 		q := New(nil, func() (string, error) { return t.TempDir(), nil }, "")
 		s := &spooler{from: bytes.NewReader(sent), room: 1 << 20, quarantine: q}

@@ -14,8 +14,8 @@ const cacheOverhead = 200
 // is keyed by open pack or by repository, so no project can learn from it what another holds.
 type Cache struct {
 	budget int
-	// turns are those of Store.TakeTurns.
-	turns chan struct{}
+	// permits are those of Store.LimitLargeReads.
+	permits chan struct{}
 
 	mu      sync.Mutex
 	used    int
@@ -36,7 +36,7 @@ func (f *Facts) key(id ID) cacheKey { return cacheKey{serial: f.serial, id: id} 
 
 // NewCache returns a cache of about budget bytes.
 func NewCache(budget int) *Cache {
-	c := &Cache{budget: budget, turns: make(chan struct{}, largeTurns)}
+	c := &Cache{budget: budget, permits: make(chan struct{}, maxLargeReaders)}
 	c.objects, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, evicted rawObject) { // fails only on a size below 1
 		c.used -= cap(evicted.data) + cacheOverhead
 	})

@@ -32,7 +32,7 @@ type entry struct {
 type entryReader struct {
 	source   *bufio.Reader
 	inflater io.ReadCloser
-	turn     *turn
+	permit   *permit
 }
 
 var entryReaders = sync.Pool{New: func() any { return &entryReader{source: bufio.NewReader(nil)} }}

@@ -7,33 +7,33 @@ import (
 )
 
 const (
-	// largeBytes is the most that an object may have to be read without a turn.
+	// largeBytes is the most that an object may have to be read without a permit.
 	largeBytes = 1 << 20
-	// largeTurns is how many requests hold large objects at once.
-	largeTurns = 2
-	// turnPatience is how long one waits for its turn.
-	turnPatience = 30 * time.Second
+	// maxLargeReaders is how many requests hold large objects at once.
+	maxLargeReaders = 2
+	// permitTimeout is how long one waits for its permit.
+	permitTimeout = 30 * time.Second
 )
 
-// ErrNoTurn means that other requests were reading large objects for too long.
-var ErrNoTurn = errors.New("no turn to read a large object")
+// ErrBusy means that other requests were reading large objects for too long.
+var ErrBusy = errors.New("no permit to read a large object")
 
-// TakeTurns makes the store wait for a turn before it reads its first large
-// object, and keep that turn until done. A few such objects, parsed, take more
-// memory than all else. Meanwhile the caller must not wait for a project's turn
-// to write, whose holder may be waiting here.
-func (s *Store) TakeTurns(ctx context.Context) (done func()) {
-	s.turn = &turn{ctx: ctx, all: s.cache.turns}
+// LimitLargeReads makes the store wait for a permit before it reads its first large
+// object, and keep that permit until done. A few such objects, parsed, take more
+// memory than all else. Meanwhile the caller must not wait for a project's lock
+// whose holder may be waiting here.
+func (s *Store) LimitLargeReads(ctx context.Context) (done func()) {
+	s.permit = &permit{ctx: ctx, all: s.cache.permits}
 	return func() {
-		if s.turn.held {
-			<-s.turn.all
+		if s.permit.held {
+			<-s.permit.all
 		}
-		s.turn = nil
+		s.permit = nil
 	}
 }
 
-// turn is nil for a store that takes none.
-type turn struct {
+// permit is nil for a store that takes none.
+type permit struct {
 	ctx  context.Context
 	all  chan struct{}
 	held bool
@@ -42,7 +42,7 @@ type turn struct {
 }
 
 // admit returns when an object of that size may be read into memory.
-func (t *turn) admit(size uint64) error {
+func (t *permit) admit(size uint64) error {
 	if size > MaxObjectBytes {
 		return ErrTooLarge
 	}
@@ -57,8 +57,8 @@ func (t *turn) admit(size uint64) error {
 		t.held = true
 		return nil
 	case <-t.ctx.Done():
-		return errors.Join(ErrNoTurn, t.ctx.Err())
-	case <-time.After(turnPatience):
-		return ErrNoTurn
+		return errors.Join(ErrBusy, t.ctx.Err())
+	case <-time.After(permitTimeout):
+		return ErrBusy
 	}
 }

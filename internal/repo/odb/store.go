@@ -46,7 +46,7 @@ type Store struct {
 	stored []*Pack
 	staged []*Pack
 	made   map[ID]rawObject
-	turn   *turn
+	permit *permit
 	parsed parsedTrees
 }
 
@@ -105,13 +105,13 @@ func fromPack[T any](s *Store, id ID, read func(*Pack, *entryReader, int64) (T, 
 	}
 	r := entryReaders.Get().(*entryReader)
 	defer entryReaders.Put(r)
-	r.turn = s.turn
+	r.permit = s.permit
 	value, err = read(pack, r, offset)
-	r.turn = nil
+	r.permit = nil
 	switch {
 	case err == nil:
 		return value, nil
-	case errors.Is(err, ErrUnreadable), errors.Is(err, ErrNoTurn):
+	case errors.Is(err, ErrUnreadable), errors.Is(err, ErrBusy):
 		return value, fmt.Errorf("read object %s: %w", id, err)
 	}
 	return value, fmt.Errorf("%w: read object %s: %w", ErrCorrupt, id, err)

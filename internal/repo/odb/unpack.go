@@ -121,14 +121,14 @@ func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) 
 	}
 	_, skip := binary.Uvarint(delta) // applyDelta refuses malformed sizes
 	size, _ := binary.Uvarint(delta[max(skip, 0):])
-	if err := r.turn.admit(size); err != nil {
+	if err := r.permit.admit(size); err != nil {
 		return nil, err
 	}
 	return applyDelta(base, delta)
 }
 
 func inflate(r *entryReader, e entry) ([]byte, error) {
-	if err := r.turn.admit(uint64(e.size)); err != nil {
+	if err := r.permit.admit(uint64(e.size)); err != nil {
 		return nil, err
 	}
 	stream, err := r.data()

@@ -45,7 +45,7 @@ func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
 		return Result{}, err
 	}
 	// The stream is asked for under the lock, or an older tip could replace a newer.
-	lock, err := takeTurn(ctx, job.Dir)
+	lock, err := lockFolder(ctx, job.Dir)
 	if err != nil {
 		return Result{}, fmt.Errorf("wait for another push of slot %s: %w", job.Slot, err)
 	}
@@ -76,7 +76,7 @@ func newPush(job Job) (*push, error) {
 	return &push{Job: job, remote: remote, sign: sign}, err
 }
 
-func takeTurn(ctx context.Context, dir string) (*os.File, error) {
+func lockFolder(ctx context.Context, dir string) (*os.File, error) {
 	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

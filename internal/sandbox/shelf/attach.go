@@ -45,7 +45,7 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 		return report, fmt.Errorf("clone %s: %w", spec.Shelf.Project, err)
 	}
 	if c.isShelf(ctx) {
-		if err := c.inTurn(ctx, func() error { return c.setUp(ctx) }); err != nil {
+		if err := c.withLock(ctx, func() error { return c.setUp(ctx) }); err != nil {
 			return report, err
 		}
 	}
@@ -58,7 +58,7 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 	}
 	for _, ref := range parked {
 		if ref.Name == spec.Shelf.Restore {
-			err := c.inTurn(ctx, func() error {
+			err := c.withLock(ctx, func() error {
 				// A pod can go before anything in it could park again, so the
 				// server keeps the work until the next Park.
 				switch held, whole := c.heldWork(); {
@@ -96,7 +96,7 @@ func clone(ctx context.Context, spec sandbox.Spec, progress io.Writer) (*checkou
 	if err != nil {
 		return nil, err
 	}
-	if err := c.inTurn(ctx, func() error { return c.configure(ctx, spec) }); err != nil || !unfinished {
+	if err := c.withLock(ctx, func() error { return c.configure(ctx, spec) }); err != nil || !unfinished {
 		return c, err
 	}
 	if err := c.checkOut(ctx); err != nil {

@@ -51,7 +51,7 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 		if c.hasty = hasty; hasty {
 			c.gitCommand = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
 		}
-		err = c.inTurn(ctx, func() (err error) {
+		err = c.withLock(ctx, func() (err error) {
 			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
 			return err
 		})

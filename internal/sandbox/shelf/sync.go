@@ -58,7 +58,7 @@ func Sync(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return c.inTurn(ctx, func() error {
+	return c.withLock(ctx, func() error {
 		if err := c.checkSyncable(ctx); err != nil {
 			return err
 		}

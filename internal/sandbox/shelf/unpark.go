@@ -50,7 +50,7 @@ func Unpark(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 		return refusal.New(gitshelf.ErrNotFound, "nothing is parked at %q", wanted).
 			Fix("see what is with:\n  gitshelf-sandbox unpark")
 	}
-	err = c.inTurn(ctx, func() error {
+	err = c.withLock(ctx, func() error {
 		// The checkout had this work once, and may have dropped it since.
 		if held, whole := c.heldWork(); held == parked[at] && whole {
 			if err := c.restore(ctx, held, true); err != nil {

@@ -52,7 +52,7 @@ func readIn[Result any](
 ) (result Result, err error) {
 	defer snapshot.Release()
 	store := snapshot.Store()
-	defer store.TakeTurns(ctx)()
+	defer store.LimitLargeReads(ctx)()
 	result, err = do(browse.Browser{
 		Project: project.Project, Snapshot: snapshot, Store: store, Git: s.Git,
 		LFS: lfs.NewInventory(s.LFS, project.UID), Origins: s.Journal,

@@ -110,7 +110,7 @@ func (p *peers) lock(ctx context.Context, name string) (unlock func()) {
 	if p != nil {
 		ctx, cancel := context.WithTimeout(ctx, peerLockPatience)
 		defer cancel()
-		if unlock, err := p.link.Turn(ctx, name); err == nil {
+		if unlock, err := p.link.Lock(ctx, name); err == nil {
 			return unlock
 		}
 	}

@@ -29,11 +29,11 @@ type Replicas interface {
 	Histories(ctx context.Context, uids []string) ([]History, error)
 }
 
-// Peers spares servers waiting and wasted work. Nothing may rely on it: a turn
+// Peers spares servers waiting and wasted work. Nothing may rely on it: a lock
 // can be lost unnoticed, and so can an announcement.
 type Peers interface {
-	// Turn waits for those who asked for the name earlier to end their turns, or to die.
-	Turn(ctx context.Context, name string) (end func(), err error)
+	// Lock waits for those who asked for the name earlier to unlock it, or to die.
+	Lock(ctx context.Context, name string) (unlock func(), err error)
 	// Announce tells the name to the other servers that are listening.
 	Announce(ctx context.Context, name string) error
 	// Listen returns when ctx ends or the link fails.

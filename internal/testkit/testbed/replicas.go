@@ -54,7 +54,7 @@ type Fleet struct {
 	*Server
 	Replicas []*Server
 
-	turn  atomic.Uint64
+	next  atomic.Uint64
 	mutex sync.Mutex
 	hosts []string
 }
@@ -97,8 +97,8 @@ func (f *Fleet) dial(ctx context.Context, network, _ string) (conn net.Conn, err
 	hosts := f.hosts
 	f.mutex.Unlock()
 	err = net.ErrClosed
-	for i, turn := 0, int(f.turn.Add(1)); i < len(hosts) && err != nil; i++ {
-		conn, err = new(net.Dialer).DialContext(ctx, network, hosts[(turn+i)%len(hosts)])
+	for i, next := 0, int(f.next.Add(1)); i < len(hosts) && err != nil; i++ {
+		conn, err = new(net.Dialer).DialContext(ctx, network, hosts[(next+i)%len(hosts)])
 	}
 	return conn, err
 }

@@ -141,7 +141,7 @@ func (r *run) eachPointer(ctx context.Context, project journal.Project, visit fu
 	for _, pack := range snapshot.Packs() {
 		// Damage to a disposable copy must not hide a pointer.
 		if err := pack.Verify(); err != nil {
-			snapshot.Doubt()
+			snapshot.CheckForDamage()
 			return err
 		}
 		for id := range pack.IDs() {

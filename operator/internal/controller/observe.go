@@ -19,7 +19,7 @@ import (
 
 // observe follows a pod that was made. It is nil if it has gone.
 func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
-	if cause := loss(pod); cause != "" {
+	if cause := lossReason(pod); cause != "" {
 		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, "start it again, with a new /work: gitshelf workspace resume "+p.Name))
 		return nil
 	}
@@ -41,9 +41,9 @@ func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-// loss says why a pod is lost, or is "". One on a node that stays unreachable is
+// lossReason says why a pod is lost, or is "". One on a node that stays unreachable is
 // deleted by Kubernetes, once its toleration of that has run out.
-func loss(pod *corev1.Pod) string {
+func lossReason(pod *corev1.Pod) string {
 	if pod == nil {
 		return "its pod has vanished"
 	}

@@ -61,9 +61,10 @@ func (r *Repos) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 		node := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}}
 		return apierrors.IsNotFound(r.cached.Get(ctx, client.ObjectKey{Name: entry.Name}, node))
 	})
-	reason, message := sumUp(repo)
+	reason, message := summarize(repo)
 	changed := setCondition(&repo.Status.Conditions, repo.Generation, v1alpha1.ConditionReady, reason == reasonReached, reason, message)
-	if repo.Status.ObservedGeneration = repo.Generation; equality.Semantic.DeepEqual(before, &repo.Status) {
+	repo.Status.ObservedGeneration = repo.Generation
+	if equality.Semantic.DeepEqual(before, &repo.Status) {
 		return ctrl.Result{}, nil
 	}
 	// The resource version keeps this from undoing a node's write, which brings another pass.
@@ -89,7 +90,7 @@ const (
 	reasonFailed  = "GitFailed"
 )
 
-func sumUp(repo *v1alpha1.Repo) (reason, message string) {
+func summarize(repo *v1alpha1.Repo) (reason, message string) {
 	reached, present := 0, 0
 	for _, node := range repo.Status.Nodes {
 		switch {

@@ -46,6 +46,7 @@ type Sandboxes struct {
 	cached client.Client
 	live   client.Reader
 	events events.EventRecorder
+	now    func() time.Time
 	// lastServiceTokens maps a namespace to the token that it last had.
 	lastServiceTokens sync.Map
 }
@@ -53,6 +54,7 @@ type Sandboxes struct {
 // SetUp adds the controller to a manager.
 func (r *Sandboxes) SetUp(ctx context.Context, manager ctrl.Manager) error {
 	r.cached, r.live, r.events = manager.GetClient(), manager.GetAPIReader(), manager.GetEventRecorder("gitshelf-operator")
+	r.now = time.Now
 	err := manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.Sandbox{}, repoIndex, func(object client.Object) (repos []string) {
 		for _, slot := range object.(*v1alpha1.Sandbox).Spec.Slots {
 			repos = append(repos, slot.Repo)
@@ -120,7 +122,7 @@ func (r *Sandboxes) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err = errors.Join(err, p.save(ctx)); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if deleting && stopped && (len(p.Status.Unreported) == 0 || time.Since(s.DeletionTimestamp.Time) > reportPatience) {
+	if deleting && stopped && (len(p.Status.Unreported) == 0 || p.now().Sub(s.DeletionTimestamp.Time) > reportPatience) {
 		return ctrl.Result{}, r.editFinalizers(ctx, p.saved, controllerutil.RemoveFinalizer)
 	}
 	return ctrl.Result{RequeueAfter: p.again}, nil
@@ -197,7 +199,10 @@ func (p *pass) save(ctx context.Context) error {
 }
 
 func (p *pass) lookAgainIn(wait time.Duration) {
-	if wait = max(wait, time.Millisecond); p.again == 0 || wait < p.again {
+	wait = max(wait, time.Millisecond) // Zero would mean never.
+	if p.again == 0 || wait < p.again {
 		p.again = wait
 	}
 }
+
+func (p *pass) until(at time.Time) time.Duration { return at.Sub(p.now()) }

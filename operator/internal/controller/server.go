@@ -81,8 +81,8 @@ func (p *pass) ranBefore(project gitshelf.Project) bool {
 	return p.Status.Starts > 1 && project.CreatedAt.Truncate(time.Second).After(p.CreationTimestamp.Time)
 }
 
-// isPassing reports whether a failure may go away by itself.
-func isPassing(err error) bool {
+// isTransient reports whether a failure may go away by itself.
+func isTransient(err error) bool {
 	if _, isMissing := errors.AsType[missingError](err); isMissing || err == nil {
 		return false
 	}
@@ -116,27 +116,27 @@ func (p *pass) findParked(ctx context.Context, server *shelfclient.Client) (stri
 	return parked, err
 }
 
-// report sends the turns that the journal lacks, in order. One that the server
+// report sends the changes of state that the journal lacks, in order. One that the server
 // refuses is dropped, since it would hold up the rest for good.
 func (p *pass) report(ctx context.Context) {
 	for len(p.Status.Unreported) > 0 {
-		turn := p.Status.Unreported[0]
+		change := p.Status.Unreported[0]
 		server, err := p.serverForLeaving(ctx)
 		if err == nil && (p.Status.ProjectUID != "" || p.Status.Starts > 1) {
 			err = p.checkProject(ctx, server)
 		}
 		if err == nil {
 			_, err = server.ReportSandbox(ctx, p.Spec.Project, gitshelf.SandboxReport{
-				Name: p.Name, State: gitshelf.SandboxState(turn.State), Demand: p.Spec.Demand,
-				Workspace: p.Annotations[names.Workspace], Executor: "kubernetes", Reason: turn.Reason, Parked: turn.Parked,
-			}, fmt.Sprintf("%s/%d/%s", p.UID, turn.Start, turn.State))
+				Name: p.Name, State: gitshelf.SandboxState(change.State), Demand: p.Spec.Demand,
+				Workspace: p.Annotations[names.Workspace], Executor: "kubernetes", Reason: change.Reason, Parked: change.Parked,
+			}, fmt.Sprintf("%s/%d/%s", p.UID, change.Start, change.State))
 		}
-		if isPassing(err) {
+		if isTransient(err) {
 			p.lookAgainIn(retryInterval)
 			return
 		}
 		if err != nil {
-			p.warn("NotReported", fmt.Sprintf("the project's journal was not told that it is %s: %v", turn.State, err))
+			p.warn("NotReported", fmt.Sprintf("the project's journal was not told that it is %s: %v", change.State, err))
 		}
 		p.Status.Unreported = p.Status.Unreported[1:]
 	}

@@ -41,7 +41,7 @@ func (p *pass) launch(ctx context.Context) error {
 	switch {
 	case isMissing:
 		p.blocked(missing.reason, missing.message)
-	case isRefusal && isPassing(err):
+	case isRefusal && isTransient(err):
 		p.waitFor("ServerUnavailable", err.Error())
 	case isRefusal || apierrors.IsInvalid(err):
 		p.Status.FailureCode = string(cmp.Or(refused, &gitshelf.Error{Code: gitshelf.ErrInvalid}).Code)
@@ -131,7 +131,7 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 // touch moves the clock by which gc judges a Repo.
 func (p *pass) touch(ctx context.Context, repo *v1alpha1.Repo) {
 	touched := repo.DeepCopy()
-	touched.Status.LastAttachTime = new(metav1.Now())
+	touched.Status.LastAttachTime = new(metav1.NewTime(p.now()))
 	if err := p.cached.Status().Patch(ctx, touched, client.MergeFrom(repo)); client.IgnoreNotFound(err) != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "could not note an attach", "repo", repo.Name)
 	}

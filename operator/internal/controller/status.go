@@ -70,7 +70,7 @@ func (p *pass) leaving() bool {
 	return ready != nil && ready.Reason == reasonStopping
 }
 
-// enter moves the sandbox to a phase, with an Event and a turn for the journal.
+// enter moves the sandbox to a phase, with an Event and a report for the journal.
 func (p *pass) enter(phase v1alpha1.SandboxPhase, message string) {
 	p.Status.Phase = phase
 	p.set(v1alpha1.ConditionReady, phase == v1alpha1.SandboxReady, string(phase), message)
@@ -85,10 +85,10 @@ func (p *pass) enter(phase v1alpha1.SandboxPhase, message string) {
 		p.lookAgainIn(0)
 	}
 	p.notes = append(p.notes, note{kind, string(phase), message})
-	p.owe(gitshelf.SandboxState(strings.ToLower(string(phase))), reason)
+	p.queueReport(gitshelf.SandboxState(strings.ToLower(string(phase))), reason)
 }
 
-func (p *pass) owe(state gitshelf.SandboxState, reason string) {
+func (p *pass) queueReport(state gitshelf.SandboxState, reason string) {
 	if p.Spec.Project != "" {
 		p.Status.Unreported = append(p.Status.Unreported,
 			v1alpha1.Turn{State: string(state), Start: p.Status.Starts, Reason: clip.Bytes(reason, maxMessageBytes), Parked: p.Status.Parked})

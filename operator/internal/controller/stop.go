@@ -33,17 +33,18 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 	if stopped, err := p.stop(ctx, pod); !stopped {
 		return false, err
 	}
-	isDeletion := func(turn v1alpha1.Turn) bool { return turn.State == string(gitshelf.SandboxDeleted) }
+	isDeletion := func(change v1alpha1.Turn) bool { return change.State == string(gitshelf.SandboxDeleted) }
 	switch phase := p.Status.Phase; {
 	case !deleting:
-		owed := p.Status.Unreported
+		queued := p.Status.Unreported
+		p.enter(v1alpha1.SandboxSuspended, "it is suspended")
 		// The journal already has the end of one that failed or was lost.
-		if p.enter(v1alpha1.SandboxSuspended, "it is suspended"); phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
-			p.Status.Unreported = owed
+		if phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
+			p.Status.Unreported = queued
 		}
 	case phase == v1alpha1.SandboxFailed && p.Status.Starts == 1: // it never ran
 	case !slices.ContainsFunc(p.Status.Unreported, isDeletion):
-		p.owe(gitshelf.SandboxDeleted, "")
+		p.queueReport(gitshelf.SandboxDeleted, "")
 	}
 	return true, nil
 }
@@ -56,7 +57,7 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 	}
 	// One on a node that cannot be reached never goes, so it is left behind.
 	if pod != nil && !hasEnded(pod) {
-		if wait := time.Until(pod.DeletionTimestamp.Add(graceMargin)); wait > 0 {
+		if wait := p.until(pod.DeletionTimestamp.Add(graceMargin)); wait > 0 {
 			p.lookAgainIn(wait)
 			return false, nil
 		}

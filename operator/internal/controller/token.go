@@ -47,13 +47,13 @@ func (p *pass) grant(ctx context.Context) error {
 		return err
 	}
 	// Due at once until it is written, and known meanwhile so that it can be revoked.
-	p.Status.Token = &v1alpha1.TokenStatus{ID: token.ID, ExpiresAt: metav1.NewTime(token.ExpiresAt), RenewAt: metav1.Now()}
+	p.Status.Token = &v1alpha1.TokenStatus{ID: token.ID, ExpiresAt: metav1.NewTime(token.ExpiresAt), RenewAt: metav1.NewTime(p.now())}
 	secret.Data[pods.TokenKey] = []byte(token.Token)
 	if err := p.writeSecret(ctx, secret); err != nil {
 		return err
 	}
-	wait := max(time.Until(token.ExpiresAt)/3, time.Second)
-	p.Status.Token.RenewAt = metav1.NewTime(time.Now().Add(wait))
+	wait := max(p.until(token.ExpiresAt)/3, time.Second)
+	p.Status.Token.RenewAt = metav1.NewTime(p.now().Add(wait))
 	p.lookAgainIn(wait)
 	p.set(v1alpha1.ConditionTokenValid, true, "Granted", "the token is renewed before it expires")
 	return nil
@@ -89,7 +89,7 @@ func (p *pass) issue(ctx context.Context) (gitshelf.IssuedToken, error) {
 		request.Person = gitshelf.Person(*p.Spec.Person)
 	}
 	token, err := server.CreateToken(ctx, p.Spec.Project, request)
-	if err == nil && time.Until(token.ExpiresAt) < p.ttl()/2 {
+	if err == nil && p.until(token.ExpiresAt) < p.ttl()/2 {
 		return server.RenewToken(ctx, p.Spec.Project, token.ID, p.ttl())
 	}
 	return token, err
@@ -105,7 +105,7 @@ func (p *pass) writeSecret(ctx context.Context, secret *corev1.Secret) error {
 }
 
 func (p *pass) tokenIsDue() bool {
-	return p.Status.Token == nil || time.Until(p.Status.Token.RenewAt.Time) <= 0
+	return p.Status.Token == nil || p.until(p.Status.Token.RenewAt.Time) <= 0
 }
 
 func (p *pass) tokenRequested() bool { return p.Annotations[names.NewToken] != p.Status.TokenRequest }
@@ -116,7 +116,7 @@ func (p *pass) keepToken(ctx context.Context, pod *corev1.Pod) error {
 		return nil
 	}
 	if !p.tokenIsDue() && !p.tokenRequested() {
-		p.lookAgainIn(time.Until(p.Status.Token.RenewAt.Time))
+		p.lookAgainIn(p.until(p.Status.Token.RenewAt.Time))
 		return nil
 	}
 	err := p.grant(ctx)
@@ -133,7 +133,7 @@ func (p *pass) keepToken(ctx context.Context, pod *corev1.Pod) error {
 	if p.set(v1alpha1.ConditionTokenValid, false, "RenewalFailed", err.Error()) {
 		p.warn("RenewalFailed", err.Error())
 	}
-	if isPassing(err) || isMissing {
+	if isTransient(err) || isMissing {
 		p.lookAgainIn(retryInterval)
 	}
 	p.lookAgainIn(refusedInterval)
@@ -154,7 +154,7 @@ func (p *pass) revoke(ctx context.Context) bool {
 	if err == nil {
 		p.Status.Parked, err = p.findParked(ctx, server)
 	}
-	if isPassing(err) && time.Now().Before(token.ExpiresAt.Time) {
+	if isTransient(err) && p.now().Before(token.ExpiresAt.Time) {
 		return false
 	}
 	if err != nil {

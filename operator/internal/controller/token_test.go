@@ -41,7 +41,7 @@ func startSandbox(t *testing.T) (*testbed.Server, *namespace, *pass) {
 	server, secrets := testbed.Start(t, testbed.Options{}), &namespace{}
 	server.Create(project, gitshelf.KindShelf)
 	secrets.replaceToken(t, server)
-	p := &pass{Sandboxes: &Sandboxes{live: secrets}, Sandbox: &v1alpha1.Sandbox{
+	p := &pass{Sandboxes: &Sandboxes{live: secrets, now: time.Now}, Sandbox: &v1alpha1.Sandbox{
 		ObjectMeta: metav1.ObjectMeta{Name: "box", UID: "uid"},
 		Spec:       v1alpha1.SandboxSpec{Project: project, Demand: "work"},
 	}}
@@ -68,7 +68,7 @@ func TestIssue_refusesAProjectThatTookTheName(t *testing.T) {
 	p.Status.Token, p.Status.Starts = nil, 2
 	_, err := p.issue(t.Context())
 	expect.Refused(t, err, gitshelf.ErrNotFound, "another has its name")
-	p.owe(gitshelf.SandboxFailed, "a reason")
+	p.queueReport(gitshelf.SandboxFailed, "a reason")
 	p.report(t.Context())
 	if events := server.Events(project, ""); len(events) != 1 {
 		t.Errorf("the new project has the events %+v", events)
@@ -90,7 +90,7 @@ func TestIssue_judgesASandboxWithoutAUIDByItsAge(t *testing.T) {
 	earlier := created.Add(-time.Hour)
 	expect.Refused(t, issue(v1alpha1.SandboxStatus{Starts: 2}, earlier), gitshelf.ErrNotFound, "another has its name")
 	before := len(server.Events(project, ""))
-	p.owe(gitshelf.SandboxFailed, "a reason")
+	p.queueReport(gitshelf.SandboxFailed, "a reason")
 	p.report(t.Context())
 	if events := server.Events(project, ""); len(events) != before {
 		t.Errorf("the project was told of the sandbox: %+v", events)

@@ -121,8 +121,8 @@ func (s site) shelf() *sandbox.Shelf {
 	return shelf
 }
 
-// furnish makes what the box mounts. What is there from an earlier start stays.
-func (s site) furnish() error {
+// makeMounts makes what the box mounts. What is there from an earlier start stays.
+func (s site) makeMounts() error {
 	m := s.box.Mounts
 	var err error
 	for _, dir := range slices.Concat([]string{m.Work, m.Project, m.Scratch, m.Home, m.Run, filepath.Dir(m.Helper)}, m.Secrets) {

@@ -30,8 +30,8 @@ func repo(slot plan.Slot, secrets plan.Secrets) cache.Repo {
 	return r
 }
 
-// borrow fetches each slot's cache, and holds it until the sandbox's folders are discarded.
-func (e *Executor) borrow(ctx context.Context, f folder, progress io.Writer) error {
+// attachCaches fetches each slot's cache, and holds it until the sandbox's folders are discarded.
+func (e *Executor) attachCaches(ctx context.Context, f folder, progress io.Writer) error {
 	r, err := f.read()
 	if err != nil {
 		return err

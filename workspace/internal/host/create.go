@@ -40,7 +40,7 @@ func (e *Executor) Create(ctx context.Context, p plan.Plan, progress io.Writer) 
 		return gitshelf.Sandbox{}, err
 	}
 	defer unlock()
-	if err := checkFree(e.settle(ctx, f)); err != nil {
+	if err := checkFree(e.reconcile(ctx, f)); err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	awaitKeeper(ctx, f)

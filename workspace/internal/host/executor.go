@@ -1,13 +1,28 @@
 // Package host runs sandboxes on this machine, through a Runtime.
 //
 // All that it knows is in the state folder, which any number of processes may
-// share. An operation holds its sandbox's lock and writes each step to the record
-// before taking it. So a record that is unfinished while its lock is free was left
-// by a process that died, and whoever finds it settles it.
+// share. Each sandbox has a folder there with a record, a box (the files that
+// one start mounts), and a keeper: a goroutine or process that renews its token,
+// fetches its caches and notices its loss.
+//
+// Invariants:
+//
+//   - An operation (create, suspend, resume, delete) holds the sandbox's operation
+//     lock throughout, and writes each step to the record before taking it. So an
+//     unfinished record whose lock is free was left by a process that died, and
+//     whoever finds it completes or undoes the operation: see reconcile.go.
+//   - A box is deleted only once its work is parked and published, or by force.
+//   - A revocation or a report is written to the outbox before the record forgets
+//     it, so neither a crash nor a server's outage loses one.
+//   - A record holds no secret.
+//
+// All locks are file locks, which the kernel frees when their holder dies. The
+// operation lock is taken before the record lock or the outbox's lock, and nothing
+// is taken under those two. A keeper holds the keeper lock for life, and only ever
+// tries the operation lock. So an operation may wait for a keeper to exit.
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +76,8 @@ type Config struct {
 type Executor struct {
 	Config
 	cache *cache.Cache
+	// now is the clock by which tokens and outbox entries fall due.
+	now func() time.Time
 
 	// life ends with Close, and background is what then has to stop.
 	life       context.Context
@@ -71,7 +88,7 @@ type Executor struct {
 
 var _ executor.Executor = (*Executor)(nil)
 
-// Open settles what other processes left, and sees that each live sandbox has a keeper.
+// Open reconciles what other processes left, and sees that each live sandbox has a keeper.
 func Open(ctx context.Context, config Config) (*Executor, error) {
 	e, err := newExecutor(config)
 	if err != nil {
@@ -91,7 +108,7 @@ func newExecutor(config Config) (*Executor, error) {
 		return nil, refusal.Invalid("the state folder cannot be used: %v", err).
 			Fix("set GITSHELF_STATE to a folder of your own")
 	}
-	e := &Executor{Config: config}
+	e := &Executor{Config: config, now: time.Now}
 	var err error
 	if e.cache, err = cache.Open(filepath.Join(config.Dir, cacheDir), cache.Options{CAFile: config.CAFile}); err != nil {
 		return nil, err
@@ -106,7 +123,10 @@ func makeStateDir(dir string) error {
 	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
 		_ = os.Chmod(dir, 0o700) // a mounted volume may be someone else's
 	}
-	return cmp.Or(durable.MkdirAll(filepath.Join(dir, sandboxesDir), 0o700), durable.MkdirAll(filepath.Join(dir, cacheDir), 0o700))
+	if err := durable.MkdirAll(filepath.Join(dir, sandboxesDir), 0o700); err != nil {
+		return err
+	}
+	return durable.MkdirAll(filepath.Join(dir, cacheDir), 0o700)
 }
 
 // inBackground reports false, and does nothing, after Close.

@@ -70,7 +70,7 @@ func copyHelper(from, to string) error {
 	return durable.WriteFile(to, program, 0o555)
 }
 
-// help is the sandbox's executor.Helper.
-func (s site) help(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+// runHelper is the sandbox's executor.Helper.
+func (s site) runHelper(ctx context.Context, command string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	return s.Exec(ctx, s.box, Process{Args: []string{s.view.Helper, command}, Dir: s.view.Work, Stdin: stdin, Stdout: stdout, Stderr: stderr})
 }

@@ -20,8 +20,8 @@ const (
 	// often it asks the runtime, which may start a process.
 	recordInterval = 200 * time.Millisecond
 	lossInterval   = 3 * time.Second
-	// lingering is how long a keeper outlasts its sandbox to deliver its errands.
-	lingering = time.Hour
+	// drainTimeout is how long a keeper outlasts its sandbox to deliver its outbox entries.
+	drainTimeout = time.Hour
 	// probePatience outlasts those who hold a keeper's lock only to see if it is free.
 	probePatience = 2 * time.Second
 )
@@ -55,7 +55,7 @@ func (e *Executor) keep(ctx context.Context, f folder, ready func()) error {
 	unlock, err := acquire(probing, f.path(keeperLock), filelock.Exclusive)
 	cancel()
 	if errors.Is(err, context.DeadlineExceeded) {
-		ready() // by another
+		ready() // Another keeper has the sandbox.
 		return nil
 	}
 	if err != nil {
@@ -69,7 +69,7 @@ func (e *Executor) keep(ctx context.Context, f folder, ready func()) error {
 	if _, gone := f.read(); err == nil && errors.Is(gone, gitshelf.ErrNotFound) && r.needsKeeper() {
 		e.abandon(ctx, f, r)
 	}
-	e.linger(ctx, r)
+	e.drainOutbox(ctx, r)
 	return err
 }
 
@@ -93,21 +93,21 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {
 		for timing.Sleep(serving, lossInterval) == nil {
-			// Under ctx, so that a settling is not cut short by the change that it makes.
+			// Under ctx, so that reconciling is not cut short by the change that it makes.
 			if _, err := e.current(ctx, f); err != nil && !errors.Is(err, gitshelf.ErrNotFound) && ctx.Err() == nil {
-				e.Log.Warn("a sandbox could not be settled", "sandbox", f.name, "error", err)
+				e.Log.Warn("a sandbox could not be reconciled", "sandbox", f.name, "error", err)
 			}
 			e.deliver(serving)
 		}
 	})
 	ready()
-	follow(ctx, f, last)
+	waitUntilUnneeded(ctx, f, last)
 	return nil
 }
 
-// follow returns when the sandbox needs this keeper no more: it has stopped, or
+// waitUntilUnneeded returns when the sandbox needs this keeper no more: it has stopped, or
 // another process has asked to take over.
-func follow(ctx context.Context, f folder, last *record) {
+func waitUntilUnneeded(ctx context.Context, f folder, last *record) {
 	id := last.Upkeep.Keeper
 	for last.needsKeeper() && last.Upkeep.Keeper == id && timing.Sleep(ctx, recordInterval) == nil {
 		switch r, err := f.read(); {
@@ -122,17 +122,18 @@ func follow(ctx context.Context, f folder, last *record) {
 func (e *Executor) keepToken(ctx context.Context, f folder) {
 	for ctx.Err() == nil {
 		// By the wall clock, which goes on while the machine sleeps.
-		if r, err := f.read(); err == nil && !time.Now().Before(r.Grant.RenewAt) {
+		if r, err := f.read(); err == nil && !e.now().Before(r.Grant.RenewAt) {
 			e.renew(ctx, f, r)
 		}
 		_ = timing.Sleep(ctx, recordInterval)
 	}
 }
 
-// linger delivers a stopped sandbox's last errands, once its server is back.
-func (e *Executor) linger(ctx context.Context, kept record) {
-	for began := time.Now(); e.reaches(kept.Server) && e.owes(kept.UID) && time.Since(began) < lingering; {
-		if e.deliver(ctx); !e.owes(kept.UID) || timing.Sleep(ctx, lossInterval) != nil {
+// drainOutbox delivers a stopped sandbox's last outbox entries, once its server is back.
+func (e *Executor) drainOutbox(ctx context.Context, kept record) {
+	for began := time.Now(); e.reaches(kept.Server) && e.hasQueued(kept.UID) && time.Since(began) < drainTimeout; {
+		e.deliver(ctx)
+		if !e.hasQueued(kept.UID) || timing.Sleep(ctx, lossInterval) != nil {
 			return
 		}
 	}

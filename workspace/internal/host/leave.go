@@ -33,12 +33,12 @@ func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxSt
 		return gitshelf.Sandbox{}, notReady(r)
 	}
 	d := executor.Departure{Plan: r.Plan, From: r.State, To: to, Force: force}
-	dropped := e.rescue(ctx, f, r, d)
+	dropped := e.saveWork(ctx, f, r, d)
 	interruption := ctx.Err()
 	// What is decided from here is carried through.
 	ctx = context.WithoutCancel(ctx)
 	if interruption != nil || dropped != nil && !d.Force {
-		_, err := e.settle(ctx, f)
+		_, err := e.reconcile(ctx, f)
 		e.deliver(ctx)
 		return gitshelf.Sandbox{}, errors.Join(cmp.Or(interruption, dropped), err)
 	}
@@ -51,7 +51,7 @@ func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxSt
 	if dropped != nil {
 		left.Warnings = append(left.Warnings, "dropped by force: "+executor.Message(dropped))
 	}
-	if e.owes(r.UID) {
+	if e.hasQueued(r.UID) {
 		left.Warnings = append(left.Warnings, "the server has yet to revoke its token and record this; a later workspace command will see to both")
 	}
 	if err == nil && to == gitshelf.SandboxDeleted {
@@ -60,12 +60,12 @@ func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxSt
 	return left, err
 }
 
-// rescue parks what it can, and returns what would still be lost.
+// saveWork parks what it can, and returns what would still be lost.
 //
 // It looks twice. The first look is while the agent runs, so that a refusal
 // disturbs nothing. The second is in a new box over the same folders, where only
 // the helper runs, so that no work can slip in after it.
-func (e *Executor) rescue(ctx context.Context, f folder, r record, d executor.Departure) error {
+func (e *Executor) saveWork(ctx context.Context, f folder, r record, d executor.Departure) error {
 	if !r.HoldsWork || r.Plan.Project == "" && (len(r.Slots) == 0 || d.Force) {
 		return nil
 	}
@@ -74,14 +74,14 @@ func (e *Executor) rescue(ctx context.Context, f folder, r record, d executor.De
 		e.renew(ctx, f, r)
 	}
 	if running && !d.Force {
-		if err := e.search(ctx, f, d); err != nil {
+		if err := e.findAndParkWork(ctx, f, d); err != nil {
 			return err
 		}
 	}
 	if err := e.restartAlone(ctx, f); err != nil {
 		return d.Unsearched(err)
 	}
-	err := e.search(ctx, f, d)
+	err := e.findAndParkWork(ctx, f, d)
 	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && running && !d.Force {
 		refused.Message += "\nThis came up as its processes were ended. It still runs, without them"
 	}

@@ -20,15 +20,15 @@ import (
 const (
 	// deliveryTimeout bounds what a server that hangs adds to a command.
 	deliveryTimeout = 15 * time.Second
-	// errandLife is how long an errand waits for a caller who may run it.
-	errandLife = 30 * 24 * time.Hour
+	// outboxRetention is how long an outbox entry waits for a caller who may run it.
+	outboxRetention = 30 * 24 * time.Hour
 	// refusalPause is the time between tries of one that the server refuses.
 	refusalPause = time.Hour
 )
 
-// errand is something owed to a server. It waits in the outbox, which outlasts
+// outboxEntry is a call that a server has yet to get. It waits in the outbox, which outlasts
 // both an outage and its sandbox, until some process can deliver it.
-type errand struct {
+type outboxEntry struct {
 	Sandbox   string    `json:"sandbox"`
 	Server    string    `json:"server"`
 	Project   string    `json:"project"`
@@ -37,61 +37,61 @@ type errand struct {
 	// ProjectUID is empty if the sandbox's record had none.
 	ProjectUID string `json:"projectUid,omitempty"`
 
-	// One of these is set. Unmint is a token's request whose answer was never seen.
-	Revoke string                  `json:"revoke,omitempty"`
-	Unmint *gitshelf.TokenRequest  `json:"unmint,omitempty"`
-	Report *gitshelf.SandboxReport `json:"report,omitempty"`
-	Key    string                  `json:"key,omitempty"`
+	// One of these is set. RevokeByRequest is a token's request whose answer was never seen.
+	Revoke          string                  `json:"revoke,omitempty"`
+	RevokeByRequest *gitshelf.TokenRequest  `json:"unmint,omitempty"`
+	Report          *gitshelf.SandboxReport `json:"report,omitempty"`
+	Key             string                  `json:"key,omitempty"`
 
 	file string
 }
 
 func (e *Executor) outboxDir() string { return filepath.Join(e.Dir, "outbox") }
 
-// owe does nothing for a sandbox of no project.
-func (e *Executor) owe(r record, owed errand) error {
+// enqueue does nothing for a sandbox of no project.
+func (e *Executor) enqueue(r record, queued outboxEntry) error {
 	if r.Plan.Project == "" {
 		return nil
 	}
-	owed.Sandbox, owed.Server, owed.Project, owed.Since = r.UID, r.Server, r.Plan.Project, time.Now()
-	owed.ProjectUID = r.ProjectUID
-	owed.file = filepath.Join(e.outboxDir(), fmt.Sprintf("%020d-%s.json", owed.Since.UnixNano(), rand.Text()))
+	queued.Sandbox, queued.Server, queued.Project, queued.Since = r.UID, r.Server, r.Plan.Project, e.now()
+	queued.ProjectUID = r.ProjectUID
+	queued.file = filepath.Join(e.outboxDir(), fmt.Sprintf("%020d-%s.json", queued.Since.UnixNano(), rand.Text()))
 	if err := durable.MkdirAll(e.outboxDir(), 0o700); err != nil {
 		return err
 	}
-	return owed.save()
+	return queued.save()
 }
 
-func (owed errand) save() error {
-	text, err := json.Marshal(owed)
+func (queued outboxEntry) save() error {
+	text, err := json.Marshal(queued)
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(owed.file, text, 0o600)
+	return durable.WriteFile(queued.file, text, 0o600)
 }
 
-// errands returns those that are due, oldest first.
-func (e *Executor) errands() (all []errand) {
+// dueEntries returns those that are due, oldest first.
+func (e *Executor) dueEntries() (all []outboxEntry) {
 	entries, _ := os.ReadDir(e.outboxDir()) // absent until the first
 	for _, entry := range entries {
-		owed := errand{file: filepath.Join(e.outboxDir(), entry.Name())}
-		text, _ := os.ReadFile(owed.file) // another process may have delivered it
-		if filepath.Ext(owed.file) == ".json" && json.Unmarshal(text, &owed) == nil && time.Now().After(owed.NotBefore) {
-			all = append(all, owed)
+		queued := outboxEntry{file: filepath.Join(e.outboxDir(), entry.Name())}
+		text, _ := os.ReadFile(queued.file) // another process may have delivered it
+		if filepath.Ext(queued.file) == ".json" && json.Unmarshal(text, &queued) == nil && e.now().After(queued.NotBefore) {
+			all = append(all, queued)
 		}
 	}
 	return all
 }
 
-func (e *Executor) owes(uid string) bool {
-	return slices.ContainsFunc(e.errands(), func(owed errand) bool { return owed.Sandbox == uid })
+func (e *Executor) hasQueued(uid string) bool {
+	return slices.ContainsFunc(e.dueEntries(), func(queued outboxEntry) bool { return queued.Sandbox == uid })
 }
 
 func (e *Executor) reaches(server string) bool { return e.Server != nil && e.Server.URL() == server }
 
-// deliver runs the errands for this executor's server, in order.
+// deliver sends the entries for this executor's server, in order.
 func (e *Executor) deliver(ctx context.Context) {
-	if !slices.ContainsFunc(e.errands(), func(owed errand) bool { return e.reaches(owed.Server) }) {
+	if !slices.ContainsFunc(e.dueEntries(), func(queued outboxEntry) bool { return e.reaches(queued.Server) }) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
@@ -101,52 +101,52 @@ func (e *Executor) deliver(ctx context.Context) {
 		return
 	}
 	defer unlock()
-	for _, owed := range e.errands() {
-		if !e.reaches(owed.Server) {
+	for _, queued := range e.dueEntries() {
+		if !e.reaches(queued.Server) {
 			continue
 		}
-		err := e.run(ctx, owed)
-		if err == nil || time.Since(owed.Since) > errandLife {
-			_ = os.Remove(owed.file) // a repeat is harmless
+		err := e.run(ctx, queued)
+		if err == nil || e.now().Sub(queued.Since) > outboxRetention {
+			_ = os.Remove(queued.file) // a repeat is harmless
 			continue
 		}
-		e.Log.Debug("an errand waits", "project", owed.Project, "error", err)
+		e.Log.Debug("an outbox entry waits", "project", queued.Project, "error", err)
 		if !wasRefused(err) {
 			return
 		}
 		// Another caller may see the project, or it may be undeleted.
-		owed.NotBefore = time.Now().Add(refusalPause)
-		_ = owed.save() // or it is tried again sooner
+		queued.NotBefore = e.now().Add(refusalPause)
+		_ = queued.save() // or it is tried again sooner
 	}
 }
 
-func (e *Executor) run(ctx context.Context, owed errand) error {
+func (e *Executor) run(ctx context.Context, queued outboxEntry) error {
 	// A token's id means nothing in another project, but a report or a request would.
-	if owed.ProjectUID != "" && owed.Revoke == "" {
-		project, err := e.Server.Project(ctx, owed.Project)
+	if queued.ProjectUID != "" && queued.Revoke == "" {
+		project, err := e.Server.Project(ctx, queued.Project)
 		if err != nil {
 			return err
 		}
-		if project.UID != owed.ProjectUID {
-			return executor.ProjectReplaced(owed.Sandbox, owed.Project)
+		if project.UID != queued.ProjectUID {
+			return executor.ProjectReplaced(queued.Sandbox, queued.Project)
 		}
 	}
-	if owed.Report != nil {
-		_, err := e.Server.ReportSandbox(ctx, owed.Project, *owed.Report, owed.Key)
+	if queued.Report != nil {
+		_, err := e.Server.ReportSandbox(ctx, queued.Project, *queued.Report, queued.Key)
 		return err
 	}
-	if owed.Unmint != nil {
+	if queued.RevokeByRequest != nil {
 		// The idempotency key brings back the first answer.
-		token, err := e.Server.CreateToken(ctx, owed.Project, *owed.Unmint)
+		token, err := e.Server.CreateToken(ctx, queued.Project, *queued.RevokeByRequest)
 		if errors.Is(err, gitshelf.ErrConflict) {
 			return nil // the demand is closed, and its tokens with it
 		}
 		if err != nil {
 			return err
 		}
-		owed.Revoke = token.ID
+		queued.Revoke = token.ID
 	}
-	return e.Server.RevokeToken(ctx, owed.Project, owed.Revoke)
+	return e.Server.RevokeToken(ctx, queued.Project, queued.Revoke)
 }
 
 func isAny(err error, codes ...gitshelf.Code) bool {

@@ -35,7 +35,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 		return gitshelf.Publication{}, err
 	}
 	job.Message, job.Progress = request.Message, request.Progress
-	result, err := publish.Publish(ctx, job, executor.Helper(s.help))
+	result, err := publish.Publish(ctx, job, executor.Helper(s.runHelper))
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}

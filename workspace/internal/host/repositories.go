@@ -23,7 +23,8 @@ func (e *Executor) Up(ctx context.Context, bound []plan.Slot) ([]gitshelf.Cached
 	for i, slot := range bound {
 		probes.Go(func() { failures[i] = e.cache.Probe(ctx, repo(slot, e.Secrets)) })
 	}
-	if probes.Wait(); ctx.Err() != nil {
+	probes.Wait()
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	statuses := make([]cache.Status, len(bound))
@@ -61,7 +62,7 @@ func (e *Executor) GC(ctx context.Context, bound []plan.Slot, dryRun bool) ([]gi
 	if err != nil {
 		return nil, err
 	}
-	// A create that was killed still holds its caches until it is settled.
+	// A create that was killed still holds its caches until it is reconciled.
 	if _, err := e.List(ctx); err != nil {
 		return nil, err
 	}

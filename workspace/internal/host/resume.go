@@ -20,7 +20,7 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 	case gitshelf.SandboxFailed:
 		return gitshelf.Sandbox{}, notReady(r)
 	case gitshelf.SandboxReady:
-		if err := e.recredit(ctx, f, r); err != nil {
+		if err := e.refreshCredentials(ctx, f, r); err != nil {
 			return gitshelf.Sandbox{}, err
 		}
 		return e.show(f)
@@ -48,11 +48,11 @@ func (e *Executor) salvage(ctx context.Context, f folder) (gitshelf.Sandbox, err
 	if err == nil {
 		_, err = f.change(func(r *record) error {
 			r.State, r.Reason, r.Closing, r.Grant.Withdrawn = gitshelf.SandboxReady, "", false, r.Grant.ID == ""
-			return e.owe(*r, errand{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
+			return e.enqueue(*r, outboxEntry{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
 		})
 	}
 	if err != nil {
-		_, undoErr := e.settle(context.WithoutCancel(ctx), f)
+		_, undoErr := e.reconcile(context.WithoutCancel(ctx), f)
 		return gitshelf.Sandbox{}, errors.Join(err, undoErr)
 	}
 	e.deliver(ctx)
@@ -74,9 +74,9 @@ func (e *Executor) checkDemand(ctx context.Context, r record) error {
 	return err
 }
 
-// recredit gives a running sandbox a keeper with this process's credentials,
+// refreshCredentials gives a running sandbox a keeper with this process's credentials,
 // which may be newer, and a new token if its own was revoked.
-func (e *Executor) recredit(ctx context.Context, f folder, r record) error {
+func (e *Executor) refreshCredentials(ctx context.Context, f folder, r record) error {
 	if err := e.replaceKeeper(ctx, f, r); err != nil {
 		return err
 	}

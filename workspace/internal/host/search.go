@@ -11,8 +11,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
-// search parks nothing for a departure that a slot will stop anyway.
-func (e *Executor) search(ctx context.Context, f folder, d executor.Departure) error {
+// findAndParkWork parks nothing for a departure that a slot will stop anyway.
+func (e *Executor) findAndParkWork(ctx context.Context, f folder, d executor.Departure) error {
 	r, err := f.read()
 	if err != nil {
 		return err
@@ -21,11 +21,11 @@ func (e *Executor) search(ctx context.Context, f folder, d executor.Departure) e
 	if err != nil {
 		return err
 	}
-	unpublished := d.CheckPublished(ctx, s.help)
+	unpublished := d.CheckPublished(ctx, s.runHelper)
 	if r.Plan.Project == "" || unpublished != nil && !d.Force {
 		return unpublished
 	}
-	ref, err := d.Park(ctx, s.help)
+	ref, err := d.Park(ctx, s.runHelper)
 	if err != nil {
 		err = s.notParked(err, d)
 	} else if ref != "" || r.State != gitshelf.SandboxSuspended {

@@ -57,31 +57,49 @@ func (e *Executor) List(ctx context.Context) ([]gitshelf.Sandbox, error) {
 // Watch reads the record often, and asks the runtime seldom.
 func (e *Executor) Watch(ctx context.Context, name string) iter.Seq2[gitshelf.Sandbox, error] {
 	return func(yield func(gitshelf.Sandbox, error) bool) {
-		f, r, err := e.find(ctx, name)
-		var last gitshelf.Sandbox
-		for uid, asked := r.UID, time.Now(); err == nil; {
-			now := last
-			if now.State = gitshelf.SandboxDeleted; r.UID == uid {
-				if now, err = e.describe(f, r); err != nil {
-					break
-				}
-			}
-			if !reflect.DeepEqual(now, last) && !yield(now, nil) || now.State == gitshelf.SandboxDeleted {
-				return
-			}
-			if last, err = now, timing.Sleep(ctx, recordInterval); err != nil {
-				break
-			}
-			if r, err = f.read(); time.Since(asked) > lossInterval {
-				r, err = e.current(ctx, f)
-				asked = time.Now()
-			}
-			if errors.Is(err, gitshelf.ErrNotFound) {
-				r, err = record{}, nil
-			}
+		if err := e.watch(ctx, name, func(now gitshelf.Sandbox) bool { return yield(now, nil) }); err != nil {
+			yield(gitshelf.Sandbox{}, err)
 		}
-		yield(gitshelf.Sandbox{}, err)
 	}
+}
+
+// watch shows each change, until the sandbox is deleted or show returns false.
+func (e *Executor) watch(ctx context.Context, name string, show func(gitshelf.Sandbox) bool) error {
+	f, r, err := e.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	var last gitshelf.Sandbox
+	uid, askedRuntime := r.UID, time.Now()
+	for r.UID == uid {
+		now, err := e.describe(f, r)
+		if err != nil {
+			return err
+		}
+		if !reflect.DeepEqual(now, last) && !show(now) || now.State == gitshelf.SandboxDeleted {
+			return nil
+		}
+		last = now
+		if err := timing.Sleep(ctx, recordInterval); err != nil {
+			return err
+		}
+		if time.Since(askedRuntime) > lossInterval {
+			r, err = e.current(ctx, f)
+			askedRuntime = time.Now()
+		} else {
+			r, err = f.read()
+		}
+		if errors.Is(err, gitshelf.ErrNotFound) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// Its record is gone, or is that of a later sandbox with its name.
+	last.State = gitshelf.SandboxDeleted
+	show(last)
+	return nil
 }
 
 func (e *Executor) show(f folder) (gitshelf.Sandbox, error) {

@@ -32,7 +32,7 @@ func (e *Executor) start(ctx context.Context, f folder, progress io.Writer) (git
 }
 
 func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) error {
-	if err := e.borrow(ctx, f, progress); err != nil {
+	if err := e.attachCaches(ctx, f, progress); err != nil {
 		return err
 	}
 	s, err := e.prepare(ctx, f)
@@ -49,7 +49,7 @@ func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) er
 	if err := s.Start(ctx, s.box, progress); err != nil {
 		return err
 	}
-	attached, err := executor.Ask[sandbox.Attached](ctx, s.help, sandbox.AttachCommand, nil, progress)
+	attached, err := executor.Ask[sandbox.Attached](ctx, s.runHelper, sandbox.AttachCommand, nil, progress)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) er
 			r.Slots[i].Review = attached.Reviews[r.Plan.Slots[i].Name]
 		}
 		r.State, r.Fallback, r.Reason, r.Parked, r.HoldsWork, r.ExitStatus = gitshelf.SandboxReady, "", "", "", true, nil
-		return e.owe(*r, errand{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
+		return e.enqueue(*r, outboxEntry{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
 	})
 	return err
 }
@@ -80,7 +80,7 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	}
 	// One that is closing has all that it needs from its last start.
 	if !r.Closing {
-		if err := e.equip(ctx, s); err != nil {
+		if err := e.writeMountedFiles(ctx, s); err != nil {
 			return s, err
 		}
 	}
@@ -90,10 +90,10 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	return s, e.ensureKeeper(ctx, f, r)
 }
 
-func (e *Executor) equip(ctx context.Context, s site) error {
+func (e *Executor) writeMountedFiles(ctx context.Context, s site) error {
 	helper, err := e.findHelper(!s.SharesLoopback())
 	if err == nil {
-		err = s.furnish()
+		err = s.makeMounts()
 	}
 	if err != nil {
 		return err

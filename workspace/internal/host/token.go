@@ -92,21 +92,21 @@ func (e *Executor) mint(ctx context.Context, f folder) error {
 	}
 	token, err := e.Server.CreateToken(ctx, r.Plan.Project, r.tokenRequest())
 	if wasRefused(err) {
-		_, _ = f.update(func(r *record) { r.Grant = grant{} }) // at worst an errand finds nothing to undo
+		_, _ = f.update(func(r *record) { r.Grant = grant{} }) // at worst an outbox entry finds nothing to undo
 	}
 	if err != nil {
 		return err
 	}
-	_, err = f.change(func(r *record) error { return store(f, r, token) })
+	_, err = f.change(func(r *record) error { return e.storeToken(f, r, token) })
 	return err
 }
 
-// store replaces the token file in one step. The state folder keeps others from
+// storeToken replaces the token file in one step. The state folder keeps others from
 // it, and the sandbox may run as anyone.
-func store(f folder, r *record, token gitshelf.IssuedToken) error {
+func (e *Executor) storeToken(f folder, r *record, token gitshelf.IssuedToken) error {
 	// The server shortens a token to the life of its maker's own.
-	life := min(r.tokenTTL(), max(time.Until(token.ExpiresAt), time.Second))
-	r.Grant = grant{ID: token.ID, RenewAt: time.Now().Add(life / renewalShare)}
+	life := min(r.tokenTTL(), max(token.ExpiresAt.Sub(e.now()), time.Second))
+	r.Grant = grant{ID: token.ID, RenewAt: e.now().Add(life / renewalShare)}
 	return durable.WriteFile(f.path(boxDir, runDir, tokenFile), []byte(token.Token+"\n"), 0o644)
 }
 
@@ -128,10 +128,10 @@ func (e *Executor) renew(ctx context.Context, f folder, seen record) {
 		case r.Grant.ID != seen.Grant.ID:
 			return errSuperseded
 		case failure == nil:
-			return store(f, r, token)
+			return e.storeToken(f, r, token)
 		}
 		r.Grant.Trouble, r.Grant.Withdrawn = executor.Message(failure), errors.Is(failure, gitshelf.ErrConflict)
-		r.Grant.RenewAt = time.Now().Add(min(r.tokenTTL()/retryShare, maxRetry))
+		r.Grant.RenewAt = e.now().Add(min(r.tokenTTL()/retryShare, maxRetry))
 		return nil
 	})
 	if err != nil && !errors.Is(err, errSuperseded) && !errors.Is(err, gitshelf.ErrNotFound) {
@@ -145,9 +145,9 @@ func (e *Executor) revoke(f folder) error {
 	_, err := f.change(func(r *record) (err error) {
 		switch request := r.tokenRequest(); {
 		case r.Grant.ID != "":
-			err = e.owe(*r, errand{Revoke: r.Grant.ID})
+			err = e.enqueue(*r, outboxEntry{Revoke: r.Grant.ID})
 		case r.Grant.Key != "":
-			err = e.owe(*r, errand{Unmint: &request})
+			err = e.enqueue(*r, outboxEntry{RevokeByRequest: &request})
 		}
 		r.Grant = grant{}
 		return errors.Join(err, os.RemoveAll(f.path(boxDir, runDir, tokenFile)))

@@ -45,5 +45,5 @@ func holdAccount(s session, id string) (string, error) {
 	if err := s.do(lockAccount, id); err != nil {
 		return "", err
 	}
-	return first(all(s, scanColumn[string], selectPresentID, id))
+	return firstRow(all(s, scanColumn[string], selectPresentID, id))
 }

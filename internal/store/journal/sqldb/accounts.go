@@ -38,7 +38,7 @@ func storeAccounts(s session, change journal.Change) error {
 
 // Account implements journal.Directory.
 func (db *DB) Account(ctx context.Context, id string) (journal.Account, error) {
-	return first(readAll(ctx, db, scanAccount, selectAccount, id))
+	return firstRow(readAll(ctx, db, scanAccount, selectAccount, id))
 }
 
 // Accounts implements journal.Directory.

@@ -98,7 +98,7 @@ func storeReceipt(s session, write journal.Write) error {
 
 // Receipt implements journal.Journal.
 func (db *DB) Receipt(ctx context.Context, writeID string) (journal.Receipt, error) {
-	receipt, err := first(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
+	receipt, err := firstRow(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
 	if err != nil || db.standbys == nil {
 		return receipt, err
 	}
@@ -107,7 +107,7 @@ func (db *DB) Receipt(ctx context.Context, writeID string) (journal.Receipt, err
 	if _, err := db.readProjects(ctx, selectProject, receipt.ProjectUID); err != nil {
 		return journal.Receipt{}, err
 	}
-	return first(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
+	return firstRow(readAll(ctx, db, scanReceipt, selectReceipt, writeID))
 }
 
 func scanReceipt(rows *sql.Rows) (receipt journal.Receipt, err error) {

@@ -88,7 +88,7 @@ func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
 		if err := checkEmpty(s); err != nil {
 			return err
 		}
-		if id, err = first(all(s, scanColumn[string], selectUnfinishedRestore)); !errors.Is(err, journal.ErrNotFound) {
+		if id, err = firstRow(all(s, scanColumn[string], selectUnfinishedRestore)); !errors.Is(err, journal.ErrNotFound) {
 			return err
 		}
 		id = rand.Text()
@@ -98,7 +98,7 @@ func (db *DB) BeginRestore(ctx context.Context) (id string, err error) {
 }
 
 func checkEmpty(s session) error {
-	if used, err := first(all(s, scanColumn[bool], selectUsed)); err != nil || !used {
+	if used, err := firstRow(all(s, scanColumn[bool], selectUsed)); err != nil || !used {
 		return err
 	}
 	return journal.ErrNotEmpty
@@ -106,7 +106,7 @@ func checkEmpty(s session) error {
 
 // UnfinishedRestore implements journal.Archive.
 func (db *DB) UnfinishedRestore(ctx context.Context) (string, error) {
-	return first(readAll(ctx, db, scanColumn[string], selectUnfinishedRestore))
+	return firstRow(readAll(ctx, db, scanColumn[string], selectUnfinishedRestore))
 }
 
 // FinishRestore implements journal.Archive.
@@ -145,7 +145,7 @@ func ownTables(ctx context.Context, scratchDir string) (tables []table, err erro
 
 // FirstEpoch implements journal.Archive.
 func (db *DB) FirstEpoch(ctx context.Context) (int64, error) {
-	return first(readAll(ctx, db, scanColumn[int64], selectFirstEpoch))
+	return firstRow(readAll(ctx, db, scanColumn[int64], selectFirstEpoch))
 }
 
 // ProjectUIDs lists every project, deleted or not.

@@ -69,7 +69,7 @@ func (db *DB) AddCheckpoint(ctx context.Context, uid string, epoch int64, checkp
 
 // storeCheckpoint returns the checkpoints that were there before, newest first.
 func storeCheckpoint(s session, uid string, checkpoint journal.Checkpoint) ([]journal.Checkpoint, error) {
-	projectSeq, err := first(all(s, scanColumn[int64], lockProject, uid))
+	projectSeq, err := firstRow(all(s, scanColumn[int64], lockProject, uid))
 	if err != nil {
 		return nil, err
 	}

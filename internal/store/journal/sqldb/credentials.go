@@ -41,12 +41,12 @@ func storeSecrets(s session, change journal.Change) error {
 
 // Secret implements journal.Directory.
 func (db *DB) Secret(ctx context.Context, id string) (journal.Secret, error) {
-	return first(readAll(ctx, db, scanSecret, selectSecret, id))
+	return firstRow(readAll(ctx, db, scanSecret, selectSecret, id))
 }
 
 // SecretByHash implements journal.Directory.
 func (db *DB) SecretByHash(ctx context.Context, hash []byte) (journal.Secret, error) {
-	return first(readAll(ctx, db, scanSecret, selectSecretByHash, hash))
+	return firstRow(readAll(ctx, db, scanSecret, selectSecretByHash, hash))
 }
 
 // Secrets implements journal.Directory.
@@ -92,12 +92,12 @@ func storePublicKeys(s session, change journal.Change) error {
 
 // PublicKey implements journal.Directory.
 func (db *DB) PublicKey(ctx context.Context, id string) (gitshelf.PublicKey, error) {
-	return first(readAll(ctx, db, scanPublicKey, selectPublicKey, id))
+	return firstRow(readAll(ctx, db, scanPublicKey, selectPublicKey, id))
 }
 
 // PublicKeyByFingerprint implements journal.Directory.
 func (db *DB) PublicKeyByFingerprint(ctx context.Context, fingerprint string) (gitshelf.PublicKey, error) {
-	return first(readAll(ctx, db, scanPublicKey, selectPublicKeyByFingerprint, fingerprint))
+	return firstRow(readAll(ctx, db, scanPublicKey, selectPublicKeyByFingerprint, fingerprint))
 }
 
 // PublicKeys implements journal.Directory.

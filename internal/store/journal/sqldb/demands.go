@@ -41,7 +41,7 @@ func storeDemands(s session, write journal.Write) error {
 
 // Demand implements journal.Journal.
 func (db *DB) Demand(ctx context.Context, uid, id string) (journal.Demand, error) {
-	return first(readAll(ctx, db, scanDemand, selectDemand, uid, demandKey(id)))
+	return firstRow(readAll(ctx, db, scanDemand, selectDemand, uid, demandKey(id)))
 }
 
 // Demands implements journal.Journal.

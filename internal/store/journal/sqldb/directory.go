@@ -43,7 +43,7 @@ func (db *DB) Record(ctx context.Context, change journal.Change) error {
 }
 
 func storeAudit(s session, change journal.Change) error {
-	latest, err := first(all(s, scanColumn[int64], selectDirectorySeq))
+	latest, err := firstRow(all(s, scanColumn[int64], selectDirectorySeq))
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (db *DB) DirectorySeq(ctx context.Context) (int64, error) {
 
 // Recorded implements journal.Directory.
 func (db *DB) Recorded(ctx context.Context, changeID string) (journal.Recorded, error) {
-	return first(readAll(ctx, db, scanRecorded, selectRecorded, changeID))
+	return firstRow(readAll(ctx, db, scanRecorded, selectRecorded, changeID))
 }
 
 func scanRecorded(rows *sql.Rows) (recorded journal.Recorded, err error) {
@@ -103,7 +103,7 @@ func (db *DB) Audit(ctx context.Context, after int64, limit int) ([]gitshelf.Aud
 func (db *DB) ServerSecret(ctx context.Context, name string, candidate []byte) (sealed []byte, err error) {
 	err = db.write(ctx, func(s session) (err error) {
 		if err = s.do(insertServerSecret, name, candidate); err == nil {
-			sealed, err = first(all(s, scanColumn[[]byte], selectServerSecret, name))
+			sealed, err = firstRow(all(s, scanColumn[[]byte], selectServerSecret, name))
 		}
 		return err
 	})

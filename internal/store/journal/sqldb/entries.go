@@ -72,7 +72,7 @@ func storeRefOwners(s session, write journal.Write) (err error) {
 
 // RefOwner implements journal.Journal.
 func (db *DB) RefOwner(ctx context.Context, uid, ref string) (string, error) {
-	return first(readAll(ctx, db, scanColumn[string], selectRefOwner, uid, []byte(ref)))
+	return firstRow(readAll(ctx, db, scanColumn[string], selectRefOwner, uid, []byte(ref)))
 }
 
 // Entries implements journal.Journal.

@@ -45,7 +45,7 @@ type NewEpoch struct {
 // in the audit log and in each project.
 func (db *DB) BeginEpoch(ctx context.Context, next NewEpoch) (restore gitshelf.Restore, err error) {
 	err = db.write(ctx, func(s session) error {
-		latest, err := first(all(s, scanColumn[int64], selectLatestEpoch))
+		latest, err := firstRow(all(s, scanColumn[int64], selectLatestEpoch))
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (e NewEpoch) endCredentials(s session) error {
 
 func recordRestore(s session, restore gitshelf.Restore, now time.Time) error {
 	id := rand.Text()
-	seq, err := first(all(s, scanColumn[int64], selectDirectorySeq))
+	seq, err := firstRow(all(s, scanColumn[int64], selectDirectorySeq))
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func recordRestore(s session, restore gitshelf.Restore, now time.Time) error {
 
 // restoreProject skips to the epoch's number, so that no lost event's is given out again.
 func (db *DB) restoreProject(s session, uid string, restore gitshelf.Restore, now time.Time) error {
-	project, err := first(all(s, scanProject, selectProject, uid))
+	project, err := firstRow(all(s, scanProject, selectProject, uid))
 	if err != nil {
 		return err
 	}

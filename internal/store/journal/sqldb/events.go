@@ -66,7 +66,7 @@ func (db *DB) Events(ctx context.Context, uid string, query journal.EventQuery) 
 
 // EventUID implements journal.Journal.
 func (db *DB) EventUID(ctx context.Context, uid string, seq int64) (string, error) {
-	return first(readAll(ctx, db, scanEventUID, selectEvent, uid, seq))
+	return firstRow(readAll(ctx, db, scanEventUID, selectEvent, uid, seq))
 }
 
 func scanEventUID(rows *sql.Rows) (string, error) {

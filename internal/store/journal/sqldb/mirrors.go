@@ -90,7 +90,7 @@ func scanMirror(rows *sql.Rows) (mirror journal.Mirror, err error) {
 
 // Mirror implements journal.Mirrors.
 func (db *DB) Mirror(ctx context.Context, uid, name string) (journal.Mirror, error) {
-	return first(readAll(ctx, db, scanMirror, selectMirror, uid, name))
+	return firstRow(readAll(ctx, db, scanMirror, selectMirror, uid, name))
 }
 
 // Mirrors implements journal.Mirrors.

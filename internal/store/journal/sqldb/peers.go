@@ -18,18 +18,18 @@ import (
 )
 
 const (
-	// A turn takes a connection, from a pool of their own so that its holder can still write.
-	turnConnections    = 8
+	// A lock takes a connection, from a pool of their own so that its holder can still write.
+	lockConnections    = 8
 	connectionPatience = 2 * time.Second
-	// The database ends the turn of a server that has been silent for five of these.
+	// The database frees the lock of a server that has been silent for five of these.
 	heartbeat   = 2 * time.Second
 	peerTimeout = 10 * time.Second
 
 	// PostgreSQL grants a lock in the order asked, and frees it when the connection ends.
-	beginTurn = `BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '1min';
+	takeLock = `BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '1min';
 		SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(%d, %d)`
-	// turnLocks keeps these locks apart from other programs'.
-	turnLocks = 0x67697473
+	// lockNamespace keeps these locks apart from other programs'.
+	lockNamespace = 0x67697473
 
 	channel = "gitshelf_writes"
 )
@@ -48,15 +48,15 @@ func (db *DB) OpenPeers() journal.Peers {
 		return nil
 	}
 	conns := stdlib.OpenDB(*db.pgConfig)
-	conns.SetMaxOpenConns(turnConnections)
-	conns.SetMaxIdleConns(turnConnections)
+	conns.SetMaxOpenConns(lockConnections)
+	conns.SetMaxIdleConns(lockConnections)
 	conns.SetConnMaxIdleTime(time.Minute)
 	return &peers{config: db.pgConfig, conns: conns, sender: rand.Text() + " "}
 }
 
 func (p *peers) Close() error { return p.conns.Close() }
 
-func (p *peers) Turn(ctx context.Context, name string) (end func(), _ error) {
+func (p *peers) Lock(ctx context.Context, name string) (unlock func(), _ error) {
 	waiting, cancel := context.WithTimeout(ctx, connectionPatience)
 	conn, err := p.conns.Conn(waiting)
 	if cancel(); err != nil {
@@ -64,16 +64,16 @@ func (p *peers) Turn(ctx context.Context, name string) (end func(), _ error) {
 	}
 	key := fnv.New32a()
 	_, _ = key.Write([]byte(name)) // a hash does not fail
-	if _, err := conn.ExecContext(ctx, fmt.Sprintf(beginTurn, turnLocks, key.Sum32()>>1)); err != nil {
+	if _, err := conn.ExecContext(ctx, fmt.Sprintf(takeLock, lockNamespace, key.Sum32()>>1)); err != nil {
 		discardConnection(conn)
 		return nil, err
 	}
 	ended := make(chan struct{})
-	go holdTurn(conn, ended)
+	go holdLock(conn, ended)
 	return func() { close(ended) }, nil
 }
 
-func holdTurn(conn *sql.Conn, ended <-chan struct{}) {
+func holdLock(conn *sql.Conn, ended <-chan struct{}) {
 	for statement := "SELECT 1"; statement != "ROLLBACK"; {
 		select {
 		case <-time.After(heartbeat):

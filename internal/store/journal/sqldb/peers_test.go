@@ -27,7 +27,7 @@ func TestPeers(t *testing.T) {
 		for i, peer := range []journal.Peers{b, a, b} {
 			go func() { end := turn(t, peer, "project"); order <- i; end() }()
 			for waiting := 0; waiting <= i; time.Sleep(5 * time.Millisecond) {
-				waiting, err = first(readAll(t.Context(), db, scanColumn[int], `SELECT count(*) FROM pg_locks WHERE NOT granted`))
+				waiting, err = firstRow(readAll(t.Context(), db, scanColumn[int], `SELECT count(*) FROM pg_locks WHERE NOT granted`))
 				if check(t, err); len(order) > 0 {
 					t.Fatal("two had the turn at once")
 				}
@@ -56,10 +56,10 @@ func TestPeers(t *testing.T) {
 	})
 }
 
-func turn(t *testing.T, peer journal.Peers, name string) (end func()) {
+func turn(t *testing.T, peer journal.Peers, name string) (unlock func()) {
 	for {
 		// A slow machine may not connect in time.
-		if end, err := peer.Turn(t.Context(), name); err == nil {
+		if end, err := peer.Lock(t.Context(), name); err == nil {
 			return end
 		} else if !errors.Is(err, context.DeadlineExceeded) {
 			t.Error(err)

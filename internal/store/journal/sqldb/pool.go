@@ -17,7 +17,7 @@ import (
 type pool struct {
 	conns *sql.DB
 	size  int
-	turns *semaphore.Weighted
+	free  *semaphore.Weighted
 	// classify marks the driver's errors that are outages.
 	classify func(error) error
 	// patience bounds each wait for a database across a network. It is zero for a file.
@@ -30,7 +30,7 @@ type pool struct {
 func newPool(conns *sql.DB, size int) *pool {
 	conns.SetMaxOpenConns(size)
 	conns.SetMaxIdleConns(size)
-	return &pool{conns: conns, size: size, turns: semaphore.NewWeighted(int64(size)), classify: classifySQLite}
+	return &pool{conns: conns, size: size, free: semaphore.NewWeighted(int64(size)), classify: classifySQLite}
 }
 
 // dropIdle closes the connections that whatever broke another has broken too.
@@ -39,7 +39,7 @@ func (p *pool) dropIdle() {
 	p.conns.SetMaxIdleConns(p.size)
 }
 
-// run does work when its turn comes. Cancelling the context ends the wait but
+// run does work once a connection is free. Cancelling the context ends the wait but
 // not the work, which is short: an interrupted statement could cost its
 // connection, and would leave the outcome of a commit in doubt.
 func (p *pool) run(ctx context.Context, work func(session) error) error {
@@ -49,10 +49,10 @@ func (p *pool) run(ctx context.Context, work func(session) error) error {
 		defer s.watch.end()
 		s.ctx, waiting = s.watch.working, s.watch.waiting
 	}
-	if err := p.turns.Acquire(waiting, 1); err != nil {
+	if err := p.free.Acquire(waiting, 1); err != nil {
 		return cmp.Or(ctx.Err(), outage.Database.Because(fmt.Errorf("all %d connections stayed busy", p.size)))
 	}
-	defer p.turns.Release(1)
+	defer p.free.Release(1)
 	return work(s)
 }
 

@@ -62,7 +62,7 @@ func newPostgresPool(config *pgx.ConnConfig, size int) *pool {
 }
 
 func (db *DB) startPostgres(ctx context.Context) error {
-	encoding, err := first(readAll(ctx, db, scanColumn[string], selectEncoding))
+	encoding, err := firstRow(readAll(ctx, db, scanColumn[string], selectEncoding))
 	if err != nil {
 		return err
 	}

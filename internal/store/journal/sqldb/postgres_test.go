@@ -146,7 +146,7 @@ func overridesDefaults(t *testing.T, _ *pgtest.Server, url string) {
 	for given, want := range map[string]string{"off": "on", "remote_apply": "remote_apply"} {
 		db := openShared(t, url+"&default_transaction_isolation=serializable&synchronous_commit="+given)
 		check(t, db.write(t.Context(), func(s session) error {
-			got, err := first(all(s, scanColumn[string], `SELECT current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation')`))
+			got, err := firstRow(all(s, scanColumn[string], `SELECT current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation')`))
 			if got != want+", read committed" {
 				t.Errorf("with %s, a write runs with %s", given, got)
 			}

@@ -78,7 +78,7 @@ func claimSeq(s session, write journal.Write) (wasDeleted bool, err error) {
 		}
 		return !before.DeletedAt.IsZero(), err
 	}
-	if _, err := first(all(s, scanProject, selectProject, project.UID)); err != nil {
+	if _, err := firstRow(all(s, scanProject, selectProject, project.UID)); err != nil {
 		return false, err
 	}
 	return false, journal.ErrMoved
@@ -100,17 +100,17 @@ func markRestored(s session, project journal.Project) error {
 
 // Project implements journal.Journal.
 func (db *DB) Project(ctx context.Context, uid string) (journal.Project, error) {
-	return first(db.readProjects(ctx, selectProject, uid))
+	return firstRow(db.readProjects(ctx, selectProject, uid))
 }
 
 // LiveProject implements journal.Journal.
 func (db *DB) LiveProject(ctx context.Context, name string) (journal.Project, error) {
-	return first(db.readProjects(ctx, selectLiveProject, name))
+	return firstRow(db.readProjects(ctx, selectLiveProject, name))
 }
 
 // LastDeletedProject implements journal.Journal.
 func (db *DB) LastDeletedProject(ctx context.Context, name string) (journal.Project, error) {
-	return first(db.readProjects(ctx, selectLastDeletedProject, name))
+	return firstRow(db.readProjects(ctx, selectLastDeletedProject, name))
 }
 
 // Projects implements journal.Journal.

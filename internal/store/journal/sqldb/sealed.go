@@ -31,7 +31,7 @@ func (db *DB) PutVaultItem(ctx context.Context, id string, sealed []byte) error 
 
 // VaultItem implements journal.Sealed.
 func (db *DB) VaultItem(ctx context.Context, id string) ([]byte, error) {
-	return first(readAll(ctx, db, scanColumn[[]byte], selectVaultItem, id))
+	return firstRow(readAll(ctx, db, scanColumn[[]byte], selectVaultItem, id))
 }
 
 // DeleteVaultItem implements journal.Sealed.

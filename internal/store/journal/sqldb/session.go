@@ -10,7 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
-// session is one turn at a pool, in a transaction when tx is set.
+// session is one use of a pool, in a transaction when tx is set.
 type session struct {
 	ctx   context.Context
 	pool  *pool
@@ -102,8 +102,8 @@ func readAll[T any](ctx context.Context, db *DB, scan scanner[T], statement stri
 	return found, err
 }
 
-// first turns an empty result into journal.ErrNotFound.
-func first[T any](found []T, err error) (T, error) {
+// firstRow turns an empty result into journal.ErrNotFound.
+func firstRow[T any](found []T, err error) (T, error) {
 	var none T
 	switch {
 	case err != nil:

@@ -15,7 +15,7 @@ const (
 
 // Setting implements journal.Settings.
 func (db *DB) Setting(ctx context.Context, name string) (string, error) {
-	value, err := first(readAll(ctx, db, scanColumn[string], selectSetting, name))
+	value, err := firstRow(readAll(ctx, db, scanColumn[string], selectSetting, name))
 	if errors.Is(err, journal.ErrNotFound) {
 		return "", nil
 	}

@@ -41,7 +41,7 @@ func scanSharedCredential(rows *sql.Rows) (journal.SharedCredential, error) {
 
 // SharedCredential implements journal.Mirrors.
 func (db *DB) SharedCredential(ctx context.Context, org, name string) (journal.SharedCredential, error) {
-	return first(readAll(ctx, db, scanSharedCredential, selectSharedCredential, org, name))
+	return firstRow(readAll(ctx, db, scanSharedCredential, selectSharedCredential, org, name))
 }
 
 // SharedCredentials implements journal.Mirrors.

@@ -30,7 +30,7 @@ func (db *DB) AddSession(ctx context.Context, added journal.Session) error {
 
 // Session implements journal.Sessions.
 func (db *DB) Session(ctx context.Context, hash []byte) (journal.Session, error) {
-	return first(readAll(ctx, db, scanSignIn, selectSignIn, hash))
+	return firstRow(readAll(ctx, db, scanSignIn, selectSignIn, hash))
 }
 
 // TakeSession implements journal.Sessions.
@@ -40,7 +40,7 @@ func (db *DB) TakeSession(ctx context.Context, hash []byte) (journal.Session, er
 		taken, err = all(s, scanSignIn, takeSignIn, hash)
 		return err
 	})
-	return first(taken, err)
+	return firstRow(taken, err)
 }
 
 func scanSignIn(rows *sql.Rows) (journal.Session, error) {

@@ -140,7 +140,7 @@ func (r *standbys) wait(ctx context.Context) (hasAny bool, _ error) {
 }
 
 func (r *standbys) barrier(ctx context.Context) (hasAny bool, err error) {
-	if hasAny, err = first(readAll(ctx, r.db, scanColumn[bool], selectHasStandbys)); !hasAny {
+	if hasAny, err = firstRow(readAll(ctx, r.db, scanColumn[bool], selectHasStandbys)); !hasAny {
 		return false, err
 	}
 	warnings, name := r.warnings.Load(), "barrier/"+rand.Text()

@@ -73,12 +73,12 @@ func (db *DB) ExtendToken(ctx context.Context, token journal.Token) error {
 
 // Token implements journal.Journal.
 func (db *DB) Token(ctx context.Context, id string) (journal.Token, error) {
-	return first(readAll(ctx, db, scanToken, selectToken, id))
+	return firstRow(readAll(ctx, db, scanToken, selectToken, id))
 }
 
 // Grant implements journal.Journal.
 func (db *DB) Grant(ctx context.Context, tokenID string) (journal.Token, journal.Project, error) {
-	found, err := first(readAll(ctx, db, scanGrant, selectGrant, tokenID))
+	found, err := firstRow(readAll(ctx, db, scanGrant, selectGrant, tokenID))
 	if err == nil {
 		err = db.confirmProjects(ctx, found.project)
 	}

@@ -43,7 +43,7 @@ type removedBody struct {
 // RemoveProject implements journal.Upkeep.
 func (db *DB) RemoveProject(ctx context.Context, uid string, seq int64) error {
 	return db.write(patient(ctx), func(s session) error {
-		name, err := first(all(s, scanColumn[string], takeDeletedProject, uid, seq))
+		name, err := firstRow(all(s, scanColumn[string], takeDeletedProject, uid, seq))
 		if errors.Is(err, journal.ErrNotFound) {
 			return journal.ErrMoved
 		} else if err != nil {
@@ -99,7 +99,7 @@ func (db *DB) RemovedProjects(ctx context.Context) ([]journal.RemovedProject, er
 
 // ForgetProject implements journal.Upkeep.
 func (db *DB) ForgetProject(ctx context.Context, uid string) error {
-	_, err := first(readAll(ctx, db, scanColumn[int64], selectRemovedSeq, uid))
+	_, err := firstRow(readAll(ctx, db, scanColumn[int64], selectRemovedSeq, uid))
 	for table := range projectTables {
 		for deleted := int64(forgetRows); err == nil && deleted >= forgetRows; {
 			err = db.write(ctx, func(s session) (err error) {

@@ -28,17 +28,17 @@ const (
 // Usage implements journal.Upkeep. A checkpoint bounds the rows that it adds up.
 func (db *DB) Usage(ctx context.Context, uid string) (usage journal.Usage, err error) {
 	err = db.snapshot(ctx, func(s session) error {
-		newest, err := first(all(s, scanCheckpoint, selectCheckpoints+" LIMIT 1", uid))
+		newest, err := firstRow(all(s, scanCheckpoint, selectCheckpoints+" LIMIT 1", uid))
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return err
 		}
-		if usage.Repository, err = first(all(s, scanColumn[int64], sumEntryPacks, uid, newest.Seq)); err != nil {
+		if usage.Repository, err = firstRow(all(s, scanColumn[int64], sumEntryPacks, uid, newest.Seq)); err != nil {
 			return err
 		}
 		for _, pack := range newest.Packs {
 			usage.Repository += pack.Size
 		}
-		usage.LFS, err = first(all(s, scanColumn[int64], selectLFSUsage, uid))
+		usage.LFS, err = firstRow(all(s, scanColumn[int64], selectLFSUsage, uid))
 		return err
 	})
 	return usage, err
@@ -86,7 +86,7 @@ func lfsObjects(s session, statement string, args ...any) (map[string]journal.LF
 func (db *DB) SwapLFSObject(ctx context.Context, uid, oid string, old, next journal.LFSObject, room int64) error {
 	return db.write(ctx, func(s session) error {
 		growth := next.Size - old.Size
-		total, err := first(all(s, scanColumn[int64], addLFSUsage, uid, growth))
+		total, err := firstRow(all(s, scanColumn[int64], addLFSUsage, uid, growth))
 		if err != nil {
 			return err
 		}

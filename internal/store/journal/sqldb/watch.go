@@ -25,7 +25,7 @@ type watch struct {
 	end              func()
 }
 
-// newWatch is running, so the wait for a turn counts toward the first statement's.
+// newWatch is running, so the wait for a connection counts toward the first statement's.
 func newWatch(ctx context.Context, patience time.Duration) *watch {
 	if ctx.Value(patientKey{}) != nil {
 		patience = bulkPatience

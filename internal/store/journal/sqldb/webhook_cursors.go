@@ -98,10 +98,10 @@ func (db *DB) SaveWebhookCursor(ctx context.Context, c journal.WebhookCursor, de
 // logDelivery fails with journal.ErrNotFound if the webhook is gone, even with nothing to log.
 func logDelivery(s session, webhookID string, delivery *gitshelf.WebhookDelivery) error {
 	if delivery == nil {
-		_, err := first(all(s, scanColumn[int64], countDeliveries, webhookID, 0))
+		_, err := firstRow(all(s, scanColumn[int64], countDeliveries, webhookID, 0))
 		return err
 	}
-	number, err := first(all(s, scanColumn[int64], countDeliveries, webhookID, 1))
+	number, err := firstRow(all(s, scanColumn[int64], countDeliveries, webhookID, 1))
 	if err != nil {
 		return err
 	}

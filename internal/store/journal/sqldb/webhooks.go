@@ -77,7 +77,7 @@ func changeWebhook(s session, webhook journal.Webhook) error {
 
 // Webhook implements journal.Webhooks.
 func (db *DB) Webhook(ctx context.Context, id string) (journal.Webhook, error) {
-	return first(readAll(ctx, db, scanWebhook, selectWebhook, id))
+	return firstRow(readAll(ctx, db, scanWebhook, selectWebhook, id))
 }
 
 // Webhooks implements journal.Webhooks.

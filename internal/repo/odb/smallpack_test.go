@@ -29,8 +29,8 @@ func pushOf(tree, commit string) []byte {
 		packEntry(plumbing.TreeObject, "", tree), packEntry(plumbing.CommitObject, "", commit))
 }
 
-// FuzzVouch holds that Vouch takes nothing that git would refuse.
-func FuzzVouch(f *testing.F) {
+// FuzzVerifySmallPack holds that VerifySmallPack takes nothing that git would refuse.
+func FuzzVerifySmallPack(f *testing.F) {
 	f.Add(plainTree, plainCommit)
 	for _, tree := range []string{
 		"100644 b\x00$100644 a\x00$", "100644 a\x00$100644 a\x00$", "100644 a\x00$100644 a.b\x00$40000 a\x00@", "100644 \x00$",
@@ -51,8 +51,8 @@ func FuzzVouch(f *testing.F) {
 	shared := gittest.Shared(f)
 	f.Fuzz(func(t *testing.T, tree, commit string) {
 		r, sent := shared(t), pushOf(tree, commit)
-		vouched := r.Vouch(sent)
-		if vouched == nil {
+		verified := r.VerifySmallPack(sent)
+		if verified == nil {
 			if tree == plainTree && commit == plainCommit {
 				t.Fatal("a plain push is left to git")
 			}
@@ -61,7 +61,7 @@ func FuzzVouch(f *testing.F) {
 		defer dropPacks(r)
 		r.Git(string(sent), "index-pack", "--stdin", "--strict")
 		dropPacks(r)
-		r.Git(string(vouched.Data), "index-pack", "--stdin", "--strict")
+		r.Git(string(verified.Data), "index-pack", "--stdin", "--strict")
 	})
 }
 
@@ -73,7 +73,7 @@ func idsOf(packs ...*odb.Pack) (ids []odb.ID) {
 	return slices.Compact(ids)
 }
 
-func TestVouch_completesAThinPackAsGitSendsIt(t *testing.T) {
+func TestVerifySmallPack_completesAThinPackAsGitSendsIt(t *testing.T) {
 	client, server := gittest.New(t), gittest.New(t)
 	var history []*odb.Node
 	for n := range 4 {
@@ -89,21 +89,21 @@ func TestVouch_completesAThinPackAsGitSendsIt(t *testing.T) {
 	if _, err := odb.Reindex(thin); err == nil {
 		t.Fatal("the pack is not thin")
 	}
-	if server.Vouch(thin) != nil || server.Vouch(pack(news)) != nil {
-		t.Error("vouched for commits whose parent is missing")
+	if server.VerifySmallPack(thin) != nil || server.VerifySmallPack(pack(news)) != nil {
+		t.Error("verified for commits whose parent is missing")
 	}
 	server.Index(pack(history[0].ID.String()))
 	for at := 0; at < len(thin); at += 7 {
 		spoiled := bytes.Clone(thin)
-		if spoiled[at]++; server.Vouch(spoiled) != nil {
-			t.Errorf("vouched for a pack whose byte %d is changed", at)
+		if spoiled[at]++; server.VerifySmallPack(spoiled) != nil {
+			t.Errorf("verified for a pack whose byte %d is changed", at)
 		}
 	}
-	vouched := server.Vouch(thin)
-	if vouched == nil {
+	verified := server.VerifySmallPack(thin)
+	if verified == nil {
 		t.Fatal("a plain push is left to git")
 	}
-	if got, want := idsOf(server.Index(vouched.Data)), idsOf(client.Index(pack(news))); !slices.Equal(got, want) {
+	if got, want := idsOf(server.Index(verified.Data)), idsOf(client.Index(pack(news))); !slices.Equal(got, want) {
 		t.Errorf("the pack has %s, want %s", got, want)
 	}
 	server.Git("", "fsck", "--strict", history[3].ID.String())

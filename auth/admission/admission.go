@@ -1,4 +1,4 @@
-// Package admission is the door that git's HTTP transport and the REST API share:
+// Package admission admits the requests of git's transports, the REST API and the cockpit:
 // who is calling, how often, and for how long they may stall.
 package admission
 
@@ -11,46 +11,46 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 )
 
-// Gate admits requests. It is safe for concurrent use.
-type Gate struct {
+// Controller admits requests. It is safe for concurrent use.
+type Controller struct {
 	authority *auth.Authority
 	rates     *rates
 }
 
-// New returns a gate that checks credentials with authority.
-func New(authority *auth.Authority, bounds limits.Limits) *Gate {
-	return &Gate{authority: authority, rates: newRates(bounds.RequestsPerSecond, bounds.RequestBurst)}
+// New returns a controller that checks credentials with authority.
+func New(authority *auth.Authority, bounds limits.Limits) *Controller {
+	return &Controller{authority: authority, rates: newRates(bounds.RequestsPerSecond, bounds.RequestBurst)}
 }
 
 // Admit authenticates a request and counts it against its token's rate.
 // A continuing request is a later one of a git command.
-func (g *Gate) Admit(r *http.Request, continuing bool) (auth.Caller, error) {
-	caller, err := g.authority.Authenticate(r.Context(), secretOf(r))
+func (c *Controller) Admit(r *http.Request, continuing bool) (auth.Caller, error) {
+	caller, err := c.authority.Authenticate(r.Context(), secretOf(r))
 	if err != nil {
 		return auth.Caller{}, err
 	}
 	RecordOf(r.Context()).Actor = caller.Actor
-	return caller, g.spend(caller, continuing)
+	return caller, c.spend(caller, continuing)
 }
 
 // AdmitLFS authenticates a request for large files, and alone takes a secret
 // from git-lfs-authenticate. It leaves Spend to its caller, since one git
 // command may move thousands of objects.
-func (g *Gate) AdmitLFS(r *http.Request) (auth.Caller, error) {
-	caller, err := g.authority.AuthenticateLFS(r.Context(), secretOf(r))
+func (c *Controller) AdmitLFS(r *http.Request) (auth.Caller, error) {
+	caller, err := c.authority.AuthenticateLFS(r.Context(), secretOf(r))
 	RecordOf(r.Context()).Actor = caller.Actor
 	return caller, err
 }
 
 // Spend counts one command against the rate of the caller's credential.
-func (g *Gate) Spend(caller auth.Caller) error { return g.spend(caller, false) }
+func (c *Controller) Spend(caller auth.Caller) error { return c.spend(caller, false) }
 
-func (g *Gate) spend(caller auth.Caller, continuing bool) error {
+func (c *Controller) spend(caller auth.Caller, continuing bool) error {
 	// A platform's whole backend shares the admin token or a service token.
 	if caller.Owner() == auth.Admin().Owner() || caller.Org != "" {
 		return nil
 	}
-	return g.rates.spend(caller.Actor.Token, continuing)
+	return c.rates.spend(caller.Actor.Token, continuing)
 }
 
 func secretOf(r *http.Request) string {

@@ -9,8 +9,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
-// cable passes connections on to a server, and fails as a network does.
-type cable struct {
+// proxy passes connections on to a server, and fails as a network does.
+type proxy struct {
 	address string
 	// cut hangs up on new connections.
 	cut atomic.Bool
@@ -20,10 +20,10 @@ type cable struct {
 	stalls   atomic.Int32
 }
 
-func newCable(t testing.TB, to net.Addr) *cable {
+func newProxy(t testing.TB, to net.Addr) *proxy {
 	listener := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
-	c := &cable{address: listener.Addr().String()}
+	c := &proxy{address: listener.Addr().String()}
 	go func() {
 		for {
 			near, err := listener.Accept()
@@ -36,7 +36,7 @@ func newCable(t testing.TB, to net.Addr) *cable {
 	return c
 }
 
-func (c *cable) carry(near net.Conn, to net.Addr) {
+func (c *proxy) carry(near net.Conn, to net.Addr) {
 	defer func() { _ = near.Close() }()
 	if c.cut.Load() {
 		return

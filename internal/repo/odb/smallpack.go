@@ -10,27 +10,27 @@ import (
 )
 
 const (
-	// MaxVouchedPack and maxVouchedBytes bound a pack that Vouch takes, as sent and inflated.
-	MaxVouchedPack  = 192 << 10
-	maxVouchedBytes = 1 << 20
-	maxVouchedCount = 1000
-	maxPlainName    = 255
+	// MaxSmallPack and maxSmallPackInflated bound a pack that VerifySmallPack takes, as sent and inflated.
+	MaxSmallPack         = 192 << 10
+	maxSmallPackInflated = 1 << 20
+	maxSmallPackObjects  = 1000
+	maxPlainName         = 255
 )
 
-// Vouch spares an everyday push the process of git index-pack --strict. It takes
+// VerifySmallPack spares an everyday push the process of git index-pack --strict. It takes
 // only a small pack that git plainly would, and returns nil for any other, which
 // git must then judge. So it refuses nothing, and need not know git's odd cases.
 //
 // The result is self-contained. It is written anew, so git never has to read
 // compressed data or a delta that only this package has read.
-func (s *Store) Vouch(sent []byte) *MadePack {
-	if len(sent) > MaxVouchedPack || !bytes.HasPrefix(sent, []byte("PACK\x00\x00\x00\x02")) {
+func (s *Store) VerifySmallPack(sent []byte) *MadePack {
+	if len(sent) > MaxSmallPack || !bytes.HasPrefix(sent, []byte("PACK\x00\x00\x00\x02")) {
 		return nil
 	}
-	v := voucher{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
-	v.turn = &turn{never: true} // a small pack may name a large parent or base
-	x, err := explode(sent, maxVouchedBytes)
-	if err != nil || x.count > maxVouchedCount || !v.complete(x) {
+	v := packVerifier{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
+	v.permit = &permit{never: true} // a small pack may name a large parent or base
+	x, err := explode(sent, maxSmallPackInflated)
+	if err != nil || x.count > maxSmallPackObjects || !v.complete(x) {
 		return nil
 	}
 	ids := make([]ID, x.count)
@@ -73,15 +73,15 @@ func (s *Store) complete(x *exploded) bool {
 	return len(x.resolved) == x.count
 }
 
-// voucher has the pack's objects as those made in memory.
-type voucher struct {
+// packVerifier has the pack's objects as those made in memory.
+type packVerifier struct {
 	*Store
 	// sound are the pack's commits and trees that have passed.
 	sound map[ID]bool
 }
 
 // agreesWithStored is git's test for a collision of hashes.
-func (v voucher) agreesWithStored(p *packed) bool {
+func (v packVerifier) agreesWithStored(p *packed) bool {
 	if !v.IsStored(p.id) {
 		return true
 	}
@@ -89,13 +89,13 @@ func (v voucher) agreesWithStored(p *packed) bool {
 	return err == nil && stored.kind == p.object.kind && bytes.Equal(stored.data, p.object.data)
 }
 
-func (v voucher) is(id ID, want plumbing.ObjectType) bool {
+func (v packVerifier) is(id ID, want plumbing.ObjectType) bool {
 	kind, err := v.Kind(id)
 	return err == nil && kind == want
 }
 
 // unproven reports whether id is in the pack and has yet to pass.
-func (v voucher) unproven(id ID) bool {
+func (v packVerifier) unproven(id ID) bool {
 	_, sent := v.made[id]
 	return sent && !v.sound[id]
 }
@@ -104,7 +104,7 @@ const plainPerson = ` [^<>\n]+ <[^<>\n]*> (?:0|[1-9][0-9]{0,9}) [-+][0-9]{4}\n`
 
 var plainCommit = regexp.MustCompile(`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author` + plainPerson + `committer` + plainPerson + `\n`)
 
-func (v voucher) commit(id ID) bool {
+func (v packVerifier) commit(id ID) bool {
 	if !v.unproven(id) || !v.is(id, plumbing.CommitObject) {
 		return v.is(id, plumbing.CommitObject)
 	}
@@ -127,7 +127,7 @@ func (v voucher) commit(id ID) bool {
 
 // tree judges only the entries that differ from those of before, which is
 // stored, has passed, or is zero.
-func (v voucher) tree(id, before ID) bool {
+func (v packVerifier) tree(id, before ID) bool {
 	if !v.unproven(id) || !v.is(id, plumbing.TreeObject) {
 		return v.is(id, plumbing.TreeObject)
 	}
@@ -160,7 +160,7 @@ func (v voucher) tree(id, before ID) bool {
 	return true
 }
 
-func (v voucher) entry(entry, was Entry, siblings []Entry) bool {
+func (v packVerifier) entry(entry, was Entry, siblings []Entry) bool {
 	switch {
 	case !isPlainName(entry.Name):
 		return false

@@ -20,7 +20,7 @@ const (
 	terminated = 128 + int(syscall.SIGTERM)
 )
 
-// operate takes a sandbox's lock, and returns its settled record.
+// operate takes a sandbox's lock, and returns its reconciled record.
 func (e *Executor) operate(ctx context.Context, name string) (f folder, r record, unlock func(), err error) {
 	if f, err = e.folder(name); err != nil {
 		return f, r, nil, err
@@ -28,7 +28,7 @@ func (e *Executor) operate(ctx context.Context, name string) (f folder, r record
 	if unlock, err = f.lock(ctx, filelock.Exclusive); err != nil {
 		return f, r, nil, err
 	}
-	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
+	if r, err = e.reconcile(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
 		err = errors.Join(executor.NoSuchSandbox(name), f.purge())
 	}
 	if err != nil {
@@ -37,7 +37,7 @@ func (e *Executor) operate(ctx context.Context, name string) (f folder, r record
 	return f, r, unlock, err
 }
 
-// current returns the record, settled unless an operation is under way.
+// current returns the record, reconciled unless an operation is under way.
 func (e *Executor) current(ctx context.Context, f folder) (record, error) {
 	r, err := f.read()
 	if err != nil || !r.unfinished() && !e.hasVanished(ctx, f, r) {
@@ -48,7 +48,7 @@ func (e *Executor) current(ctx context.Context, f folder) (record, error) {
 		return f.read()
 	}
 	defer filelock.Release(lock)
-	if r, err = e.settle(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
+	if r, err = e.reconcile(ctx, f); err == nil && r.State == gitshelf.SandboxDeleted {
 		err = f.purge()
 	}
 	e.deliver(ctx)
@@ -68,9 +68,9 @@ func (e *Executor) hasVanished(ctx context.Context, f folder, r record) bool {
 	return err == nil && !running
 }
 
-// settle completes or undoes what a dead process began, and notices a loss. The
+// reconcile completes or undoes what a dead process began, and notices a loss. The
 // caller holds the operation lock.
-func (e *Executor) settle(ctx context.Context, f folder) (record, error) {
+func (e *Executor) reconcile(ctx context.Context, f folder) (record, error) {
 	r, err := f.read()
 	switch {
 	case err != nil:
@@ -133,7 +133,7 @@ func (e *Executor) finish(ctx context.Context, f folder, r record) error {
 		if how.Event == "" {
 			return nil
 		}
-		return e.owe(*r, errand{Report: r.report(how.Event, how.Reason), Key: how.Key})
+		return e.enqueue(*r, outboxEntry{Report: r.report(how.Event, how.Reason), Key: how.Key})
 	})
 	return err
 }

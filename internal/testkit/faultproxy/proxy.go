@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Cable is a TCP proxy on loopback that stops with the test.
-type Cable struct {
+// Proxy is a TCP proxy on loopback that stops with the test.
+type Proxy struct {
 	// Address stands in for the server's.
 	Address string
 
@@ -30,79 +30,79 @@ const (
 	cut
 )
 
-// To returns a working cable to the server at an address.
-func To(t testing.TB, address string) *Cable {
+// To returns a working proxy to the server at an address.
+func To(t testing.TB, address string) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &Cable{Address: listener.Addr().String(), open: map[net.Conn]bool{}}
-	c.changed = sync.NewCond(&c.mu)
+	p := &Proxy{Address: listener.Addr().String(), open: map[net.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			running.Go(func() { c.carry(client, address) })
+			running.Go(func() { p.carry(client, address) })
 		}
 	})
 	t.Cleanup(func() {
 		_ = listener.Close()
-		c.Cut()
+		p.Cut()
 		running.Wait()
 	})
-	return c
+	return p
 }
 
 // Hang takes connections and bytes, and passes nothing on until Mend.
-func (c *Cable) Hang() { c.set(hanging) }
+func (p *Proxy) Hang() { p.set(hanging) }
 
 // Cut closes every connection, and each new one until Mend.
-func (c *Cable) Cut() { c.set(cut) }
+func (p *Proxy) Cut() { p.set(cut) }
 
-// Mend makes the cable work again.
-func (c *Cable) Mend() { c.set(working) }
+// Mend makes the proxy work again.
+func (p *Proxy) Mend() { p.set(working) }
 
 // CutAfter waits for one connection to send these texts, each in a later request
-// than the one before. The server answers the last, and then the cable is cut
+// than the one before. The server answers the last, and then the proxy is cut
 // with that answer in it.
-func (c *Cable) CutAfter(texts ...string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (p *Proxy) CutAfter(texts ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, text := range texts {
-		c.trap = append(c.trap, []byte(text))
+		p.trap = append(p.trap, []byte(text))
 	}
 }
 
-func (c *Cable) set(next state) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.state = next; next == cut {
-		c.trap = nil
-		for conn := range c.open {
+func (p *Proxy) set(next state) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.state = next; next == cut {
+		p.trap = nil
+		for conn := range p.open {
 			_ = conn.Close()
 		}
 	}
-	c.changed.Broadcast()
+	p.changed.Broadcast()
 }
 
-func (c *Cable) carry(client net.Conn, address string) {
+func (p *Proxy) carry(client net.Conn, address string) {
 	defer func() { _ = client.Close() }()
 	server, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
 	defer func() { _ = server.Close() }()
-	if !c.admit(client, server) {
+	if !p.admit(client, server) {
 		return
 	}
 	// seen counts the texts of the trap that this connection has sent.
 	var seen int
 	var answering sync.WaitGroup
 	answering.Go(func() {
-		c.pump(server, client, func([]byte) bool { return c.trap == nil || seen < len(c.trap) })
+		p.pump(server, client, func([]byte) bool { return p.trap == nil || seen < len(p.trap) })
 	})
-	c.pump(client, server, func(request []byte) bool {
-		if seen < len(c.trap) && bytes.Contains(request, c.trap[seen]) {
+	p.pump(client, server, func(request []byte) bool {
+		if seen < len(p.trap) && bytes.Contains(request, p.trap[seen]) {
 			seen++
 		}
 		return true
@@ -110,28 +110,28 @@ func (c *Cable) carry(client net.Conn, address string) {
 	answering.Wait()
 }
 
-func (c *Cable) admit(client, server net.Conn) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.open[client], c.open[server] = true, true
-	return c.state != cut
+func (p *Proxy) admit(client, server net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open[client], p.open[server] = true, true
+	return p.state != cut
 }
 
-// pump copies until either side ends. It cuts the cable unless pass, which is
+// pump copies until either side ends. It cuts the proxy unless pass, which is
 // called with the lock held, lets the bytes through.
-func (c *Cable) pump(from, to net.Conn, pass func([]byte) bool) {
+func (p *Proxy) pump(from, to net.Conn, pass func([]byte) bool) {
 	defer func() { _ = to.Close() }()
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
-		c.mu.Lock()
-		for c.state == hanging {
-			c.changed.Wait()
+		p.mu.Lock()
+		for p.state == hanging {
+			p.changed.Wait()
 		}
 		passes := err != nil || pass(buffer[:n])
-		c.mu.Unlock()
+		p.mu.Unlock()
 		if !passes {
-			c.Cut()
+			p.Cut()
 		}
 		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
 			return

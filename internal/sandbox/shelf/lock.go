@@ -16,13 +16,13 @@ import (
 // orphanPatience is how long the git of a killed helper gets to finish.
 const orphanPatience = 3 * time.Second
 
-// busyFile exists during a turn, so the next one can tell that it was killed.
+// busyFile exists while the lock is held, so the next holder can tell that the last was killed.
 // While the checkout moves, it holds the two commits.
 func (c *checkout) busyFile() string { return filepath.Join(c.gitDir, "gitshelf-busy") }
 
-// inTurn runs work while no other helper works on the clone. The kernel ends
-// the turn of a killed one.
-func (c *checkout) inTurn(ctx context.Context, work func() error) error {
+// withLock runs work while no other helper works on the clone. The kernel frees
+// the lock of a killed one.
+func (c *checkout) withLock(ctx context.Context, work func() error) error {
 	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(c.commonDir, "gitshelf-turn"))
 	if err != nil {
 		return fmt.Errorf("wait for the other syncs of %q: %w", c.dir, err)
@@ -35,14 +35,14 @@ func (c *checkout) inTurn(ctx context.Context, work func() error) error {
 		return err
 	}
 	err = work()
-	// An interrupted turn may have left as much behind as a killed one.
+	// An interrupted helper may have left as much behind as a killed one.
 	if ctx.Err() == nil {
-		_ = os.Remove(c.busyFile()) // if it stays, the next turn only looks around
+		_ = os.Remove(c.busyFile()) // if it stays, the next helper only looks around
 	}
 	return err
 }
 
-// recover clears what a killed turn left: git's locks, and a half-moved checkout.
+// recover clears what a killed helper left: git's locks, and a half-moved checkout.
 func (c *checkout) recover(ctx context.Context) error {
 	move, err := os.ReadFile(c.busyFile())
 	if err != nil {
