@@ -1,0 +1,83 @@
+package pods
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
+)
+
+func repoOn(name string, nodes ...string) *v1alpha1.Repo {
+	repo := &v1alpha1.Repo{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "team"}, Spec: v1alpha1.RepoSpec{URL: "https://forge.test/acme/" + name + ".git"}}
+	for _, node := range nodes {
+		repo.Status.Nodes = append(repo.Status.Nodes, v1alpha1.RepoNode{Name: node, Present: true})
+	}
+	return repo
+}
+
+// pushing returns a sandbox whose one slot is pushed with that Secret.
+func pushing(secret string) *v1alpha1.Sandbox {
+	slot := v1alpha1.Slot{Name: "app", Repo: "app", Push: &v1alpha1.SlotPush{}}
+	slot.Push.SecretRef.Name = secret
+	return &v1alpha1.Sandbox{Spec: v1alpha1.SandboxSpec{Slots: []v1alpha1.Slot{slot}}}
+}
+
+func TestBind_takesOnlyTheReposOwnRepository(t *testing.T) {
+	for url, fits := range map[string]bool{
+		"": true, "git@forge.test:acme/app.git": true, "https://forge.test/acme/other.git": false, "https://other.test/acme/app.git": false,
+	} {
+		if _, err := Bind(v1alpha1.Slot{Name: "app", URL: url}, repoOn("app")); (err == nil) != fits {
+			t.Errorf("a slot with the URL %q gave %v", url, err)
+		}
+	}
+}
+
+func TestCheckSecrets(t *testing.T) {
+	for secret, allowed := range map[string]bool{"model-key": true, "push": false, "clone": false, names.ServiceTokenSecret: false} {
+		inEnv, inVolume := pushing("push"), pushing("push")
+		key := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}}
+		inEnv.Spec.Env = []corev1.EnvVar{{Name: "KEY", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: key}}}
+		inVolume.Spec.PodTemplate.Volumes = []v1alpha1.Volume{{Secret: &corev1.SecretVolumeSource{SecretName: secret}}}
+		for _, s := range []*v1alpha1.Sandbox{inEnv, inVolume} {
+			if err := CheckSecrets(s, []string{"clone"}); (err == nil) != allowed {
+				t.Errorf("showing the Secret %s gave %v", secret, err)
+			}
+		}
+	}
+	expect.Refused(t, CheckSecrets(pushing(names.ServiceTokenSecret), nil), gitshelf.ErrForbidden, "no push Secret")
+}
+
+func TestBuild_keepsThePushSecretAndTheCacheFromTheAgent(t *testing.T) {
+	s := pushing("push")
+	pod := Settings{CacheDir: "/cache"}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))})
+	var withSecret, withCache []string
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		for _, mount := range container.VolumeMounts {
+			volume := pod.Spec.Volumes[slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
+			if volume.Secret != nil {
+				withSecret = append(withSecret, container.Name)
+			}
+			if volume.HostPath != nil {
+				withCache = append(withCache, container.Name)
+				expect.Equal(t, container.Name+"'s cache is read-only", mount.ReadOnly, true)
+			}
+		}
+	}
+	expect.Equal(t, "the containers with the Secret", withSecret, []string{names.PublisherContainer})
+	expect.Equal(t, "the containers with the cache", withCache, []string{names.AttachContainer, names.AgentContainer, names.PublisherContainer})
+}
+
+func TestBuild_prefersANodeByItsShareOfTheSlots(t *testing.T) {
+	pod := Settings{}.Build(&v1alpha1.Sandbox{}, []Slot{{Repo: repoOn("app", "half", "whole")}, {Repo: repoOn("lib", "whole")}})
+	weights := map[string]int32{}
+	for _, term := range pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		weights[term.Preference.MatchFields[0].Values[0]] = term.Weight
+	}
+	expect.Equal(t, "the weights", weights, map[string]int32{"half": 50, "whole": 100})
+}
