@@ -99,7 +99,8 @@ func Key(namespace, url string) (string, error) {
 	}
 	identity := parsed.Identity()
 	name := notInKey.ReplaceAllString(strings.ToLower(path.Base(identity)), "-")
-	if name = strings.Trim(name[:min(len(name), 20)], "-"); name == "" {
+	name = strings.Trim(name[:min(len(name), 20)], "-")
+	if name == "" {
 		name = "repo"
 	}
 	sum := sha256.Sum256([]byte(identity + "\x00" + namespace))

@@ -55,7 +55,8 @@ func (f folder) evict(policy Policy) (status Status, gone bool, err error) {
 		return status, false, nil
 	}
 	// Asked again, since measuring takes a while, and a kubelet mounts without the lock.
-	if status.Size = size(status.Dir); bound() {
+	status.Size = size(status.Dir)
+	if bound() {
 		return status, false, nil
 	}
 	if policy.DryRun {

@@ -78,7 +78,8 @@ func (h *held) takePermit(ctx context.Context) (*os.File, error) {
 
 func (h *held) fetchNow(ctx context.Context, repo bare.Repo) (record, error) {
 	started, err := h.update(ctx, func(r *record) {
-		if r.Started++; !repo.Present() {
+		r.Started++
+		if !repo.Present() {
 			r.Entry, r.URL = h.repo.Entry, h.url.String()
 		}
 	})

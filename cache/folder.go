@@ -104,7 +104,8 @@ func (f folder) update(ctx context.Context, change func(*record)) (record, error
 		return before, err
 	}
 	after := before
-	if change(&after); after == before {
+	change(&after)
+	if after == before {
 		return after, nil
 	}
 	return after, writeJSON(f.state(recordFile), after)

@@ -126,7 +126,8 @@ func (k *keeper) fetchObject(ctx context.Context, object lfspointer.Pointer) err
 func (k *keeper) countAsk(object lfspointer.Pointer, change int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.asked[object] += change; k.asked[object] == 0 {
+	k.asked[object] += change
+	if k.asked[object] == 0 {
 		delete(k.asked, object)
 	}
 }

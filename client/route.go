@@ -62,7 +62,8 @@ func segmentsOf(parameter, value string) ([]string, error) {
 		}
 		return parts, nil
 	case parameter == "{path}":
-		if parts = strings.Split(strings.Trim(value, "/"), "/"); slices.ContainsFunc(parts, isOdd) {
+		parts = strings.Split(strings.Trim(value, "/"), "/")
+		if slices.ContainsFunc(parts, isOdd) {
 			return nil, refusal.New(gitshelf.ErrNotFound, "no file has the path %q", value).
 				Fix("give it from the repository's root, without . or .., such as rules/style.md")
 		}

@@ -23,7 +23,8 @@ func (s *Server) openBlobs(ctx context.Context, config Config, data *dataFolder)
 		if err != nil {
 			return nil, err
 		}
-		if record.Folder = local; config.Blobs == "" {
+		record.Folder = local
+		if config.Blobs == "" {
 			return local, record.Claim(ctx, local, home.InFolder)
 		}
 	}

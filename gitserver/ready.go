@@ -92,7 +92,8 @@ func (rd *readiness) ask() (reasons string, err error) {
 	var asking sync.WaitGroup
 	for i, check := range rd.checks {
 		asking.Go(func() {
-			if errs[i] = check.ping(ctx); errs[i] != nil {
+			errs[i] = check.ping(ctx)
+			if errs[i] != nil {
 				kind, _ := outage.Of(errors.Join(errs[i], check.otherwise))
 				lines[i] = string(kind) + "\n"
 			}

@@ -116,7 +116,8 @@ func readUse(node yamlfile.Node, users []string) (Definition, error) {
 	if errors.Is(err, gitshelf.ErrNotFound) {
 		err = refusal.Invalid("there is no file %s to use", path).Fix("%s", orNamesake(path, "give the package's path from the folder of this file, with / between folders"))
 	}
-	if node.Fail(err); node.Err() != nil {
+	node.Fail(err)
+	if node.Err() != nil {
 		return Definition{}, node.Err()
 	}
 	return readPackage(root, chain)

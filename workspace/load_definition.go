@@ -170,7 +170,8 @@ func readTextOrInput(node yamlfile.Node) (text, input string) {
 	if node.Empty() || node.IsText() {
 		return node.Text(), ""
 	}
-	if input = node.Fields("input")["input"].Text(); input == "" {
+	input = node.Fields("input")["input"].Text()
+	if input == "" {
 		node.Expected("a value, or the name of an input", "{input: repo}")
 	}
 	return "", input

@@ -24,7 +24,8 @@ func quantity(text string, units map[string]float64) int64 {
 		return 0
 	}
 	number, err := strconv.ParseFloat(parts[1], 64)
-	if number *= units[parts[2]]; err != nil || number >= math.MaxInt64 {
+	number *= units[parts[2]]
+	if err != nil || number >= math.MaxInt64 {
 		return 0
 	}
 	return int64(math.Round(number))

@@ -60,7 +60,8 @@ func runtimes() map[string]host.Runtime {
 
 // withDefaults also makes each path absolute, as other processes will use it.
 func (o Options) withDefaults() (_ Options, err error) {
-	if o.StateDir = cmp.Or(o.StateDir, os.Getenv("GITSHELF_STATE")); o.StateDir == "" {
+	o.StateDir = cmp.Or(o.StateDir, os.Getenv("GITSHELF_STATE"))
+	if o.StateDir == "" {
 		if o.StateDir, err = standardStateDir(); err != nil {
 			return o, err
 		}

@@ -61,7 +61,8 @@ func (w *guardedWriter) Write(p []byte) (written int, err error) {
 		disarm := w.arm()
 		n, err := w.ResponseWriter.Write(p[written:min(written+maxPiece, len(p))])
 		disarm()
-		if written += n; err != nil || written == len(p) {
+		written += n
+		if err != nil || written == len(p) {
 			return written, err
 		}
 	}

@@ -106,7 +106,8 @@ func (c *signatureCheck) VerifySignature(ctx context.Context, jwt string) ([]byt
 	if err != nil && !known {
 		c.outage = err
 	}
-	if payload, _ = verifyWith(keys, signed); payload == nil {
+	payload, _ = verifyWith(keys, signed)
+	if payload == nil {
 		return nil, errBadSignature
 	}
 	return payload, nil

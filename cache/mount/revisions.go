@@ -79,7 +79,8 @@ func under(prefix, name string) string {
 }
 
 func objectID(text string) string {
-	if text = strings.ToLower(text); len(text) < 4 || !isHex(text) {
+	text = strings.ToLower(text)
+	if len(text) < 4 || !isHex(text) {
 		return ""
 	}
 	return text

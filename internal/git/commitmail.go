@@ -16,7 +16,8 @@ func AgentEmail(agent string) string {
 		}
 		return '-'
 	}, agent)
-	if local = strings.Trim(local, ".-"); local == "" {
+	local = strings.Trim(local, ".-")
+	if local == "" {
 		local = "agent"
 	}
 	return local + "@agents.gitshelf.invalid"

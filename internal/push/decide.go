@@ -79,7 +79,8 @@ func (p *Push) Decide(ctx context.Context, snapshot *repo.Snapshot, d *journal.D
 	}
 	results := make([]Result, len(verdicts))
 	for i, v := range verdicts {
-		if results[i] = v.Result; v.record != nil {
+		results[i] = v.Result
+		if v.record != nil {
 			v.record()
 		}
 	}

@@ -157,7 +157,8 @@ func (s *decision) findAmended(ctx context.Context, r rewrite, known []odb.Chang
 		if isAmended {
 			return lastOfLine(landed, later), nil
 		}
-		if later = append(later, landed); len(later) == maxCommitsCompared {
+		later = append(later, landed)
+		if len(later) == maxCommitsCompared {
 			break
 		}
 	}

@@ -139,7 +139,8 @@ func (v *viewer) file(entry odb.Entry) (*gitshelf.ConflictFile, error) {
 		return file, nil
 	}
 	pointer, isPointer, err := lfs.PointerAt(v.store, entry)
-	if file.LFS, file.Size = isPointer, pointer.Size; err != nil || isPointer {
+	file.LFS, file.Size = isPointer, pointer.Size
+	if err != nil || isPointer {
 		return file, err
 	}
 	if file.Size, err = v.store.Size(entry.Hash); err != nil || file.Size > min(v.perFile, v.budget) {

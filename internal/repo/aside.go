@@ -80,7 +80,8 @@ func (c *bareCopy) findLossWithoutMarker(ctx context.Context) (marked marker, lo
 		return marked, false, nil // There is no copy, or one that was never finished.
 	}
 	project, err := c.Journal.Project(ctx, c.uid)
-	if lost = errors.Is(err, journal.ErrNotFound); !lost {
+	lost = errors.Is(err, journal.ErrNotFound)
+	if !lost {
 		if err != nil || c.Witness == nil {
 			return marked, false, err
 		}

@@ -181,7 +181,8 @@ func (c *bareCopy) advance(project journal.Project) (next *state, err error) {
 	if !c.intact() {
 		return nil, fs.ErrNotExist
 	}
-	if next = c.hold(); next == nil {
+	next = c.hold()
+	if next == nil {
 		if next, err = loadState(c.gitDir, c.generation, project.Epoch); err != nil {
 			return nil, err
 		}

@@ -114,7 +114,8 @@ func (m *Manager) evict() (err error) {
 			continue
 		}
 		m.OnEvict()
-		if excess -= oldest.bytes; excess <= 0 {
+		excess -= oldest.bytes
+		if excess <= 0 {
 			break
 		}
 	}

@@ -23,7 +23,8 @@ type spool struct {
 }
 
 func (p *spool) Write(data []byte) (int, error) {
-	if p.overflowed = int64(len(data)) > p.most-p.size; p.overflowed {
+	p.overflowed = int64(len(data)) > p.most-p.size
+	if p.overflowed {
 		return 0, errLargePack
 	}
 	n, err := p.file.Write(data)

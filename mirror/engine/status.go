@@ -50,7 +50,8 @@ func Status(project journal.Project, m journal.Mirror, now time.Time) gitshelf.M
 		status.LastError, status.Fix = p.Failure.Message, advise.onFailure(*p.Failure)
 	case len(p.Stopped) > 0:
 		shown := p.Stopped[max(slices.IndexFunc(p.Stopped, IsDiverged), 0)]
-		if status.State, status.Cause = gitshelf.MirrorFailing, shown.Cause; IsDiverged(shown) {
+		status.State, status.Cause = gitshelf.MirrorFailing, shown.Cause
+		if IsDiverged(shown) {
 			status.State = gitshelf.MirrorDiverged
 		}
 		status.LastError, status.Fix = describe(shown), advise.onRef(shown)

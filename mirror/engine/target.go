@@ -62,7 +62,8 @@ func liftUser(address repourl.URL, given gitshelf.MirrorSecret, nameAlone bool) 
 	if token != "" && given.Token != "" {
 		return address, given, errTwoCredentials
 	}
-	if given.Token = cmp.Or(given.Token, token); given.Token != "" {
+	given.Token = cmp.Or(given.Token, token)
+	if given.Token != "" {
 		given.Username = cmp.Or(given.Username, user)
 	}
 	bare, err := repourl.Parse((&url.URL{Scheme: "https", Host: address.HostPort(), Path: "/" + address.Path}).String())

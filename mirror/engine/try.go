@@ -83,7 +83,8 @@ func (t *try) conclude(stopped []journal.StoppedRef, err error) {
 	p, earlier := &t.progress, t.progress.Failure
 	p.Tried, p.TriedAt = t.mirror.Wanted, t.began
 	if err == nil {
-		if p.Failure, p.Stopped = nil, stopped; len(stopped) == 0 {
+		p.Failure, p.Stopped = nil, stopped
+		if len(stopped) == 0 {
 			p.Cursor, p.SyncedAt = t.mirror.Wanted, t.Now()
 		}
 		return

@@ -87,7 +87,8 @@ func (s *scrubber) clean(text string) string {
 
 // quote returns a suffix for a message: the remote's own words, if it had any.
 func (s *scrubber) quote(text string) string {
-	if text = s.clean(text); text == "" {
+	text = s.clean(text)
+	if text == "" {
 		return ""
 	}
 	return "; it says: " + text

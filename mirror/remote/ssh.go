@@ -82,7 +82,8 @@ func (s *overSSH) use(ctx context.Context, do func(*watchdog) error) (err error)
 	if err == nil {
 		err = do(dog)
 	}
-	if s.lastUse = time.Now(); err != nil {
+	s.lastUse = time.Now()
+	if err != nil {
 		s.close()
 		return s.scrubber.broken(dog.blame(err))
 	}

@@ -48,7 +48,8 @@ func lessonRows(r *frame.Request, lessons []events.Lesson) (rows []lessonRow) {
 		for i, file := range lesson.Files {
 			file.Title = cmp.Or(file.Title, path.Base(file.Path))
 			shown := lessonRow{LessonFile: file, Project: r.Project.Name, Landing: lesson.Commit, Actor: lesson.Actor, Time: lesson.Time}
-			if shown.Link = r.Site.URL.Document(r.Project.Name, "", file.Path); file.Gone {
+			shown.Link = r.Site.URL.Document(r.Project.Name, "", file.Path)
+			if file.Gone {
 				shown.Link = r.Site.URL.Document(r.Project.Name, lesson.Commit, file.Path)
 			}
 			if lesson.ResolvedBy != (gitshelf.Actor{}) {

@@ -38,7 +38,8 @@ func revealUnseen(html []byte) []byte {
 			spellOut(&out, text, `<span class="unseen">%U</span>`)
 		}
 		html = html[len(text):]
-		if tag = html; bytes.IndexByte(html, '>') >= 0 {
+		tag = html
+		if bytes.IndexByte(html, '>') >= 0 {
 			tag = html[:bytes.IndexByte(html, '>')+1]
 		}
 		out.Write(tag)

@@ -68,7 +68,8 @@ func (w *watched) LastDelimiter() *parser.Delimiter {
 }
 
 func (w *watched) SetOpenedBlocks(blocks []parser.Block) {
-	if w.check(); len(blocks) > maxNesting {
+	w.check()
+	if len(blocks) > maxNesting {
 		giveUp()
 	}
 	w.Context.SetOpenedBlocks(blocks)
@@ -85,7 +86,8 @@ func (cellCounter) Transform(paragraph *ast.Paragraph, reader text.Reader, pc pa
 		widest = max(widest, bytes.Count(line.Value(reader.Source()), []byte("|")))
 	}
 	w := pc.(*watched)
-	if w.cells += widest * lines.Len(); w.cells > maxTableCells {
+	w.cells += widest * lines.Len()
+	if w.cells > maxTableCells {
 		giveUp()
 	}
 }
@@ -109,7 +111,8 @@ func (markCounter) Parse(block ast.Node, _ text.Reader, pc parser.Context) ast.N
 		seen = &marks{block: block}
 		pc.Set(marksKey, seen)
 	}
-	if seen.count++; seen.count > maxBlockMarks {
+	seen.count++
+	if seen.count > maxBlockMarks {
 		giveUp()
 	}
 	return nil
@@ -119,7 +122,8 @@ func (markCounter) Parse(block ast.Node, _ text.Reader, pc parser.Context) ast.N
 type boundedBuffer struct{ data []byte }
 
 func (b *boundedBuffer) Write(data []byte) (int, error) {
-	if b.data = append(b.data, data...); len(b.data) > maxHTML {
+	b.data = append(b.data, data...)
+	if len(b.data) > maxHTML {
 		giveUp()
 	}
 	return len(data), nil

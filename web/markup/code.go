@@ -86,7 +86,8 @@ func writeToken(out *strings.Builder, token chroma.Token) {
 		token.Type == chroma.Error || token.Type.InCategory(chroma.Text) || token.Type.InCategory(chroma.Punctuation)
 	for line := range strings.Lines(token.Value) {
 		line, ended := strings.CutSuffix(line, "\n")
-		if line = template.HTMLEscapeString(line); !plain && line != "" {
+		line = template.HTMLEscapeString(line)
+		if !plain && line != "" {
 			line = `<span class="hl-` + class + `">` + line + "</span>"
 		}
 		out.WriteString(line)

@@ -85,7 +85,8 @@ func (w *writer) tag(token html.Token) (string, bool) {
 	}
 	start := "<" + name + ">"
 	if name == "a" {
-		if start = w.htmlAnchor(token); !strings.HasPrefix(start, "<a") {
+		start = w.htmlAnchor(token)
+		if !strings.HasPrefix(start, "<a") {
 			return start, true
 		}
 	}

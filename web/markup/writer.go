@@ -119,7 +119,8 @@ func (w *writer) picture(destination, alt, attributes string, linked bool) strin
 
 // spend counts what links cost: one long definition can be used many times.
 func (w *writer) spend(destination, title string) {
-	if w.linkBytes += len(destination) + len(title); w.linkBytes > maxHTML {
+	w.linkBytes += len(destination) + len(title)
+	if w.linkBytes > maxHTML {
 		giveUp()
 	}
 }

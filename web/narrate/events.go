@@ -107,7 +107,8 @@ func (s *Sentence) about(event gitshelf.Event) {
 			s.Did = "left"
 		}
 	case event.Mirror != nil:
-		if s.What, s.Detail = event.Mirror.Name, event.Mirror.URL; event.Forced {
+		s.What, s.Detail = event.Mirror.Name, event.Mirror.URL
+		if event.Forced {
 			s.Rest = strings.TrimSpace(s.Rest + " with force")
 		}
 	case event.Webhook != nil:
@@ -129,7 +130,8 @@ func (s *Sentence) about(event gitshelf.Event) {
 func push(event gitshelf.Event) Sentence {
 	s := Sentence{Did: "pushed " + Count(len(event.Commits), "commit") + " to", What: event.Ref}
 	tag, isTag := strings.CutPrefix(event.Ref, "refs/tags/")
-	if s.What = strings.TrimPrefix(tag, "refs/heads/"); len(event.Commits) > 0 {
+	s.What = strings.TrimPrefix(tag, "refs/heads/")
+	if len(event.Commits) > 0 {
 		s.Detail = event.Commits[len(event.Commits)-1].Subject
 	}
 	switch {

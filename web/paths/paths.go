@@ -41,7 +41,8 @@ func (URLs) With(link string, pairs ...string) string {
 	path, rawQuery, _ := strings.Cut(link, "?")
 	query, _ := url.ParseQuery(rawQuery) // keeps the parameters that are sound
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
+		query.Del(pairs[i])
+		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])
 		}
 	}

@@ -15,7 +15,8 @@ type keysView struct {
 
 func registerKeys(site *frame.Site, group *frame.Group) {
 	page := frame.NewPage(group, "keys.html", "", func(r *frame.Request) (view keysView, err error) {
-		if view.place = placeOf(r, "keys"); r.Call.Account != "" {
+		view.place = placeOf(r, "keys")
+		if r.Call.Account != "" {
 			view.Keys, err = r.Service.People.Keys(r.Context(), r.Call, wire.Me)
 		}
 		return view, err

@@ -84,7 +84,8 @@ func replay(r *frame.Request) (string, error) {
 
 func commaList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

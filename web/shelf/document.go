@@ -74,7 +74,8 @@ func (v *documentView) read(r *frame.Request, b browse.Browser) (err error) {
 	v.Place.checkBranch(r, b)
 	v.Generated, v.Editable = b.IsGenerated(v.Path), checkEditable(b, v.Document) == nil
 	v.IsImage = v.Type == gitshelf.EntryFile && imageType(v.Path) != ""
-	if v.LineCount = strings.Count(v.Text, "\n"); v.Text != "" && !strings.HasSuffix(v.Text, "\n") {
+	v.LineCount = strings.Count(v.Text, "\n")
+	if v.Text != "" && !strings.HasSuffix(v.Text, "\n") {
 		v.LineCount++
 	}
 	v.Last, err = b.LastChange(r.Context(), v.Commit, v.Path)
@@ -94,7 +95,8 @@ func (p *pages) bodyOf(r *frame.Request, at place, document browse.Document, ren
 		}
 	}
 	text, next, cut := pageOfText(document.Text, skip)
-	if b.Next = next; cut {
+	b.Next = next
+	if cut {
 		b.Notice += "Very long lines are cut; the raw file has them whole."
 	}
 	for i, html := range p.markup.Lines(r.Context(), at.Name(), text) {
@@ -107,7 +109,8 @@ func pageOfText(text string, skip int) (_ string, next int, cut bool) {
 	var page strings.Builder
 	seen := 0
 	for line := range strings.Lines(text) {
-		if seen++; seen <= skip {
+		seen++
+		if seen <= skip {
 			continue
 		}
 		if seen > skip+linesPerPage || page.Len() > bytesPerPage {

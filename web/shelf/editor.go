@@ -39,7 +39,8 @@ func editorOf(r *frame.Request) editorView {
 		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"),
 	}
 	view.Sent = r.Method == http.MethodPost
-	if view.IsNew = view.Place.Path == ""; view.IsNew {
+	view.IsNew = view.Place.Path == ""
+	if view.IsNew {
 		view.Place.Path = strings.TrimLeft(r.Field("path"), "/")
 	}
 	return view
@@ -60,7 +61,8 @@ func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 }
 
 func (v *editorView) start(r *frame.Request, b browse.Browser) error {
-	if v.Place.checkBranch(r, b); !v.Place.OnBranch {
+	v.Place.checkBranch(r, b)
+	if !v.Place.OnBranch {
 		return refusal.Invalid("%.100q is no branch, and only a branch can be edited", v.Place.Ref).
 			Fix("open the file on a branch, and edit it there")
 	}

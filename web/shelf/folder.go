@@ -41,7 +41,8 @@ func (p *pages) loadFolder(r *frame.Request) (folderView, error) {
 	var readme browse.Document
 	err := look(r, func(b browse.Browser) error {
 		view.Place.checkBranch(r, b)
-		if view.Unborn = view.Place.Ref == "" && b.Snapshot.Refs().Get(b.Snapshot.Head()).IsZero(); view.Unborn {
+		view.Unborn = view.Place.Ref == "" && b.Snapshot.Refs().Get(b.Snapshot.Head()).IsZero()
+		if view.Unborn {
 			return nil
 		}
 		folder, err := open(b, view.Place)
@@ -119,7 +120,8 @@ func (p *pages) fillSection(b browse.Browser, section *listing, commit string) e
 	}
 	items := slices.DeleteFunc(section.Items, func(item browse.Item) bool { return item.Path == section.Readme.Path })
 	section.Items = items[:min(len(items), itemsPerSection)]
-	if section.More = section.Total - len(section.Items); section.Readme.Path != "" {
+	section.More = section.Total - len(section.Items)
+	if section.Readme.Path != "" {
 		section.More--
 	}
 	return nil

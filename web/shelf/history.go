@@ -40,7 +40,8 @@ func loadHistory(r *frame.Request) (historyView, error) {
 		view.Trail, err = b.Trail(r.Context(), start, view.Place.Path, skipped(r))
 		return err
 	})
-	if view.Pager = frame.PagerTo(r, view.Next); view.Next > 0 {
+	view.Pager = frame.PagerTo(r, view.Next)
+	if view.Next > 0 {
 		view.Pager.Next = r.Site.URL.With(view.Pager.Next, "from", view.Commit)
 	}
 	return view, err
@@ -102,7 +103,8 @@ type refRow struct {
 func loadBranches(r *frame.Request) (view branchesView, _ error) {
 	err := look(r, func(b browse.Browser) error {
 		refs, skip := branchesAndTags(b.Snapshot), skipped(r)
-		if view.Pager = frame.PagerTo(r, 0); len(refs) > skip+refsPerPage {
+		view.Pager = frame.PagerTo(r, 0)
+		if len(refs) > skip+refsPerPage {
 			view.Pager = frame.PagerTo(r, skip+refsPerPage)
 		}
 		var commits []plumbing.Hash
@@ -138,7 +140,8 @@ func branchesAndTags(snapshot *repo.Snapshot) repo.Refs {
 func rowOf(r *frame.Request, b browse.Browser, name string) refRow {
 	row := refRow{IsTag: strings.HasPrefix(name, "refs/tags/"), IsDefault: name == b.Snapshot.Head()}
 	// A tag keeps its full name, as a branch of the same one would win.
-	if name = strings.TrimPrefix(name, "refs/heads/"); row.IsDefault {
+	name = strings.TrimPrefix(name, "refs/heads/")
+	if row.IsDefault {
 		name = ""
 	}
 	row.Place = placeOf(r).On(name).At(r.Query("path"))

@@ -87,7 +87,8 @@ func originalOf(r *frame.Request, at place) (original browse.Document, _ error) 
 			original = browse.Document{Commit: commit.String()}
 			return nil
 		}
-		if original.Path = at.Path; err != nil && !b.IsGenerated(at.Path) {
+		original.Path = at.Path
+		if err != nil && !b.IsGenerated(at.Path) {
 			return err
 		}
 		return checkEditable(b, original)

@@ -138,7 +138,8 @@ func (c *Cache) makeRoom(needed int64) bool {
 func (c *Cache) withdraw(e *entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.withdrawn = true; e.readers == 0 {
+	e.withdrawn = true
+	if e.readers == 0 {
 		c.close(e)
 	}
 }
@@ -154,7 +155,8 @@ func (c *Cache) leave(e *entry) {
 		<-e.ended
 		c.mu.Lock()
 	}
-	if e.readers--; e.readers == 0 && e.withdrawn {
+	e.readers--
+	if e.readers == 0 && e.withdrawn {
 		c.close(e)
 	}
 }

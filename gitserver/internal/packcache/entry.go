@@ -32,7 +32,8 @@ func (e *entry) Write(p []byte) (int, error) {
 	n, err := e.file.Write(p)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.diskFull = err != nil; !e.diskFull {
+	e.diskFull = err != nil
+	if !e.diskFull {
 		e.size += int64(n)
 		close(e.grown)
 		e.grown = make(chan struct{})

@@ -70,7 +70,8 @@ func listRefsV0(b browse.Browser, capabilities []string) ([]byte, error) {
 		if strings.HasPrefix(ref.Name, git.ServerRefs) {
 			continue
 		}
-		if listing = appendLine(listing, ref.ID.String()+" "+ref.Name); strings.HasPrefix(ref.Name, "refs/heads/") {
+		listing = appendLine(listing, ref.ID.String()+" "+ref.Name)
+		if strings.HasPrefix(ref.Name, "refs/heads/") {
 			continue
 		}
 		peeled, _, err := b.Store.Peel(ref.ID)

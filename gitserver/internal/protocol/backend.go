@@ -81,7 +81,8 @@ func (r *cgiResponse) Write(p []byte) (int, error) {
 	}
 	skipped := min(r.skip, len(body))
 	r.skip -= skipped
-	if body = body[skipped:]; len(body) == 0 || r.failure() != nil {
+	body = body[skipped:]
+	if len(body) == 0 || r.failure() != nil {
 		return len(p), nil
 	}
 	_, err := r.body.Write(body)

@@ -50,7 +50,8 @@ func (r *FetchRequest) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	case r.small != nil:
 		err = r.keepLarge(r.small)
-		if r.small = nil; err != nil {
+		r.small = nil
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -148,7 +148,8 @@ func (s *session) Admit(ctx context.Context) (access.Call, error) {
 		return access.Call{}, err
 	}
 	s.actor = caller.Actor
-	if s.requests++; s.requests == 1 || s.requests > freeRequests {
+	s.requests++
+	if s.requests == 1 || s.requests > freeRequests {
 		err = s.server.Admission.Spend(caller)
 	}
 	return access.Call{Caller: caller}, err

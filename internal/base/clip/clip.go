@@ -17,7 +17,8 @@ func Bytes(text string, limit int) string {
 // Runes keeps the first limit characters.
 func Runes(text string, limit int) string {
 	for at := range text {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return text[:at] + ellipsis
 		}
 	}

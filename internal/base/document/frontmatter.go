@@ -26,7 +26,8 @@ func SplitFrontMatter(text string) (matter, body string) {
 	})
 	closer := end
 	if closer < 0 || closer > 0 && parseYAML(strings.Join(lines[:closer], "\n")) == nil {
-		if end = brokenEnd(lines, closer); !slices.ContainsFunc(lines[:end], fieldLine.MatchString) {
+		end = brokenEnd(lines, closer)
+		if !slices.ContainsFunc(lines[:end], fieldLine.MatchString) {
 			return "", text
 		}
 	}

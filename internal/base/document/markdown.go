@@ -122,7 +122,8 @@ func (o *outline) inlines(block ast.Node) *plainText {
 			lines = lines[:len(lines)-1]
 			break
 		}
-		if size += len(line) + 1; size > maxBlock {
+		size += len(line) + 1
+		if size > maxBlock {
 			if len(lines) == 0 {
 				lines = append(lines, startOf(line, maxBlock))
 			}

@@ -42,7 +42,8 @@ func countSymbols(value []byte) (count int) {
 // hasRun finds the likes of 00000000 with a step of 0, and 12345678 with 1.
 func hasRun(value []byte, step byte) bool {
 	for i, run := 1, 1; i < len(value); i++ {
-		if run++; value[i] != value[i-1]+step {
+		run++
+		if value[i] != value[i-1]+step {
 			run = 1
 		}
 		if run > longestRun {

@@ -164,7 +164,8 @@ func matchAt(text []byte, at int) (_ *kind, value []byte, end int) {
 		if groups == nil {
 			continue
 		}
-		if end = start + len(groups[0]); k.judge != nil {
+		end = start + len(groups[0])
+		if k.judge != nil {
 			value = k.judge(match{before: text[:start], groups: groups})
 		} else if looksRandom(groups[1]) {
 			value = groups[1]

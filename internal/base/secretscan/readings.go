@@ -90,7 +90,8 @@ const nothing rune = -1
 // shownAt returns what the next size bytes show as. Size is 0 if they show as they are.
 func shownAt(text []byte, at int) (shown rune, size int) {
 	rest := text[at:]
-	if size = markupLength(rest); size > 0 {
+	size = markupLength(rest)
+	if size > 0 {
 		// What precedes may itself have been dropped or decoded, so only a space rules a word out.
 		if at > 0 && !isSpace(text[at-1]) && at+size < len(text) && continuesWord(text[at+size]) {
 			return nothing, size

@@ -23,7 +23,8 @@ func (r Remote) explain(ctx context.Context, said string) *Error {
 	switch {
 	case redirected.MatchString(said):
 		e.Fix = "redirects are not followed; use the repository's new URL"
-		if e.Location = r.newLocation(ctx); e.Location != "" {
+		e.Location = r.newLocation(ctx)
+		if e.Location != "" {
 			e.Fix += ", " + e.Location
 		}
 	case strings.Contains(said, "Host key verification failed"):

@@ -45,7 +45,8 @@ func (j Judge) eachIntroduced(ctx context.Context, r Range, visit func(*odb.Node
 	budget := 4 * j.Limits.TreeEntries
 	for _, commit := range r.Commits {
 		err := j.Store.Introduced(commit, func(change odb.Change) error {
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return refusal.New(gitshelf.ErrTooLarge, "the commits change more than %d paths in all", 4*j.Limits.TreeEntries).
 					Fix("push older commits first, or start the server with a higher --max-tree-entries")
 			}
@@ -101,7 +102,8 @@ func staysInside(link, target string) bool {
 		switch {
 		case segment == "" || segment == ".":
 		case segment == "..":
-			if room--; room < 0 {
+			room--
+			if room < 0 {
 				return false
 			}
 		case fold(segment) == ".git":

@@ -72,7 +72,8 @@ func (j Judge) staleWork(ctx context.Context, ref journal.Ref) (work stale, err 
 	budget := 4 * j.Limits.TreeEntries
 	diff := func(from, to odb.ID, visit func(odb.Change)) error {
 		return j.diffCommits(from, to, func(change odb.Change) error {
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return errTooManyPaths
 			}
 			if !change.IsFolder() {

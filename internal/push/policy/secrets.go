@@ -154,7 +154,8 @@ func (s secretSearch) newSecrets(change odb.Change) (fresh []secretscan.Finding,
 	data, err := s.Store.Blob(change.New.Hash)
 	for found := range secretscan.Find(data) {
 		if !s.known[found.Digest] {
-			if fresh = append(fresh, found); len(fresh) > maxNamedSecrets {
+			fresh = append(fresh, found)
+			if len(fresh) > maxNamedSecrets {
 				break
 			}
 		}

@@ -37,7 +37,8 @@ func (l *leaks) addFile(path string, secrets []secretscan.Finding, atTip bool) {
 	for _, found := range secrets {
 		l.addPlace(fmt.Sprintf("%.300q line %d has %s", path, found.Line, found.Kind))
 	}
-	if l.paths.add(path); atTip {
+	l.paths.add(path)
+	if atTip {
 		l.atTip.add(path)
 	}
 }

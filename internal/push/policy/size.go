@@ -151,7 +151,8 @@ func (j Judge) checkOctopus(merge *odb.Node) error {
 		if errors.Is(err, odb.ErrCorrupt) || errors.Is(err, odb.ErrBusy) {
 			return err
 		}
-		if listings += int(shape.Listings); err != nil || listings > 2*odb.MaxListingBytes {
+		listings += int(shape.Listings)
+		if err != nil || listings > 2*odb.MaxListingBytes {
 			return refusal.New(gitshelf.ErrTooLarge, "the parents of commit %s list more than %s of names together", merge.ID, humanize.IBytes(2*odb.MaxListingBytes)).
 				Fix("merge the branches in several steps")
 		}

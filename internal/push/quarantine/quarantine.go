@@ -117,7 +117,8 @@ func (q *Quarantine) Adopt(store *odb.Store, id odb.ID) error {
 	if err != nil {
 		return fmt.Errorf("read merged object %s: %w", id, err)
 	}
-	if store.Put(kind, data); kind != plumbing.TreeObject {
+	store.Put(kind, data)
+	if kind != plumbing.TreeObject {
 		return nil
 	}
 	entries, err := store.Tree(id)

@@ -92,7 +92,8 @@ func (r *Reader) Conversions(root odb.ID, name string) (Conversions, error) {
 	states := decided{}
 	for depth := len(segments) - 1; depth >= 0; depth-- {
 		below, parsed := strings.Join(segments[depth:], "/"), r.last[depth].file
-		if r.effort += len(parsed.rules) + parsed.globBytes*len(below); r.effort > maxEffort {
+		r.effort += len(parsed.rules) + parsed.globBytes*len(below)
+		if r.effort > maxEffort {
 			return Conversions{}, errTooCostly
 		}
 		for _, rule := range slices.Backward(parsed.rules) {
@@ -134,7 +135,8 @@ func (r *Reader) file(entry odb.Entry) (*file, error) {
 		return nil, err
 	}
 	parsed := parse(string(text))
-	if r.effort += parseEffort * len(text); parsed.globBytes > maxGlobBytes {
+	r.effort += parseEffort * len(text)
+	if parsed.globBytes > maxGlobBytes {
 		return nil, errManyGlobs
 	}
 	if len(r.files) == rememberedFiles {

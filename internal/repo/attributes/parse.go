@@ -77,7 +77,8 @@ func unescape(sequence string) string {
 func (f *file) addRule(pattern string, states []string) {
 	matches := simpleMatcher(pattern)
 	if matches == nil {
-		if f.globBytes += len(pattern); f.globBytes <= maxGlobBytes {
+		f.globBytes += len(pattern)
+		if f.globBytes <= maxGlobBytes {
 			matches = compileGlob(pattern)
 		}
 	}
@@ -96,7 +97,8 @@ func (d decided) take(states []string, macros map[string][]string) int {
 	for _, state := range slices.Backward(states) {
 		name, _, _ := strings.Cut(strings.TrimLeft(state, "-!"), "=")
 		if _, known := d[name]; !known {
-			if d[name] = state; state == name {
+			d[name] = state
+			if state == name {
 				count += d.take(macros[name], macros)
 			}
 		}

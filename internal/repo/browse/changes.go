@@ -80,7 +80,8 @@ func (d *FileDiff) compare(before, after string, limit int) (kept int) {
 		if len(hunk) > limit-kept {
 			hunk, d.Cut = hunk[:limit-kept], true
 		}
-		if kept += len(hunk); len(hunk) > 0 {
+		kept += len(hunk)
+		if len(hunk) > 0 {
 			d.Hunks = append(d.Hunks, hunk)
 		}
 	}
@@ -160,7 +161,8 @@ func diffOf(change odb.Change, before, after Content, limit int) (diff FileDiff,
 		diff.Note = tooLargeToCompare
 	default:
 		diff.Note = modeNote(change)
-		if lines = diff.compare(before.Text, after.Text, limit); lines == 0 && diff.Note == "" {
+		lines = diff.compare(before.Text, after.Text, limit)
+		if lines == 0 && diff.Note == "" {
 			diff.Note = "No line changed."
 		}
 	}

@@ -32,7 +32,8 @@ func ChangedPaths(store *odb.Store, from, to odb.ID, budget *int, keep func(path
 		if !keep(change.Path) {
 			return nil
 		}
-		if *budget -= len(change.Path) + pathOverhead; *budget < 0 {
+		*budget -= len(change.Path) + pathOverhead
+		if *budget < 0 {
 			return odb.ErrStop
 		}
 		if !change.IsFolder() {
@@ -112,7 +113,8 @@ type patchBuffer struct {
 }
 
 func (p *patchBuffer) Write(data []byte) (int, error) {
-	if p.text = append(p.text, data...); len(p.text) <= maxPatchBytes {
+	p.text = append(p.text, data...)
+	if len(p.text) <= maxPatchBytes {
 		return len(data), nil
 	}
 	p.text, p.full = p.text[:bytes.LastIndexByte(p.text[:maxPatchBytes], '\n')+1], true

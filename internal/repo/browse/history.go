@@ -61,7 +61,8 @@ func (b Browser) historyStart(query gitshelf.HistoryQuery) (start odb.ID, skip i
 		var skipped string
 		query.Ref, skipped, _ = strings.Cut(query.After, ".")
 		parsed, err := strconv.ParseUint(skipped, 10, 30)
-		if skip = int(parsed); err != nil || !plumbing.IsHash(query.Ref) {
+		skip = int(parsed)
+		if err != nil || !plumbing.IsHash(query.Ref) {
 			return start, 0, refusal.Invalid("after is malformed").Fix("pass the next of the page before, unchanged")
 		}
 	}

@@ -99,7 +99,8 @@ func (b Browser) List(memo *Memo, folder Document, skip, limit int) (Listing, er
 		if isReadme(entry) && (readme.Name == "" || document.KindOf(entry) == document.Markdown) {
 			readme = entry
 		}
-		if listing.Total++; listing.Total <= skip || len(listing.Items) == limit {
+		listing.Total++
+		if listing.Total <= skip || len(listing.Items) == limit {
 			continue
 		}
 		item, err := b.item(memo, folder.Path, entry)

@@ -79,7 +79,8 @@ func (l *Ledger) reserve(ctx context.Context, uid string, p lfspointer.Pointer) 
 	room := int64(anyRoom)
 	if l.Meter.Limit(project.Project) > 0 {
 		usage, err := l.Meter.Usage(ctx, project.Project)
-		if room = usage.Quota - usage.Repository; err != nil {
+		room = usage.Quota - usage.Repository
+		if err != nil {
 			return since, err
 		}
 	}

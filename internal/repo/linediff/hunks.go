@@ -129,7 +129,8 @@ func finish(lines []Line) Hunk {
 			last = &line.Tail
 		}
 		text, ended := strings.CutSuffix(*last, "\n")
-		if *last = strings.TrimSuffix(text, "\r"); !ended && line.Kind != Kept {
+		*last = strings.TrimSuffix(text, "\r")
+		if !ended && line.Kind != Kept {
 			line.Note = "no newline at the end"
 		}
 	}

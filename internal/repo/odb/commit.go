@@ -24,7 +24,8 @@ func (s *Store) Commit(id ID) (*object.Commit, error) {
 	if err := commit.Decode(&encoded); err != nil {
 		return nil, fmt.Errorf("read commit %s: %w: %w", id, ErrUnreadable, err)
 	}
-	if commit.Hash = id; len(parts) == 2 {
+	commit.Hash = id
+	if len(parts) == 2 {
 		commit.Message += string(parts[1])
 	}
 	return &commit, nil

@@ -24,7 +24,8 @@ func applyDelta(base, delta []byte) ([]byte, error) {
 	result := make([]byte, 0, sizes[1])
 	for len(delta) > 0 {
 		var piece []byte
-		if piece, delta = nextPiece(base, delta); len(piece) == 0 || len(piece) > cap(result)-len(result) {
+		piece, delta = nextPiece(base, delta)
+		if len(piece) == 0 || len(piece) > cap(result)-len(result) {
 			return nil, errBadDelta
 		}
 		result = append(result, piece...)

@@ -34,7 +34,8 @@ func openIndex(path string) (x index, err error) {
 	if err != nil {
 		return index{}, err
 	}
-	if x.mapped = info.Size() > mapThreshold; x.mapped {
+	x.mapped = info.Size() > mapThreshold
+	if x.mapped {
 		x.data, err = mapFile(path, int(info.Size()))
 	} else {
 		x.data, err = os.ReadFile(path)

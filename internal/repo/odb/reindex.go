@@ -78,7 +78,8 @@ func (x *exploded) read(data []byte) (whole []*packed, err error) {
 		if p.entry, err = r.header(); err != nil {
 			return nil, err
 		}
-		if x.room -= p.size; x.room < 0 {
+		x.room -= p.size
+		if x.room < 0 {
 			return nil, ErrTooLarge
 		}
 		if p.object.data, err = inflate(r, p.entry); err != nil {
@@ -121,7 +122,8 @@ func (x *exploded) patch(base rawObject, deltas []*packed) error {
 		if err != nil {
 			return err
 		}
-		if x.room -= size; x.room < 0 {
+		x.room -= size
+		if x.room < 0 {
 			return ErrTooLarge
 		}
 		data, err := applyDelta(base.data, delta.object.data)

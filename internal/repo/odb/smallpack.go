@@ -62,7 +62,8 @@ func (s *Store) complete(x *exploded) bool {
 		}
 		delete(x.byID, id)
 		size, err := s.Size(id)
-		if x.room -= size; err != nil || x.room < 0 {
+		x.room -= size
+		if err != nil || x.room < 0 {
 			return false
 		}
 		base, err := s.object(id)

@@ -42,7 +42,8 @@ func (s *Store) MayTouch(commit *Node, path string) (may, worked bool, err error
 
 func (s *Store) findTouched(commit *Node) (t touched, _ error) {
 	err := s.Diff(commit.Parents[0].Tree, commit.Tree, func(change Change) error {
-		if t.paths = append(t.paths, hashPath(change.Path)); len(t.paths) > maxTouched {
+		t.paths = append(t.paths, hashPath(change.Path))
+		if len(t.paths) > maxTouched {
 			return ErrStop
 		}
 		return nil

@@ -30,7 +30,8 @@ func (p *parsedTrees) keep(id ID, entries []Entry) {
 	if len(entries) > keptEntries/2 {
 		return
 	}
-	if p.entries += len(entries) + 1; p.byID == nil || p.entries > keptEntries {
+	p.entries += len(entries) + 1
+	if p.byID == nil || p.entries > keptEntries {
 		*p = parsedTrees{byID: map[ID][]Entry{}, entries: len(entries)}
 	}
 	p.byID[id] = entries
@@ -63,7 +64,8 @@ func parseTree(rest string) ([]Entry, bool) {
 		if entry.Mode, rest, ok = cutMode(rest); !ok {
 			return nil, false
 		}
-		if entry.Name, rest, _ = strings.Cut(rest, "\x00"); len(rest) < idSize {
+		entry.Name, rest, _ = strings.Cut(rest, "\x00")
+		if len(rest) < idSize {
 			return nil, false
 		}
 		copy(entry.Hash[:], rest)

@@ -87,7 +87,8 @@ func dropControl(r rune) rune {
 func fenceFor(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

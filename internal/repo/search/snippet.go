@@ -56,7 +56,8 @@ func unmark(marked string) (string, []span) {
 		before, rest, _ = strings.Cut(rest, matchStart)
 		match, rest, _ = strings.Cut(rest, matchEnd)
 		text.WriteString(before)
-		if text.WriteString(match); match != "" {
+		text.WriteString(match)
+		if match != "" {
 			matches = append(matches, span{text.Len() - len(match), text.Len()})
 		}
 	}

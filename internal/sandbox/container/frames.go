@@ -68,7 +68,8 @@ func serveFrames(run func(stdin *os.File, stdout, stderr io.Writer) int) error {
 		defer func() { _ = toStdin.Close() }()
 		for in, next := gob.NewDecoder(os.Stdin), (frame{}); in.Decode(&next) == nil; next = (frame{}) {
 			// A process need not read its input.
-			if _, _ = toStdin.Write(next.Data); next.Kind == endOfInput {
+			_, _ = toStdin.Write(next.Data)
+			if next.Kind == endOfInput {
 				_ = toStdin.Close()
 			}
 		}

@@ -53,7 +53,8 @@ func Own(args []string) (err error) {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if h.Folders = flags.Args(); *like != "" {
+	h.Folders = flags.Args()
+	if *like != "" {
 		return reclaim(*like, h.Folders)
 	}
 	if h.Owner, err = lookUp("/etc", *user); err != nil {

@@ -109,7 +109,8 @@ func (c clone) describe() (header Header, err error) {
 	}
 	at := slices.IndexFunc(trees, func(tree worktree) bool { return tree.branch == c.ref() })
 	dir := c.spec.BranchDir(c.slot)
-	if header.OffBranch = at < 0; !header.OffBranch {
+	header.OffBranch = at < 0
+	if !header.OffBranch {
 		dir = trees[at].dir
 	}
 	// A broken worktree is no reason to strand the commits.

@@ -88,7 +88,8 @@ func Unpublished(ctx context.Context, spec sandbox.Spec) ([]Work, error) {
 			return nil, fmt.Errorf("look for unpublished work in slot %s: %w", slot.Name, err)
 		}
 		for _, work := range found {
-			if work.Slot = slot.Name; work.Count > 0 {
+			work.Slot = slot.Name
+			if work.Count > 0 {
 				all = append(all, work)
 			}
 		}

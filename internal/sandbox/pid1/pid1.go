@@ -34,7 +34,8 @@ func Run(ctx context.Context, spec sandbox.Spec) error {
 			fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
 		}
 	}
-	if <-ctx.Done(); !spec.ParkOnExit || spec.Shelf == nil {
+	<-ctx.Done()
+	if !spec.ParkOnExit || spec.Shelf == nil {
 		return nil
 	}
 	endOthers()

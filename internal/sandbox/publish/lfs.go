@@ -32,7 +32,8 @@ func (p *push) receiveLFS(stream io.Reader) error {
 		if !object.Valid() || object.Size == 0 {
 			return p.malformed("%.80q of %d bytes is no LFS object", object.OID, object.Size)
 		}
-		if left -= object.Size; left < 0 {
+		left -= object.Size
+		if left < 0 {
 			return refusal.New(gitshelf.ErrTooLarge, "the branch adds more than %s of LFS objects", humanize.IBytes(uint64(limit))).
 				Fix("reset the branch to an earlier commit and push that first, or take files out of its commits")
 		}

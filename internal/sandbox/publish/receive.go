@@ -87,10 +87,12 @@ func (p *push) readStream(stream *bufio.Reader) error {
 func readLine(stream *bufio.Reader, budget *int) (line []byte, err error) {
 	for {
 		part, err := stream.ReadSlice('\n')
-		if *budget -= len(part); *budget < 0 {
+		*budget -= len(part)
+		if *budget < 0 {
 			return nil, errors.New("it is too long")
 		}
-		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
 		}
 	}

@@ -87,7 +87,8 @@ func (p *push) signCopy(c commit, made copies) (string, error) {
 	original := c.parents
 	c.parents = nil
 	for i, parent := range original {
-		if parent = made.of(parent); i > 0 {
+		parent = made.of(parent)
+		if i > 0 {
 			joined, err := p.contains(c.parents[0], parent)
 			if err != nil {
 				return "", err

@@ -85,7 +85,8 @@ func (c *checkout) tryMerge(ctx context.Context, ours, theirs string) (tree stri
 		return "", nil, fmt.Errorf("merge with main: %w", err)
 	}
 	for _, name := range records[1:] {
-		if name = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs); !isManifest(name) {
+		name = strings.TrimSuffix(strings.TrimSuffix(name, "~"+ours), "~"+theirs)
+		if !isManifest(name) {
 			conflicts = append(conflicts, name)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *checkout) capture(ctx context.Context) (string, error) {
 	const name, email = "gitshelf", "parked@gitshelf.invalid"
 	p := capturer{checkout: c, state: state{Version: stateVersion}, head: c.resolve(ctx, "HEAD")}
 	date := "@0 +0000"
-	if p.Head = c.ask(ctx, "symbolic-ref", "--quiet", "HEAD"); p.Head == "" {
+	p.Head = c.ask(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if p.Head == "" {
 		p.Head = p.head
 	}
 	if p.head != "" {

@@ -48,7 +48,8 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 	c, err := open(ctx, spec.Shelf.Dir, io.Discard)
 	if err == nil {
 		c.remote = "origin" // the server, whatever main has been set to follow
-		if c.hasty = hasty; hasty {
+		c.hasty = hasty
+		if hasty {
 			c.gitCommand = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
 		}
 		err = c.withLock(ctx, func() (err error) {

@@ -69,7 +69,8 @@ func isWork(ref string) bool {
 func (s state) sound() bool {
 	ids := slices.DeleteFunc(append([]string{s.Rewritten}, s.Stages[:]...), func(id string) bool { return id == "" })
 	for _, ref := range s.Refs {
-		if ids = append(ids, ref.ID); !isWork(ref.Name) {
+		ids = append(ids, ref.ID)
+		if !isWork(ref.Name) {
 			return false
 		}
 	}
@@ -78,7 +79,8 @@ func (s state) sound() bool {
 	}
 	for _, file := range s.Operation {
 		root, _, _ := strings.Cut(file.Path, "/")
-		if ids = append(ids, file.Blob); !slices.Contains(operationFiles, root) || filepath.Clean(file.Path) != file.Path {
+		ids = append(ids, file.Blob)
+		if !slices.Contains(operationFiles, root) || filepath.Clean(file.Path) != file.Path {
 			return false
 		}
 	}

@@ -41,7 +41,8 @@ func (s *Service) Show(ctx context.Context, call access.Call, name, id, path str
 		return view, err
 	}
 	item, err := s.findAttention(ctx, project, id)
-	if view.AttentionItem = item.AttentionItem; err != nil || item.Kind != gitshelf.AttentionConflict || item.State == gitshelf.AttentionResolved {
+	view.AttentionItem = item.AttentionItem
+	if err != nil || item.Kind != gitshelf.AttentionConflict || item.State == gitshelf.AttentionResolved {
 		return view, err
 	}
 	// The row again, so that the copy has a commit that was kept a moment ago.

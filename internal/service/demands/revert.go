@@ -76,7 +76,8 @@ func (s *Service) planRevert(ctx context.Context, p *push.Push, project journal.
 			return push.Undo{}, err
 		}
 		for _, event := range events {
-			if query.After = event.Seq; event.Ref == policy.MainRef && event.Seq <= through {
+			query.After = event.Seq
+			if event.Ref == policy.MainRef && event.Seq <= through {
 				landings = append(landings, gitshelf.Event{Before: event.Before, After: event.After, Reverts: event.Reverts})
 			}
 		}

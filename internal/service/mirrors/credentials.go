@@ -45,7 +45,8 @@ func (s *Service) SetCredential(ctx context.Context, call access.Call, org, name
 			return err
 		}
 		row := next
-		if row.Match, row.UpdatedAt = cmp.Or(row.Match, old.Match), c.Event.Time; row.Match == "" {
+		row.Match, row.UpdatedAt = cmp.Or(row.Match, old.Match), c.Event.Time
+		if row.Match == "" {
 			return errNoMatch
 		}
 		c.Credentials, c.Event.Type, c.Event.Credential = []journal.SharedCredential{row}, gitshelf.EventCredentialSet, &row.Credential

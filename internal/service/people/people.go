@@ -48,7 +48,8 @@ func (s *Service) findAccount(ctx context.Context, call access.Call, who string)
 	var found []journal.Account
 	var err error
 	if who == wire.Me {
-		if who = call.Account; who == "" {
+		who = call.Account
+		if who == "" {
 			return journal.Account{}, refusal.Invalid("this token is no person's, so me names nobody").Fix("name the person by email address or id")
 		}
 	}

@@ -77,7 +77,8 @@ func (s *Service) memberProjects(ctx context.Context, call access.Call, query jo
 }
 
 func (s *Service) projectsIn(ctx context.Context, scope journal.Scope, query journal.ProjectQuery) ([]journal.Project, error) {
-	if query.Org = scope.Org; scope.Org != "" {
+	query.Org = scope.Org
+	if scope.Org != "" {
 		return s.Journal.Projects(ctx, query)
 	}
 	project, err := s.Journal.Project(ctx, scope.ProjectUID)
@@ -121,7 +122,8 @@ func (s *Service) projectsContaining(ctx context.Context, call access.Call, text
 	for {
 		projects, next, err := s.List(ctx, call, false, page)
 		found = append(found, slices.DeleteFunc(projects, func(p gitshelf.Project) bool { return !strings.Contains(p.Name, text) })...)
-		if page.After = next; err != nil || next == "" || len(found) >= wanted {
+		page.After = next
+		if err != nil || next == "" || len(found) >= wanted {
 			return found, err
 		}
 	}

@@ -82,7 +82,8 @@ func (s *Service) Create(ctx context.Context, call access.Call, request gitshelf
 		}},
 		Key: write.KeyOf(call, "create", request),
 		Decide: func(a *write.Attempt) error {
-			if a.Project.CreatedAt = a.Now; request.Kind == gitshelf.KindShelf {
+			a.Project.CreatedAt = a.Now
+			if request.Kind == gitshelf.KindShelf {
 				a.Project.SecretScan = gitshelf.SecretScanOn
 				return s.Receiver.Seed(a.Draft)
 			}
@@ -180,7 +181,8 @@ func applySecretSettings(project *gitshelf.Project, settings gitshelf.ProjectSet
 	}
 	paths := slices.Clone(project.SecretPaths)
 	for _, path := range settings.AllowSecrets {
-		if path = strings.TrimSuffix(path, "/"); !input.IsPath(path) || !utf8.ValidString(path) || strings.Contains(path, "*") {
+		path = strings.TrimSuffix(path, "/")
+		if !input.IsPath(path) || !utf8.ValidString(path) || strings.Contains(path, "*") {
 			return refusal.Invalid("the path %.200q names no file or folder", path).Fix("give paths from the root without patterns, such as index/test-keys/")
 		}
 		if !slices.Contains(paths, path) {

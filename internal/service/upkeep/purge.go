@@ -48,7 +48,8 @@ func (s *Service) Purge(ctx context.Context, call access.Call, name string, requ
 		return gitshelf.PurgeReport{}, err
 	}
 	event, err := job.commit(ctx, write.Request{Call: call, Action: auth.ManageProject, Project: project, Key: write.KeyOf(call, "purge "+project.UID, request)})
-	if job.close(); err != nil {
+	job.close()
+	if err != nil {
 		return gitshelf.PurgeReport{}, err
 	}
 	s.leaveOldHistory(ctx, project.UID, event.Purge.Mirrors)
@@ -194,7 +195,8 @@ func (s *Service) finishSoon(ctx context.Context, uid string, seq int64) bool {
 	defer giveUp()
 	patience := time.AfterFunc(purgePatience, giveUp)
 	held, release, err := s.Leases.Wait(waiting, lease.Blobs)
-	if patience.Stop(); err != nil {
+	patience.Stop()
+	if err != nil {
 		return false
 	}
 	defer release()

@@ -267,7 +267,8 @@ type checkedWriter struct {
 }
 
 func (w *checkedWriter) Write(p []byte) (int, error) {
-	if w.unchecked += len(p); w.unchecked > recheckBytes {
+	w.unchecked += len(p)
+	if w.unchecked > recheckBytes {
 		if err := w.check(); err != nil {
 			return 0, err
 		}

@@ -37,7 +37,8 @@ func (r *exactReader) Read(p []byte) (n int, err error) {
 	if ended && r.read != r.size {
 		ended, err = false, fmt.Errorf("the content has %d of the %d bytes declared: %w", r.read, r.size, io.ErrUnexpectedEOF)
 	}
-	if r.end = err; err != nil && !ended {
+	r.end = err
+	if err != nil && !ended {
 		return 0, err
 	}
 	return n, err

@@ -105,7 +105,8 @@ func (s *selection) missing(ctx context.Context, allowed bool) (total int, _ err
 		if err != nil {
 			return 0, err
 		}
-		if total += len(named.sizes) - found; total == 0 || allowed {
+		total += len(named.sizes) - found
+		if total == 0 || allowed {
 			continue
 		}
 		project, err := s.snapshot.Project(ctx, uid)

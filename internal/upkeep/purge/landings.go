@@ -55,7 +55,8 @@ func (r *Rewrite) landingTree(landing *odb.Node) (odb.ID, error) {
 	}
 	edits := make([]odb.Edit, len(files))
 	for i, file := range files {
-		if edits[i].Path = file.Path; file.Content != nil {
+		edits[i].Path = file.Path
+		if file.Content != nil {
 			edits[i].Mode, edits[i].ID = filemode.Regular, r.store.Put(plumbing.BlobObject, file.Content)
 		}
 		if r.erased[edits[i].ID] {

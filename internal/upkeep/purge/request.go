@@ -37,7 +37,8 @@ func Check(project gitshelf.Project, request gitshelf.PurgeRequest) (gitshelf.Pu
 	}
 	for i, id := range request.Blobs {
 		// Not repeated in the refusal, as it may be the secret itself.
-		if request.Blobs[i] = strings.ToLower(strings.TrimPrefix(id, "sha256:")); !contentID.MatchString(request.Blobs[i]) {
+		request.Blobs[i] = strings.ToLower(strings.TrimPrefix(id, "sha256:"))
+		if !contentID.MatchString(request.Blobs[i]) {
 			return request, refusal.Invalid("a blob is named by 40 hex digits, and an LFS object by 64").
 				Fix("take the whole id from git rev-parse COMMIT:PATH, or from git lfs ls-files --all --long")
 		}

@@ -30,7 +30,8 @@ func (s *search) summarize(summary *gitshelf.Purge, choice gitshelf.PurgeCopies)
 			continue
 		}
 		maps.Copy(paths, c.copies)
-		if summary.Versions++; c.inLFS {
+		summary.Versions++
+		if c.inLFS {
 			summary.LFSObjects++
 		}
 	}

@@ -30,7 +30,8 @@ func (r *Rewrite) strip(at place) (odb.ID, error) {
 			return odb.ID{}, err
 		}
 		changed = changed || id != entry.Hash
-		if entry.Hash = id; !id.IsZero() {
+		entry.Hash = id
+		if !id.IsZero() {
 			kept = append(kept, entry)
 		}
 	}

@@ -53,7 +53,8 @@ func (r *run) expiredProjects(ctx context.Context) (expired []journal.Project, _
 			return expired, err
 		}
 		for _, project := range page {
-			if query.AfterName, query.AfterUID = project.Name, project.UID; r.isPast(project.DeletedAt, gitshelf.UndeleteWindow) {
+			query.AfterName, query.AfterUID = project.Name, project.UID
+			if r.isPast(project.DeletedAt, gitshelf.UndeleteWindow) {
 				expired = append(expired, project)
 			}
 		}

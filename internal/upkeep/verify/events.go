@@ -23,7 +23,8 @@ const (
 type refs map[string]plumbing.Hash
 
 func (r refs) move(name string, to plumbing.Hash) {
-	if r[name] = to; to.IsZero() {
+	r[name] = to
+	if to.IsZero() {
 		delete(r, name)
 	}
 }

@@ -79,7 +79,8 @@ func (c *check) checkObject(ctx context.Context, oid string, info blob.Info, row
 		return err
 	case sum != oid:
 		c.find(gitshelf.DamageLFS, uploadFix(oid), "LFS object %s has other bytes, with the SHA-256 %s", oid, sum)
-		if next.State = journal.LFSDamaged; row.State == "" {
+		next.State = journal.LFSDamaged
+		if row.State == "" {
 			next.Size, next.UsedAt = info.Size, time.Now()
 		}
 	case row.State == journal.LFSDamaged:

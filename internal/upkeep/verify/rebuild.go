@@ -56,7 +56,8 @@ func (r *rebuild) damaged(kind gitshelf.Damage, fix, format string, args ...any)
 func (r *rebuild) run(ctx context.Context, start journal.Checkpoint, through int64) error {
 	err := errors.Join(os.MkdirAll(r.path("objects", "pack"), 0o700), os.MkdirAll(r.path("refs"), 0o700),
 		os.WriteFile(r.path("HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
-	if r.refs = refsOf(start); err == nil {
+	r.refs = refsOf(start)
+	if err == nil {
 		err = r.install(ctx, start.Packs)
 	}
 	if err == nil {

@@ -97,7 +97,8 @@ func (a *Agent) newTracked(repo *v1alpha1.Repo) *tracked {
 		t.source.Interval = repo.Spec.Interval.Duration
 	}
 	u, err := keys.RemoteURL(repo.Spec.URL)
-	if t.unfit = err; err == nil {
+	t.unfit = err
+	if err == nil {
 		t.key, t.unfit = cache.Key(repo.Namespace, repo.Spec.URL)
 	}
 	if ref := repo.Spec.SecretRef; ref != nil {

@@ -64,7 +64,8 @@ func (d *derivation) credential(c plan.Credential, secret string) (data secretDa
 		if one.Token != "" && found.Password == "" {
 			err = refusal.Failure("the variable %s is not set", one.Token).Fix("export %s=TOKEN, and run this again", one.Token)
 		}
-		if lacks = cmp.Or(lacks, err); err != nil {
+		lacks = cmp.Or(lacks, err)
+		if err != nil {
 			continue
 		}
 		secretKey := keys.Password

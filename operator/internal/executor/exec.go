@@ -156,7 +156,8 @@ type sizes struct {
 
 func (q *sizes) Next() *remotecommand.TerminalSize {
 	size := q.next
-	if q.next = nil; size == nil {
+	q.next = nil
+	if size == nil {
 		select {
 		case <-q.done:
 			return nil

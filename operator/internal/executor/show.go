@@ -120,7 +120,8 @@ func (e *Executor) follow(ctx context.Context, s *v1alpha1.Sandbox, see func(s *
 			if err != nil {
 				return s, explain(err)
 			}
-			if gone = next == nil || next.UID != s.UID; !gone {
+			gone = next == nil || next.UID != s.UID
+			if !gone {
 				s = next
 			}
 		}

@@ -98,7 +98,8 @@ func (t *trial) encrypt() {
 func (e *Entry) pushes(scheme repourl.Scheme) bool { return e.PushFor(scheme) != plan.Credential{} }
 
 func (t *trial) match() {
-	if t.entry = t.fence.Match(t.URL); t.entry != nil {
+	t.entry = t.fence.Match(t.URL)
+	if t.entry != nil {
 		return
 	}
 	t.fault("%s", t.fence.unmatched(t.URL))

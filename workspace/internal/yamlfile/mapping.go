@@ -94,7 +94,8 @@ func (n Node) merge(value *yaml.Node) (pairs []pair) {
 		sources = value.Content
 	}
 	for _, source := range sources {
-		if n.file.merged += 1 + len(resolve(source).Content)/2; n.file.merged > maxMerged {
+		n.file.merged += 1 + len(resolve(source).Content)/2
+		if n.file.merged > maxMerged {
 			n.Fail(refusal.Invalid("<< merges a mapping into itself, or more than %d keys", maxMerged).Fix("write the keys out"))
 			return nil
 		}

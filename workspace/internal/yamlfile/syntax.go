@@ -46,7 +46,8 @@ func (n Node) failSyntax(text string, cause error) {
 	})
 	for i, line := range lines[:last+1] {
 		for _, m := range strays {
-			if n.line = i + 1; m.pattern.MatchString(line) {
+			n.line = i + 1
+			if m.pattern.MatchString(line) {
 				n.Fail(refusal.Invalid("this line has %s", m.what).Fix("%s", m.fix))
 			}
 		}

@@ -31,7 +31,8 @@ func personAdd() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, func(ctx context.Context, s session, args []string) error {
 		person := splitPerson(args[0])
-		if request.Email = person.Email; request.Name == "" {
+		request.Email = person.Email
+		if request.Name == "" {
 			request.Name = person.Name
 		}
 		return s.showPerson(s.server.AddPerson(ctx, request))

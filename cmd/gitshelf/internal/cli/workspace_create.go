@@ -21,7 +21,8 @@ func workspaceCreate() *cobra.Command {
 		Example: `  gitshelf workspace create dev --name fix-login --input repo=https://github.com/acme/app.git
   gitshelf workspace create review --name pr-12 --review-sha 4f2a9c1 --project acme/app --person 'Ada <ada@example.com>'`,
 	}, func(ctx context.Context, m managed, args []string) (err error) {
-		if request.Definition = args[0]; request.Name == "" {
+		request.Definition = args[0]
+		if request.Name == "" {
 			return refusal.Invalid("a sandbox needs a name").Fix("add --name NAME, such as --name fix-login")
 		}
 		if request.Person, err = parsePerson(person); err != nil {

@@ -92,7 +92,8 @@ func (r Record) read(ctx context.Context) (last entry, err error) {
 func (r Record) settle(ctx context.Context, last entry, store blob.Store, location string) (entry, error) {
 	next := entry{Location: location, Marker: rand.Text()}
 	text, err := json.Marshal(next)
-	if next.text = string(text); err == nil {
+	next.text = string(text)
+	if err == nil {
 		err = store.Put(ctx, next.key(), strings.NewReader(next.Marker), int64(len(next.Marker)))
 	}
 	if err == nil {

@@ -64,7 +64,8 @@ type impatient struct{ next http.RoundTripper }
 
 func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
 	stalled, _ := request.Context().Value(stalledKey{}).(*atomic.Bool)
-	if stalled = cmp.Or(stalled, new(atomic.Bool)); stalled.Load() {
+	stalled = cmp.Or(stalled, new(atomic.Bool))
+	if stalled.Load() {
 		return nil, errStalled
 	}
 	ctx, cancel := context.WithCancelCause(request.Context())

@@ -59,7 +59,8 @@ func (p *peers) Close() error { return p.conns.Close() }
 func (p *peers) Lock(ctx context.Context, name string) (unlock func(), _ error) {
 	waiting, cancel := context.WithTimeout(ctx, connectionPatience)
 	conn, err := p.conns.Conn(waiting)
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		return nil, err
 	}
 	key := fnv.New32a()
@@ -82,7 +83,8 @@ func holdLock(conn *sql.Conn, ended <-chan struct{}) {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), peerTimeout)
 		_, err := conn.ExecContext(ctx, statement)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			discardConnection(conn)
 			return
 		}

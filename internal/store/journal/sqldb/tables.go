@@ -107,7 +107,8 @@ func (b *rowBatch) add(rows *sql.Rows) error {
 		case string:
 			b.bytes += len(value)
 		case []byte:
-			if b.bytes += len(value); value == nil {
+			b.bytes += len(value)
+			if value == nil {
 				row[i] = []byte{} // SQLite's empty blob, which would be stored as null
 			}
 		}

@@ -87,7 +87,8 @@ func (f Flow) discover(ctx context.Context) (issuer, error) {
 	}}
 	found.config = found.grant.config()
 	found.config.Endpoint.AuthURL, found.config.Endpoint.DeviceAuthURL = endpoint.AuthURL, endpoint.DeviceAuthURL
-	if found.config.Scopes = f.Info.Scopes; !slices.Contains(f.Info.Scopes, oidc.ScopeOpenID) {
+	found.config.Scopes = f.Info.Scopes
+	if !slices.Contains(f.Info.Scopes, oidc.ScopeOpenID) {
 		found.config.Scopes = append([]string{oidc.ScopeOpenID}, f.Info.Scopes...)
 	}
 	if found.grant.Audience != found.grant.ClientID {

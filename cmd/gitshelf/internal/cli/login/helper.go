@@ -34,7 +34,8 @@ func (s Store) Answer(ctx context.Context, server *url.URL, action string, stdin
 func (s Store) doubt(ctx context.Context, server *url.URL, token string) error {
 	ours := false
 	err := s.changeOne(ctx, server, func(logins Logins, i int) Logins {
-		if ours = logins[i].Token == token; ours {
+		ours = logins[i].Token == token
+		if ours {
 			logins[i].Doubted = true
 		}
 		return logins

@@ -78,7 +78,8 @@ const AllowHTTPFlag = "allow-http"
 // ParseServer takes a server as people type it: a URL, a bare host, or the
 // clone URL of one of its projects.
 func ParseServer(typed string) (*url.URL, error) {
-	if typed = strings.TrimSpace(typed); credential.LooksLikeToken(typed) {
+	typed = strings.TrimSpace(typed)
+	if credential.LooksLikeToken(typed) {
 		return nil, refusal.Invalid("that is a token, not a server's URL").
 			Fix("run gitshelf login URL --with-token, and paste the token when asked")
 	}
