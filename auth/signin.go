@@ -2,12 +2,15 @@ package auth
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/uuid"
+	"golang.org/x/oauth2"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/oidc"
@@ -87,3 +90,58 @@ func (a *Authority) store(ctx context.Context, seen sighting, seq int64) error {
 
 // timestamp is the time in the form that survives storage unchanged.
 func (a *Authority) timestamp() time.Time { return a.now().UTC().Truncate(time.Millisecond) }
+
+// Login is a browser's sign-in at the identity provider. It holds secrets.
+type Login oidc.Login
+
+// BeginLogin returns where to send a browser, which comes back to redirectURL
+// with a state and a code. The state must then be the login's.
+func (a *Authority) BeginLogin(ctx context.Context, redirectURL string) (_ Login, providerURL string, err error) {
+	login := oidc.Login{
+		ClientID: a.oidc.ClientID, RedirectURL: redirectURL,
+		State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
+	}
+	// A session never refreshes, so nobody is asked to allow that.
+	scopes := slices.DeleteFunc(slices.Clone(a.LoginInfo().Scopes), func(scope string) bool { return scope == "offline_access" })
+	providerURL, err = a.issuer.LoginURL(ctx, login, scopes)
+	return Login(login), providerURL, err
+}
+
+// FinishLogin says who signed in.
+func (a *Authority) FinishLogin(ctx context.Context, login Login, code string) (Caller, error) {
+	claims, err := a.issuer.Exchange(ctx, oidc.Login(login), code)
+	if err != nil {
+		return Caller{}, err
+	}
+	return a.claimant(ctx, claims)
+}
+
+const linkPurpose = "cockpit link"
+
+// IssueLink returns a short-lived secret that [Authority.RedeemLink] takes once.
+// Until it expires, the same idempotency key gets the same secret, spent or not.
+func (a *Authority) IssueLink(ctx context.Context, c Caller, idempotencyKey string) (secret string, expiresAt time.Time, err error) {
+	if idempotencyKey == "" {
+		return a.issuePass(ctx, linkPass, c)
+	}
+	hash := hashOf("receipt " + c.Actor.Token + " " + idempotencyKey)
+	receipt, err := a.journal.Session(ctx, hash)
+	switch {
+	case err == nil && a.now().Before(receipt.ExpiresAt):
+		opened, err := a.sealer.Open(linkPurpose, receipt.SealedLink)
+		return string(opened), receipt.ExpiresAt, err
+	case err != nil && !errors.Is(err, journal.ErrNotFound):
+		return "", time.Time{}, fmt.Errorf("look up a link: %w", err)
+	}
+	if secret, expiresAt, err = a.issuePass(ctx, linkPass, c); err != nil {
+		return "", time.Time{}, err
+	}
+	return secret, expiresAt, a.journal.AddSession(ctx, journal.Session{
+		Hash: hash, SealedLink: a.sealer.Seal(linkPurpose, []byte(secret)), CreatedAt: a.timestamp(), ExpiresAt: expiresAt,
+	})
+}
+
+// RedeemLink uses a link's secret up, and returns whom it was issued to.
+func (a *Authority) RedeemLink(ctx context.Context, secret string) (Caller, error) {
+	return a.openPass(ctx, linkPass, secret, a.journal.TakeSession)
+}

@@ -48,3 +48,25 @@ func (c *Client) DeleteProject(ctx context.Context, project string) error {
 func (c *Client) UndeleteProject(ctx context.Context, project, as string) (gitshelf.Project, error) {
 	return call[gitshelf.Project](ctx, c, to(routes.UndeleteProject, project).with(wire.UndeleteRequest{As: as}))
 }
+
+// Usage returns what a project stores, and the limit in force.
+func (c *Client) Usage(ctx context.Context, project string) (gitshelf.Usage, error) {
+	return call[gitshelf.Usage](ctx, c, to(routes.GetUsage, project))
+}
+
+// SetQuota sets a project's own limit. Only an admin of the server may.
+func (c *Client) SetQuota(ctx context.Context, project string, quota gitshelf.Quota) (gitshelf.Project, error) {
+	return call[gitshelf.Project](ctx, c, to(routes.SetQuota, project).with(wire.QuotaRequest{Quota: quota}))
+}
+
+// Purge erases files or blobs from a project's whole history, which cannot be
+// undone. Unless it is a dry run, the request's Confirm must be the project's name.
+func (c *Client) Purge(ctx context.Context, project string, request gitshelf.PurgeRequest) (gitshelf.PurgeReport, error) {
+	return call[gitshelf.PurgeReport](ctx, c, to(routes.PurgeProject, project).keyed(request.IdempotencyKey).with(request))
+}
+
+// ListPurges returns a project's purges, oldest first.
+func (c *Client) ListPurges(ctx context.Context, project string) ([]gitshelf.PurgeReport, error) {
+	answer, err := call[wire.PurgeList](ctx, c, to(routes.ListPurges, project))
+	return answer.Purges, err
+}

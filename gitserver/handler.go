@@ -1,15 +1,27 @@
 package gitserver
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
+	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/web"
+	"github.com/gitshelf/gitshelf/web/frame"
 )
 
 // heartbeat is well under the minute after which proxies close idle streams.
@@ -66,3 +78,64 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handler {
+	s.cockpit = web.NewSite(frame.Config{
+		Service: s.service, Authority: parts.authority, Admission: parts.admission, Sealer: parts.sealer,
+		PublicURL: parts.config.PublicURL, Draining: s.draining,
+	})
+	return web.Before(s.cockpit, next)
+}
+
+// CreateCockpitLink returns a link that signs a browser in as the admin.
+func (s *Server) CreateCockpitLink(ctx context.Context) (gitshelf.CockpitLink, error) {
+	return asAdmin(s, func(call access.Call) (gitshelf.CockpitLink, error) {
+		return s.service.People.CockpitLink(ctx, call)
+	})
+}
+
+func (s *Server) newSSH(parts transportParts) *sshd.Server {
+	return sshd.New(sshd.Config{
+		Service: s.service, Authority: parts.authority, Admission: parts.admission, Limits: parts.config.Limits, PublicURL: parts.config.PublicURL,
+		Log: parts.config.Logger, Redact: parts.log.redact, Metrics: parts.metrics.registry,
+	})
+}
+
+// ServeSSH serves git to people's registered keys. At [Server.Drain] it closes
+// the listener and the idle connections, and returns nil once the commands in
+// flight have finished. [Server.Close] cancels them.
+func (s *Server) ServeSSH(listener net.Listener) error {
+	if err := s.enter(); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	defer s.calls.Done()
+	return s.ssh.Serve(s.closing, s.draining, listener)
+}
+
+// SSHHostKey returns the public key by which SSH clients know the server, as
+// its type and base64. It is made when first needed, and then never changes.
+func (s *Server) SSHHostKey(ctx context.Context) (string, error) {
+	if err := s.enter(); err != nil {
+		return "", err
+	}
+	defer s.calls.Done()
+	key, err := s.ssh.Authority.HostKey(ctx)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey()))), nil
+}
+
+func cleanSSHURL(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	if u, err := url.Parse(text); err == nil && u.Scheme == "ssh" && u.Hostname() != "" && !strings.ContainsAny(text, "?#") {
+		if _, hasPassword := u.User.Password(); !hasPassword && strings.Trim(u.Path, "/") == "" {
+			return strings.TrimRight(u.String(), "/"), nil
+		}
+	}
+	// It is not quoted, since it may hold a password.
+	return "", refusal.Failure("the SSH URL is not a plain ssh URL").
+		Fix("give one such as ssh://git@git.example.com:2222, with no password, path or query")
+}

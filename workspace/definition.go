@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	_ "embed"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -88,3 +89,10 @@ func (d Definition) wrap(workspace, key string, err error) error {
 func (d Definition) wrapSlot(workspace string, slot Slot, err error) error {
 	return d.wrap(workspace, "repos."+slot.Name, yamlfile.Prefix("slot "+slot.Name, err))
 }
+
+//go:embed gitshelf.schema.json
+var schema string
+
+// Schema returns the JSON Schema of gitshelf.yaml, for editors. [Load] also
+// checks what a schema cannot say, such as that a slot's input is declared.
+func Schema() string { return schema }

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/push/quarantine"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // prepare takes in the request and its pack, which may be nil. A refusal here
@@ -159,4 +160,16 @@ func (p *Push) commitAt(ctx context.Context, id odb.ID) (*odb.Node, error) {
 
 func (p *Push) freshRange(ref string, tip *odb.Node) policy.Range {
 	return policy.Range{Ref: ref, Tip: tip, Commits: tip.Within(p.fresh, len(p.fresh))}
+}
+
+// checkPurged comes before every other rule, whose fixes would be no help to a
+// stale clone.
+func (p *Push) checkPurged(ctx context.Context, snapshot *repo.Snapshot, pack *odb.Pack) error {
+	var pushed []journal.Ref
+	for _, command := range p.request.Commands {
+		if !command.New.IsZero() {
+			pushed = append(pushed, journal.Ref{Name: command.Ref, ID: command.New})
+		}
+	}
+	return p.judge.CheckPurged(ctx, pack, pushed, snapshot.Refs().Get)
 }

@@ -115,3 +115,8 @@ func (r report) send(messages string, status []byte) error {
 	_, err := r.out.Write(status)
 	return err
 }
+
+// Refuse reports to the client that every command failed for one cause.
+func (r PushRequest) Refuse(out io.Writer, cause error) error {
+	return newReport(r, out).finish(nil, cause)
+}

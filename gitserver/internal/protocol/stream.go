@@ -5,8 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
@@ -109,4 +114,101 @@ func (a *answer) blame(err error) error {
 		return &ToldError{Err: err}
 	}
 	return err
+}
+
+// PushStream is git receive-pack on a stream, for a client taken to call itself
+// agent. What the client learns from the report comes back as a *ToldError.
+func (s *Server) PushStream(ctx context.Context, call access.Call, project, agent string, peer Peer) error {
+	advertisement, err := s.AdvertisePush(ctx, call, project, agent)
+	if err != nil {
+		return err
+	}
+	if _, err := peer.Write(advertisement); err != nil {
+		return err
+	}
+	in := bufio.NewReader(peer)
+	// git runs its pre-push hook now, in which git-lfs may upload gigabytes.
+	if err := await(peer, in); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	request, err := ReadPushRequest(in)
+	if err != nil || len(request.Commands) == 0 {
+		return err
+	}
+	if slices.ContainsFunc(request.Commands, func(c push.Command) bool { return !c.New.IsZero() }) {
+		// git sends no byte of the pack until it has found every delta.
+		if err := await(peer, in); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	if call, err = peer.Admit(ctx); err != nil {
+		err = newReport(request, peer).finish(nil, err)
+	} else {
+		err = s.Push(ctx, call, project, request, in, peer)
+	}
+	if err != nil {
+		return &ToldError{Err: err}
+	}
+	return nil
+}
+
+// fetchStateful gives the whole conversation to one git process, because on a
+// stream protocol v0 does not repeat what earlier rounds have settled.
+func (s *Server) fetchStateful(ctx context.Context, call access.Call, project string, peer Peer) error {
+	out := newAnswer(peer)
+	return out.blame(s.service.Reads.ServeObjects(ctx, call, project, func(b browse.Browser) error {
+		// With any reader but a file, Run would wait for the client to close its side.
+		stdin, toGit, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		defer func() { _, _ = stdin.Close(), toGit.Close() }()
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		go func() {
+			if err := relay(ctx, bufio.NewReader(peer), toGit, out.flushed); err != nil {
+				stop(err)
+			}
+		}()
+
+		command := git.Command{Args: []string{"upload-pack", "--strict", b.Snapshot.GitDir()}, Stdin: stdin, Stdout: out, Lengthy: true}
+		if err = b.Git.Run(ctx, command); err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}))
+}
+
+// relay passes the client's packets to git. It reads only when it is the
+// client's turn, so that the time git takes never counts as a stall.
+func relay(ctx context.Context, in *bufio.Reader, toGit io.Writer, answered <-chan struct{}) error {
+	awaitGit := func() {
+		select {
+		case <-answered:
+		case <-ctx.Done():
+		}
+	}
+	awaitGit() // the advertisement
+	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
+		_, err = io.WriteString(toGit, flushPacket) // the client wanted only the refs
+		return err
+	}
+	limited := &io.LimitedReader{R: in, N: maxFetchRequest}
+	packets := io.TeeReader(limited, toGit)
+	for first, deepens := true, false; ; first = false {
+		line, kind, err := readPacket(packets)
+		switch {
+		case err != nil && limited.N == 0:
+			return errFetchTooLarge
+		case err != nil:
+			return malformed(err)
+		case line == "done", kind == flush && first:
+			return nil
+		case kind == flush && deepens:
+			deepens = false
+			awaitGit() // the shallow boundary
+		case strings.HasPrefix(line, "deepen"):
+			deepens = true
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
@@ -106,4 +107,82 @@ func (a *API) diff(ctx context.Context, call access.Call, in *diffInput) (*answe
 	diff, err := a.service.Reads.Diff(ctx, call, in.project(), gitshelf.DiffQuery{From: in.From, To: in.To, Path: in.Path})
 	diff.Paths = list(diff.Paths)
 	return reply(diff, err)
+}
+
+func (a *API) searchRoutes() {
+	handle(a, routes.Search, a.search)
+	handle(a, routes.GetBrief, a.brief)
+}
+
+type searchInput struct {
+	ProjectParams
+	Query  string `query:"query" example:"retry backoff" doc:"Words, phrases in quotes, and beginnings such as migrat*"`
+	Path   string `query:"path" doc:"Only this file or folder"`
+	Offset int    `query:"offset" minimum:"0" doc:"The number of better hits to pass over"`
+	LimitParam
+}
+
+func (a *API) search(ctx context.Context, call access.Call, in *searchInput) (*answer[gitshelf.SearchResult], error) {
+	return reply(a.service.Reads.Search(ctx, call, in.project(), gitshelf.SearchQuery{Text: in.Query, Path: in.Path, Offset: in.Offset, Limit: in.Limit}))
+}
+
+type briefInput struct {
+	ProjectParams
+	ID     string `path:"id" example:"fix-login"`
+	Query  string `query:"query" doc:"What the work is about; the demand's id and titles when absent"`
+	Budget int    `query:"budget" doc:"The most bytes of text; 65536 when absent"`
+}
+
+func (a *API) brief(ctx context.Context, call access.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
+	return reply(a.service.Reads.Brief(ctx, call, in.project(), in.ID, gitshelf.BriefRequest{Query: in.Query, Budget: in.Budget}))
+}
+
+func (a *API) commitRoutes() {
+	handle(a, routes.ListCommits, a.listCommits)
+	handle(a, routes.Commit, a.commit)
+	describeUnreadBody[wire.CommitRequest](a, routes.Commit)
+}
+
+type listCommitsInput struct {
+	ProjectParams
+	RefParam
+	Path        string `query:"path" doc:"Only commits that changed this file or folder"`
+	FirstParent bool   `query:"firstParent" doc:"Follow first parents only; on a shelf that is the push log"`
+	After       string `query:"after" doc:"The next of the page before"`
+	LimitParam
+}
+
+func (a *API) listCommits(ctx context.Context, call access.Call, in *listCommitsInput) (*answer[gitshelf.History], error) {
+	history, err := a.service.Reads.History(ctx, call, in.project(), gitshelf.HistoryQuery{
+		Ref: in.Ref, Path: in.Path, FirstParent: in.FirstParent, After: in.After, Limit: in.Limit,
+	})
+	history.Commits = list(history.Commits)
+	return reply(history, err)
+}
+
+type commitInput struct {
+	ProjectParams
+	UnreadBody
+}
+
+func (a *API) commit(ctx context.Context, call access.Call, in *commitInput) (*answer[gitshelf.Event], error) {
+	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	request, err := decodeCommit(body)
+	if err != nil {
+		return nil, err
+	}
+	return reply(a.service.Pushes.Commit(ctx, call, in.project(), request))
+}
+
+// receiveFiles reads a body that carries files. It authorizes first, to spare
+// the server one that it would refuse.
+func (a *API) receiveFiles(ctx context.Context, call access.Call, project string, r *http.Request) (whole io.Reader, release func(), err error) {
+	if err := a.service.Access.Authorize(ctx, call, project, auth.WriteProject); err != nil {
+		return nil, nil, err
+	}
+	return a.bodies.Receive(ctx, r.Body, r.ContentLength)
 }

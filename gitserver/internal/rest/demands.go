@@ -52,3 +52,73 @@ func (a *API) revertDemand(ctx context.Context, call access.Call, in *revertDema
 	revert.Paths, revert.Skipped = list(revert.Paths), list(revert.Skipped)
 	return reply(revert, err)
 }
+
+func (a *API) attentionRoutes() {
+	handle(a, routes.ListAttention, a.listAttention)
+	handle(a, routes.RaiseAttention, a.raiseAttention)
+	handle(a, routes.GetAttention, a.getAttention)
+	handle(a, routes.ResolveAttention, a.resolveAttention)
+	describeUnreadBody[wire.Resolution](a, routes.ResolveAttention)
+}
+
+type listAttentionInput struct {
+	ProjectParams
+	State string `query:"state" enum:"pending,open,resolved" doc:"Only items in this state"`
+	PageParams
+}
+
+func (a *API) listAttention(ctx context.Context, call access.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
+	items, next, err := a.service.Attention.List(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
+	return reply(wire.AttentionList{Items: list(items), Next: next}, err)
+}
+
+type raiseAttentionInput struct {
+	ProjectParams
+	Body wire.NoteRequest
+}
+
+func (a *API) raiseAttention(ctx context.Context, call access.Call, in *raiseAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+	return reply(a.service.Attention.Raise(ctx, call, in.project(), in.Body.Message))
+}
+
+type getAttentionInput struct {
+	ProjectParams
+	ID   string `path:"id"`
+	Path string `query:"path" doc:"Only this conflict, whose texts may then be large"`
+}
+
+func (a *API) getAttention(ctx context.Context, call access.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {
+	return reply(a.service.Attention.Show(ctx, call, in.project(), in.ID, in.Path))
+}
+
+type resolveAttentionInput struct {
+	ProjectParams
+	ID string `path:"id"`
+	UnreadBody
+}
+
+func (a *API) resolveAttention(ctx context.Context, call access.Call, in *resolveAttentionInput) (*answer[gitshelf.AttentionItem], error) {
+	body, release, err := a.receiveFiles(ctx, call, in.project(), in.request)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	resolution, err := decodeResolution(body)
+	if err != nil {
+		return nil, err
+	}
+	return reply(a.service.Attention.Resolve(ctx, call, in.project(), in.ID, resolution))
+}
+
+func (a *API) sandboxRoutes() {
+	handle(a, routes.ReportSandbox, a.reportSandbox)
+}
+
+type reportSandboxInput struct {
+	ProjectParams
+	Body gitshelf.SandboxReport
+}
+
+func (a *API) reportSandbox(ctx context.Context, call access.Call, in *reportSandboxInput) (*answer[gitshelf.Event], error) {
+	return reply(a.service.Demands.ReportSandbox(ctx, call, in.project(), in.Body))
+}

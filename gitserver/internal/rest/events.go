@@ -2,16 +2,24 @@ package rest
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
 	"mime"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/routes"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -75,4 +83,95 @@ func acceptsEventStream(accept string) bool {
 		}
 	}
 	return false
+}
+
+const eventStreamType = "text/event-stream"
+
+func (a *API) eventStream(ctx context.Context, call access.Call, project string, query gitshelf.EventQuery) (*huma.StreamResponse, error) {
+	if a.config.Draining.Err() != nil {
+		return nil, refusal.ErrStopping
+	}
+	epoch, err := a.service.Events.Epoch(ctx, call, project, query.After)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	events, err := a.service.Events.Watch(ctx, call, project, query)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return stream(func(w http.ResponseWriter, r *http.Request) error {
+		var heart sync.WaitGroup
+		defer heart.Wait()
+		defer cancel()
+		defer context.AfterFunc(a.config.Draining, cancel)()
+
+		w.Header().Set("Content-Type", eventStreamType)
+		w.Header().Set(wire.EpochHeader, strconv.FormatInt(epoch, 10))
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+		if r.Method == http.MethodHead {
+			return nil
+		}
+		live := &liveStream{w: w}
+		if err := live.send(": connected\n\n"); err != nil {
+			return err
+		}
+		heart.Go(func() {
+			live.beat(ctx, a.config.Heartbeat)
+			cancel()
+		})
+		return live.relay(ctx, events)
+	}), nil
+}
+
+// liveStream writes server-sent events.
+type liveStream struct {
+	mu sync.Mutex
+	w  http.ResponseWriter
+}
+
+// relay sends events until the client or the server leaves, which is no error,
+// or until a refusal, which it sends too.
+func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event, error]) error {
+	for event, err := range events {
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			public, _ := refusal.Public(err)
+			return errors.Join(err, s.sendJSON("event: error", newProblem(public)))
+		}
+		if err := s.sendJSON("id: "+wire.EventID(event.Seq, event.Epoch), event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beat keeps proxies from closing an idle stream, and returns once the client
+// has gone.
+func (s *liveStream) beat(ctx context.Context, every time.Duration) {
+	for timing.Sleep(ctx, every) == nil {
+		if s.send(": heartbeat\n\n") != nil {
+			return
+		}
+	}
+}
+
+func (s *liveStream) sendJSON(firstLine string, data any) error {
+	text, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	return s.send(fmt.Sprintf("%s\ndata: %s\n\n", firstLine, text))
+}
+
+func (s *liveStream) send(frame string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := io.WriteString(s.w, frame); err != nil {
+		return err
+	}
+	return http.NewResponseController(s.w).Flush()
 }

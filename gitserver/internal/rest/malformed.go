@@ -11,12 +11,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
@@ -120,4 +122,21 @@ func jsonFault(err error) string {
 		return "the JSON is missing or ends early"
 	}
 	return "not valid JSON"
+}
+
+// UnreadBody is in the input of a route that reads its body by itself.
+type UnreadBody struct{ request *http.Request }
+
+// Resolve implements huma.Resolver.
+func (b *UnreadBody) Resolve(ctx huma.Context) []error {
+	b.request, _ = humachi.Unwrap(ctx)
+	return nil
+}
+
+// describeUnreadBody must follow the route, or huma would read the body, whole and twice.
+func describeUnreadBody[Body any](a *API, route routes.Route) {
+	a.huma.OpenAPI().Paths[route.Path].Post.RequestBody = &huma.RequestBody{
+		Required: true,
+		Content:  map[string]*huma.MediaType{jsonType: {Schema: schemaOf[Body](a)}},
+	}
 }

@@ -77,3 +77,38 @@ type undeleteProjectInput struct {
 func (a *API) undeleteProject(ctx context.Context, call access.Call, in *undeleteProjectInput) (*answer[gitshelf.Project], error) {
 	return reply(a.service.Projects.Undelete(ctx, call, in.project(), orZero(in.Body).As))
 }
+
+type setQuotaInput struct {
+	ProjectParams
+	Body wire.QuotaRequest
+}
+
+func (a *API) quotaRoutes() {
+	handle(a, routes.GetUsage, func(ctx context.Context, call access.Call, in *ProjectParams) (*answer[gitshelf.Usage], error) {
+		return reply(a.service.Projects.Usage(ctx, call, in.project()))
+	})
+	handle(a, routes.SetQuota, func(ctx context.Context, call access.Call, in *setQuotaInput) (*answer[gitshelf.Project], error) {
+		return reply(a.service.Projects.SetQuota(ctx, call, in.project(), in.Body.Quota))
+	})
+}
+
+func (a *API) purgeRoutes() {
+	handle(a, routes.PurgeProject, a.purge)
+	handle(a, routes.ListPurges, a.listPurges)
+}
+
+type purgeInput struct {
+	ProjectParams
+	Body gitshelf.PurgeRequest
+}
+
+func (a *API) purge(ctx context.Context, call access.Call, in *purgeInput) (*answer[gitshelf.PurgeReport], error) {
+	return reply(a.service.Upkeep.Purge(ctx, call, in.project(), in.Body))
+}
+
+type listPurgesInput struct{ ProjectParams }
+
+func (a *API) listPurges(ctx context.Context, call access.Call, in *listPurgesInput) (*answer[wire.PurgeList], error) {
+	purges, err := a.service.Upkeep.Purges(ctx, call, in.project())
+	return reply(wire.PurgeList{Purges: list(purges)}, err)
+}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/gitshelf/gitshelf"
 )
 
 // EpochHeader gives the epoch of the event that a live stream starts after.
@@ -37,4 +39,35 @@ func ParseEventID(id string) (seq, epoch int64, ok bool) {
 	parsedSeq, seqErr := strconv.ParseUint(seqText, 10, 63)
 	parsedEpoch, epochErr := strconv.ParseUint(epochText, 10, 63)
 	return int64(parsedSeq), int64(parsedEpoch), seqErr == nil && epochErr == nil
+}
+
+// MirrorList is a project's mirrors, by name.
+type MirrorList struct {
+	Mirrors []gitshelf.MirrorStatus `json:"mirrors"`
+}
+
+// MirrorSyncReceipt says when a sync that was asked for is over.
+type MirrorSyncReceipt struct {
+	Seq int64 `json:"seq" doc:"The try has ended once the mirror's triedSeq is at least this"`
+}
+
+// CredentialList is an organisation's shared credentials, by name.
+type CredentialList struct {
+	Credentials []gitshelf.Credential `json:"credentials"`
+}
+
+// WebhookList is the webhooks of one organisation or project, by name.
+type WebhookList struct {
+	Webhooks []gitshelf.WebhookStatus `json:"webhooks"`
+}
+
+// WebhookRotation asks for a new signing secret.
+type WebhookRotation struct {
+	Secret string `json:"secret,omitempty" doc:"The server makes one when absent"`
+}
+
+// WebhookDeliveryList is one page of a webhook's delivery log, newest first.
+type WebhookDeliveryList struct {
+	Deliveries []gitshelf.WebhookDelivery `json:"deliveries"`
+	Next       string                     `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
 }

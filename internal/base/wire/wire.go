@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -131,4 +132,86 @@ type RefList struct {
 // SigningKey names the key that signs new tokens.
 type SigningKey struct {
 	ID string `json:"id"`
+}
+
+// BackupType is the media type of a backup.
+const BackupType = "application/x-tar"
+
+// PurgeList is all of a project's purges, oldest first.
+type PurgeList struct {
+	Purges []gitshelf.PurgeReport `json:"purges"`
+}
+
+// Renewal extends a demand token.
+type Renewal struct {
+	TTL string `json:"ttl,omitempty" example:"1h" doc:"From now: 15m by default, 24h at most"`
+}
+
+// JSONLinesType is the media type of an answer that is written as work goes on.
+const JSONLinesType = "application/x-ndjson"
+
+// QuotaRequest sets a project's quota.
+type QuotaRequest struct {
+	Quota gitshelf.Quota `json:"quota" doc:"Bytes, -1 for no limit, or 0 for the server's default"`
+}
+
+// UpkeepLine is one line of a sweep's or a verification's answer. The last has
+// a result or a problem. One with no member keeps the connection open.
+type UpkeepLine struct {
+	Step         *gitshelf.UpkeepStep   `json:"step,omitempty"`
+	Sweep        *gitshelf.SweepReport  `json:"sweep,omitempty"`
+	Verification *gitshelf.Verification `json:"verification,omitempty"`
+	Problem      *Problem               `json:"problem,omitempty"`
+}
+
+const (
+	// MinBudget holds a brief's heading and the count of what it left out.
+	MinBudget     = 512
+	DefaultBudget = 64 << 10
+	MaxBudget     = 4 << 20
+	// MaxQueryBytes leaves room for a demand's description.
+	MaxQueryBytes = 4096
+)
+
+// CheckBudget refuses a size that a brief cannot have.
+func CheckBudget(bytes int) error {
+	if bytes >= MinBudget && bytes <= MaxBudget {
+		return nil
+	}
+	return &gitshelf.Error{
+		Code: gitshelf.ErrInvalid, Message: fmt.Sprintf("a brief cannot have a budget of %d bytes", bytes),
+		Fix: fmt.Sprintf("give one from %d to %d, or leave it out for %d", MinBudget, MaxBudget, DefaultBudget),
+	}
+}
+
+// CopyState is one word for how a node's copy of a repository stands.
+func CopyState(c gitshelf.CachedCopy) string {
+	switch {
+	case c.Present && c.Error != "":
+		return "stale"
+	case c.Present:
+		return "cached"
+	case c.Error != "":
+		return "failed"
+	case c.Probed:
+		return "reachable"
+	}
+	return "unprobed"
+}
+
+// RewriteOption starts the push option by which a clone says what it has rewritten. LANDED..PUSHED
+// follows: the commit PUSHED takes the place of LANDED, which main has. LANDED is empty when the
+// clone knows that it has rewritten nothing.
+const RewriteOption = "gitshelf.rewrite="
+
+// Rewrite makes that option.
+func Rewrite(landed, pushed string) string { return RewriteOption + landed + ".." + pushed }
+
+// ParseRewrite reads that option.
+func ParseRewrite(option string) (landed, pushed string, ok bool) {
+	commits, ok := strings.CutPrefix(option, RewriteOption)
+	if !ok {
+		return "", "", false
+	}
+	return strings.Cut(commits, "..")
 }

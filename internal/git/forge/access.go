@@ -1,11 +1,14 @@
 package forge
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -88,4 +91,77 @@ func (a *access) serve(name string, answer func(net.Conn)) (string, error) {
 func (a *access) write(name string, content []byte) (string, error) {
 	path := filepath.Join(a.dir, name)
 	return path, os.WriteFile(path, content, 0o600)
+}
+
+// Credential opens a remote. The zero value is anonymous. Its fields are the
+// keys of a Flux Secret.
+type Credential struct {
+	// Username and Password are for HTTP. A token is the password.
+	Username, Password string
+	// BearerToken is for HTTP too, and wins over Password.
+	BearerToken string
+	// CA holds certificate authorities in PEM form, to trust beside the system's.
+	CA []byte
+	// Identity is an SSH private key, whose passphrase is Password if it has
+	// one. KnownHosts are the host keys to trust.
+	Identity, KnownHosts []byte
+}
+
+// String keeps the secrets out of whatever prints c.
+func (c Credential) String() string { return "[credential]" }
+
+// GoString does so for %#v.
+func (c Credential) GoString() string { return c.String() }
+
+// tokenUser goes with a token that came alone. Forges take any name with a
+// personal token, and GitHub wants this one with an app's.
+const tokenUser = "x-access-token"
+
+func (r Remote) login() (user, password string) {
+	c := r.Credential
+	return cmp.Or(c.Username, r.URL.User, tokenUser), cmp.Or(c.BearerToken, c.Password, r.URL.Password())
+}
+
+// offerPassword plays the daemon of git's own credential-cache helper.
+func (a *access) offerPassword(r Remote) error {
+	user, password := r.login()
+	lfsAccess := "lfs." + r.lfsEndpoint() + ".access"
+	if password == "" {
+		a.config = append(a.config, git.Setting{Key: lfsAccess, Value: "none"})
+		return nil
+	}
+	if strings.ContainsAny(user+password, "\r\n\x00") {
+		return &Error{Message: "the credential holds a line break", Fix: "give the token alone, on one line", Denied: true}
+	}
+	socket, err := a.serve("password", func(conn net.Conn) {
+		request, err := io.ReadAll(io.LimitReader(conn, 64<<10))
+		if err != nil || !r.isOwnHost(string(request)) {
+			return
+		}
+		// Only a git that says so can send another scheme than Basic.
+		if r.Credential.BearerToken != "" && strings.Contains(string(request), "\ncapability[]=authtype\n") {
+			fmt.Fprintf(conn, "capability[]=authtype\nauthtype=Bearer\ncredential=%s\n", password)
+			return
+		}
+		fmt.Fprintf(conn, "username=%s\npassword=%s\n", user, password)
+	})
+	// "store" would start a real daemon, were this process gone.
+	helper := `!f() { if [ "$1" = get ]; then git credential-cache --socket ` + socket + ` get; fi; }; f`
+	a.config = append(a.config, git.Setting{Key: "credential.helper", Value: helper}, git.Setting{Key: lfsAccess, Value: "basic"})
+	return err
+}
+
+// isOwnHost reports whether git asks for the remote's own scheme, host and port.
+func (r Remote) isOwnHost(request string) bool {
+	var scheme, host string
+	for line := range strings.Lines(request) {
+		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); key {
+		case "protocol":
+			scheme = value
+		case "host":
+			host = value
+		}
+	}
+	asked, err := repourl.Parse(scheme + "://" + host + "/repository")
+	return err == nil && asked.Scheme == r.URL.Scheme && asked.HostPort() == r.URL.HostPort()
 }

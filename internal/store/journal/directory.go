@@ -146,3 +146,61 @@ func EmailKey(email string) string {
 		return r
 	}, email)
 }
+
+// Sessions keeps who is signed in to the cockpit. No event records a session.
+type Sessions interface {
+	// AddSession also drops those that had expired when it was created.
+	AddSession(ctx context.Context, session Session) error
+	// Session finds a session, expired or not.
+	Session(ctx context.Context, hash []byte) (Session, error)
+	// TakeSession removes a session and returns it. Of several callers, all but
+	// one get ErrNotFound.
+	TakeSession(ctx context.Context, hash []byte) (Session, error)
+}
+
+// Session is a browser's sign-in, or a link that gives one.
+type Session struct {
+	// Hash is derived from the secret that the browser holds.
+	Hash []byte `json:"-"`
+	// Credential is the id of what was signed in with.
+	Credential string `json:"credential"`
+	// Account is empty for the admin token.
+	Account string `json:"account,omitempty"`
+	// AdminProof ties a session of the admin token to that token's value.
+	AdminProof []byte `json:"adminProof,omitempty"`
+	// SealedLink is in the row that lets a repeated request get the same link.
+	SealedLink []byte    `json:"sealedLink,omitempty"`
+	CreatedAt  time.Time `json:"createdAt"`
+	ExpiresAt  time.Time `json:"expiresAt"`
+}
+
+// Settings describe the installation, and so stay out of a backup.
+type Settings interface {
+	// Setting is empty when it was never set.
+	Setting(ctx context.Context, name string) (string, error)
+	// SwapSetting fails with ErrMoved unless the setting has the old value.
+	SwapSetting(ctx context.Context, name, old, value string) error
+}
+
+// Sealed is the part of the journal that holds what the master key seals.
+type Sealed interface {
+	// PutVaultItem stores a sealed value under a new id, or replaces that of an old one.
+	PutVaultItem(ctx context.Context, id string, sealed []byte) error
+	VaultItem(ctx context.Context, id string) ([]byte, error)
+	// DeleteVaultItem succeeds when there is no such item.
+	DeleteVaultItem(ctx context.Context, id string) error
+
+	// Reseal replaces every vault item, signing key and server secret by what
+	// change makes of it, in one transaction. A nil result leaves the value as
+	// it is. It returns how many it replaced.
+	Reseal(ctx context.Context, change func(purpose string, sealed []byte) ([]byte, error)) (int, error)
+}
+
+// VaultPurpose is what a vault item is sealed for.
+func VaultPurpose(id string) string { return "vault item " + id }
+
+// SigningKeyPurpose is what a signing key is sealed for.
+func SigningKeyPurpose(id string) string { return "signing key " + id }
+
+// ServerSecretPurpose is what a server secret is sealed for.
+func ServerSecretPurpose(name string) string { return "server secret " + name }

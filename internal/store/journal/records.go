@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"context"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/google/uuid"
 
 	"github.com/gitshelf/gitshelf"
 )
@@ -173,4 +175,52 @@ type SigningKey struct {
 	ID        string
 	Sealed    []byte
 	CreatedAt time.Time
+}
+
+// FindAttention finds one attention item, or fails with ErrNotFound.
+func FindAttention(ctx context.Context, j AttentionItems, uid, id string) (AttentionItem, error) {
+	parsed, err := uuid.Parse(id)
+	if err != nil {
+		return AttentionItem{}, ErrNotFound
+	}
+	// Ids have one length, so none lies between this text and the id.
+	before := []byte(parsed.String())
+	before[len(before)-1]--
+	items, err := j.Attention(ctx, uid, AttentionQuery{After: string(before), Limit: 1})
+	if err != nil {
+		return AttentionItem{}, err
+	}
+	if len(items) == 0 || items[0].ID != parsed.String() {
+		return AttentionItem{}, ErrNotFound
+	}
+	return items[0], nil
+}
+
+// Values for AttentionQuery.States.
+var (
+	Unresolved  = []gitshelf.AttentionState{gitshelf.AttentionPending, gitshelf.AttentionOpen}
+	OnlyPending = []gitshelf.AttentionState{gitshelf.AttentionPending}
+)
+
+// Origins says who brought each commit. Events cannot: they list only so many
+// commits, and list one again when someone else lands it.
+type Origins interface {
+	// Origins leaves out the commits that have none.
+	Origins(ctx context.Context, uid string, commits []plumbing.Hash) (map[plumbing.Hash]Origin, error)
+}
+
+// Origin is the write that first brought a commit to its project.
+type Origin struct {
+	// Seq is that of the write's first event.
+	Seq   int64          `json:"seq"`
+	Time  time.Time      `json:"time"`
+	Actor gitshelf.Actor `json:"actor"`
+}
+
+// OriginRows is the part of a write that concerns origins.
+type OriginRows struct {
+	// Brought are commits whose origin is this write, unless they have one.
+	Brought []plumbing.Hash
+	// RenamedCommits hands the origin of each key to its value, for history that is rewritten.
+	RenamedCommits map[plumbing.Hash]plumbing.Hash
 }

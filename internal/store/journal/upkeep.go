@@ -3,7 +3,13 @@ package journal
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // ErrNoRoom means that a project's LFS objects would take more than was allowed.
@@ -89,4 +95,105 @@ type Sweep struct {
 type RemovedProject struct {
 	UID, Name string
 	VaultIDs  []string
+}
+
+// ErrNotEmpty means that a restore found projects or people in its way.
+var ErrNotEmpty = errors.New("the journal is not empty")
+
+// Archive is the part of the journal that copies all of it out and in. The copy
+// is a SQLite journal in a file, whatever the adapter.
+type Archive interface {
+	// Export writes a new file with the journal as of one moment, while writes
+	// go on. It leaves out leases and sessions.
+	Export(ctx context.Context, path string) error
+
+	// BeginRestore marks the journal as being restored, or fails with ErrNotEmpty
+	// once anything has been written. The id is that of the unfinished restore, if any.
+	BeginRestore(ctx context.Context) (id string, err error)
+	// UnfinishedRestore returns the id of a restore that has begun, or ErrNotFound.
+	UnfinishedRestore(ctx context.Context) (id string, err error)
+	// FinishRestore replaces the journal and its mark by an exported file of any
+	// earlier release, in one transaction, or fails with ErrNotEmpty.
+	FinishRestore(ctx context.Context, path string) error
+
+	// FirstEpoch is that of a new project: 1, or that of the latest restore.
+	FirstEpoch(ctx context.Context) (int64, error)
+}
+
+// Purges is the part of the journal that remembers what was erased.
+type Purges interface {
+	// Purges lists a project's purges, oldest first.
+	Purges(ctx context.Context, uid string) ([]Purge, error)
+	// PurgeStates lists the purges of all projects, without their bodies, by
+	// project and then oldest first.
+	PurgeStates(ctx context.Context) ([]PurgeState, error)
+	// FinishPurge notes that nothing is left to delete.
+	FinishPurge(ctx context.Context, uid string, seq int64) error
+	// Scrub rids the database's own files of deleted packs, as far as it can.
+	// Writes may wait meanwhile.
+	Scrub(ctx context.Context) error
+}
+
+// PurgeRows is what a write that replaces history adds.
+type PurgeRows struct {
+	// Purge makes the write's packs, which must be in the blob store, and refs
+	// the whole repository. They become its only checkpoint and its only entry.
+	// The earlier events, attention items and demands take the new ids.
+	Purge *Purge
+}
+
+// PurgeState says how far a purge has got. The adapter sets it.
+type PurgeState struct {
+	ProjectUID string
+	Seq        int64
+	Finished   bool
+}
+
+// Purge is a purge's row.
+type Purge struct {
+	PurgeState
+	// Paths were purged in every version.
+	Paths []string
+	// Rewritten gives commits and tags their new ids. A tag that went has the zero id.
+	Rewritten map[plumbing.Hash]plumbing.Hash
+	// Blobs and LFS, by SHA-256, may not come back.
+	Blobs []plumbing.Hash
+	LFS   []string
+	// OldPacks are the blob keys to delete. The adapter adds those of the rows that it drops.
+	OldPacks []string
+}
+
+// Restores are a project's project.restored events, oldest first.
+type Restores []gitshelf.Event
+
+// RestoresOf returns nil for a project that was never restored.
+func RestoresOf(ctx context.Context, j Events, project Project) (Restores, error) {
+	if project.Epoch < wire.LeastRestoredEpoch {
+		return nil, nil
+	}
+	found, _, err := j.Events(ctx, project.UID, EventQuery{Type: gitshelf.EventProjectRestored})
+	for _, event := range found {
+		if event.Seq != event.Restore.Epoch { // An older release stored it, and skipped no number.
+			event.Restore.After = event.Seq - 1
+		}
+	}
+	return found, err
+}
+
+// Over returns the latest restore that put a number in doubt, or nil.
+func (r Restores) Over(seq int64) *gitshelf.Restore {
+	for _, event := range slices.Backward(r) {
+		if event.Restore.After < seq && seq < event.Seq {
+			return event.Restore
+		}
+	}
+	return nil
+}
+
+// EpochOf is the epoch under which an event is served.
+func (r Restores) EpochOf(event gitshelf.Event) int64 {
+	if restore := r.Over(event.Seq); restore != nil {
+		return restore.Epoch
+	}
+	return max(event.Epoch, 1)
 }

@@ -2,16 +2,21 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/privateca"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/internal/sandbox/relay"
@@ -167,4 +172,39 @@ func (s site) writeSecrets(secrets plan.Secrets) error {
 
 func (e *Executor) secrets(p plan.Plan) plan.Secrets {
 	return plan.Secrets{Dir: cmp.Or(p.SecretsDir, filepath.Join(e.Dir, "secrets")), Getenv: e.Secrets.Getenv}
+}
+
+// writeAuthority gives the sandbox the private authority if the server's
+// certificate comes from it. Git takes the file in place of the system's
+// authorities, so with any other server it would do harm.
+func (s site) writeAuthority(ctx context.Context, file string) error {
+	if file == "" || !strings.HasPrefix(s.record.Server, "https:") {
+		return nil
+	}
+	certificates, err := privateca.Read(file)
+	if err != nil {
+		return err
+	}
+	server, err := url.Parse(s.record.Server)
+	if err != nil {
+		return err
+	}
+	target := filepath.Join(s.box.Mounts.Run, caFile)
+	switch signed, err := certificates.Signed(ctx, server.Host); {
+	case err != nil:
+		return refusal.New(gitshelf.ErrUnavailable, "%v", err).Fix("try again once the server answers")
+	case !signed:
+		return os.RemoveAll(target)
+	}
+	return durable.WriteFile(target, certificatesOnly(certificates), 0o644)
+}
+
+// certificatesOnly drops a private key that shares the file.
+func certificatesOnly(text []byte) (kept []byte) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			kept = append(kept, pem.EncodeToMemory(block)...)
+		}
+	}
+	return kept
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"flag"
 	"path"
 	"path/filepath"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // cloning is one run of the clone command.
@@ -166,4 +169,22 @@ func (c cloning) explain(result cloned, identity gitshelf.Identity) {
 	c.notice("Cloned %s into %s for demand %s.", result.Project, result.Dir, identity.Actor.Demand)
 	c.notice("Its token expires at %s. To renew it, run as admin:", formatTime(result.ExpiresAt))
 	c.notice("  %s", shell.Command(c.grant.renewalCommand(identity, result.TokenFile)...))
+}
+
+// credentialCommand stands in for gitshelf-sandbox where that is not installed.
+func credentialCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                credential.Usage,
+		Short:              "Give git the token in a file, for one server",
+		Example:            "  git config credential.https://git.example.helper '!gitshelf credential --url https://git.example'",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := credential.Run(args, cmd.InOrStdin(), cmd.OutOrStdout())
+			if errors.Is(err, flag.ErrHelp) {
+				return cmd.Help()
+			}
+			return err
+		},
+	}
 }

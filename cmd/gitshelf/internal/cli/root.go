@@ -9,12 +9,15 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/serve"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/version"
 )
 
@@ -89,5 +92,93 @@ func addBuiltInCommands(root *cobra.Command) {
 				shell.Example = fmt.Sprintf("  gitshelf completion %s > gitshelf.%[1]s", shell.Name())
 			}
 		}
+	}
+}
+
+// group makes parent a command that only holds others. Left to cobra, a
+// mistyped subcommand would print help and succeed.
+func group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	parent.AddCommand(children...)
+	parent.SuggestionsMinimumDistance = 2
+	parent.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		unknown := refusal.Invalid("unknown command %q", args[0])
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return unknown.Fix("did you mean %s %s?", cmd.CommandPath(), near[0])
+		}
+		return unknown.Fix("see %s --help", cmd.CommandPath())
+	}
+	parent.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return parent
+}
+
+// argsAsInUse takes the arguments that the command's Use line names. Those in
+// brackets are optional.
+func argsAsInUse(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	switch {
+	case len(args) > len(names):
+		return usageError(cmd, "too many arguments")
+	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+		return usageError(cmd, "%s is missing", names[len(args)])
+	}
+	return nil
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return refusal.Invalid(format, args...).
+		Fix("run it as %s; %s --help has examples", cmd.UseLine(), cmd.CommandPath())
+}
+
+// whoami is the result of whoami and of login under --json.
+type whoami struct {
+	Server string `json:"server"`
+	gitshelf.Identity
+}
+
+func whoamiCommand() *cobra.Command {
+	return onServer(&cobra.Command{
+		Use:   "whoami",
+		Short: "Show which server is in use, and who you are there",
+		Example: `  gitshelf whoami
+  gitshelf whoami --token-file .git/gitshelf-token`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s session, _ []string) error {
+		identity, err := s.server.Whoami(ctx)
+		if err != nil {
+			return err
+		}
+		rows := []row{
+			{"server", s.server.URL.String()},
+			{"token", identity.Actor.Token},
+			{"access", string(identity.Access)},
+			{"organisation", identity.Org},
+			{"project", identity.Project},
+			{"demand", identity.Actor.Demand},
+			{"person", formatPerson(identity.Actor.Person)},
+			{"id", identity.Account},
+			{"groups", strings.Join(identity.Groups, ", ")},
+			{"agent", identity.Actor.Agent},
+			{"paths", strings.Join(identity.Paths, ", ")},
+			{"expires", formatTime(identity.ExpiresAt)},
+		}
+		return s.result(whoami{s.server.URL.String(), identity}, filled(rows...)...)
+	})
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "version",
+		Short:             "Print the version",
+		Example:           "  gitshelf version",
+		Args:              argsAsInUse,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return newPrinter(cmd).result(struct {
+				Version string `json:"version"`
+			}{version.String()}, row{"gitshelf " + version.String()})
+		},
 	}
 }

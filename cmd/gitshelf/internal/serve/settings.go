@@ -2,8 +2,10 @@ package serve
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -129,3 +131,52 @@ func (s *settings) logger(w io.Writer) *slog.Logger {
 	}
 	return slog.New(slog.NewTextHandler(w, options))
 }
+
+func (s *settings) storageFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.server.Database, "database", "", "keep the journal in PostgreSQL at this `URL`, with the password in PGPASSWORD; needs --blobs and GITSHELF_MASTER_KEY (default: in the data folder)")
+	flags.StringVar(&s.server.Blobs, "blobs", "",
+		"keep large packs and LFS objects at `s3://BUCKET/PREFIX`, reached through the AWS_* variables (default: in the data folder)")
+	flags.BoolVar(&s.server.PresignDownloads, "presign-downloads", false, "send LFS downloads straight to S3, which clients must be able to reach")
+	flags.Var(size(&s.server.CopyBytes), "copy-budget", "disk that bare copies may take before idle ones are evicted")
+	flags.Var(size(&s.server.Quota), "quota", "what a project may store, unless it has a quota of its own")
+	flags.Lookup("quota").DefValue = "no limit"
+	flags.Var(duration(&s.server.SweepEvery), "sweep-every", "time between sweeps of unused blobs and expired deleted projects")
+}
+
+func (s *settings) oidcFlags(flags *pflag.FlagSet) {
+	oidc := &s.server.OIDC
+	flags.StringVar(&oidc.Issuer, "oidc-issuer", "", "`URL` of the identity provider whose JWTs stand for people")
+	flags.StringVar(&oidc.ClientID, "oidc-client-id", "", "`id` of the public client that gitshelf login uses; its ID tokens are accepted")
+	flags.StringVar(&oidc.Audience, "oidc-audience", "", "also accept JWTs for this `audience`")
+	flags.StringSliceVar(&oidc.Scopes, "oidc-scope", nil, "`scope` that a login asks for; repeatable (default openid,profile,email,offline_access)")
+	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "", "`claim` that lists a person's groups (default groups)")
+	flags.StringSliceVar(&oidc.Admins, "oidc-admin", nil, "make `who` an admin: a verified email, sub:SUBJECT or group:NAME; repeatable")
+}
+
+// ranges is a flag of address ranges, which may be repeated or joined by commas.
+type ranges []netip.Prefix
+
+func (r *ranges) Set(text string) error {
+	for part := range strings.SplitSeq(text, ",") {
+		part = strings.TrimSpace(part)
+		prefix, err := netip.ParsePrefix(part)
+		if addr, addrErr := netip.ParseAddr(part); addrErr == nil {
+			prefix, err = addr.Unmap().Prefix(addr.Unmap().BitLen())
+		}
+		if err != nil {
+			return fmt.Errorf("%q is no address range; give one such as 10.0.0.0/8 or 127.0.0.1/32, not a host name", part)
+		}
+		*r = append(*r, prefix.Masked())
+	}
+	return nil
+}
+
+func (r *ranges) String() string {
+	parts := make([]string, len(*r))
+	for i, prefix := range *r {
+		parts[i] = prefix.String()
+	}
+	return strings.Join(parts, ",")
+}
+
+func (*ranges) Type() string { return "CIDR" }

@@ -3,9 +3,11 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -128,4 +130,31 @@ func (s *Store) locate(ctx context.Context, key string) (object string, err erro
 func errorCode(err error) string {
 	answer, _ := errors.AsType[minio.ErrorResponse](err)
 	return answer.Code
+}
+
+// List implements blob.Store. It passes over objects that no key can spell.
+func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[blob.Info, error] {
+	return func(yield func(blob.Info, error) bool) {
+		if err := s.list(ctx, prefix, yield); err != nil {
+			yield(blob.Info{}, fmt.Errorf("list the blobs under %q: %w", prefix, err))
+		}
+	}
+}
+
+func (s *Store) list(ctx context.Context, prefix string, yield func(blob.Info, error) bool) error {
+	if err := blob.CheckPrefix(prefix); err != nil {
+		return err
+	}
+	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true, FetchOwner: new(false)}
+	for object := range s.client.ListObjectsIter(operation(ctx), s.bucket, options) {
+		if err := cmp.Or(ctx.Err(), translate(object.Err)); err != nil {
+			return err
+		}
+		key := strings.TrimPrefix(object.Key, s.prefix)
+		if blob.CheckKey(key) == nil && !yield(blob.Info{Key: key, Size: object.Size, Modified: object.LastModified}, nil) {
+			return nil
+		}
+	}
+	// minio-go ends a cancelled listing as if it were whole.
+	return ctx.Err()
 }

@@ -117,3 +117,83 @@ func scanPublicKey(rows *sql.Rows) (gitshelf.PublicKey, error) {
 	key.Account, key.LastUsedAt = account, timeOf(usedAt)
 	return key, err
 }
+
+const (
+	insertSignIn       = `INSERT INTO sessions (hash, expires_at, body) VALUES ($1, $2, $3)`
+	selectSignIn       = `SELECT body, hash FROM sessions WHERE hash = $1`
+	takeSignIn         = `DELETE FROM sessions WHERE hash = $1 RETURNING body, hash`
+	deleteEndedSignIns = `DELETE FROM sessions WHERE expires_at <= $1`
+)
+
+// AddSession implements journal.Sessions.
+func (db *DB) AddSession(ctx context.Context, added journal.Session) error {
+	body, err := encodeBody(added)
+	if err != nil {
+		return err
+	}
+	return db.write(ctx, func(s session) error {
+		if err := s.do(deleteEndedSignIns, nanos(added.CreatedAt)); err != nil {
+			return err
+		}
+		return s.do(insertSignIn, added.Hash, nanos(added.ExpiresAt), body)
+	})
+}
+
+// Session implements journal.Sessions.
+func (db *DB) Session(ctx context.Context, hash []byte) (journal.Session, error) {
+	return firstRow(readAll(ctx, db, scanSignIn, selectSignIn, hash))
+}
+
+// TakeSession implements journal.Sessions.
+func (db *DB) TakeSession(ctx context.Context, hash []byte) (journal.Session, error) {
+	var taken []journal.Session
+	err := db.write(ctx, func(s session) (err error) {
+		taken, err = all(s, scanSignIn, takeSignIn, hash)
+		return err
+	})
+	return firstRow(taken, err)
+}
+
+func scanSignIn(rows *sql.Rows) (journal.Session, error) {
+	var hash []byte
+	found, err := scanBody[journal.Session](rows, &hash)
+	found.Hash = hash
+	return found, err
+}
+
+const (
+	insertSigningKey  = `INSERT INTO signing_keys (id, created_at, sealed) VALUES ($1, $2, $3)`
+	deleteSigningKey  = `DELETE FROM signing_keys WHERE id = $1`
+	selectSigningKeys = `SELECT id, created_at, sealed FROM signing_keys ORDER BY created_at DESC, id DESC`
+)
+
+// SigningKeys implements journal.Journal.
+func (db *DB) SigningKeys(ctx context.Context) ([]journal.SigningKey, error) {
+	return readAll(ctx, db, scanSigningKey, selectSigningKeys)
+}
+
+// AddSigningKey implements journal.Journal.
+func (db *DB) AddSigningKey(ctx context.Context, key journal.SigningKey) error {
+	return db.write(ctx, func(s session) error { return s.do(insertSigningKey, key.ID, nanos(key.CreatedAt), key.Sealed) })
+}
+
+func storeSigningKeys(s session, change journal.Change) error {
+	for _, key := range change.SigningKeys {
+		if err := s.do(insertSigningKey, key.ID, nanos(key.CreatedAt), key.Sealed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteSigningKey implements journal.Journal.
+func (db *DB) DeleteSigningKey(ctx context.Context, id string) error {
+	return db.write(ctx, func(s session) error { return s.do(deleteSigningKey, id) })
+}
+
+func scanSigningKey(rows *sql.Rows) (key journal.SigningKey, err error) {
+	var createdAt int64
+	err = rows.Scan(&key.ID, &createdAt, &key.Sealed)
+	key.CreatedAt = timeAt(createdAt)
+	return key, err
+}

@@ -7,11 +7,15 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/pressly/goose/v3"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -61,4 +65,34 @@ func (db *DB) write(ctx context.Context, work func(session) error) error {
 // snapshot runs reads that must all see the same moment.
 func (db *DB) snapshot(ctx context.Context, work func(session) error) error {
 	return db.readers.transact(ctx, sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}, work)
+}
+
+//go:embed migrations
+var migrations embed.FS
+
+func (db *DB) migrate(ctx context.Context, dialect goose.Dialect, dir string) error {
+	scripts, err := fs.Sub(migrations, dir)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db.writers.conns, scripts, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	// Goose retries a failure for seconds; a bad file should say so at once.
+	if err := provider.Ping(ctx); err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("read the schema version: %w", err)
+	}
+	if stored > known {
+		return refusal.Failure("a newer gitshelf wrote it (schema version %d, and this release knows up to %d)", stored, known).
+			Fix("upgrade gitshelf, or restore a backup from before the upgrade")
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("update the schema: %w", err)
+	}
+	return nil
 }

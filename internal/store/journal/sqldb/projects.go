@@ -3,6 +3,8 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"math"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -131,4 +133,51 @@ func scanProject(rows *sql.Rows) (project journal.Project, err error) {
 	body, err := scanBody[projectBody](rows, &project.RepoSeq, &project.Epoch)
 	project.Project, project.SeqUID = body.Project, body.SeqUID
 	return project, err
+}
+
+// Histories implements journal.Replicas.
+func (db *DB) Histories(ctx context.Context, uids []string) ([]journal.History, error) {
+	if len(uids) == 0 {
+		return nil, nil
+	}
+	var args bindings
+	marks := convert(uids, func(uid string) string { return args.add(uid) })
+	return readAll(ctx, db, func(rows *sql.Rows) (journal.History, error) {
+		project, err := scanProject(rows)
+		return journal.History{
+			ProjectUID: project.UID, Epoch: project.Epoch, Deleted: !project.DeletedAt.IsZero(), Position: project.Position(),
+		}, err
+	}, `SELECT body, repo_seq, epoch FROM projects WHERE uid IN (`+strings.Join(marks, ", ")+`)`, args...)
+}
+
+const (
+	updateDemandActivity = `UPDATE demands SET state = $3, active_at = $4 WHERE project_uid = $1 AND demand = $2`
+	selectRecentDemands  = `SELECT body FROM demands WHERE project_uid = $1 AND state = $2 AND (active_at, demand) < ($3, $4)
+		ORDER BY active_at DESC, demand DESC LIMIT $5`
+)
+
+func storeOverview(s session, write journal.Write) error {
+	if err := storeEventTerms(s, write.Project.UID, write.Events); err != nil {
+		return err
+	}
+	return storeDemandActivity(s, write.Project.UID, write.Demands)
+}
+
+func storeDemandActivity(s session, uid string, demands []journal.Demand) error {
+	for _, demand := range demands {
+		err := s.do(updateDemandActivity, uid, demandKey(demand.ID), string(demand.State), nanos(journal.ActiveAt(demand.Demand)))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RecentDemands implements journal.Overviews.
+func (db *DB) RecentDemands(ctx context.Context, uid string, query journal.DemandQuery) ([]journal.Demand, error) {
+	before := int64(math.MaxInt64)
+	if query.BeforeID != "" {
+		before = nanos(query.BeforeTime)
+	}
+	return readAll(ctx, db, scanDemand, selectRecentDemands, uid, string(query.State), before, demandKey(query.BeforeID), rowLimit(query.Limit))
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -127,4 +128,34 @@ func nanos(t time.Time) int64 { return int64(t.Sub(time.Unix(0, 0))) }
 
 func nanosIf(set bool, t time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: nanos(t), Valid: set}
+}
+
+// bindings are the arguments of a statement that is put together.
+type bindings []any
+
+// add returns the value's placeholder.
+func (b *bindings) add(value any) string {
+	*b = append(*b, value)
+	return "$" + strconv.Itoa(len(*b))
+}
+
+func nullIfEmpty(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }
+
+// bit is a truth value for an integer column, where PostgreSQL takes no bool.
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// timeAt undoes nanos.
+func timeAt(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }
+
+// timeOf is the zero time for a null.
+func timeOf(nanos sql.NullInt64) time.Time {
+	if !nanos.Valid {
+		return time.Time{}
+	}
+	return timeAt(nanos.Int64)
 }

@@ -3,13 +3,16 @@
 package usergit
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 )
@@ -103,4 +106,42 @@ func Explain(err, explanation error) error {
 		return explanation
 	}
 	return err
+}
+
+// InstallLFS says how to get git-lfs.
+const InstallLFS = "install git-lfs (apt install git-lfs, or brew install git-lfs)"
+
+// HasLFS reports whether git finds git-lfs.
+func (g Git) HasLFS(ctx context.Context) bool {
+	_, ok := g.Ask(ctx, "lfs", "version")
+	return ok
+}
+
+// messageWriter passes git's stderr on a line at a time, without credentials
+// or control characters. A carriage return ends a line of progress.
+type messageWriter struct {
+	to      io.Writer
+	pending []byte
+}
+
+func (w *messageWriter) Write(p []byte) (int, error) {
+	w.pending = append(w.pending, p...)
+	for {
+		end := bytes.IndexAny(w.pending, "\r\n")
+		if end < 0 {
+			return len(p), nil
+		}
+		w.print(w.pending[:end], w.pending[end])
+		w.pending = w.pending[end+1:]
+	}
+}
+
+func (w *messageWriter) flush() {
+	if len(w.pending) > 0 {
+		w.print(w.pending, '\n')
+	}
+}
+
+func (w *messageWriter) print(line []byte, ending byte) {
+	fmt.Fprintf(w.to, "%s%c", text.Block(text.WithoutCredentials(string(line))), ending)
 }

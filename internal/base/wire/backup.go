@@ -1,4 +1,0 @@
-package wire
-
-// BackupType is the media type of a backup.
-const BackupType = "application/x-tar"
