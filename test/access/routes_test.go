@@ -129,8 +129,9 @@ var shelfRoutes = []routeRow{
 
 	{"GET" + git + "info/refs?service=git-upload-pack", "", readers, 200},
 	{"GET" + git + "info/refs?service=git-receive-pack", "", writers, 200},
-	{"POST" + git + "git-upload-pack", "0000", readers, 200},
-	{"POST" + git + "git-receive-pack", "0000", writers, 200},
+	// One flush alone is git's probe, which needs no credential.
+	{"POST" + git + "git-upload-pack", "00000000", readers, 200},
+	{"POST" + git + "git-receive-pack", "00000000", writers, 200},
 
 	{"PUT" + lfs + "objects/{oid}/{size}", largeFile, writers, 200},
 	{"POST" + lfs + "objects/verify", object, writers, 200},

@@ -64,7 +64,7 @@ func writeFlags(to *strings.Builder, flags *pflag.FlagSet, skip func(*pflag.Flag
 		if !slices.Contains([]string{"", "0", "0s", "0B", "false", "[]"}, flag.DefValue) {
 			fallback = "`" + flag.DefValue + "`"
 		}
-		name := strings.TrimSpace("--" + flag.Name + " " + strings.ReplaceAll(strings.ToUpper(value), "|", `\|`))
+		name := strings.TrimSpace("--" + flag.Name + " " + strings.NewReplacer("|", `\|`, "S3://", "s3://").Replace(strings.ToUpper(value)))
 		fmt.Fprintf(to, "%s| `%s` | %s | %s |\n", head, name, fallback, cell(usage))
 		head = ""
 	})
