@@ -18,6 +18,8 @@ func TestStaleClone_ofAShelf(t *testing.T) {
 	w := newWorld(t, gitshelf.KindShelf)
 	w.leak()
 	clones := map[string]*testbed.Repo{"shallow": w.clone(testbed.AdminToken, "--depth=1")}
+	// With the admin's token, name and message, a rebased commit could pass for an amend of the admin's own.
+	clones["shallow"].Env = append(clones["shallow"].Env, "GIT_COMMITTER_NAME=Shallow")
 	for _, name := range []string{"linear", "editor", "merger", "conflicting", "idle", "branch"} {
 		clones[name] = w.agent(name)
 	}
