@@ -53,7 +53,7 @@ func (k *checks) end(reading time.Duration) {
 // has the next use rebuild it if they are damaged. It reports whether they are.
 func (s *Snapshot) CheckForDamage() bool {
 	if !s.copy.checkIfDue(allFiles) {
-		s.copy.ledger.wantCheck(s.copy.uid)
+		s.copy.ledger.wantDamageCheck(s.copy.uid)
 	}
 	return !s.copy.intact()
 }
@@ -66,7 +66,7 @@ func (m *Manager) AcquireChecked(ctx context.Context, project journal.Project) (
 	}
 	c := snapshot.copy
 	if snapshot.Size() > maxCheckedFirst || !c.checkIfDue(packsOnly) {
-		m.ledger.wantCheck(c.uid)
+		m.ledger.wantDamageCheck(c.uid)
 	}
 	if c.intact() {
 		return snapshot, nil
@@ -102,16 +102,16 @@ func (m *Manager) Check(ctx context.Context, uid string) (damage, err error) {
 
 // checkInBackground reports whether the copy no longer waits for a check.
 func (m *Manager) checkInBackground(uid string) bool {
-	c, err := m.use(uid)
+	c, err := m.pin(uid)
 	if err != nil {
 		return true
 	}
 	if !c.checks.begin() {
-		m.leave(c)
+		m.unpin(c)
 		return false
 	}
 	go func() {
-		defer m.leave(c)
+		defer m.unpin(c)
 		c.runCheck(allFiles)
 	}()
 	return true
@@ -139,7 +139,8 @@ func (c *bareCopy) checkIfDue(scope checkScope) bool {
 func (c *bareCopy) runCheck(scope checkScope) {
 	began := time.Now()
 	damage := c.checkPacks()
-	defer c.checks.end(time.Since(began))
+	reading := time.Since(began)
+	defer c.checks.end(reading)
 	if damage == nil && scope == allFiles {
 		damage = c.checkSmallFiles()
 	}

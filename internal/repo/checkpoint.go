@@ -110,15 +110,15 @@ func (c *bareCopy) maintainLater(current *state) {
 	if len(small) < minRollUp && !c.mayBeDue(current.at.Seq) || !c.maintaining.CompareAndSwap(false, true) {
 		return
 	}
-	if _, err := c.use(c.uid); err != nil {
+	if _, err := c.pin(c.uid); err != nil {
 		return
 	}
 	go func() {
-		defer c.done(c)
+		defer c.unpinAndMeasure(c)
 		defer c.maintaining.Store(false)
 		if err := c.maintain(); err != nil && !errors.Is(err, context.Canceled) {
 			c.Log.Warn("could not maintain a bare copy", "uid", c.uid, "cause", err)
-			c.ledger.wantCheck(c.uid) // Damage would explain it.
+			c.ledger.wantDamageCheck(c.uid) // Damage would explain it.
 		}
 	}()
 }

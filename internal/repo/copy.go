@@ -94,8 +94,8 @@ func (c *bareCopy) holdIfCurrent(ctx context.Context, project journal.Project) *
 }
 
 // isInHistory tells a copy that is ahead of the caller's row, as another's write
-// leaves it, from one with writes that the journal has lost. It takes a failure
-// for a no, which an update then meets again and reports.
+// leaves it, from one with writes that the journal has lost. On a journal error
+// it returns false, and the update that follows reports the error.
 func (c *bareCopy) isInHistory(ctx context.Context, at journal.Position, project journal.Project) bool {
 	pair := confirmation{row: project.Position(), copy: at}
 	if known := c.confirmed.Load(); pair.row == at || known != nil && *known == pair {

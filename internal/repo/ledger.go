@@ -29,15 +29,16 @@ type ledger struct {
 	copies map[string]diskEntry
 
 	mu sync.Mutex
-	// used have been used since they were last measured, and doubted may be void.
-	used      map[string]time.Time
-	toRecheck map[string]bool
+	// used have been used since they were last measured, and maybeObsolete may
+	// belong to a deleted project or an older epoch.
+	used          map[string]time.Time
+	maybeObsolete map[string]bool
 	// unchecked have served objects since their files were last checked.
 	unchecked map[string]bool
 }
 
 func newLedger() *ledger {
-	return &ledger{copies: map[string]diskEntry{}, used: map[string]time.Time{}, toRecheck: map[string]bool{}, unchecked: map[string]bool{}}
+	return &ledger{copies: map[string]diskEntry{}, used: map[string]time.Time{}, maybeObsolete: map[string]bool{}, unchecked: map[string]bool{}}
 }
 
 func (l *ledger) noteUse(uid string) {
@@ -46,20 +47,20 @@ func (l *ledger) noteUse(uid string) {
 	l.used[uid] = time.Now()
 }
 
-func (l *ledger) wantRecheck(uid string) {
+func (l *ledger) wantObsoleteCheck(uid string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.toRecheck[uid] = true
+	l.maybeObsolete[uid] = true
 }
 
-func (l *ledger) wantCheck(uid string) {
+func (l *ledger) wantDamageCheck(uid string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.unchecked[uid] = true
 }
 
-// wantedChecks returns what wantCheck noted since the last call.
-func (l *ledger) wantedChecks() []string {
+// wantedDamageChecks returns what wantDamageCheck noted since the last call.
+func (l *ledger) wantedDamageChecks() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer clear(l.unchecked)
@@ -67,12 +68,12 @@ func (l *ledger) wantedChecks() []string {
 }
 
 // drain returns what was noted since the last call.
-func (l *ledger) drain() (used map[string]time.Time, doubted []string) {
+func (l *ledger) drain() (used map[string]time.Time, maybeObsolete []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	used, doubted = l.used, slices.Collect(maps.Keys(l.toRecheck))
-	l.used, l.toRecheck = map[string]time.Time{}, map[string]bool{}
-	return used, doubted
+	used, maybeObsolete = l.used, slices.Collect(maps.Keys(l.maybeObsolete))
+	l.used, l.maybeObsolete = map[string]time.Time{}, map[string]bool{}
+	return used, maybeObsolete
 }
 
 func (l *ledger) total() (bytes int64) {

@@ -6,8 +6,8 @@
 //
 //   - A copy is known by the position of its last write, not by that write's
 //     number, and is served only while the journal holds that position.
-//   - A copy whose position the journal has lost is set aside and never deleted,
-//     since it may be the only place that has those writes.
+//   - A copy whose position the journal has lost is set aside, since it may be the
+//     only place that has those writes. Nothing here deletes it.
 //   - Files change in this order: packs, refs, marker. A copy that does not match
 //     its marker is rebuilt, so nothing needs fsync (see trust.go).
 //   - A published state never changes. A [Snapshot] holds one, with its packs open,
@@ -50,10 +50,15 @@ var ErrClosed = errors.New("the bare copies are closed")
 // Config is what a Manager needs.
 type Config struct {
 	Dir     string
-	Journal journal.Journal
-	Blobs   blob.Store
-	Git     *git.Runner
-	Log     *slog.Logger
+	Journal interface {
+		journal.Projects
+		journal.Events
+		journal.Repositories
+		journal.Replicas
+	}
+	Blobs blob.Store
+	Git   *git.Runner
+	Log   *slog.Logger
 	// CheckpointEvery is the number of events between checkpoints. Zero makes none.
 	CheckpointEvery int64
 	// Leases gives each checkpoint to one server. Nil makes a keeper for this manager alone.
@@ -119,13 +124,13 @@ func (m *Manager) Close() error {
 
 // Acquire returns the project's repository, at least as new as the given row.
 func (m *Manager) Acquire(ctx context.Context, project journal.Project) (*Snapshot, error) {
-	c, err := m.use(project.UID)
+	c, err := m.pin(project.UID)
 	if err != nil {
 		return nil, err
 	}
 	current, err := c.catchUp(ctx, project)
 	if err != nil {
-		m.done(c)
+		m.unpinAndMeasure(c)
 		return nil, fmt.Errorf("bring the copy of %s up to date: %w", project.Name, err)
 	}
 	m.ledger.noteUse(project.UID)
@@ -138,11 +143,11 @@ func (m *Manager) Drop(ctx context.Context, uid string) error {
 }
 
 func (m *Manager) withLock(ctx context.Context, uid string, do func(*bareCopy) error) error {
-	c, err := m.use(uid)
+	c, err := m.pin(uid)
 	if err != nil {
 		return err
 	}
-	defer m.done(c)
+	defer m.unpinAndMeasure(c)
 	unlock, err := c.lock(ctx)
 	if err != nil {
 		return err
@@ -167,14 +172,14 @@ func (m *Manager) ForgetObjects() { m.cache.Forget() }
 // EmptyStore returns a store in which to make a new repository's first objects.
 func (m *Manager) EmptyStore() *odb.Store { return odb.NewStore(m.cache, odb.NewFacts(), nil) }
 
-// done ends a use, after which the copy is measured again.
-func (m *Manager) done(c *bareCopy) {
+// unpinAndMeasure ends a use, after which the copy is measured again.
+func (m *Manager) unpinAndMeasure(c *bareCopy) {
 	m.ledger.noteUse(c.uid)
-	m.leave(c)
+	m.unpin(c)
 }
 
-// use keeps a copy from being evicted, until done or leave.
-func (m *Manager) use(uid string) (*bareCopy, error) {
+// pin keeps a copy from being evicted, until it is unpinned.
+func (m *Manager) pin(uid string) (*bareCopy, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
@@ -192,7 +197,7 @@ func (m *Manager) use(uid string) (*bareCopy, error) {
 	return c, nil
 }
 
-func (m *Manager) leave(c *bareCopy) {
+func (m *Manager) unpin(c *bareCopy) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c.users--

@@ -59,7 +59,7 @@ func (d *disk) pushElsewhere(uid string) *flakyStore {
 	pack, err := objects.PackMade(commit)
 	d.check(err)
 	project := d.row(uid)
-	d.check(d.Journal.Append(d.t.Context(), journal.Write{
+	d.check(d.Journal.(journal.Writes).Append(d.t.Context(), journal.Write{
 		ID: rand.Text(), Project: project, Events: []gitshelf.Event{{Seq: project.Seq + 1, Type: gitshelf.EventPush}},
 		Refs:  []journal.RefChange{{Name: "refs/heads/main", New: commit}},
 		Packs: []journal.Pack{{Checksum: pack.Checksum(), Size: int64(len(pack.Data)), BlobKey: "pack"}},

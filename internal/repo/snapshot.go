@@ -25,12 +25,12 @@ type Snapshot struct {
 // Release ends the snapshot's use.
 func (s *Snapshot) Release() {
 	s.state.release()
-	s.copy.done(s.copy)
+	s.copy.unpinAndMeasure(s.copy)
 }
 
 // Hold returns the same moment again, to be released on its own.
 func (s *Snapshot) Hold() (*Snapshot, error) {
-	if _, err := s.copy.use(s.copy.uid); err != nil {
+	if _, err := s.copy.pin(s.copy.uid); err != nil {
 		return nil, err
 	}
 	return &Snapshot{state: s.state.clone(), copy: s.copy, tentative: s.tentative}, nil

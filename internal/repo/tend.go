@@ -24,9 +24,9 @@ func (m *Manager) Tend(ctx context.Context) {
 	if err := m.survey(ctx); err != nil && ctx.Err() == nil {
 		m.Log.Warn("could not list the bare copies", "cause", err)
 	}
-	var unchecked []string
+	var unvisited []string
 	for failing := false; ; {
-		err := m.tend(ctx, &unchecked)
+		err := m.tend(ctx, &unvisited)
 		if err != nil && !failing && ctx.Err() == nil {
 			m.Log.Warn("could not tend the bare copies", "cause", err)
 		}
@@ -40,26 +40,26 @@ func (m *Manager) Tend(ctx context.Context) {
 }
 
 // Recheck has a project's copy checked in the next round. All are checked in turn anyway.
-func (m *Manager) Recheck(uid string) { m.ledger.wantRecheck(uid) }
+func (m *Manager) Recheck(uid string) { m.ledger.wantObsoleteCheck(uid) }
 
-func (m *Manager) tend(ctx context.Context, unchecked *[]string) (err error) {
-	used, doubted := m.ledger.drain()
+func (m *Manager) tend(ctx context.Context, unvisited *[]string) (err error) {
+	used, maybeObsolete := m.ledger.drain()
 	for uid, at := range used {
 		_ = os.Chtimes(m.gitDirOf(uid), at, at) // for the next run's survey; the copy may be gone
 		m.measure(uid, at)
 	}
-	for _, uid := range m.ledger.wantedChecks() {
+	for _, uid := range m.ledger.wantedDamageChecks() {
 		if !m.checkInBackground(uid) {
-			m.ledger.wantCheck(uid)
+			m.ledger.wantDamageCheck(uid)
 		}
 	}
-	if len(*unchecked) == 0 {
-		*unchecked = slices.Collect(maps.Keys(m.ledger.copies))
+	if len(*unvisited) == 0 {
+		*unvisited = slices.Collect(maps.Keys(m.ledger.copies))
 	}
-	next := min(len(*unchecked), checkedPerRound)
-	doubted, *unchecked = append(doubted, (*unchecked)[:next]...), (*unchecked)[next:]
-	doubted = slices.DeleteFunc(doubted, func(uid string) bool { return m.ledger.copies[uid].uid == "" })
-	for uids := range slices.Chunk(doubted, checkedPerRound) {
+	next := min(len(*unvisited), checkedPerRound)
+	maybeObsolete, *unvisited = append(maybeObsolete, (*unvisited)[:next]...), (*unvisited)[next:]
+	maybeObsolete = slices.DeleteFunc(maybeObsolete, func(uid string) bool { return m.ledger.copies[uid].uid == "" })
+	for uids := range slices.Chunk(maybeObsolete, checkedPerRound) {
 		err = errors.Join(err, m.removeObsolete(ctx, uids))
 	}
 	err = errors.Join(err, m.evict())
@@ -124,11 +124,11 @@ func (m *Manager) evict() (err error) {
 
 // remove discards a copy if may says so under its lock. It passes over one that is being written.
 func (m *Manager) remove(uid string, may func(*bareCopy) bool) (removed bool, _ error) {
-	c, err := m.use(uid)
+	c, err := m.pin(uid)
 	if err != nil {
 		return false, err
 	}
-	defer m.leave(c)
+	defer m.unpin(c)
 	select {
 	case c.updating <- struct{}{}:
 		defer func() { <-c.updating }()

@@ -50,7 +50,7 @@ func (d *disk) check(err error) {
 
 func (d *disk) append(project journal.Project, refs ...journal.RefChange) {
 	events := []gitshelf.Event{{Seq: project.Seq + 1, Type: gitshelf.EventProjectUpdated}}
-	d.check(d.Journal.Append(d.t.Context(), journal.Write{ID: rand.Text(), Project: project, Events: events, Refs: refs}))
+	d.check(d.Journal.(journal.Writes).Append(d.t.Context(), journal.Write{ID: rand.Text(), Project: project, Events: events, Refs: refs}))
 }
 
 func (d *disk) row(uid string) journal.Project {

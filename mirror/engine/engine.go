@@ -38,13 +38,17 @@ const (
 
 // Config is what an Engine needs.
 type Config struct {
-	Journal journal.Journal
-	Copies  *repo.Manager
-	Leases  *lease.Keeper
-	LFS     lfs.Store
-	Git     *git.Runner
-	Vault   mirror.Vault
-	Dialer  remote.Dialer
+	Journal interface {
+		journal.Projects
+		journal.Mirrors
+		journal.Purges
+	}
+	Copies *repo.Manager
+	Leases *lease.Keeper
+	LFS    lfs.Store
+	Git    *git.Runner
+	Vault  mirror.Vault
+	Dialer remote.Dialer
 	// StepBytes is the size of pack above which a push goes in steps.
 	StepBytes int64
 	// RetryDelay is the first wait after a failure.

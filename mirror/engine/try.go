@@ -11,7 +11,8 @@ import (
 	"github.com/gitshelf/gitshelf/mirror/remote"
 )
 
-// errUnfinished has a try repeated, whose problems are on record.
+// errUnfinished makes the work queue repeat a try, after the backoff that Start sets.
+// The try's problems are already on record.
 var errUnfinished = errors.New("the remote still lacks something")
 
 // try is one attempt to bring a remote up to date.

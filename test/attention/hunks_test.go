@@ -10,8 +10,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/texttest"
 )
 
-var keepBoth = gitshelf.Resolution{Keep: gitshelf.SideBoth}
-
 // list is twelve numbered lines, with each given old text replaced by the new one after it.
 func list(replacements ...string) string {
 	var text strings.Builder

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
@@ -51,7 +52,8 @@ func TestProbe_needsNoCredentialAndTellsNothing(t *testing.T) {
 		if token != "" {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
-		response := must(http.DefaultClient.Do(request))(t)
+		response, err := http.DefaultClient.Do(request)
+		expect.NoError(t, err)
 		defer func() { _ = response.Body.Close() }()
 		return response.StatusCode, response.Header.Get("Content-Type") + string(must(io.ReadAll(response.Body))(t))
 	}

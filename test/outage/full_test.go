@@ -122,7 +122,8 @@ func (c crowded) works(round string) {
 
 func (c crowded) get(browser *http.Client, path string) string {
 	c.t.Helper()
-	response := expect.Must(browser.Get(c.URL + path))
+	response, err := browser.Get(c.URL + path)
+	expect.NoError(c.t, err)
 	defer func() { _ = response.Body.Close() }()
 	expect.Equal(c.t, "the status of "+path, response.StatusCode, http.StatusOK)
 	return string(expect.Must(io.ReadAll(response.Body)))
@@ -134,7 +135,9 @@ func (c crowded) visitCockpit() {
 	signIn := expect.Must(http.NewRequest(http.MethodPost, c.URL+"/-/sign-in", strings.NewReader(form.Encode())))
 	signIn.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	signIn.Header.Set("Sec-Fetch-Site", "same-origin")
-	expect.NoError(c.t, expect.Must(browser.Do(signIn)).Body.Close())
+	response, err := browser.Do(signIn)
+	expect.NoError(c.t, err)
+	expect.NoError(c.t, response.Body.Close())
 	expect.Contains(c.t, c.get(browser, "/-/p/"+shelf+"/tree/rules"), "zebras.md")
 }
 

@@ -2082,7 +2082,7 @@ spec:
                   new value renews the token at once, or replaces one that was revoked.
                 type: string
               unreported:
-                description: Unreported holds the turns in its life that its project's
+                description: Unreported holds the changes of state that its project's
                   journal still lacks.
                 items:
                   description: Turn is one event for the project's journal.

@@ -42,22 +42,22 @@ type permit struct {
 }
 
 // admit returns when an object of that size may be read into memory.
-func (t *permit) admit(size uint64) error {
+func (p *permit) admit(size uint64) error {
 	if size > MaxObjectBytes {
 		return ErrTooLarge
 	}
-	if size <= largeBytes || t == nil || t.held {
+	if size <= largeBytes || p == nil || p.held {
 		return nil
 	}
-	if t.never {
+	if p.never {
 		return ErrTooLarge
 	}
 	select {
-	case t.all <- struct{}{}:
-		t.held = true
+	case p.all <- struct{}{}:
+		p.held = true
 		return nil
-	case <-t.ctx.Done():
-		return errors.Join(ErrBusy, t.ctx.Err())
+	case <-p.ctx.Done():
+		return errors.Join(ErrBusy, p.ctx.Err())
 	case <-time.After(permitTimeout):
 		return ErrBusy
 	}

@@ -135,7 +135,7 @@ func exists(name string) bool {
 // scratchIndex lends a git whose index is an empty one of its own.
 func (c *checkout) scratchIndex() (_ gitCommand, file string, _ error) {
 	file = filepath.Join(c.gitDir, "gitshelf-index")
-	// Only the holder of the clone's lock uses it, so a lock is a dead process's.
+	// Only the holder of the clone's lock uses it, so a .lock file here was left by a dead process.
 	err := errors.Join(os.RemoveAll(file), os.RemoveAll(file+".lock"))
 	return c.with("GIT_INDEX_FILE=" + file), file, err
 }

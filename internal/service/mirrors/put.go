@@ -10,7 +10,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
-	"github.com/gitshelf/gitshelf/mirror/remote"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
@@ -20,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/mirror/engine"
+	"github.com/gitshelf/gitshelf/mirror/remote"
 )
 
 const (

@@ -1,5 +1,4 @@
-// Package webhooks chooses, signs and sends the messages of webhooks. It keeps
-// no state: cursors and retries belong to package core.
+// Package webhooks manages webhooks, and delivers their messages from a cursor in the journal.
 package webhooks
 
 import (

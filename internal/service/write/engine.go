@@ -1,5 +1,7 @@
-// Package write is the write engine. Every change to a project goes through
-// [Engine.Commit], and every other through [Engine.Record].
+// Package write is the write engine. Every change that has an event goes through
+// [Engine.Commit] if it is a project's, and otherwise through [Engine.Record].
+// Bookkeeping without an event does not: a token's new expiry, the progress of
+// mirrors and webhooks, checkpoints and the sweep.
 //
 // A write is optimistic. Its Decide function reads the present state and fills
 // in an [Attempt], which the engine appends to the journal in one transaction.
@@ -14,11 +16,12 @@
 //     whose token is revoked in between loses the race, and is refused on its retry.
 //   - Commit returns nil only for a durable write, and [ErrUnknownOutcome] for
 //     one that may be durable. After any other error nothing was stored.
-//   - A bare copy is changed only after the append has succeeded.
+//   - A write reaches the bare copy only after its append has succeeded.
 //
 // Locks are taken in this order: the project's lock on this server, its lock in
 // the database if there are other servers, and its bare copy's lock. The mutexes
-// in this package are leaves: nothing else is taken while one is held.
+// in this package are leaves: nothing else is taken while one is held. A permit
+// for large reads (odb.Store.LimitLargeReads) also comes after the project's lock.
 //
 // Small pushes that wait for one project are stored together; see batch.go.
 package write
@@ -27,6 +30,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -185,11 +189,17 @@ func (e *Engine) Commit(ctx context.Context, request Request) ([]gitshelf.Event,
 
 // retry makes attempts until no other write comes first.
 func (e *Engine) retry(ctx context.Context, request Request) ([]gitshelf.Event, error) {
+	inDoubt := false
 	for range maxAttempts {
-		if events, err := e.EarlierResult(ctx, request.Key); err != nil || events != nil {
+		events, err := e.EarlierResult(ctx, request.Key)
+		if _, refused := errors.AsType[*gitshelf.Error](err); err != nil && !refused && inDoubt {
+			err = fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+		}
+		if err != nil || events != nil {
 			return events, err
 		}
-		events, err := e.try(ctx, request)
+		events, err = e.try(ctx, request)
+		inDoubt = errors.Is(err, ErrUnknownOutcome)
 		if !errors.Is(err, journal.ErrMoved) && !errors.Is(err, journal.ErrDuplicateWrite) {
 			return events, repo.Explain(err)
 		}
@@ -231,7 +241,7 @@ func (e *Engine) try(ctx context.Context, request Request) (_ []gitshelf.Event, 
 
 // decide runs the request's Decide between the checks that every write must pass.
 func (e *Engine) decide(ctx context.Context, request Request, a *Attempt) error {
-	if isServers := request.Call.Actor.Token == ""; !isServers {
+	if byServer := request.Call.Actor.Token == ""; !byServer {
 		if err := e.Access.StillPermitted(ctx, request.Call, cmp.Or(request.Action, auth.WriteProject), a.Project); err != nil {
 			return err
 		}

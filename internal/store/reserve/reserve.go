@@ -62,7 +62,7 @@ func Open(path string, log *slog.Logger) (*Reserve, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserve room on the disk: %w", err)
 	}
-	r := &Reserve{file: file, log: log, size: min(maxSize, int64(disk.Blocks)*int64(disk.Bsize)/4)}
+	r := &Reserve{file: file, log: log, size: min(maxSize, int64(disk.Blocks*uint64(disk.Bsize)/4))}
 	var stat unix.Stat_t
 	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
 		return nil, errors.Join(fmt.Errorf("measure %q: %w", path, err), file.Close())
@@ -208,7 +208,7 @@ func (r *Reserve) free() int64 {
 	if unix.Fstatfs(int(r.file.Fd()), &disk) != nil {
 		return 0
 	}
-	return int64(disk.Bavail) * int64(disk.Bsize)
+	return int64(disk.Bavail * uint64(disk.Bsize))
 }
 
 // writeNoise takes room with bytes that a file system cannot compress away.

@@ -177,7 +177,7 @@ func (p *Pool[Key]) run(ctx context.Context, key Key, w *worker) (stopWatching f
 	return stopWatching, err
 }
 
-// begin comes before reading the journal, which answers every call so far.
+// begin clears the pending wakes. The run reads the journal afterwards, so it covers them all.
 func (p *Pool[Key]) begin(w *worker, interrupt context.CancelFunc, ended chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -31,7 +31,12 @@ const Grace = 24 * time.Hour
 
 // Sweeper holds what a sweep needs. The caller lets one run at a time.
 type Sweeper struct {
-	Journal journal.Journal
+	Journal interface {
+		journal.Projects
+		journal.AttentionItems
+		journal.Upkeep
+		Ping(context.Context) error
+	}
 	Blobs   blob.Store
 	LFS     lfs.Store
 	Vault   mirror.Vault

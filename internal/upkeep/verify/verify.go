@@ -28,9 +28,15 @@ const (
 
 // Verifier holds what a verification needs.
 type Verifier struct {
-	Journal journal.Journal
-	Blobs   blob.Store
-	Git     *git.Runner
+	Journal interface {
+		journal.Projects
+		journal.Events
+		journal.Repositories
+		journal.Upkeep
+		Ping(context.Context) error
+	}
+	Blobs blob.Store
+	Git   *git.Runner
 	// Scratch makes a folder, which the verifier removes.
 	Scratch func() (string, error)
 }

@@ -93,7 +93,7 @@ type SandboxStatus struct {
 	// shelf when it last stopped.
 	// +optional
 	Parked string `json:"parked,omitempty"`
-	// Unreported holds the turns in its life that its project's journal still lacks.
+	// Unreported holds the changes of state that its project's journal still lacks.
 	// +listType=atomic
 	// +optional
 	Unreported []Turn `json:"unreported,omitempty"`

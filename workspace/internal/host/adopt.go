@@ -106,7 +106,7 @@ func (e *Executor) replaceKeeper(ctx context.Context, f folder, r record) error 
 	return e.ensureKeeper(ctx, f, r)
 }
 
-// dismissKeeper also returns if another process has put its own in that one's place.
+// dismissKeeper tells the keeper to exit, and waits until it has or another has replaced it.
 func dismissKeeper(ctx context.Context, f folder) error {
 	_, err := f.update(func(r *record) { r.Upkeep.Keeper, r.Upkeep.Lacks = "", "" })
 	for began := time.Now(); err == nil && f.isKept() && time.Since(began) < keeperPatience; {

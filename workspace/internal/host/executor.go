@@ -11,15 +11,16 @@
 //     lock throughout, and writes each step to the record before taking it. So an
 //     unfinished record whose lock is free was left by a process that died, and
 //     whoever finds it completes or undoes the operation: see reconcile.go.
-//   - A box is deleted only once its work is parked and published, or by force.
+//   - A box's folders are deleted only once its work is parked and published, or by force.
 //   - A revocation or a report is written to the outbox before the record forgets
 //     it, so neither a crash nor a server's outage loses one.
 //   - A record holds no secret.
 //
-// All locks are file locks, which the kernel frees when their holder dies. The
-// operation lock is taken before the record lock or the outbox's lock, and nothing
-// is taken under those two. A keeper holds the keeper lock for life, and only ever
-// tries the operation lock. So an operation may wait for a keeper to exit.
+// Locks between processes are file locks, which the kernel frees when their holder
+// dies. The operation lock, which a push holds shared, is taken before the record
+// lock or the outbox's lock, and nothing is taken under those two. A keeper holds
+// the keeper lock for life, and never waits for the operation lock. So an operation
+// may wait for a keeper to exit.
 package host
 
 import (

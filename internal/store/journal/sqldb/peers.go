@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// A lock takes a connection, from a pool of their own so that its holder can still write.
+	// Locks have their own pool of connections, so that a holder can still write.
 	lockConnections    = 8
 	connectionPatience = 2 * time.Second
 	// The database frees the lock of a server that has been silent for five of these.

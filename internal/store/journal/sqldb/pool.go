@@ -45,7 +45,7 @@ func (p *pool) dropIdle() {
 func (p *pool) run(ctx context.Context, work func(session) error) error {
 	s, waiting := session{ctx: context.WithoutCancel(ctx), pool: p}, ctx
 	if p.patience > 0 {
-		s.watch = newWatch(ctx, p.patience)
+		s.watch = newWatchdog(ctx, p.patience)
 		defer s.watch.end()
 		s.ctx, waiting = s.watch.working, s.watch.waiting
 	}
@@ -121,9 +121,9 @@ type patientKey struct{}
 // patient lets the statements under ctx take as long as bulk work does.
 func patient(ctx context.Context) context.Context { return context.WithValue(ctx, patientKey{}, true) }
 
-// watch ends a session when the database has kept it waiting too long at a
+// watchdog ends a session when the database has kept it waiting too long at a
 // stretch, or at the caller's deadline. A nil watch never does.
-type watch struct {
+type watchdog struct {
 	// working ends only then, and waiting also when the caller cancels.
 	working, waiting context.Context
 	patience         time.Duration
@@ -132,8 +132,8 @@ type watch struct {
 	end              func()
 }
 
-// newWatch is running, so the wait for a connection counts toward the first statement's.
-func newWatch(ctx context.Context, patience time.Duration) *watch {
+// newWatchdog starts its timer at once, so the wait for a connection counts toward the first statement's timeout.
+func newWatchdog(ctx context.Context, patience time.Duration) *watchdog {
 	if ctx.Value(patientKey{}) != nil {
 		patience = bulkPatience
 	}
@@ -147,7 +147,7 @@ func newWatch(ctx context.Context, patience time.Duration) *watch {
 		endWork(fmt.Errorf("no answer for %v", patience))
 		endWait()
 	})
-	return &watch{working: working, waiting: waiting, patience: patience, timer: timer, running: true, end: func() {
+	return &watchdog{working: working, waiting: waiting, patience: patience, timer: timer, running: true, end: func() {
 		timer.Stop()
 		endWait()
 		endWork(nil)
@@ -155,14 +155,14 @@ func newWatch(ctx context.Context, patience time.Duration) *watch {
 	}}
 }
 
-func (w *watch) start() {
+func (w *watchdog) start() {
 	if w != nil && !w.running {
 		w.running = true
 		w.timer.Reset(w.patience)
 	}
 }
 
-func (w *watch) stop() {
+func (w *watchdog) stop() {
 	if w != nil {
 		w.running = false
 		w.timer.Stop()

@@ -16,7 +16,7 @@ type session struct {
 	ctx   context.Context
 	pool  *pool
 	tx    *sql.Tx
-	watch *watch
+	watch *watchdog
 }
 
 // errPageFull ends an each early, without failing it.

@@ -173,8 +173,3 @@ func (s *Server) Explain(err error) error {
 func (s *Server) CloneURL(project gitshelf.Project) string {
 	return s.URL.JoinPath(project.Name + ".git").String()
 }
-
-// Origin returns the scheme, host and port of address, as git's config keys take them.
-func Origin(address *url.URL) string {
-	return (&url.URL{Scheme: address.Scheme, Host: address.Host}).String()
-}
