@@ -1,6 +1,8 @@
 package gitshelf
 
-import "time"
+import (
+	"time"
+)
 
 // How long a personal or service token lasts.
 const (
@@ -120,4 +122,10 @@ type AuditEvent struct {
 	Webhook    *Webhook    `json:"webhook,omitempty"`
 	Restore    *Restore    `json:"restore,omitempty"`
 	SigningKey string      `json:"signingKey,omitempty" doc:"The id of the key that signs from now on"`
+}
+
+// CockpitLink signs one browser in to the cockpit, once.
+type CockpitLink struct {
+	URL       string    `json:"url" doc:"Its fragment is a secret. Only a path, if the server has no public URL"`
+	ExpiresAt time.Time `json:"expiresAt"`
 }

@@ -1,6 +1,9 @@
 package gitshelf
 
-import "time"
+import (
+	"io"
+	"time"
+)
 
 // SandboxState says where a sandbox is in its life. Expect more states.
 type SandboxState string
@@ -79,4 +82,85 @@ type SandboxReport struct {
 	Executor  string       `json:"executor,omitempty"`
 	Reason    string       `json:"reason,omitempty" doc:"Why it failed or was lost"`
 	Parked    string       `json:"parked,omitempty" doc:"The ref that holds the work that it never pushed"`
+}
+
+// Process is a command to run in a sandbox. It starts in the work folder.
+type Process struct {
+	Args []string
+	// Env adds NAME=VALUE pairs.
+	Env []string
+	// Agent names the thread, which becomes the committer of its commits.
+	Agent string
+	// Each stream may be nil.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal, when set, gives the process a TTY, whose output goes to Stdout.
+	Terminal *Terminal
+}
+
+// Terminal is a TTY's size, at first and as it changes.
+type Terminal struct {
+	Size TerminalSize
+	// Resized may be nil.
+	Resized <-chan TerminalSize
+}
+
+// TerminalSize is in characters.
+type TerminalSize struct{ Rows, Columns uint16 }
+
+// PushRequest asks for a slot's branch to be published.
+type PushRequest struct {
+	// Slot may be empty when the workspace pushes only one.
+	Slot string
+	// Message is that of the one commit, when the workspace squashes. It may be empty.
+	Message string
+	// Progress may be nil.
+	Progress io.Writer
+}
+
+// Publication is what the push of a slot's branch did.
+type Publication struct {
+	Slot   string `json:"slot"`
+	URL    string `json:"url"`
+	Branch string `json:"branch"`
+	// Before and Commit are the upstream's tip of the branch. Signing or squashing
+	// makes Commit differ from the sandbox's. They are equal if nothing was new.
+	Before string `json:"before,omitempty"`
+	Commit string `json:"commit"`
+	// Summary says the same in a line, and Notes what else the caller should know.
+	Summary string   `json:"summary"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// CachedRepository is what an executor knows of a repository that slots attach.
+type CachedRepository struct {
+	Identity string `json:"identity"`
+	URL      string `json:"url"`
+	// Entry is the match of the credential entry that fills the cache, with the
+	// name of its secret. It is "" for an anonymous one.
+	Entry string `json:"entry,omitempty"`
+	// Bound is set when a definition names it.
+	Bound bool `json:"bound"`
+	// Present is set once it is cloned.
+	Present    bool      `json:"present"`
+	Bytes      int64     `json:"bytes,omitempty"`
+	ProbedAt   time.Time `json:"probedAt,omitzero"`
+	FetchedAt  time.Time `json:"fetchedAt,omitzero"`
+	AttachedAt time.Time `json:"attachedAt,omitzero"`
+	// Error is git's, from the last probe or fetch.
+	Error string `json:"error,omitempty"`
+	// Sandboxes names those that mount it.
+	Sandboxes []string `json:"sandboxes,omitempty"`
+	// Nodes has a cluster's copies, which the fields above sum up.
+	Nodes []CachedCopy `json:"nodes,omitempty"`
+}
+
+// CachedCopy is what one node of a cluster knows of a repository.
+type CachedCopy struct {
+	Node string `json:"node"`
+	// Probed is set once the node has reached the remote.
+	Probed    bool      `json:"probed"`
+	Present   bool      `json:"present"`
+	FetchedAt time.Time `json:"fetchedAt,omitzero"`
+	Error     string    `json:"error,omitempty"`
 }

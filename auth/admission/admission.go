@@ -3,12 +3,19 @@
 package admission
 
 import (
+	"context"
 	"net/http"
 	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Controller admits requests. It is safe for concurrent use.
@@ -73,4 +80,65 @@ func SetErrorHeaders(h http.Header, e *gitshelf.Error) {
 	case gitshelf.ErrRateLimited, gitshelf.ErrUnavailable:
 		h.Set("Retry-After", "1")
 	}
+}
+
+const (
+	trackedTokens = 16384
+	// overdraft lets a git command that got in finish: git shows the server's
+	// words only for its first request.
+	overdraft = 16
+)
+
+// rates keeps a token bucket for each recently used token.
+type rates struct {
+	perSecond, burst int
+	now              func() time.Time
+
+	mu      sync.Mutex
+	buckets *simplelru.LRU[string, *rate.Limiter]
+}
+
+func newRates(perSecond, burst int) *rates {
+	buckets, _ := simplelru.NewLRU[string, *rate.Limiter](trackedTokens, nil) // fails only on a size below 1
+	return &rates{perSecond: perSecond, burst: burst, now: time.Now, buckets: buckets}
+}
+
+func (r *rates) spend(token string, continuing bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	bucket, ok := r.buckets.Get(token)
+	if !ok {
+		bucket = rate.NewLimiter(rate.Limit(r.perSecond), r.burst+overdraft)
+		r.buckets.Add(token, bucket)
+	}
+	now := r.now()
+	if (continuing || bucket.TokensAt(now) >= overdraft+1) && bucket.AllowN(now, 1) {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrRateLimited, "this token made more than %d requests a second", r.perSecond).
+		Fix("wait a few seconds and try again, or start the server with a higher --token-rate")
+}
+
+// Record is what the handlers learned about a request, for its one log line.
+type Record struct {
+	Actor gitshelf.Actor
+	// Route is a pattern, so that it can label a metric.
+	Route string
+	Err   error
+}
+
+type recordKey struct{}
+
+// WithRecord starts a request's record.
+func WithRecord(ctx context.Context) (context.Context, *Record) {
+	record := &Record{}
+	return context.WithValue(ctx, recordKey{}, record), record
+}
+
+// RecordOf returns the request's record, or a spare one if none was started.
+func RecordOf(ctx context.Context) *Record {
+	if record, ok := ctx.Value(recordKey{}).(*Record); ok {
+		return record
+	}
+	return &Record{}
 }

@@ -7,11 +7,15 @@ package sandbox
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 )
 
 // Where things are in a container.
@@ -115,4 +119,84 @@ func Load() (spec Spec, err error) {
 			Fix("run this in a sandbox, with: gitshelf workspace exec NAME -- COMMAND")
 	}
 	return spec, nil
+}
+
+// Env returns the NAME=VALUE pairs that let a script find things on any executor.
+func (s Spec) Env(specFile string) []string {
+	env := []string{SpecVariable + "=" + specFile, "GITSHELF_SANDBOX=" + s.Name, "GITSHELF_WORK=" + s.Work}
+	if s.Branch != "" {
+		env = append(env, "GITSHELF_BRANCH="+s.Branch)
+	}
+	if shelf := s.Shelf; shelf != nil {
+		env = append(env, "GITSHELF_SHELF="+shelf.Dir, "GITSHELF_PROJECT="+shelf.Project, "GITSHELF_DEMAND="+shelf.Demand,
+			credential.URLVariable+"="+shelf.Server, credential.TokenFileVariable+"="+shelf.TokenFile)
+	}
+	return env
+}
+
+// SecretEnv returns the pair that names the folder of a Secret's files.
+func SecretEnv(secret, dir string) string {
+	return "GITSHELF_SECRET_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(secret)) + "=" + dir
+}
+
+// ThreadEnv returns the pairs that make an agent thread the committer, and none for "".
+func ThreadEnv(agent string) []string {
+	if agent == "" {
+		return nil
+	}
+	return []string{"GITSHELF_AGENT=" + agent, "GIT_COMMITTER_NAME=" + agent, "GIT_COMMITTER_EMAIL=" + git.AgentEmail(agent)}
+}
+
+// The helper's commands for an executor. Each answers with a Reply, but for
+// ExportCommand, which writes a stream.
+const (
+	// AttachCommand answers with Attached.
+	AttachCommand = "attach"
+	// UnpublishedCommand answers with a list of export.Work.
+	UnpublishedCommand = "unpublished"
+	// ParkCommand answers with the ref, or "" when nothing had to be parked.
+	ParkCommand = "park"
+	// ParkHastilyCommand is the same for a sandbox that is being stopped.
+	ParkHastilyCommand = "park-hastily"
+	// ExitStatusCommand answers with that of the workspace's command, or null.
+	ExitStatusCommand = "exit-status"
+	// ExportCommand reads an export.Request from stdin, and ReceiptCommand an export.Receipt.
+	ExportCommand  = "export"
+	ReceiptCommand = "receipt"
+)
+
+// Attached says what attaching did.
+type Attached struct {
+	// Reviews maps a slot's name to its worktree of the review commit.
+	Reviews map[string]string `json:"reviews,omitempty"`
+}
+
+// Reply carries a command's result or its failure, which so keeps its code and fix.
+type Reply[Result any] struct {
+	Result  Result          `json:"result"`
+	Refusal *gitshelf.Error `json:"refusal,omitempty"`
+	Failure string          `json:"failure,omitempty"`
+}
+
+// NewReply wraps what a command's work returned.
+func NewReply[Result any](result Result, err error) Reply[Result] {
+	reply := Reply[Result]{Result: result}
+	// One that is wrapped, or joined with others, would lose that text.
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && refused.Error() == err.Error() {
+		reply.Refusal = refused
+	} else if err != nil {
+		reply.Failure = err.Error()
+	}
+	return reply
+}
+
+// Err returns the failure, or nil.
+func (r Reply[Result]) Err() error {
+	switch {
+	case r.Refusal != nil:
+		return r.Refusal
+	case r.Failure != "":
+		return errors.New(r.Failure)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package markup
 
 import (
 	"context"
+	"html"
 	"html/template"
 	"regexp"
 	"strings"
@@ -87,3 +88,17 @@ var sanitizer = func() *bluemonday.Policy {
 	p.AllowAttrs("class").Matching(regexp.MustCompile(`^(hl-\w+|md-[a-z]+|footnotes)$`)).Globally()
 	return p
 }()
+
+// fieldTable shows every line of the front matter.
+func fieldTable(matter string) string {
+	var rows strings.Builder
+	for _, f := range document.Fields(matter) {
+		if value := strings.Trim(f.Value, "\n"); f.Key+value != "" {
+			rows.WriteString("<dt>" + html.EscapeString(f.Key) + "</dt><dd>" + html.EscapeString(value) + "</dd>")
+		}
+	}
+	if rows.Len() == 0 {
+		return ""
+	}
+	return `<dl class="md-fields">` + rows.String() + "</dl>\n"
+}

@@ -109,3 +109,10 @@ var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "␍")
 func tidy(text string) string {
 	return strings.ToValidUTF8(lineEndings.Replace(strings.TrimPrefix(text, "\ufeff")), "\uFFFD")
 }
+
+// Forget lets go of all that was rendered.
+func (r *Renderer) Forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.results.Purge()
+}

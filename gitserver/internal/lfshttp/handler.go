@@ -7,9 +7,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/routes"
@@ -116,4 +118,97 @@ func refuse(w http.ResponseWriter, err error) {
 		w.Header().Set("LFS-Authenticate", challenge)
 	}
 	reply(w, routes.StatusOf(public.Code), failure{Message: public.Error()})
+}
+
+const patternPrefix = "/{org}/{name}.git/info/lfs/"
+
+var endpointPattern = regexp.MustCompile(`^(/+([^/]+/[^/]+?)(?i:\.git)?/+info/lfs)/+(.*)$`)
+
+// Matches reports whether a path is under /ORG/NAME[.git]/info/lfs/.
+func Matches(path string) bool {
+	return strings.Contains(path, "/info/lfs/") && endpointPattern.MatchString(path)
+}
+
+// Route is a request that the handler answers. Pattern also labels its metrics.
+type Route struct{ Method, Pattern string }
+
+type route struct {
+	Route
+	serve func(*handler, exchange) error
+	// perObject requests are paid for by the batch that leads to them. Counting
+	// each would spend a token's whole rate on one clone of many small files.
+	perObject bool
+}
+
+var endpoints = []route{
+	{Route{http.MethodPost, patternPrefix + "objects/batch"}, (*handler).batch, false},
+	{Route{http.MethodGet, patternPrefix + "objects/{oid}/{size}"}, (*handler).download, true},
+	{Route{http.MethodHead, patternPrefix + "objects/{oid}/{size}"}, (*handler).download, true},
+	{Route{http.MethodPut, patternPrefix + "objects/{oid}/{size}"}, (*handler).upload, true},
+	{Route{http.MethodPost, patternPrefix + "objects/verify"}, (*handler).verify, true},
+	{Route{http.MethodGet, patternPrefix + "locks"}, (*handler).listLocks, false},
+	{Route{http.MethodPost, patternPrefix + "locks"}, (*handler).refuseLock, false},
+	{Route{http.MethodPost, patternPrefix + "locks/verify"}, (*handler).verifyLocks, false},
+	{Route{http.MethodPost, patternPrefix + "locks/{id}/unlock"}, (*handler).refuseLock, false},
+}
+
+// findRoute takes the path below info/lfs.
+func findRoute(method, path string) (*route, []string) {
+	segments := strings.Split(path, "/")
+	for i := range endpoints {
+		if params, ok := endpoints[i].match(segments); ok && endpoints[i].Method == method {
+			return &endpoints[i], params
+		}
+	}
+	return nil, nil
+}
+
+func (r *route) match(segments []string) (params []string, ok bool) {
+	pattern := strings.Split(strings.TrimPrefix(r.Pattern, patternPrefix), "/")
+	if len(pattern) != len(segments) {
+		return nil, false
+	}
+	for i, want := range pattern {
+		if strings.HasPrefix(want, "{") {
+			params = append(params, segments[i])
+		} else if want != segments[i] {
+			return nil, false
+		}
+	}
+	return params, true
+}
+
+const noLocking = "this server does not lock files"
+
+func (h *handler) mayRead(x exchange) error {
+	return h.Service.Access.Authorize(x.request.Context(), x.call, x.project, auth.ReadProject)
+}
+
+func (h *handler) listLocks(x exchange) error {
+	err := h.mayRead(x)
+	if err == nil {
+		reply(x, http.StatusOK, struct {
+			Locks [0]struct{} `json:"locks"`
+		}{})
+	}
+	return err
+}
+
+// verifyLocks answers the question that git-lfs asks before a push. On a 404 it
+// says nothing and stops asking, whereas an empty list has it print advice on
+// every push, and a 403 a warning.
+func (h *handler) verifyLocks(x exchange) error {
+	err := h.mayRead(x)
+	if err == nil {
+		reply(x, http.StatusNotFound, failure{Message: noLocking})
+	}
+	return err
+}
+
+func (h *handler) refuseLock(x exchange) error {
+	if err := h.mayRead(x); err != nil {
+		return err
+	}
+	return refusal.New(gitshelf.ErrRefused, noLocking).
+		Fix("edit and push without a lock: a push that clashes with another's change is refused, so nothing is overwritten")
 }

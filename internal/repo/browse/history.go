@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // Pushed text is cut to these many characters.
@@ -103,4 +105,57 @@ func describeSignature(s object.Signature) gitshelf.Signature {
 func cut(text string, characters int) string {
 	// Cloned, so that a subject does not keep a whole message alive.
 	return strings.Clone(strings.ToValidUTF8(clip.Runes(text, characters), "\uFFFD"))
+}
+
+const maxClaims = 4
+
+// Record is a commit with what the journal knows of it.
+type Record struct {
+	// Commit is what the commit says, which proves nothing.
+	gitshelf.Commit
+	// Origin is nil when the journal has none.
+	Origin *journal.Origin
+	// Claims are what the commit says of its maker against its origin.
+	Claims []string
+}
+
+// Records describes commits.
+func (b Browser) Records(ctx context.Context, ids ...odb.ID) ([]Record, error) {
+	origins, err := b.Origins.Origins(ctx, b.Project.UID, ids)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]Record, len(ids))
+	for i, id := range ids {
+		commit, err := b.Store.Commit(id)
+		if err != nil {
+			return nil, err
+		}
+		records[i].Commit = describeFully(commit)
+		if origin, ok := origins[id]; ok {
+			records[i].Origin, records[i].Claims = &origin, claims(commit, origin.Actor)
+		}
+	}
+	return records, nil
+}
+
+func claims(commit *object.Commit, actor gitshelf.Actor) (found []string) {
+	if email := actor.Person.Email; email != "" && !strings.EqualFold(commit.Author.Email, email) {
+		author := describeSignature(commit.Author)
+		found = append(found, fmt.Sprintf("author %s <%s>", author.Name, author.Email))
+	}
+	trailers := [][2]string{{"demand", actor.Demand}, {"agent", actor.Agent}, {"token", actor.Token}}
+	for line := range strings.Lines(commit.Message) {
+		key, value, _ := strings.Cut(line, ":")
+		for _, trailer := range trailers {
+			if len(found) == maxClaims || !strings.EqualFold(strings.TrimSpace(key), "gitshelf-"+trailer[0]) {
+				continue
+			}
+			value = strings.TrimSpace(value)
+			if claim := trailer[0] + " " + cut(value, maxLine); !strings.EqualFold(value, strings.TrimSpace(trailer[1])) && !slices.Contains(found, claim) {
+				found = append(found, claim)
+			}
+		}
+	}
+	return found
 }

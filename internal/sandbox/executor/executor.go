@@ -5,10 +5,13 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
@@ -34,4 +37,74 @@ type Executor interface {
 
 	// Close leaves the sandboxes running.
 	Close() error
+}
+
+// NoSuchSandbox is the refusal of a name.
+func NoSuchSandbox(name string) error {
+	return refusal.New(gitshelf.ErrNotFound, "there is no sandbox named %.80q", name).Fix("see the names with: gitshelf workspace list")
+}
+
+// NameTaken is the refusal of a create.
+func NameTaken(name string, state gitshelf.SandboxState) error {
+	return refusal.New(gitshelf.ErrConflict, "there is already a sandbox named %s, which is %s", name, state).
+		Fix("choose another name, or run: gitshelf workspace delete %s", name)
+}
+
+// NotReady is the refusal of what needs a running sandbox.
+func NotReady(name string, state gitshelf.SandboxState, reason string) error {
+	switch state {
+	case gitshelf.SandboxStarting:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s is still starting", name).Fix("wait until gitshelf workspace list shows it as ready")
+	case gitshelf.SandboxFailed:
+		return refusal.New(gitshelf.ErrConflict, "sandbox %s failed to start: %s", name, reason).
+			Fix("mend that, and create it again under the same name")
+	}
+	return refusal.New(gitshelf.ErrConflict, "sandbox %s is %s", name, state).Fix("gitshelf workspace resume %s", name)
+}
+
+// PushedSlot returns the index of the slot with this name, or of the only one that is pushed.
+func PushedSlot(p plan.Plan, name string) (int, error) {
+	var pushed []string
+	found := -1
+	for i, slot := range p.Slots {
+		if slot.Push != nil {
+			pushed = append(pushed, pushCommand(p, slot))
+		}
+		if slot.Name == name || name == "" && slot.Push != nil {
+			found = i
+		}
+	}
+	choices := "run one of:\n  " + strings.Join(pushed, "\n  ")
+	switch {
+	case len(p.Slots) == 0:
+		return 0, refusal.New(gitshelf.ErrRefused, "workspace %s has no repository, so there is nothing to push", p.Workspace).
+			Fix("give it repos and pushes, and create a new sandbox")
+	case found >= 0 && p.Slots[found].Push == nil, len(pushed) == 0:
+		slot := p.Slots[max(found, 0)].Name
+		return 0, refusal.New(gitshelf.ErrRefused, "workspace %s did not push the slot %s when sandbox %s was created", p.Workspace, slot, p.Name).
+			Fix("add this to the workspace, and create a new sandbox:\n  pushes: {%s: {}}", slot)
+	case found < 0:
+		return 0, refusal.New(gitshelf.ErrNotFound, "sandbox %s has no slot %.80q", p.Name, name).Fix("%s", choices)
+	case name == "" && len(pushed) > 1:
+		return 0, refusal.Invalid("sandbox %s pushes more than one slot", p.Name).Fix("%s", choices)
+	}
+	return found, nil
+}
+
+func pushCommand(p plan.Plan, slot plan.Slot) string {
+	return "gitshelf workspace push " + p.Name + " --slot " + slot.Name
+}
+
+// Message returns an error's text without its fix.
+func Message(err error) string {
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
+		return refused.Message
+	}
+	return err.Error()
+}
+
+// ProjectReplaced refuses to connect a sandbox to a project that only has the name of its own.
+func ProjectReplaced(sandbox, project string) error {
+	return refusal.New(gitshelf.ErrNotFound, "the project %s of sandbox %s was deleted, and another has its name", project, sandbox).
+		Fix("create a new sandbox. Copy out of this one what you need, and remove it: gitshelf workspace delete %s --force", sandbox)
 }

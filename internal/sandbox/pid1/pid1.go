@@ -4,11 +4,15 @@ package pid1
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"syscall"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/relay"
 )
@@ -81,4 +85,87 @@ func runCommand(ctx context.Context, spec sandbox.Spec, children *reaper) int {
 	case <-time.After(grace):
 		return signalled + int(syscall.SIGKILL)
 	}
+}
+
+// statusDescriptor is the pipe on which Hold reports.
+const statusDescriptor = 3
+
+// What Hold gives its command as the first argument says.
+const (
+	HoldPipes    = "pipes"
+	HoldTerminal = "terminal"
+)
+
+// Hold runs a command in a sandbox that has no container, and writes its exit
+// status to descriptor 3. It then stays as the parent of whatever the command
+// left running, so that removing the sandbox finds all of that.
+func Hold(args []string) error {
+	if len(args) < 2 {
+		return refusal.Failure("hold is for the local executor").Fix("run the command by itself")
+	}
+	syscall.CloseOnExec(statusDescriptor)
+	report := os.NewFile(statusDescriptor, "status")
+	children := adoptOrphans()
+	streams := []*os.File{os.Stdin, os.Stdout, os.Stderr}
+	_, ended, err := children.start(args[1:], &os.ProcAttr{
+		Files: streams, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: args[0] == HoldTerminal},
+	})
+	if err != nil {
+		_, err := fmt.Fprintln(report, cannotRun(args[1], err))
+		return err
+	}
+	for _, stream := range streams {
+		_ = stream.Close() // its other end must see the command close it
+	}
+	fmt.Fprintln(report, <-ended)
+	<-children.childless
+	return nil
+}
+
+// endOthers ends every other process of the container. Only its PID 1 may, as
+// anywhere else that would be all of the user's processes.
+func endOthers() {
+	if os.Getpid() != 1 {
+		return
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		// The call fails once no process is left.
+		err := syscall.Kill(-1, signal)
+		for began := time.Now(); err == nil && time.Since(began) < grace; err = syscall.Kill(-1, 0) {
+			time.Sleep(pollInterval)
+		}
+	}
+}
+
+// parkPatience fits into what a pod's grace leaves.
+const parkPatience = 40 * time.Second
+
+// serverAway matches what git says when it cannot reach a server, or a proxy cannot.
+var serverAway = regexp.MustCompile(`(?i)(failed to|couldn't|could not) (connect|resolve)|connection (refused|reset|timed out)|empty reply|too slow|hung up|error: 50[234]`)
+
+// parkPatiently sits out a restart of the server, which a drain may evict too.
+func parkPatiently(spec sandbox.Spec, children *reaper) error {
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		if err := park(spec, children); err == nil || !serverAway.MatchString(err.Error()) || time.Since(began) > parkPatience {
+			return err
+		}
+	}
+}
+
+// park runs the helper again, since this process takes every child's status from os/exec.
+func park(spec sandbox.Spec, children *reaper) error {
+	answer, answering, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = answer.Close() }()
+	_, _, err = children.start([]string{spec.Helper, sandbox.ParkHastilyCommand}, &os.ProcAttr{Files: []*os.File{os.Stdin, answering, os.Stderr}})
+	if err := errors.Join(err, answering.Close()); err != nil {
+		return err
+	}
+	var reply sandbox.Reply[string]
+	if err := json.NewDecoder(answer).Decode(&reply); err != nil {
+		return fmt.Errorf("park the shelf's work: %w", err)
+	}
+	return reply.Err()
 }

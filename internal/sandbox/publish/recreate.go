@@ -2,7 +2,13 @@ package publish
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 // copies maps a sandbox's commits to those that stand for them.
@@ -113,4 +119,20 @@ func (p *push) storeUnlessEmpty(c commit) (string, error) {
 		}
 	}
 	return p.store(c)
+}
+
+const recordFile = "record.json"
+
+// ReadRecord returns the record in a job's folder, for where that does not outlast a suspend.
+func ReadRecord(dir string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, recordFile)) }
+
+// AdoptRecord gives a folder what ReadRecord returned, unless it has a record of its own.
+func AdoptRecord(dir string, record []byte) error {
+	if _, err := ReadRecord(dir); !errors.Is(err, fs.ErrNotExist) || len(record) == 0 {
+		return nil
+	}
+	if err := durable.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(dir, recordFile), record, 0o600)
 }

@@ -7,12 +7,16 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -27,6 +31,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 const (
@@ -145,4 +150,94 @@ func refuse(claims []podClaim, failure string) (err error) {
 		err = errors.Join(err, c.box.Put(claim.Answer{Failure: failure}))
 	}
 	return err
+}
+
+// podClaim is a claim by a pod on this node.
+type podClaim struct {
+	claim.Claim
+	podUID string
+	box    claim.Box
+}
+
+// mountsOf returns the keys of the caches that a pod mounts.
+func (a *Agent) mountsOf(pod *corev1.Pod) (keys []string) {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.HostPath == nil {
+			continue
+		}
+		if folder := filepath.Clean(volume.HostPath.Path); folder == cache.Dir(a.CacheDir, filepath.Base(folder)) {
+			keys = append(keys, filepath.Base(folder))
+		}
+	}
+	return keys
+}
+
+// claimsOf believes an annotation, which any pod can have, only of the caches that the pod mounts.
+func (a *Agent) claimsOf(pod *corev1.Pod) (found []podClaim) {
+	var claims []claim.Claim
+	if json.Unmarshal([]byte(pod.Annotations[names.Claims]), &claims) != nil {
+		return nil
+	}
+	mounted := a.mountsOf(pod)
+	for _, c := range claims {
+		if slices.Contains(mounted, c.Key) && c.Repo != "" && len(validation.IsConfigMapKey(c.Slot)) == 0 {
+			found = append(found, podClaim{c, string(pod.UID), claim.In(cache.Dir(a.CacheDir, c.Key), string(pod.UID), c.Slot)})
+		}
+	}
+	return found
+}
+
+// claimsOn returns the claims on a Repo, which only its own namespace can make.
+func (a *Agent) claimsOn(ctx context.Context, repo client.ObjectKey) (found []podClaim, _ error) {
+	var pods corev1.PodList
+	err := a.cached.List(ctx, &pods, client.InNamespace(repo.Namespace), client.HasLabels{names.Sandbox})
+	for _, pod := range pods.Items {
+		found = append(found, slices.DeleteFunc(a.claimsOf(&pod), func(c podClaim) bool { return c.Repo != repo.Name })...)
+	}
+	return found, err
+}
+
+func unanswered(claims []podClaim) []podClaim {
+	return slices.DeleteFunc(slices.Clone(claims), func(c podClaim) bool { return c.box.Answered() })
+}
+
+// sweep evicts each copy that no Repo names and no pod here mounts. It goes by
+// what is on the disk, so it also finds those of Repos that went while no agent ran.
+func (a *Agent) sweep(ctx context.Context) error {
+	var repos v1alpha1.RepoList
+	var pods corev1.PodList
+	if err := errors.Join(a.cached.List(ctx, &repos), a.cached.List(ctx, &pods)); err != nil {
+		return err
+	}
+	wanted, live := map[string]bool{}, map[string]bool{}
+	for _, repo := range repos.Items {
+		if key, err := cache.Key(repo.Namespace, repo.Spec.URL); err == nil {
+			wanted[key] = true
+		}
+	}
+	for _, pod := range pods.Items {
+		live[string(pod.UID)] = true
+		for _, key := range a.mountsOf(&pod) {
+			wanted[key] = true
+		}
+	}
+	isLive := func(podUID string) bool { return live[podUID] }
+	evicted, err := a.cache.Evict(ctx, cache.Policy{Live: isLive, Bound: func(held cache.Status) bool {
+		return wanted[held.Key] || a.mayBeMounted(ctx, held.Key)
+	}})
+	for _, gone := range evicted {
+		ctrl.LoggerFrom(ctx).Info("evicted", "key", gone.Key, "namespace", gone.Namespace, "repository", gone.Identity)
+	}
+	for key := range wanted {
+		err = errors.Join(err, claim.Prune(cache.Dir(a.CacheDir, key), isLive))
+	}
+	return err
+}
+
+// mayBeMounted asks the API server, since the kubelet mounts a folder without
+// taking the cache's lock, and may hear of a pod before the agent does.
+func (a *Agent) mayBeMounted(ctx context.Context, key string) bool {
+	var pods corev1.PodList
+	err := a.live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": a.Node})
+	return err != nil || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return slices.Contains(a.mountsOf(&pod), key) })
 }

@@ -2,6 +2,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -113,4 +115,69 @@ func (r Request) credentialSettings() ([]git.Setting, error) {
 		tokenWord = shell.Script(r.Token.File)
 	}
 	return shelfclone.TokenFileHelper(r.Server.URL, helper, tokenWord), err
+}
+
+// identitySettings make the person the author and the agent thread the
+// committer. Where the token names neither, the user's own identity stands;
+// without one, whatever the token does name fills in, so that a commit works.
+func identitySettings(actor gitshelf.Actor, ownIdentity bool) []git.Setting {
+	author, committer := actor.Person, actor.Person
+	if actor.Agent != "" {
+		committer = agentIdentity(actor.Agent)
+	}
+	if !ownIdentity {
+		committer = withAddress(committer, agentIdentity(cmp.Or(actor.Demand, actor.Token)))
+		author = withAddress(author, committer)
+	}
+	return shelfclone.CommitSettings(author, committer)
+}
+
+// withAddress returns who as git can name them, or standIn if they are nobody.
+func withAddress(who, standIn gitshelf.Person) gitshelf.Person {
+	if who.Email == "" && who.ID != "" {
+		who.Email = git.PersonEmail(who.ID)
+	}
+	if who.Email == "" {
+		return standIn
+	}
+	return who
+}
+
+func agentIdentity(name string) gitshelf.Person {
+	return gitshelf.Person{Name: name, Email: git.AgentEmail(name)}
+}
+
+// hasOwnIdentity asks about the checkout to come, so that the settings of a
+// repository around the working directory do not count.
+func hasOwnIdentity(ctx context.Context, user usergit.Git, dir string) bool {
+	_, ok := user.In(filepath.Join(dir, ".git")).
+		With(git.Setting{Key: "user.useConfigOnly", Value: "true"}).
+		Ask(ctx, "var", "GIT_AUTHOR_IDENT")
+	return ok
+}
+
+const skipSmudgeVariable = "GIT_LFS_SKIP_SMUDGE"
+
+// FetchLargeFiles gives the checkout that Clone made git-lfs's filters and hooks,
+// and its LFS files' bytes. It does not count on git-lfs being set up globally.
+func FetchLargeFiles(ctx context.Context, user usergit.Git, r Request, notice func(format string, args ...any)) error {
+	user = user.At(r.Dir).With(usergit.TrustSettings(ctx, r.Server.Trust, r.Server.URL)...).WithEnv("GIT_TERMINAL_PROMPT=0")
+	lfs := shell.Command("git", "-C", r.Dir, "lfs")
+	_, usesLFS := user.Ask(ctx, "grep", "--quiet", "--fixed-strings", "filter=lfs", "HEAD", "--", ":(glob)**/.gitattributes")
+	if !user.HasLFS(ctx) {
+		if usesLFS {
+			notice("%s keeps large files in Git LFS. To read and add them, %s, then run: %s install --local && %[3]s pull",
+				r.Project.Name, usergit.InstallLFS, lfs)
+		}
+		return nil
+	}
+	if _, ok := user.Ask(ctx, "lfs", "install", "--local"); !ok {
+		notice("git-lfs could not add its pre-push hook, so a push would leave large files behind. To see what to add: %s install --local --manual", lfs)
+	}
+	if skipped, _ := strconv.ParseBool(os.Getenv(skipSmudgeVariable)); skipped || !usesLFS {
+		return nil
+	}
+	_, err := user.Run(ctx, "lfs", "pull", "origin")
+	return usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "%s is cloned, but git-lfs could not fetch its large files", r.Project.Name).
+		Fix("mend what it says above, and run %s pull", lfs))
 }

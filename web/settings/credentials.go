@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"strings"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -83,4 +84,71 @@ func chosenLifetime(r *frame.Request) (time.Duration, error) {
 		return 0, refusal.Invalid("that is no lifetime for a token").Fix("choose one from the list")
 	}
 	return ttl, nil
+}
+
+type keysView struct {
+	place
+	Keys []gitshelf.PublicKey
+}
+
+func registerKeys(site *frame.Site, group *frame.Group) {
+	page := frame.NewPage(group, "keys.html", "", func(r *frame.Request) (view keysView, err error) {
+		view.place = placeOf(r, "keys")
+		if r.Call.Account != "" {
+			view.Keys, err = r.Service.People.Keys(r.Context(), r.Call, wire.Me)
+		}
+		return view, err
+	})
+	site.Get(accountRoute+"/keys", page.Show)
+	site.Post(accountRoute+"/keys", page.Form(func(r *frame.Request) (string, error) {
+		key, err := r.Service.People.AddKey(r.Context(), r.Call, wire.Me, wire.KeyRequest{Name: r.Field("name"), Key: r.Field("key")})
+		if strings.Contains(r.Field("key"), "PRIVATE KEY") {
+			r.PostForm.Del("key") // so that the refusal does not show it
+		}
+		return done(r, err, "keys", "Added the key %s.", key.Name)
+	}))
+	site.Post(accountRoute+"/keys/{id}/remove", page.Form(func(r *frame.Request) (string, error) {
+		return done(r, r.Service.People.RemoveKey(r.Context(), r.Call, wire.Me, r.PathValue("id")), "keys", "Removed the key.")
+	}))
+}
+
+// grantsView lists a project's live demand tokens.
+type grantsView struct {
+	place
+	Tokens    []gitshelf.Token
+	Pager     frame.Pager
+	Lifetimes []lifetime
+}
+
+func registerGrants(site *frame.Site, group *frame.Group) {
+	page := frame.NewPage(group, "grants.html", frame.TabSettings, loadGrants)
+	site.Get(projectRoute+"/tokens", page.Show)
+	site.Post(projectRoute+"/tokens", page.Form(func(r *frame.Request) (string, error) {
+		ttl, err := chosenLifetime(r)
+		if err != nil {
+			return "", err
+		}
+		request := gitshelf.TokenRequest{Demand: r.Field("demand"), Agent: r.Field("agent"), Access: gitshelf.Access(r.Field("access")), TTL: ttl}
+		if viewer := r.Call.Actor.Person; viewer.Email != "" {
+			request.Person = viewer
+		}
+		issued, err := r.Service.Demands.CreateToken(r.Context(), r.Call, r.Project.Name, request)
+		if err != nil {
+			return "", err
+		}
+		view, _ := loadGrants(r) // the secret matters more than the list
+		view.Shown = &shown{"token", issued.Token}
+		return "", page.Render(r, view)
+	}))
+	site.Post(projectRoute+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {
+		return done(r, r.Service.Demands.RevokeToken(r.Context(), r.Call, r.Project.Name, r.PathValue("id")), "tokens", "Revoked the token.")
+	}))
+}
+
+func loadGrants(r *frame.Request) (grantsView, error) {
+	tokens, next, err := r.Service.Demands.Tokens(r.Context(), r.Call, r.Project.Name, "", false, r.Paging(pageSize))
+	return grantsView{
+		place: placeOf(r, "tokens"), Tokens: tokens, Pager: r.Pager(next),
+		Lifetimes: lifetimes(r, gitshelf.DefaultTokenTTL, time.Hour, 8*time.Hour, gitshelf.MaxTokenTTL),
+	}, err
 }
