@@ -1,14 +1,13 @@
 package client
 
-
 import (
-"context"
-"time"
+	"context"
+	"time"
 
-"github.com/gitshelf/gitshelf"
-"github.com/gitshelf/gitshelf/internal/base/routes"
-"github.com/gitshelf/gitshelf/internal/base/timing"
-"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/routes"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 var mirrorPolls = timing.Backoff{First: 20 * time.Millisecond, Longest: time.Second}

@@ -1,19 +1,18 @@
 package gitserver
 
-
 import (
-"context"
-"errors"
-"net/http"
-"os"
+	"context"
+	"errors"
+	"net/http"
+	"os"
 
-"github.com/gitshelf/gitshelf/gitserver/internal/lfshttp"
-"github.com/gitshelf/gitshelf/internal/base/refusal"
-"github.com/gitshelf/gitshelf/internal/store/blob"
-"github.com/gitshelf/gitshelf/internal/store/blob/folder"
-"github.com/gitshelf/gitshelf/internal/store/blob/home"
-"github.com/gitshelf/gitshelf/internal/store/blob/s3"
-"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
+	"github.com/gitshelf/gitshelf/gitserver/internal/lfshttp"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/store/blob"
+	"github.com/gitshelf/gitshelf/internal/store/blob/folder"
+	"github.com/gitshelf/gitshelf/internal/store/blob/home"
+	"github.com/gitshelf/gitshelf/internal/store/blob/s3"
+	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
 )
 
 // checkDatabase refuses a replica that would keep on its disk what all must share.

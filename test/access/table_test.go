@@ -154,7 +154,7 @@ func TestAccess_tableIsComplete(t *testing.T) {
 		}
 	}
 	// These packages cannot be imported from here, so their routes are read as text.
-	for _, match := range findInSource("lfshttp/routes.go", `http\.Method(\w+), patternPrefix \+ "(.+?)"`) {
+	for _, match := range findInSource("lfshttp/handler.go", `http\.Method(\w+), patternPrefix \+ "(.+?)"`) {
 		tick(strings.ToUpper(match[1]) + lfs + match[2])
 	}
 	for _, match := range findInSource("smarthttp/handler.go", `\(info/refs\|(.+?)\)`) {

@@ -19,7 +19,7 @@ import (
 // helpers are the functions of every template:
 //
 //	url                            the builders of package paths
-//	icon NAME                      one of icons.go
+//	icon NAME                      one of icons, below
 //	ago TIME                       "3 hours ago" or "in 2 days", exact on hover
 //	actor PROJECT ACTOR            the person, the demand as a link, and the agent
 //	person PERSON, avatar NAME     a name with its initial; the initial alone

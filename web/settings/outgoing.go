@@ -1,15 +1,14 @@
 package settings
 
-
 import (
-"slices"
-"strconv"
-"strings"
-"time"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
-"github.com/gitshelf/gitshelf"
-"github.com/gitshelf/gitshelf/internal/base/refusal"
-"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/web/frame"
 )
 
 type mirrorsView struct {

@@ -1,18 +1,17 @@
 // Package input checks the names, paths and page numbers that several operations take.
 package input
 
-
 import (
-"regexp"
-"slices"
-"strings"
-"unicode"
-"unicode/utf8"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
-"github.com/gitshelf/gitshelf"
-"github.com/gitshelf/gitshelf/internal/base/refusal"
-"github.com/gitshelf/gitshelf/internal/repo/odb"
-"github.com/gitshelf/gitshelf/manifest"
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/manifest"
 )
 
 const (

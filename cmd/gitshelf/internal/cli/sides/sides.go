@@ -1,23 +1,22 @@
 // Package sides keeps on the user's disk what they were shown of a conflict.
 package sides
 
-
 import (
-"context"
-"errors"
-"io"
-"os"
-"path"
-"path/filepath"
-"slices"
-"strings"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
-"github.com/google/uuid"
+	"github.com/google/uuid"
 
-"github.com/gitshelf/gitshelf"
-"github.com/gitshelf/gitshelf/client"
-"github.com/gitshelf/gitshelf/internal/base/durable"
-"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 // Version is one of a conflict's files, with the name that a person knows it by.
