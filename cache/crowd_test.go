@@ -43,7 +43,7 @@ func TestAttach_sharesOnlyAFetchThatBeganAfterIt(t *testing.T) {
 	n.waitUntilHeld(n.upstream)
 	attaches := []<-chan error{held}
 	for range 8 {
-		attaches = append(attaches, n.attachBehindLock("(*held).begin("))
+		attaches = append(attaches, n.attachBehindLock("folder.begin("))
 	}
 	release()
 	for _, attached := range attaches {
