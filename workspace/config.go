@@ -24,6 +24,9 @@ import (
 type Config struct {
 	// Executor is "local", "docker" or "kubernetes". Empty means local.
 	Executor string
+	// Isolation is for the local executor. Empty confines each sandbox, which needs
+	// Linux and bubblewrap. The other value is [IsolationNone].
+	Isolation string
 	// Project is the shelf that a sandbox gets unless its request names another.
 	Project string
 	// SecretsDir holds a folder of files for each Secret. Empty means secrets
@@ -116,7 +119,7 @@ func (c Config) checkSettings() error {
 	case c.Cache.TTL < 0:
 		return c.at.Of("cache.ttl").Wrap(refusal.Invalid("the cache's ttl is negative").Fix("give one such as 7d"))
 	}
-	return c.at.Of("project").Wrap(checkProject(c.Project))
+	return cmp.Or(c.at.Of("isolation").Wrap(c.checkIsolation()), c.at.Of("project").Wrap(checkProject(c.Project)))
 }
 
 func checkProject(name string) error {

@@ -21,8 +21,11 @@ type Definition struct {
 	// WorkGroup is the id of the group that owns /work.
 	WorkGroup *int
 	Resources Resources
-	Secrets   []SecretFile
-	Token     TokenGrant
+	// Expose lists more files and folders for a confined local sandbox to read.
+	// Each starts with / or ~/.
+	Expose  []string
+	Secrets []SecretFile
+	Token   TokenGrant
 	// Inputs are what a run is asked for. Each reaches the sandbox as a
 	// variable: base-ref becomes GITSHELF_INPUT_BASE_REF.
 	Inputs map[string]Input
@@ -60,6 +63,8 @@ type Push struct {
 type Resources struct {
 	MilliCPU    int64
 	MemoryBytes int64
+	// Processes counts threads too. It is for Docker, where zero means 4096.
+	Processes int
 }
 
 // SecretFile shows a Secret to the agent, as a read-only file for each key. It

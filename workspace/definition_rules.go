@@ -44,10 +44,11 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 	if err := checkWord("a workspace", name); err != nil {
 		return d.at.Of("").Wrap(err)
 	}
-	if d.Image == "" && c.Executor != "" && c.Executor != "local" {
+	if d.Image == "" && !c.isLocal() {
 		return d.wrap(name, "", refusal.Invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
 	}
-	for _, rule := range []func() (key string, err error){d.checkProcess, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes} {
+	rules := []func() (key string, err error){d.checkProcess, d.checkExposed, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes}
+	for _, rule := range rules {
 		if key, err := rule(); err != nil {
 			return d.wrap(name, key, err)
 		}
@@ -75,7 +76,7 @@ func (d Definition) checkProcess() (key string, err error) {
 		return "user", refusal.Invalid("%.80q is no user", d.User).Fix(`give USER or USER:GROUP, such as "1000:1000"`)
 	case d.WorkGroup != nil && (*d.WorkGroup < 0 || *d.WorkGroup > math.MaxInt32):
 		return "workGroup", refusal.Invalid("workGroup is no group's id").Fix("give one such as 1000")
-	case d.Resources.MilliCPU < 0 || d.Resources.MemoryBytes < 0:
+	case d.Resources.MilliCPU < 0 || d.Resources.MemoryBytes < 0 || d.Resources.Processes < 0:
 		return "resources", refusal.Invalid("a resource's limit is negative").Fix("leave it out for no limit")
 	}
 	for _, name := range sortedKeys(d.Env) {

@@ -30,10 +30,11 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	fields := root.Fields("executor", "project", "secrets", "cache", "git", "workspaces")
+	fields := root.Fields("executor", "isolation", "project", "secrets", "cache", "git", "workspaces")
 	cache := fields["cache"].Fields("interval", "ttl")
 	config := Config{
-		Executor: fields["executor"].Filled().Text(), Project: fields["project"].Text(), SecretsDir: readAbsolutePath(fields["secrets"]),
+		Executor: fields["executor"].Filled().Text(), Isolation: fields["isolation"].Filled().Text(),
+		Project: fields["project"].Text(), SecretsDir: readAbsolutePath(fields["secrets"]),
 		Cache:      CacheSettings{Interval: readDuration(cache["interval"]), TTL: readDuration(cache["ttl"])},
 		Workspaces: map[string]Definition{},
 	}
@@ -132,7 +133,7 @@ func readPackage(root yamlfile.Node, chain []string) (Definition, error) {
 		root.Fail(refusal.Invalid("the package is empty").Fix("write one definition in it, such as repos: {target: open}"))
 	}
 	for _, node := range root.Pairs() {
-		if slices.Contains([]string{"git", "executor", "project", "cache", "workspaces"}, node.Key) {
+		if slices.Contains([]string{"git", "executor", "isolation", "expose", "project", "cache", "workspaces"}, node.Key) {
 			node.Fail(refusal.Invalid("a package holds one definition, and cannot set %s", node.Key).Fix("leave %s to the gitshelf.yaml that uses it", node.Key))
 		}
 	}
@@ -229,6 +230,14 @@ func readDuration(node yamlfile.Node) time.Duration {
 		node.Expected("a length of time above zero, with its unit", "90s, 15m, 1h30m or 7d")
 	}
 	return duration
+}
+
+func readCount(node yamlfile.Node) int {
+	count, _ := strconv.Atoi(node.Text())
+	if count <= 0 && !node.Empty() {
+		node.Expected("a whole number above zero", "8192")
+	}
+	return count
 }
 
 func readID(node yamlfile.Node) *int {

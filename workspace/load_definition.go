@@ -13,7 +13,7 @@ import (
 
 // readDefinition lays what node says over the package that it uses, if any.
 func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
-	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "secrets", "token",
+	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "expose", "secrets", "token",
 		"inputs", "repos", "pushes", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
@@ -60,9 +60,11 @@ func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
 		d.Env[variable.Key] = variable.Text()
 	}
 	d.WorkGroup = cmp.Or(readID(fields["workGroup"]), d.WorkGroup)
-	resources := fields["resources"].Fields("cpu", "memory")
+	resources := fields["resources"].Fields("cpu", "memory", "processes")
 	d.Resources.MilliCPU = cmp.Or(readMilliCPU(resources["cpu"]), d.Resources.MilliCPU)
 	d.Resources.MemoryBytes = cmp.Or(readBytes(resources["memory"]), d.Resources.MemoryBytes)
+	d.Resources.Processes = cmp.Or(readCount(resources["processes"]), d.Resources.Processes)
+	d.Expose = readExposed(fields["expose"])
 }
 
 func (d *Definition) readSecrets(node yamlfile.Node) {

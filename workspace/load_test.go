@@ -37,7 +37,7 @@ func sampleInGo(t *testing.T) Config {
 		}},
 		Workspaces: map[string]Definition{"review": review, "fix": {
 			Image: "registry.example/devbox:1", Command: []string{"agent", "--once"}, Env: map[string]string{"LEVEL": "1.10"},
-			User: "1000:1000", WorkGroup: new(0), Resources: Resources{500, 2 << 30}, Secrets: []SecretFile{{"model-key", "/run/model"}},
+			User: "1000:1000", WorkGroup: new(0), Resources: Resources{MilliCPU: 500, MemoryBytes: 2 << 30}, Secrets: []SecretFile{{"model-key", "/run/model"}},
 			Token:  TokenGrant{Paths: []string{"memory/", "demand/{demand}/"}, TTL: time.Hour},
 			Inputs: map[string]Input{"repo": {}, "base": {Default: new("main")}},
 			Repos:  []Slot{PerRun("target", "repo").AtInput("base"), Bound("docs", "https://github.com/acme/handbook.git").At("v3")},

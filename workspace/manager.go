@@ -34,8 +34,10 @@ import (
 // noticed. An open Manager does that for those that it starts, and for any in
 // its state folder that nobody keeps.
 type Manager struct {
-	config   Config
-	secrets  plan.Secrets
+	config  Config
+	secrets plan.Secrets
+	// private are the paths that no confined sandbox sees.
+	private  []string
 	executor executor.Executor
 	// cluster is the executor again, or nil if that is on this machine.
 	cluster executor.Cluster
@@ -67,7 +69,7 @@ func NewManager(ctx context.Context, config Config, options Options) (*Manager, 
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{config: config, secrets: config.secrets(options.StateDir, options.Getenv)}
+	m := &Manager{config: config, secrets: config.secrets(options.StateDir, options.Getenv), private: config.privatePaths(options)}
 	if config.Executor == "kubernetes" {
 		err = m.connect(options.Cluster)
 	} else {

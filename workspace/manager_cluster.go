@@ -26,7 +26,11 @@ func (m *Manager) connect(cluster Cluster) (err error) {
 
 func (m *Manager) plan(request Request) (plan.Plan, error) {
 	if m.cluster == nil {
-		return m.config.plan(request, m.secrets)
+		planned, err := m.config.plan(request, m.secrets)
+		if err == nil {
+			planned.Confinement, err = m.config.confinement(planned.Workspace, m.private)
+		}
+		return planned, err
 	}
 	// Whoever creates a sandbox need have no secret. The cluster knows which it was given.
 	planned, err := m.config.resolve(request, func(string) string { return "in the cluster" })

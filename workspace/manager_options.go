@@ -34,6 +34,10 @@ type Options struct {
 	// Helper is the path of gitshelf-sandbox. Empty means GITSHELF_SANDBOX_HELPER,
 	// else the one beside this program or on PATH.
 	Helper string
+	// Private lists files and folders that no confined local sandbox may see, even
+	// under /etc or an exposed folder: a token file, say, or the server's data folder.
+	// The state folder, the Secrets and the default data folder are always hidden.
+	Private []string
 	// Logger gets what goes wrong in the background. Nil means slog.Default.
 	Logger *slog.Logger
 	// Detach is for a program that ends before its sandboxes do. When it is set,

@@ -6,6 +6,7 @@ package plan
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -43,6 +44,8 @@ type Plan struct {
 	// SecretsDir is the folder of Secrets that the config names, or "" for the
 	// one in the state folder.
 	SecretsDir string `json:"secretsDir,omitempty"`
+	// Confinement is set for a local sandbox, unless it is to see all that its user does.
+	Confinement *Confinement `json:"confinement,omitempty"`
 }
 
 // Token is what the sandbox's demand token grants.
@@ -56,6 +59,21 @@ type Token struct {
 type Resources struct {
 	MilliCPU    int64 `json:"milliCpu,omitempty"`
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+	// Processes is zero for the executor's default.
+	Processes int `json:"processes,omitempty"`
+}
+
+// Confinement adjusts what a local sandbox sees of its host. Its paths are absolute.
+type Confinement struct {
+	// Exposed can be read, beside the system's folders.
+	Exposed []string `json:"exposed,omitempty"`
+	// Private stay hidden, also inside those.
+	Private []string `json:"private,omitempty"`
+}
+
+// IsWithin reports whether path is folder or lies under it. Both are clean and absolute.
+func IsWithin(path, folder string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 // SecretFile shows a Secret's keys to the agent, as read-only files in a folder.
