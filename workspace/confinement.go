@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
+	"github.com/gitshelf/gitshelf/workspace/internal/local"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
@@ -96,6 +98,20 @@ func (c Config) confinement(workspace string, private []string) (*plan.Confineme
 		confinement.Exposed = append(confinement.Exposed, path)
 	}
 	return &confinement, nil
+}
+
+// confinementWarnings say what would refuse a create on this machine, each once.
+func (m *Manager) confinementWarnings(ctx context.Context) (warnings []string) {
+	for _, name := range sortedKeys(m.config.Workspaces) {
+		confinement, err := m.config.confinement(name, m.private)
+		if confinement != nil {
+			err = local.CheckConfinement(ctx, *confinement)
+		}
+		if err != nil && !slices.Contains(warnings, err.Error()) {
+			warnings = append(warnings, err.Error())
+		}
+	}
+	return warnings
 }
 
 func findExposed(path string, private []string) (string, error) {

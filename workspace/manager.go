@@ -99,6 +99,7 @@ func (m *Manager) Up(ctx context.Context) (UpReport, error) {
 	if err != nil {
 		return UpReport{}, err
 	}
+	report.Warnings = append(report.Warnings, m.confinementWarnings(ctx)...)
 	repositories, err := m.executor.Up(ctx, bound)
 	return UpReport{report, markBound(repositories, bound)}, err
 }

@@ -20,6 +20,7 @@ type command func(context.Context, sandbox.Spec) error
 
 var executorCommands = map[string]command{
 	"run":                      pid1.Run,
+	pid1.ConfinedCommand:       pid1.RunConfined,
 	sandbox.AttachCommand:      replying(attach),
 	sandbox.UnpublishedCommand: replying(export.Unpublished),
 	sandbox.ParkCommand:        replying(parking(shelf.Park)),

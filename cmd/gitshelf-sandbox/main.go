@@ -45,7 +45,10 @@ Example:
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	err := run(ctx, os.Args[1:])
+	err := container.RestoreCarried()
+	if err == nil {
+		err = run(ctx, os.Args[1:])
+	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(usage)

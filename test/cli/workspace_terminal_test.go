@@ -88,7 +88,7 @@ func (c *terminal) mode() *term.State {
 
 func TestExec_onATerminal(t *testing.T) {
 	t.Parallel()
-	console := openTerminal(t, "workspaces: {bare: {}}", `gitshelf workspace create bare --name a && echo created && read -r _ &&
+	console := openTerminal(t, "{isolation: none, workspaces: {bare: {}}}", `gitshelf workspace create bare --name a && echo created && read -r _ &&
 		gitshelf workspace exec a -- sh -c 'trap "exit 7" INT; while :; do echo "$TERM $(stty size)"; sleep 0.1; done'`)
 	console.await("created")
 	before := console.mode()

@@ -19,7 +19,7 @@ func TestWorkspaces_startsALocalSandbox(t *testing.T) {
 	browser(t)
 	forge, dir := forgetest.Start(t), t.TempDir()
 	repo, file, state := forge.Repo("acme/shop"), filepath.Join(dir, "gitshelf.yaml"), "GITSHELF_STATE="+filepath.Join(dir, "state")
-	expect.NoError(t, os.WriteFile(file, []byte(`executor: local
+	expect.NoError(t, os.WriteFile(file, []byte(`isolation: none
 project: `+project+`
 git:
   credentials:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,8 +29,9 @@ git:
   credentials: [{match: "*", token: GIT_TOKEN}]
 workspaces:
   plain: {image: %[1]s, repos: {app: "%[3]s"}, pushes: {app: {}}}
-  other: {image: %[1]s, repos: {app: "%[3]s", again: "%[3]s"}, pushes: {app: {}}, user: "1000:1000", workGroup: 2000, resources: {cpu: 500m, memory: 256Mi}}
+  other: {image: %[1]s, repos: {app: "%[3]s", again: "%[3]s"}, pushes: {app: {}}, user: "1000:1000", workGroup: 2000, resources: {cpu: 500m, memory: 256Mi, processes: 300}}
   named: {image: %[2]s, repos: {app: "%[3]s"}, pushes: {app: {}}}
+  busy: {image: %[1]s, inputs: {task: {}}, env: {PLAIN: " #value-1 ", DOCKER_HOST: "value-2\nmore", REPLACED: "value-3\nmore"}}
 `
 )
 
@@ -116,12 +118,13 @@ func TestDocker_forAUserWhoIsNotRoot(t *testing.T) {
 		}
 		if name == "other" {
 			container := engine.Docker(t, "ps", "--quiet", "--filter", "label=gitshelf.dev/sandbox=other")
-			if got := engine.Docker(t, "inspect", "--format", "{{.HostConfig.NanoCpus}} {{.HostConfig.Memory}}", container); got != "500000000 268435456" {
+			if got := engine.Docker(t, "inspect", "--format", "{{.HostConfig.NanoCpus}} {{.HostConfig.Memory}} {{.HostConfig.PidsLimit}}", container); got != "500000000 268435456 300" {
 				t.Errorf("its limits are %s", got)
 			}
 		}
 		u.run("delete", name)
 	}
+	t.Run("variables are on no command line", func(t *testing.T) { variablesStayOffTheCommandLine(user{t, u.home, u.state, u.env}, engine) })
 	if left, err := filepath.Glob(filepath.Join(u.state, "sandboxes", "*", "box")); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)
 	}
@@ -132,5 +135,28 @@ func TestDocker_forAUserWhoIsNotRoot(t *testing.T) {
 	u.env = append(u.env, "DOCKER_HOST=unix://"+filepath.Join(u.home, "absent.sock"))
 	if output, err := u.try("create", "plain", "--name", "late"); err == nil || !strings.Contains(output, "the Docker engine does not answer") {
 		t.Errorf("with no engine: %v\n%s", err, output)
+	}
+}
+
+func variablesStayOffTheCommandLine(u user, engine *dockertest.Engine) {
+	docker, arguments := testbed.Need(u.T, "docker"), filepath.Join(u.home, "arguments")
+	u.write("docker", fmt.Appendf(nil, "#!/bin/sh\necho \"$@\" >>%s\nexec %s \"$@\"\n", arguments, docker))
+	u.env = append(slices.Clone(u.env), "PATH="+u.home+":"+os.Getenv("PATH"))
+	long := "value-4" + strings.Repeat(".", 90<<10)
+	u.run("create", "busy", "--name", "busy", "--input", "task="+long)
+	got := u.run("exec", "busy", "--env", "REPLACED=value-5", "--env", "OWN=value-6\r\n", "--",
+		"sh", "-c", `printf '|%s' "$PLAIN" "$DOCKER_HOST" "$REPLACED" "$OWN" "$GITSHELF_INPUT_TASK"; env | grep CARRIED || true`)
+	if want := "| #value-1 |value-2\nmore|value-5|value-6\r\n|" + long; got != want {
+		u.Errorf("it got %.100q, want %.100q", got, want)
+	}
+	container := engine.Docker(u.T, "ps", "--quiet", "--filter", "label=gitshelf.dev/sandbox=busy")
+	if got := engine.Docker(u.T, "inspect", "--format", "{{.HostConfig.PidsLimit}}", container); got != "4096" {
+		u.Errorf("it may have %s processes", got)
+	}
+	u.run("delete", "busy")
+	seen, err := os.ReadFile(arguments)
+	u.check(err)
+	if !strings.Contains(string(seen), " supervise ") || strings.Contains(string(seen), "value-") {
+		u.Errorf("docker's arguments were:\n%.3000s", seen)
 	}
 }

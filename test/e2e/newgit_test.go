@@ -115,6 +115,7 @@ func TestGit3Defaults(t *testing.T) {
 		user.Write("gitshelf.yaml", `
 project: acme/app
 git: {credentials: [{match: "`+forge.Host+`/acme/", token: FORGE_TOKEN}]}
+isolation: none
 workspaces: {fix: {repos: {code: "`+upstream.URL+`"}, pushes: {code: true}}}
 `)
 		t.Cleanup(func() { _ = user.Command("gitshelf", "workspace", "delete", "one", "--force").Run() })

@@ -78,7 +78,7 @@ func (in installed) projectContract(t *testing.T) {
 
 func (in installed) sandboxContract(t *testing.T) {
 	sandboxtest.Run(t, sandboxtest.Target{
-		Executor: "kubernetes", Image: in.cluster.Image, Contained: true, StartForge: in.site.Start,
+		Executor: "kubernetes", Image: in.cluster.Image, StartForge: in.site.Start,
 		StartServer: func(t testing.TB) *testbed.Server { return testbed.Elsewhere(t, in.release.URL) },
 		Adapt: func(t *testing.T, _ *workspace.Config, options *workspace.Options) {
 			options.Cluster = kubernetes.Cluster(kubernetes.Options{Kubeconfig: in.cluster.Kubeconfig, Namespace: in.namespace(t).Name})

@@ -20,7 +20,7 @@ func TestKeeper_refreshesTheLoginThatItRenewsWith(t *testing.T) {
 	state := filepath.Join(l.Home, "state")
 	l.Env = append(l.Env, "GITSHELF_STATE="+state)
 	l.succeed(l.login(p.URL))
-	l.Write("gitshelf.yaml", "project: acme/app\nworkspaces:\n  notes: {token: {ttl: 6s}}\n")
+	l.Write("gitshelf.yaml", "isolation: none\nproject: acme/app\nworkspaces:\n  notes: {token: {ttl: 6s}}\n")
 	l.succeed(l.gitshelf("workspace", "create", "notes", "--name", "kept"))
 	defer func() { l.succeed(l.gitshelf("workspace", "delete", "kept", "--force")) }()
 

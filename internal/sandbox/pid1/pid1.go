@@ -24,8 +24,9 @@ const (
 )
 
 // Run stays until ctx ends, so that a sandbox outlives its command.
-func Run(ctx context.Context, spec sandbox.Spec) error {
-	children := adoptOrphans()
+func Run(ctx context.Context, spec sandbox.Spec) error { return run(ctx, spec, adoptOrphans()) }
+
+func run(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	// The command may need the server while it ends.
 	if err := relay.Listen(context.WithoutCancel(ctx), spec.Relays); err != nil {
 		return err

@@ -1,9 +1,6 @@
 // Package relay leads from a container's loopback to a server on its host's,
 // through a socket in a mounted folder. The server's URL is then the same on both
 // sides, and so are the name in its certificate and the links in its answers.
-//
-// It opens its sockets by system call: importing package net would make the
-// sandbox's helper a dynamic program.
 package relay
 
 import (
@@ -19,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/socket"
 )
 
 const (
@@ -35,7 +33,7 @@ func Listen(ctx context.Context, relays []sandbox.Relay) error {
 		addresses, err := loopback(relay.Listen)
 		for _, address := range addresses {
 			// Of localhost's two addresses one will do, as IPv6 may be off.
-			listener, listenErr := listenTCP(address)
+			listener, listenErr := socket.ListenTCP(address)
 			if err = listenErr; err == nil {
 				listeners = append(listeners, listener)
 			}
@@ -44,7 +42,7 @@ func Listen(ctx context.Context, relays []sandbox.Relay) error {
 			return fmt.Errorf("relay %s to the host: %w", relay.Listen, err)
 		}
 		for _, listener := range listeners {
-			go forward(ctx, listener, func() (*os.File, error) { return dialUnix(relay.Socket) })
+			go forward(ctx, listener, func() (*os.File, error) { return socket.DialUnix(relay.Socket) })
 		}
 	}
 	return nil
@@ -52,18 +50,18 @@ func Listen(ctx context.Context, relays []sandbox.Relay) error {
 
 // Serve is the host's end. It replaces the socket, returns once that listens,
 // and forwards to the one loopback address until ctx ends.
-func Serve(ctx context.Context, socket, address string) error {
+func Serve(ctx context.Context, path, address string) error {
 	addresses, err := loopback(address)
 	if err != nil {
 		return err
 	}
-	listener, err := listenUnix(socket)
+	listener, err := socket.ListenUnix(path)
 	if err != nil {
 		return fmt.Errorf("relay %s to a sandbox: %w", address, err)
 	}
 	go forward(ctx, listener, func() (conn *os.File, err error) {
 		for _, address := range addresses {
-			if conn, err = dialTCP(address); err == nil {
+			if conn, err = socket.DialTCP(address); err == nil {
 				break
 			}
 		}
@@ -108,7 +106,7 @@ func forward(ctx context.Context, listener *os.File, dial func() (*os.File, erro
 		case <-ctx.Done():
 			return
 		}
-		near, err := accept(listener)
+		near, err := socket.Accept(listener)
 		if err != nil {
 			<-open
 			time.Sleep(acceptPause) // out of descriptors, or closed
@@ -132,7 +130,7 @@ func join(ctx context.Context, near, far *os.File) {
 	pass := func(to, from *os.File) {
 		// The wrappers keep io.Copy from trying calls that are meant for files.
 		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
-		if err != nil || control(to, func(fd int) error { return unix.Shutdown(fd, unix.SHUT_WR) }) != nil {
+		if err != nil || socket.Control(to, func(fd int) error { return unix.Shutdown(fd, unix.SHUT_WR) }) != nil {
 			closeBoth()
 		}
 	}

@@ -19,7 +19,8 @@ type user struct {
 	shell *testbed.Repo
 }
 
-const cliConfig = `project: %s
+const cliConfig = `isolation: none
+project: %s
 git:
   credentials:
     - {match: "%s/acme/", token: CLONE_TOKEN, push: {token: PUSH_TOKEN}}

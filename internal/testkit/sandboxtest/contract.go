@@ -16,8 +16,8 @@ import (
 // Target is an executor under test.
 type Target struct {
 	Executor, Image string
-	// Contained is set if a sandbox cannot see the host's files and processes.
-	Contained bool
+	// Isolation is the config's. Unless it is none, a sandbox cannot see the host's files and processes.
+	Isolation string
 	// StartServer and StartForge run ones that its sandboxes and caches can reach.
 	StartServer func(testing.TB) *testbed.Server
 	StartForge  func(testing.TB) *forgetest.Forge
@@ -49,6 +49,8 @@ var onThisMachine = []func(*world){
 	tokenIsRenewedThroughAnOutage, workCannotSlipPastTheCheck, eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
 }
 
+func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }
+
 // onCluster is set when up stores the secrets, and the operator has the server.
 func (t Target) onCluster() bool { return t.Executor == "kubernetes" }
 
@@ -58,6 +60,9 @@ func Run(t *testing.T, on Target) {
 	clauses := contract
 	if !on.onCluster() {
 		clauses = slices.Concat(contract, onThisMachine)
+	}
+	if on.isConfined() {
+		clauses = append(slices.Clone(clauses), noCredentialIsWithinReach)
 	}
 	for _, clause := range clauses {
 		name := runtime.FuncForPC(reflect.ValueOf(clause).Pointer()).Name()

@@ -17,7 +17,16 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func startServer(t testing.TB) *testbed.Server { return testbed.Start(t, testbed.Options{}) }
 
-var local = Target{Executor: "local", StartServer: startServer, StartForge: forgetest.Start, Vanish: killFirstProcess}
+// local needs only git. It serves the tests of what confinement does not change.
+var local = Target{Executor: "local", Isolation: workspace.IsolationNone, StartServer: startServer, StartForge: forgetest.Start, Vanish: killFirstProcess}
+
+// confined is the local executor as it is by default.
+func confined(t testing.TB) Target {
+	testbed.Need(t, "bwrap")
+	target := local
+	target.Isolation = ""
+	return target
+}
 
 func killFirstProcess(t *testing.T, options workspace.Options, name string) {
 	text, err := os.ReadFile(filepath.Join(options.StateDir, "sandboxes", name, "box", "first.pid"))
@@ -32,6 +41,11 @@ func killFirstProcess(t *testing.T, options workspace.Options, name string) {
 
 func TestContract_local(t *testing.T) {
 	t.Parallel()
+	Run(t, confined(t))
+}
+
+func TestContract_localUnconfined(t *testing.T) {
+	t.Parallel()
 	Run(t, local)
 }
 
@@ -39,7 +53,7 @@ func TestContract_docker(t *testing.T) {
 	testbed.Slow(t)
 	engine := dockertest.Start(t)
 	Run(t, Target{
-		Executor: "docker", Image: dockertest.Image, Contained: true, StartServer: startServer, StartForge: forgetest.Start,
+		Executor: "docker", Image: dockertest.Image, StartServer: startServer, StartForge: forgetest.Start,
 		Vanish: func(t *testing.T, _ workspace.Options, name string) {
 			engine.Docker(t, "kill", engine.Docker(t, "ps", "--quiet", "--filter", "label=gitshelf.dev/sandbox="+name))
 		},

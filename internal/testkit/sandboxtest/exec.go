@@ -144,7 +144,7 @@ func definitionReachesTheSandbox(w *world) {
 	w.redefine("fix", func(d *workspace.Definition) {
 		d.Env, d.Inputs, d.WorkGroup = map[string]string{"MODE": "careful"}, map[string]workspace.Input{"task": {}}, &group
 		d.Secrets = []workspace.SecretFile{{Secret: "model-key", Path: "/secrets/model"}}
-		if w.Contained {
+		if w.Image != "" {
 			d.User = "1000:1000"
 		}
 	})
@@ -158,7 +158,7 @@ func definitionReachesTheSandbox(w *world) {
 	equal(w, "the group of a new file", strings.Fields(w.sh("furnished", "touch new; ls -ln new"))[3], strconv.Itoa(group))
 	w.sh("furnished", inApp+commit("a.txt")+"git fetch -q; "+inShelf+commit("memory/a.md")+"git push -q")
 	w.push("furnished")
-	if w.Contained {
+	if w.Image != "" {
 		equal(w, "its user and paths", w.sh("furnished", `echo $(id -u) $PWD $GITSHELF_SHELF $GITSHELF_TOKEN_FILE $(cat /secrets/model/key)`),
 			"1000 /work /project /var/run/gitshelf/token sample")
 	}

@@ -33,7 +33,7 @@ func slotsAttach(w *world) {
 	equal(w, "a branch cut from a ref", w.sh("two", "git -C "+made.Slots[1].Path+" rev-parse HEAD"), pinned)
 	equal(w, "the clone's branch", w.sh("two", "cat app/default/README.md"), "acme/app")
 	equal(w, "author and committer", w.sh("two", inApp+commit("a.txt")+"git log -1 --format='%an, %cn'"), testbed.Person.Name+", thread-1")
-	if _, status := w.try("two", `touch "$(cat app/default/.git/objects/info/alternates)/mine"`); w.Contained && status == 0 {
+	if _, status := w.try("two", `touch "$(cat app/default/.git/objects/info/alternates)/mine"`); w.isConfined() && status == 0 {
 		w.t.Fatal("the cache is writable")
 	}
 }

@@ -44,7 +44,7 @@ func newWorld(t *testing.T, on Target, server *testbed.Server) *world {
 		Getenv: func(name string) string { return w.variables[name] }, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	w.config = workspace.Config{
-		Executor: on.Executor, SecretsDir: t.TempDir(),
+		Executor: on.Executor, Isolation: on.Isolation, SecretsDir: t.TempDir(),
 		Credentials: []workspace.Credential{{
 			Match: w.forge.Host + "/acme/", Clone: workspace.Auth{Token: "CLONE_TOKEN"}, Push: workspace.Auth{Token: "PUSH_TOKEN"},
 		}},

@@ -13,7 +13,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
 // engineError is what docker printed when it failed.
@@ -39,8 +38,11 @@ func (e engine) output(ctx context.Context, args ...string) (string, error) {
 }
 
 func (e engine) run(ctx context.Context, stdout io.Writer, args ...string) error {
+	return complete(ctx, exec.CommandContext(ctx, "docker", e.args(args...)...), args[0], stdout)
+}
+
+func complete(ctx context.Context, cmd *exec.Cmd, verb string, stdout io.Writer) error {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "docker", e.args(args...)...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	switch err := cmd.Run(); {
 	case err == nil:
@@ -51,16 +53,8 @@ func (e engine) run(ctx context.Context, stdout io.Writer, args ...string) error
 		return refusal.New(gitshelf.ErrUnavailable, "the docker command is not installed").
 			Fix("install Docker, or set executor: local in gitshelf.yaml")
 	default:
-		return &engineError{verb: args[0], stderr: cmp.Or(strings.TrimSpace(stderr.String()), err.Error())}
+		return &engineError{verb: verb, stderr: cmp.Or(strings.TrimSpace(stderr.String()), err.Error())}
 	}
-}
-
-func writable(m host.Mounts) []string {
-	return slices.DeleteFunc([]string{m.Work, m.Project, m.Scratch, m.Home}, func(path string) bool { return path == "" })
-}
-
-func readOnly(m host.Mounts) []string {
-	return slices.Concat([]string{m.Run, m.Helper}, m.Caches, m.Secrets)
 }
 
 func mountArgs(sources, targets []string, readOnly bool) (args []string) {
@@ -77,16 +71,6 @@ func mountArgs(sources, targets []string, readOnly bool) (args []string) {
 		var option strings.Builder
 		_ = csv.NewWriter(&option).WriteAll([][]string{fields}) // writing to memory cannot fail
 		args = append(args, "--mount", strings.TrimSuffix(option.String(), "\n"))
-	}
-	return args
-}
-
-func envArgs(env []string) (args []string) {
-	for _, pair := range env {
-		// docker would take a bare name's value from our own environment.
-		if strings.Contains(pair, "=") {
-			args = append(args, "--env", pair)
-		}
 	}
 	return args
 }

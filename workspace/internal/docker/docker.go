@@ -3,6 +3,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +35,9 @@ const (
 
 	// stopSeconds outlasts the time that the first process gives the command.
 	stopSeconds = "7"
+
+	// defaultProcesses is room for a parallel build, and far below what a fork bomb needs to stop a machine.
+	defaultProcesses = 4096
 )
 
 // Runtime is a host.Runtime.
@@ -91,7 +95,14 @@ func (r *Runtime) Start(ctx context.Context, box host.Box, progress io.Writer) e
 	if err != nil {
 		return err
 	}
-	_, err = engineOf(box).output(ctx, r.runArgs(box, user)...)
+	variables := newVariables(nil, box.Env)
+	cmd := exec.CommandContext(ctx, "docker", engineOf(box).args(r.runArgs(box, user, variables)...)...)
+	release, err := variables.giveTo(cmd)
+	if err != nil {
+		return err
+	}
+	defer release()
+	err = complete(ctx, cmd, "run", nil)
 	if failed, ok := errors.AsType[*engineError](err); ok {
 		return refusal.New(gitshelf.ErrUnavailable, "the container did not start: %s", failed.stderr).
 			Fix("check the workspace's image, user and resources. The engine must run on this machine, since it mounts the state folder")
@@ -119,11 +130,12 @@ func (e engine) obtainImage(ctx context.Context, image string, progress io.Write
 	return parsed.User, err
 }
 
-func (r *Runtime) runArgs(box host.Box, user string) []string {
+func (r *Runtime) runArgs(box host.Box, user string, variables variables) []string {
 	args := []string{
 		"run", "--detach", "--name", containerName(box), "--label", nameLabel + "=" + box.Plan.Name,
 		"--user", user, "--workdir", sandbox.WorkDir, "--entrypoint", helperFile, "--no-healthcheck", "--stop-signal", "SIGTERM",
 		"--security-opt", "no-new-privileges", "--cap-drop", "NET_RAW", "--cap-drop", "MKNOD",
+		"--pids-limit", strconv.Itoa(cmp.Or(box.Plan.Resources.Processes, defaultProcesses)),
 	}
 	if group := box.Plan.WorkGroup; group != nil {
 		args = append(args, "--group-add", strconv.Itoa(*group))
@@ -135,8 +147,8 @@ func (r *Runtime) runArgs(box host.Box, user string) []string {
 		args = append(args, "--memory", strconv.FormatInt(limit, 10))
 	}
 	view := r.View(box)
-	return slices.Concat(args, envArgs(box.Env),
-		mountArgs(writable(box.Mounts), writable(view), false), mountArgs(readOnly(box.Mounts), readOnly(view), true),
+	return slices.Concat(args, variables.args(),
+		mountArgs(box.Mounts.Writable(), view.Writable(), false), mountArgs(box.Mounts.ReadOnly(), view.ReadOnly(), true),
 		[]string{"--", box.Plan.Image, "run"})
 }
 

@@ -35,7 +35,13 @@ const (
 // Exec implements host.Runtime.
 func (r *Runtime) Exec(ctx context.Context, box host.Box, process host.Process) (status int, err error) {
 	id := rand.Text()
-	cmd := exec.Command("docker", engineOf(box).args(execArgs(box, process, id)...)...)
+	variables := newVariables(box.Env, process.Env)
+	cmd := exec.Command("docker", engineOf(box).args(execArgs(box, process, id, variables)...)...)
+	release, err := variables.giveTo(cmd)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
 	start := startPiped
 	if process.Terminal != nil {
 		start = startOnTerminal
@@ -71,7 +77,7 @@ func (r *Runtime) Exec(ctx context.Context, box host.Box, process host.Process) 
 	return exit.ExitCode(), nil
 }
 
-func execArgs(box host.Box, process host.Process, id string) []string {
+func execArgs(box host.Box, process host.Process, id string, variables variables) []string {
 	args := []string{"exec", "--workdir", cmp.Or(process.Dir, sandbox.WorkDir)}
 	if process.Stdin != nil || process.Terminal != nil {
 		args = append(args, "--interactive")
@@ -80,7 +86,7 @@ func execArgs(box host.Box, process host.Process, id string) []string {
 		// docker would otherwise swallow Ctrl-P, the first of its keys to detach.
 		args = append(args, "--tty", "--detach-keys", "ctrl-^,ctrl-^,ctrl-^")
 	}
-	return slices.Concat(args, envArgs(process.Env), []string{containerName(box), helperFile, "supervise", id, "--"}, process.Args)
+	return slices.Concat(args, variables.args(), []string{containerName(box), helperFile, "supervise", id, "--"}, process.Args)
 }
 
 // stop tries until the process has ended, as it may not have started yet.

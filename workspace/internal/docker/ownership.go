@@ -29,7 +29,7 @@ func (r *Runtime) handOver(ctx context.Context, box host.Box, imageUser string) 
 	// Under these, an id in the container is another on the host.
 	remapped := strings.Contains(security, "rootless") || strings.Contains(security, "userns")
 
-	direct := container.Handover{Folders: writable(box.Mounts)}
+	direct := container.Handover{Folders: box.Mounts.Writable()}
 	args := []string{"--user", user}
 	if group := box.Plan.WorkGroup; group != nil {
 		direct.Shared, direct.SharedGroup = box.Mounts.Work, *group
@@ -43,7 +43,7 @@ func (r *Runtime) handOver(ctx context.Context, box host.Box, imageUser string) 
 
 // takeBack makes what another user left in the writable folders ours to delete.
 func (r *Runtime) takeBack(ctx context.Context, box host.Box) error {
-	if os.Getuid() == 0 || !slices.ContainsFunc(writable(box.Mounts), holdsForeignFolder) {
+	if os.Getuid() == 0 || !slices.ContainsFunc(box.Mounts.Writable(), holdsForeignFolder) {
 		return nil
 	}
 	return r.own(ctx, box, []string{"--like", sandbox.RunDir})
@@ -68,10 +68,10 @@ func holdsForeignFolder(root string) bool {
 func (r *Runtime) own(ctx context.Context, box host.Box, args []string) error {
 	view := r.View(box)
 	var sources, targets []string
-	for i, folder := range writable(box.Mounts) {
+	for i, folder := range box.Mounts.Writable() {
 		// A removal that was cut short has deleted some already.
 		if _, err := os.Lstat(folder); err == nil {
-			sources, targets = append(sources, folder), append(targets, writable(view)[i])
+			sources, targets = append(sources, folder), append(targets, view.Writable()[i])
 		}
 	}
 	_, err := engineOf(box).output(ctx, slices.Concat(

@@ -3,12 +3,13 @@ package host
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
-// Runtime starts a sandbox's processes: as they are, or in a container. It
+// Runtime starts a sandbox's processes: on this machine, or in a container. It
 // keeps no state that Box does not lead to, so any process may take over.
 type Runtime interface {
 	// Check says what keeps this machine from running the plan.
@@ -60,6 +61,16 @@ type Mounts struct {
 	Caches []string
 	// Secrets are in the order of the plan's.
 	Secrets []string
+}
+
+// Writable returns the folders that a sandbox may change.
+func (m Mounts) Writable() []string {
+	return slices.DeleteFunc([]string{m.Work, m.Project, m.Scratch, m.Home}, func(path string) bool { return path == "" })
+}
+
+// ReadOnly returns the others.
+func (m Mounts) ReadOnly() []string {
+	return slices.Concat([]string{m.Run, m.Helper}, m.Caches, m.Secrets)
 }
 
 // Process is a command to run in a sandbox.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
+	"github.com/gitshelf/gitshelf/internal/sandbox/socket"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
@@ -25,7 +27,7 @@ func (r Runtime) Exec(ctx context.Context, box host.Box, process host.Process) (
 	if err := r.checkRunning(ctx, box); err != nil {
 		return 0, err
 	}
-	streams, err := openStreams(process)
+	streams, err := openStreams(ctx, box, process)
 	if err != nil {
 		return 0, err
 	}
@@ -33,7 +35,8 @@ func (r Runtime) Exec(ctx context.Context, box host.Box, process host.Process) (
 	mark := execVariable + "=" + rand.Text()
 	ended, err := hold(ctx, box, process, streams, mark)
 	if err != nil {
-		return 0, err
+		// It may have started all the same.
+		return 0, errors.Join(cmp.Or(r.checkRunning(ctx, box), err), endAll(ctx, mark))
 	}
 	// Remove may have swept the sandbox before the process showed.
 	if err := r.checkRunning(ctx, box); err != nil {
@@ -69,10 +72,16 @@ func hold(ctx context.Context, box host.Box, process host.Process, streams *stre
 	if process.Terminal != nil {
 		mode = pid1.HoldTerminal
 	}
-	command := helperCommand(box, append([]string{mark}, process.Env...), append([]string{"hold", mode}, process.Args...)...)
-	command.Dir, command.ExtraFiles = process.Dir, []*os.File{reporter}
-	command.Stdin, command.Stdout, command.Stderr = streams.stdin, streams.stdout, streams.stderr
-	if err := errors.Join(launch(ctx, command, mark), reporter.Close()); err != nil {
+	env, args := append([]string{mark}, process.Env...), append([]string{"hold", mode}, process.Args...)
+	if isConfined(box) {
+		err = entryOf(box).Start(ctx, append([]string{box.Mounts.Helper}, args...), environmentOf(box, env), streams.stdin, streams.stdout, streams.stderr, reporter)
+	} else {
+		command := helperCommand(box, env, args...)
+		command.Dir, command.ExtraFiles = process.Dir, []*os.File{reporter}
+		command.Stdin, command.Stdout, command.Stderr = streams.stdin, streams.stdout, streams.stderr
+		err = launch(ctx, command, mark)
+	}
+	if err := errors.Join(err, reporter.Close()); err != nil {
 		return nil, errors.Join(err, report.Close())
 	}
 	ended := make(chan int, 1)
@@ -90,8 +99,12 @@ func hold(ctx context.Context, box host.Box, process host.Process, streams *stre
 // endOfInput is Ctrl-D.
 const endOfInput = "\x04"
 
-func (s *streams) openTerminal(process host.Process) error {
-	master, theirs, err := pty.Open()
+func (s *streams) openTerminal(ctx context.Context, box host.Box, process host.Process) error {
+	open := pty.Open
+	if isConfined(box) {
+		open = func() (*os.File, *os.File, error) { return entryOf(box).OpenTerminal(ctx) }
+	}
+	master, theirs, err := open()
 	if err != nil {
 		return err
 	}
@@ -124,7 +137,7 @@ func polled(file *os.File) (*os.File, error) {
 }
 
 func (s *streams) resize(size host.Size) error {
-	return control(s.terminal, func(fd int) error {
+	return socket.Control(s.terminal, func(fd int) error {
 		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Columns})
 	})
 }

@@ -1,5 +1,5 @@
-// Package local runs a sandbox's processes as they are, under the caller's own
-// user. It isolates nothing.
+// Package local runs a sandbox's processes under the caller's own user. Bubblewrap
+// confines them, unless the plan has no confinement.
 //
 // A process belongs to a sandbox if its environment has the sandbox's mark, or
 // it descends from one that has. No process id is ever trusted by itself.
@@ -39,9 +39,14 @@ type Runtime struct{}
 
 var _ host.Runtime = Runtime{}
 
-func (Runtime) Check(_ context.Context, p plan.Plan) error {
+func (Runtime) Check(ctx context.Context, p plan.Plan) error {
 	if _, err := exec.LookPath("git"); err != nil {
 		return refusal.Invalid("git is not on PATH").Fix("install git 2.39 or newer")
+	}
+	if p.Confinement != nil {
+		if err := CheckConfinement(ctx, *p.Confinement); err != nil {
+			return err
+		}
 	}
 	if p.WorkGroup == nil || os.Geteuid() == 0 || *p.WorkGroup == os.Getegid() {
 		return nil
@@ -72,12 +77,26 @@ func (Runtime) Start(ctx context.Context, box host.Box, _ io.Writer) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
+	start := startUnconfined
+	if isConfined(box) {
+		start = startConfined
+	}
+	pid, err := start(ctx, box, log)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(pidFile(box), []byte(strconv.Itoa(pid)), 0o600)
+}
+
+func isConfined(box host.Box) bool { return box.Plan.Confinement != nil }
+
+func startUnconfined(ctx context.Context, box host.Box, log *os.File) (pid int, err error) {
 	first := helperCommand(box, nil, "run")
 	first.Dir, first.Stdout, first.Stderr = box.Mounts.Work, log, log
 	if err := launch(ctx, first, markOf(box)); err != nil {
-		return err
+		return 0, err
 	}
-	return os.WriteFile(pidFile(box), []byte(strconv.Itoa(first.Process.Pid)), 0o600)
+	return first.Process.Pid, nil
 }
 
 func prepareFolders(box host.Box) error {
@@ -92,12 +111,13 @@ func prepareFolders(box host.Box) error {
 
 func helperCommand(box host.Box, env []string, args ...string) *exec.Cmd {
 	command := exec.Command(box.Mounts.Helper, args...)
-	command.Env = slices.Concat(baseEnv(box), box.Env, env, []string{markOf(box)})
+	command.Env = environmentOf(box, env)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return command
 }
 
-func baseEnv(box host.Box) []string {
+// environmentOf returns a process's variables. Of two with one name, it keeps the later.
+func environmentOf(box host.Box, own []string) []string {
 	env := []string{
 		"PATH=" + filepath.Dir(box.Mounts.Helper) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"TMPDIR=" + tempDir(box),
@@ -109,7 +129,7 @@ func baseEnv(box host.Box) []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	return env
+	return (&exec.Cmd{Env: slices.Concat(env, box.Env, own, []string{markOf(box)})}).Environ()
 }
 
 // launch returns once the process can be found by its mark, or has ended.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/gitshelf/gitshelf/internal/sandbox/socket"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
 
@@ -37,21 +39,26 @@ type output struct {
 	to   io.Writer
 }
 
-func openStreams(process host.Process) (*streams, error) {
-	s := &streams{done: make(chan struct{})}
-	open := s.openPipes
+func openStreams(ctx context.Context, box host.Box, process host.Process) (s *streams, err error) {
+	s = &streams{done: make(chan struct{})}
 	if process.Terminal != nil {
-		open = s.openTerminal
+		err = s.openTerminal(ctx, box, process)
+	} else {
+		err = s.openPipes(box, process)
 	}
-	if err := open(process); err != nil {
+	if err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *streams) openPipes(process host.Process) (err error) {
-	if s.stdin, err = s.inputPipe(process.Stdin); err != nil {
+func (s *streams) openPipes(box host.Box, process host.Process) (err error) {
+	// A confined process gets none of the caller's files. Through /proc it could open
+	// one again for writing, and it could go on reading a terminal.
+	if file, ok := process.Stdin.(*os.File); ok && !isConfined(box) {
+		s.stdin = file
+	} else if s.stdin, err = s.inputPipe(process.Stdin); err != nil {
 		return err
 	}
 	if s.stdout, err = s.outputPipe(process.Stdout); err != nil {
@@ -62,9 +69,6 @@ func (s *streams) openPipes(process host.Process) (err error) {
 }
 
 func (s *streams) inputPipe(from io.Reader) (*os.File, error) {
-	if file, ok := from.(*os.File); ok {
-		return file, nil
-	}
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -85,15 +89,6 @@ func (s *streams) outputPipe(to io.Writer) (*os.File, error) {
 		s.theirs, s.ours, s.outputs = append(s.theirs, theirs), append(s.ours, ours), append(s.outputs, output{ours, to})
 	}
 	return theirs, err
-}
-
-func control(file *os.File, use func(fd int) error) error {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var useErr error
-	return errors.Join(raw.Control(func(fd uintptr) { useErr = use(int(fd)) }), useErr)
 }
 
 // flow starts copying, once the process has its ends.
@@ -134,7 +129,7 @@ func pump(to io.Writer, from *os.File) error {
 type buffered struct{ file *os.File }
 
 func (b buffered) Read(p []byte) (n int, _ error) {
-	err := control(b.file, func(fd int) (err error) {
+	err := socket.Control(b.file, func(fd int) (err error) {
 		n, err = unix.Read(fd, p)
 		return err
 	})

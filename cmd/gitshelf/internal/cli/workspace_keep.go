@@ -69,7 +69,7 @@ func openManager(cmd *cobra.Command, config workspace.Config) (*workspace.Manage
 	case flags != remote.Flags{} || os.Getenv(credential.URLVariable) != "":
 		fmt.Fprintln(cmd.ErrOrStderr(), "gitshelf: going on without a server:", err)
 	}
-	options.CAFile = roots.File()
+	options.CAFile, options.Private = roots.File(), []string{flags.Data, flags.TokenFile, os.Getenv(credential.TokenFileVariable)}
 	withholdDescriptors()
 	options.Detach = func(ctx context.Context, name string, handover []byte) error {
 		own := brief

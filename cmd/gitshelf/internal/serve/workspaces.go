@@ -36,7 +36,7 @@ func showWorkspaces(ctx context.Context, s *settings, server *gitserver.Server, 
 	if err != nil {
 		return nil, fmt.Errorf("--workspaces: %w", err)
 	}
-	options := workspace.Options{CAFile: s.server.CAFile, Logger: log}
+	options := workspace.Options{CAFile: s.server.CAFile, Private: []string{s.server.DataDir}, Logger: log}
 	if config.Executor == "kubernetes" {
 		options.Cluster = kubernetes.Cluster(kubernetes.Options{})
 	} else if options.Server, err = ownClient(s, server, url); err != nil {
@@ -46,8 +46,8 @@ func showWorkspaces(ctx context.Context, s *settings, server *gitserver.Server, 
 	if err != nil {
 		return nil, fmt.Errorf("--workspaces: %w", err)
 	}
-	if config.Executor == "" || config.Executor == "local" {
-		log.Warn("local sandboxes run as this user, and can read the data folder; for agents that you do not trust, set executor: docker")
+	if config.Isolation == workspace.IsolationNone {
+		log.Warn("with isolation: none, sandboxes can read the data folder; leave that out for agents that you do not trust")
 	}
 	server.ShowWorkspaces(manager)
 	return manager.Close, nil

@@ -1,4 +1,6 @@
-package relay
+// Package socket opens stream sockets by system call. Importing package net would
+// make the sandbox's helper a dynamic program.
+package socket
 
 import (
 	"cmp"
@@ -27,11 +29,11 @@ func open(family int, setUp func(fd int) error) (*os.File, error) {
 	if err := setUp(fd); err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	return polled(fd)
+	return Adopt(fd)
 }
 
-// polled hands a descriptor to the runtime's poller, so that Close ends a wait on it.
-func polled(fd int) (*os.File, error) {
+// Adopt hands a descriptor to the runtime's poller, so that Close ends a wait on it.
+func Adopt(fd int) (*os.File, error) {
 	if err := unix.SetNonblock(fd, true); err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
@@ -40,7 +42,8 @@ func polled(fd int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
-func control(file *os.File, use func(fd int) error) error {
+// Control calls use with the descriptor, which stays open meanwhile.
+func Control(file *os.File, use func(fd int) error) error {
 	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
@@ -50,7 +53,8 @@ func control(file *os.File, use func(fd int) error) error {
 	return cmp.Or(err, useErr)
 }
 
-func accept(listener *os.File) (*os.File, error) {
+// Accept waits for a connection, or until the listener is closed.
+func Accept(listener *os.File) (*os.File, error) {
 	raw, err := listener.SyscallConn()
 	if err != nil {
 		return nil, err
@@ -68,7 +72,7 @@ func accept(listener *os.File) (*os.File, error) {
 	if err := cmp.Or(err, acceptErr); err != nil {
 		return nil, err
 	}
-	return polled(conn)
+	return Adopt(conn)
 }
 
 func connect(fd int, to unix.Sockaddr) error {
@@ -97,17 +101,20 @@ func inet(address netip.AddrPort) (family int, _ unix.Sockaddr) {
 	return unix.AF_INET6, &unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
 }
 
-func listenTCP(address netip.AddrPort) (*os.File, error) {
+// ListenTCP listens on one address.
+func ListenTCP(address netip.AddrPort) (*os.File, error) {
 	family, at := inet(address)
 	return open(family, func(fd int) error { return listen(fd, at) })
 }
 
-func dialTCP(address netip.AddrPort) (*os.File, error) {
+// DialTCP connects to one address.
+func DialTCP(address netip.AddrPort) (*os.File, error) {
 	family, to := inet(address)
 	return open(family, func(fd int) error { return connect(fd, to) })
 }
 
-func listenUnix(path string) (*os.File, error) {
+// ListenUnix replaces the socket at a path of any length.
+func ListenUnix(path string) (*os.File, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
@@ -120,7 +127,8 @@ func listenUnix(path string) (*os.File, error) {
 	})
 }
 
-func dialUnix(path string) (*os.File, error) {
+// DialUnix connects to a path of any length.
+func DialUnix(path string) (*os.File, error) {
 	return open(unix.AF_UNIX, func(fd int) error {
 		return socketpath.Shorten(path, func(short string) error { return connect(fd, &unix.SockaddrUnix{Name: short}) })
 	})
