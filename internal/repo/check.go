@@ -16,8 +16,11 @@ import (
 
 const (
 	// checkRest is how many times as long as a check took the next must wait. So
-	// a copy is being checked for at most 2% of the time, however busy it is.
+	// a copy is being checked for about 2% of the time, however often it is fetched.
 	checkRest = 50
+	// restRate bounds that wait by the copy's size, at this many bytes a second. On a
+	// busy machine a check mostly waits for a core, and damage would stay for many minutes.
+	restRate = 10 << 20
 	// maxCheckedFirst is the size up to which a fetch waits for the check. A larger
 	// copy is checked in the background, and the fetches until then may fail.
 	maxCheckedFirst = 32 << 20
@@ -41,12 +44,15 @@ func (k *checks) begin() bool {
 	return true
 }
 
-// end takes the time that the check spent reading packs. A wait for the copy's
-// lock is left out: under load it would put off the next check for many minutes.
-func (k *checks) end(reading time.Duration) {
+func (k *checks) end(rest time.Duration) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.running, k.next = false, time.Now().Add(checkRest*reading)
+	k.running, k.next = false, time.Now().Add(rest)
+}
+
+// restAfter returns the wait after a check that took so long to read packs of that size.
+func restAfter(reading time.Duration, size int64) time.Duration {
+	return min(checkRest*reading, time.Duration(1+size/restRate)*time.Second)
 }
 
 // CheckForDamage checks the copy's files after a failure that damage would explain, and
@@ -138,9 +144,9 @@ func (c *bareCopy) checkIfDue(scope checkScope) bool {
 // runCheck follows a checks.begin that returned true.
 func (c *bareCopy) runCheck(scope checkScope) {
 	began := time.Now()
-	damage := c.checkPacks()
-	reading := time.Since(began)
-	defer c.checks.end(reading)
+	size, damage := c.checkPacks()
+	// The wait for the copy's lock, below, does not count.
+	defer c.checks.end(restAfter(time.Since(began), size))
 	if damage == nil && scope == allFiles {
 		damage = c.checkSmallFiles()
 	}
@@ -154,17 +160,17 @@ func (c *bareCopy) noteDamage(damage error) {
 	}
 }
 
-func (c *bareCopy) checkPacks() error {
+func (c *bareCopy) checkPacks() (size int64, damage error) {
 	held := c.hold()
 	if held == nil {
-		return nil
+		return 0, nil
 	}
 	defer held.release()
-	damage := held.checkPacks()
+	damage = held.checkPacks()
 	if damage != nil && c.rebuiltSince(held) {
-		return nil // Its files were meant to go.
+		return 0, nil // Its files were meant to go.
 	}
-	return damage
+	return held.size(), damage
 }
 
 func (c *bareCopy) rebuiltSince(earlier *state) bool {

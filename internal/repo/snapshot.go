@@ -63,12 +63,7 @@ func (s *Snapshot) Store() *odb.Store {
 }
 
 // Size is that of the packs.
-func (s *Snapshot) Size() (bytes int64) {
-	for _, pack := range s.state.packs {
-		bytes += pack.Size
-	}
-	return bytes
-}
+func (s *Snapshot) Size() int64 { return s.state.size() }
 
 // Follows reports whether the snapshot has all that an earlier one of the same
 // epoch had. It does unless the database went back in time between the two.

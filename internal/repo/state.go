@@ -242,6 +242,13 @@ func (s *state) openPacks(gitDir string, checksums []string) error {
 	return nil
 }
 
+func (s *state) size() (bytes int64) {
+	for _, pack := range s.packs {
+		bytes += pack.Size
+	}
+	return bytes
+}
+
 func (s *state) checkPacks() error {
 	for _, pack := range s.packs {
 		if err := pack.Verify(); err != nil {

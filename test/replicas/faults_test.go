@@ -30,6 +30,10 @@ const (
 	clients = 16
 	// pushesPerFault spaces the faults of a long run. A short one has each kind once.
 	pushesPerFault = 100
+	// mostBulky is about how many pushes of a long run go through the blob store. That
+	// makes a shelf of over 32 MiB, whose copies are checked in the background, and
+	// still lets sixteen clones of it be kept up to date on a small machine.
+	mostBulky = 150
 )
 
 // trial is stock git clients at work on one shelf while its servers fail.
@@ -253,7 +257,7 @@ func (x *trial) work(ctx context.Context, client int, repo *testbed.Repo) {
 	random := rand.New(rand.NewPCG(*seed, uint64(client)))
 	for n := 0; ctx.Err() == nil; n++ {
 		content := fmt.Sprintf("# Note %d of client %d\n", n, client)
-		if random.IntN(16) == 0 {
+		if random.IntN(max(16, *pushes/mostBulky)) == 0 {
 			content += bulky(random)
 		}
 		id := repo.Save(fmt.Sprintf("memory/%d/%d.md", client, n), content)
