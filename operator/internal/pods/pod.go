@@ -23,6 +23,12 @@ const (
 	maxPreferredNodes = 50
 )
 
+// keepFromAutoscalers asks them not to evict a pod to save cost. A podTemplate may say otherwise.
+var keepFromAutoscalers = map[string]string{
+	"karpenter.sh/do-not-disrupt":                    "true",
+	"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+}
+
 // Settings are the same for every pod.
 type Settings struct {
 	// Image is gitshelf's own.
@@ -85,7 +91,7 @@ func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot) *corev1.Pod {
 		}
 	}
 	pod.Labels = over(template.Labels, pod.Labels)
-	pod.Annotations = over(template.Annotations, map[string]string{
+	pod.Annotations = over(over(keepFromAutoscalers, template.Annotations), map[string]string{
 		names.Spec: asJSON(b.spec()), names.Claims: asJSON(b.claims()), "kubectl.kubernetes.io/default-container": names.AgentContainer,
 	})
 	return pod

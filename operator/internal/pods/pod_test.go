@@ -81,3 +81,15 @@ func TestBuild_prefersANodeByItsShareOfTheSlots(t *testing.T) {
 	}
 	expect.Equal(t, "the weights", weights, map[string]int32{"half": 50, "whole": 100})
 }
+
+func TestBuild_keepsAutoscalersAwayUnlessToldOtherwise(t *testing.T) {
+	const karpenter, autoscaler = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	s := &v1alpha1.Sandbox{}
+	if got := (Settings{}).Build(s, nil).Annotations; got[karpenter] != "true" || got[autoscaler] != "false" {
+		t.Errorf("by default they are %q and %q", got[karpenter], got[autoscaler])
+	}
+	s.Spec.PodTemplate.Annotations = map[string]string{autoscaler: "true"}
+	if got := (Settings{}).Build(s, nil).Annotations; got[karpenter] != "true" || got[autoscaler] != "true" {
+		t.Errorf("with one overridden they are %q and %q", got[karpenter], got[autoscaler])
+	}
+}

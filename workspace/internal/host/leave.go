@@ -23,7 +23,13 @@ func (e *Executor) Delete(ctx context.Context, name string, force bool) (gitshel
 	return e.leave(ctx, name, gitshelf.SandboxDeleted, force)
 }
 
-func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxState, force bool) (gitshelf.Sandbox, error) {
+func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxState, force bool) (_ gitshelf.Sandbox, err error) {
+	var droppedForRoom error
+	if force {
+		if droppedForRoom, err = e.makeRoom(ctx, name, to); err != nil {
+			return gitshelf.Sandbox{}, err
+		}
+	}
 	f, r, unlock, err := e.operate(ctx, name)
 	if err != nil {
 		return gitshelf.Sandbox{}, err
@@ -51,8 +57,10 @@ func (e *Executor) leave(ctx context.Context, name string, to gitshelf.SandboxSt
 	e.deliver(ctx)
 	awaitKeeper(ctx, f)
 	left, err := e.show(f)
-	if dropped != nil {
-		left.Warnings = append(left.Warnings, "dropped by force: "+executor.Message(dropped))
+	for _, work := range []error{droppedForRoom, dropped} {
+		if work != nil {
+			left.Warnings = append(left.Warnings, "dropped by force: "+executor.Message(work))
+		}
 	}
 	if e.hasQueued(r.UID) {
 		left.Warnings = append(left.Warnings, "the server has yet to revoke its token and record this; a later workspace command will see to both")
