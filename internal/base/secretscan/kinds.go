@@ -132,7 +132,7 @@ var kinds = []kind{
 	prefixed("a gitshelf token", "gsl_", `eyJ[\w-]{10,200}\.[\w-]+\.([\w-]{43})`, mixedCase),
 	prefixed("a gitshelf admin token", "gitshelf_admin_", `([A-Z2-7]{26})`, nil),
 	// The mark is how {"alg":"EdDSA" starts in base64.
-	prefixed("a gitshelf demand token", "eyJhbGciOiJFZERTQS", `[\w-]{0,200}\.([\w-]+)\.([\w-]{86})`, demandToken),
+	prefixed(DemandToken, "eyJhbGciOiJFZERTQS", `[\w-]{0,200}\.([\w-]+)\.([\w-]{86})`, demandToken),
 	prefixed("a webhook signing secret", "whsec_", `([A-Za-z0-9+/]{32,})`, nil),
 }
 

@@ -20,6 +20,9 @@ import (
 // maxSpan is the most text that one pattern reads.
 const maxSpan = 16 << 10
 
+// DemandToken is the Kind of the token that a sandbox holds.
+const DemandToken = "a gitshelf demand token"
+
 // Finding is one credential in a text.
 type Finding struct {
 	// Kind is a noun with its article, such as "a GitHub token".

@@ -90,29 +90,51 @@ func (git Git) Ref(name string) (string, error) {
 	return "", err
 }
 
-// Read calls visit with the content of each object, in order. The caller knows that they are small.
-func (git Git) Read(ids []string, visit func(id string, content []byte)) error {
+// Stream hands what git prints to read as it comes. git is stopped when read returns.
+func (git Git) Stream(stdin io.Reader, args []string, read func(*bufio.Reader) error) error {
 	output, input := io.Pipe()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		input.CloseWithError(git(Input(ids), input, "cat-file", "--batch=%(objectsize)", "--buffer"))
+		input.CloseWithError(git(stdin, input, args...))
 	}()
 	defer func() { _ = output.Close(); <-done }()
+	return read(bufio.NewReader(output))
+}
 
-	reader := bufio.NewReader(output)
-	for _, id := range ids {
-		var size int
-		if _, err := fmt.Fscanf(reader, "%d\n", &size); err != nil {
-			return fmt.Errorf("read object %s: %w", id, err)
-		}
-		content := make([]byte, size+len("\n"))
-		if _, err := io.ReadFull(reader, content); err != nil {
-			return fmt.Errorf("read object %s: %w", id, err)
-		}
-		visit(id, content[:size])
+// Open calls visit with the content of each object, in order. visit need not read all of it.
+func (git Git) Open(ids []string, visit func(id string, size int64, content io.Reader) error) error {
+	if len(ids) == 0 {
+		return nil
 	}
-	return nil
+	return git.Stream(Input(ids), []string{"cat-file", "--batch=%(objectsize)", "--buffer"}, func(reader *bufio.Reader) error {
+		for _, id := range ids {
+			content := io.LimitedReader{R: reader}
+			_, err := fmt.Fscanf(reader, "%d\n", &content.N)
+			if err == nil {
+				err = visit(id, content.N, &content)
+			}
+			if err == nil {
+				_, err = io.CopyN(io.Discard, reader, content.N+int64(len("\n")))
+			}
+			if err != nil {
+				return fmt.Errorf("read object %s: %w", id, err)
+			}
+		}
+		return nil
+	})
+}
+
+// Read is like Open, for objects that the caller knows to be small.
+func (git Git) Read(ids []string, visit func(id string, content []byte)) error {
+	return git.Open(ids, func(id string, size int64, reader io.Reader) error {
+		content := make([]byte, size)
+		_, err := io.ReadFull(reader, content)
+		if err == nil {
+			visit(id, content)
+		}
+		return err
+	})
 }
 
 // LFSObjects lists what the pointers name that tip's history adds to that of
