@@ -35,6 +35,8 @@ type Remote struct {
 	Credential Credential
 	// CAFile adds authorities to the system's. It defaults to GITSHELF_CA_FILE.
 	CAFile string
+	// LFSEndpoint is the LFS server, on URL's host. It defaults to that of the repository at URL.
+	LFSEndpoint string
 	// Stall defaults to DefaultStall.
 	Stall time.Duration
 }
@@ -180,8 +182,10 @@ func (r Remote) environment() []string {
 	return env
 }
 
-// lfsEndpoint is where git-lfs would go if nothing told it otherwise.
 func (r Remote) lfsEndpoint() string {
+	if r.LFSEndpoint != "" {
+		return r.LFSEndpoint
+	}
 	switch r.URL.Scheme {
 	case repourl.SSH:
 		return r.Address()

@@ -29,6 +29,9 @@ func (r *Repo) CommitLFS(branch, path, content string) string {
 	return r.Commit(branch, Files{".gitattributes": LFSAttributes, path: Pointer(content)})
 }
 
+// LFSConfig is a .lfsconfig that names this repository's LFS server.
+func (r *Repo) LFSConfig() string { return "[lfs]\n\turl = " + r.URL + "/info/lfs\n" }
+
 // HasLFS reports whether the repository holds content as an LFS object.
 func (r *Repo) HasLFS(content string) bool { return r.hasLFS(oidOf(content)) }
 

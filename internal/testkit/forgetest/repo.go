@@ -47,6 +47,14 @@ func (f *Forge) EmptyRepo(path string) *Repo {
 	return r
 }
 
+// CopyTo makes another repository with the same refs, as a rename or a fork does.
+func (r *Repo) CopyTo(path string) *Repo {
+	r.forge.t.Helper()
+	copied := r.forge.EmptyRepo(path)
+	copied.Git("fetch", "--quiet", r.Dir, "refs/*:refs/*")
+	return copied
+}
+
 func (r *Repo) env() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.forge.root, "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1",
