@@ -12,7 +12,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
@@ -37,8 +39,16 @@ type Request struct {
 type Header struct {
 	// Commit is the tip of the branch.
 	Commit string `json:"commit"`
-	// Earlier lists where the branch has been in this checkout.
+	// Published is the commit of the last receipt, or "". The bundle has it too.
+	Published string `json:"published,omitempty"`
+	// Earlier lists where the branch has been in this checkout. Since those in
+	// Amended, it has moved only by commits, amendments and merges.
 	Earlier []string `json:"earlier,omitempty"`
+	Amended []string `json:"amended,omitempty"`
+	// Strays are the agent's commits that the branch lacks.
+	Strays []Stray `json:"strays,omitempty"`
+	// Rebasing is set while the branch's folder is in the middle of a rebase.
+	Rebasing bool `json:"rebasing,omitempty"`
 	// Uncommitted counts the changed and untracked files of the branch's worktree.
 	Uncommitted int `json:"uncommitted,omitempty"`
 	// Unchecked is set when git could not count them.
@@ -82,7 +92,7 @@ func Stream(ctx context.Context, spec sandbox.Spec, request Request, w io.Writer
 			return fmt.Errorf("send LFS object %s: %w", object.OID, err)
 		}
 	}
-	return c.bundle(header.Commit, have, w)
+	return c.bundle(header, have, w)
 }
 
 func (c clone) describe() (header Header, err error) {
@@ -94,29 +104,52 @@ func (c clone) describe() (header Header, err error) {
 			Fix("make it from what is checked out, once that has a commit:\n"+
 				"  gitshelf workspace exec %s -- git -C %s checkout -B %s", shell.Quote(c.spec.Name), shell.Quote(c.spec.BranchDir(c.slot)), shell.Quote(c.spec.Branch))
 	}
-	reflog, err := c.git.Lines(nil, "rev-list", "--walk-reflogs", fmt.Sprint("--max-count=", maxEarlier), c.ref(), "--")
-	if err != nil {
+	if err := c.recall(&header); err != nil {
 		return header, err
 	}
-	if header.Earlier, err = c.git.Commits(publishedRef); err != nil {
-		return header, err
-	}
-	header.Earlier = append(header.Earlier, reflog...)
-
 	trees, err := c.worktrees()
 	if err != nil {
+		return header, err
+	}
+	if header.Strays, err = c.strays(header.Commit, trees); err != nil {
 		return header, err
 	}
 	at := slices.IndexFunc(trees, func(tree worktree) bool { return tree.branch == c.ref() })
 	dir := c.spec.BranchDir(c.slot)
 	header.OffBranch = at < 0
-	if !header.OffBranch {
+	if header.OffBranch {
+		header.Rebasing = c.isRebasing()
+	} else {
 		dir = trees[at].dir
 	}
 	// A broken worktree is no reason to strand the commits.
 	header.Uncommitted, err = uncommitted(c.ctx, dir)
 	header.Unchecked = err != nil
 	return header, nil
+}
+
+// addition is a reflog's line for a move that keeps the branch's work, or amends it.
+var addition = regexp.MustCompile(`^(commit|merge|cherry-pick|revert)\b`)
+
+// recall fills in where the branch has been.
+func (c clone) recall(header *Header) (err error) {
+	if header.Published, err = c.git.Commit(publishedRef); err != nil {
+		return err
+	}
+	if header.Published != "" {
+		header.Earlier = []string{header.Published}
+	}
+	moves, err := c.git.Lines(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", fmt.Sprint("--max-count=", maxEarlier), c.ref(), "--")
+	onlyAdded := true
+	for _, move := range moves {
+		id, how, _ := strings.Cut(move, " ")
+		header.Earlier = append(header.Earlier, id)
+		if onlyAdded {
+			header.Amended = append(header.Amended, id)
+		}
+		onlyAdded = onlyAdded && addition.MatchString(how)
+	}
+	return err
 }
 
 func (c clone) lfsStorage() (string, error) {
@@ -138,12 +171,16 @@ func copyFile(w io.Writer, path string, size int64) error {
 	return err
 }
 
-func (c clone) bundle(tip string, have []string, w io.Writer) error {
+func (c clone) bundle(header Header, have []string, w io.Writer) error {
+	// The ids are named too, as the refs may have moved since the header was written.
+	refs, tips := []string{c.ref()}, []string{header.Commit}
+	if header.Published != "" {
+		refs, tips = append(refs, publishedRef), append(tips, header.Published)
+	}
 	// git refuses to make an empty bundle.
-	if added, err := c.git.Walk([]string{tip}, have, "--max-count=1"); err != nil || len(added) == 0 {
+	if added, err := c.git.Walk(tips, have, "--max-count=1"); err != nil || len(added) == 0 {
 		return err
 	}
-	// The id is named too, as the branch may have moved since the header was written.
-	revisions := append(gitquery.Not(have...), tip)
-	return c.git(gitquery.Input(revisions), w, "bundle", "create", "--quiet", "-", c.ref(), "--stdin")
+	revisions := append(gitquery.Not(have...), tips...)
+	return c.git(gitquery.Input(revisions), w, slices.Concat([]string{"bundle", "create", "--quiet", "-"}, refs, []string{"--stdin"})...)
 }

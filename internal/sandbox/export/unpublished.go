@@ -60,20 +60,28 @@ func (w Work) String() string {
 		}
 		return fmt.Sprintf("slot %s: %d %s", w.Slot, w.Count, one)
 	}
-	commits := counted("unpublished commit", "unpublished commits")
-	switch tag, isTag := strings.CutPrefix(w.Ref, "refs/tags/"); {
-	case w.Kind == Stashes:
+	switch w.Kind {
+	case Stashes:
 		return counted("stash", "stashes")
-	case w.Kind == Files:
+	case Files:
 		return fmt.Sprintf("%s in %q", counted("uncommitted file", "uncommitted files"), w.Dir)
-	case w.Kind == Submodule:
+	case Submodule:
 		return fmt.Sprintf("%s in the submodule %q, which no push takes along", counted("commit", "commits"), w.Dir)
-	case w.Ref == "":
-		return fmt.Sprintf("%s on the detached HEAD of %q", commits, w.Dir)
-	case isTag:
-		return fmt.Sprintf("%s under the tag %q", commits, tag)
 	}
-	return fmt.Sprintf("%s on the branch %q", commits, strings.TrimPrefix(w.Ref, "refs/heads/"))
+	return fmt.Sprint(counted("unpublished commit", "unpublished commits"), " ", place{ref: w.Ref, dir: w.Dir})
+}
+
+// place is a branch or tag by its full name, or else the detached HEAD of a worktree.
+type place struct{ ref, dir, tip string }
+
+func (p place) String() string {
+	switch tag, isTag := strings.CutPrefix(p.ref, "refs/tags/"); {
+	case p.ref == "":
+		return fmt.Sprintf("on the detached HEAD of %q", p.dir)
+	case isTag:
+		return fmt.Sprintf("under the tag %q", tag)
+	}
+	return fmt.Sprintf("on the branch %q", strings.TrimPrefix(p.ref, "refs/heads/"))
 }
 
 // Unpublished lists what would be lost with the slots' folders.
@@ -130,20 +138,25 @@ func (c clone) unpublishedCommits(trees []worktree) (found []Work, err error) {
 	if err != nil || len(own) == 0 {
 		return nil, err
 	}
-	refs, err := c.git.Lines(nil, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/heads", "refs/tags")
-	if err != nil {
-		return nil, err
+	places, err := c.places(trees)
+	for _, at := range places {
+		found = append(found, Work{Kind: Commits, Count: own.from(at.tip), Ref: at.ref, Dir: at.dir})
 	}
+	return found, err
+}
+
+func (c clone) places(trees []worktree) (places []place, err error) {
+	refs, err := c.git.Lines(nil, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/heads", "refs/tags")
 	for _, line := range refs {
 		fields := strings.Fields(line)
-		found = append(found, Work{Kind: Commits, Count: own.from(fields[len(fields)-1]), Ref: fields[0]})
+		places = append(places, place{ref: fields[0], tip: fields[len(fields)-1]})
 	}
 	for _, tree := range trees {
 		if tree.branch == "" {
-			found = append(found, Work{Kind: Commits, Count: own.from(tree.head), Dir: tree.dir})
+			places = append(places, place{dir: tree.dir, tip: tree.head})
 		}
 	}
-	return found, nil
+	return places, err
 }
 
 // graph maps commits to their parents.

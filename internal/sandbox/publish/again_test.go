@@ -94,6 +94,7 @@ func TestPublish_replacesItsOwnCommits(t *testing.T) {
 		w.Run(`save a 2`)
 		second := w.advances()
 		w.Run(`git reset -q --hard HEAD^`)
+		w.job.Force = true
 		w.replaces()
 		w.expect("the tip", w.repo.Ref(branch), second.Old)
 	})
@@ -223,6 +224,7 @@ func TestPublish_branchThatOnlyTheCacheStillHas(t *testing.T) {
 	w.advances()
 	w.Refresh()
 	w.repo.Git("branch", "-D", branch)
+	w.Run(`save a 2`)
 	w.repo.Commit("agent", forgetest.Files{"in": "the way"})
 	w.refused(w.Slot, gitshelf.ErrRefused, "refs/heads/agent")
 	w.repo.Git("branch", "-D", "agent")
@@ -231,7 +233,7 @@ func TestPublish_branchThatOnlyTheCacheStillHas(t *testing.T) {
 
 func TestPublish_saysWhenTheAgentIsElsewhere(t *testing.T) {
 	w := newWorld(t, plain)
-	w.Run(`git checkout -qb side; save a 1`)
+	w.Run(`git checkout -qb side`)
 	if notes := w.nothingNew().Notes; len(notes) != 1 || !strings.Contains(notes[0], "not checked out") {
 		t.Errorf("notes: %q", notes)
 	}

@@ -1,18 +1,11 @@
 package publish
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 // move is what a push does to upstream's branch.
@@ -38,8 +31,11 @@ func (p *push) decide(up upstream, tip string) (move, error) {
 	if forward, err := p.contains(tip, up.branch); err != nil || forward {
 		return advance, err
 	}
-	if own, err := p.mayReplace(up.branch, tip); err != nil || own {
-		return replace, err
+	switch own, err := p.mayReplace(up.branch, tip); {
+	case err != nil:
+		return stay, err
+	case own:
+		return replace, p.checkKept(up, tip)
 	}
 	if has, err := p.contains(up.branch, tip); err != nil || has {
 		return behind, err
@@ -67,14 +63,11 @@ func (p *push) diverged(up upstream, tip string) error {
 	if err != nil {
 		return err
 	}
-	own, err := p.supersededTip(up.branch, tip)
+	own, err := p.supersededTip(up, tip)
 	if err != nil {
 		return err
 	}
-	commands := []string{p.gitCommand("fetch", "origin")}
-	if p.header.OffBranch {
-		commands = append(commands, p.gitCommand("switch", p.Branch))
-	}
+	commands := []string{p.fetchCommand(p.Branch)}
 	if own != "" {
 		// An earlier push may have other ids than the checkout's commits, or have
 		// been amended since. Merged as it is, it would conflict with its own work.
@@ -87,15 +80,19 @@ func (p *push) diverged(up upstream, tip string) error {
 	if p.git(nil, nil, "merge-base", up.branch, tip) != nil {
 		merge = append(merge, "--allow-unrelated-histories")
 	}
-	commands = append(commands, p.gitCommand(append(merge, "refs/remotes/origin/"+p.Branch)...))
+	theirs := "refs/remotes/origin/" + p.Branch
+	if p.movedFrom != "" {
+		theirs = up.branch
+	}
+	commands = append(commands, p.gitCommand(append(merge, theirs)...))
 	what := fmt.Sprintf("%s that the sandbox's lacks, ending at %.12s", counted(len(lacking), "commit"), up.branch)
 	return refusal.New(gitshelf.ErrConflict, "%s of %s has %s, and a push may not overwrite that", p.Branch, p.remote.URL, what).
-		Fix("merge upstream's branch, resolve any conflict, and push again:%s", p.thenPush(commands...))
+		Fix("merge upstream's branch, resolve any conflict, and push again:%s", p.onBranch(commands...))
 }
 
-// supersededTip finds the last push under old that tip may stand in for, or "".
-func (p *push) supersededTip(old, tip string) (string, error) {
-	history, err := p.git.Walk([]string{old}, nil, "--topo-order", fmt.Sprint("--max-count=", maxCommits))
+// supersededTip finds the last push on upstream's branch that tip may stand in for, or "".
+func (p *push) supersededTip(up upstream, tip string) (string, error) {
+	history, err := p.git.Walk([]string{up.branch}, nil, "--topo-order", fmt.Sprint("--max-count=", maxCommits))
 	if err != nil {
 		return "", err
 	}
@@ -107,71 +104,8 @@ func (p *push) supersededTip(old, tip string) (string, error) {
 	if own, err := p.mayReplace(history[at], tip); err != nil || !own {
 		return "", err
 	}
+	if dropped, err := p.dropped(up, history[at], tip); err != nil || len(dropped) > 0 {
+		return "", err
+	}
 	return history[at], nil
-}
-
-// record is what a slot's pushes have meant to do. Whether one landed is
-// learned from upstream each time.
-type record struct {
-	// Copies maps a sandbox's commit to each that was made to stand for it, oldest first.
-	Copies map[string][]string `json:"copies"`
-	// Floors has each tip that was pushed. Its value is the last tip before it that
-	// someone else gave the branch, or "". Only commits above that may be replaced.
-	Floors map[string]string `json:"floors"`
-	// Uploaded lists LFS objects, which the sandbox need not send again.
-	Uploaded []string `json:"uploaded,omitempty"`
-
-	path string
-}
-
-func loadRecord(dir string) (*record, error) {
-	r := &record{Copies: map[string][]string{}, Floors: map[string]string{}, path: filepath.Join(dir, recordFile)}
-	text, err := os.ReadFile(r.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return r, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(text, r); err != nil {
-		return nil, refusal.New(gitshelf.ErrInternal, "the record of this slot's pushes is damaged: %v", err).
-			Fix("remove it; the commits that are upstream then count as someone else's:\n  rm %s", shell.Quote(r.path))
-	}
-	return r, nil
-}
-
-func (r *record) save() error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return durable.WriteFile(r.path, text, 0o600)
-}
-
-func (r *record) addCopy(original, copied string) {
-	if !slices.Contains(r.Copies[original], copied) {
-		r.Copies[original] = append(r.Copies[original], copied)
-	}
-}
-
-// intend records a push that moves the branch from old to tip.
-func (r *record) intend(old, tip string) {
-	floor, ours := r.Floors[old]
-	if !ours {
-		floor = old
-	}
-	r.Floors[tip] = floor
-}
-
-// pushedFrom returns the pushed tips that are, or stand for, one of a checkout's commits.
-func (r *record) pushedFrom(commits []string) map[string]bool {
-	tips := map[string]bool{}
-	for _, commit := range commits {
-		for _, id := range append([]string{commit}, r.Copies[commit]...) {
-			if _, pushed := r.Floors[id]; pushed {
-				tips[id] = true
-			}
-		}
-	}
-	return tips
 }

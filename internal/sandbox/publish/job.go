@@ -10,16 +10,18 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/secretscan"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 )
 
 // Job is one push of a slot. Nothing in it comes from the sandbox.
 type Job struct {
-	// Sandbox and Slot are names, for the commands that a refusal prints.
-	Sandbox, Slot string
-	URL, Branch   string
+	// Workspace, Sandbox and Slot are names, for the fix that a refusal prints.
+	Workspace, Sandbox, Slot string
+	URL, Branch              string
 	// Base is the branch, tag or commit that Branch was cut from, or "" for the default branch.
 	Base       string
 	Credential forge.Credential
@@ -33,6 +35,13 @@ type Job struct {
 	Squash    bool
 	// Message is that of a squashed commit. Without it, the commits' messages are joined.
 	Message string
+	// Force lets the push drop work that this sandbox published, and make a deleted
+	// branch again. It never overwrites someone else's commit.
+	Force bool
+	// AllowSecrets are the files and folders in which credentials may be published.
+	AllowSecrets []string
+	// Fence covers the LFS stores that upstream may name, with what writes to them.
+	Fence lfsstore.Fence
 
 	// Cache is the bare repository that the slot borrows from. It is only read.
 	Cache string
@@ -41,6 +50,9 @@ type Job struct {
 	Limits Limits
 	// Progress may be nil.
 	Progress io.Writer
+
+	// movedFrom is the URL that the slot was attached at, when URL is another.
+	movedFrom string
 }
 
 // Limits bound a sandbox's stream. A zero field has its default.
@@ -77,6 +89,8 @@ type Result struct {
 	Squashed bool `json:"squashed,omitempty"`
 	// Forced is set when commits of an earlier push were replaced.
 	Forced bool `json:"forced,omitempty"`
+	// LeftOut describes the commits and files that only the sandbox still has.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Notes are lines for the user, such as that uncommitted files were left out.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -127,7 +141,7 @@ func (j Job) check() error {
 		return refusal.Invalid("%q <%s> cannot be a committer", who.Name, who.Email).
 			Fix("give the credential entry's sign or committer a name and an email, each on one line and without < or >")
 	}
-	return nil
+	return secretscan.Check("the message", j.Message)
 }
 
 func (j Job) ref() string { return "refs/heads/" + j.Branch }

@@ -72,17 +72,25 @@ func (p *push) storeLFS(object lfspointer.Pointer, stream io.Reader) error {
 
 func (j Job) restoreLFSCommand() string { return j.gitCommand("add", "--renormalize", ".") }
 
-// uploadLFS sees that upstream has every object that tip's new commits point to.
+// uploadLFS sees that upstream's store has every object that tip's new commits point to.
 func (p *push) uploadLFS(ctx context.Context, up upstream, tip string) error {
 	objects, err := p.git.LFSObjects(tip, up.tips)
+	if err != nil {
+		return err
+	}
+	address, err := p.uploadAddress(up, tip, len(objects) > 0)
 	if err != nil || len(objects) == 0 {
+		return err
+	}
+	store, err := p.Fence.Open(p.remote, address)
+	if err != nil {
 		return err
 	}
 	listing, err := p.listLFS(objects)
 	if err != nil {
 		return err
 	}
-	if err := p.pushLFS(ctx, listing); err != nil {
+	if err := p.pushLFS(ctx, store, listing); err != nil {
 		// Upstream may have lost an object, so the next stream brings them all.
 		p.record.Uploaded = nil
 		if saveErr := p.record.save(); saveErr != nil {

@@ -8,6 +8,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,9 @@ func Publish(ctx context.Context, job Job, sandbox Sandbox) (Result, error) {
 	if p.record, err = loadRecord(job.Dir); err != nil {
 		return Result{}, err
 	}
+	if job.movedFrom != "" && p.record.MovedTo != job.URL {
+		p.record.MovedTo, p.record.Uploaded = job.URL, nil
+	}
 	return p.run(ctx, sandbox)
 }
 
@@ -91,7 +95,10 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 	if err := p.receive(ctx, sandbox); err != nil {
 		return Result{}, err
 	}
-	if err := p.seedRefs(ctx); err != nil {
+	if err := p.checkOnBranch(); err != nil {
+		return Result{}, err
+	}
+	if err := p.seedRefs(); err != nil {
 		return Result{}, err
 	}
 	for range attempts {
@@ -102,7 +109,8 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		result.Notes = append(result.Notes, p.leftOut()...)
+		work, notes := p.leftOut()
+		result.LeftOut, result.Notes = work, append(result.Notes, notes...)
 		if err := sandbox.Note(ctx, export.Receipt{Slot: p.Slot, Commit: p.header.Commit}); err != nil {
 			result.Notes = append(result.Notes, fmt.Sprintf("the sandbox counts this work as unpublished until the next push: %v", err))
 		}
@@ -117,29 +125,43 @@ func (p *push) attempt(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	tip, err := p.recreate(up)
-	if err != nil {
-		return Result{}, err
-	}
-	move, err := p.decide(up, tip)
-	if err != nil {
-		return Result{}, err
-	}
 	result := Result{URL: p.remote.URL.String(), Branch: p.Branch, Old: up.branch, New: up.branch}
-	switch move {
-	case behind:
-		result.Notes = []string{fmt.Sprintf("upstream's %s has commits that the sandbox's lacks", p.Branch)}
-		return result, nil
-	case stay:
-		return result, nil
-	}
-	gained, err := p.git.Walk([]string{tip}, up.tips)
+	deleted, err := p.wasDeleted(up)
 	if err != nil {
 		return Result{}, err
 	}
-	result.New, result.Commits, result.Forced = tip, len(gained), move == replace
+	if deleted && !p.Force {
+		if stays, err := p.staysDeleted(up); err != nil || stays {
+			result.Notes = []string{p.deletedNote(false)}
+			return result, cmp.Or(p.checkNothingNew(), err)
+		}
+	}
+	made, err := p.recreate(up)
+	if err != nil {
+		return Result{}, err
+	}
+	move, err := p.decide(up, made.tip)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case move == behind:
+		result.Notes = []string{fmt.Sprintf("upstream's %s has commits that the sandbox's lacks", p.Branch)}
+		return result, p.checkNothingNew()
+	case move == stay:
+		return result, p.checkNothingNew()
+	case deleted:
+		result.Notes = []string{p.deletedNote(true)}
+	}
+	gained, err := p.git.Walk([]string{made.tip}, up.tips, "--topo-order", "--reverse")
+	if err != nil {
+		return Result{}, err
+	}
+	if err := p.checkSecrets(up, made, gained); err != nil {
+		return Result{}, err
+	}
+	result.New, result.Commits, result.Forced = made.tip, len(gained), move == replace
 	result.Signed, result.Squashed = p.sign != nil && len(gained) > 0, p.Squash && len(gained) > 0
-	return result, p.send(ctx, up, tip)
+	return result, p.send(ctx, up, made.tip)
 }
 
 func (p *push) send(ctx context.Context, up upstream, tip string) error {
@@ -149,21 +171,12 @@ func (p *push) send(ctx context.Context, up upstream, tip string) error {
 	// The record goes first. If the push then lands unseen, the next one finds
 	// its own commits upstream; if it does not land, the record names nothing there.
 	p.record.intend(up.branch, tip)
+	p.record.LeftOut = nil
+	for _, stray := range p.header.Strays {
+		p.record.LeftOut = append(p.record.LeftOut, stray.Tip)
+	}
 	if err := p.record.save(); err != nil {
 		return err
 	}
 	return p.pushBranch(ctx, up.branch, tip)
-}
-
-func (p *push) leftOut() (notes []string) {
-	if p.header.Uncommitted > 0 {
-		notes = append(notes, fmt.Sprintf("left out: %s", counted(p.header.Uncommitted, "uncommitted file")))
-	}
-	if p.header.Unchecked {
-		notes = append(notes, "git status fails in the sandbox; any uncommitted files were left out")
-	}
-	if p.header.OffBranch {
-		notes = append(notes, fmt.Sprintf("%s is not checked out in the sandbox; commits made elsewhere were left out", p.Branch))
-	}
-	return notes
 }

@@ -64,6 +64,7 @@ func TestPublish_afterItWasKilledAsThePushLanded(t *testing.T) {
 		w.advances()
 		w.expect("history", w.log("%s"), "Write 1\nWrite 2")
 		w.Run(`git reset -q --hard origin/main; save a 3`)
+		w.job.Force = true
 		w.replaces()
 	})
 }

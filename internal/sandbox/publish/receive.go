@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -69,8 +70,12 @@ func (p *push) readStream(stream *bufio.Reader) error {
 	if err != nil {
 		return p.malformed("its header: %v", err)
 	}
-	if !gitquery.IsID(p.header.Commit) {
-		return p.malformed("%.64q is not a commit's id", p.header.Commit)
+	ids := append(present(p.header.Published), p.header.Commit)
+	for _, stray := range p.header.Strays {
+		ids = append(append(ids, stray.Tip), stray.Commits...)
+	}
+	if at := slices.IndexFunc(ids, func(id string) bool { return !gitquery.IsID(id) }); at >= 0 {
+		return p.malformed("%.64q is not a commit's id", ids[at])
 	}
 	if err := p.receiveLFS(stream); err != nil {
 		return err
@@ -144,7 +149,12 @@ func (p *push) checkWhole(have []string) error {
 	if id != p.header.Commit {
 		return p.malformed("it holds no commit %s", p.header.Commit)
 	}
-	_, err = p.git.Walk([]string{id}, have, "--objects", "--quiet")
+	if p.header.Published != "" {
+		if p.header.Published, err = p.git.Commit(p.header.Published); err != nil {
+			return err
+		}
+	}
+	_, err = p.git.Walk(present(id, p.header.Published), have, "--objects", "--quiet")
 	if exit, ok := errors.AsType[*git.ExitError](err); ok {
 		return p.malformed("%s", exit.Stderr)
 	}

@@ -2,13 +2,8 @@ package publish
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"maps"
 	"slices"
-
-	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 // copies maps a sandbox's commits to those that stand for them.
@@ -17,20 +12,35 @@ type copies map[string]string
 // of returns a commit's copy. One that upstream has stands for itself.
 func (c copies) of(id string) string { return cmp.Or(c[id], id) }
 
-// recreate returns the commit to publish, having signed or squashed as the job says.
-func (p *push) recreate(up upstream) (tip string, err error) {
-	tip = p.header.Commit
+// publishable is the commit to publish.
+type publishable struct {
+	tip string
+	// published are the copies that earlier pushes made for it.
+	published copies
+}
+
+// recreate signs or squashes as the job says. A commit that upstream has, or once
+// had, is never made again: it may be someone else's.
+func (p *push) recreate(up upstream) (publishable, error) {
 	if p.sign == nil && !p.Squash {
-		return tip, nil
+		return publishable{tip: p.header.Commit}, nil
 	}
-	commits, err := p.readCommits(tip, up.tips)
+	theirs := slices.Concat(up.tips, up.former)
+	commits, err := p.readCommits(p.header.Commit, theirs)
 	if err != nil {
-		return "", err
+		return publishable{}, err
 	}
-	made, err := p.publishedCopies(commits, up)
+	published, err := p.publishedCopies(commits, theirs)
 	if err != nil {
-		return "", err
+		return publishable{}, err
 	}
+	tip, err := p.copyRest(commits, maps.Clone(published), up)
+	return publishable{tip: tip, published: published}, err
+}
+
+// copyRest makes the copies that are not among made yet, and returns that of the branch's tip.
+func (p *push) copyRest(commits []commit, made copies, up upstream) (_ string, err error) {
+	tip := p.header.Commit
 	if len(commits) == 0 || made[tip] != "" {
 		return made.of(tip), nil
 	}
@@ -53,21 +63,21 @@ func (p *push) recreate(up upstream) (tip string, err error) {
 	return made[tip], nil
 }
 
-// publishedCopies returns the copies of commits that upstream has.
-func (p *push) publishedCopies(commits []commit, up upstream) (copies, error) {
+// publishedCopies returns the copies of commits that are in the history of theirs.
+func (p *push) publishedCopies(commits []commit, theirs []string) (copies, error) {
 	var recorded []string
 	for _, c := range commits {
 		recorded = append(recorded, p.record.Copies[c.id]...)
 	}
-	present, err := p.git.Commits(recorded...)
+	held, err := p.git.Commits(recorded...)
 	if err != nil {
 		return nil, err
 	}
-	dropped, err := p.git.Walk(present, up.tips)
+	dropped, err := p.git.Walk(held, theirs)
 	if err != nil {
 		return nil, err
 	}
-	isPresent, isDropped := setOf(present), setOf(dropped)
+	isPresent, isDropped := setOf(held), setOf(dropped)
 	published := copies{}
 	for _, c := range commits {
 		for _, id := range p.record.Copies[c.id] {
@@ -119,20 +129,4 @@ func (p *push) storeUnlessEmpty(c commit) (string, error) {
 		}
 	}
 	return p.store(c)
-}
-
-const recordFile = "record.json"
-
-// ReadRecord returns the record in a job's folder, for where that does not outlast a suspend.
-func ReadRecord(dir string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, recordFile)) }
-
-// AdoptRecord gives a folder what ReadRecord returned, unless it has a record of its own.
-func AdoptRecord(dir string, record []byte) error {
-	if _, err := ReadRecord(dir); !errors.Is(err, fs.ErrNotExist) || len(record) == 0 {
-		return nil
-	}
-	if err := durable.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return durable.WriteFile(filepath.Join(dir, recordFile), record, 0o600)
 }

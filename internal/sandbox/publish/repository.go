@@ -20,7 +20,12 @@ type repository struct {
 	dir    string
 	runner *git.Runner
 	git    gitquery.Git
+	// cache is the repository that this one borrows from.
+	cache gitquery.Git
 }
+
+// emptyTree is known to every repository.
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 func newRepository(ctx context.Context, scratch, cache string) (*repository, error) {
 	runner, err := git.NewRunner(ctx, git.Options{Processes: 2})
@@ -43,7 +48,7 @@ func newRepository(ctx context.Context, scratch, cache string) (*repository, err
 		return nil, err
 	}
 	r := &repository{dir: dir, runner: runner}
-	r.git = r.at(ctx, dir)
+	r.git, r.cache = r.at(ctx, dir), r.at(ctx, cache)
 	if err := r.git(nil, nil, "init", "--quiet", "--bare", "--template=", "--initial-branch=unborn"); err != nil {
 		return nil, err
 	}
@@ -69,6 +74,15 @@ func (r *repository) contains(tip, ancestor string) (bool, error) {
 	return err == nil, err
 }
 
+// forkPoint returns where two histories part, or the empty tree if they never met.
+func (r *repository) forkPoint(a, b string) (string, error) {
+	fork, err := r.git.Text(nil, "merge-base", a, b)
+	if git.Exited(err, 1) {
+		return emptyTree, nil
+	}
+	return fork, err
+}
+
 func (r *repository) write(kind, content string) (string, error) {
 	return r.git.Text(strings.NewReader(content), "hash-object", "-w", "-t", kind, "--stdin")
 }
@@ -79,14 +93,18 @@ type upstream struct {
 	tips []string
 	// branch and base are commits, or "".
 	branch, base string
+	// baseBranch is the branch that base is, or will be, the tip of.
+	baseBranch string
+	// former are the commits of the sandbox's branch that upstream no longer has.
+	former []string
 }
 
 const fetched = "refs/upstream/"
 
 // seedRefs starts from the cache's refs. The fetch then writes only those that
 // differ, and not a file for each of a large repository's branches and tags.
-func (p *push) seedRefs(ctx context.Context) error {
-	refs, err := p.at(ctx, p.Cache).Text(nil, "for-each-ref", "--format=%(objectname) "+fetched+"%(refname:lstrip=1)", "refs/heads", "refs/tags")
+func (p *push) seedRefs() error {
+	refs, err := p.cache.Text(nil, "for-each-ref", "--format=%(objectname) "+fetched+"%(refname:lstrip=1)", "refs/heads", "refs/tags")
 	if err != nil || refs == "" {
 		return err
 	}
@@ -100,30 +118,34 @@ func (p *push) survey(ctx context.Context) (up upstream, err error) {
 	if up.tips, err = p.git.Lines(nil, "rev-list", "--no-walk=unsorted", "--glob="+fetched); err != nil {
 		return up, err
 	}
+	if err := p.checkRelated(up); err != nil {
+		return up, err
+	}
 	if up.branch, err = p.git.Ref(fetched + "heads/" + p.Branch); err != nil {
 		return up, err
 	}
-	if up.base, err = p.findBase(ctx); err != nil {
+	if up.base, up.baseBranch, err = p.findBase(); err != nil {
 		return up, fmt.Errorf("find what %s was cut from: %w", p.Branch, err)
 	}
 	if up.base != "" {
 		up.tips = append(up.tips, up.base)
 	}
-	return up, nil
+	up.former, err = p.formerCommits(up)
+	return up, err
 }
 
-func (p *push) findBase(ctx context.Context) (base string, err error) {
-	cache := p.at(ctx, p.Cache)
+func (p *push) findBase() (base, branch string, err error) {
 	name := p.Base
 	if name == "" || name == "HEAD" {
-		if name, err = cache.Text(nil, "branch", "--show-current"); err != nil || name == "" {
-			return "", err
+		if name, err = p.cache.Text(nil, "branch", "--show-current"); err != nil || name == "" {
+			return "", "", err
 		}
 	}
+	branch = strings.TrimPrefix(name, "refs/heads/")
 	base, err = p.git.Commit(fetched+"heads/"+name, fetched+"tags/"+name, fetched+strings.TrimPrefix(name, "refs/"))
-	if err != nil || base != "" {
-		return base, err
+	if err == nil && base == "" {
+		// A commit's id is looked up where the sandbox can have put nothing.
+		base, err = p.cache.Commit(name)
 	}
-	// A commit's id is looked up where the sandbox can have put nothing.
-	return cache.Commit(name)
+	return base, branch, err
 }

@@ -135,9 +135,9 @@ func TestPublish_obeysNothingInTheCheckout(t *testing.T) {
 	decoy, ran := w.forge.Repo("acme/decoy"), filepath.Join(t.TempDir(), "ran")
 	trap := shell.Quote(w.file("trap", []byte("#!/bin/sh\ntouch "+shell.Quote(ran)+"\n")))
 	w.Run(`git lfs track '*.bin'
-		git config -f .lfsconfig lfs.url ` + decoy.URL + `/info/lfs
 		git config -f .gitmodules submodule.sub.path sub; git config -f .gitmodules submodule.sub.url ` + decoy.URL + `
 		git add .; git update-index --add --cacheinfo 160000,` + decoy.Ref("main") + `,sub; mkdir sub; save a.bin large
+		git config -f .lfsconfig lfs.url ` + decoy.URL + `/info/lfs
 		git replace HEAD $(git commit-tree -m Replaced HEAD^^{tree})
 		cp ` + trap + ` ../../default/.git/hooks/pre-push
 		git config remote.origin.pushurl ` + decoy.URL + `; git config url.` + decoy.URL + `.insteadOf ` + w.repo.URL + `

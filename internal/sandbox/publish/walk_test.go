@@ -49,6 +49,11 @@ func (w *world) wander(random *rand.Rand, rounds int) {
 		name := fmt.Sprint("file", round)
 		w.Run(`save ` + name + ` mine`)
 		_, err := publish.Publish(w.t.Context(), w.job, w.Slot)
+		if err != nil && strings.Contains(err.Error(), needsForce) {
+			forced := w.job
+			forced.Force = true
+			_, err = publish.Publish(w.t.Context(), forced, w.Slot)
+		}
 		if refusal, ok := errors.AsType[*gitshelf.Error](err); ok && refusal.Code == gitshelf.ErrConflict && len(theirs) > 0 {
 			w.mend(refusal.Fix)
 		} else {

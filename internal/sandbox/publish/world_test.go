@@ -49,7 +49,7 @@ func newWorld(t *testing.T, m mode) *world {
 	t.Parallel()
 	w := &world{t: t, forge: forgetest.Start(t), signKey: forgetest.NewKey(t)}
 	w.job = publish.Job{
-		Sandbox: "box", Slot: "app", Branch: branch, Dir: filepath.Join(t.TempDir(), "publisher"),
+		Workspace: "fix", Sandbox: "box", Slot: "app", Branch: branch, Dir: filepath.Join(t.TempDir(), "publisher"),
 		Credential: forge.Credential{Password: w.forge.WriteToken}, CAFile: w.forge.CAFile,
 		Committer: bot, Squash: m == squashed,
 	}
