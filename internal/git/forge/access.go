@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -122,6 +123,10 @@ func (r Remote) login() (user, password string) {
 	return cmp.Or(c.Username, r.URL.User, tokenUser), cmp.Or(c.BearerToken, c.Password, r.URL.Password())
 }
 
+// maxRejections ends the offers of a password that the remote turns down. git-lfs 3.3
+// would send it again for as long as it gets it, which can lock the account.
+const maxRejections = 2
+
 // offerPassword plays the daemon of git's own credential-cache helper.
 func (a *access) offerPassword(r Remote) error {
 	user, password := r.login()
@@ -133,9 +138,17 @@ func (a *access) offerPassword(r Remote) error {
 	if strings.ContainsAny(user+password, "\r\n\x00") {
 		return &Error{Message: "the credential holds a line break", Fix: "give the token alone, on one line", Denied: true}
 	}
+	var rejections atomic.Int32
 	socket, err := a.serve("password", func(conn net.Conn) {
 		request, err := io.ReadAll(io.LimitReader(conn, 64<<10))
 		if err != nil || !r.isOwnHost(string(request)) {
+			return
+		}
+		if strings.HasPrefix(string(request), "action=erase\n") {
+			rejections.Add(1)
+			return
+		}
+		if rejections.Load() >= maxRejections {
 			return
 		}
 		// Only a git that says so can send another scheme than Basic.
@@ -146,7 +159,7 @@ func (a *access) offerPassword(r Remote) error {
 		fmt.Fprintf(conn, "username=%s\npassword=%s\n", user, password)
 	})
 	// "store" would start a real daemon, were this process gone.
-	helper := `!f() { if [ "$1" = get ]; then git credential-cache --socket ` + socket + ` get; fi; }; f`
+	helper := `!f() { if [ "$1" != store ]; then git credential-cache --socket ` + socket + ` "$1"; fi; }; f`
 	a.config = append(a.config, git.Setting{Key: "credential.helper", Value: helper}, git.Setting{Key: lfsAccess, Value: "basic"})
 	return err
 }

@@ -107,7 +107,7 @@ var (
 	redirected = regexp.MustCompile(`returned error: 30\d`)
 	location   = regexp.MustCompile(`(?i)<= Recv header: location: *(\S+)`)
 	unasked    = regexp.MustCompile(`could not read (Username|Password)|Git credentials for \S+ not found`)
-	denied     = regexp.MustCompile(`Authentication failed|Authorization error|returned error: 40[13]|Permission denied \(publickey`)
+	denied     = regexp.MustCompile(`Authentication failed|Authorization error|too many authentication attempts|returned error: 40[13]|Permission denied \(publickey`)
 	foreign    = regexp.MustCompile(`detected dubious ownership in repository at .*`)
 	untrusted  = regexp.MustCompile(`(?i)certificate (verification failed|problem|signed by unknown)|SSL certificate`)
 )
@@ -127,7 +127,7 @@ func (r Remote) explain(ctx context.Context, said string) *Error {
 		e.Fix = knownHostsFix
 	case unasked.MatchString(said) && password == "":
 		e.Denied, e.Fix = true, "check the URL; if the repository is private, give it a credential entry whose token is set"
-	case denied.MatchString(said):
+	case denied.MatchString(said), unasked.MatchString(said):
 		e.Denied, e.Fix = true, "check the URL, and that the credential is valid and has access to this repository"
 	case foreign.MatchString(said):
 		// git goes on to advise a line in the user's config, which is not read here.
