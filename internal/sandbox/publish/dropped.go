@@ -54,14 +54,19 @@ func (p *push) dropped(up upstream, old, tip string) ([]commit, error) {
 		return nil, nil
 	}
 	r := p.rewriteOf(old, tip)
-	gone, err := p.plainCommits(r.before, r.after, up.base)
+	// What the base has taken is not lost, unless the base is the very branch that is rewritten.
+	base := up.base
+	if up.baseBranch == p.Branch {
+		base = ""
+	}
+	gone, err := p.plainCommits(r.before, r.after, base)
 	if err != nil {
 		return nil, err
 	}
 	if truncated, err := p.contains(r.before, r.after); err != nil || truncated {
 		return gone, err
 	}
-	added, err := p.plainCommits(r.after, r.before, up.base)
+	added, err := p.plainCommits(r.after, r.before, base)
 	if err != nil {
 		return nil, err
 	}

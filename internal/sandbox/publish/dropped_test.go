@@ -145,3 +145,15 @@ func TestPublish_branchDeletedUnmergedComesBackByForce(t *testing.T) {
 		w.advances()
 	})
 }
+
+func TestPublish_droppingFromTheBaseItselfNeedsForce(t *testing.T) {
+	inEachMode(t, nil, func(w *world) {
+		w.job.Base = branch
+		w.Run(`save a 1; save b 2`)
+		w.advances()
+		w.Run(`git commit -q --amend -m Reworded`)
+		w.replaces()
+		w.Run(`git reset -q --hard origin/main`)
+		w.refused(w.Slot, gitshelf.ErrConflict, needsForce)
+	})
+}

@@ -95,6 +95,13 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
+// Publication is the result as a caller of the workspace package gets it.
+func (r Result) Publication(slot string) gitshelf.Publication {
+	return gitshelf.Publication{
+		Slot: slot, URL: r.URL, Branch: r.Branch, Before: r.Old, Commit: r.New, LeftOut: r.LeftOut, Summary: r.String(), Notes: r.Notes,
+	}
+}
+
 // String describes the push in one line.
 func (r Result) String() string {
 	if r.Old == r.New {

@@ -124,7 +124,7 @@ func (p *push) survey(ctx context.Context) (up upstream, err error) {
 	if up.branch, err = p.git.Ref(fetched + "heads/" + p.Branch); err != nil {
 		return up, err
 	}
-	if up.base, up.baseBranch, err = p.findBase(); err != nil {
+	if up.base, up.baseBranch, err = p.findBase(p.Base); err != nil {
 		return up, fmt.Errorf("find what %s was cut from: %w", p.Branch, err)
 	}
 	if up.base != "" {
@@ -134,18 +134,21 @@ func (p *push) survey(ctx context.Context) (up upstream, err error) {
 	return up, err
 }
 
-func (p *push) findBase() (base, branch string, err error) {
-	name := p.Base
-	if name == "" || name == "HEAD" {
+// findBase falls back on the default branch when the slot's ref is gone, as a merged branch is.
+func (p *push) findBase(ref string) (base, branch string, err error) {
+	name, isDefault := ref, ref == "" || ref == "HEAD"
+	if isDefault {
 		if name, err = p.cache.Text(nil, "branch", "--show-current"); err != nil || name == "" {
 			return "", "", err
 		}
 	}
-	branch = strings.TrimPrefix(name, "refs/heads/")
 	base, err = p.git.Commit(fetched+"heads/"+name, fetched+"tags/"+name, fetched+strings.TrimPrefix(name, "refs/"))
 	if err == nil && base == "" {
 		// A commit's id is looked up where the sandbox can have put nothing.
 		base, err = p.cache.Commit(name)
 	}
-	return base, branch, err
+	if err == nil && base == "" && !isDefault {
+		return p.findBase("")
+	}
+	return base, strings.TrimPrefix(name, "refs/heads/"), err
 }

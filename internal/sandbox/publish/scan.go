@@ -79,14 +79,20 @@ func (j Job) allows(path string) bool {
 }
 
 func (p *push) leaksInCommits(ids []string) (leaks []leak, err error) {
-	err = p.git.Read(ids, func(id string, content []byte) {
-		_, message, _ := bytes.Cut(content, []byte("\n\n"))
-		for i, text := range [][]byte{message, content} {
-			for found := range secretscan.Find(text) {
+	err = p.git.Open(ids, func(id string, _ int64, content io.Reader) error {
+		start, err := io.ReadAll(io.LimitReader(content, maxHeaderBytes))
+		if err != nil {
+			return err
+		}
+		// The message is scanned apart, so that a finding has the line that its author sees.
+		headers, message, _ := bytes.Cut(start, []byte("\n\n"))
+		for i, text := range []io.Reader{io.MultiReader(bytes.NewReader(message), content), bytes.NewReader(headers)} {
+			for found, err := range secretscan.FindIn(text) {
 				leaks = append(leaks, leak{Finding: found, commit: id, inMessage: i == 0})
-				return
+				return err
 			}
 		}
+		return nil
 	})
 	return leaks, err
 }

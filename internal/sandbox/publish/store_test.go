@@ -78,3 +78,19 @@ func TestPublish_afterUpstreamMovedItsStore(t *testing.T) {
 		t.Error("a clone of the branch would not find the object")
 	}
 }
+
+func TestPublish_usesTheDefaultBranchsStoreOnceTheBaseIsGone(t *testing.T) {
+	testbed.Slow(t)
+	testbed.Need(t, "git-lfs")
+	w := newWorld(t, plain)
+	store := w.forge.Repo("assets/store")
+	w.nameStore(store)
+	w.job.Base = "merged-and-deleted"
+	w.Run(`git merge -q origin/main; ` + trackLFS + `save a.bin large`)
+	w.cover(w.forge.Host+"/assets/", "expired")
+	w.refused(w.Slot, gitshelf.ErrUnauthenticated, `credential of the entry "`+w.forge.Host+`/assets/"`)
+	w.cover(w.forge.Host+"/assets/store", w.forge.WriteToken)
+	if w.advances(); !store.HasLFS("large") {
+		t.Error("the store lacks the object")
+	}
+}
