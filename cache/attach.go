@@ -3,15 +3,10 @@ package cache
 import (
 	"context"
 	"fmt"
-	"io"
-	"slices"
 	"time"
 
-	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/cache/mount"
-	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
 // Attach clones or fetches a repository, with the LFS objects that the sandbox
@@ -48,7 +43,8 @@ func (c *Cache) Attach(ctx context.Context, repo Repo, u Use) (Mount, error) {
 	if err := h.addUse(use{User: u.User, Wanted: wanted}); err != nil {
 		return Mount{}, err
 	}
-	return Mount{Key: h.key, Dir: h.mount().Path(), Stale: fetched.Last.Error, FetchedAt: fetched.FetchedAt}, nil
+	entries, err := h.storeEntries(ctx, u.Ref)
+	return Mount{Key: h.key, Dir: h.mount().Path(), Stale: fetched.Last.Error, FetchedAt: fetched.FetchedAt, StoreEntries: entries}, err
 }
 
 // Refresh fetches a repository now, as after a push to it. It does nothing to one
@@ -80,35 +76,4 @@ func (h *held) admit(r record) error {
 		return h.unavailable("fetch", r.Last.Error)
 	}
 	return nil
-}
-
-// fetchLarge asks the remote only if LFS objects are missing, so that a stale
-// cache can still be attached, and no attach waits for another's download.
-func (h *held) fetchLarge(ctx context.Context, wanted mount.Wanted, progress io.Writer) error {
-	missing, err := bare.Repo{Mount: h.mount()}.MissingObjects(ctx, wanted)
-	if err != nil || len(missing) == 0 {
-		return err
-	}
-	return h.download(ctx, func() []lfspointer.Pointer { return missing }, progress)
-}
-
-// download calls objects once it holds the download lock.
-func (h *held) download(ctx context.Context, objects func() []lfspointer.Pointer, progress io.Writer) error {
-	repo, err := h.begin(ctx, downloading, progress)
-	if err != nil {
-		return err
-	}
-	defer filelock.Release(repo.Lock)
-	missing := slices.DeleteFunc(objects(), repo.Has)
-	if len(missing) == 0 {
-		return nil
-	}
-	remote, err := h.remote(ctx)
-	if err == nil {
-		err = repo.FetchObjects(ctx, remote, missing)
-	}
-	if err != nil && ctx.Err() == nil {
-		return h.unavailable("download the LFS objects of", err.Error())
-	}
-	return err
 }

@@ -107,9 +107,18 @@ func (k *keeper) fetchObject(ctx context.Context, object lfspointer.Pointer) err
 	if known, err := repo.PointsTo(ctx, object); err != nil || !known {
 		return cmp.Or(err, fmt.Errorf("no file of %s points to the LFS object %s", k.url, object.OID))
 	}
+	uses, err := k.uses()
+	if err != nil {
+		return err
+	}
+	var refs []string
+	for _, u := range uses {
+		refs = append(refs, u.Wanted.Ref)
+	}
+	slices.Sort(refs)
 	k.countAsk(object, +1)
 	defer k.countAsk(object, -1)
-	err := k.download(ctx, func() []lfspointer.Pointer {
+	err = k.download(ctx, slices.Compact(refs), func() []lfspointer.Pointer {
 		if repo.Has(object) {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 )
 
 // The defaults of a node.
@@ -38,6 +39,8 @@ type Repo struct {
 	Entry string
 	// Credential is called at each probe and fetch. Nil is anonymous.
 	Credential func(context.Context) (Credential, error)
+	// Fence covers the LFS stores that the repository's .lfsconfig may name.
+	Fence lfsstore.Fence
 	// Interval is the time between the fetches of Keep. Zero means DefaultInterval.
 	Interval time.Duration
 }
@@ -62,6 +65,8 @@ type Mount struct {
 	Stale string
 	// FetchedAt is when a fetch last succeeded.
 	FetchedAt time.Time
+	// StoreEntries are the matches of the fence that cover the LFS stores which it names.
+	StoreEntries []string
 }
 
 // Status is what is known of a repository. One whose folder somebody else made

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
@@ -70,7 +71,27 @@ func (r Repo) Clone(ctx context.Context, remote forge.Remote) error {
 	if err := staged.git("config", "--remove-section", "remote.origin").Run(ctx); err != nil {
 		return err
 	}
+	if err := staged.adoptObjectFormat(ctx, remote); err != nil {
+		return err
+	}
 	return r.moveIn()
+}
+
+// adoptObjectFormat mends the clone of an empty SHA-256 repository, which git before
+// 2.41 makes a SHA-1 one. It tells the remote's format only in its trace.
+func (r Repo) adoptObjectFormat(ctx context.Context, remote forge.Remote) error {
+	if refs, err := r.git("for-each-ref", "--count=1").Text(ctx); err != nil || refs != "" {
+		return err
+	}
+	var trace strings.Builder
+	err := remote.Run(ctx, forge.Command{Args: []string{"ls-remote", "--heads", forge.Name}, Env: []string{"GIT_TRACE_PACKET=1"}, Progress: &trace})
+	if err != nil || !strings.Contains(trace.String(), "object-format=sha256") {
+		return err
+	}
+	if err := r.git("config", "core.repositoryFormatVersion", "1").Run(ctx); err != nil {
+		return err
+	}
+	return r.git("config", "extensions.objectFormat", "sha256").Run(ctx)
 }
 
 // moveIn moves the staged clone's files, HEAD last. Until then nobody borrows,

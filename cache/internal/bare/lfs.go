@@ -1,6 +1,7 @@
 package bare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,15 +9,56 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
+
+// Stores returns the addresses of the LFS stores that the .lfsconfig of each ref
+// names, and then that of the default branch. The last resort is "", the
+// repository's own, which holds the objects from before there was such a file.
+// A run's branch has no say, since an agent may have written its file.
+func (r Repo) Stores(ctx context.Context, own repourl.URL, refs ...string) (addresses []string, _ error) {
+	inRepo := func(stdin io.Reader, stdout io.Writer, args ...string) error {
+		process := r.git(args...)
+		process.Stdin, process.Stdout = stdin, stdout
+		return process.Run(ctx)
+	}
+	add := func(address string) {
+		if lfsstore.IsOwn(own, address) {
+			address = ""
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	for _, ref := range slices.Compact(append(slices.Clone(refs), "")) {
+		commit := "HEAD"
+		if ref != "" {
+			found, err := r.Resolve(ctx, mount.Wanted{Ref: ref})
+			if err != nil {
+				return nil, err
+			}
+			commit = cmp.Or(found.Start, commit)
+		}
+		stores, err := lfsstore.Read(inRepo, commit)
+		if err != nil {
+			return nil, err
+		}
+		add(stores.Download)
+	}
+	add("")
+	return addresses, nil
+}
 
 // FetchObjects caches as many of the LFS objects as it can.
 //

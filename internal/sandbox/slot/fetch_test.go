@@ -101,7 +101,7 @@ func TestLFS_worktreesHoldTheBytes(t *testing.T) {
 			}
 			decoy := b.forge.Repo("acme/decoy")
 			b.upstream.Commit("main", forgetest.Files{
-				".lfsconfig": "[lfs]\n\turl = " + decoy.URL + "/info/lfs\n\tfetchexclude = *\n",
+				".lfsconfig": "[lfs]\n\tfetchexclude = *\n[remote \"other\"]\n\tlfsurl = " + decoy.URL + "/info/lfs\n",
 				"sample.txt": forgetest.Pointer("nowhere"),
 			})
 			old := b.upstream.CommitLFS("main", "a.bin", "old")
@@ -126,10 +126,11 @@ func TestLFS_worktreesHoldTheBytes(t *testing.T) {
 			b.upstream.CommitLFS("main", "a.bin", "pulled")
 			work.git("pull", "--quiet")
 			work.wantFile("a.bin", "pulled")
-			work.git("checkout", "--quiet", old)
+			work.commit(".lfsconfig", decoy.LFSConfig())
+			work.git("checkout", "--quiet", old, "--", "a.bin")
 			work.wantFile("a.bin", "old")
 			if decoy.Requests() > 0 {
-				t.Error(".lfsconfig steered a request")
+				t.Error("the agent's .lfsconfig steered a request")
 			}
 		})
 	}
