@@ -75,6 +75,9 @@ type Slot struct {
 	Ref string `json:"ref,omitempty"`
 	// Cache is the mounted cache folder.
 	Cache string `json:"cache"`
+	// CheckPublishable makes an attach refuse a branch that no push could publish.
+	// It is set at a pushed slot's first start only, as a refusal later would strand work.
+	CheckPublishable bool `json:"checkPublishable,omitempty"`
 }
 
 // Shelf is the project's repository.

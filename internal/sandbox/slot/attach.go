@@ -87,6 +87,9 @@ func openAll(ctx context.Context, spec sandbox.Spec, lock *os.File, progress io.
 		if err != nil {
 			return nil, fmt.Errorf("attach slot %q: %w", s.Name, err)
 		}
+		if err := s.checkPublishable(ctx); err != nil {
+			return nil, err
+		}
 		if err := s.checkStart(ctx); err != nil {
 			return nil, err
 		}

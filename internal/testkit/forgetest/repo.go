@@ -37,10 +37,21 @@ func (f *Forge) Repo(path string) *Repo {
 // EmptyRepo makes a repository with no commit.
 func (f *Forge) EmptyRepo(path string) *Repo {
 	f.t.Helper()
+	return f.initRepo(path, "sha1")
+}
+
+// EmptySHA256Repo is EmptyRepo with SHA-256 object ids.
+func (f *Forge) EmptySHA256Repo(path string) *Repo {
+	f.t.Helper()
+	return f.initRepo(path, "sha256")
+}
+
+func (f *Forge) initRepo(path, objectFormat string) *Repo {
+	f.t.Helper()
 	suffix := "/" + path + ".git"
 	r := &Repo{forge: f, URL: f.URL + suffix, SSHURL: f.SSHURL + suffix, Dir: filepath.Join(f.root, suffix)}
 	must(f.t, os.MkdirAll(r.Dir, 0o700))
-	r.Git("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+	r.Git("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format="+objectFormat)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.repos[path] = r
