@@ -114,6 +114,9 @@ type PushRequest struct {
 	Slot string
 	// Message is that of the one commit, when the workspace squashes. It may be empty.
 	Message string
+	// Force lets the push drop work that the sandbox has published, or bring back a
+	// branch that was deleted upstream. It never overwrites someone else's commit.
+	Force bool
 	// Progress may be nil.
 	Progress io.Writer
 }
@@ -127,6 +130,9 @@ type Publication struct {
 	// makes Commit differ from the sandbox's. They are equal if nothing was new.
 	Before string `json:"before,omitempty"`
 	Commit string `json:"commit"`
+	// LeftOut describes the commits on other branches, and the uncommitted files,
+	// that only the sandbox still has.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Summary says the same in a line, and Notes what else the caller should know.
 	Summary string   `json:"summary"`
 	Notes   []string `json:"notes,omitempty"`

@@ -57,6 +57,9 @@ type Push struct {
 	Sign bool
 	// Squash makes one commit of them.
 	Squash bool
+	// AllowSecrets are the files and folders, from the repository's root, in which
+	// credentials may be published, such as a test's keys.
+	AllowSecrets []string
 }
 
 // Resources are a sandbox's limits. Zero is none.

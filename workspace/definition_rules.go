@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"io/fs"
 	"math"
 	"path"
 	"regexp"
@@ -196,6 +197,12 @@ func (d Definition) checkPushes() (key string, err error) {
 	for _, name := range sortedKeys(d.Pushes) {
 		if !slices.Contains(slotNames(d.Repos), name) {
 			return "pushes." + name, d.unknownPush(name)
+		}
+		for _, allowed := range d.Pushes[name].AllowSecrets {
+			if bare := strings.TrimSuffix(allowed, "/"); !fs.ValidPath(bare) || bare == "." || strings.Contains(bare, "*") {
+				return "pushes." + name + ".allowSecrets", refusal.Invalid("the path %.200q names no file or folder", allowed).
+					Fix("give paths from the repository's root without patterns, such as testdata/keys/")
+			}
 		}
 	}
 	return "", nil

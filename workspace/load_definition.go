@@ -136,8 +136,8 @@ func (d *Definition) readPushes(node yamlfile.Node) {
 	for _, slot := range node.Pairs() {
 		switch {
 		case !slot.IsText():
-			fields := slot.Fields("sign", "squash")
-			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool()}
+			fields := slot.Fields("sign", "squash", "allowSecrets")
+			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool(), AllowSecrets: fields["allowSecrets"].Texts()}
 		case slot.Bool():
 			d.Pushes[slot.Key] = Push{}
 		default:

@@ -96,6 +96,13 @@ func TestConfig_resolve(t *testing.T) {
 			Name: "docs", URL: "https://github.com/acme/handbook.git", Ref: "v3", Bound: true, Entry: "github.com/acme/", Clone: plan.Credential{Token: "ACME_GIT_TOKEN"},
 		}},
 	}
+	login := plan.Credential{BasicAuth: "example-login"}
+	for i := range want.Slots {
+		want.Slots[i].Fence = []plan.Entry{
+			{Match: "github.com/acme/", Clone: plan.Credential{Token: "ACME_GIT_TOKEN", SSHKey: "acme-deploy-key"}, Push: plan.Credential{Token: "ACME_PUSH_TOKEN"}},
+			{Match: "git.example", Clone: login, Push: login},
+		}
+	}
 	if got := mustResolve(t, sampleInGo(t), sampleRequests[0]); !reflect.DeepEqual(got, want) {
 		t.Errorf("\n got %+v\nwant %+v", got, want)
 	}

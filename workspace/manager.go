@@ -212,10 +212,12 @@ func (m *Manager) Logs(ctx context.Context, name string, w io.Writer) error {
 	return m.executor.Logs(ctx, name, w)
 }
 
-// Push publishes a slot's branch, if the workspace's pushes name that slot.
+// Push publishes a slot's branch, if the workspace's pushes name that slot. If
+// the Config still has the workspace, its AllowSecrets and its entries for LFS
+// stores count as they are now, and so does the new URL of a renamed repository.
 func (m *Manager) Push(ctx context.Context, name string, request gitshelf.PushRequest) (gitshelf.Publication, error) {
 	request.Progress = orDiscard(request.Progress)
-	return m.executor.Push(ctx, name, request)
+	return m.executor.Push(ctx, name, request, m.revise)
 }
 
 // StopOptions vary [Manager.Suspend] and [Manager.Delete].
@@ -245,7 +247,7 @@ type ResumeOptions struct {
 // no command, so that its branches can be pushed. On Kubernetes a lost sandbox
 // has no folders left.
 func (m *Manager) Resume(ctx context.Context, name string, options ResumeOptions) (gitshelf.Sandbox, error) {
-	return m.executor.Resume(ctx, name, orDiscard(options.Progress))
+	return m.executor.Resume(ctx, name, orDiscard(options.Progress), m.revise)
 }
 
 // Delete is like [Manager.Suspend], and frees the name. Parked work stays on the

@@ -32,11 +32,19 @@ func (m *Manager) plan(request Request) (plan.Plan, error) {
 		}
 		return planned, err
 	}
-	// Whoever creates a sandbox need have no secret. The cluster knows which it was given.
-	planned, err := m.config.resolve(request, func(string) string { return "in the cluster" })
+	planned, err := m.config.resolve(request, m.tokens())
 	// The operator's default is longer, since a kubelet can be slow to show a new token.
 	planned.Token.TTL = m.config.Workspaces[request.Definition].Token.TTL
 	return planned, err
+}
+
+// tokens finds the variables that the push rule wants set. Whoever uses a cluster
+// need have no secret: the cluster knows which it was given.
+func (m *Manager) tokens() func(name string) string {
+	if m.cluster == nil {
+		return m.secrets.Getenv
+	}
+	return func(string) string { return "in the cluster" }
 }
 
 // reachableSecrets are this machine's, and behind those the cluster's.

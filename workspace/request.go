@@ -268,6 +268,7 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 		if err != nil {
 			return plan.Slot{}, err
 		}
+		admitted.AllowSecrets = slices.Clone(push.AllowSecrets)
 		planned.Push = &admitted
 	}
 	if !planned.Bound {
@@ -277,7 +278,7 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 }
 
 func cloneSlot(slot Slot, u repourl.URL, entries fence.Fence) plan.Slot {
-	planned := plan.Slot{Name: slot.Name, URL: u.String(), Ref: slot.Ref, Bound: slot.Kind() == SlotBound}
+	planned := plan.Slot{Name: slot.Name, URL: u.String(), Ref: slot.Ref, Bound: slot.Kind() == SlotBound, Fence: entries.Planned()}
 	if entry := entries.Match(u); entry != nil {
 		planned.Entry, planned.Clone = entry.Match, entry.CloneFor(u.Scheme)
 	}

@@ -67,6 +67,36 @@ spec:
                 x-kubernetes-validations:
                 - message: give at least 1s
                   rule: duration(self) >= duration('1s')
+              lfsStores:
+                description: |-
+                  LFSStores cover the stores that the repository's .lfsconfig may name. One that
+                  none of them covers is never asked, unless it is the repository's own.
+                items:
+                  description: LFSStore admits the LFS stores under a prefix. The
+                    longest match wins.
+                  properties:
+                    match:
+                      description: Match is a host with any folders, such as lfs.example.com/acme/.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    secretRef:
+                      description: |-
+                        SecretRef names a Secret like the secretRef beside this list. Without it,
+                        the store gets no credential.
+                      properties:
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - match
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               secretRef:
                 description: |-
                   SecretRef names a Secret with Flux's keys: username and password, or

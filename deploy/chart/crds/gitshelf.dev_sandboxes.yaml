@@ -1821,6 +1821,44 @@ spec:
                     push:
                       description: Push lets the slot's branch be published.
                       properties:
+                        allowSecrets:
+                          description: |-
+                            AllowSecrets are the files and folders in which credentials may be published.
+                            A change takes effect at the next push.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        lfsStores:
+                          description: LFSStores cover the stores that upstream's
+                            .lfsconfig may name for uploads.
+                          items:
+                            description: LFSStore admits the LFS stores under a prefix.
+                              The longest match wins.
+                            properties:
+                              match:
+                                description: Match is a host with any folders, such
+                                  as lfs.example.com/acme/.
+                                maxLength: 2048
+                                minLength: 1
+                                type: string
+                              secretRef:
+                                description: |-
+                                  SecretRef names a Secret like the secretRef beside this list. Without it,
+                                  the store gets no credential.
+                                properties:
+                                  name:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - match
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                         secretRef:
                           description: |-
                             SecretRef names a Secret that only the publisher mounts. It has Flux's keys,

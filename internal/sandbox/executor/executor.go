@@ -30,13 +30,29 @@ type Executor interface {
 	Watch(ctx context.Context, name string) iter.Seq2[gitshelf.Sandbox, error]
 	Exec(ctx context.Context, name string, process gitshelf.Process) (status int, err error)
 	Logs(ctx context.Context, name string, w io.Writer) error
-	Push(ctx context.Context, name string, request gitshelf.PushRequest) (gitshelf.Publication, error)
+	Push(ctx context.Context, name string, request gitshelf.PushRequest, revise Reviser) (gitshelf.Publication, error)
 	Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error)
-	Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error)
+	Resume(ctx context.Context, name string, progress io.Writer, revise Reviser) (gitshelf.Sandbox, error)
 	Delete(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error)
 
 	// Close leaves the sandboxes running.
 	Close() error
+}
+
+// Reviser returns what the config now says of a workspace's slot. A refusal's fix
+// may be a change of the config, which must work for a sandbox that exists: its
+// work cannot be taken to a new one.
+type Reviser func(workspace string, created plan.Slot) Revision
+
+// Revision is a slot as it is to be resumed or published now.
+type Revision struct {
+	// Slot has the URL and credentials that it was created with.
+	Slot plan.Slot
+	// URL is another that the config binds a pushed slot to, or "". Moved is the slot
+	// at that URL, unless Unfit says why the push rule refuses it.
+	URL   string
+	Moved plan.Slot
+	Unfit error
 }
 
 // NoSuchSandbox is the refusal of a name.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
 // Plan is all that an executor needs to make a sandbox.
@@ -95,6 +96,15 @@ type Slot struct {
 	Clone Credential `json:"clone,omitzero"`
 	// Push is nil for a slot that is never published.
 	Push *Push `json:"push,omitempty"`
+	// Fence is for the LFS stores that the repository's .lfsconfig may name.
+	Fence []Entry `json:"fence,omitempty"`
+}
+
+// Entry is one of git.credentials. Its credentials may name a secret for each scheme.
+type Entry struct {
+	Match string     `json:"match"`
+	Clone Credential `json:"clone,omitzero"`
+	Push  Credential `json:"push,omitzero"`
 }
 
 // Credential names at most one secret: the one for its slot's scheme.
@@ -106,6 +116,17 @@ type Credential struct {
 	SSHKey    string `json:"sshKey,omitempty"`
 }
 
+// For leaves out the secrets that are not for a scheme.
+func (c Credential) For(scheme repourl.Scheme) Credential {
+	switch scheme {
+	case repourl.HTTPS, repourl.HTTP:
+		return Credential{Token: c.Token, BasicAuth: c.BasicAuth}
+	case repourl.SSH:
+		return Credential{SSHKey: c.SSHKey}
+	}
+	return Credential{}
+}
+
 // Push says how a slot's branch is published.
 type Push struct {
 	Credential Credential `json:"credential"`
@@ -114,6 +135,8 @@ type Push struct {
 	Squash bool       `json:"squash,omitempty"`
 	// Committer is set when commits are signed or squashed.
 	Committer gitshelf.Person `json:"committer,omitzero"`
+	// AllowSecrets are the files and folders in which credentials may be published.
+	AllowSecrets []string `json:"allowSecrets,omitempty"`
 }
 
 // SigningKey names one Secret.

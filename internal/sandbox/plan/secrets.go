@@ -15,6 +15,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
 // The files of a Secret. Those for cloning have Flux's names.
@@ -67,6 +69,27 @@ func (s Secrets) ForPush(c Credential, url string) (forge.Credential, error) {
 			Fix("export %s=TOKEN", c.Token)
 	}
 	return found, err
+}
+
+// DownloadFence covers a slot's LFS stores with the entries' clone credentials.
+func (s Secrets) DownloadFence(slot Slot) lfsstore.Fence {
+	return storeFence(slot, func(e Entry, store repourl.URL) (forge.Credential, error) {
+		return s.ForClone(e.Clone.For(store.Scheme), store.String())
+	})
+}
+
+// UploadFence covers them with what a push spends.
+func (s Secrets) UploadFence(slot Slot) lfsstore.Fence {
+	return storeFence(slot, func(e Entry, store repourl.URL) (forge.Credential, error) {
+		return s.ForPush(e.Push.For(store.Scheme), store.String())
+	})
+}
+
+func storeFence(slot Slot, read func(Entry, repourl.URL) (forge.Credential, error)) (fence lfsstore.Fence) {
+	for _, e := range slot.Fence {
+		fence = append(fence, lfsstore.Entry{Match: e.Match, Credential: func(store repourl.URL) (forge.Credential, error) { return read(e, store) }})
+	}
+	return fence
 }
 
 // SigningKey returns an SSH private key or an armoured OpenPGP one, and nil for

@@ -44,6 +44,24 @@ type RepoSpec struct {
 	// key match, the URL must be under that prefix. Without it, clones are anonymous.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
+
+	// LFSStores cover the stores that the repository's .lfsconfig may name. One that
+	// none of them covers is never asked, unless it is the repository's own.
+	// +listType=atomic
+	// +optional
+	LFSStores []LFSStore `json:"lfsStores,omitempty"`
+}
+
+// LFSStore admits the LFS stores under a prefix. The longest match wins.
+type LFSStore struct {
+	// Match is a host with any folders, such as lfs.example.com/acme/.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	Match string `json:"match"`
+	// SecretRef names a Secret like the secretRef beside this list. Without it,
+	// the store gets no credential.
+	// +optional
+	SecretRef *SecretReference `json:"secretRef,omitempty"`
 }
 
 // RepoStatus is what the nodes and the operator report.

@@ -165,6 +165,15 @@ type SlotPush struct {
 	// Squash makes one commit of each push.
 	// +optional
 	Squash bool `json:"squash,omitempty"`
+	// AllowSecrets are the files and folders in which credentials may be published.
+	// A change takes effect at the next push.
+	// +listType=atomic
+	// +optional
+	AllowSecrets []string `json:"allowSecrets,omitempty"`
+	// LFSStores cover the stores that upstream's .lfsconfig may name for uploads.
+	// +listType=atomic
+	// +optional
+	LFSStores []LFSStore `json:"lfsStores,omitempty"`
 }
 
 // SandboxList is a list of Sandboxes.

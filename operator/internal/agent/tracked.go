@@ -16,6 +16,8 @@ import (
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -111,11 +113,28 @@ func (a *Agent) newTracked(repo *v1alpha1.Repo) *tracked {
 			return secret.ForClone(u)
 		}
 	}
+	for _, store := range repo.Spec.LFSStores {
+		t.source.Fence = append(t.source.Fence, a.storeEntry(t.ctx, repo.Namespace, store))
+	}
 	// After a restart, what the status says of this generation stands.
 	if entry := a.entryIn(repo); entry != nil && entry.Generation == repo.Generation && entry.Probed && entry.LastError == "" {
 		t.tried, t.reached, t.answered = true, true, entry.ProbeRequest
 	}
 	return t
+}
+
+func (a *Agent) storeEntry(ctx context.Context, namespace string, store v1alpha1.LFSStore) lfsstore.Entry {
+	entry := lfsstore.Entry{Match: store.Match}
+	if ref := store.SecretRef; ref != nil {
+		entry.Credential = func(u repourl.URL) (cache.Credential, error) {
+			secret, err := a.readSecret(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name})
+			if err != nil {
+				return cache.Credential{}, err
+			}
+			return secret.ForClone(u)
+		}
+	}
+	return entry
 }
 
 // readSecret reads afresh, so a mended Secret is used at once, and none is kept.

@@ -117,6 +117,7 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 		if ref := repo.Spec.SecretRef; ref != nil {
 			forge = append(forge, ref.Name)
 		}
+		forge = append(forge, pods.StoreSecrets(repo.Spec.LFSStores)...)
 	}
 	var sandboxes v1alpha1.SandboxList
 	if err := p.cached.List(ctx, &sandboxes, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {

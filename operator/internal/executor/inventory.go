@@ -54,6 +54,18 @@ func (known inventory) cloneRef(slot plan.Slot) *v1alpha1.SecretReference {
 	return nil
 }
 
+// stores turns a slot's fence into a resource's. An entry that got no Secret is anonymous.
+func (known inventory) stores(slot plan.Slot, secretName func(match string) string) (stores []v1alpha1.LFSStore) {
+	for _, entry := range slot.Fence {
+		store := v1alpha1.LFSStore{Match: entry.Match}
+		if name := secretName(entry.Match); len(known[name]) > 0 {
+			store.SecretRef = &v1alpha1.SecretReference{Name: name}
+		}
+		stores = append(stores, store)
+	}
+	return stores
+}
+
 // check refuses a plan that needs a secret which the cluster was not given.
 func (known inventory) check(p plan.Plan) error {
 	for _, slot := range p.Slots {

@@ -20,17 +20,24 @@ const maxRecordBytes = 64 << 10
 func recordKey(slot string) string { return names.PushRecordPrefix + shortHash(slot) }
 
 // Push joins two execs: the agent's container streams, and the publisher's pushes.
-func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushRequest) (gitshelf.Publication, error) {
+func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushRequest, revise port.Reviser) (gitshelf.Publication, error) {
 	s, err := e.ready(ctx, name)
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
-	i, err := port.PushedSlot(planOf(s), request.Slot)
+	p := planOf(s)
+	i, err := port.PushedSlot(p, request.Slot)
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
-	slot := s.Spec.Slots[i].Name
-	done, err := e.drive(ctx, s, pushwire.Ask{Slot: slot, Message: request.Message, Record: []byte(s.Annotations[recordKey(slot)])}, request.Progress)
+	slot, now := p.Slots[i].Name, revise(p.Workspace, p.Slots[i])
+	ask := pushwire.Ask{
+		Workspace: p.Workspace, Slot: slot, Message: request.Message, Force: request.Force,
+		AllowSecrets: now.Slot.Push.AllowSecrets, Record: []byte(s.Annotations[recordKey(slot)]),
+		// The publisher applies the push rule itself, to the Secrets that it has.
+		MovedTo: now.URL,
+	}
+	done, err := e.drive(ctx, s, ask, request.Progress)
 	if err != nil {
 		return gitshelf.Publication{}, cmp.Or(ctx.Err(), err)
 	}
@@ -38,9 +45,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	if err := e.keepRecord(ctx, s, slot, done.Record); err != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf("after a resume, these commits will count as someone else's, and cannot be replaced: %v", err))
 	}
-	return gitshelf.Publication{
-		Slot: slot, URL: result.URL, Branch: result.Branch, Before: result.Old, Commit: result.New, Summary: result.String(), Notes: result.Notes,
-	}, nil
+	return result.Publication(slot), nil
 }
 
 func (e *Executor) drive(ctx context.Context, s *v1alpha1.Sandbox, ask pushwire.Ask, progress io.Writer) (done pushwire.Done, err error) {

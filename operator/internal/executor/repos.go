@@ -59,7 +59,9 @@ func (e *Executor) editRepo(ctx context.Context, name string, edit func(*v1alpha
 func (e *Executor) restate(repo *v1alpha1.Repo, slot plan.Slot, known inventory) {
 	// The pattern of the field takes no µs, and few digits.
 	interval := min(max(e.settings.FetchInterval.Round(time.Second), time.Second), 9999*time.Hour)
-	repo.Spec = v1alpha1.RepoSpec{URL: slot.URL, SecretRef: known.cloneRef(slot), Interval: &metav1.Duration{Duration: interval}}
+	repo.Spec = v1alpha1.RepoSpec{
+		URL: slot.URL, SecretRef: known.cloneRef(slot), Interval: &metav1.Duration{Duration: interval}, LFSStores: known.stores(slot, cloneSecretName),
+	}
 	metav1.SetMetaDataLabel(&repo.ObjectMeta, names.Unbound, strconv.FormatBool(!slot.Bound))
 	metav1.SetMetaDataAnnotation(&repo.ObjectMeta, names.Entry, slot.Entry)
 }

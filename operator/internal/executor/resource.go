@@ -22,7 +22,7 @@ import (
 )
 
 // newSandbox turns a plan into a resource.
-func newSandbox(p plan.Plan) (*v1alpha1.Sandbox, error) {
+func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 	if p.Image == "" {
 		return nil, refusal.Invalid("workspace %s has no image, which the kubernetes executor needs", p.Workspace).
 			Fix("add image: NAME to it, with an image that has git and git-lfs")
@@ -57,17 +57,18 @@ func newSandbox(p plan.Plan) (*v1alpha1.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Spec.Slots = append(s.Spec.Slots, v1alpha1.Slot{Name: slot.Name, Repo: repo, URL: slot.URL, Ref: slot.Ref, Push: slotPush(slot)})
+		s.Spec.Slots = append(s.Spec.Slots, v1alpha1.Slot{Name: slot.Name, Repo: repo, URL: slot.URL, Ref: slot.Ref, Push: slotPush(slot, known)})
 	}
 	return s, setUser(&s.Spec.PodTemplate, p)
 }
 
-func slotPush(slot plan.Slot) *v1alpha1.SlotPush {
+func slotPush(slot plan.Slot, known inventory) *v1alpha1.SlotPush {
 	if slot.Push == nil {
 		return nil
 	}
 	return &v1alpha1.SlotPush{
 		SecretRef: v1alpha1.SecretReference{Name: pushSecretName(slot.Entry)}, Sign: slot.Push.Sign != plan.SigningKey{}, Squash: slot.Push.Squash,
+		AllowSecrets: slot.Push.AllowSecrets, LFSStores: known.stores(slot, pushSecretName),
 	}
 }
 
@@ -103,13 +104,13 @@ func setUser(template *v1alpha1.PodTemplate, p plan.Plan) error {
 	return nil
 }
 
-// planOf has as much of a plan as refusals need, also for a Sandbox that was applied by hand.
+// planOf has as much of a plan as refusals and a push need, also for a Sandbox that was applied by hand.
 func planOf(s *v1alpha1.Sandbox) plan.Plan {
 	p := plan.Plan{Name: s.Name, Workspace: cmp.Or(s.Annotations[names.Workspace], s.Name), Project: s.Spec.Project, Demand: s.Spec.Demand, Branch: s.Spec.Branch}
 	for _, slot := range s.Spec.Slots {
-		planned := plan.Slot{Name: slot.Name}
+		planned := plan.Slot{Name: slot.Name, URL: slot.URL}
 		if slot.Push != nil {
-			planned.Push = &plan.Push{}
+			planned.Push = &plan.Push{AllowSecrets: slot.Push.AllowSecrets}
 		}
 		p.Slots = append(p.Slots, planned)
 	}

@@ -20,7 +20,7 @@ import (
 
 // Resume implements the port. A lost pod took its folders along, so all that
 // comes back is what it parked as it went.
-func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
+func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, revise port.Reviser) (gitshelf.Sandbox, error) {
 	s, err := e.find(ctx, name)
 	switch {
 	case err != nil:
@@ -29,7 +29,7 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 	case s.DeletionTimestamp != nil || s.Status.Phase == v1alpha1.SandboxStarting && !s.Spec.Suspend:
 		err = checkReady(s)
 	default:
-		s, err = e.restart(ctx, s, progress)
+		s, err = e.restart(ctx, s, progress, revise)
 	}
 	if err != nil {
 		return gitshelf.Sandbox{}, explain(err)
@@ -37,10 +37,13 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 	return describe(s), nil
 }
 
-func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io.Writer) (*v1alpha1.Sandbox, error) {
+func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io.Writer, revise port.Reviser) (*v1alpha1.Sandbox, error) {
 	// gc may have deleted its Repos. A Sandbox that was applied by hand has no such slots.
 	var slots []plan.Slot
 	_ = json.Unmarshal([]byte(s.Annotations[names.Slots]), &slots)
+	for i, slot := range slots {
+		slots[i].Fence = revise(s.Annotations[names.Workspace], slot).Slot.Fence
+	}
 	known, err := e.readInventory(ctx)
 	if err == nil {
 		s, err = e.suspend(ctx, s)

@@ -54,11 +54,11 @@ func (e *Executor) Create(ctx context.Context, p plan.Plan, progress io.Writer) 
 }
 
 func (e *Executor) submit(ctx context.Context, p plan.Plan) (*v1alpha1.Sandbox, error) {
-	s, err := newSandbox(p)
+	known, err := e.readInventory(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known, err := e.readInventory(ctx)
+	s, err := newSandbox(p, known)
 	if err == nil {
 		err = known.check(p)
 	}

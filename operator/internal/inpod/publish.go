@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,8 +13,13 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
 	"github.com/gitshelf/gitshelf/operator/internal/pushwire"
 )
@@ -28,7 +34,7 @@ const (
 	PublisherDir = "/var/lib/gitshelf-publisher"
 )
 
-// Orders are all that the publisher will ever push.
+// Orders are all the branches that the publisher will ever push.
 type Orders struct {
 	Sandbox string       `json:"sandbox"`
 	Branch  string       `json:"branch"`
@@ -45,6 +51,8 @@ type PushedSlot struct {
 	Secret string `json:"secret"`
 	Sign   bool   `json:"sign,omitempty"`
 	Squash bool   `json:"squash,omitempty"`
+	// Stores name Secrets that are mounted too.
+	Stores []v1alpha1.LFSStore `json:"stores,omitempty"`
 }
 
 // Publish is one push, driven by the executor through an exec.
@@ -55,51 +63,103 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 			Fix("publish a slot with: gitshelf workspace push")
 	}
 	return pushwire.Serve(ctx, stdin, stdout, func(ctx context.Context, ask pushwire.Ask, from publish.Sandbox) (done pushwire.Done, _ error) {
-		job, err := orders.job(ask.Slot, SecretsDir)
+		slot, err := orders.slot(ask.Slot)
 		if err == nil {
-			err = publish.AdoptRecord(job.Dir, ask.Record)
+			err = publish.AdoptRecord(slot.dir(), ask.Record)
 		}
 		if err != nil {
 			return done, err
 		}
-		job.Message, job.Progress = ask.Message, progress
-		if done.Result, err = publish.Publish(ctx, job, from); err != nil {
+		done.Result, err = publish.Follow(ctx, slot.dir(), slot.URL, ask.MovedTo, from, func(url string) (publish.Job, error) {
+			job, err := orders.job(slot, url, SecretsDir)
+			job.Workspace, job.Message, job.Force, job.AllowSecrets, job.Progress = ask.Workspace, ask.Message, ask.Force, ask.AllowSecrets, progress
+			return job, err
+		})
+		if err != nil {
 			return done, err
 		}
 		// Neither failure undoes the push.
-		done.Record, _ = publish.ReadRecord(job.Dir)
-		_ = mount.Mount(job.Cache).Ask(ctx, mount.Request{Verb: mount.Refresh})
+		done.Record, _ = publish.ReadRecord(slot.dir())
+		_ = mount.Mount(slot.Cache).Ask(ctx, mount.Request{Verb: mount.Refresh})
 		return done, nil
 	})
 }
 
-func (o Orders) job(name, secretsDir string) (job publish.Job, err error) {
+func (o Orders) slot(name string) (PushedSlot, error) {
 	at := slices.IndexFunc(o.Slots, func(slot PushedSlot) bool { return slot.Name == name })
 	if at < 0 {
-		return job, refusal.New(gitshelf.ErrRefused, "sandbox %s did not push the slot %.80q when it started", o.Sandbox, name).
+		return PushedSlot{}, refusal.New(gitshelf.ErrRefused, "sandbox %s did not push the slot %.80q when it started", o.Sandbox, name).
 			Fix("give the slot a push in the Sandbox, then suspend and resume it")
 	}
-	slot := o.Slots[at]
-	u, err := keys.RemoteURL(slot.URL)
+	return o.Slots[at], nil
+}
+
+func (s PushedSlot) dir() string { return filepath.Join(PublisherDir, "slots", s.Name) }
+
+// mounted gives an absent Secret no data, which ForPush explains.
+func mounted(secretsDir, name string) keys.Secret {
+	data, _ := plan.Secrets{Dir: secretsDir}.Files(name)
+	return keys.Secret{Name: name, Data: data}
+}
+
+func (s PushedSlot) fence(secretsDir string) (fence lfsstore.Fence) {
+	for _, store := range s.Stores {
+		entry := lfsstore.Entry{Match: store.Match}
+		if ref := store.SecretRef; ref != nil {
+			entry.Credential = func(u repourl.URL) (forge.Credential, error) {
+				credential, _, err := mounted(secretsDir, ref.Name).ForPush(u)
+				return credential, err
+			}
+		}
+		fence = append(fence, entry)
+	}
+	return fence
+}
+
+// secretFor names the Secret for the slot's own URL, or for the one that its repository has moved to.
+func (s PushedSlot) secretFor(u repourl.URL) string {
+	name, longest := s.Secret, repourl.Any
+	for _, store := range s.Stores {
+		prefix, err := repourl.ParsePrefix(store.Match)
+		if u.String() != s.URL && store.SecretRef != nil && err == nil && prefix.Matches(u) && !longest.Longer(prefix) {
+			name, longest = store.SecretRef.Name, prefix
+		}
+	}
+	return name
+}
+
+// widenFix is for a pod that runs, and so can be given no other Secret.
+func widenFix(secret keys.Secret, entry keys.Entry, u repourl.URL) string {
+	entry.Match = u.Folder()
+	text, _ := json.Marshal(entry) // plain data cannot fail
+	patch, _ := json.Marshal(map[string]map[string]string{"stringData": {keys.EntryJSON: string(text)}})
+	return "if its credential opens the new URL, give it that match before any gitshelf up, and push again once the pod sees it, in a minute or two:\n  " +
+		shell.Command("kubectl", "patch", "secret", secret.Name, "--patch", string(patch))
+}
+
+func (o Orders) job(slot PushedSlot, url, secretsDir string) (job publish.Job, err error) {
+	u, err := keys.RemoteURL(url)
 	if err != nil {
 		return job, err
 	}
-	// An absent Secret is an empty folder, which ForPush explains.
-	data, _ := plan.Secrets{Dir: secretsDir}.Files(slot.Secret)
-	credential, entry, err := keys.Secret{Name: slot.Secret, Data: data}.ForPush(u)
+	secret := mounted(secretsDir, slot.secretFor(u))
+	credential, entry, err := secret.ForPush(u)
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && refused.Code == gitshelf.ErrForbidden && url != slot.URL {
+		refused.Fix = widenFix(secret, entry, u)
+	}
 	if err != nil {
 		return job, err
 	}
 	job = publish.Job{
-		Sandbox: o.Sandbox, Slot: slot.Name, URL: slot.URL, Branch: o.Branch, Base: slot.Ref, Credential: credential, CAFile: o.CAFile,
-		Committer: cmp.Or(entry.Committer, entry.Signer), Squash: slot.Squash, Cache: slot.Cache, Dir: filepath.Join(PublisherDir, "slots", slot.Name),
+		Sandbox: o.Sandbox, Slot: slot.Name, URL: url, Branch: o.Branch, Base: slot.Ref, Credential: credential, CAFile: o.CAFile,
+		Committer: cmp.Or(entry.Committer, entry.Signer), Squash: slot.Squash, Fence: slot.fence(secretsDir), Cache: slot.Cache, Dir: slot.dir(),
 	}
 	if !slot.Sign {
 		return job, nil
 	}
-	job.Committer, job.SSHSigningKey, job.GPGSigningKey = entry.Signer, data[keys.SignIdentity], data[keys.SignGPG]
+	job.Committer, job.SSHSigningKey, job.GPGSigningKey = entry.Signer, secret.Data[keys.SignIdentity], secret.Data[keys.SignGPG]
 	if len(job.SSHSigningKey)+len(job.GPGSigningKey) == 0 {
-		return job, refusal.New(gitshelf.ErrRefused, "slot %s is signed, and the push Secret %s has no signing key", slot.Name, slot.Secret).
+		return job, refusal.New(gitshelf.ErrRefused, "slot %s is signed, and the push Secret %s has no signing key", slot.Name, secret.Name).
 			Fix("give its entry a sign and run gitshelf up, or give it the key %s or %s", keys.SignIdentity, keys.SignGPG)
 	}
 	return job, nil

@@ -93,3 +93,20 @@ func TestBuild_keepsAutoscalersAwayUnlessToldOtherwise(t *testing.T) {
 		t.Errorf("with one overridden they are %q and %q", got[karpenter], got[autoscaler])
 	}
 }
+
+func TestBuild_givesAStoresSecretToThePublisherAlone(t *testing.T) {
+	s := pushing("push")
+	s.Spec.Slots[0].Push.LFSStores = []v1alpha1.LFSStore{{Match: "lfs.test", SecretRef: &v1alpha1.SecretReference{Name: "store"}}, {Match: "open.test"}}
+	expect.Equal(t, "the publisher's Secrets", PushSecrets(s), []string{"push", "store"})
+	s.Spec.PodTemplate.Volumes = []v1alpha1.Volume{{Secret: &corev1.SecretVolumeSource{SecretName: "store"}}}
+	expect.Refused(t, CheckSecrets(s, nil), gitshelf.ErrForbidden, "no agent may have")
+}
+
+func TestBuild_checksThatTheBranchIsPublishableAtTheFirstStartOnly(t *testing.T) {
+	for starts, want := range map[int32]bool{1: true, 2: false} {
+		s := pushing("push")
+		s.Status.Starts = starts
+		b := builder{sandbox: s, slots: []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))}}
+		expect.Equal(t, "whether it is checked", b.spec().Slots[0].CheckPublishable, want)
+	}
+}

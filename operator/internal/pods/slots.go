@@ -48,11 +48,21 @@ func (s Slot) mountPath() string { return path.Join(sandbox.ReposDir, s.Key) }
 func PushSecrets(s *v1alpha1.Sandbox) (secrets []string) {
 	for _, slot := range s.Spec.Slots {
 		if slot.Push != nil {
-			secrets = append(secrets, slot.Push.SecretRef.Name)
+			secrets = append(append(secrets, slot.Push.SecretRef.Name), StoreSecrets(slot.Push.LFSStores)...)
 		}
 	}
 	slices.Sort(secrets)
 	return slices.Compact(secrets)
+}
+
+// StoreSecrets returns the names of those that open LFS stores.
+func StoreSecrets(stores []v1alpha1.LFSStore) (secrets []string) {
+	for _, store := range stores {
+		if store.SecretRef != nil {
+			secrets = append(secrets, store.SecretRef.Name)
+		}
+	}
+	return secrets
 }
 
 // CheckSecrets refuses a sandbox that would show its agent the service token, or
@@ -92,7 +102,10 @@ func (b builder) spec() sandbox.Spec {
 		spec.Person = gitshelf.Person(*s.Person)
 	}
 	for _, slot := range b.slots {
-		spec.Slots = append(spec.Slots, sandbox.Slot{Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath()})
+		spec.Slots = append(spec.Slots, sandbox.Slot{
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
+			CheckPublishable: slot.Push != nil && b.sandbox.Status.Starts == 1,
+		})
 	}
 	if project := strings.ToLower(s.Project); project != "" {
 		spec.Shelf = &sandbox.Shelf{
@@ -130,7 +143,7 @@ func (b builder) orders() inpod.Orders {
 	for _, slot := range b.pushedSlots() {
 		orders.Slots = append(orders.Slots, inpod.PushedSlot{
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
-			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash,
+			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash, Stores: slot.Push.LFSStores,
 		})
 	}
 	return orders

@@ -20,7 +20,12 @@ import (
 
 // Ask is all that the executor may choose.
 type Ask struct {
-	Slot, Message string
+	Workspace, Slot, Message string
+	Force                    bool
+	AllowSecrets             []string
+	// MovedTo is the slot's URL in the config, if that has changed. It gets a
+	// credential only from one of the publisher's Secrets whose match covers it.
+	MovedTo string
 	// Record is the last Done's, for a publisher that has lost its own.
 	Record []byte
 }

@@ -3,6 +3,7 @@
 package fence
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -74,24 +75,19 @@ func (f Fence) unmatched(u repourl.URL) string {
 }
 
 // CloneFor returns the entry's clone credential for a scheme.
-func (e *Entry) CloneFor(scheme repourl.Scheme) plan.Credential { return pick(e.Clone, scheme) }
+func (e *Entry) CloneFor(scheme repourl.Scheme) plan.Credential { return e.Clone.For(scheme) }
 
 // PushFor returns what a push over the scheme spends.
 func (e *Entry) PushFor(scheme repourl.Scheme) plan.Credential {
-	if e.Push != (plan.Credential{}) {
-		return pick(e.Push, scheme)
-	}
-	return pick(e.Clone, scheme)
+	return cmp.Or(e.Push, e.Clone).For(scheme)
 }
 
-func pick(c plan.Credential, scheme repourl.Scheme) plan.Credential {
-	switch scheme {
-	case repourl.HTTPS, repourl.HTTP:
-		return plan.Credential{Token: c.Token, BasicAuth: c.BasicAuth}
-	case repourl.SSH:
-		return plan.Credential{SSHKey: c.SSHKey}
+// Planned returns the entries as a plan keeps them.
+func (f Fence) Planned() (entries []plan.Entry) {
+	for _, e := range f {
+		entries = append(entries, plan.Entry{Match: e.Match, Clone: e.Clone, Push: cmp.Or(e.Push, e.Clone)})
 	}
-	return plan.Credential{}
+	return entries
 }
 
 // Holds reports whether any entry clones, pushes or signs with the Secret.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
-	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // keeperPatience bounds the wait for a keeper that was told to go.
@@ -24,14 +23,27 @@ type Handover struct {
 	Variables map[string]string `json:"variables,omitempty"`
 }
 
-func (e *Executor) upkeep(p plan.Plan) upkeep {
+func (e *Executor) upkeep(r record) upkeep {
 	u := upkeep{CAFile: e.CAFile, FetchInterval: e.FetchInterval}
-	for _, slot := range p.Slots {
-		if name := slot.Clone.Token; name != "" && e.Secrets.Getenv(name) != "" && !slices.Contains(u.Variables, name) {
+	for _, name := range r.cloneTokens() {
+		if name != "" && e.Secrets.Getenv(name) != "" && !slices.Contains(u.Variables, name) {
 			u.Variables = append(u.Variables, name)
 		}
 	}
 	return u
+}
+
+// cloneTokens names the variables that open the slots' repositories and LFS stores.
+func (r record) cloneTokens() (names []string) {
+	for i, slot := range r.Plan.Slots {
+		names = append(names, slot.Clone.Token)
+		for _, entry := range slot.Fence {
+			if i < len(r.Slots) && slices.Contains(r.Slots[i].StoreEntries, entry.Match) {
+				names = append(names, entry.Clone.Token)
+			}
+		}
+	}
+	return names
 }
 
 // lacks says what a keeper from this process could not do for the sandbox, or "".
@@ -98,7 +110,7 @@ func (e *Executor) replaceKeeper(ctx context.Context, f folder, r record) error 
 	}
 	err := dismissKeeper(ctx, f)
 	if err == nil {
-		r, err = f.update(func(r *record) { r.Upkeep.Variables = e.upkeep(r.Plan).Variables })
+		r, err = f.update(func(r *record) { r.Upkeep.Variables = e.upkeep(*r).Variables })
 	}
 	if err != nil {
 		return err

@@ -99,7 +99,10 @@ func (s site) spec() sandbox.Spec {
 	}
 	for i, cache := range s.view.Caches {
 		slot := p.Slots[i]
-		spec.Slots = append(spec.Slots, sandbox.Slot{Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: cache})
+		spec.Slots = append(spec.Slots, sandbox.Slot{
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: cache,
+			CheckPublishable: slot.Push != nil && r.Fallback == gitshelf.SandboxFailed,
+		})
 	}
 	if p.Project != "" {
 		spec.Shelf = s.shelf()

@@ -20,7 +20,7 @@ import (
 
 // repo reads its secret at each fetch, so a mended one is used at once.
 func repo(slot plan.Slot, secrets plan.Secrets) cache.Repo {
-	r := cache.Repo{URL: slot.URL, Credential: func(context.Context) (cache.Credential, error) {
+	r := cache.Repo{URL: slot.URL, Fence: secrets.DownloadFence(slot), Credential: func(context.Context) (cache.Credential, error) {
 		return secrets.ForClone(slot.Clone, slot.URL)
 	}}
 	// Configs that share a state folder may have one match with different secrets.
@@ -44,7 +44,7 @@ func (e *Executor) attachCaches(ctx context.Context, f folder, progress io.Write
 		fetches.Go(func() error {
 			use := cache.Use{User: r.UID, Ref: slot.Ref, Branch: p.Branch, Review: p.ReviewSHA, Progress: progress}
 			mount, err := e.cache.Attach(ctx, repo(slot, e.secrets(p)), use)
-			slots[i].Cache = mount.Dir
+			slots[i].Cache, slots[i].StoreEntries = mount.Dir, mount.StoreEntries
 			return inSlot(slot.Name, err)
 		})
 	}

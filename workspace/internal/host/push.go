@@ -7,11 +7,12 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
 
 // Push runs the publisher in this process, in a folder that no sandbox mounts.
-func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushRequest) (gitshelf.Publication, error) {
+func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushRequest, revise executor.Reviser) (gitshelf.Publication, error) {
 	f, _, err := e.ready(ctx, name)
 	if err != nil {
 		return gitshelf.Publication{}, err
@@ -30,27 +31,35 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
-	job, err := e.job(f, s.record, i)
-	if err != nil {
-		return gitshelf.Publication{}, err
-	}
-	job.Message, job.Progress = request.Message, request.Progress
-	result, err := publish.Publish(ctx, job, executor.Helper(s.runHelper))
+	now := revise(s.box.Plan.Workspace, s.box.Plan.Slots[i])
+	dir := f.path(publishDir, now.Slot.Name)
+	result, err := publish.Follow(ctx, dir, now.Slot.URL, now.URL, executor.Helper(s.runHelper), func(url string) (publish.Job, error) {
+		slot := now.Slot
+		if url == now.URL {
+			if now.Unfit != nil {
+				return publish.Job{}, now.Unfit
+			}
+			slot = now.Moved
+		}
+		job, err := e.job(s.record, slot)
+		job.Cache, job.Dir = s.record.Slots[i].Cache, dir
+		job.Message, job.Force, job.Progress = request.Message, request.Force, request.Progress
+		return job, err
+	})
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
 	e.refresh(ctx, s.record, s.box.Plan.Slots[i])
-	return gitshelf.Publication{
-		Slot: job.Slot, URL: result.URL, Branch: result.Branch, Before: result.Old, Commit: result.New, Summary: result.String(), Notes: result.Notes,
-	}, nil
+	return result.Publication(now.Slot.Name), nil
 }
 
 // job holds the secrets of the one slot, read afresh.
-func (e *Executor) job(f folder, r record, i int) (job publish.Job, err error) {
-	slot, secrets := r.Plan.Slots[i], e.secrets(r.Plan)
+func (e *Executor) job(r record, slot plan.Slot) (job publish.Job, err error) {
+	secrets := e.secrets(r.Plan)
 	job = publish.Job{
-		Sandbox: f.name, Slot: slot.Name, URL: slot.URL, Branch: r.Plan.Branch, Base: slot.Ref, CAFile: cmp.Or(e.CAFile, r.Upkeep.CAFile),
-		Committer: slot.Push.Committer, Squash: slot.Push.Squash, Cache: r.Slots[i].Cache, Dir: f.path(publishDir, slot.Name),
+		Workspace: r.Plan.Workspace, Sandbox: r.Plan.Name, Slot: slot.Name,
+		URL: slot.URL, Branch: r.Plan.Branch, Base: slot.Ref, CAFile: cmp.Or(e.CAFile, r.Upkeep.CAFile),
+		Committer: slot.Push.Committer, Squash: slot.Push.Squash, AllowSecrets: slot.Push.AllowSecrets, Fence: secrets.UploadFence(slot),
 	}
 	if job.Credential, err = secrets.ForPush(slot.Push.Credential, slot.URL); err != nil {
 		return job, err

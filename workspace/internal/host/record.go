@@ -48,6 +48,8 @@ type record struct {
 type attachment struct {
 	Cache  string `json:"cache"`
 	Review string `json:"review,omitempty"`
+	// StoreEntries are the matches of the entries that cover its LFS stores.
+	StoreEntries []string `json:"storeEntries,omitempty"`
 }
 
 // ending is how a sandbox stops.

@@ -7,10 +7,11 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
 // Resume implements the port.
-func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) (gitshelf.Sandbox, error) {
+func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, revise executor.Reviser) (gitshelf.Sandbox, error) {
 	f, r, unlock, err := e.operate(ctx, name)
 	if err != nil {
 		return gitshelf.Sandbox{}, err
@@ -35,7 +36,13 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer) 
 		return gitshelf.Sandbox{}, err
 	}
 	awaitKeeper(ctx, f)
-	if _, err := f.update(func(r *record) { r.State, r.Fallback = gitshelf.SandboxStarting, r.State }); err != nil {
+	_, err = f.update(func(r *record) {
+		r.State, r.Fallback = gitshelf.SandboxStarting, r.State
+		for i, slot := range r.Plan.Slots {
+			r.Plan.Slots[i].Fence = revise(r.Plan.Workspace, slot).Slot.Fence
+		}
+	})
+	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	return e.start(ctx, f, progress)

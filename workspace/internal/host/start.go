@@ -74,7 +74,7 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	r, err := f.update(func(r *record) {
 		r.Start = newID()
 		if !r.Closing {
-			r.Upkeep = e.upkeep(r.Plan)
+			r.Upkeep = e.upkeep(*r)
 		}
 	})
 	if err != nil {

@@ -143,5 +143,6 @@ func workspacePush() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&request.Slot, "slot", "", "the `SLOT` to publish; needed when the workspace pushes several")
 	cmd.Flags().StringVarP(&request.Message, "message", "m", "", "the `MESSAGE` of the one commit, when the workspace squashes")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "drop work that this sandbox published, or bring back a deleted branch; never overwrites others' commits")
 	return cmd
 }
