@@ -19,7 +19,7 @@ const ownSuffix = "/info/lfs"
 type Entry struct {
 	Match string
 	// Credential is called only for a store that the entry covers. Nil is anonymous.
-	Credential func(store repourl.URL) (forge.Credential, error)
+	Credential func(store repourl.URL) (forge.Credential, error) `json:"-"`
 }
 
 // Fence covers the stores that its entries match. The longest match wins.
