@@ -89,8 +89,8 @@ func uncommitted(ctx context.Context, dir string) (int, error) {
 	if isAbsent(dir) {
 		return 0, nil
 	}
-	lines, err := gitIn(ctx, dir).Lines(nil, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none")
-	return len(lines), err
+	files, err := gitIn(ctx, dir).Edited()
+	return len(files), err
 }
 
 func isAbsent(path string) bool {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -112,6 +113,19 @@ func (g gitCommand) uncommitted(ctx context.Context) ([]string, error) {
 	}
 	slices.Sort(records)
 	return slices.Compact(records), err
+}
+
+// edited is uncommitted without the files that only seem changed, which are nobody's work.
+func (g gitCommand) edited(ctx context.Context) ([]string, error) {
+	return gitquery.Git(func(stdin io.Reader, stdout io.Writer, args ...string) error {
+		var input []byte
+		if stdin != nil {
+			input, _ = io.ReadAll(stdin) // It is in memory.
+		}
+		printed, err := g.given(string(input)).output(ctx, args...)
+		_, writeErr := io.WriteString(stdout, printed)
+		return cmp.Or(err, writeErr)
+	}).Edited()
 }
 
 // operation names the git command that is stopped halfway, or is "".

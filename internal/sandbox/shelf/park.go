@@ -137,7 +137,7 @@ func freeName(wanted string, taken []gitshelf.Ref) string {
 
 // hasUnpushed answers without the server, unless there are tags or notes.
 func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
-	uncommitted, err := c.uncommitted(ctx)
+	uncommitted, err := c.edited(ctx)
 	if err != nil || len(uncommitted) > 0 || c.operation() != "" {
 		return true, err
 	}
@@ -169,7 +169,7 @@ func (c *checkout) checkWorktrees(ctx context.Context) error {
 			continue
 		}
 		other := gitCommand{dir: dir}
-		uncommitted, err := other.uncommitted(ctx)
+		uncommitted, err := other.edited(ctx)
 		if err != nil {
 			return err
 		}

@@ -73,7 +73,7 @@ func (r *restorer) checkRoom(ctx context.Context, resumed bool) error {
 	own, err := r.hasWorkBeyond(ctx, r.ref, replaced...)
 	if err == nil && !own && !resumed {
 		var uncommitted []string
-		uncommitted, err = r.uncommitted(ctx)
+		uncommitted, err = r.edited(ctx)
 		own = len(uncommitted) > 0 || r.operation() != ""
 	}
 	if err != nil || !own {
@@ -86,7 +86,7 @@ func (r *restorer) checkRoom(ctx context.Context, resumed bool) error {
 // hasWorkBeyond reports whether the files, HEAD or the given refs hold something
 // that is neither pushed nor in the parked work.
 func (c *checkout) hasWorkBeyond(ctx context.Context, parked gitshelf.Ref, refs ...string) (bool, error) {
-	uncommitted, err := c.uncommitted(ctx)
+	uncommitted, err := c.edited(ctx)
 	if err != nil {
 		return false, err
 	}

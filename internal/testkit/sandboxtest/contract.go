@@ -36,11 +36,13 @@ var contract = []func(*world){
 	borrowerSurvivesAForcePush, sshSlotNeedsItsKey, largeFilesTravelBothWays, cachesAreProbedAndEvicted,
 
 	branchIsPublished, pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, agentHoldsNoForgeCredential,
+	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
+	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork,
 
 	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
 
-	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture,
+	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, fileThatSeemsChangedIsNoWork,
 }
 
 // onThisMachine is more, for the executors that keep a sandbox's folders after

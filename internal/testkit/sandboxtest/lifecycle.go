@@ -156,3 +156,21 @@ func interruptedCreateLeavesNothing(w *world) {
 	w.create("fix", "cut")
 	equal(w, "the journal", w.journal("cut"), "failed ready")
 }
+
+func fileThatSeemsChangedIsNoWork(w *world) {
+	ctx := w.t.Context()
+	w.app.Commit("main", forgetest.Files{".gitattributes": "*.txt text eol=lf\n", "dos file.txt": "one\r\ntwo\r\n"})
+	// A shelf would refuse such a file.
+	w.reconfigure(func() { w.config.Project = w.server.Create(w.project+"-plain", gitshelf.KindPlain).Name })
+	w.create("fix", "writer")
+	w.sh("writer", inShelf+`printf '# Dos\r\n' >dos.md; git add -A; git commit -qm 'Add a note'
+		echo '*.md text eol=lf' >.gitattributes; git add .gitattributes; git commit -qm 'Ask for LF'; git push -q origin HEAD`)
+	w.create("fix", "idle")
+	// git compares the contents only once a file's time differs from the index's.
+	const touch = `touch -t 200101010000 `
+	w.contains(w.sh("idle", inApp+touch+"dos*; git status --short; "+inShelf+touch+"dos.md; git status --short"), `M "dos file.txt"`, "M dos.md")
+	equal(w, "what was parked", w.ok(w.Suspend(ctx, "idle", workspace.StopOptions{})).Parked, "")
+
+	w.sh("writer", inApp+`printf 'three\r\n' >>'dos file.txt'`)
+	w.refused(second(w.Delete(ctx, "writer", workspace.StopOptions{})), gitshelf.ErrConflict, "1 uncommitted file")
+}

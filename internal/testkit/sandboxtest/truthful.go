@@ -10,12 +10,6 @@ import (
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
-func init() {
-	contract = append(contract,
-		credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
-		upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork)
-}
-
 func (w *world) tryPush(name string) error {
 	return second(w.Push(w.t.Context(), name, gitshelf.PushRequest{Slot: "app"}))
 }
