@@ -65,10 +65,11 @@ func (s *Snapshot) CheckForDamage() bool {
 }
 
 // AcquireChecked is Acquire for a caller that will send stored objects on unread.
-func (m *Manager) AcquireChecked(ctx context.Context, project journal.Project) (*Snapshot, error) {
+// An answer that is cached needs no check: making it ran one, or asked for one.
+func (m *Manager) AcquireChecked(ctx context.Context, project journal.Project, isCached func(*Snapshot) bool) (*Snapshot, error) {
 	snapshot, err := m.Acquire(ctx, project)
-	if err != nil {
-		return nil, err
+	if err != nil || isCached(snapshot) {
+		return snapshot, err
 	}
 	c := snapshot.copy
 	if snapshot.Size() > maxCheckedFirst || !c.checkIfDue(packsOnly) {
@@ -145,8 +146,8 @@ func (c *bareCopy) checkIfDue(scope checkScope) bool {
 func (c *bareCopy) runCheck(scope checkScope) {
 	began := time.Now()
 	size, damage := c.checkPacks()
-	// The wait for the copy's lock, below, does not count.
-	defer c.checks.end(restAfter(time.Since(began), size))
+	rest := restAfter(time.Since(began), size) // The wait for the copy's lock, below, does not count.
+	defer c.checks.end(rest)
 	if damage == nil && scope == allFiles {
 		damage = c.checkSmallFiles()
 	}

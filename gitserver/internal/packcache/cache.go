@@ -64,10 +64,21 @@ func (c *Cache) Serve(ctx context.Context, request Request, out io.Writer, start
 	return e.sendTo(ctx, out)
 }
 
+// Has reports whether Serve would now start no producer.
+func (c *Cache) Has(key Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.find(key) >= 0
+}
+
+func (c *Cache) find(key Key) int {
+	return slices.IndexFunc(c.open, func(e *entry) bool { return e.key == key && !e.withdrawn })
+}
+
 func (c *Cache) join(request Request, start func() (Producer, error)) (*entry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if at := slices.IndexFunc(c.open, func(e *entry) bool { return e.key == request.Key && !e.withdrawn }); at >= 0 {
+	if at := c.find(request.Key); at >= 0 {
 		e := c.open[at]
 		e.readers++
 		c.open = append(slices.Delete(c.open, at, at+1), e)

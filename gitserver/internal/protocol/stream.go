@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -156,7 +157,8 @@ func (s *Server) PushStream(ctx context.Context, call access.Call, project, agen
 // stream protocol v0 does not repeat what earlier rounds have settled.
 func (s *Server) fetchStateful(ctx context.Context, call access.Call, project string, peer Peer) error {
 	out := newAnswer(peer)
-	return out.blame(s.service.Reads.ServeObjects(ctx, call, project, func(b browse.Browser) error {
+	neverCached := func(*repo.Snapshot) bool { return false }
+	return out.blame(s.service.Reads.ServeObjects(ctx, call, project, neverCached, func(b browse.Browser) error {
 		// With any reader but a file, Run would wait for the client to close its side.
 		stdin, toGit, err := os.Pipe()
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -44,7 +45,10 @@ func (s *Server) Fetch(ctx context.Context, call access.Call, project string, ve
 	if listing, ok := parseListRefs(request.small); ok && version == V2 {
 		return s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) error { return listing.answer(b, out) })
 	}
-	err := s.service.Reads.ServeObjects(ctx, call, project, func(b browse.Browser) error {
+	isCached := func(snapshot *repo.Snapshot) bool {
+		return !request.isLarge() && s.answers.Has(answerKey(snapshot, version, request))
+	}
+	err := s.service.Reads.ServeObjects(ctx, call, project, isCached, func(b browse.Browser) error {
 		return s.runUploadPack(ctx, b, version, request, out)
 	})
 	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {
@@ -59,6 +63,10 @@ var (
 			Fix("use a git client, and see what there is to fetch with git ls-remote")
 )
 
+func answerKey(snapshot *repo.Snapshot, version Version, request *FetchRequest) packcache.Key {
+	return sha256.Sum256(fmt.Appendf(nil, "%q %s %d %s", snapshot.GitDir(), snapshot.Version(), version, request.small))
+}
+
 // runUploadPack answers a request, with what git said to the same one if it can.
 // The caller is authorized, and the snapshot current.
 func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
@@ -66,8 +74,7 @@ func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Ve
 	if request.isLarge() {
 		return run(ctx, out)
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %s %d %s", b.Snapshot.GitDir(), b.Snapshot.Version(), version, request.small))
-	wanted := packcache.Request{Key: key, Dir: b.Snapshot.GitDir(), Estimate: b.Snapshot.Size()}
+	wanted := packcache.Request{Key: answerKey(b.Snapshot, version, request), Dir: b.Snapshot.GitDir(), Estimate: b.Snapshot.Size()}
 	err := s.answers.Serve(ctx, wanted, out, func() (packcache.Producer, error) {
 		held, err := b.Snapshot.Hold()
 		return func(ctx context.Context, out io.Writer) error {

@@ -114,12 +114,12 @@ func (s *Service) Serve(ctx context.Context, call access.Call, name string, serv
 }
 
 // ServeObjects is Serve for a fetch, whose objects git sends on without looking for damage.
-func (s *Service) ServeObjects(ctx context.Context, call access.Call, name string, serve func(browse.Browser) error) error {
+func (s *Service) ServeObjects(ctx context.Context, call access.Call, name string, isCached func(*repo.Snapshot) bool, serve func(browse.Browser) error) error {
 	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.Copies.AcquireChecked(ctx, project)
+	snapshot, err := s.Copies.AcquireChecked(ctx, project, isCached)
 	if err != nil {
 		return repo.Explain(err)
 	}
