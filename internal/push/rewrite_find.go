@@ -194,36 +194,53 @@ func (s *decision) isAmended(r rewrite, landing *odb.Node, by lander, known []od
 	if err != nil {
 		return false, err
 	}
+	var suspected bool
 	for _, old := range olds {
 		for _, pushed := range news {
-			if s.isNewVersion(old, pushed, by, sharesFile) {
+			if isNewVersion(old, pushed, by, sharesFile) {
 				return true, nil
 			}
+			suspected = suspected || s.isHastyAmend(old, pushed, by)
 		}
 	}
-	return false, nil
+	if !suspected || s.demand != nil {
+		return suspected, nil
+	}
+	// A demand's token is for one sandbox, while a script may use any other in many
+	// clones at once, with one message. Those clones mostly write different files.
+	landed, err := s.changedDocuments(landing.Parents[0].Tree, landing.Tree)
+	if err != nil {
+		return false, err
+	}
+	changed, err := s.changedDocuments(r.bases[0].Tree, r.pushed.Tree)
+	return len(changed) == 0 || slices.ContainsFunc(changed, func(path string) bool { return slices.Contains(landed, path) }), err
 }
 
 // isNewVersion reports whether pushed looks like old, amended or committed again. Threads of one
 // demand may share a token, a name and a message, and commit in one second, so no one sign will do.
-func (s *decision) isNewVersion(old, pushed *object.Commit, by lander, sharesFile bool) bool {
-	if old.Committer.Email != pushed.Committer.Email || old.Committer.Name != pushed.Committer.Name {
-		return false
-	}
-	sameMessage, sameParents := old.Message == pushed.Message, slices.Equal(old.ParentHashes, pushed.ParentHashes)
+func isNewVersion(old, pushed *object.Commit, by lander, sharesFile bool) bool {
+	sameMessage := old.Message == pushed.Message
 	switch {
+	case !haveOneCommitter(old, pushed):
+		return false
 	case sharesFile && (by.sameToken || sameMessage):
 		return true
-	case !old.Author.When.Equal(pushed.Author.When):
-		return false
-	case pushed.Committer.When.After(old.Committer.When):
-		// Amending and rebasing keep the author's date, and renew the committer's.
-		return sameMessage || sameParents
 	}
-	// An amend renews no date if committing, landing and amending all took less than a second.
-	// A demand's token is for one sandbox, while a script may use any other in many clones at once.
-	inOneSecond := by.sameToken && by.second == pushed.Committer.When.Unix()
-	return inOneSecond && (sameMessage || sameParents && s.demand != nil)
+	// Amending and rebasing keep the author's date, and renew the committer's.
+	return old.Author.When.Equal(pushed.Author.When) && pushed.Committer.When.After(old.Committer.When) &&
+		(sameMessage || slices.Equal(old.ParentHashes, pushed.ParentHashes))
+}
+
+// isHastyAmend reports whether pushed may be an amend that renewed no date, because
+// committing, landing and amending all took less than a second.
+func (s *decision) isHastyAmend(old, pushed *object.Commit, by lander) bool {
+	inOneSecond := old.Author.When.Equal(pushed.Author.When) && by.second == pushed.Committer.When.Unix()
+	return inOneSecond && by.sameToken && haveOneCommitter(old, pushed) &&
+		(old.Message == pushed.Message || s.demand != nil && slices.Equal(old.ParentHashes, pushed.ParentHashes))
+}
+
+func haveOneCommitter(a, b *object.Commit) bool {
+	return a.Committer.Email == b.Committer.Email && a.Committer.Name == b.Committer.Name
 }
 
 func (s *decision) readNewest(nodes []*odb.Node) (commits []*object.Commit, _ error) {

@@ -200,6 +200,27 @@ func TestRewrite_landsWhatWasMeantOrNamesAFixThatDoes(t *testing.T) {
 	}
 }
 
+func TestRewrite_clonesOfOneScriptAreNone(t *testing.T) {
+	s, want := start(t), files{}
+	var clones []terminal
+	for range 6 {
+		clones = append(clones, plainClone(s, testbed.AdminToken))
+	}
+	// All are dated in the second in which the first will land.
+	date := fmt.Sprint("@", time.Now().Unix()+2, " +0000")
+	for n, clone := range clones {
+		path := fmt.Sprintf("memory/%d.md", n)
+		want[path] = path
+		clone.Env = append(clone.Env, "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
+		clone.Save(path, path)
+	}
+	testbed.Eventually(t, "that second has come", func() bool { return fmt.Sprint("@", time.Now().Unix(), " +0000") >= date })
+	for _, clone := range clones {
+		clone.Git("push")
+	}
+	s.mainHas(want)
+}
+
 func TestRewrite_siblingsOfOneDemandAreNone(t *testing.T) {
 	server := start(t).Server
 	for name, way := range ways {
