@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/socket"
@@ -49,6 +51,9 @@ type entryReply struct{ Failure string }
 // RunConfined is [Run] for the first process under bubblewrap.
 func RunConfined(ctx context.Context, spec sandbox.Spec) error {
 	syscall.CloseOnExec(entryDescriptor)
+	if err := closeInherited(); err != nil {
+		return err
+	}
 	listener, err := socket.Adopt(entryDescriptor)
 	if err != nil {
 		return fmt.Errorf("take the sandbox's entry: %w", err)
@@ -66,6 +71,20 @@ func RunConfined(ctx context.Context, spec sandbox.Spec) error {
 	// When this process ends, the kernel kills the others with no time to clean up.
 	defer endOthers()
 	return run(ctx, spec, children)
+}
+
+// closeInherited closes what the program that made the sandbox had itself been given.
+// An open folder of the host would lead out of the sandbox.
+func closeInherited() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		// This process opens all of its own with the flag.
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > entryDescriptor && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
+	return err
 }
 
 func answer(conn *os.File, spec sandbox.Spec, children *reaper) {

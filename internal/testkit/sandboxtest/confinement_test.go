@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
@@ -110,6 +112,21 @@ func TestConfinement_lendsNoFileOfTheCaller(t *testing.T) {
 	_, err = w.Exec(t.Context(), "one", gitshelf.Process{Args: []string{"tty"}, Stdout: &shown, Terminal: &gitshelf.Terminal{}})
 	w.check(err)
 	w.contains(shown.String(), "/dev/pts/")
+}
+
+// It is not parallel, or the other tests' processes would inherit the folder too.
+func TestConfinement_closesWhatItsCallerInherited(t *testing.T) {
+	w := newConfinedWorld(t)
+	folder := t.TempDir()
+	inherited := expect.Must(syscall.Open(folder, syscall.O_RDONLY, 0))
+	defer func() { _ = syscall.Close(inherited) }()
+	// A low number may be taken by a descriptor that the sandbox is meant to have.
+	high := expect.Must(unix.FcntlInt(uintptr(inherited), unix.F_DUPFD, 100))
+	defer func() { _ = syscall.Close(high) }()
+	w.create("shelf", "one")
+	open := w.sh("one", "ls -l /proc/1/fd /proc/$$/fd; echo end")
+	w.contains(open, "socket:")
+	equal(w, "it has the folder", strings.Contains(open, folder+"\n"), false)
 }
 
 func TestConfinement_letsProcessesEndByThemselves(t *testing.T) {

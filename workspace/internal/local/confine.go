@@ -73,6 +73,11 @@ func confining(files view) []string {
 
 // startConfined starts the first process under bubblewrap, and returns bubblewrap's id.
 func startConfined(ctx context.Context, box host.Box, log *os.File) (pid int, err error) {
+	all := confinedOptions(box)
+	// A NUL ends an option, so what followed it would be taken for the next.
+	if slices.ContainsFunc(all, func(option string) bool { return strings.Contains(option, "\x00") }) {
+		return 0, refusal.Invalid("a variable or path of the sandbox holds a NUL").Fix("take it out")
+	}
 	entry, err := socket.ListenUnix(string(entryOf(box)))
 	if err != nil {
 		return 0, fmt.Errorf("make the sandbox's entry: %w", err)
@@ -82,7 +87,7 @@ func startConfined(ctx context.Context, box host.Box, log *os.File) (pid int, er
 		return 0, errors.Join(err, entry.Close())
 	}
 	go func() {
-		_, _ = io.WriteString(toOptions, strings.Join(confinedOptions(box), "\x00")+"\x00") // fails if bubblewrap does
+		_, _ = io.WriteString(toOptions, strings.Join(all, "\x00")+"\x00") // fails if bubblewrap does
 		_ = toOptions.Close()
 	}()
 	first := exec.Command(bubblewrap, "--args", "4", "--", box.Mounts.Helper, pid1.ConfinedCommand)
