@@ -90,10 +90,16 @@ func (p *pass) readRepos(ctx context.Context) (unserved bool, _ error) {
 
 func (p *pass) noteRestarts(pod *corev1.Pod) {
 	for _, status := range pod.Status.ContainerStatuses {
-		if ended := status.LastTerminationState.Terminated; status.Name == names.AgentContainer && ended != nil && status.RestartCount > p.Status.Restarts {
-			p.Status.Restarts = status.RestartCount
-			p.warn("Restarted", fmt.Sprintf("its processes were ended (%s, status %d). Its files are kept, and its command is not run again", ended.Reason, ended.ExitCode))
+		if status.Name != names.AgentContainer || status.RestartCount <= p.Status.Restarts {
+			continue
 		}
+		p.Status.Restarts = status.RestartCount
+		// A kubelet that has removed the old container may not say how it ended.
+		var how string
+		if ended := status.LastTerminationState.Terminated; ended != nil {
+			how = fmt.Sprintf(" (%s, status %d)", ended.Reason, ended.ExitCode)
+		}
+		p.warn("Restarted", "its processes were ended"+how+". Its files are kept, and its command is not run again")
 	}
 }
 

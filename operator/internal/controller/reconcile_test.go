@@ -94,6 +94,21 @@ func TestObserveStart(t *testing.T) {
 	}
 }
 
+func TestNoteRestarts_tellsOfEachOnceWithOrWithoutItsCause(t *testing.T) {
+	killed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "OOMKilled", ExitCode: 137}}
+	for want, last := range map[string]corev1.ContainerState{"ended (OOMKilled, status 137).": killed, "ended.": {}} {
+		p := passAtNoon(v1alpha1.SandboxReady)
+		status := corev1.ContainerStatus{Name: names.AgentContainer, RestartCount: 1, LastTerminationState: last}
+		for range 2 {
+			p.noteRestarts(&corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{status}}})
+		}
+		if len(p.notes) != 1 {
+			t.Fatalf("the notes are %v", p.notes)
+		}
+		expect.Contains(t, p.notes[0].message, want)
+	}
+}
+
 func TestStop_waitsForAPodOnlyUntilItsGraceIsOver(t *testing.T) {
 	for name, c := range map[string]struct {
 		graceLeft time.Duration
