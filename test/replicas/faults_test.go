@@ -126,6 +126,10 @@ func (x *trial) injectFaults() (count int) {
 		x.db.failOver, x.loseStandbyThenPrimary, x.rewind, func() { x.rot(random) },
 	}
 	for total := max(*pushes/pushesPerFault, len(kinds)); count < total; count++ {
+		// On a large shelf a fault outlasts its share of the pushes, and the run would go far past its end.
+		if count >= len(kinds) && x.acked.Load() >= int64(*pushes) {
+			break
+		}
 		if count%len(kinds) == 0 {
 			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
