@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/rest"
 	"github.com/gitshelf/gitshelf/gitserver/internal/smarthttp"
 	"github.com/gitshelf/gitshelf/gitserver/internal/sshd"
+	"github.com/gitshelf/gitshelf/gitserver/internal/tunnel"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -50,6 +51,7 @@ func (s *Server) newHandler(parts transportParts) http.Handler {
 			"/metrics": parts.metrics.handler(),
 		},
 	}
+	routes.api = tunnel.Before(routes.api)
 	parts.log.quiet = routes.isProbe
 	return &observer{next: routes, stall: parts.config.Limits.Stall, metrics: parts.metrics, log: parts.log}
 }

@@ -26,6 +26,13 @@ type Definition struct {
 	Expose  []string
 	Secrets []SecretFile
 	Token   TokenGrant
+	// SaveEvery is the time between saves of its work. Zero means 30 seconds.
+	SaveEvery time.Duration
+	// Persist lists the folders and files of HOME that are saved and restored with
+	// the work. Each starts with ~/.
+	Persist []string
+	// NoAgents keeps the shelf from being loaded into coding agents.
+	NoAgents bool
 	// Inputs are what a run is asked for. Each reaches the sandbox as a
 	// variable: base-ref becomes GITSHELF_INPUT_BASE_REF.
 	Inputs map[string]Input

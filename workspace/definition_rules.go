@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"math"
 	"path"
@@ -48,7 +49,9 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 	if d.Image == "" && !c.isLocal() {
 		return d.wrap(name, "", refusal.Invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
 	}
-	rules := []func() (key string, err error){d.checkProcess, d.checkExposed, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes}
+	rules := []func() (key string, err error){
+		d.checkProcess, d.checkExposed, d.checkSaving, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes,
+	}
 	for _, rule := range rules {
 		if key, err := rule(); err != nil {
 			return d.wrap(name, key, err)
@@ -86,6 +89,18 @@ func (d Definition) checkProcess() (key string, err error) {
 			return "env." + name, refusal.Invalid("a variable has an unfit name, or a NUL in its value").Fix("write it like LOG_LEVEL: debug")
 		case strings.HasPrefix(name, "GITSHELF_") && !strings.HasPrefix(name, inputPrefix):
 			return "env." + name, refusal.Invalid("the variable %s is among gitshelf's own", name).Fix("name it without GITSHELF_")
+		}
+	}
+	return "", nil
+}
+
+func (d Definition) checkSaving() (key string, err error) {
+	if d.SaveEvery != 0 && (d.SaveEvery < time.Second || d.SaveEvery > time.Hour) {
+		return "saveEvery", refusal.Invalid("saveEvery is not between a second and an hour").Fix("give one such as 30s")
+	}
+	for i, name := range d.Persist {
+		if _, ok := sandbox.UnderHome(name); !ok {
+			return fmt.Sprint("persist.", i), refusal.Invalid("%.200q is no folder or file inside the sandbox's HOME", name).Fix("write it like ~/.claude")
 		}
 	}
 	return "", nil

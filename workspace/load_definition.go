@@ -14,7 +14,7 @@ import (
 // readDefinition lays what node says over the package that it uses, if any.
 func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
 	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "expose", "secrets", "token",
-		"inputs", "repos", "pushes", "use", "customize")
+		"saveEvery", "persist", "agents", "inputs", "repos", "pushes", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
 			fields["repos"].Fail(refusal.Invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
@@ -65,6 +65,13 @@ func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
 	d.Resources.MemoryBytes = cmp.Or(readBytes(resources["memory"]), d.Resources.MemoryBytes)
 	d.Resources.Processes = cmp.Or(readCount(resources["processes"]), d.Resources.Processes)
 	d.Expose = readExposed(fields["expose"])
+	d.SaveEvery = cmp.Or(readDuration(fields["saveEvery"]), d.SaveEvery)
+	if fields["persist"].Written() {
+		d.Persist = fields["persist"].Texts()
+	}
+	if fields["agents"].Filled().Written() {
+		d.NoAgents = !fields["agents"].Bool()
+	}
 }
 
 func (d *Definition) readSecrets(node yamlfile.Node) {

@@ -48,6 +48,9 @@ type Spec struct {
 	// Scratch is a writable folder for the helper's own state.
 	Scratch string `json:"scratch"`
 	Work    string `json:"work"`
+	Home    string `json:"home"`
+	// NoAgents keeps the shelf from being loaded into coding agents.
+	NoAgents bool `json:"noAgents,omitempty"`
 	// Person is the author of every commit.
 	Person gitshelf.Person `json:"person"`
 	// Command starts once all is attached. It may be empty.
@@ -106,6 +109,13 @@ func (s Spec) CloneDir(slot Slot) string { return filepath.Join(s.Work, slot.Nam
 
 // BranchDir is where the slot's worktree of the branch is.
 func (s Spec) BranchDir(slot Slot) string { return filepath.Join(s.Work, slot.Name, s.Branch) }
+
+// UnderHome returns the path from HOME of a name that starts with ~/, unless it leaves HOME or is all of it.
+func UnderHome(name string) (path string, ok bool) {
+	path, ok = strings.CutPrefix(name, "~/")
+	path = filepath.Clean(path)
+	return path, ok && path != "." && filepath.IsLocal(path) && !strings.Contains(path, "\x00")
+}
 
 // Load reads the sandbox's spec.
 func Load() (spec Spec, err error) {

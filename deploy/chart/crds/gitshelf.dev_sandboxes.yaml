@@ -72,6 +72,10 @@ spec:
               SandboxSpec describes a sandbox. A change other than to suspend takes effect
               at its next start.
             properties:
+              agents:
+                description: Agents, when false, keeps the shelf from being loaded
+                  into coding agents.
+                type: boolean
               branch:
                 description: Branch is cut in each slot, or continued if the upstream
                   has it.
@@ -261,6 +265,16 @@ spec:
                 description: Image needs only git and git-lfs.
                 minLength: 1
                 type: string
+              persist:
+                description: Persist lists the folders and files of HOME that are
+                  saved and restored with the work, such as ~/.claude.
+                items:
+                  maxLength: 1024
+                  pattern: ^~(/(\.?[^./][^/]*|\.\.[^/]+))+/?$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               person:
                 description: Person is the author of the agent's commits.
                 properties:
@@ -1809,6 +1823,15 @@ spec:
                   has the commit.
                 pattern: ^[0-9a-fA-F]{4,40}$
                 type: string
+              saveEvery:
+                description: 'SaveEvery is the time between saves of its work to its
+                  project: 30s unless it is given.'
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
+                x-kubernetes-validations:
+                - message: give from 1s to 1h
+                  rule: duration(self) >= duration('1s') && duration(self) <= duration('1h')
               slots:
                 description: Slots are the repositories to attach.
                 items:
@@ -1910,8 +1933,8 @@ spec:
                 x-kubernetes-list-type: map
               suspend:
                 description: |-
-                  Suspend parks the shelf's unpushed work on the server, and deletes the pod
-                  with /work. Setting it and clearing it also starts a lost or failed sandbox again.
+                  Suspend saves the sandbox's work to its project, and deletes the pod.
+                  Setting it and clearing it also starts a lost or failed sandbox again.
                 type: boolean
               token:
                 description: Token narrows what the sandbox may do to the shelf.

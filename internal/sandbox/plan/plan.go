@@ -42,6 +42,10 @@ type Plan struct {
 	WorkGroup *int         `json:"workGroup,omitempty"`
 	Resources Resources    `json:"resources,omitzero"`
 	Secrets   []SecretFile `json:"secrets,omitempty"`
+	// SaveEvery is zero for the default. Each of Persist starts with ~/.
+	SaveEvery time.Duration `json:"saveEvery,omitempty"`
+	Persist   []string      `json:"persist,omitempty"`
+	NoAgents  bool          `json:"noAgents,omitempty"`
 	// SecretsDir is the folder of Secrets that the config names, or "" for the
 	// one in the state folder.
 	SecretsDir string `json:"secretsDir,omitempty"`

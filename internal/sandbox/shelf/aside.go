@@ -35,7 +35,7 @@ func (c *checkout) settle(ctx context.Context, head, tip string, stdout io.Write
 // pushMerge lands what merges here and not on the server, which follows no
 // merge attribute, such as union.
 func (c *checkout) pushMerge(ctx context.Context, head, tip, merged string) error {
-	commit, err := c.commitTree(ctx, "Merge main", merged, head, tip)
+	commit, err := c.CommitTree(ctx, "Merge main", merged, head, tip)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (c *checkout) setAside(ctx context.Context, head, tip string, conflicts []s
 
 // tryMerge returns the merged tree and its conflicts, and leaves the checkout alone.
 func (c *checkout) tryMerge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
-	records, err := c.records(ctx, "-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+	records, err := c.Records(ctx, "-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
 	if len(records) == 0 {
 		return "", nil, fmt.Errorf("merge with main: %w", err)
 	}
@@ -96,11 +96,11 @@ func (c *checkout) tryMerge(ctx context.Context, ours, theirs string) (tree stri
 // checkNotEdited keeps a thread's unfinished edit from being parted from the
 // commits that it builds on.
 func (c *checkout) checkNotEdited(ctx context.Context, head, merged string, conflicts []string) error {
-	uncommitted, err := c.uncommitted(ctx)
+	uncommitted, err := c.Uncommitted(ctx)
 	if err != nil {
 		return err
 	}
-	moving, err := c.changed(ctx, head, merged)
+	moving, err := c.Changed(ctx, head, merged)
 	if blocked := slices.DeleteFunc(intersect(uncommitted, append(moving, conflicts...)), isManifest); len(blocked) > 0 {
 		return refusal.New(gitshelf.ErrConflict, "your commits conflict with main and are kept on the server, but pulling would overwrite uncommitted changes to %s", listPaths(blocked)).
 			Fix("%s", commitAllFix)

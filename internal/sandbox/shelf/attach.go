@@ -19,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
 
 // cloningFile is in .git until the clone is whole.
@@ -86,7 +87,7 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 func clone(ctx context.Context, spec sandbox.Spec, progress io.Writer) (*checkout, error) {
 	gitDir := filepath.Join(spec.Shelf.Dir, ".git")
 	marker := filepath.Join(gitDir, cloningFile)
-	unfinished := exists(marker) || !exists(filepath.Join(gitDir, "HEAD"))
+	unfinished := worktree.Exists(marker) || !worktree.Exists(filepath.Join(gitDir, "HEAD"))
 	if unfinished {
 		if err := startClone(ctx, spec.Shelf.Dir, marker); err != nil {
 			return nil, err
@@ -117,7 +118,7 @@ func startClone(ctx context.Context, dir, marker string) error {
 	if err := os.WriteFile(marker, nil, 0o600); err != nil {
 		return err
 	}
-	return gitCommand{dir: dir}.run(ctx, "init", "--quiet", "--initial-branch=main")
+	return worktree.Git{Dir: dir}.Run(ctx, "init", "--quiet", "--initial-branch=main")
 }
 
 func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
@@ -150,7 +151,7 @@ func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
 		if i > 0 && settings[i-1].Key == setting.Key {
 			action = "--add"
 		}
-		if err := c.run(ctx, "config", action, "--", setting.Key, setting.Value); err != nil {
+		if err := c.Run(ctx, "config", action, "--", setting.Key, setting.Value); err != nil {
 			return err
 		}
 	}
@@ -158,33 +159,33 @@ func (c *checkout) configure(ctx context.Context, spec sandbox.Spec) error {
 	return nil
 }
 
-func (c *checkout) hasLFS(ctx context.Context) bool { return c.run(ctx, "lfs", "version") == nil }
+func (c *checkout) hasLFS(ctx context.Context) bool { return c.Run(ctx, "lfs", "version") == nil }
 
 func (c *checkout) setUpLFS(ctx context.Context) {
 	if !c.hasLFS(ctx) {
 		c.notice("git-lfs is not installed, so the shelf's large files are pointers, and none can be added.")
-	} else if err := c.run(ctx, "lfs", "install", "--local"); err != nil {
+	} else if err := c.Run(ctx, "lfs", "install", "--local"); err != nil {
 		c.notice("git-lfs is not fully set up: %v", err)
 	}
 }
 
 func (c *checkout) checkOut(ctx context.Context) error {
-	if err := c.watchedBy(c.notices).run(ctx, "fetch", "--no-write-fetch-head", "--progress", "origin"); err != nil {
-		if failed, ok := errors.AsType[*failure](err); ok {
+	if err := c.WatchedBy(c.notices).Run(ctx, "fetch", "--no-write-fetch-head", "--progress", "origin"); err != nil {
+		if failed, ok := errors.AsType[*worktree.Failure](err); ok {
 			return refusal.New(gitshelf.ErrUnavailable, "%s", failed.Error()).
 				Fix("check that the sandbox can reach the server and that its token is valid, and try again")
 		}
 		return err
 	}
-	if c.ask(ctx, "for-each-ref", "--count=1", "refs/remotes/origin/") == "" {
+	if c.Ask(ctx, "for-each-ref", "--count=1", "refs/remotes/origin/") == "" {
 		return nil // a plain project may be empty
 	}
-	if err := c.run(ctx, "remote", "set-head", "origin", "--auto"); err != nil {
+	if err := c.Run(ctx, "remote", "set-head", "origin", "--auto"); err != nil {
 		return err
 	}
-	start, err := c.line(ctx, "symbolic-ref", "refs/remotes/origin/HEAD")
+	start, err := c.Line(ctx, "symbolic-ref", "refs/remotes/origin/HEAD")
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, "checkout", "--quiet", "--force", "--track", "-B", strings.TrimPrefix(start, "refs/remotes/origin/"), start)
+	return c.Run(ctx, "checkout", "--quiet", "--force", "--track", "-B", strings.TrimPrefix(start, "refs/remotes/origin/"), start)
 }

@@ -16,16 +16,18 @@ import (
 // orphanPatience is how long the git of a killed helper gets to finish.
 const orphanPatience = 3 * time.Second
 
+const lockPoll = 50 * time.Millisecond
+
 // busyFile exists while the lock is held, so the next holder can tell that the last was killed.
 // While the checkout moves, it holds the two commits.
-func (c *checkout) busyFile() string { return filepath.Join(c.gitDir, "gitshelf-busy") }
+func (c *checkout) busyFile() string { return filepath.Join(c.GitDir, "gitshelf-busy") }
 
 // withLock runs work while no other helper works on the clone. The kernel frees
 // the lock of a killed one.
 func (c *checkout) withLock(ctx context.Context, work func() error) error {
-	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(c.commonDir, "gitshelf-turn"))
+	lock, err := filelock.Take(ctx, filelock.Exclusive, filepath.Join(c.CommonDir, "gitshelf-turn"))
 	if err != nil {
-		return fmt.Errorf("wait for the other syncs of %q: %w", c.dir, err)
+		return fmt.Errorf("wait for the other syncs of %q: %w", c.Dir, err)
 	}
 	defer filelock.Release(lock)
 	if err := c.recover(ctx); err != nil {
@@ -80,10 +82,10 @@ func (l gitLock) stands() bool {
 
 func (c *checkout) gitLocks() (locks []gitLock) {
 	names := []string{
-		filepath.Join(c.gitDir, "index.lock"), filepath.Join(c.gitDir, "HEAD.lock"),
-		filepath.Join(c.commonDir, "config.lock"), filepath.Join(c.commonDir, "packed-refs.lock"), filepath.Join(c.commonDir, "shallow.lock"),
+		filepath.Join(c.GitDir, "index.lock"), filepath.Join(c.GitDir, "HEAD.lock"),
+		filepath.Join(c.CommonDir, "config.lock"), filepath.Join(c.CommonDir, "packed-refs.lock"), filepath.Join(c.CommonDir, "shallow.lock"),
 	}
-	_ = filepath.WalkDir(filepath.Join(c.commonDir, "refs"), func(name string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(filepath.Join(c.CommonDir, "refs"), func(name string, _ fs.DirEntry, _ error) error {
 		if strings.HasSuffix(name, ".lock") {
 			names = append(names, name)
 		}

@@ -34,7 +34,7 @@ func Note(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	blob, err := c.store(ctx, message)
+	blob, err := c.Store(ctx, message)
 	if err != nil {
 		return err
 	}
@@ -42,9 +42,4 @@ func Note(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	said, err := c.push(ctx, blob+":"+wire.NoteRef, "--no-verify")
 	fmt.Fprint(stdout, said)
 	return err
-}
-
-// store makes a blob.
-func (g gitCommand) store(ctx context.Context, content string) (string, error) {
-	return g.given(content).line(ctx, "hash-object", "-w", "--stdin")
 }

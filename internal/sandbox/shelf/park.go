@@ -17,10 +17,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
-
-// transitRef holds parked work here while it is on its way to or from the server.
-const transitRef = "refs/gitshelf/transit"
 
 // hastyListing bounds a hasty parking's first call. git has no setting for it,
 // and waits for minutes on an address that drops packets, as a dead pod's does.
@@ -43,7 +41,7 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 	if spec.Shelf == nil {
 		return "", nil
 	}
-	if gitDir := filepath.Join(spec.Shelf.Dir, ".git"); !exists(gitDir) || exists(filepath.Join(gitDir, cloningFile)) {
+	if gitDir := filepath.Join(spec.Shelf.Dir, ".git"); !worktree.Exists(gitDir) || worktree.Exists(filepath.Join(gitDir, cloningFile)) {
 		return "", nil
 	}
 	c, err := open(ctx, spec.Shelf.Dir, io.Discard)
@@ -51,7 +49,7 @@ func parkAtPace(ctx context.Context, spec sandbox.Spec, hasty bool) (ref string,
 		c.remote = "origin" // the server, whatever main has been set to follow
 		c.hasty = hasty
 		if hasty {
-			c.gitCommand = c.with("GIT_HTTP_LOW_SPEED_TIME=15")
+			c.Git = c.With("GIT_HTTP_LOW_SPEED_TIME=15")
 		}
 		err = c.withLock(ctx, func() (err error) {
 			ref, err = c.park(ctx, wire.ParkedRefsOf(spec.Shelf.Demand), wire.RefPart(spec.Name))
@@ -109,6 +107,33 @@ func (c *checkout) park(ctx context.Context, prefix, name string) (string, error
 	return held.Name, c.hold(gitshelf.Ref{Name: held.Name, ID: commit}, true)
 }
 
+func (c *checkout) capture(ctx context.Context) (string, error) {
+	if err := c.checkNested(ctx); err != nil {
+		return "", err
+	}
+	files, err := c.WorkingTree(ctx)
+	if err != nil {
+		return "", err
+	}
+	rewritten, _ := c.rewritten(ctx)
+	return c.Capture(ctx, worktree.Contents{Files: files, HasRef: func(string, string) bool { return true }, Rewritten: rewritten})
+}
+
+// checkNested refuses a repository within the checkout, of which git would keep only a link.
+func (c *checkout) checkNested(ctx context.Context) error {
+	uncommitted, err := c.Uncommitted(ctx)
+	if err != nil {
+		return err
+	}
+	committed, err := c.Records(ctx, "log", "--format=", "--no-show-signature", "--name-only", "--ignore-submodules=none", "-z", "--all", "--not", "--remotes="+c.remote)
+	for _, name := range slices.Concat(uncommitted, committed) {
+		if name != "" && worktree.Exists(filepath.Join(c.Dir, name, ".git")) {
+			return fmt.Errorf("%q is a git repository of its own", name)
+		}
+	}
+	return err
+}
+
 // uploadLFS does the work of git-lfs's hook, since no hook may stop a parking.
 func (c *checkout) uploadLFS(ctx context.Context, commit string) error {
 	if !c.hasLFS(ctx) {
@@ -116,14 +141,14 @@ func (c *checkout) uploadLFS(ctx context.Context, commit string) error {
 	}
 	// git-lfs fails in a repository that has no ref.
 	defer c.dropTransit(ctx)
-	if err := c.run(ctx, "update-ref", transitRef, commit); err != nil {
+	if err := c.Run(ctx, "update-ref", worktree.TransitRef, commit); err != nil {
 		return err
 	}
-	return c.run(ctx, "lfs", "push", c.remote, commit)
+	return c.Run(ctx, "lfs", "push", c.remote, commit)
 }
 
 func (c *checkout) dropTransit(ctx context.Context) {
-	_ = c.run(context.WithoutCancel(ctx), "update-ref", "-d", transitRef) // if it stays, it is passed over
+	_ = c.Run(context.WithoutCancel(ctx), "update-ref", "-d", worktree.TransitRef) // if it stays, it is passed over
 }
 
 // freeName spares the work that an earlier sandbox of the same name parked.
@@ -137,15 +162,15 @@ func freeName(wanted string, taken []gitshelf.Ref) string {
 
 // hasUnpushed answers without the server, unless there are tags or notes.
 func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
-	uncommitted, err := c.edited(ctx)
-	if err != nil || len(uncommitted) > 0 || c.operation() != "" {
+	uncommitted, err := c.Edited(ctx)
+	if err != nil || len(uncommitted) > 0 || c.Operation() != "" {
 		return true, err
 	}
-	commits, err := c.line(ctx, "rev-list", "--max-count=1", "--exclude=refs/notes/*", "--exclude="+transitRef, "--all", "--not", "--remotes="+c.remote)
+	commits, err := c.Line(ctx, "rev-list", "--max-count=1", "--exclude=refs/notes/*", "--exclude="+worktree.TransitRef, "--all", "--not", "--remotes="+c.remote)
 	if err != nil || commits != "" {
 		return true, err
 	}
-	local, err := c.lines(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/", "refs/notes/")
+	local, err := c.Lines(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/", "refs/notes/")
 	if err != nil || len(local) == 0 {
 		return false, err
 	}
@@ -162,18 +187,18 @@ func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
 
 // checkWorktrees refuses the work that only another worktree of the clone has.
 func (c *checkout) checkWorktrees(ctx context.Context) error {
-	records, err := c.records(ctx, "worktree", "list", "--porcelain", "-z")
+	records, err := c.Records(ctx, "worktree", "list", "--porcelain", "-z")
 	for _, record := range records {
 		dir, ok := strings.CutPrefix(record, "worktree ")
-		if !ok || dir == c.dir || !exists(dir) {
+		if !ok || dir == c.Dir || !worktree.Exists(dir) {
 			continue
 		}
-		other := gitCommand{dir: dir}
-		uncommitted, err := other.edited(ctx)
+		other := worktree.Git{Dir: dir}
+		uncommitted, err := other.Edited(ctx)
 		if err != nil {
 			return err
 		}
-		if len(uncommitted) > 0 || other.ask(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--remotes") != "" {
+		if len(uncommitted) > 0 || other.Ask(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--remotes") != "" {
 			return fmt.Errorf("its worktree %q has work that is on no branch", dir)
 		}
 	}
@@ -186,7 +211,7 @@ func (c *checkout) listRemote(ctx context.Context, patterns ...string) (refs []g
 		ctx, cancel = context.WithTimeout(ctx, hastyListing)
 		defer cancel()
 	}
-	lines, err := c.lines(ctx, append([]string{"ls-remote", "--refs", "--", c.remote}, patterns...)...)
+	lines, err := c.Lines(ctx, append([]string{"ls-remote", "--refs", "--", c.remote}, patterns...)...)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, errors.New("the connection timed out")
 	}
@@ -201,7 +226,7 @@ func (c *checkout) listRemote(ctx context.Context, patterns ...string) (refs []g
 }
 
 // heldFile names the parked work that this checkout also has, or is being given.
-func (c *checkout) heldFile() string { return filepath.Join(c.gitDir, "gitshelf-parked") }
+func (c *checkout) heldFile() string { return filepath.Join(c.GitDir, "gitshelf-parked") }
 
 func (c *checkout) hold(ref gitshelf.Ref, whole bool) error {
 	return durable.WriteFile(c.heldFile(), fmt.Appendln(nil, ref.Name, ref.ID, whole), 0o600)
@@ -271,7 +296,7 @@ func Unpark(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "Restored %s in %s.\n", wanted, c.dir)
+	fmt.Fprintf(stdout, "Restored %s in %s.\n", wanted, c.Dir)
 	return nil
 }
 

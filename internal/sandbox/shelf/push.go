@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/git/shelfclone"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
 
 var (
@@ -44,9 +45,9 @@ func conflictItem(err error) string {
 // push returns what the server said.
 func (c *checkout) push(ctx context.Context, refspec string, flags ...string) (said string, err error) {
 	var stderr strings.Builder
-	status, err := c.watchedBy(&stderr).once(ctx, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags"}, flags, []string{"--", c.remote, refspec}))
-	if failed, ok := errors.AsType[*failure](err); ok {
-		r := &refused{said: failed.said}
+	status, err := c.WatchedBy(&stderr).Once(ctx, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags"}, flags, []string{"--", c.remote, refspec}))
+	if failed, ok := errors.AsType[*worktree.Failure](err); ok {
+		r := &refused{said: failed.Said}
 		if match := rejection.FindStringSubmatch(status); match != nil {
 			r.reason = match[1]
 		}
@@ -87,6 +88,6 @@ func declareRewrite(replaced, pushed string) string {
 // rewritten returns the landed commit that main was amended, squashed or reset away from, or "".
 // Without a reflog, that is not known.
 func (c *checkout) rewritten(ctx context.Context) (replaced string, known bool) {
-	replaced, err := c.line(ctx, shelfclone.RewrittenCommand)
+	replaced, err := c.Line(ctx, shelfclone.RewrittenCommand)
 	return replaced, err == nil
 }

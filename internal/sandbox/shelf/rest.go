@@ -21,12 +21,12 @@ type division struct {
 // landRest lands the part of head that need not wait. It returns the commit to keep in head's
 // place, or "" when nothing landed.
 func (c *checkout) landRest(ctx context.Context, head, tip string, d division) (string, error) {
-	g, err := c.like(ctx, head)
+	g, err := c.Like(ctx, head)
 	if err != nil || d.restTree == "" {
 		return "", err
 	}
-	subject := c.ask(ctx, "log", "-1", "--no-show-signature", "--format=%s", head, "--")
-	rest, err := g.commitTree(ctx, fmt.Sprintf("%s\n\nThe part of %s that only adds.", subject, head), d.restTree, d.bases...)
+	subject := c.Ask(ctx, "log", "-1", "--no-show-signature", "--format=%s", head, "--")
+	rest, err := g.CommitTree(ctx, fmt.Sprintf("%s\n\nThe part of %s that only adds.", subject, head), d.restTree, d.bases...)
 	if err != nil {
 		return "", err
 	}
@@ -36,13 +36,13 @@ func (c *checkout) landRest(ctx context.Context, head, tip string, d division) (
 	if err := c.pushMade(ctx, rest); err != nil {
 		return "", err
 	}
-	return g.commitTree(ctx, subject+"\n\nThe part that conflicts or removes text, for a person to merge.", head+"^{tree}", head, rest)
+	return g.CommitTree(ctx, subject+"\n\nThe part that conflicts or removes text, for a person to merge.", head+"^{tree}", head, rest)
 }
 
 // divide lets only additions land. Text that head removes from one file may be what it adds to a
 // conflicting one, and would then be nowhere on main until a person decides, or for good.
 func (c *checkout) divide(ctx context.Context, head, tip string, conflicts []string) (d division, err error) {
-	if d.bases, err = c.lines(ctx, "merge-base", "--all", head, tip); err != nil {
+	if d.bases, err = c.Lines(ctx, "merge-base", "--all", head, tip); err != nil {
 		return d, err
 	}
 	base := d.bases[0]
@@ -58,7 +58,7 @@ func (c *checkout) divide(ctx context.Context, head, tip string, conflicts []str
 	if d.held, err = c.withRenames(ctx, slices.Concat(conflicts, removing), base, head, tip); err != nil {
 		return d, err
 	}
-	changes, err := c.records(ctx, "diff-tree", "-r", "-z", head, base)
+	changes, err := c.Records(ctx, "diff-tree", "-r", "-z", head, base)
 	if err != nil {
 		return d, err
 	}
@@ -76,19 +76,19 @@ func (c *checkout) divide(ctx context.Context, head, tip string, conflicts []str
 	}
 	d.waiting = without(d.waiting, conflicts)
 	if others && len(undo) > 0 {
-		d.restTree, err = c.treeOf(ctx, head, undo)
+		d.restTree, err = c.TreeOf(ctx, head, undo)
 	}
 	return d, err
 }
 
 // removingText lists the files that head deletes, or changes other than by adding lines.
 func (c *checkout) removingText(ctx context.Context, base, head string) ([]string, error) {
-	paths, err := c.records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=DT", base, head)
+	paths, err := c.Records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=DT", base, head)
 	if err != nil {
 		return nil, err
 	}
 	// Ending a file's last line, to add more after it, removes nothing.
-	counts, err := c.records(ctx, "diff-tree", "-r", "-z", "--numstat", "--ignore-space-at-eol", "--diff-filter=M", base, head)
+	counts, err := c.Records(ctx, "diff-tree", "-r", "-z", "--numstat", "--ignore-space-at-eol", "--diff-filter=M", base, head)
 	for _, record := range counts {
 		// "ADDED\tREMOVED\tPATH", with dashes for a binary file.
 		if fields := strings.SplitN(record, "\t", 3); fields[1] != "0" {
@@ -107,7 +107,7 @@ func overlap(a, b string) bool {
 func (c *checkout) withRenames(ctx context.Context, paths []string, base string, sides ...string) ([]string, error) {
 	var renames [][]string
 	for _, side := range sides {
-		records, err := c.records(ctx, "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", base, side)
+		records, err := c.Records(ctx, "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", base, side)
 		if err != nil {
 			return nil, err
 		}
@@ -130,6 +130,6 @@ func (c *checkout) mergesAround(ctx context.Context, tip, rest string, held []st
 	if err != nil || len(conflicts) > 0 {
 		return false, err
 	}
-	changed, err := c.changed(ctx, tip, merged)
+	changed, err := c.Changed(ctx, tip, merged)
 	return len(intersect(changed, held)) == 0, err
 }

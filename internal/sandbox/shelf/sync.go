@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
 
 // SyncUsage is the command line of Sync.
@@ -81,19 +82,19 @@ func (c *checkout) checkSyncable(ctx context.Context) error {
 		return refusal.New(gitshelf.ErrRefused, "the project is a plain one, where the server does not merge").
 			Fix("use git pull and git push")
 	}
-	if operation := c.operation(); operation != "" {
+	if operation := c.Operation(); operation != "" {
 		return refusal.New(gitshelf.ErrConflict, "%s", "a git "+operation+" is stopped halfway in this checkout").
 			Fix("%s", "finish it and sync again; or give it up, and let sync leave the conflict to a person:\n  "+
 				c.command(operation+" --abort")+"\n  gitshelf-sandbox sync")
 	}
-	if unmerged := c.ask(ctx, "ls-files", "--unmerged"); unmerged != "" {
+	if unmerged := c.Ask(ctx, "ls-files", "--unmerged"); unmerged != "" {
 		return refusal.New(gitshelf.ErrConflict, "the checkout has files with unsettled conflicts, which git status lists").
 			Fix("%s", "edit out their markers, then:\n  "+c.command("add --update")+"\n  gitshelf-sandbox sync -m 'Settle a conflict'")
 	}
-	if c.ask(ctx, "symbolic-ref", "--quiet", "HEAD") != mainRef {
+	if c.Ask(ctx, "symbolic-ref", "--quiet", "HEAD") != mainRef {
 		return refusal.New(gitshelf.ErrConflict, "the checkout is not on main, which is what sync works on").
 			Fix("%s", "bring these commits to main:\n  "+c.command("switch main")+"\n  "+
-				c.command("merge --no-edit "+shell.Quote(c.resolve(ctx, "HEAD")))+"\n  gitshelf-sandbox sync")
+				c.command("merge --no-edit "+shell.Quote(c.Resolve(ctx, "HEAD")))+"\n  gitshelf-sandbox sync")
 	}
 	return nil
 }
@@ -110,22 +111,22 @@ func (c *checkout) sync(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	uncommitted, err := c.uncommitted(ctx)
+	uncommitted, err := c.Uncommitted(ctx)
 	if len(uncommitted) > 0 {
 		c.notice("Not committed, so not pushed: %s\nTo save them: gitshelf-sandbox sync -m MESSAGE [PATH...]", listPaths(uncommitted))
 	}
-	fmt.Fprintf(stdout, "main is up to date at %.12s.\n", c.resolve(ctx, mainRef))
+	fmt.Fprintf(stdout, "main is up to date at %.12s.\n", c.Resolve(ctx, mainRef))
 	return err
 }
 
 // exchange pushes first. The server merges, so the pull is always a fast-forward.
 func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
-	head, err := c.line(ctx, "rev-parse", "--verify", mainRef)
+	head, err := c.Line(ctx, "rev-parse", "--verify", mainRef)
 	if err != nil {
 		return err
 	}
 	var pushErr error
-	if replaced, known := c.rewritten(ctx); replaced != "" || !c.contains(ctx, c.remoteMain(), head) {
+	if replaced, known := c.rewritten(ctx); replaced != "" || !c.Contains(ctx, c.remoteMain(), head) {
 		var flags []string
 		if known {
 			flags = append(flags, declareRewrite(replaced, head))
@@ -144,7 +145,7 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 		return pushErr
 	case err != nil:
 		return err
-	case c.contains(ctx, tip, head):
+	case c.Contains(ctx, tip, head):
 	case pushErr == nil:
 		return errOvertaken // the remote branch here was wrong, and is right now
 	case conflictItem(pushErr) == "":
@@ -159,39 +160,39 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 
 // commit takes all uncommitted files, or those at paths from the user's folder.
 func (c *checkout) commit(ctx context.Context, message string, paths []string) error {
-	g, pathspecs := gitCommand{dir: filepath.Join(c.dir, c.prefix)}, []string{"--"}
+	g, pathspecs := worktree.Git{Dir: filepath.Join(c.Dir, c.prefix)}, []string{"--"}
 	for _, name := range paths {
 		pathspec := ":(literal)" + name
-		if err := g.stage(ctx, name, pathspec); err != nil {
+		if err := stage(ctx, g, name, pathspec); err != nil {
 			return err
 		}
 		pathspecs = append(pathspecs, pathspec)
 	}
 	if len(paths) == 0 {
-		if err := c.run(ctx, "add", "--all"); err != nil {
+		if err := c.Run(ctx, "add", "--all"); err != nil {
 			return err
 		}
 	}
 	nothingStaged := func() bool {
-		return g.run(ctx, slices.Concat([]string{"diff", "--cached", "--quiet", "--no-relative"}, pathspecs)...) == nil
+		return g.Run(ctx, slices.Concat([]string{"diff", "--cached", "--quiet", "--no-relative"}, pathspecs)...) == nil
 	}
 	if nothingStaged() {
 		return nil
 	}
 	// A thread's own git commit may take the files first.
-	if err := g.given(message).run(ctx, slices.Concat([]string{"commit", "--quiet", "--file=-"}, pathspecs)...); err != nil && !nothingStaged() {
+	if err := g.Given(message).Run(ctx, slices.Concat([]string{"commit", "--quiet", "--file=-"}, pathspecs)...); err != nil && !nothingStaged() {
 		return err
 	}
 	return nil
 }
 
-func (g gitCommand) stage(ctx context.Context, name, pathspec string) error {
+func stage(ctx context.Context, g worktree.Git, name, pathspec string) error {
 	switch {
-	case g.ask(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", pathspec) != "":
-		return g.run(ctx, "add", "--all", "--", pathspec)
-	case g.ask(ctx, "diff", "--cached", "--name-only", "--", pathspec) != "":
+	case g.Ask(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", pathspec) != "":
+		return g.Run(ctx, "add", "--all", "--", pathspec)
+	case g.Ask(ctx, "diff", "--cached", "--name-only", "--", pathspec) != "":
 		return nil // its deletion is staged already
 	}
-	return refusal.Invalid("%q names no file in %q, or only an ignored one", name, g.dir).
+	return refusal.Invalid("%q names no file in %q, or only an ignored one", name, g.Dir).
 		Fix("mend the path, or leave the paths out to commit all files")
 }

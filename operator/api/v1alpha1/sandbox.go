@@ -92,8 +92,26 @@ type SandboxSpec struct {
 	// +optional
 	ReviewSHA string `json:"reviewSha,omitempty"`
 
-	// Suspend parks the shelf's unpushed work on the server, and deletes the pod
-	// with /work. Setting it and clearing it also starts a lost or failed sandbox again.
+	// SaveEvery is the time between saves of its work to its project: 30s unless it is given.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s') && duration(self) <= duration('1h')",message="give from 1s to 1h"
+	// +optional
+	SaveEvery *metav1.Duration `json:"saveEvery,omitempty"`
+	// Persist lists the folders and files of HOME that are saved and restored with the work, such as ~/.claude.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:Pattern=`^~(/(\.?[^./][^/]*|\.\.[^/]+))+/?$`
+	// +optional
+	Persist []string `json:"persist,omitempty"`
+	// Agents, when false, keeps the shelf from being loaded into coding agents.
+	// +optional
+	Agents *bool `json:"agents,omitempty"`
+
+	// Suspend saves the sandbox's work to its project, and deletes the pod.
+	// Setting it and clearing it also starts a lost or failed sandbox again.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 }

@@ -33,10 +33,17 @@ func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 		Spec: v1alpha1.SandboxSpec{
 			Image: p.Image, Command: p.Command, Resources: limits(p.Resources), Project: p.Project, Demand: p.Demand,
 			Branch: p.Branch, ReviewSHA: p.ReviewSHA, Token: v1alpha1.TokenGrant{Access: string(p.Token.Access), Paths: p.Token.Paths},
+			Persist: p.Persist,
 		},
 	}
 	if p.Token.TTL != 0 {
 		s.Spec.Token.TTL = &metav1.Duration{Duration: p.Token.TTL.Round(time.Millisecond)}
+	}
+	if p.SaveEvery != 0 {
+		s.Spec.SaveEvery = &metav1.Duration{Duration: p.SaveEvery.Round(time.Millisecond)}
+	}
+	if p.NoAgents {
+		s.Spec.Agents = new(false)
 	}
 	if p.Person != (gitshelf.Person{}) {
 		s.Spec.Person = new(v1alpha1.Person(p.Person))

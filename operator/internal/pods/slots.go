@@ -97,6 +97,7 @@ func (b builder) spec() sandbox.Spec {
 	spec := sandbox.Spec{
 		Name: b.sandbox.Name, Start: Name(b.sandbox), Helper: names.Helper, Scratch: sandbox.ScratchDir, Work: sandbox.WorkDir,
 		Command: s.Command, Branch: s.Branch, ReviewSHA: strings.ToLower(s.ReviewSHA), ParkOnExit: true,
+		Home: sandbox.HomeDir, NoAgents: s.Agents != nil && !*s.Agents,
 	}
 	if s.Person != nil {
 		spec.Person = gitshelf.Person(*s.Person)

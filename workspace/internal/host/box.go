@@ -91,8 +91,8 @@ func (s site) relayed() string {
 func (s site) spec() sandbox.Spec {
 	r, p := s.record, s.record.Plan
 	spec := sandbox.Spec{
-		Name: p.Name, Start: r.Start, Helper: s.view.Helper, Scratch: s.view.Scratch, Work: s.view.Work,
-		Person: p.Person, Branch: p.Branch, ReviewSHA: p.ReviewSHA,
+		Name: p.Name, Start: r.Start, Helper: s.view.Helper, Scratch: s.view.Scratch, Work: s.view.Work, Home: s.view.Home,
+		NoAgents: p.NoAgents, Person: p.Person, Branch: p.Branch, ReviewSHA: p.ReviewSHA,
 	}
 	if !r.Closing {
 		spec.Command = p.Command

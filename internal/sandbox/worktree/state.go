@@ -1,4 +1,4 @@
-package shelf
+package worktree
 
 import (
 	"path/filepath"
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Parked work is one commit, whose tree is the files as they were on disk and
+// A snapshot is one commit, whose tree is the files as they were on disk and
 // whose first parent is HEAD, so that git shows it as the uncommitted changes.
 // Its last parent holds stateFile, and has as parents all that the state names.
 const (
@@ -15,13 +15,16 @@ const (
 	stateVersion = 1
 )
 
+// TransitRef holds a snapshot while it is on its way to or from the server.
+const TransitRef = "refs/gitshelf/transit"
+
 // operationFiles are what git keeps in .git about a command that stopped halfway.
 var operationFiles = []string{
 	"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
 	"rebase-merge", "rebase-apply", "sequencer",
 }
 
-var fullID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+var fullID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // state is what a checkout has besides its files.
 type state struct {
@@ -36,8 +39,8 @@ type state struct {
 	// Stages has a commit for each stage of the index that has files.
 	Stages      [4]string `json:"stages"`
 	IntentToAdd [][]byte  `json:"intentToAdd"`
-	// Operation has the blob of each of the operationFiles, by its path.
-	Operation []savedFile `json:"operation"`
+	// Stopped has the blob of each of the operationFiles, by its path.
+	Stopped []savedFile `json:"operation"`
 }
 
 type savedRef struct {
@@ -60,7 +63,7 @@ type savedFile struct {
 
 // isWork is false for the refs that say how a clone sees the server and its objects.
 func isWork(ref string) bool {
-	return strings.HasPrefix(ref, "refs/") && ref != "refs/stash" && ref != transitRef &&
+	return strings.HasPrefix(ref, "refs/") && ref != "refs/stash" && ref != TransitRef &&
 		!strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/replace/")
 }
 
@@ -77,7 +80,7 @@ func (s state) sound() bool {
 	for _, saved := range s.Stashes {
 		ids = append(ids, saved.ID)
 	}
-	for _, file := range s.Operation {
+	for _, file := range s.Stopped {
 		root, _, _ := strings.Cut(file.Path, "/")
 		ids = append(ids, file.Blob)
 		if !slices.Contains(operationFiles, root) || filepath.Clean(file.Path) != file.Path {
