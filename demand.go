@@ -15,14 +15,16 @@ const (
 
 // Demand is one unit of work on a project.
 type Demand struct {
-	ID         string      `json:"id"`
-	State      DemandState `json:"state" enum:"open,closed"`
-	Person     Person      `json:"person,omitzero" doc:"The first person that one of its tokens named"`
-	PushCount  int         `json:"pushCount"`
-	LeftLesson bool        `json:"leftLesson" doc:"Whether it added to or changed memory/"`
-	OpenedAt   time.Time   `json:"openedAt"`
-	LastPushAt time.Time   `json:"lastPushAt,omitzero"`
-	ClosedAt   time.Time   `json:"closedAt,omitzero"`
+	ID          string      `json:"id"`
+	Title       string      `json:"title,omitempty" doc:"What the work is, in one line"`
+	Description string      `json:"description,omitempty" doc:"More about the work. A brief searches by this and the title"`
+	State       DemandState `json:"state" enum:"open,closed"`
+	Person      Person      `json:"person,omitzero" doc:"The first person that one of its tokens named"`
+	PushCount   int         `json:"pushCount"`
+	LeftLesson  bool        `json:"leftLesson" doc:"Whether it added to or changed memory/"`
+	OpenedAt    time.Time   `json:"openedAt"`
+	LastPushAt  time.Time   `json:"lastPushAt,omitzero"`
+	ClosedAt    time.Time   `json:"closedAt,omitzero"`
 }
 
 // DemandView is a demand with what it did.
@@ -88,7 +90,11 @@ type Actor struct {
 // TokenRequest asks for a token that opens one project for one demand.
 type TokenRequest struct {
 	Demand string
-	Person Person
+	// Title and Description say what the demand is about, and its brief searches
+	// by them. Each replaces the demand's own unless it is empty.
+	Title       string `json:",omitempty"`
+	Description string `json:",omitempty"`
+	Person      Person
 	// Agent names the agent thread.
 	Agent  string
 	Access Access

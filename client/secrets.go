@@ -75,7 +75,10 @@ func (c *Client) listSecrets(ctx context.Context, r request, filter SecretFilter
 
 // CreateToken mints a token that opens one project for one demand.
 func (c *Client) CreateToken(ctx context.Context, project string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
-	body := wire.TokenRequest{Demand: request.Demand, Agent: request.Agent, Access: request.Access, Paths: request.Paths}
+	body := wire.TokenRequest{
+		Demand: request.Demand, Title: request.Title, Description: request.Description,
+		Agent: request.Agent, Access: request.Access, Paths: request.Paths,
+	}
 	if request.Person != (gitshelf.Person{}) {
 		body.Person = &request.Person
 	}

@@ -32,11 +32,13 @@ func (a *API) createToken(ctx context.Context, call access.Call, in *createToken
 		return nil, err
 	}
 	request := gitshelf.TokenRequest{
-		Demand: in.Body.Demand,
-		Agent:  in.Body.Agent,
-		Access: in.Body.Access,
-		TTL:    ttl,
-		Paths:  in.Body.Paths,
+		Demand:      in.Body.Demand,
+		Title:       in.Body.Title,
+		Description: in.Body.Description,
+		Agent:       in.Body.Agent,
+		Access:      in.Body.Access,
+		TTL:         ttl,
+		Paths:       in.Body.Paths,
 	}
 	if in.Body.Person != nil {
 		request.Person = *in.Body.Person

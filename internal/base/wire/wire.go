@@ -57,12 +57,14 @@ type Problem struct {
 
 // TokenRequest is gitshelf.TokenRequest with its duration as text.
 type TokenRequest struct {
-	Demand string           `json:"demand" example:"fix-login"`
-	Person *gitshelf.Person `json:"person,omitempty"`
-	Agent  string           `json:"agent,omitempty" doc:"The agent thread"`
-	Access gitshelf.Access  `json:"access" doc:"read or write"`
-	TTL    string           `json:"ttl,omitempty" example:"15m" doc:"15m by default, 24h at most"`
-	Paths  []string         `json:"paths,omitzero" doc:"Files and folders that it may write; by default all but other demands' folders"`
+	Demand      string           `json:"demand" example:"fix-login"`
+	Title       string           `json:"title,omitempty" doc:"Sets the demand's title: one line of up to 200 characters"`
+	Description string           `json:"description,omitempty" doc:"Sets the demand's description: up to 4096 bytes"`
+	Person      *gitshelf.Person `json:"person,omitempty"`
+	Agent       string           `json:"agent,omitempty" doc:"The agent thread"`
+	Access      gitshelf.Access  `json:"access" doc:"read or write"`
+	TTL         string           `json:"ttl,omitempty" example:"15m" doc:"15m by default, 24h at most"`
+	Paths       []string         `json:"paths,omitzero" doc:"Files and folders that it may write; by default all but other demands' folders"`
 }
 
 // CommitRequest is gitshelf.CommitRequest with its bytes as text.

@@ -10,11 +10,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/secretscan"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -63,8 +66,26 @@ func (s *Service) joinDemand(ctx context.Context, a *write.Attempt, request gits
 	if demand.Person == (gitshelf.Person{}) {
 		demand.Person = request.Person
 	}
+	demand.Title = cmp.Or(request.Title, demand.Title)
+	demand.Description = cmp.Or(request.Description, demand.Description)
 	a.Demands = append(a.Demands, demand)
 	return nil
+}
+
+// checkSubject refuses a title or description that the demand's readers should not be shown.
+func checkSubject(title, description string) error {
+	isStray := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	switch {
+	case !utf8.ValidString(title) || utf8.RuneCountInString(title) > input.MaxLabel || strings.ContainsFunc(title, unicode.IsControl):
+		return refusal.Invalid("the title is not one line of up to %d characters", input.MaxLabel).
+			Fix("shorten the title, and give the rest as the description")
+	case len(description) > wire.MaxQueryBytes:
+		return refusal.Invalid("the description has %d bytes, over the limit of %d", len(description), wire.MaxQueryBytes).
+			Fix("shorten it, and put the whole text in the demand's folder on the shelf")
+	case !utf8.ValidString(description) || strings.ContainsFunc(description, isStray):
+		return refusal.Invalid("the description is not plain text").Fix("give it as UTF-8 without control characters")
+	}
+	return cmp.Or(secretscan.Check("the title", title), secretscan.Check("the description", description))
 }
 
 func (s *Service) findDemand(ctx context.Context, project journal.Project, id string) (journal.Demand, error) {

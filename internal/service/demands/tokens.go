@@ -85,6 +85,11 @@ func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ git
 	if err := checkTokenTTL(request.TTL); err != nil {
 		return request, err
 	}
+	request.Title = strings.TrimSpace(request.Title)
+	request.Description = strings.TrimSpace(strings.ReplaceAll(request.Description, "\r\n", "\n"))
+	if err := checkSubject(request.Title, request.Description); err != nil {
+		return request, err
+	}
 	request.Person, err = cleanPerson(request.Person)
 	return request, cmp.Or(input.CheckDemandID(request.Demand), err, input.CheckLabel("agent", request.Agent), checkTokenPaths(request.Paths, kind))
 }

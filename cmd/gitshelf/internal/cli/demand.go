@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,9 +33,9 @@ func demandList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		header := row{"ID", "STATE", "PERSON", "PUSHES", "LESSON", "OPENED"}
+		header := row{"ID", "STATE", "PERSON", "PUSHES", "LESSON", "OPENED", "TITLE"}
 		return printList(s.printer, "demands", demands, header, func(d gitshelf.Demand) row {
-			return row{d.ID, string(d.State), formatPerson(d.Person), strconv.Itoa(d.PushCount), formatLesson(d), formatTime(d.OpenedAt)}
+			return row{d.ID, string(d.State), formatPerson(d.Person), strconv.Itoa(d.PushCount), formatLesson(d), formatTime(d.OpenedAt), d.Title}
 		})
 	})
 }
@@ -59,6 +60,8 @@ func demandShow() *cobra.Command {
 		}
 		err = s.result(view, append([]row{
 			{"id", view.ID},
+			{"title", view.Title},
+			{"description", strings.Join(strings.Fields(view.Description), " ")},
 			{"state", string(view.State)},
 			{"person", formatPerson(view.Person)},
 			{"pushes", strconv.Itoa(view.PushCount)},

@@ -123,6 +123,7 @@ func tokenRotateKey() *cobra.Command {
 type grantFlags struct {
 	cmd                   *cobra.Command
 	demand, person, agent string
+	title, description    string
 	access                gitshelf.Access
 	ttl                   time.Duration
 	paths                 []string
@@ -132,6 +133,8 @@ func addGrantFlags(cmd *cobra.Command) *grantFlags {
 	g := &grantFlags{cmd: cmd, access: gitshelf.AccessWrite}
 	flags := cmd.Flags()
 	flags.StringVar(&g.demand, "demand", "", "the `ID` of the unit of work")
+	flags.StringVar(&g.title, "title", "", "what the demand is, in one `LINE`; its brief searches by it")
+	flags.StringVar(&g.description, "description", "", "more `TEXT` about the demand, for its brief to search by")
 	flags.StringVar(&g.person, "person", "", "who asked for the work, as `'NAME <EMAIL>'`")
 	flags.StringVar(&g.agent, "agent", "", "the agent `THREAD` that does the work")
 	flags.DurationVar(&g.ttl, "ttl", gitshelf.DefaultTokenTTL, "how long the token lasts, at most 24h")
@@ -142,7 +145,7 @@ func addGrantFlags(cmd *cobra.Command) *grantFlags {
 
 // describesMore reports whether a flag other than --demand was given.
 func (g *grantFlags) describesMore() bool {
-	return slices.ContainsFunc([]string{"person", "agent", "ttl", "path", "access"}, g.cmd.Flags().Changed)
+	return slices.ContainsFunc([]string{"title", "description", "person", "agent", "ttl", "path", "access"}, g.cmd.Flags().Changed)
 }
 
 func (g *grantFlags) request() (gitshelf.TokenRequest, error) {
@@ -155,7 +158,10 @@ func (g *grantFlags) request() (gitshelf.TokenRequest, error) {
 			Fix("pass a --ttl above zero and at most 24h, such as --ttl 1h")
 	}
 	person, err := parsePerson(g.person)
-	return gitshelf.TokenRequest{Demand: g.demand, Person: person, Agent: g.agent, Access: g.access, TTL: g.ttl, Paths: g.paths}, err
+	return gitshelf.TokenRequest{
+		Demand: g.demand, Title: g.title, Description: g.description,
+		Person: person, Agent: g.agent, Access: g.access, TTL: g.ttl, Paths: g.paths,
+	}, err
 }
 
 // personPattern is git's form of an identity, which unlike a mail header
