@@ -35,6 +35,12 @@ type DemandView struct {
 	Parked  []Ref   `json:"parked,omitzero" doc:"Work that its sandboxes never pushed"`
 }
 
+// ClosedDemand is the answer to closing one.
+type ClosedDemand struct {
+	Demand
+	Sandboxes []string `json:"sandboxes,omitempty" doc:"Its sandboxes that were running. Each may save its work once more"`
+}
+
 // The events of parked work, which set Ref, Before and After.
 const (
 	EventWorkParked   EventType = "work.parked"

@@ -44,6 +44,12 @@ type Sandbox struct {
 	Slots []SandboxSlot `json:"slots"`
 	// Parked is the ref on the server that holds what it never pushed to the shelf.
 	Parked string `json:"parked,omitempty"`
+	// SavedAt is when its work was last saved. Saved is the id of that [Save], if it
+	// has stopped and the save holds work that exists nowhere else.
+	SavedAt time.Time `json:"savedAt,omitzero"`
+	Saved   string    `json:"saved,omitempty"`
+	// Unsaved says what was or may have been lost when it last stopped or was resumed.
+	Unsaved string `json:"unsaved,omitempty"`
 	// ExitStatus is that of the workspace's command, once it has ended.
 	ExitStatus *int `json:"exitStatus,omitempty"`
 	// Warnings say what is wrong with a sandbox that still runs, such as a revoked token.
@@ -82,6 +88,10 @@ type SandboxReport struct {
 	Executor  string       `json:"executor,omitempty"`
 	Reason    string       `json:"reason,omitempty" doc:"Why it failed or was lost"`
 	Parked    string       `json:"parked,omitempty" doc:"The ref that holds the work that it never pushed"`
+	UID       string       `json:"uid,omitempty" doc:"The sandboxUid of its saves"`
+	SavedAt   time.Time    `json:"savedAt,omitzero" doc:"When its work was last saved"`
+	Saved     string       `json:"saved,omitempty" doc:"The save that holds work which exists nowhere else"`
+	Unsaved   string       `json:"unsaved,omitempty" doc:"What was or may have been lost. It raises an attention item"`
 }
 
 // Process is a command to run in a sandbox. It starts in the work folder.

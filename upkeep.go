@@ -19,11 +19,12 @@ const (
 type Usage struct {
 	Repository int64 `json:"repository" doc:"The packs of its whole history"`
 	LFS        int64 `json:"lfs" doc:"Its Git LFS objects, with uploads under way"`
+	Saves      int64 `json:"saves" doc:"The work that its sandboxes have saved"`
 	Quota      int64 `json:"quota,omitempty" doc:"The limit in force on their sum; absent when there is none"`
 }
 
 // Total is what counts against the quota.
-func (u Usage) Total() int64 { return u.Repository + u.LFS }
+func (u Usage) Total() int64 { return u.Repository + u.LFS + u.Saves }
 
 // UpkeepStep says what a sweep or a verification is doing.
 type UpkeepStep struct {

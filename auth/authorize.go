@@ -26,6 +26,8 @@ const (
 	ManageOrg
 	// ManageAccount is seeing one person, and managing their tokens and keys.
 	ManageAccount
+	// SaveWork is storing what a sandbox has not pushed. Any demand token of the project may.
+	SaveWork
 )
 
 // Target is what an action is on. It is empty for ManageServer.
@@ -45,6 +47,10 @@ func Authorize(c Caller, action Action, target Target) error {
 	switch {
 	case c.IsDelegated() && !c.delegation.allows(action, target):
 		return forbidden("a secret from git-lfs-authenticate is for one operation on one project").Fix("run the git command again, which gets the right one")
+	case c.Lapse != nil && action != SaveWork:
+		return c.Lapse.Refusal
+	case action == SaveWork && !c.IsDemand():
+		return forbidden("only a sandbox saves work").Fix("use its demand's token")
 	case c.isAdmin():
 		return nil
 	case c.IsDemand():
@@ -63,7 +69,7 @@ func (d *delegation) allows(action Action, target Target) bool {
 
 func authorizeDemand(c Caller, action Action, target Target) error {
 	switch {
-	case action != ReadProject && action != WriteProject:
+	case action != ReadProject && action != WriteProject && action != SaveWork:
 		return forbidden("a demand token cannot %s", action.phrase()).Fix(useAdminToken)
 	case target.UID != c.ProjectUID:
 		return forbidden("this token opens only the project %s", c.Project).
@@ -136,7 +142,7 @@ func rank(access gitshelf.Access) int {
 // access is the least that the action needs.
 func (a Action) access() gitshelf.Access {
 	switch a {
-	case ReadProject:
+	case ReadProject, SaveWork:
 		return gitshelf.AccessRead
 	case WriteProject:
 		return gitshelf.AccessWrite

@@ -30,6 +30,8 @@ type Caller struct {
 	ProjectUID string
 	// ProjectRow is that project as it was when the token was checked.
 	ProjectRow journal.Project
+	// Lapse is nil unless the caller came through [Authority.AuthenticateSaver] with a token that has ended.
+	Lapse *Lapse
 
 	credential credential
 	delegation *delegation

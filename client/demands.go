@@ -26,6 +26,11 @@ func (c *Client) CloseDemand(ctx context.Context, project, id string) (gitshelf.
 	return call[gitshelf.Demand](ctx, c, to(routes.CloseDemand, project, id))
 }
 
+// CloseDemandAndList is [Client.CloseDemand] that also names the sandboxes that were running.
+func (c *Client) CloseDemandAndList(ctx context.Context, project, id string) (gitshelf.ClosedDemand, error) {
+	return call[gitshelf.ClosedDemand](ctx, c, to(routes.CloseDemand, project, id))
+}
+
 // RevertDemand undoes all that a demand landed on a shelf, in one new commit.
 // Files that others changed since are named, and stay as they are.
 func (c *Client) RevertDemand(ctx context.Context, project, id string, request gitshelf.RevertRequest) (gitshelf.Revert, error) {

@@ -55,7 +55,10 @@ func runUpkeep[Result any](ctx context.Context, c *Client, r request, progress f
 // Backup streams a backup of the whole server, for an admin. It is whole only
 // if reading it ends in [io.EOF]. The caller closes it.
 func (c *Client) Backup(ctx context.Context, options gitshelf.BackupOptions) (io.ReadCloser, error) {
-	r := to(routes.Backup).where(query{"skipMissing": boolean(options.SkipMissing)})
+	return c.download(ctx, to(routes.Backup).where(query{"skipMissing": boolean(options.SkipMissing)}), wire.BackupType)
+}
+
+func (c *Client) download(ctx context.Context, r request, contentType string) (io.ReadCloser, error) {
 	// A proxy that compresses drops Content-Length, which shows a cut.
 	r.header.Set("Accept-Encoding", "identity")
 	return retry(ctx, func() (io.ReadCloser, error) {
@@ -63,7 +66,7 @@ func (c *Client) Backup(ctx context.Context, options gitshelf.BackupOptions) (io
 		if err != nil {
 			return nil, err
 		}
-		if mediaType(response) != wire.BackupType {
+		if mediaType(response) != contentType {
 			defer closeBody(response)
 			return nil, c.foreignAnswer(response)
 		}

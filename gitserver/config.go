@@ -16,12 +16,14 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service/saves"
 	"github.com/gitshelf/gitshelf/mirror"
 )
 
 // What the zero value of each such field of [Config] means.
 const (
 	DefaultConflictGrace = 10 * time.Minute
+	DefaultKeepSaves     = saves.DefaultKeep
 	DefaultRetryDelay    = time.Second
 	DefaultOutageGrace   = 15 * time.Minute
 	DefaultSweepEvery    = time.Hour
@@ -82,6 +84,8 @@ type Config struct {
 	// ConflictGrace is how long an agent has to mend a conflict before its
 	// attention item opens.
 	ConflictGrace time.Duration
+	// KeepSaves is how long the work that a sandbox saved is kept after it has stopped.
+	KeepSaves time.Duration
 	// RetryDelay is how long a mirror or webhook waits after its first failure.
 	// Each further one doubles it.
 	RetryDelay time.Duration
@@ -137,6 +141,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Limits, limitsErr = completeLimits(c.Limits)
 	graceErr := errors.Join(
 		settle("ConflictGrace", &c.ConflictGrace, DefaultConflictGrace),
+		settle("KeepSaves", &c.KeepSaves, DefaultKeepSaves),
 		settle("RetryDelay", &c.RetryDelay, DefaultRetryDelay),
 		settle("OutageGrace", &c.OutageGrace, DefaultOutageGrace),
 		settle("CopyBytes", &c.CopyBytes, DefaultCopyBytes),

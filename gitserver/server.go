@@ -121,7 +121,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		SignInURL: paths.URLs{Prefix: config.PublicURL}.SignInLink(),
-		Limits:    config.Limits, ConflictGrace: config.ConflictGrace,
+		Limits:    config.Limits, ConflictGrace: config.ConflictGrace, KeepSaves: config.KeepSaves,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
 		CopyBytes: config.CopyBytes, Quota: config.Quota, SweepEvery: config.SweepEvery,

@@ -222,14 +222,15 @@ func (m *Manager) Push(ctx context.Context, name string, request gitshelf.PushRe
 
 // StopOptions vary [Manager.Suspend] and [Manager.Delete].
 type StopOptions struct {
-	// Force goes on although work would be lost. The result's Warnings say what
-	// was seen dropped.
+	// Force goes on although work is unpublished, or cannot be saved. The result's
+	// Unsaved says what was lost, and its Saved what is kept.
 	Force bool
 }
 
-// Suspend parks what the sandbox never pushed to its shelf, revokes its token,
-// and discards its processes and folders. If a slot holds unpublished work, or
-// parking fails, it refuses with gitshelf.ErrConflict and the sandbox stays.
+// Suspend saves the sandbox's work, revokes its token, and discards its processes
+// and folders. If any work would be lost, it refuses with gitshelf.ErrConflict and
+// the sandbox stays. If a pod fails to save as it stops, the error comes with the
+// suspended sandbox.
 func (m *Manager) Suspend(ctx context.Context, name string, options StopOptions) (gitshelf.Sandbox, error) {
 	return m.executor.Suspend(ctx, name, options.Force)
 }
@@ -241,17 +242,19 @@ type ResumeOptions struct {
 }
 
 // Resume starts a suspended or lost sandbox again, with a new token. It restores
-// the parked work of the one, and keeps the folders of the other. A ready sandbox
-// is kept with this Manager's credentials from then on, and gets a new token if
-// its own was revoked. A lost one whose demand is closed starts with no token and
-// no command, so that its branches can be pushed. On Kubernetes a lost sandbox
-// has no folders left.
+// the saved work, unless a lost sandbox on this machine still has its folders. If
+// some of that does not come back, the error comes with the ready sandbox.
+//
+// A ready sandbox is kept with this Manager's credentials from then on, and gets a
+// new token if its own was revoked. A lost one on this machine whose demand is closed
+// starts with no token and no command, so that its branches can be pushed.
 func (m *Manager) Resume(ctx context.Context, name string, options ResumeOptions) (gitshelf.Sandbox, error) {
 	return m.executor.Resume(ctx, name, orDiscard(options.Progress), m.revise)
 }
 
-// Delete is like [Manager.Suspend], and frees the name. Parked work stays on the
-// server, under the result's Parked.
+// Delete is like [Manager.Suspend], and frees the name. It refuses while a slot holds
+// unpublished work, or the shelf's cannot be parked. Parked work stays on the server,
+// under the result's Parked, and a save with work under its Saved; see [Saves].
 func (m *Manager) Delete(ctx context.Context, name string, options StopOptions) (gitshelf.Sandbox, error) {
 	return m.executor.Delete(ctx, name, options.Force)
 }

@@ -49,6 +49,16 @@ func (c *Controller) AdmitLFS(r *http.Request) (auth.Caller, error) {
 	return caller, err
 }
 
+// AdmitSaver is Admit for a request that saves a sandbox's work, and alone takes a lapsed token.
+func (c *Controller) AdmitSaver(r *http.Request) (auth.Caller, error) {
+	caller, err := c.authority.AuthenticateSaver(r.Context(), secretOf(r))
+	if err != nil {
+		return auth.Caller{}, err
+	}
+	RecordOf(r.Context()).Actor = caller.Actor
+	return caller, c.spend(caller, false)
+}
+
 // Spend counts one command against the rate of the caller's credential.
 func (c *Controller) Spend(caller auth.Caller) error { return c.spend(caller, false) }
 

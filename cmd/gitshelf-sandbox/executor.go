@@ -4,13 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
+	"github.com/gitshelf/gitshelf/internal/sandbox/saving"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 )
@@ -19,15 +22,18 @@ import (
 type command func(context.Context, sandbox.Spec) error
 
 var executorCommands = map[string]command{
-	"run":                      pid1.Run,
-	pid1.ConfinedCommand:       pid1.RunConfined,
-	sandbox.AttachCommand:      replying(attach),
-	sandbox.UnpublishedCommand: replying(export.Unpublished),
-	sandbox.ParkCommand:        replying(parking(shelf.Park)),
-	sandbox.ParkHastilyCommand: replying(parking(shelf.ParkHastily)),
-	sandbox.ExitStatusCommand:  replying(commandStatus),
-	sandbox.ExportCommand:      stream,
-	sandbox.ReceiptCommand:     replying(keepReceipt),
+	"run":                        pid1.Run,
+	pid1.ConfinedCommand:         pid1.RunConfined,
+	sandbox.AttachCommand:        replying(attach),
+	sandbox.UnpublishedCommand:   replying(export.Unpublished),
+	sandbox.ParkCommand:          replying(online(shelf.Park)),
+	sandbox.SaveCommand:          replying(online(save)),
+	sandbox.SaveStatusCommand:    replying(saveStatus),
+	sandbox.FinishCommand:        replying(online(finish)),
+	sandbox.FinishHastilyCommand: replying(online(finishHastily)),
+	sandbox.ExitStatusCommand:    replying(commandStatus),
+	sandbox.ExportCommand:        stream,
+	sandbox.ReceiptCommand:       replying(keepReceipt),
 }
 
 func withSpec(ctx context.Context, run command) error {
@@ -45,9 +51,9 @@ func replying[Result any](work func(context.Context, sandbox.Spec) (Result, erro
 }
 
 func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, err error) {
-	// Neither is cut short by the other's failure, since a repeat would have to mend that.
-	var both errgroup.Group
-	both.Go(func() error {
+	// None is cut short by another's failure, since a repeat would have to mend that.
+	var all errgroup.Group
+	all.Go(func() error {
 		slots, err := slot.Attach(ctx, spec, os.Stderr)
 		attached.Reviews = map[string]string{}
 		for _, ready := range slots {
@@ -55,30 +61,74 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 		}
 		return err
 	})
+	begin := sync.OnceValues(func() (*saving.Start, error) { return online(saving.Begin)(ctx, spec) })
+	var start *saving.Start
+	if spec.Saving != nil {
+		all.Go(func() (err error) {
+			start, err = begin()
+			return err
+		})
+	}
+	var cloned shelf.Report
 	if spec.Shelf != nil {
-		both.Go(func() error {
-			err := pid1.AwaitRelays(ctx, spec)
-			if err == nil {
-				_, err = shelf.Attach(ctx, spec, os.Stderr)
+		all.Go(func() (err error) {
+			var outdated gitshelf.Ref
+			if spec.Saving != nil && spec.Saving.Restore {
+				earlier, err := begin()
+				if err != nil {
+					return err
+				}
+				outdated = earlier.Outdated()
+			}
+			if err = pid1.AwaitRelays(ctx, spec); err == nil {
+				cloned, err = shelf.Attach(ctx, spec, outdated, os.Stderr)
 			}
 			return err
 		})
 	}
-	if err := both.Wait(); err != nil {
+	err = all.Wait()
+	if start != nil {
+		defer start.Close()
+	}
+	if start != nil && err == nil {
+		attached.Missing, err = start.Restore(ctx, cloned.Restored != "", os.Stderr)
+	}
+	if err != nil {
 		return attached, err
 	}
 	return attached, pid1.MarkAttached(spec)
 }
 
-type parker = func(context.Context, sandbox.Spec) (ref string, err error)
-
-func parking(park parker) parker {
-	return func(ctx context.Context, spec sandbox.Spec) (string, error) {
+// online is for work that needs the server.
+func online[Result any](work func(context.Context, sandbox.Spec) (Result, error)) func(context.Context, sandbox.Spec) (Result, error) {
+	return func(ctx context.Context, spec sandbox.Spec) (none Result, _ error) {
 		if err := pid1.AwaitRelays(ctx, spec); err != nil {
-			return "", err
+			return none, err
 		}
-		return park(ctx, spec)
+		return work(ctx, spec)
 	}
+}
+
+func save(ctx context.Context, spec sandbox.Spec) (sandbox.SaveStatus, error) {
+	return saving.Save(ctx, spec, saving.Occasion{Resting: !pid1.IsAttached(spec)}), nil
+}
+
+func saveStatus(_ context.Context, spec sandbox.Spec) (sandbox.SaveStatus, error) {
+	return saving.Status(spec.Scratch), nil
+}
+
+func finish(ctx context.Context, spec sandbox.Spec) (sandbox.Finished, error) {
+	parked := sandbox.NewReply(shelf.Park(ctx, spec))
+	return sandbox.Finished{Parked: parked, Save: saving.Save(ctx, spec, saving.Occasion{Final: true, Parked: parked.Result})}, nil
+}
+
+// finishHastily saves before it parks, since a save has more of the work, and the sandbox may be killed at any moment.
+func finishHastily(ctx context.Context, spec sandbox.Spec) (sandbox.Finished, error) {
+	if status := saving.Save(ctx, spec, saving.Occasion{Hasty: true}); status.ServerAway {
+		return sandbox.Finished{Save: status}, nil
+	}
+	parked := sandbox.NewReply(shelf.ParkHastily(ctx, spec))
+	return sandbox.Finished{Parked: parked, Save: saving.Save(ctx, spec, saving.Occasion{Final: true, Parked: parked.Result, Hasty: true})}, nil
 }
 
 func commandStatus(_ context.Context, spec sandbox.Spec) (*int, error) {

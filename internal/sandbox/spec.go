@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -55,7 +56,7 @@ type Spec struct {
 	Person gitshelf.Person `json:"person"`
 	// Command starts once all is attached. It may be empty.
 	Command []string `json:"command,omitempty"`
-	// ParkOnExit makes the first process park the shelf's work when it is told to
+	// ParkOnExit makes the first process park and save its work when it is told to
 	// end. It is for a sandbox that can be removed without its executor's leave.
 	ParkOnExit bool `json:"parkOnExit,omitempty"`
 
@@ -65,6 +66,8 @@ type Spec struct {
 	Slots     []Slot `json:"slots,omitempty"`
 	// Shelf is nil in a sandbox of no project.
 	Shelf *Shelf `json:"shelf,omitempty"`
+	// Saving is nil in a sandbox that has nowhere to save its work, or nothing to save.
+	Saving *Saving `json:"saving,omitempty"`
 	// Relays lead from the sandbox's loopback to the host's.
 	Relays []Relay `json:"relays,omitempty"`
 }
@@ -169,8 +172,13 @@ const (
 	UnpublishedCommand = "unpublished"
 	// ParkCommand answers with the ref, or "" when nothing had to be parked.
 	ParkCommand = "park"
-	// ParkHastilyCommand is the same for a sandbox that is being stopped.
-	ParkHastilyCommand = "park-hastily"
+	// SaveCommand saves what has changed, and answers with a SaveStatus. SaveStatusCommand only answers.
+	SaveCommand       = "save"
+	SaveStatusCommand = "save-status"
+	// FinishCommand parks and saves for the last time, when nothing else runs. It answers with Finished.
+	FinishCommand = "finish"
+	// FinishHastilyCommand is the same for a sandbox that has seconds left.
+	FinishHastilyCommand = "finish-hastily"
 	// ExitStatusCommand answers with that of the workspace's command, or null.
 	ExitStatusCommand = "exit-status"
 	// ExportCommand reads an export.Request from stdin, and ReceiptCommand an export.Receipt.
@@ -182,6 +190,8 @@ const (
 type Attached struct {
 	// Reviews maps a slot's name to its worktree of the review commit.
 	Reviews map[string]string `json:"reviews,omitempty"`
+	// Missing says what of its saved work could not be restored, or is "".
+	Missing string `json:"missing,omitempty"`
 }
 
 // Reply carries a command's result or its failure, which so keeps its code and fix.
@@ -212,4 +222,17 @@ func (r Reply[Result]) Err() error {
 		return errors.New(r.Failure)
 	}
 	return nil
+}
+
+// OpenInScratch opens a file that the sandbox wrote, unless it is a link, a pipe or the like.
+func OpenInScratch(scratch, name string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(scratch, name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, &os.PathError{Op: "open", Path: file.Name(), Err: syscall.EINVAL}
+	}
+	return file, nil
 }

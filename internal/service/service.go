@@ -33,6 +33,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/projects"
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
 	"github.com/gitshelf/gitshelf/internal/service/reads"
+	"github.com/gitshelf/gitshelf/internal/service/saves"
 	"github.com/gitshelf/gitshelf/internal/service/upkeep"
 	"github.com/gitshelf/gitshelf/internal/service/webhooks"
 	"github.com/gitshelf/gitshelf/internal/service/write"
@@ -89,6 +90,8 @@ type Config struct {
 	CopyBytes int64
 	// Quota is what a project may store unless it has its own. Zero is no limit.
 	Quota int64
+	// KeepSaves is how long the work that a sandbox saved is kept.
+	KeepSaves time.Duration
 	// SweepEvery is the time between sweeps of what nothing refers to.
 	SweepEvery time.Duration
 	Log        *slog.Logger
@@ -109,6 +112,7 @@ type Service struct {
 	Projects   *projects.Service
 	Pushes     *pushes.Service
 	Reads      *reads.Service
+	Saves      *saves.Service
 	Upkeep     *upkeep.Service
 	Webhooks   *webhooks.Service
 
@@ -140,6 +144,7 @@ func New(ctx context.Context, c Config) (*Service, error) {
 	s.Webhooks.Start()
 	for _, run := range []func(context.Context){
 		s.writes.Run, s.copies.Tend, s.Attention.OpenWhenDue, s.Demands.WatchBacking, s.Upkeep.SweepWhenDue, s.Upkeep.FinishPurges,
+		s.Saves.ExpireWhenDue,
 	} {
 		s.background.Go(func() { run(lifetime) })
 	}
@@ -189,9 +194,13 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 	s.Attention = &attention.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Receiver: receiver, Now: c.Now, Log: c.Log,
 	}
+	s.Saves = &saves.Service{
+		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Blobs: c.Blobs, Quota: meter,
+		Keep: cmp.Or(c.KeepSaves, saves.DefaultKeep), Now: c.Now, Log: c.Log,
+	}
 	s.Demands = &demands.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Events: s.Events, Pushes: s.Pushes,
-		Now: c.Now, Log: c.Log,
+		Saves: s.Saves, Now: c.Now, Log: c.Log,
 	}
 	s.People = &people.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Demands: s.Demands,

@@ -91,7 +91,7 @@ func (w world) fill(route string) *strings.Replacer {
 		expect.NoError(w.t, w.API.DeleteProject(ctx, "acme/"+name))
 	}
 	// Of two values for a blank, the first counts.
-	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), []string{
+	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), w.fillSave(route), []string{
 		"{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
 		"{oid}", oid, "{size}", strconv.Itoa(len(largeFile)), "UNIQUE", unique, "PUBLIC-KEY", newPublicKey(),
 	})...)

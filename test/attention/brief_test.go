@@ -27,7 +27,7 @@ func TestBrief_isTheSameInASandboxAndForAPerson(t *testing.T) {
 
 	clone.fails("name the demand", helper, "brief")
 	b.fails("from 512 to", helper, "brief", "--budget", "5")
-	b.fails("the query has a word", helper, "brief", "--query", "?")
+	b.fails("the query has no word", helper, "brief", "--query", "?")
 	expect.Contains(t, s.person().run("gitshelf", "search", s.name, "expired", "cookie"), x+"  Cookies & tabs\n    A cookie expires.\n")
 	expect.Contains(t, s.person().run("gitshelf", "search", s.name, "unicorn"), "No matches.")
 }

@@ -54,7 +54,8 @@ func TestCluster(t *testing.T) {
 			"publisherAloneHoldsTheKeys": publisherAloneHoldsTheKeys, "namespacesAreFenced": namespacesAreFenced,
 			"badResourcesAreRefused": badResourcesAreRefused, "vanishedPodIsLost": vanishedPodIsLost,
 			"evictionWaitsForTheLastPod": evictionWaitsForTheLastPod, "commandLine": commandLine,
-			"killedContainerKeepsItsWork": killedContainerKeepsItsWork,
+			"killedContainerKeepsItsWork": killedContainerKeepsItsWork, "evictedPodSavesAKeyAndAll": evictedPodSavesAKeyAndAll,
+			"forcedDeleteKeepsTheLastSave": forcedDeleteKeepsTheLastSave,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -64,6 +65,7 @@ func TestCluster(t *testing.T) {
 	})
 	// These disturb the whole cluster.
 	t.Run("killedPartsRecover", func(t *testing.T) { killedPartsRecover(in.newTeam(t)) })
+	t.Run("workOutlastsTheOperatorAndTheServer", func(t *testing.T) { workOutlastsTheOperatorAndTheServer(in.newTeam(t)) })
 	t.Run("upgradeKeepsSandboxes", func(t *testing.T) { upgradeKeepsSandboxes(in.newTeam(t)) })
 	t.Run("unreachableNodeLosesItsSandbox", func(t *testing.T) { unreachableNodeLosesItsSandbox(in.newTeam(t)) })
 }

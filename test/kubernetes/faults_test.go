@@ -88,14 +88,18 @@ func unreachableNodeLosesItsSandbox(m *team) {
 		m.release.Kubectl(m.t, "delete", "pods", "--selector", "app.kubernetes.io/component=operator")
 	}
 	m.cluster.Kubectl(m.t, "uncordon", "node2")
-	m.start("stranded", "podTemplate: {nodeSelector: {kubernetes.io/hostname: node2}, "+
+	m.start("stranded", withApp, savingOften, "podTemplate: {nodeSelector: {kubernetes.io/hostname: node2}, "+
 		"tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 1}]}")
-	token := m.token("stranded")
+	token, state := m.token("stranded"), m.work("stranded", "first")
+	m.awaitSave("stranded")
 
 	join := m.cluster.Cut(m.t, "node2")
 	m.awaitPhase("stranded", "Lost")
 	m.awaitRevocation(token)
+	m.contains(m.awaitLoss("stranded"), "after its last save")
 	m.equal("the journal", m.journal(), "ready lost")
+	m.kubectl("patch", "sandbox", "stranded", "--type", "merge", "--patch", `{"spec": {"podTemplate": null}}`)
+	m.resumesWith("stranded", state)
 
 	node := m.cluster.Kubectl(m.t, "create", "--filename", m.nodeManifest("departed"), "--output", "name")
 	m.kubectl("patch", "repo", "app", "--subresource", "status", "--type", "json", "--patch",

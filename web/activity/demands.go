@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
@@ -146,7 +147,11 @@ func closeDemand(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r.Notify("The demand is closed, and its tokens are revoked.")
+	notice := "The demand is closed, and its tokens are revoked."
+	if len(demand.Sandboxes) > 0 {
+		notice += " These sandboxes still run, and may save their work once more: " + strings.Join(demand.Sandboxes, ", ") + "."
+	}
+	r.Notify(notice)
 	return r.Site.URL.Demand(r.Project.Name, demand.ID), nil
 }
 

@@ -114,7 +114,7 @@ func (s *Sentence) about(event gitshelf.Event) {
 	case event.Webhook != nil:
 		s.What = event.Webhook.Name
 	case event.Sandbox != nil:
-		s.What, s.Detail = event.Sandbox.Name, event.Sandbox.Reason
+		s.What, s.Detail = event.Sandbox.Name, cmp.Or(event.Sandbox.Unsaved, event.Sandbox.Reason)
 	case event.Type == gitshelf.EventLessonRecorded:
 		s.What = "a lesson"
 		if event.ResolvedBy != (gitshelf.Actor{}) {

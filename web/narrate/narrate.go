@@ -68,6 +68,10 @@ func Item(item gitshelf.AttentionItem) string {
 		return "Mirror " + item.Mirror + " is failing"
 	case gitshelf.AttentionWritesLost:
 		return "The database lost writes"
+	case gitshelf.AttentionWorkLost:
+		return "A sandbox may have lost work"
+	case gitshelf.AttentionWorkUnclaimed:
+		return "Work that nobody restored"
 	case gitshelf.AttentionWebhookFailed:
 		return "Webhook " + item.Webhook + " is failing"
 	}
@@ -83,6 +87,10 @@ func itemInSentence(item gitshelf.AttentionItem) string {
 		return "a note"
 	case item.Kind == gitshelf.AttentionWritesLost:
 		return "the writes that the database lost"
+	case item.Kind == gitshelf.AttentionWorkLost:
+		return "work that a sandbox may have lost"
+	case item.Kind == gitshelf.AttentionWorkUnclaimed:
+		return "work that nobody restored"
 	case item.Mirror != "":
 		return "a problem with the mirror " + item.Mirror
 	case item.Webhook != "":

@@ -2085,6 +2085,18 @@ spec:
                   came back in the present start.
                 format: int32
                 type: integer
+              saved:
+                description: Saved is the id of that save, if it holds work that exists
+                  nowhere else.
+                type: string
+              savedAt:
+                description: SavedAt is the time of its last save when it last stopped.
+                format: date-time
+                type: string
+              saves:
+                description: Saves is set while its present pod saves its work to
+                  its project.
+                type: boolean
               slots:
                 description: Slots are as they were last attached.
                 items:
@@ -2121,6 +2133,11 @@ spec:
                 description: Starts counts the times that it was started.
                 format: int32
                 type: integer
+              stoppingSince:
+                description: StoppingSince is when the operator began to wait for
+                  that pod's last save.
+                format: date-time
+                type: string
               token:
                 description: Token is the live grant.
                 properties:
@@ -2152,6 +2169,11 @@ spec:
                       type: string
                     reason:
                       type: string
+                    saved:
+                      type: string
+                    savedAt:
+                      format: date-time
+                      type: string
                     start:
                       description: Start is the number of the start that it belongs
                         to.
@@ -2160,12 +2182,22 @@ spec:
                     state:
                       description: State is ready, failed, lost, suspended or deleted.
                       type: string
+                    unsaved:
+                      type: string
                   required:
                   - start
                   - state
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              unrestored:
+                description: Unrestored says what of its saved work did not come back
+                  at its last start.
+                type: string
+              unsaved:
+                description: Unsaved says what was or may have been lost when it last
+                  stopped.
+                type: string
             type: object
         required:
         - spec

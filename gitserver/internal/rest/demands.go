@@ -37,7 +37,7 @@ func (a *API) getDemand(ctx context.Context, call access.Call, in *demandInput) 
 	return reply(view, err)
 }
 
-func (a *API) closeDemand(ctx context.Context, call access.Call, in *demandInput) (*answer[gitshelf.Demand], error) {
+func (a *API) closeDemand(ctx context.Context, call access.Call, in *demandInput) (*answer[gitshelf.ClosedDemand], error) {
 	return reply(a.service.Demands.Close(ctx, call, in.project(), in.ID))
 }
 

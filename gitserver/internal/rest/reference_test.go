@@ -57,7 +57,7 @@ func describeInput(document *huma.OpenAPI, op *huma.Operation) string {
 			parts = append(parts, "`"+parameter.Name+"`")
 		}
 	}
-	if op.RequestBody != nil {
+	if op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
 		parts = append(parts, describeFields(document, op.RequestBody.Content[jsonType].Schema))
 	}
 	return strings.Join(parts, ", ")

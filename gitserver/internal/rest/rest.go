@@ -15,6 +15,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/routes"
@@ -86,6 +87,7 @@ func New(config Config) *API {
 	a.credentialRoutes()
 	a.webhookRoutes()
 	a.sandboxRoutes()
+	a.saveRoutes()
 	a.backupRoutes()
 	a.quotaRoutes()
 	a.upkeepRoutes()
@@ -124,7 +126,9 @@ func handleScoped[In, Out any](a *API, both routes.Scoped, answer handler[In, Ou
 // handleWith is handle with the parameters or responses that huma cannot derive from the handler's types.
 func handleWith[In, Out any](a *API, route routes.Route, op huma.Operation, answer handler[In, Out]) {
 	op = a.operation(route, op)
-	op.Middlewares = huma.Middlewares{a.admit}
+	if op.Middlewares == nil {
+		op.Middlewares = huma.Middlewares{a.admitting(func(r *http.Request) (auth.Caller, error) { return a.config.Admission.Admit(r, false) })}
+	}
 	op.MaxBodyBytes = maxBodyBytes
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := answer(ctx, ctx.Value(callKey{}).(access.Call), in)
@@ -135,22 +139,24 @@ func handleWith[In, Out any](a *API, route routes.Route, op huma.Operation, answ
 	})
 }
 
-// admit authenticates, before any of the body is read.
-func (a *API) admit(ctx huma.Context, next func(huma.Context)) {
-	r, w := humachi.Unwrap(ctx)
-	caller, err := a.config.Admission.Admit(r, false)
-	if err == nil {
-		err = a.checkOrigin(r)
+// admitting authenticates, before any of the body is read.
+func (a *API) admitting(admit func(*http.Request) (auth.Caller, error)) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humachi.Unwrap(ctx)
+		caller, err := admit(r)
+		if err == nil {
+			err = a.checkOrigin(r)
+		}
+		if err != nil {
+			WriteProblem(w, r, err)
+			return
+		}
+		call := access.Call{Caller: caller}
+		if r.Method == http.MethodPost {
+			call.IdempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
+		}
+		next(&exchange{humaContext: huma.WithValue(ctx, callKey{}, call)})
 	}
-	if err != nil {
-		WriteProblem(w, r, err)
-		return
-	}
-	call := access.Call{Caller: caller}
-	if r.Method == http.MethodPost {
-		call.IdempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
-	}
-	next(&exchange{humaContext: huma.WithValue(ctx, callKey{}, call)})
 }
 
 // checkOrigin stops another site's form from writing with a Basic password

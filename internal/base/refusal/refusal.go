@@ -82,3 +82,11 @@ func Split(text string) (message, fix string) {
 	message, fix, _ = strings.Cut(text, fixLabel)
 	return message, fix
 }
+
+// MessageOf returns an error's text without its fix.
+func MessageOf(err error) string {
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
+		return refused.Message
+	}
+	return err.Error()
+}

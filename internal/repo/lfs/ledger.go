@@ -79,7 +79,7 @@ func (l *Ledger) reserve(ctx context.Context, uid string, p lfspointer.Pointer) 
 	room := int64(anyRoom)
 	if l.Meter.Limit(project.Project) > 0 {
 		usage, err := l.Meter.Usage(ctx, project.Project)
-		room = usage.Quota - usage.Repository
+		room = usage.Quota - usage.Repository - usage.Saves
 		if err != nil {
 			return since, err
 		}

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -34,6 +35,8 @@ type Project struct {
 	Server string
 	// Name is ORG/NAME.
 	Name string
+	// Patience is how long the server may stay silent. Zero leaves that to git.
+	Patience time.Duration
 }
 
 // OfSandbox uses the sandbox's token, and needs no clone. The spec must have a shelf.
@@ -104,12 +107,21 @@ func (p Project) Do(ctx context.Context, r Request, read func(body io.Reader) er
 	args := []string{"remote-http", "gitshelf-api", p.Server + wire.TunnelPath}
 	g := p.Git
 	g.Config = append(slices.Clone(g.Config), git.Setting{Key: "protocol.version", Value: "2"})
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	connected := func() bool { return true }
+	if p.Patience > 0 {
+		// git has no setting for the connection, and waits for minutes on an address that drops packets.
+		connected = time.AfterFunc(p.Patience, func() { giveUp(errSilent) }).Stop
+		g = g.With("GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", 2*p.Patience.Seconds()))
+	}
 	err = g.Query(ctx).Stream(input, args, func(output *bufio.Reader) error {
 		// Anything sent earlier would be lost in the buffer from which git reads its commands.
 		if err := awaitConnection(output); err != nil {
 			_ = feed.Close()
 			return err
 		}
+		connected()
 		go func() {
 			_ = p.send(feed, r) // git then ends without an answer
 			_ = feed.Close()
@@ -117,10 +129,19 @@ func (p Project) Do(ctx context.Context, r Request, read func(body io.Reader) er
 		return receive(output, read)
 	})
 	if failed, ok := errors.AsType[*worktree.Failure](err); ok {
-		return refusal.New(gitshelf.ErrUnavailable, "the server cannot be reached: %s", cmp.Or(failed.Said, "the connection ended")).
-			Fix("check that it runs and is as new as gitshelf-sandbox, and try again")
+		return unreachable(cmp.Or(failed.Said, "the connection ended"))
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errSilent) {
+		return unreachable(errSilent.Error())
 	}
 	return err
+}
+
+var errSilent = errors.New("the connection timed out")
+
+func unreachable(why string) error {
+	return refusal.New(gitshelf.ErrUnavailable, "the server cannot be reached: %s", why).
+		Fix("check that it runs and is as new as gitshelf-sandbox, and try again")
 }
 
 func (p Project) send(to io.Writer, r Request) error {

@@ -5,13 +5,13 @@ package executor
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
@@ -111,16 +111,33 @@ func pushCommand(p plan.Plan, slot plan.Slot) string {
 	return "gitshelf workspace push " + p.Name + " --slot " + slot.Name
 }
 
-// Message returns an error's text without its fix.
-func Message(err error) string {
-	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
-		return refused.Message
-	}
-	return err.Error()
+// ProjectReplaced refuses to connect a sandbox to a project that only has the name of its own.
+func ProjectReplaced(name, project string) error {
+	return refusal.New(gitshelf.ErrNotFound, "the project %s of sandbox %s was deleted, and another has its name", project, name).
+		Fix("create a new sandbox. Copy out of this one what you need, and remove it: gitshelf workspace delete %s --force", name)
 }
 
-// ProjectReplaced refuses to connect a sandbox to a project that only has the name of its own.
-func ProjectReplaced(sandbox, project string) error {
-	return refusal.New(gitshelf.ErrNotFound, "the project %s of sandbox %s was deleted, and another has its name", project, sandbox).
-		Fix("create a new sandbox. Copy out of this one what you need, and remove it: gitshelf workspace delete %s --force", sandbox)
+// NotAllRestored is the error of a resume that has started the sandbox, or nil if nothing is missing.
+func NotAllRestored(name, missing string) error {
+	if missing == "" {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrConflict, "sandbox %s is ready, but not with all its work: %s", name, missing).
+		Fix("see what it has with: gitshelf workspace exec %s -- sh", name)
+}
+
+// SaveWarning is that of a running sandbox, or "".
+func SaveWarning(status sandbox.SaveStatus) string {
+	if unsaved := status.Unsaved(); unsaved != "" {
+		return "not all its work is saved: " + unsaved
+	}
+	return ""
+}
+
+// JoinLosses makes one text of two, either of which may be "".
+func JoinLosses(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; and " + second
 }

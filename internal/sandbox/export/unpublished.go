@@ -88,21 +88,28 @@ func (p place) String() string {
 func Unpublished(ctx context.Context, spec sandbox.Spec) ([]Work, error) {
 	var all []Work
 	for _, slot := range spec.Slots {
-		if isAbsent(spec.CloneDir(slot)) && isAbsent(spec.BranchDir(slot)) {
-			continue
-		}
-		found, err := open(ctx, spec, slot).unpublished()
+		found, err := UnpublishedIn(ctx, spec, slot)
 		if err != nil {
 			return nil, fmt.Errorf("look for unpublished work in slot %s: %w", slot.Name, err)
 		}
-		for _, work := range found {
-			work.Slot = slot.Name
-			if work.Count > 0 {
-				all = append(all, work)
-			}
-		}
+		all = append(all, found...)
 	}
 	return all, nil
+}
+
+// UnpublishedIn is Unpublished for one slot.
+func UnpublishedIn(ctx context.Context, spec sandbox.Spec, slot sandbox.Slot) (all []Work, _ error) {
+	if isAbsent(spec.CloneDir(slot)) && isAbsent(spec.BranchDir(slot)) {
+		return nil, nil
+	}
+	found, err := open(ctx, spec, slot).unpublished()
+	for _, work := range found {
+		work.Slot = slot.Name
+		if work.Count > 0 {
+			all = append(all, work)
+		}
+	}
+	return all, err
 }
 
 func (c clone) unpublished() ([]Work, error) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/base/durable"
@@ -34,6 +33,9 @@ func AwaitRelays(ctx context.Context, spec sandbox.Spec) error {
 
 // MarkAttached lets the command start.
 func MarkAttached(spec sandbox.Spec) error { return mark(spec, attached) }
+
+// IsAttached is false in a start that is only to search folders for work.
+func IsAttached(spec sandbox.Spec) bool { return isMarked(spec, attached) }
 
 func mark(spec sandbox.Spec, name string) error {
 	return durable.WriteFile(filepath.Join(spec.Scratch, name), []byte(spec.Start), 0o644)
@@ -73,14 +75,11 @@ func recordExit(spec sandbox.Spec, status int) error {
 // ExitStatus returns that of the command of one start, or nil. It is for the
 // host, so it expects the agent to have put anything in the file's place.
 func ExitStatus(scratch, start string) *int {
-	file, err := os.OpenFile(filepath.Join(scratch, exitFile), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := sandbox.OpenInScratch(scratch, exitFile)
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
 	var ended exit
 	if json.NewDecoder(io.LimitReader(file, maxExitBytes)).Decode(&ended) != nil || ended.Start != start {
 		return nil

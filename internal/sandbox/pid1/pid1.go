@@ -1,14 +1,11 @@
 // Package pid1 is a sandbox's first process. It relays to the host, starts the
-// workspace's command once all is attached, and waits for orphans.
+// workspace's command once all is attached, has the work saved, and waits for orphans.
 package pid1
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"syscall"
 	"time"
 
@@ -34,17 +31,23 @@ func run(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	if err := mark(spec, listening); err != nil {
 		return err
 	}
+	saves := make(chan struct{})
+	go func() {
+		defer close(saves)
+		keepSaving(ctx, spec, children)
+	}()
 	if len(spec.Command) > 0 && await(ctx, spec, attached) == nil {
 		if err := runOnce(ctx, spec, children); err != nil {
 			fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
 		}
 	}
 	<-ctx.Done()
+	<-saves
 	if !spec.ParkOnExit || spec.Shelf == nil {
 		return nil
 	}
 	endOthers()
-	return parkPatiently(spec, children)
+	return finishPatiently(spec, children)
 }
 
 // Idle is the first process of a container that only waits for execs.
@@ -136,37 +139,4 @@ func endOthers() {
 			time.Sleep(pollInterval)
 		}
 	}
-}
-
-// parkPatience fits into what a pod's grace leaves.
-const parkPatience = 40 * time.Second
-
-// serverAway matches what git says when it cannot reach a server, or a proxy cannot.
-var serverAway = regexp.MustCompile(`(?i)(failed to|couldn't|could not) (connect|resolve)|connection (refused|reset|timed out)|empty reply|too slow|hung up|error: 50[234]`)
-
-// parkPatiently sits out a restart of the server, which a drain may evict too.
-func parkPatiently(spec sandbox.Spec, children *reaper) error {
-	for began := time.Now(); ; time.Sleep(time.Second) {
-		if err := park(spec, children); err == nil || !serverAway.MatchString(err.Error()) || time.Since(began) > parkPatience {
-			return err
-		}
-	}
-}
-
-// park runs the helper again, since this process takes every child's status from os/exec.
-func park(spec sandbox.Spec, children *reaper) error {
-	answer, answering, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = answer.Close() }()
-	_, _, err = children.start([]string{spec.Helper, sandbox.ParkHastilyCommand}, &os.ProcAttr{Files: []*os.File{os.Stdin, answering, os.Stderr}})
-	if err := errors.Join(err, answering.Close()); err != nil {
-		return err
-	}
-	var reply sandbox.Reply[string]
-	if err := json.NewDecoder(answer).Decode(&reply); err != nil {
-		return fmt.Errorf("park the shelf's work: %w", err)
-	}
-	return reply.Err()
 }

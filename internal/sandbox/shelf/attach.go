@@ -35,8 +35,9 @@ type Report struct {
 }
 
 // Attach clones the shelf and restores Shelf.Restore. It can be repeated, and
-// then keeps the work that is in the checkout.
-func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report, error) {
+// then keeps the work that is in the checkout. outdated is parked work that the
+// caller has a later state of: it is not restored, and the next Park replaces it.
+func Attach(ctx context.Context, spec sandbox.Spec, outdated gitshelf.Ref, progress io.Writer) (Report, error) {
 	if spec.Shelf == nil {
 		return Report{}, nil
 	}
@@ -58,6 +59,12 @@ func Attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (Report,
 		c.notice("%s is no longer parked: another sandbox or a person has taken it", wanted)
 	}
 	for _, ref := range parked {
+		if ref == outdated {
+			if err := c.hold(ref, true); err != nil {
+				return report, err
+			}
+			continue
+		}
 		if ref.Name == spec.Shelf.Restore {
 			err := c.withLock(ctx, func() error {
 				// A pod can go before anything in it could park again, so the

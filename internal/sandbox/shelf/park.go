@@ -1,6 +1,7 @@
 package shelf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -72,8 +73,8 @@ func (c *checkout) park(ctx context.Context, prefix, name string) (string, error
 		}
 		held = gitshelf.Ref{}
 	}
-	if err := c.checkWorktrees(ctx); err != nil {
-		return "", err
+	if stray, err := c.strayWorktrees(ctx); err != nil || len(stray) > 0 {
+		return "", cmp.Or(err, fmt.Errorf("it has %s", strings.Join(stray, " and ")))
 	}
 	if unpushed, err := c.hasUnpushed(ctx); err != nil || !unpushed {
 		if err == nil && held.Name != "" {
@@ -116,7 +117,7 @@ func (c *checkout) capture(ctx context.Context) (string, error) {
 		return "", err
 	}
 	rewritten, _ := c.rewritten(ctx)
-	return c.Capture(ctx, worktree.Contents{Files: files, HasRef: func(string, string) bool { return true }, Rewritten: rewritten})
+	return c.Capture(ctx, worktree.Contents{Files: files, HasRef: func(string) bool { return true }, Rewritten: rewritten})
 }
 
 // checkNested refuses a repository within the checkout, of which git would keep only a link.
@@ -160,6 +161,36 @@ func freeName(wanted string, taken []gitshelf.Ref) string {
 	return name
 }
 
+// Work is what a shelf's clone has that the server lacks.
+type Work struct {
+	Unpushed bool
+	// Rewritten is for worktree.Contents.
+	Rewritten string
+	// Parked is what the clone last parked or restored, if that is still on the server.
+	Parked gitshelf.Ref
+	// InWorktrees describes what only its linked worktrees have.
+	InWorktrees []string
+}
+
+// FindWork takes no lock, and changes nothing.
+func FindWork(ctx context.Context, dir string) (work Work, _ error) {
+	c, err := open(ctx, dir, io.Discard)
+	if err != nil {
+		return work, err
+	}
+	c.remote, c.hasty = "origin", true
+	if held, whole := c.heldWork(); whole {
+		work.Parked = held
+	}
+	if work.InWorktrees, err = c.strayWorktrees(ctx); err != nil {
+		return work, err
+	}
+	if work.Unpushed, err = c.hasUnpushed(ctx); work.Unpushed {
+		work.Rewritten, _ = c.rewritten(ctx)
+	}
+	return work, err
+}
+
 // hasUnpushed answers without the server, unless there are tags or notes.
 func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
 	uncommitted, err := c.Edited(ctx)
@@ -185,8 +216,8 @@ func (c *checkout) hasUnpushed(ctx context.Context) (bool, error) {
 	}), nil
 }
 
-// checkWorktrees refuses the work that only another worktree of the clone has.
-func (c *checkout) checkWorktrees(ctx context.Context) error {
+// strayWorktrees describes the work that only other worktrees of the clone have.
+func (c *checkout) strayWorktrees(ctx context.Context) (stray []string, _ error) {
 	records, err := c.Records(ctx, "worktree", "list", "--porcelain", "-z")
 	for _, record := range records {
 		dir, ok := strings.CutPrefix(record, "worktree ")
@@ -196,13 +227,13 @@ func (c *checkout) checkWorktrees(ctx context.Context) error {
 		other := worktree.Git{Dir: dir}
 		uncommitted, err := other.Edited(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(uncommitted) > 0 || other.Ask(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--remotes") != "" {
-			return fmt.Errorf("its worktree %q has work that is on no branch", dir)
+			stray = append(stray, fmt.Sprintf("work that is on no branch in its worktree %q", dir))
 		}
 	}
-	return err
+	return stray, err
 }
 
 func (c *checkout) listRemote(ctx context.Context, patterns ...string) (refs []gitshelf.Ref, err error) {

@@ -34,18 +34,10 @@ func (c *checkout) restore(ctx context.Context, ref gitshelf.Ref, resumed bool) 
 	if err := c.hold(ref, false); err != nil {
 		return err
 	}
-	if err := c.overwrite(ctx, snapshot); err != nil {
+	if err := c.Restore(ctx, snapshot); err != nil {
 		return err
 	}
 	return c.hold(ref, true)
-}
-
-func (c *checkout) overwrite(ctx context.Context, snapshot worktree.Snapshot) error {
-	// A purge may have taken that commit.
-	if snapshot.Rewritten != "" && !c.Contains(ctx, c.remoteMain(), snapshot.Rewritten) {
-		snapshot.Rewritten = ""
-	}
-	return c.Restore(ctx, snapshot)
 }
 
 // checkRoom refuses to overwrite work that the checkout has of its own.

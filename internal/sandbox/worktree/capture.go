@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,7 +20,7 @@ type Contents struct {
 	// Files is the tree of the files on disk.
 	Files string
 	// HasRef picks the refs. If it is nil there are none, and no stashes, as suits a linked worktree.
-	HasRef func(name, id string) bool
+	HasRef func(name string) bool
 	// Rewritten becomes that of the Snapshot.
 	Rewritten string
 }
@@ -28,27 +29,51 @@ type Contents struct {
 type capturer struct {
 	*Tree
 	state
-	hasRef    func(name, id string) bool
+	hasRef    func(name string) bool
 	committer Git
 	head      string
 	// reached are the commits that the state names.
 	reached []string
 }
 
+// AsGitshelf returns a git that commits with the date of another commit, which may be "". So the same content gives the same id.
+func (g Git) AsGitshelf(ctx context.Context, dateOf string) Git {
+	const name, email = "gitshelf", "parked@gitshelf.invalid"
+	date := "@0 +0000"
+	if dateOf != "" {
+		date = "@" + g.Ask(ctx, "log", "-1", "--no-show-signature", "--format=%ct +0000", dateOf, "--")
+	}
+	return g.With("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE="+date,
+		"GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email, "GIT_COMMITTER_DATE="+date)
+}
+
+func (t *Tree) newCapturer(ctx context.Context, head string) capturer {
+	return capturer{
+		Tree: t, head: head, committer: t.AsGitshelf(ctx, head),
+		state: state{Version: stateVersion, Head: cmp.Or(t.Ask(ctx, "symbolic-ref", "--quiet", "HEAD"), head)},
+	}
+}
+
+// CaptureFiles stores a snapshot in which HEAD and the index are at base, and files are uncommitted.
+func (t *Tree) CaptureFiles(ctx context.Context, base, files string) (_ string, err error) {
+	p := t.newCapturer(ctx, base)
+	if base != "" && p.Head != base {
+		p.Refs = []savedRef{{Name: p.Head, ID: base}}
+	}
+	index, err := t.TreeOf(ctx, base, nil)
+	if err == nil {
+		err = p.saveStage(ctx, 0, index)
+	}
+	if err != nil {
+		return "", err
+	}
+	return p.commit(ctx, files)
+}
+
 // Capture stores a snapshot, and returns its commit. The same state gives the same commit.
 func (t *Tree) Capture(ctx context.Context, contents Contents) (string, error) {
-	const name, email = "gitshelf", "parked@gitshelf.invalid"
-	p := capturer{Tree: t, state: state{Version: stateVersion, Rewritten: contents.Rewritten}, hasRef: contents.HasRef, head: t.Resolve(ctx, "HEAD")}
-	date := "@0 +0000"
-	p.Head = t.Ask(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if p.Head == "" {
-		p.Head = p.head
-	}
-	if p.head != "" {
-		date = "@" + t.Ask(ctx, "log", "-1", "--no-show-signature", "--format=%ct +0000", p.head, "--")
-	}
-	p.committer = t.With("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE="+date,
-		"GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email, "GIT_COMMITTER_DATE="+date)
+	p := t.newCapturer(ctx, t.Resolve(ctx, "HEAD"))
+	p.Rewritten, p.hasRef = contents.Rewritten, contents.HasRef
 	steps := []func(context.Context) error{p.saveIndex, p.saveOperation}
 	if p.hasRef != nil {
 		steps = slices.Insert(steps, 0, p.saveRefs, p.saveStashes)
@@ -58,11 +83,15 @@ func (t *Tree) Capture(ctx context.Context, contents Contents) (string, error) {
 			return "", err
 		}
 	}
+	return p.commit(ctx, contents.Files)
+}
+
+func (p *capturer) commit(ctx context.Context, files string) (string, error) {
 	stateCommit, err := p.commitState(ctx)
 	if err != nil {
 		return "", err
 	}
-	return p.committer.CommitTree(ctx, "Parked work\n\nBring it back with gitshelf-sandbox unpark.", contents.Files, p.head, stateCommit)
+	return p.committer.CommitTree(ctx, "Parked work\n\nBring it back with gitshelf-sandbox unpark.", files, p.head, stateCommit)
 }
 
 func (p *capturer) saveRefs(ctx context.Context) error {
@@ -70,7 +99,7 @@ func (p *capturer) saveRefs(ctx context.Context) error {
 	for _, line := range lines {
 		fields := strings.Split(line, " ")
 		ref := savedRef{Name: fields[0], ID: fields[1], Upstream: fields[3]}
-		if !isWork(ref.Name) || !p.hasRef(ref.Name, ref.ID) {
+		if !isWork(ref.Name) || !p.hasRef(ref.Name) {
 			continue
 		}
 		commit := ref.ID
@@ -104,6 +133,29 @@ func (g Git) listStashes(ctx context.Context) (stashes []stash, err error) {
 }
 
 func (p *capturer) saveIndex(ctx context.Context) error {
+	// git writes the tree of a large index far sooner than it lists it, but not during a conflict.
+	tree, err := p.indexTree(ctx)
+	if err == nil {
+		err = p.saveStage(ctx, 0, tree)
+	} else {
+		err = p.saveStages(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	announced, err := p.Records(ctx, "diff-files", "--name-only", "--no-renames", "--diff-filter=A", "--ita-invisible-in-index", "-z")
+	for _, name := range announced {
+		p.IntentToAdd = append(p.IntentToAdd, []byte(name))
+	}
+	return err
+}
+
+func (p *capturer) saveStage(ctx context.Context, stage int, tree string) (err error) {
+	p.Stages[stage], err = p.committer.CommitTree(ctx, fmt.Sprint("Stage ", stage, " of the index"), tree, p.head)
+	return err
+}
+
+func (p *capturer) saveStages(ctx context.Context) error {
 	entries, err := p.Records(ctx, "ls-files", "--stage", "-z")
 	if err != nil {
 		return err
@@ -121,17 +173,13 @@ func (p *capturer) saveIndex(ctx context.Context) error {
 		}
 		tree, err := p.TreeOf(ctx, "", records)
 		if err == nil {
-			p.Stages[stage], err = p.committer.CommitTree(ctx, fmt.Sprint("Stage ", stage, " of the index"), tree, p.head)
+			err = p.saveStage(ctx, stage, tree)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	announced, err := p.Records(ctx, "diff", "--name-only", "--no-renames", "--diff-filter=A", "-z")
-	for _, name := range announced {
-		p.IntentToAdd = append(p.IntentToAdd, []byte(name))
-	}
-	return err
+	return nil
 }
 
 func (p *capturer) saveOperation(ctx context.Context) error {

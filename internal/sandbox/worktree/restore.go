@@ -88,7 +88,8 @@ func (r *restorer) restoreRefs(ctx context.Context) error {
 
 // restoreRef takes main through the commit that it rewrote, so that its reflog shows the rewrite.
 func (r *restorer) restoreRef(ctx context.Context, ref savedRef) error {
-	if ref.Name != "refs/heads/main" || r.Rewritten == "" {
+	// A purge may have taken that commit.
+	if ref.Name != "refs/heads/main" || r.Rewritten == "" || !r.Contains(ctx, r.Ask(ctx, "rev-parse", "--symbolic-full-name", "main@{upstream}"), r.Rewritten) {
 		return r.Run(ctx, "update-ref", "-m", shelfclone.RestoreMessage, ref.Name, ref.ID)
 	}
 	if err := r.Run(ctx, "update-ref", "-m", shelfclone.RestoreMessage, ref.Name, r.Rewritten); err != nil {

@@ -70,6 +70,22 @@ func (t *Tree) withEmptyIndex() (Git, error) {
 	return t.With("GIT_INDEX_FILE=" + t.ScratchIndex), errors.Join(os.RemoveAll(t.ScratchIndex), os.RemoveAll(t.ScratchIndex+".lock"))
 }
 
+func (t *Tree) withCopiedIndex() (Git, error) {
+	scratch, err := t.withEmptyIndex()
+	if err == nil {
+		err = t.CopyIndex(t.ScratchIndex)
+	}
+	return scratch, err
+}
+
+func (t *Tree) indexTree(ctx context.Context) (string, error) {
+	scratch, err := t.withCopiedIndex()
+	if err != nil {
+		return "", err
+	}
+	return scratch.Line(ctx, "write-tree")
+}
+
 // TreeOf makes a tree from "MODE ID\tPATH" records, on top of base unless that is "".
 func (t *Tree) TreeOf(ctx context.Context, base string, records []string) (string, error) {
 	scratch, err := t.withEmptyIndex()
@@ -88,10 +104,7 @@ func (t *Tree) TreeOf(ctx context.Context, base string, records []string) (strin
 // WorkingTree stores the files as they are on disk, and leaves the index alone.
 // The paths in except stay as the index has them.
 func (t *Tree) WorkingTree(ctx context.Context, except ...string) (string, error) {
-	scratch, err := t.withEmptyIndex()
-	if err == nil {
-		err = t.CopyIndex(t.ScratchIndex)
-	}
+	scratch, err := t.withCopiedIndex()
 	if err != nil {
 		return "", err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
+	"github.com/gitshelf/gitshelf/internal/service/saves"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
@@ -42,6 +43,7 @@ type Service struct {
 	Authority *auth.Authority
 	Events    *events.Service
 	Pushes    *pushes.Service
+	Saves     *saves.Service
 	Now       func() time.Time
 	Log       *slog.Logger
 }
@@ -168,22 +170,30 @@ func (s *Service) Get(ctx context.Context, call access.Call, name, id string) (v
 	return view, err
 }
 
-// Close revokes a demand's tokens and hands its pending conflicts to a
-// person. Closing it again changes nothing.
-func (s *Service) Close(ctx context.Context, call access.Call, name, id string) (gitshelf.Demand, error) {
+// Close revokes a demand's tokens, and hands its pending conflicts and the work
+// that nobody restored to a person. Closing it again changes nothing.
+func (s *Service) Close(ctx context.Context, call access.Call, name, id string) (closed gitshelf.ClosedDemand, _ error) {
 	project, err := s.Access.Open(ctx, call, name, auth.ManageDemands)
 	if err != nil {
-		return gitshelf.Demand{}, err
+		return closed, err
 	}
 	_, err = s.Writes.Commit(ctx, write.Request{
 		Call: call, Action: auth.ManageDemands, Project: project, Urgent: true, Key: write.KeyOf(call, "close "+project.UID, id),
 		Decide: func(a *write.Attempt) error { return s.closeDemand(ctx, a, id) },
 	})
 	if err != nil {
-		return gitshelf.Demand{}, err
+		return closed, err
 	}
 	demand, err := s.findDemand(ctx, project, id)
-	return demand.Demand, err
+	if err != nil {
+		return closed, err
+	}
+	closed.Demand = demand.Demand
+	if closed.Sandboxes, err = s.Saves.Running(ctx, project.UID, demand.ID, demand.ClosedAt); err != nil {
+		return closed, err
+	}
+	// A write of its own, since ending access must not wait for the repository.
+	return closed, s.Saves.RaiseUnclaimed(ctx, project, demand.Demand)
 }
 
 func (s *Service) closeDemand(ctx context.Context, a *write.Attempt, id string) error {
@@ -193,7 +203,11 @@ func (s *Service) closeDemand(ctx context.Context, a *write.Attempt, id string) 
 	}
 	demand.State, demand.ClosedAt = gitshelf.DemandClosed, a.Now
 	a.Demands = append(a.Demands, demand)
-	a.Emit(gitshelf.Event{Type: gitshelf.EventDemandClosed, Demand: demand.ID})
+	running, err := s.Saves.Running(ctx, a.Project.UID, demand.ID, a.Now)
+	if err != nil {
+		return err
+	}
+	a.Emit(gitshelf.Event{Type: gitshelf.EventDemandClosed, Demand: demand.ID, Sandboxes: running})
 
 	// Expired ones too: a long upload may still be using one.
 	tokens, err := s.Journal.Tokens(ctx, a.Project.UID, journal.TokenQuery{Demand: demand.ID})
@@ -231,18 +245,18 @@ func (s *Service) ReportSandbox(ctx context.Context, call access.Call, name stri
 	if err != nil {
 		return gitshelf.Event{}, err
 	}
-	report.Reason = clip.Bytes(report.Reason, maxReasonBytes)
+	report.Reason, report.Unsaved = clip.Bytes(report.Reason, maxReasonBytes), clip.Bytes(report.Unsaved, maxReasonBytes)
 	events, err := s.Writes.Commit(ctx, write.Request{
 		Call: call, Action: auth.ManageDemands, Project: project, Key: write.KeyOf(call, "sandbox "+project.UID, report),
 		Decide: func(a *write.Attempt) error {
 			a.Emit(gitshelf.Event{Type: gitshelf.EventType("sandbox." + report.State), Demand: report.Demand, Sandbox: &report})
-			return nil
+			return s.Saves.RaiseFor(ctx, a, report)
 		},
 	})
 	if err != nil {
 		return gitshelf.Event{}, err
 	}
-	return events[0], nil
+	return events[0], s.Saves.ForgetIdle(ctx, project, report)
 }
 
 func checkSandboxReport(report gitshelf.SandboxReport) error {
@@ -255,5 +269,5 @@ func checkSandboxReport(report gitshelf.SandboxReport) error {
 		return refusal.Invalid("parked is too long to be a ref").Fix("give the ref's name, or leave it out")
 	}
 	return cmp.Or(input.CheckDemandID(report.Demand),
-		input.CheckLabel("name", report.Name), input.CheckLabel("workspace", report.Workspace), input.CheckLabel("executor", report.Executor))
+		input.CheckLabel("name", report.Name), input.CheckLabel("uid", report.UID), input.CheckLabel("workspace", report.Workspace), input.CheckLabel("executor", report.Executor))
 }

@@ -101,6 +101,15 @@ func PacksPrefix(uid string) string { return ProjectPrefix(uid) + "packs/" }
 // LFSPrefix is followed by the SHA-256 of one of a project's LFS objects.
 func LFSPrefix(uid string) string { return ProjectPrefix(uid) + "lfs/" }
 
+// SavesPrefix starts the keys of the parts of a project's saves.
+func SavesPrefix(uid string) string { return ProjectPrefix(uid) + "saves/" }
+
+// NeedsName reports whether a blob is garbage unless the journal names its key.
+func NeedsName(key string) bool {
+	uid := ProjectOf(key)
+	return strings.HasPrefix(key, PacksPrefix(uid)) || strings.HasPrefix(key, SavesPrefix(uid))
+}
+
 // ProjectOf returns the uid in a key that starts with Projects.
 func ProjectOf(key string) (uid string) {
 	uid, _, _ = strings.Cut(strings.TrimPrefix(key, Projects), "/")

@@ -52,6 +52,7 @@ type Journal interface {
 	Overviews
 	Origins
 	Settings
+	Saves
 
 	Ping(ctx context.Context) error
 	Close() error

@@ -18,7 +18,7 @@ var ErrNoRoom = errors.New("the LFS objects have no room")
 // Upkeep is the part of the journal that accounts for what projects store, and
 // for what a sweep is about to remove. None of it makes an event.
 type Upkeep interface {
-	// Usage counts the packs that a rebuild reads, and every LFS row.
+	// Usage counts the packs that a rebuild reads, and every LFS row and save.
 	Usage(ctx context.Context, uid string) (Usage, error)
 	// PackKeys returns the blob keys that the project's checkpoints and entries
 	// hold at one moment, in no order and perhaps more than once.
@@ -55,7 +55,7 @@ type Upkeep interface {
 }
 
 // Usage is a project's bytes.
-type Usage struct{ Repository, LFS int64 }
+type Usage struct{ Repository, LFS, Saves int64 }
 
 // LFSState is how far an LFS object's blob can be relied on.
 type LFSState string

@@ -32,7 +32,7 @@ func (m Meter) Limit(project gitshelf.Project) int64 {
 // Usage returns what the project stores, and its limit.
 func (m Meter) Usage(ctx context.Context, project gitshelf.Project) (gitshelf.Usage, error) {
 	stored, err := m.Journal.Usage(ctx, project.UID)
-	return gitshelf.Usage{Repository: stored.Repository, LFS: stored.LFS, Quota: m.Limit(project)}, err
+	return gitshelf.Usage{Repository: stored.Repository, LFS: stored.LFS, Saves: stored.Saves, Quota: m.Limit(project)}, err
 }
 
 // Admit refuses more bytes than the project or the disk has room for.
@@ -53,8 +53,8 @@ func (m Meter) Admit(ctx context.Context, project gitshelf.Project, more int64) 
 // Refuse names a quota with room to spare, since a push's packs follow its LFS objects.
 func Refuse(project string, usage gitshelf.Usage, more int64) error {
 	needed := usage.Total() + more
-	return refusal.New(gitshelf.ErrTooLarge, "%s stores %s (repository %s, LFS %s), and %s more would pass its quota of %s",
-		project, size(usage.Total()), size(usage.Repository), size(usage.LFS), size(more), size(usage.Quota)).
+	return refusal.New(gitshelf.ErrTooLarge, "%s stores %s (repository %s, LFS %s, saved work %s), and %s more would pass its quota of %s",
+		project, size(usage.Total()), size(usage.Repository), size(usage.LFS), size(usage.Saves), size(more), size(usage.Quota)).
 		Fix("deleting files frees nothing, since history keeps them; ask an admin of the server to run: gitshelf project quota %s %dMiB",
 			project, (needed+needed/4)>>20+2)
 }

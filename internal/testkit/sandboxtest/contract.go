@@ -43,12 +43,15 @@ var contract = []func(*world){
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
 
 	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, fileThatSeemsChangedIsNoWork,
+	allWorkComesBack, whatCannotBeSavedIsNamed, largeFilesAreSavedWithTheirBytes,
 }
 
 // onThisMachine is more, for the executors that keep a sandbox's folders after
 // its processes, and whose server a case can stop.
 var onThisMachine = []func(*world){
 	tokenIsRenewedThroughAnOutage, workCannotSlipPastTheCheck, eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
+	publishedWorkIsNotSaved, filesOutliveTheirHistory, stateFolderKeepsWorkOfNoProject, lastSaveOutlastsAnOutage,
+	fullQuotaKeepsTheSmallFiles, unreadableSlotKeepsItsLastSave,
 }
 
 func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }

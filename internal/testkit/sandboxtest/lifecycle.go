@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
@@ -66,8 +67,8 @@ func unpublishedWorkStopsADeparture(w *world) {
 	ctx := w.t.Context()
 	w.create("fix", "busy")
 	w.sh("busy", "sleep 600 >/dev/null 2>&1 & echo $! > agent; "+inApp+commit("a.txt")+"echo draft > b.txt")
-	w.refused(second(w.Suspend(ctx, "busy", workspace.StopOptions{})), gitshelf.ErrConflict, "1 unpublished commit", "1 uncommitted file", "suspend busy --force")
-	w.refused(second(w.Delete(ctx, "busy", workspace.StopOptions{})), gitshelf.ErrConflict, "gitshelf workspace push busy --slot app", "delete busy --force")
+	w.refused(second(w.Delete(ctx, "busy", workspace.StopOptions{})), gitshelf.ErrConflict,
+		"1 unpublished commit", "1 uncommitted file", "gitshelf workspace push busy --slot app", "delete busy --force")
 	w.sh("busy", `kill -0 "$(cat agent)"; `+inShelf+"git pull -q")
 
 	w.sh("busy", inApp+"git add b.txt; git commit -qm 'Add the draft'")
@@ -77,13 +78,14 @@ func unpublishedWorkStopsADeparture(w *world) {
 	w.ok(w.Resume(ctx, "busy", workspace.ResumeOptions{}))
 	w.sh("busy", inApp+"test -f b.txt; "+commit("c.txt")+shelfWork)
 	forced := w.ok(w.Delete(ctx, "busy", workspace.StopOptions{Force: true}))
-	w.contains(strings.Join(forced.Warnings, "\n"), "1 unpublished commit")
+	equal(w, "its commit is saved, and nothing is lost", forced.Saved != "" && forced.Unsaved == "", true)
 	w.contains(forced.Parked, "refs/parked/")
 }
 
 func workCannotSlipPastTheCheck(w *world) {
-	w.redefine("fix", func(d *workspace.Definition) { d.Command = []string{"sleep", "600"} })
+	w.redefine("fix", func(d *workspace.Definition) { d.Command, d.SaveEvery = []string{"sleep", "600"}, time.Hour })
 	w.create("fix", "racing")
+	testbed.Eventually(w.t, "the first save, which would run the filter too", func() bool { return !w.get("racing").SavedAt.IsZero() })
 	// Parking comes after the slots' check, and runs this filter, which writes in a slot once.
 	w.sh("racing", `echo "if mkdir '$PWD/once'; then echo late > '$PWD/app/$GITSHELF_BRANCH/late.txt'; fi 2>/dev/null; cat" > slip.sh
 		git -C "$GITSHELF_SHELF" config filter.slip.clean "sh '$PWD/slip.sh'"; `+inShelf+`

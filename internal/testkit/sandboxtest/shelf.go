@@ -116,7 +116,9 @@ func closedDemandKeepsItsWork(w *world) {
 		w.ok(w.Create(ctx, asked, nil))
 	}
 	w.sh("dirty", inShelf+"echo draft > memory/draft.md")
-	w.check(second(w.server.API.CloseDemand(ctx, w.project, "done")))
+	closed, err := w.server.API.CloseDemandAndList(ctx, w.project, "done")
+	w.check(err)
+	equal(w, "its running sandboxes", strings.Join(closed.Sandboxes, " "), "clean dirty")
 
 	w.ok(w.Suspend(ctx, "clean", workspace.StopOptions{}))
 	w.refused(second(w.Resume(ctx, "clean", workspace.ResumeOptions{})), gitshelf.ErrConflict, "demand done is closed")
@@ -124,7 +126,9 @@ func closedDemandKeepsItsWork(w *world) {
 
 	w.refused(second(w.Delete(ctx, "dirty", workspace.StopOptions{})), gitshelf.ErrConflict, "cannot be parked", "delete dirty --force")
 	equal(w, "the draft", w.sh("dirty", inShelf+"cat memory/draft.md"), "draft")
-	w.contains(strings.Join(w.ok(w.Delete(ctx, "dirty", workspace.StopOptions{Force: true})).Warnings, "\n"), "dropped by force")
+	forced := w.ok(w.Delete(ctx, "dirty", workspace.StopOptions{Force: true}))
+	equal(w, "it saved once more, and lost nothing", forced.Saved != "" && forced.Unsaved == "", true)
+	w.contains(strings.Join(w.items(gitshelf.AttentionWorkUnclaimed), "\n"), "sandbox dirty saved")
 
 	late := request("shelf", "late")
 	late.Demand = "done"

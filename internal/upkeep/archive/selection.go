@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -16,7 +15,7 @@ import (
 const lossFix = "gitshelf verify names them, and says how to put them back. To save all else now, add --skip-missing"
 
 // selection picks the blobs that belong with a copy of the journal: of its
-// projects, the packs that it names and all else that is not purged. A pack that
+// projects, the packs and saves that it names and all else that is not purged. A pack that
 // it does not name may be that of a failed push, which is deleted at any time.
 type selection struct {
 	snapshot *sqldb.DB
@@ -73,15 +72,21 @@ func (s *selection) wants(ctx context.Context, info blob.Info) (_ bool, err erro
 	if named && size == info.Size {
 		s.found[uid]++
 	}
-	return named || !strings.HasPrefix(info.Key, blob.PacksPrefix(uid)) && !s.reached.purged[info.Key], nil
+	return named || !blob.NeedsName(info.Key) && !s.reached.purged[info.Key], nil
 }
 
 func (s *selection) blobsOf(ctx context.Context, uid string) (projectBlobs, error) {
 	sizes, packsErr := s.snapshot.PackSizes(ctx, uid)
 	objects, objectsErr := s.snapshot.LFSObjects(ctx, uid)
 	purges, purgesErr := s.snapshot.Purges(ctx, uid)
-	if err := errors.Join(packsErr, objectsErr, purgesErr); err != nil {
+	saves, savesErr := s.snapshot.Saves(ctx, uid, gitshelf.SaveFilter{})
+	if err := errors.Join(packsErr, objectsErr, purgesErr, savesErr); err != nil {
 		return projectBlobs{}, err
+	}
+	for _, save := range saves {
+		for _, part := range save.Parts {
+			sizes[part.BlobKey] = part.SealedSize
+		}
 	}
 	blobs := projectBlobs{uid: uid, sizes: sizes, purged: map[string]bool{}}
 	prefix := blob.LFSPrefix(uid)
@@ -113,7 +118,7 @@ func (s *selection) missing(ctx context.Context, allowed bool) (total int, _ err
 		if err != nil {
 			return 0, err
 		}
-		return 0, refusal.New(gitshelf.ErrConflict, "the blob store has lost %d of the packs and LFS objects of %s, so a backup would not be whole", total, project.Name).
+		return 0, refusal.New(gitshelf.ErrConflict, "the blob store has lost %d of the packs, LFS objects and saves of %s, so a backup would not be whole", total, project.Name).
 			Fix(lossFix)
 	}
 	return total, nil

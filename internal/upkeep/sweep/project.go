@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
@@ -78,19 +77,25 @@ func (r *run) survey(ctx context.Context, uid string, blobs []blob.Info) (found 
 
 func (r *run) surveyPacks(ctx context.Context, uid string, blobs []blob.Info) (packSurvey, error) {
 	keys, keysErr := r.Journal.PackKeys(ctx, uid)
+	saves, savesErr := r.Journal.Saves(ctx, uid, gitshelf.SaveFilter{})
 	noted, err := r.Journal.UnusedBlobs(ctx, uid)
-	if err := errors.Join(keysErr, err); err != nil {
+	if err := errors.Join(keysErr, savesErr, err); err != nil {
 		return packSurvey{}, err
 	}
 	used := map[string]bool{}
 	for _, key := range keys {
 		used[key] = true
 	}
+	for _, save := range saves {
+		for _, part := range save.Parts {
+			used[part.BlobKey] = true
+		}
+	}
 	found := packSurvey{unused: map[string]time.Time{}, noted: noted}
 	for _, info := range blobs {
 		since, isNoted := noted[info.Key]
 		switch {
-		case used[info.Key] || !strings.HasPrefix(info.Key, blob.PacksPrefix(uid)):
+		case used[info.Key] || !blob.NeedsName(info.Key):
 		case !isNoted:
 			found.unused[info.Key], found.waiting = r.Now(), append(found.waiting, info)
 		case r.isPast(since, Grace):

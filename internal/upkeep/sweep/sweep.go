@@ -1,7 +1,7 @@
 // Package sweep removes what nothing refers to, while writes go on. When in
 // doubt it keeps.
 //
-// A pack goes once sweeps have found it unused for a whole grace period. That
+// A pack or a part of a save goes once sweeps have found it unused for a whole grace period. That
 // covers an upload whose append is yet to come, and a rebuild that still reads a
 // checkpoint that was replaced. An LFS object goes when no pointer in a shelf's
 // packs names it and no writer has relied on it for that long; see lfs.Ledger.
@@ -35,6 +35,7 @@ type Sweeper struct {
 		journal.Projects
 		journal.AttentionItems
 		journal.Upkeep
+		journal.Saves
 		Ping(context.Context) error
 	}
 	Blobs   blob.Store

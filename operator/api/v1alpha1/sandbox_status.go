@@ -93,6 +93,24 @@ type SandboxStatus struct {
 	// shelf when it last stopped.
 	// +optional
 	Parked string `json:"parked,omitempty"`
+	// Saves is set while its present pod saves its work to its project.
+	// +optional
+	Saves bool `json:"saves,omitempty"`
+	// StoppingSince is when the operator began to wait for that pod's last save.
+	// +optional
+	StoppingSince *metav1.Time `json:"stoppingSince,omitempty"`
+	// SavedAt is the time of its last save when it last stopped.
+	// +optional
+	SavedAt *metav1.Time `json:"savedAt,omitempty"`
+	// Saved is the id of that save, if it holds work that exists nowhere else.
+	// +optional
+	Saved string `json:"saved,omitempty"`
+	// Unsaved says what was or may have been lost when it last stopped.
+	// +optional
+	Unsaved string `json:"unsaved,omitempty"`
+	// Unrestored says what of its saved work did not come back at its last start.
+	// +optional
+	Unrestored string `json:"unrestored,omitempty"`
 	// Unreported holds the changes of state that its project's journal still lacks.
 	// +listType=atomic
 	// +optional
@@ -131,4 +149,10 @@ type Turn struct {
 	Reason string `json:"reason,omitempty"`
 	// +optional
 	Parked string `json:"parked,omitempty"`
+	// +optional
+	SavedAt *metav1.Time `json:"savedAt,omitempty"`
+	// +optional
+	Saved string `json:"saved,omitempty"`
+	// +optional
+	Unsaved string `json:"unsaved,omitempty"`
 }

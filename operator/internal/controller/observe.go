@@ -11,16 +11,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
+	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
 // observe follows a pod that was made. It is nil if it has gone.
 func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 	if cause := lossReason(pod); cause != "" {
-		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, "start it again, with a new /work: gitshelf workspace resume "+p.Name))
+		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, "start it again, with what it had saved: gitshelf workspace resume "+p.Name))
 		return nil
 	}
 	p.Status.Node = pod.Spec.NodeName
@@ -149,7 +151,9 @@ func (p *pass) observeStart(pod *corev1.Pod, unserved bool) {
 	for i, slot := range p.Status.Slots {
 		p.Status.Slots[i].Review = outcome.Reviews[slot.Name]
 	}
+	p.Status.Saves, p.Status.Unrestored = pods.Saves(pod), outcome.Missing
 	p.enter(v1alpha1.SandboxReady, "it runs on node "+p.Status.Node)
+	p.noteLoss(gitshelf.SandboxReady, outcome.Missing)
 }
 
 var imageTroubles = []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}

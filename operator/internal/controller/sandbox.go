@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	// finalizer holds a Sandbox until its work is parked and its token revoked.
+	// finalizer holds a Sandbox until its work is saved and its token revoked.
 	finalizer = "gitshelf.dev/park-and-revoke"
 	repoIndex = "repos"
 	workers   = 8
@@ -95,6 +95,8 @@ type pass struct {
 	notes []note
 	// leavingWith is the namespace's last service token, once this pass has needed it.
 	leavingWith string
+	// unsaved is what the pod that this pass saw to its end may have lost.
+	unsaved string
 	// again is when to look again, or zero.
 	again time.Duration
 }

@@ -119,17 +119,22 @@ func (p *pass) findParked(ctx context.Context, server *shelfclient.Client) (stri
 // report sends the changes of state that the journal lacks, in order. One that the server
 // refuses is dropped, since it would hold up the rest for good.
 func (p *pass) report(ctx context.Context) {
-	for len(p.Status.Unreported) > 0 {
+	for len(p.Status.Unreported) > 0 && !p.awaitsEnding(p.Status.Unreported[0]) {
 		change := p.Status.Unreported[0]
 		server, err := p.serverForLeaving(ctx)
 		if err == nil && (p.Status.ProjectUID != "" || p.Status.Starts > 1) {
 			err = p.checkProject(ctx, server)
 		}
 		if err == nil {
-			_, err = server.ReportSandbox(ctx, p.Spec.Project, gitshelf.SandboxReport{
+			report := gitshelf.SandboxReport{
 				Name: p.Name, State: gitshelf.SandboxState(change.State), Demand: p.Spec.Demand,
 				Workspace: p.Annotations[names.Workspace], Executor: "kubernetes", Reason: change.Reason, Parked: change.Parked,
-			}, fmt.Sprintf("%s/%d/%s", p.UID, change.Start, change.State))
+				UID: string(p.UID), Saved: change.Saved, Unsaved: change.Unsaved,
+			}
+			if change.SavedAt != nil {
+				report.SavedAt = change.SavedAt.UTC()
+			}
+			_, err = server.ReportSandbox(ctx, p.Spec.Project, report, fmt.Sprintf("%s/%d/%s", p.UID, change.Start, change.State))
 		}
 		if isTransient(err) {
 			p.lookAgainIn(retryInterval)

@@ -30,6 +30,7 @@ func (p *pass) begin(ctx context.Context) error {
 	p.Status.Starts++
 	p.Status.Phase, p.Status.Pod, p.Status.PodUID, p.Status.Node = v1alpha1.SandboxStarting, pods.Name(p.Sandbox), "", ""
 	p.Status.Restarts, p.Status.FailureCode, p.Status.TokenRequest = 0, "", p.Annotations[names.NewToken]
+	p.Status.Unrestored = ""
 	p.waitFor("Starting", "its pod is being made")
 	return p.save(ctx)
 }

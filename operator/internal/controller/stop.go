@@ -2,16 +2,15 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 // graceMargin is how long after its grace a pod may take to be seen gone.
@@ -25,7 +24,7 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 	}
 	// Saved first, or a pod that we deleted could be taken for a lost one.
 	if p.Status.Pod != "" && !p.leaving() {
-		p.waitFor(reasonStopping, "its pod is parking its work and stopping")
+		p.waitFor(reasonStopping, "its pod is saving its work and stopping")
 		if err := p.save(ctx); err != nil {
 			return false, err
 		}
@@ -41,16 +40,25 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 		// The journal already has the end of one that failed or was lost.
 		if phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
 			p.Status.Unreported = queued
+		} else {
+			p.noteLoss(gitshelf.SandboxSuspended, p.unsaved)
 		}
 	case phase == v1alpha1.SandboxFailed && p.Status.Starts == 1: // it never ran
 	case !slices.ContainsFunc(p.Status.Unreported, isDeletion):
 		p.queueReport(gitshelf.SandboxDeleted, "")
+		if phase == v1alpha1.SandboxLost {
+			p.unsaved = "" // The report of the loss has it.
+		}
+		p.noteLoss(gitshelf.SandboxDeleted, p.unsaved)
 	}
 	return true, nil
 }
 
-// stop ends the pod, which parks its work, and then the token.
+// stop ends the pod, which saves and parks its work, and then the token.
 func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error) {
+	if p.Status.Saves && p.Status.StoppingSince == nil {
+		p.Status.StoppingSince = new(metav1.NewTime(p.now()))
+	}
 	if pod != nil && pod.DeletionTimestamp.IsZero() {
 		p.lookAgainIn(retryInterval)
 		return false, client.IgnoreNotFound(p.cached.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}))
@@ -62,23 +70,15 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 			return false, nil
 		}
 	}
-	p.noteUnparked(pod)
+	ending, settled := p.awaitLastSave(ctx, pod)
+	if !settled {
+		return false, nil
+	}
 	if !p.revoke(ctx) {
 		p.lookAgainIn(retryInterval)
 		return false, nil
 	}
-	p.Status.Pod, p.Status.PodUID = "", ""
+	p.noteEnding(ending)
+	p.Status.Pod, p.Status.PodUID, p.Status.Saves, p.Status.StoppingSince = "", "", false, nil
 	return true, nil
-}
-
-// noteUnparked tells of a pod that failed to park, if it is seen before it has gone.
-func (p *pass) noteUnparked(pod *corev1.Pod) {
-	if pod == nil || p.Status.Token == nil || p.Status.Phase == v1alpha1.SandboxFailed {
-		return
-	}
-	for _, status := range pod.Status.ContainerStatuses {
-		if ended := status.State.Terminated; status.Name == names.AgentContainer && ended != nil && ended.ExitCode != 0 {
-			p.warn("NotParked", fmt.Sprintf("it ended with status %d, so what it had not pushed to the shelf may be lost: %s", ended.ExitCode, ended.Message))
-		}
-	}
 }

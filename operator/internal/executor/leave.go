@@ -37,7 +37,7 @@ func (e *Executor) leave(ctx context.Context, name string, d port.Departure, end
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
-	d.Plan, d.From = planOf(s), stateOf(s)
+	d.Plan, d.From, d.Saves = planOf(s), stateOf(s), s.Status.Saves
 	before := e.describeFully(ctx, s)
 	dropped := e.rescue(ctx, s, d)
 	if ctx.Err() != nil || dropped != nil && !d.Force {
@@ -48,17 +48,26 @@ func (e *Executor) leave(ctx context.Context, name string, d port.Departure, end
 	}
 	left := describe(s)
 	left.State, left.Reason, left.ExitStatus, left.Warnings = d.To, "", before.ExitStatus, nil
-	if dropped != nil {
-		left.Warnings = []string{"dropped by force: " + port.Message(dropped)}
+	switch unsaved := s.Status.Unsaved; {
+	case d.Saves && unsaved != "" && !d.Force:
+		return left, refusal.New(gitshelf.ErrConflict, "sandbox %s is %s, but %s", name, d.To, unsaved).
+			Fix("see what it did save with: gitshelf workspace saves --project %s", s.Spec.Project)
+	case d.Saves && unsaved != "":
+		left.Warnings = []string{"dropped by force: " + unsaved}
+	case !d.Saves && dropped != nil:
+		left.Warnings = []string{"dropped by force: " + refusal.MessageOf(dropped)}
 	}
 	return left, nil
 }
 
-// rescue returns what would be lost. It parks to learn whether that works; the
-// pod parks again as it stops, when nothing else runs in it.
+// rescue returns what would be lost. It saves or parks to learn whether that works;
+// the pod does both again as it stops, when nothing else runs in it.
 func (e *Executor) rescue(ctx context.Context, s *v1alpha1.Sandbox, d port.Departure) error {
-	if checkReady(s) != nil {
+	switch {
+	case checkReady(s) != nil, d.Saves && d.Force:
 		return nil
+	case d.RestsOnSaving():
+		return d.Save(ctx, e.helper(s))
 	}
 	if d.Force {
 		var cancel context.CancelFunc
@@ -77,7 +86,7 @@ func (e *Executor) rescue(ctx context.Context, s *v1alpha1.Sandbox, d port.Depar
 	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
 		fix = refused.Fix
 	}
-	return refusal.New(gitshelf.ErrConflict, "what sandbox %s never pushed to its shelf cannot be parked: %s", s.Name, port.Message(err)).
+	return refusal.New(gitshelf.ErrConflict, "what sandbox %s never pushed to its shelf cannot be parked: %s", s.Name, refusal.MessageOf(err)).
 		Fix("%s\nif its token was revoked: gitshelf workspace resume %s\n%s", fix, s.Name, d.OrForce())
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -137,7 +138,13 @@ func describe(s *v1alpha1.Sandbox) gitshelf.Sandbox {
 		Name: s.Name, Workspace: s.Annotations[names.Workspace], Executor: "kubernetes", State: stateOf(s), Branch: s.Spec.Branch,
 		ProjectName: s.Spec.Project, Demand: s.Spec.Demand, Work: sandbox.WorkDir, Slots: []gitshelf.SandboxSlot{},
 		Parked: s.Status.Parked, Node: s.Status.Node, CreatedAt: s.CreationTimestamp.Time,
-		ProjectUID: s.Status.ProjectUID,
+		ProjectUID: s.Status.ProjectUID, Unsaved: port.JoinLosses(s.Status.Unsaved, s.Status.Unrestored),
+	}
+	if s.Status.SavedAt != nil {
+		shown.SavedAt = s.Status.SavedAt.UTC()
+	}
+	if s.Status.Pod == "" {
+		shown.Saved = s.Status.Saved
 	}
 	if s.Spec.Project != "" {
 		shown.Project = sandbox.ProjectDir

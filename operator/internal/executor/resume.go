@@ -19,7 +19,7 @@ import (
 )
 
 // Resume implements the port. A lost pod took its folders along, so all that
-// comes back is what it parked as it went.
+// comes back is what it had saved.
 func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, revise port.Reviser) (gitshelf.Sandbox, error) {
 	s, err := e.find(ctx, name)
 	switch {
@@ -29,7 +29,9 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, 
 	case s.DeletionTimestamp != nil || s.Status.Phase == v1alpha1.SandboxStarting && !s.Spec.Suspend:
 		err = checkReady(s)
 	default:
-		s, err = e.restart(ctx, s, progress, revise)
+		if s, err = e.restart(ctx, s, progress, revise); err == nil {
+			return describe(s), port.NotAllRestored(name, s.Status.Unrestored)
+		}
 	}
 	if err != nil {
 		return gitshelf.Sandbox{}, explain(err)

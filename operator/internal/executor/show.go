@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -40,7 +41,17 @@ func (e *Executor) Get(ctx context.Context, name string) (gitshelf.Sandbox, erro
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
-	return e.describeFully(ctx, s), nil
+	shown := e.describeFully(ctx, s)
+	if s.Status.Saves && checkReady(s) == nil {
+		ctx, cancel := context.WithTimeout(ctx, 5*tick)
+		defer cancel()
+		status, _ := port.Ask[sandbox.SaveStatus](ctx, e.helper(s), sandbox.SaveStatusCommand, nil, io.Discard) // then it is not known
+		shown.SavedAt = cmp.Or(status.SavedAt, shown.SavedAt)
+		if warning := port.SaveWarning(status); warning != "" {
+			shown.Warnings = append(shown.Warnings, warning)
+		}
+	}
+	return shown, nil
 }
 
 // describeFully also asks the pod whether its command has ended, which the operator cannot.

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -43,12 +44,14 @@ type Outcome struct {
 	Failure string `json:"failure,omitempty"`
 	// Reviews maps a slot's name to its worktree of the review commit.
 	Reviews map[string]string `json:"reviews,omitempty"`
+	// Missing says what of its saved work could not be restored.
+	Missing string `json:"missing,omitempty"`
 }
 
 // Attach waits for the node's cache, and then attaches the slots and the shelf.
 func Attach(ctx context.Context, progress io.Writer) error {
 	attached, err := attach(ctx, progress)
-	outcome := Outcome{Reviews: attached.Reviews}
+	outcome := Outcome{Reviews: attached.Reviews, Missing: clip.Bytes(attached.Missing, maxOutcomeBytes/4)}
 	if err != nil {
 		outcome = Outcome{Failure: err.Error()}
 	}

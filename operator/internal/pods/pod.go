@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,8 +18,8 @@ import (
 
 const (
 	defaultUser = 1000
-	// graceSeconds is the time in which a stopping sandbox parks its work.
-	graceSeconds = 60
+	// Grace is the time in which a stopping sandbox saves and parks its work.
+	Grace = time.Minute
 	// maxPreferredNodes keeps a pod small in a large cluster.
 	maxPreferredNodes = 50
 )
@@ -76,7 +77,7 @@ func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot) *corev1.Pod {
 		Hostname:       hostname(s.Name),
 		// A container that is killed for its memory comes back over the same /work.
 		RestartPolicy:                 corev1.RestartPolicyAlways,
-		TerminationGracePeriodSeconds: new(int64(graceSeconds)),
+		TerminationGracePeriodSeconds: new(int64(Grace.Seconds())),
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
 		SecurityContext:               podSecurity(template),

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -113,8 +115,21 @@ func (b builder) spec() sandbox.Spec {
 			Project: project, Demand: s.Demand, Server: b.ServerURL, CloneURL: b.ServerURL + "/" + project + ".git",
 			Dir: sandbox.ProjectDir, TokenFile: path.Join(sandbox.RunDir, TokenKey), CAFile: b.caFile(), Restore: b.sandbox.Status.Parked,
 		}
+		spec.Saving = &sandbox.Saving{
+			Every: sandbox.DefaultSaveEvery, Persist: s.Persist, SandboxUID: string(b.sandbox.UID),
+			Restore: b.sandbox.Status.Starts > 1, Expected: b.sandbox.Status.Saved != "",
+		}
+		if s.SaveEvery != nil {
+			spec.Saving.Every = s.SaveEvery.Duration
+		}
 	}
 	return spec
+}
+
+// Saves reports whether a pod saves its work. One that an older release made does not.
+func Saves(pod *corev1.Pod) bool {
+	var spec sandbox.Spec
+	return json.Unmarshal([]byte(pod.Annotations[names.Spec]), &spec) == nil && spec.Saving != nil
 }
 
 func (b builder) caFile() string {

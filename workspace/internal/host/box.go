@@ -107,6 +107,9 @@ func (s site) spec() sandbox.Spec {
 	if p.Project != "" {
 		spec.Shelf = s.shelf()
 	}
+	if r.Saves {
+		spec.Saving = s.saving()
+	}
 	if address := s.relayed(); address != "" {
 		spec.Relays = []sandbox.Relay{{Listen: address, Socket: filepath.Join(s.view.Run, relaySocket)}}
 	}

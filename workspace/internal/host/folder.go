@@ -37,22 +37,26 @@ const (
 // folder is one sandbox's part of the state folder.
 type folder struct{ dir, name string }
 
-func (e *Executor) folder(name string) (folder, error) {
+func (e *Executor) folder(name string) (folder, error) { return folderIn(e.Dir, name) }
+
+func folderIn(stateDir, name string) (folder, error) {
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") || strings.ContainsAny(name, "/\x00") || len(name) > 255 {
 		return folder{}, executor.NoSuchSandbox(name)
 	}
-	return folder{filepath.Join(e.Dir, sandboxesDir, name), name}, nil
+	return folder{filepath.Join(stateDir, sandboxesDir, name), name}, nil
 }
 
 // folders returns them by name.
-func (e *Executor) folders() ([]folder, error) {
-	entries, err := os.ReadDir(filepath.Join(e.Dir, sandboxesDir))
+func (e *Executor) folders() ([]folder, error) { return foldersIn(e.Dir) }
+
+func foldersIn(stateDir string) ([]folder, error) {
+	entries, err := os.ReadDir(filepath.Join(stateDir, sandboxesDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var all []folder
 	for _, entry := range entries {
-		if f, err := e.folder(entry.Name()); err == nil && entry.IsDir() {
+		if f, err := folderIn(stateDir, entry.Name()); err == nil && entry.IsDir() {
 			all = append(all, f)
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
+	"github.com/gitshelf/gitshelf/internal/sandbox/saving"
 )
 
 // roomToLeave is enough for a departure's records, and to park a shelf's usual work.
@@ -28,42 +30,51 @@ func (f folder) isFull() bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
+// madeRoom is what makeRoom did.
+type madeRoom struct {
+	emptied bool
+	// lastSave is how the saving stood, and dropped the work that went beyond that.
+	lastSave sandbox.SaveStatus
+	dropped  error
+}
+
 // makeRoom lets a forced departure go on when the disk is full. Every step of one
 // is recorded first, so this deletes early what it would drop in the end. The shelf's
-// clone goes only if that is not enough. makeRoom returns the work that it saw go.
-func (e *Executor) makeRoom(ctx context.Context, name string, to gitshelf.SandboxState) (dropped, _ error) {
+// clone goes only if that is not enough.
+func (e *Executor) makeRoom(ctx context.Context, name string, to gitshelf.SandboxState) (made madeRoom, _ error) {
 	f, err := e.folder(name)
 	if err != nil || !f.isFull() {
-		return nil, err
+		return made, err
 	}
 	unlock, err := f.lock(ctx, filelock.Exclusive)
 	if err != nil {
-		return nil, err
+		return made, err
 	}
 	defer unlock()
 	r, err := f.read()
 	if err != nil {
-		return nil, err
+		return made, err
 	}
 	s, err := e.site(f, r)
 	if err != nil {
-		return nil, err
+		return made, err
 	}
+	made = madeRoom{emptied: true, lastSave: saving.Status(s.box.Mounts.Scratch)}
 	if r.HoldsWork {
-		dropped = executor.Departure{Plan: r.Plan, From: r.State, To: to, Force: true}.CheckPublished(ctx, s.runHelper)
+		made.dropped = executor.Departure{Plan: r.Plan, From: r.State, To: to, Force: true}.CheckPublished(ctx, s.runHelper)
 	}
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return made, ctx.Err()
 	}
 	if r.Start != "" {
 		if err := s.Remove(ctx, s.box); err != nil {
-			return nil, err
+			return made, err
 		}
 	}
 	if err := s.emptyAllButShelf(ctx); err != nil || !f.isFull() {
-		return dropped, err
+		return made, err
 	}
-	return dropped, errors.Join(s.Reclaim(ctx, s.box), removeAll(s.box.Dir))
+	return made, errors.Join(s.Reclaim(ctx, s.box), removeAll(s.box.Dir))
 }
 
 func (s site) emptyAllButShelf(ctx context.Context) error {

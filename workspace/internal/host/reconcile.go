@@ -128,12 +128,14 @@ func (e *Executor) finish(ctx context.Context, f folder, r record) error {
 	_, err := f.change(func(r *record) error {
 		r.State, r.Reason, r.Fallback, r.Closing, r.Ending, r.Upkeep.Lacks = how.State, how.Reason, "", false, nil, ""
 		if how.Discard {
-			r.HoldsWork, r.Slots = false, nil
+			r.HoldsWork, r.Slots, r.Unsaved = false, nil, how.Unsaved
 		}
 		if how.Event == "" {
 			return nil
 		}
-		return e.enqueue(*r, outboxEntry{Report: r.report(how.Event, how.Reason), Key: how.Key})
+		report := r.report(how.Event, how.Reason)
+		report.Unsaved = how.Unsaved
+		return e.enqueue(*r, outboxEntry{Report: report, Key: how.Key})
 	})
 	return err
 }
@@ -146,6 +148,9 @@ func (e *Executor) discard(ctx context.Context, f folder, r record) error {
 		return err
 	}
 	if err := s.Reclaim(ctx, s.box); err != nil {
+		return err
+	}
+	if err := e.keepSave(s); err != nil {
 		return err
 	}
 	if err := removeAll(s.box.Dir); err != nil {

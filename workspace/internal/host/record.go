@@ -37,11 +37,30 @@ type record struct {
 	// HoldsWork is set while its folders may hold what exists nowhere else.
 	HoldsWork bool   `json:"holdsWork,omitempty"`
 	Parked    string `json:"parked,omitempty"`
+	// Saves is set if its last start saved as it ran. One by an older release did not.
+	Saves bool `json:"saves,omitempty"`
+	// Save is its last save when its folders went, and Unsaved what went with them or did not come back.
+	Save    lastSave `json:"save,omitzero"`
+	Unsaved string   `json:"unsaved,omitempty"`
 	// Slots is in the order of the plan's, and empty while it borrows no cache.
 	Slots      []attachment `json:"slots,omitempty"`
 	Grant      grant        `json:"grant,omitzero"`
 	ExitStatus *int         `json:"exitStatus,omitempty"`
 	Upkeep     upkeep       `json:"upkeep,omitzero"`
+}
+
+type lastSave struct {
+	ID        string    `json:"id"`
+	At        time.Time `json:"at"`
+	HoldsWork bool      `json:"holdsWork,omitempty"`
+}
+
+// withWork returns the id, or "" if the save holds no work.
+func (s lastSave) withWork() string {
+	if s.HoldsWork {
+		return s.ID
+	}
+	return ""
 }
 
 // attachment is a slot while it borrows a cache.
@@ -61,6 +80,8 @@ type ending struct {
 	// Key makes a repeated report count once.
 	Key     string `json:"key"`
 	Discard bool   `json:"discard,omitempty"`
+	// Unsaved is the work that goes with the folders.
+	Unsaved string `json:"unsaved,omitempty"`
 }
 
 // upkeep is what a keeper needs to know of the process that started the sandbox.
@@ -87,9 +108,10 @@ func (r record) needsKeeper() bool {
 func (r record) report(state gitshelf.SandboxState, reason string) *gitshelf.SandboxReport {
 	report := &gitshelf.SandboxReport{
 		Name: r.Plan.Name, State: state, Demand: r.Plan.Demand, Workspace: r.Plan.Workspace, Executor: r.Executor, Reason: reason,
+		UID: r.UID,
 	}
 	if state == gitshelf.SandboxSuspended || state == gitshelf.SandboxDeleted {
-		report.Parked = r.Parked
+		report.Parked, report.SavedAt, report.Saved = r.Parked, r.Save.At, r.Save.withWork()
 	}
 	return report
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
+	"github.com/gitshelf/gitshelf/internal/sandbox/saving"
 )
 
 // Get implements the port.
@@ -76,6 +77,7 @@ func (e *Executor) watch(ctx context.Context, name string, show func(gitshelf.Sa
 		if err != nil {
 			return err
 		}
+		last.SavedAt = now.SavedAt // A save is no change to tell of.
 		if !reflect.DeepEqual(now, last) && !show(now) || now.State == gitshelf.SandboxDeleted {
 			return nil
 		}
@@ -120,7 +122,14 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 		Name: p.Name, Workspace: p.Workspace, Executor: r.Executor, State: r.State, Reason: r.Reason, Branch: p.Branch,
 		Project: s.view.Project, ProjectName: p.Project, Demand: p.Demand, Person: p.Person, Work: s.view.Work,
 		Slots: []gitshelf.SandboxSlot{}, Parked: r.Parked, ExitStatus: r.ExitStatus, CreatedAt: r.CreatedAt,
-		ProjectUID: r.ProjectUID,
+		ProjectUID: r.ProjectUID, SavedAt: r.Save.At, Unsaved: r.Unsaved,
+	}
+	status := saving.Status(s.box.Mounts.Scratch)
+	if !status.SavedAt.IsZero() {
+		shown.SavedAt = status.SavedAt
+	}
+	if r.State == gitshelf.SandboxSuspended || r.State == gitshelf.SandboxDeleted {
+		shown.Saved = r.Save.withWork()
 	}
 	if r.Start != "" && shown.ExitStatus == nil && r.State == gitshelf.SandboxReady && !r.unfinished() {
 		shown.ExitStatus = pid1.ExitStatus(s.box.Mounts.Scratch, r.Start)
@@ -133,7 +142,7 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 		}
 		shown.Slots = append(shown.Slots, entry)
 	}
-	for _, warning := range []string{r.tokenWarning(), r.Upkeep.Lacks} {
+	for _, warning := range []string{r.tokenWarning(), r.Upkeep.Lacks, executor.SaveWarning(status)} {
 		if warning != "" && r.State == gitshelf.SandboxReady {
 			shown.Warnings = append(shown.Warnings, warning)
 		}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,12 +20,13 @@ import (
 
 // start takes a sandbox from starting to ready, or back to its fallback.
 func (e *Executor) start(ctx context.Context, f folder, progress io.Writer) (gitshelf.Sandbox, error) {
-	err := e.bringUp(ctx, f, &serialWriter{to: progress})
+	missing, err := e.bringUp(ctx, f, &serialWriter{to: progress})
 	if err == nil {
 		e.deliver(ctx)
-		return e.show(f)
+		ready, err := e.show(f)
+		return ready, cmp.Or(err, executor.NotAllRestored(f.name, missing))
 	}
-	reason := executor.Message(err)
+	reason := refusal.MessageOf(err)
 	if ctx.Err() != nil {
 		err, reason = ctx.Err(), interrupted
 	}
@@ -37,36 +39,40 @@ func (e *Executor) start(ctx context.Context, f folder, progress io.Writer) (git
 	return gitshelf.Sandbox{}, err
 }
 
-func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) error {
+// bringUp returns what of its saved work did not come back, or "".
+func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) (missing string, _ error) {
 	if err := e.attachCaches(ctx, f, progress); err != nil {
-		return err
+		return "", err
 	}
 	s, err := e.prepare(ctx, f)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := e.mint(ctx, f); err != nil {
-		return err
+		return "", err
 	}
 	// Restoring takes the work off the server, so from here a failed resume keeps its folders.
 	if _, err := f.update(func(r *record) { r.HoldsWork = r.Fallback != gitshelf.SandboxFailed }); err != nil {
-		return err
+		return "", err
 	}
 	if err := s.Start(ctx, s.box, progress); err != nil {
-		return err
+		return "", err
 	}
 	attached, err := executor.Ask[sandbox.Attached](ctx, s.runHelper, sandbox.AttachCommand, nil, progress)
 	if err != nil {
-		return err
+		return "", err
 	}
 	_, err = f.change(func(r *record) error {
 		for i := range r.Slots {
 			r.Slots[i].Review = attached.Reviews[r.Plan.Slots[i].Name]
 		}
 		r.State, r.Fallback, r.Reason, r.Parked, r.HoldsWork, r.ExitStatus = gitshelf.SandboxReady, "", "", "", true, nil
-		return e.enqueue(*r, outboxEntry{Report: r.report(gitshelf.SandboxReady, ""), Key: r.Start})
+		r.Unsaved = executor.JoinLosses(r.Unsaved, attached.Missing)
+		report := r.report(gitshelf.SandboxReady, "")
+		report.Unsaved = attached.Missing
+		return e.enqueue(*r, outboxEntry{Report: report, Key: r.Start})
 	})
-	return err
+	return attached.Missing, err
 }
 
 // prepare gives the sandbox a new box, furnished and with a keeper, but not yet started.
@@ -74,7 +80,7 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	r, err := f.update(func(r *record) {
 		r.Start = newID()
 		if !r.Closing {
-			r.Upkeep = e.upkeep(*r)
+			r.Upkeep, r.Saves = e.upkeep(*r), r.Plan.Project != "" || len(r.Plan.Slots) > 0 || len(r.Plan.Persist) > 0
 		}
 	})
 	if err != nil {
@@ -108,6 +114,9 @@ func (e *Executor) writeMountedFiles(ctx context.Context, s site) error {
 		return err
 	}
 	if err := s.writeSecrets(e.secrets(s.box.Plan)); err != nil {
+		return err
+	}
+	if err := e.lendSave(s); err != nil {
 		return err
 	}
 	return s.writeAuthority(ctx, e.CAFile)

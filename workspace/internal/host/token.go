@@ -130,7 +130,7 @@ func (e *Executor) renew(ctx context.Context, f folder, seen record) {
 		case failure == nil:
 			return e.storeToken(f, r, token)
 		}
-		r.Grant.Trouble, r.Grant.Withdrawn = executor.Message(failure), errors.Is(failure, gitshelf.ErrConflict)
+		r.Grant.Trouble, r.Grant.Withdrawn = refusal.MessageOf(failure), errors.Is(failure, gitshelf.ErrConflict)
 		r.Grant.RenewAt = e.now().Add(min(r.tokenTTL()/retryShare, maxRetry))
 		return nil
 	})

@@ -35,13 +35,13 @@ func demandList() *cobra.Command {
 		}
 		header := row{"ID", "STATE", "PERSON", "PUSHES", "LESSON", "OPENED", "TITLE"}
 		return printList(s.printer, "demands", demands, header, func(d gitshelf.Demand) row {
-			return row{d.ID, string(d.State), formatPerson(d.Person), strconv.Itoa(d.PushCount), formatLesson(d), formatTime(d.OpenedAt), d.Title}
+			return row{d.ID, string(d.State), formatPerson(d.Person), strconv.Itoa(d.PushCount), yesOrNo(d.LeftLesson), formatTime(d.OpenedAt), d.Title}
 		})
 	})
 }
 
-func formatLesson(demand gitshelf.Demand) string {
-	if demand.LeftLesson {
+func yesOrNo(yes bool) string {
+	if yes {
 		return "yes"
 	}
 	return "no"
@@ -65,7 +65,7 @@ func demandShow() *cobra.Command {
 			{"state", string(view.State)},
 			{"person", formatPerson(view.Person)},
 			{"pushes", strconv.Itoa(view.PushCount)},
-			{"lesson", formatLesson(view.Demand)},
+			{"lesson", yesOrNo(view.LeftLesson)},
 			{"opened", formatTime(view.OpenedAt)},
 			{"closed", formatTime(view.ClosedAt)},
 		}, each(view.Parked, func(ref gitshelf.Ref) row { return row{"parked", ref.Name} })...)...)
@@ -86,11 +86,14 @@ func demandClose() *cobra.Command {
 		Example:           "  gitshelf demand close acme/app fix-login",
 		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
 	}, func(ctx context.Context, s session, args []string) error {
-		demand, err := s.server.CloseDemand(ctx, args[0], args[1])
+		demand, err := s.server.CloseDemandAndList(ctx, args[0], args[1])
 		if err != nil {
 			return err
 		}
 		s.notice("Closed demand %s and revoked its tokens.", demand.ID)
+		if len(demand.Sandboxes) > 0 {
+			s.notice("These sandboxes still run, and may save their work once more: %s", strings.Join(demand.Sandboxes, ", "))
+		}
 		return s.result(demand)
 	})
 }

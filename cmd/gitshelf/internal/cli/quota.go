@@ -84,7 +84,7 @@ func usageRows(project gitshelf.Project, usage gitshelf.Usage) []row {
 	if project.Quota == gitshelf.QuotaDefault {
 		limit += " (the server's default)"
 	}
-	return []row{{"repository", byteSize(usage.Repository)}, {"lfs", byteSize(usage.LFS)}, {"quota", limit}}
+	return []row{{"repository", byteSize(usage.Repository)}, {"lfs", byteSize(usage.LFS)}, {"saved work", byteSize(usage.Saves)}, {"quota", limit}}
 }
 
 func byteSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

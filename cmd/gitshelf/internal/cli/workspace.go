@@ -32,7 +32,8 @@ needs a server.`,
   gitshelf workspace exec fix-login -- git -C app/gitshelf/fix-login status
   gitshelf workspace push fix-login --slot app`,
 	}, workspaceCreate(), workspaceList(), workspaceShow(), workspaceWatch(), workspaceExec(), workspaceLogs(), workspacePush(),
-		workspaceSuspend(), workspaceResume(), workspaceDelete(), workspaceSchema(), keepCommand())
+		workspaceSuspend(), workspaceResume(), workspaceDelete(), workspaceSaves(), workspaceRecover(), workspaceForget(),
+		workspaceSchema(), keepCommand())
 	commands := []*cobra.Command{initCommand(), upCommand(), statusCommand(), gcCommand(), sandboxes}
 	for _, command := range commands {
 		command.PersistentFlags().String(configFlag, "", "the `FILE` of definitions ("+configVariable+"; default "+defaultConfig+")")

@@ -67,7 +67,7 @@ func workspaceSuspend() *cobra.Command {
 	var force bool
 	cmd := onSandboxes(&cobra.Command{
 		Use:     "suspend NAME",
-		Short:   "Stop a sandbox, and park what it never pushed to its shelf",
+		Short:   "Save a sandbox's work, and stop it",
 		Example: "  gitshelf workspace suspend fix-login",
 	}, func(ctx context.Context, m managed, args []string) error {
 		sandbox, err := m.manager.Suspend(ctx, args[0], workspace.StopOptions{Force: force})
@@ -83,7 +83,7 @@ func workspaceSuspend() *cobra.Command {
 func workspaceResume() *cobra.Command {
 	return onSandboxes(&cobra.Command{
 		Use:     "resume NAME",
-		Short:   "Start a sandbox again, with its parked work",
+		Short:   "Start a sandbox again, with its saved work",
 		Example: "  gitshelf workspace resume fix-login",
 	}, func(ctx context.Context, m managed, args []string) error {
 		sandbox, err := m.manager.Resume(ctx, args[0], workspace.ResumeOptions{Progress: m.progress()})
@@ -112,7 +112,7 @@ func workspaceDelete() *cobra.Command {
 }
 
 func addForceFlag(cmd *cobra.Command, force *bool) {
-	cmd.Flags().BoolVar(force, "force", false, "go on even if unpublished work is lost")
+	cmd.Flags().BoolVar(force, "force", false, "go on even if work is unpublished, or cannot be saved")
 }
 
 func (p printer) printEnded(how string, sandbox gitshelf.Sandbox) error {
@@ -120,6 +120,13 @@ func (p printer) printEnded(how string, sandbox gitshelf.Sandbox) error {
 	p.notice("%s %s.", how, sandbox.Name)
 	if sandbox.Parked != "" {
 		p.notice("Its unpushed work on %s is parked at %s.", sandbox.ProjectName, sandbox.Parked)
+	}
+	switch {
+	case sandbox.Saved == "":
+	case sandbox.State == gitshelf.SandboxSuspended:
+		p.notice("Its unpublished work is saved, and comes back with: gitshelf workspace resume %s", sandbox.Name)
+	default:
+		p.notice("Its save of %s stays. To take it as a branch, run in a clone: %s", formatTime(sandbox.SavedAt), recoverCommand(sandbox))
 	}
 	return p.result(sandbox)
 }

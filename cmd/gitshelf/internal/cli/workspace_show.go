@@ -94,6 +94,7 @@ func (p printer) printSandbox(s gitshelf.Sandbox) error {
 	rows := []row{
 		{"name", s.Name}, {"workspace", s.Workspace}, {"state", formatSandboxState(s)}, {"reason", s.Reason}, {"branch", s.Branch},
 		{"project", s.ProjectName}, {"demand", s.Demand}, {"shelf", s.Project}, {"parked", s.Parked}, {"node", s.Node}, {"work", s.Work},
+		{"saved", formatTime(s.SavedAt)}, {"unsaved", s.Unsaved},
 	}
 	for _, slot := range s.Slots {
 		rows = append(rows, row{"slot " + slot.Name, slot.Path}, row{"review " + slot.Name, slot.Review})

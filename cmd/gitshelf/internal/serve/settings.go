@@ -40,7 +40,7 @@ type settings struct {
 func defaultSettings() *settings {
 	return &settings{
 		server: gitserver.Config{
-			Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace,
+			Limits: gitserver.DefaultLimits(), ConflictGrace: gitserver.DefaultConflictGrace, KeepSaves: gitserver.DefaultKeepSaves,
 			RetryDelay: gitserver.DefaultRetryDelay, OutageGrace: gitserver.DefaultOutageGrace,
 			CopyBytes: gitserver.DefaultCopyBytes, SweepEvery: gitserver.DefaultSweepEvery,
 		},
@@ -66,6 +66,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	s.workspaceFlags(flags)
 	s.oidcFlags(flags)
 	flags.StringVar(&s.server.CAFile, "ca-file", "", "PEM `file` of a private certificate authority, for outgoing connections")
+	flags.Var(duration(&s.server.KeepSaves), "keep-saves", "time for which the work that a stopped sandbox saved is kept")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")
 	flags.Var((*ranges)(&s.server.AllowEgress), "allow-egress", "let mirrors and webhooks reach this private or loopback `CIDR`; repeatable")
 	flags.Var(duration(&s.server.RetryDelay), "retry-delay", "first wait of a mirror or webhook that failed; it then doubles")

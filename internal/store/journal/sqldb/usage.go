@@ -38,6 +38,9 @@ func (db *DB) Usage(ctx context.Context, uid string) (usage journal.Usage, err e
 		for _, pack := range newest.Packs {
 			usage.Repository += pack.Size
 		}
+		if usage.Saves, err = firstRow(all(s, scanColumn[int64], sumSaves, uid)); err != nil {
+			return err
+		}
 		usage.LFS, err = firstRow(all(s, scanColumn[int64], selectLFSUsage, uid))
 		return err
 	})

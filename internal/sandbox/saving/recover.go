@@ -1,0 +1,225 @@
+package saving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
+)
+
+// Recovery asks for a save's work as branches of a person's own clone. Nothing is checked
+// out, and no branch that the clone has is moved.
+type Recovery struct {
+	// Dir is in the clone.
+	Dir string
+	// Slot picks the repository. If it is "" and Shelf is not set, the clone's remotes do.
+	Slot  string
+	Shelf bool
+	// Branch gets the work of the sandbox's own branch. Any other work gets branches whose names start with it.
+	Branch string
+}
+
+type recoverer struct {
+	Recovery
+	gitshelf.Recovered
+	clone *worktree.Tree
+}
+
+// Recover opens the save's content only once it has found a clone to put it in.
+func Recover(ctx context.Context, recovery Recovery, open func() (io.ReadCloser, error)) (none gitshelf.Recovered, _ error) {
+	clone, _, err := worktree.Open(ctx, worktree.Git{Dir: recovery.Dir})
+	if err != nil {
+		return none, refusal.Invalid("this folder is in no clone: %v", err).Fix("run this in a clone of the repository that the sandbox worked on")
+	}
+	if clone.Run(ctx, "check-ref-format", "refs/heads/"+recovery.Branch) != nil || strings.HasPrefix(recovery.Branch, "-") {
+		return none, refusal.Invalid("%q is no name for a branch", recovery.Branch).Fix("give another with --branch")
+	}
+	dir, err := os.MkdirTemp(clone.GitDir, "gitshelf-recover-")
+	if err != nil {
+		return none, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	content, err := open()
+	if err != nil {
+		return none, err
+	}
+	save, err := unpack(content, dir)
+	if err := errors.Join(err, content.Close()); err != nil {
+		return none, err
+	}
+	r := &recoverer{Recovery: recovery, clone: clone}
+	err = r.recover(ctx, save)
+	return r.Recovered, err
+}
+
+func (r *recoverer) recover(ctx context.Context, save unpacked) error {
+	saved, err := r.pick(ctx, save.manifest)
+	if err != nil {
+		return err
+	}
+	own, err := save.importObjects(ctx, saved.Slot, r.clone)
+	if err != nil {
+		return err
+	}
+	if !isWhole(ctx, r.clone.Git, saved) {
+		// The clone may only be behind. If this fails, the files are still worth having.
+		_ = r.clone.Run(ctx, "fetch", "--quiet", "--all")
+		r.FilesOnly = !isWhole(ctx, r.clone.Git, saved)
+	}
+	// The sandbox's own branch comes first, and so gets the plain name.
+	trees := slices.Clone(saved.Worktrees)
+	if at := slices.IndexFunc(trees, func(w savedWorktree) bool { return w.Main }); at > 0 {
+		trees[0], trees[at] = trees[at], trees[0]
+	}
+	if r.FilesOnly {
+		err = r.takeFiles(ctx, own, trees)
+	} else {
+		err = r.takeHistory(ctx, trees)
+	}
+	if err != nil {
+		return err
+	}
+	return r.makeBranches(ctx)
+}
+
+func (r *recoverer) pick(ctx context.Context, save manifest) (repository, error) {
+	remotes := strings.Fields(r.clone.Ask(ctx, "config", "--get-regexp", `^remote\..*\.url$`))
+	var matching []repository
+	var choices []string
+	for _, saved := range save.Repositories {
+		isNamed := r.Shelf && saved.Slot == "" || r.Recovery.Slot != "" && saved.Slot == r.Recovery.Slot
+		if isNamed || !r.Shelf && r.Recovery.Slot == "" && slices.ContainsFunc(remotes, func(url string) bool { return isSameRepository(url, saved.URL) }) {
+			matching = append(matching, saved)
+		} else {
+			r.Elsewhere = append(r.Elsewhere, saved.URL)
+		}
+		flag := "--shelf"
+		if saved.Slot != "" {
+			flag = "--slot " + shell.Quote(saved.Slot)
+		}
+		choices = append(choices, fmt.Sprintf("%s for %q", flag, saved.URL))
+	}
+	switch {
+	case len(save.Repositories) == 0:
+		return repository{}, refusal.New(gitshelf.ErrNotFound, "the save holds no work: all of it was pushed, published or parked").
+			Fix("look for parked work with: gitshelf demand show ORG/NAME DEMAND")
+	case len(matching) != 1:
+		return repository{}, refusal.New(gitshelf.ErrNotFound, "the save has work for %d repositories, and %d of them fit here", len(save.Repositories), len(matching)).
+			Fix("run this in a clone of one, or name it with:\n  %s", strings.Join(choices, "\n  "))
+	}
+	r.Recovered.Slot = matching[0].Slot
+	return matching[0], nil
+}
+
+func isSameRepository(a, b string) bool {
+	first, errA := repourl.Parse(a)
+	second, errB := repourl.Parse(b)
+	return errA == nil && errB == nil && first.Identity() == second.Identity()
+}
+
+func describe(w savedWorktree) string {
+	if w.Main {
+		return "its branch"
+	}
+	if w.Dir == "" {
+		return "the clone's own worktree"
+	}
+	return fmt.Sprintf("the worktree %q", w.Dir)
+}
+
+func (r *recoverer) takeHistory(ctx context.Context, trees []savedWorktree) error {
+	var snapshots []worktree.Snapshot
+	for _, w := range trees {
+		snapshot, err := r.clone.Snapshot(ctx, w.Snapshot)
+		if err != nil {
+			return err
+		}
+		snapshots = append(snapshots, snapshot)
+		tip, holds := snapshot.Base, describe(w)
+		if files := r.clone.Resolve(ctx, snapshot.ID+"^{tree}"); files != r.clone.Resolve(ctx, tip+"^{tree}") {
+			holds += ", with its uncommitted files as the last commit"
+			if tip, err = r.commit(ctx, "Add the files that a sandbox had not committed", files, tip); err != nil {
+				return err
+			}
+		}
+		r.offer(ctx, tip, holds)
+	}
+	for _, snapshot := range snapshots {
+		for _, ref := range snapshot.Refs {
+			if name, ok := strings.CutPrefix(ref.Name, "refs/heads/"); ok {
+				r.offer(ctx, ref.ID, fmt.Sprintf("the branch %q", name))
+			}
+		}
+		for _, stash := range snapshot.Stashes {
+			r.offer(ctx, stash.ID, fmt.Sprintf("the stash %q, for git stash apply", stash.Message))
+		}
+	}
+	return nil
+}
+
+func (r *recoverer) takeFiles(ctx context.Context, own worktree.Git, trees []savedWorktree) error {
+	head := r.clone.Resolve(ctx, "HEAD")
+	for _, w := range trees {
+		files, err := savedFiles(ctx, own, w.Snapshot)
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 {
+			continue
+		}
+		tree, err := r.clone.TreeOf(ctx, head, files)
+		if err != nil {
+			return err
+		}
+		tip, err := r.commit(ctx, "Add the files that a sandbox had changed", tree, head)
+		if err != nil {
+			return err
+		}
+		r.offer(ctx, tip, "the changed files of "+describe(w))
+	}
+	return nil
+}
+
+// commit gives the same id each time, so that a repeated recovery finds its branches made.
+func (r *recoverer) commit(ctx context.Context, message, tree, parent string) (string, error) {
+	return r.clone.AsGitshelf(ctx, parent).CommitTree(ctx, message, tree, parent)
+}
+
+// offer passes over a commit that a remote has, or that an earlier offer holds.
+func (r *recoverer) offer(ctx context.Context, tip, holds string) {
+	args := []string{"rev-list", "--max-count=1", tip, "--not", "--remotes"}
+	for _, branch := range r.Branches {
+		args = append(args, branch.Commit)
+	}
+	if tip == "" || r.clone.Ask(ctx, append(args, "--")...) == "" {
+		return
+	}
+	name := r.Branch
+	if n := len(r.Branches); n > 0 {
+		name = fmt.Sprintf("%s-%d", name, n+1)
+	}
+	r.Branches = append(r.Branches, gitshelf.RecoveredBranch{Name: name, Commit: tip, Holds: holds})
+}
+
+// makeBranches makes all of them or none.
+func (r *recoverer) makeBranches(ctx context.Context) error {
+	var commands strings.Builder
+	for _, branch := range r.Branches {
+		if r.clone.Resolve(ctx, "refs/heads/"+branch.Name) != branch.Commit {
+			fmt.Fprintf(&commands, "create refs/heads/%s %s\n", branch.Name, branch.Commit)
+		}
+	}
+	if _, err := r.clone.Given(commands.String()).Once(ctx, []string{"update-ref", "--stdin"}); err != nil {
+		return refusal.New(gitshelf.ErrConflict, "the branch %s cannot be made: %v", r.Branch, err).Fix("give another name with --branch")
+	}
+	return nil
+}
