@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 )
 
@@ -96,5 +97,12 @@ func (e *Executor) refreshCredentials(ctx context.Context, f folder, r record) e
 		return err
 	}
 	defer e.deliver(ctx)
-	return e.mint(ctx, f)
+	if err := e.mint(ctx, f); err != nil {
+		return err
+	}
+	if s, err := e.site(f, r); err == nil && r.Saves {
+		// It could not save without a token. A failure now shows as a warning.
+		_, _ = executor.Ask[sandbox.SaveStatus](ctx, s.runHelper, sandbox.SaveCommand, nil, io.Discard)
+	}
+	return nil
 }
