@@ -64,7 +64,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 		"Journal_pingFailsOnceClosed": pingFailsOnceClosed,
 	}
 	for _, more := range []map[string]func(fixture){
-		replicasTests, archiveTests, upkeepTests, purgesTests, sessionsTests, overviewsTests, originsTests, settingsTests,
+		replicasTests, archiveTests, upkeepTests, purgesTests, sessionsTests, overviewsTests, originsTests, settingsTests, savesTests,
 	} {
 		maps.Copy(tests, more)
 	}
