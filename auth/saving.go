@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	// savesSecret is kept by a restore, which knows it by this name.
 	savesSecret = "saved work"
 	// saveGrace is how long after its expiry a secret still serves to save work.
 	saveGrace = 7 * 24 * time.Hour

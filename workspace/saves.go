@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/saving"
 	"github.com/gitshelf/gitshelf/workspace/internal/host"
 )
@@ -80,8 +81,10 @@ type RecoverOptions struct {
 // commits of the sandbox's branch, and its uncommitted files as one more. Each stash, and other
 // branch or worktree with work, gets a branch whose name starts the same. The save stays.
 func (s Saves) Recover(ctx context.Context, save gitshelf.Save, options RecoverOptions) (gitshelf.Recovered, error) {
-	options.Branch = cmp.Or(options.Branch, "recovered/"+save.Sandbox)
-	return saving.Recover(ctx, saving.Recovery(options), func() (io.ReadCloser, error) {
+	recovery := saving.Recovery{
+		Dir: options.Dir, Slot: options.Slot, Shelf: options.Shelf, Branch: cmp.Or(options.Branch, "recovered/"+save.Sandbox), IsSame: isSameRepository,
+	}
+	return saving.Recover(ctx, recovery, func() (io.ReadCloser, error) {
 		if save.Project != "" {
 			return s.Server.ReadSave(ctx, save.Project, save.ID)
 		}
@@ -91,6 +94,12 @@ func (s Saves) Recover(ctx context.Context, save gitshelf.Save, options RecoverO
 		}
 		return state.Open(save.ID)
 	})
+}
+
+func isSameRepository(a, b string) bool {
+	first, errA := repourl.Parse(a)
+	second, errB := repourl.Parse(b)
+	return errA == nil && errB == nil && first.Identity() == second.Identity()
 }
 
 // Forget deletes a save. A sandbox that still runs saves again.

@@ -12,7 +12,6 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
-	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
 
@@ -26,6 +25,8 @@ type Recovery struct {
 	Shelf bool
 	// Branch gets the work of the sandbox's own branch. Any other work gets branches whose names start with it.
 	Branch string
+	// IsSame reports whether two URLs name one repository. Package repourl knows, but would make the helper a dynamic program.
+	IsSame func(a, b string) bool
 }
 
 type recoverer struct {
@@ -97,7 +98,7 @@ func (r *recoverer) pick(ctx context.Context, save manifest) (repository, error)
 	var choices []string
 	for _, saved := range save.Repositories {
 		isNamed := r.Shelf && saved.Slot == "" || r.Recovery.Slot != "" && saved.Slot == r.Recovery.Slot
-		if isNamed || !r.Shelf && r.Recovery.Slot == "" && slices.ContainsFunc(remotes, func(url string) bool { return isSameRepository(url, saved.URL) }) {
+		if isNamed || !r.Shelf && r.Recovery.Slot == "" && slices.ContainsFunc(remotes, func(url string) bool { return r.IsSame(url, saved.URL) }) {
 			matching = append(matching, saved)
 		} else {
 			r.Elsewhere = append(r.Elsewhere, saved.URL)
@@ -118,12 +119,6 @@ func (r *recoverer) pick(ctx context.Context, save manifest) (repository, error)
 	}
 	r.Recovered.Slot = matching[0].Slot
 	return matching[0], nil
-}
-
-func isSameRepository(a, b string) bool {
-	first, errA := repourl.Parse(a)
-	second, errB := repourl.Parse(b)
-	return errA == nil && errB == nil && first.Identity() == second.Identity()
 }
 
 func describe(w savedWorktree) string {

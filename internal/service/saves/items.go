@@ -60,6 +60,9 @@ func (s *Service) Running(ctx context.Context, uid, demand string, closedAt time
 
 func (s *Service) wasRunning(ctx context.Context, row journal.Save, closedAt time.Time) (bool, error) {
 	token, err := s.Journal.Token(ctx, row.Token)
+	if errors.Is(err, journal.ErrNotFound) {
+		return false, nil
+	}
 	return !row.Final && (token.RevokedAt.IsZero() || token.RevokedAt.Equal(closedAt)), err
 }
 
@@ -188,7 +191,7 @@ func (s *Service) expire(ctx context.Context, row journal.Save) error {
 			return errors.Join(a.SetAlerts(ctx, unclaimedOwner(row.ID), nil), s.raiseOnce(ctx, a, "expired:"+row.ID, gitshelf.AttentionItem{
 				Kind: gitshelf.AttentionWorkLost, Demand: row.Demand,
 				Message: fmt.Sprintf("The work that sandbox %s saved at %s has expired, and nobody had restored it.", row.Sandbox, row.SavedAt.Format(time.RFC3339)),
-				Fix:     "a backup from before now still has it. To keep saves for longer, start the server with a higher --keep-saves",
+				Fix:     "see what has to be done again. To keep saves for longer, start the server with a higher --keep-saves",
 			}))
 		}})
 	}

@@ -1,7 +1,6 @@
 package saves
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -155,7 +154,11 @@ func (s *Service) addPart(
 		return refusal.New(gitshelf.ErrTooLarge, "a save holds %s in %d parts at most", humanize.IBytes(wire.MaxSaveBytes), wire.MaxSaveParts).
 			Fix("have git ignore the large files, or publish them")
 	}
-	if err := cmp.Or(s.Quota.Reserve.Admit(), s.Quota.Admit(ctx, project.Project, sealedSize-freed)); err != nil {
+	// The disk needs room for the part even if the project shrinks.
+	if err := s.Quota.Reserve.Admit(); err != nil {
+		return err
+	}
+	if err := s.Quota.Admit(ctx, project.Project, sealedSize-freed); err != nil {
 		return err
 	}
 	if err := s.Blobs.Put(ctx, key, sealed, sealedSize); err != nil {

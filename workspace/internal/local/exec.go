@@ -130,10 +130,7 @@ func polled(file *os.File) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, errors.Join(err, unix.Close(fd))
-	}
-	return os.NewFile(uintptr(fd), file.Name()), nil
+	return socket.Adopt(fd)
 }
 
 func (s *streams) resize(size host.Size) error {

@@ -21,8 +21,8 @@ var (
 	}
 	forgetAll = []string{
 		`DELETE FROM signing_keys`,
-		// The host key stays, so that clients still know the server.
-		`DELETE FROM server_secrets WHERE name <> 'ssh host key'`,
+		// The host key stays, so that clients still know the server, and the key of saves, so that they open.
+		`DELETE FROM server_secrets WHERE name NOT IN ('ssh host key', 'saved work')`,
 		// A repeated request must make a credential that works, not show a dead one.
 		`DELETE FROM receipts WHERE (project_uid, first_seq) IN (SELECT project_uid, seq FROM events WHERE type = 'token.created')`,
 		`UPDATE audit SET change_id = 'void ' || seq WHERE body ->> 'type' IN ('secret.created', 'key.added')`,
