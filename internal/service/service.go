@@ -28,6 +28,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/demands"
 	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/internal/service/largefiles"
+	"github.com/gitshelf/gitshelf/internal/service/lessons"
 	"github.com/gitshelf/gitshelf/internal/service/mirrors"
 	"github.com/gitshelf/gitshelf/internal/service/people"
 	"github.com/gitshelf/gitshelf/internal/service/projects"
@@ -107,6 +108,7 @@ type Service struct {
 	Demands    *demands.Service
 	Events     *events.Service
 	LargeFiles *largefiles.Service
+	Lessons    *lessons.Service
 	Mirrors    *mirrors.Service
 	People     *people.Service
 	Projects   *projects.Service
@@ -183,6 +185,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 	s.Reads = &reads.Service{
 		Journal: db, Access: s.Access, Copies: s.copies, LFS: objects, Git: c.Git, Reserve: c.Reserve, Lifetime: lifetime,
 	}
+	s.Lessons = &lessons.Service{Access: s.Access, Pushes: s.Pushes}
 	s.LargeFiles = &largefiles.Service{
 		Journal: db, Access: s.Access, LFS: objects, Pasts: &receiver.Pasts, MaxBytes: c.Limits.LFSObjectBytes,
 	}

@@ -70,7 +70,7 @@ type routeRow struct {
 
 // routes has every route.
 var routes = slices.Concat(shelfRoutes, attentionRoutes, mirrorRoutes, webhookRoutes,
-	backupRoutes, upkeepRoutes, purgeRoutes, searchRoutes, sessionRoutes, saveRoutes)
+	backupRoutes, upkeepRoutes, purgeRoutes, searchRoutes, sessionRoutes, saveRoutes, mcpRoutes)
 
 var shelfRoutes = []routeRow{
 	{"GET" + api + "/openapi.json", "", everyone, 200},

@@ -35,6 +35,7 @@ var shelfPosts = map[string]post{
 	anyProject + "/demands/{id}/close": {},
 	anyProject + "/tokens":             {"", `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
 	anyProject + "/sandbox-events":     {"", `{"name": "a", "state": "ready", "demand": "work"}`, `{"name": "a", "state": "lost", "demand": "work"}`},
+	anyProject + "/mcp":                {body: `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "note", "arguments": {"message": "Look"}}}`},
 	anyProject + "/commits": {
 		"",
 		`{"message": "Note", "files": [{"path": "rules/a.md", "content": "one"}]}`,

@@ -1,0 +1,67 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gitshelf/gitshelf/internal/service/lessons"
+)
+
+func addWriteTools(server *sdk.Server) {
+	addTool(server, &sdk.Tool{
+		Name: "remember", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
+		Description: "Save a lesson for later agents, as a new file in memory/. It lands at once, with no commit or push. " +
+			"Use it for what cost you time and is not plain from the code: a cause, a trap, a command that works. " +
+			"Search first, and improve an existing lesson with write. Include no secret.",
+	}, exchange.remember)
+	addTool(server, &sdk.Tool{
+		// History keeps what a write replaces.
+		Name: "write", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
+		Description: "Create or replace one file of the shelf. It lands at once, with no commit or push. " +
+			"Keep your plan in demand/<id>/plan.md and your results beside it; index/ says where things are. " +
+			"Change a rule only when a person asks you to. This does not write code.",
+	}, exchange.write)
+	addTool(server, &sdk.Tool{
+		Name: "note", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false)},
+		Description: "Ask a person to look at something that you cannot settle, such as a rule that seems wrong. " +
+			"No answer comes back here, so go on with what you can.",
+	}, exchange.note)
+}
+
+type rememberInput struct {
+	Text  string `json:"text" jsonschema:"The lesson in Markdown. Start with one sentence that says it"`
+	Title string `json:"title,omitempty" jsonschema:"A few words that someone would search for. The first sentence by default"`
+}
+
+func (x exchange) remember(ctx context.Context, in rememberInput) (string, error) {
+	return describe(x.Lessons.Remember(ctx, x.call, x.project, in.Title, in.Text))
+}
+
+type writeInput struct {
+	Path    string `json:"path" jsonschema:"From the shelf's root, such as index/services.md"`
+	Content string `json:"content" jsonschema:"The whole text of the file"`
+	Message string `json:"message,omitempty" jsonschema:"The commit message"`
+	Base    string `json:"base,omitempty" jsonschema:"The commit that read named, so that others' changes since are merged. Needed to replace a file outside your demand's folder"`
+}
+
+func (x exchange) write(ctx context.Context, in writeInput) (string, error) {
+	return describe(x.Lessons.Write(ctx, x.call, x.project, lessons.Edit(in)))
+}
+
+func describe(saved lessons.Saved, err error) (string, error) {
+	if saved.Unchanged {
+		return fmt.Sprintf("%q has this text already, at commit %s.\n", saved.Path, saved.Commit), err
+	}
+	return fmt.Sprintf("Saved %q in commit %s. A clone of the shelf gets it at its next sync.\n", saved.Path, saved.Commit), err
+}
+
+type noteInput struct {
+	Message string `json:"message" jsonschema:"What to look at and why, in up to 4096 bytes"`
+}
+
+func (x exchange) note(ctx context.Context, in noteInput) (string, error) {
+	item, err := x.Attention.Raise(ctx, x.call, x.project, in.Message)
+	return fmt.Sprintf("A person will see this as attention item %s.\n", item.ID), err
+}
