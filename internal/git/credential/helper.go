@@ -16,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // The variables that name the server and the token file.
@@ -23,6 +24,9 @@ const (
 	URLVariable       = "GITSHELF_URL"
 	TokenFileVariable = "GITSHELF_TOKEN_FILE"
 )
+
+// AgentVariable names the agent thread that a process belongs to.
+const AgentVariable = "GITSHELF_AGENT"
 
 // DefaultTokenFile is where a container has its token.
 const DefaultTokenFile = "/var/run/gitshelf/token"
@@ -111,7 +115,7 @@ func Reply(stdout io.Writer, token string, failure error) error {
 		fmt.Fprintln(stdout, "quit=1")
 		return failure
 	}
-	_, err := fmt.Fprintf(stdout, "username=gitshelf\npassword=%s\n", token)
+	_, err := fmt.Fprintf(stdout, "username=%s\npassword=%s\n", wire.UserName(os.Getenv(AgentVariable)), token)
 	return err
 }
 
