@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Controller admits requests. It is safe for concurrent use.
@@ -35,6 +36,10 @@ func (c *Controller) Admit(r *http.Request, continuing bool) (auth.Caller, error
 	caller, err := c.authority.Authenticate(r.Context(), secretOf(r))
 	if err != nil {
 		return auth.Caller{}, err
+	}
+	// A thread that the token names stands. Otherwise its holder's word is taken, as it grants nothing.
+	if user, _, _ := r.BasicAuth(); caller.IsDemand() && caller.Actor.Agent == "" {
+		caller.Actor.Agent = wire.ThreadOf(user)
 	}
 	RecordOf(r.Context()).Actor = caller.Actor
 	return caller, c.spend(caller, continuing)
