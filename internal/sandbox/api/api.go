@@ -72,8 +72,10 @@ func OfClone(ctx context.Context, clone worktree.Git, remote string) (Project, e
 type Request struct {
 	Method string
 	// Path follows the project's, and may have a query.
-	Path   string
-	Header [][2]string
+	Path string
+	// OfServer makes Path follow the API's prefix instead.
+	OfServer bool
+	Header   [][2]string
 	// Body has Size bytes. It may be nil.
 	Body io.Reader
 	Size int64
@@ -145,8 +147,11 @@ func unreachable(why string) error {
 }
 
 func (p Project) send(to io.Writer, r Request) error {
+	if !r.OfServer {
+		r.Path = "/projects/" + p.Name + r.Path
+	}
 	packets := wire.PacketWriter{To: to}
-	err := json.NewEncoder(packets).Encode(wire.TunnelRequest{Method: r.Method, Path: "/projects/" + p.Name + r.Path, Header: r.Header, Size: r.Size})
+	err := json.NewEncoder(packets).Encode(wire.TunnelRequest{Method: r.Method, Path: r.Path, Header: r.Header, Size: r.Size})
 	if err == nil && r.Size > 0 {
 		_, err = io.CopyN(packets, r.Body, r.Size)
 	}
@@ -168,6 +173,16 @@ func awaitConnection(output *bufio.Reader) error {
 	return err
 }
 
+// OtherAnswer is a failure that is not in the API's own form.
+type OtherAnswer struct {
+	Status int
+	Body   []byte
+}
+
+func (a *OtherAnswer) Error() string {
+	return fmt.Sprintf("the server answered with status %d: %.200q", a.Status, a.Body)
+}
+
 func receive(output *bufio.Reader, read func(io.Reader) error) error {
 	body := wire.ReadPackets(output)
 	var status int
@@ -182,7 +197,7 @@ func receive(output *bufio.Reader, read func(io.Reader) error) error {
 	text, err := io.ReadAll(io.LimitReader(body, maxProblemBytes))
 	var problem wire.Problem
 	if json.Unmarshal(text, &problem) != nil || problem.Code == "" {
-		return cmp.Or(err, fmt.Errorf("the server answered with status %d: %.200q", status, text))
+		return cmp.Or(err, error(&OtherAnswer{status, text}))
 	}
 	return &gitshelf.Error{Code: problem.Code, Message: problem.Detail, Fix: problem.Fix, Paths: problem.Paths}
 }
