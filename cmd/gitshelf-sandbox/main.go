@@ -22,14 +22,18 @@ import (
 
 const usage = `Usage:
   gitshelf-sandbox ` + shelf.BriefUsage + `
+  gitshelf-sandbox ` + shelf.SearchUsage + `
+  gitshelf-sandbox ` + shelf.RememberUsage + `
   gitshelf-sandbox ` + shelf.SyncUsage + `
   gitshelf-sandbox ` + shelf.NoteUsage + `
   gitshelf-sandbox ` + shelf.UnparkUsage + `
+  gitshelf-sandbox ` + shelf.SetupUsage + `
+  gitshelf-sandbox ` + shelf.MCPUsage + `
   gitshelf-sandbox ` + credential.Usage + `
   gitshelf-sandbox version
 
-brief, sync, note and unpark work on the shelf; each has --help. The other
-commands that it knows are for the executor and for git.
+All but the last two work on the shelf, and each has --help. The other commands
+that it knows are for the executor and for git.
 
 credential is a git credential helper. It reads the token file at every use and
 answers only for the server at URL.
@@ -69,6 +73,14 @@ func run(ctx context.Context, args []string) error {
 	switch command, args := args[0], args[1:]; command {
 	case "brief":
 		return shelf.Brief(ctx, args, os.Stdout, os.Stderr)
+	case "search":
+		return shelf.Search(ctx, args, os.Stdout, os.Stderr)
+	case "remember":
+		return shelf.Remember(ctx, args, os.Stdin, os.Stdout, os.Stderr)
+	case "setup":
+		return shelf.Setup(ctx, args, os.Stdout, os.Stderr)
+	case "mcp":
+		return shelf.MCP(ctx, args, os.Stdin, os.Stdout, os.Stderr)
 	case "sync":
 		return shelf.Sync(ctx, args, os.Stdout, os.Stderr)
 	case "note":

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/api"
 )
 
@@ -26,7 +25,7 @@ func Brief(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	var demand string
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		demand, args = args[0], args[1:]
-	} else if spec, err := sandbox.Load(); err == nil && spec.Shelf != nil {
+	} else if spec, inSandbox := sandboxWithShelf(); inSandbox {
 		demand = spec.Shelf.Demand
 	}
 	flags := flag.NewFlagSet("brief", flag.ContinueOnError)
@@ -42,11 +41,7 @@ func Brief(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err := wire.CheckBudget(*budget); err != nil {
 		return err
 	}
-	c, err := find(ctx, stderr)
-	if err != nil {
-		return err
-	}
-	project, err := api.OfClone(ctx, c.Git, c.remote)
+	project, err := findProject(ctx, "", stderr)
 	if err != nil {
 		return err
 	}

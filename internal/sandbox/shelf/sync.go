@@ -73,7 +73,11 @@ func Sync(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 				return err
 			}
 		}
-		return c.sync(ctx, stdout)
+		if err := c.sync(ctx, stdout); err != nil {
+			return err
+		}
+		c.reload(ctx)
+		return nil
 	})
 }
 
