@@ -96,6 +96,7 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 	if err != nil {
 		return attached, err
 	}
+	shelf.LoadAgents(ctx, spec, os.Stderr)
 	return attached, pid1.MarkAttached(spec)
 }
 

@@ -67,6 +67,10 @@ func find(ctx context.Context, notices io.Writer) (*checkout, error) {
 		}
 		return open(ctx, shelf.Dir, notices)
 	}
+	// Outside a clone of a shelf, it is the one that setup loaded into the agents.
+	if chosen, _ := readChoice(); chosen.Shelf != "" && (err != nil || !here.isShelf(ctx)) {
+		here, err = open(ctx, chosen.Shelf, notices)
+	}
 	const fix = "run it in a clone of the shelf, such as one from: gitshelf clone ORG/NAME"
 	switch {
 	case err != nil:
