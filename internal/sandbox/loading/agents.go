@@ -39,9 +39,12 @@ type agent struct {
 	// scopedFile is nil for an agent that cannot load a rule by its globs.
 	scopedFile func(stem string, globs []string) (name, frontMatter string)
 	// escape, unless nil, keeps the agent from taking text for a directive.
-	escape   func(string) string
-	skills   string
-	settings []setting
+	escape func(string) string
+	skills string
+	// namesSkillsOnly says that the model is shown no skill's description, as under
+	// Codex's default of omit_skill_descriptions. Each then gets a line.
+	namesSkillsOnly bool
+	settings        []setting
 }
 
 // agents is the table. docs/agents.md repeats it.
@@ -69,6 +72,7 @@ func (s Setup) agents() []agent {
 		},
 	}, {
 		name: "Codex", limit: codexLimit, shared: []string{in(codex, "AGENTS.override.md"), in(codex, "AGENTS.md")}, skills: skills,
+		namesSkillsOnly: true,
 		settings: []setting{tomlServer{in(codex, "config.toml"), codexServer{
 			Command: s.Helper, Args: args, EnvVars: []string{credential.AgentVariable}, Approval: map[bool]string{true: "approve"}[s.Approve],
 		}}},

@@ -90,6 +90,9 @@ func (a agent) explain(err error) error {
 }
 
 func (a agent) load(s Setup, found shelf, unplaced []skill, notices io.Writer) error {
+	if a.namesSkillsOnly {
+		unplaced = found.skills
+	}
 	shared, theirs := chooseShared(a.shared)
 	text, leftOut := page{Setup: s, shelf: found, unplaced: unplaced, native: a.scopedFile != nil}.render(a.limit-theirs, a.escape)
 	if leftOut > 0 {

@@ -23,7 +23,7 @@ const (
 type page struct {
 	Setup
 	shelf
-	// unplaced are the skills that the agent will not find by itself.
+	// unplaced are the skills that the agent cannot choose by itself.
 	unplaced []skill
 	// native says that the agent loads scoped rules by itself.
 	native bool
