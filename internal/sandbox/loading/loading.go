@@ -16,7 +16,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
+	"path"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/gitquery"
@@ -46,7 +47,7 @@ type Slot struct{ Name, Dir, Branch string }
 // Load loads the shelf as of a commit. One agent's failure does not stop the others'
 // loading. What was left out is told to notices.
 func Load(s Setup, git gitquery.Git, commit string, notices io.Writer) error {
-	found, err := readShelf(git, commit, s.Demand.ID)
+	found, err := readShelf(git, s.Shelf, commit, s.Demand.ID)
 	if err != nil {
 		return fmt.Errorf("read the shelf's rules: %w", err)
 	}
@@ -54,13 +55,22 @@ func Load(s Setup, git gitquery.Git, commit string, notices io.Writer) error {
 		fmt.Fprintf(notices, "%q is not loaded into agents: it %s.\n", unread.path, unread.why)
 	}
 	var failures []error
+	var crowded []string
 	unplaced := map[string][]skill{}
 	for _, a := range s.agents() {
 		if _, done := unplaced[a.skills]; !done {
 			unplaced[a.skills], err = placeSkills(a.skills, found.skills, notices)
 			failures = append(failures, err)
 		}
-		failures = append(failures, a.explain(a.load(s, found, unplaced[a.skills], notices)))
+		leftOut, err := a.load(s, found, unplaced[a.skills])
+		failures = append(failures, a.explain(err))
+		if leftOut > 0 {
+			crowded = append(crowded, fmt.Sprintf("%d for %s", leftOut, a.name))
+		}
+	}
+	if len(crowded) > 0 {
+		fmt.Fprintf(notices, "Rules that always apply have no room, so agents are only told to read them: %s.\n"+
+			"Shorten them, or give some the paths that they apply to.\n", strings.Join(crowded, ", "))
 	}
 	return errors.Join(failures...)
 }
@@ -89,15 +99,13 @@ func (a agent) explain(err error) error {
 	return fmt.Errorf("%s: %w", a.name, err)
 }
 
-func (a agent) load(s Setup, found shelf, unplaced []skill, notices io.Writer) error {
+// load returns how many rules that always apply had no room.
+func (a agent) load(s Setup, found shelf, unplaced []skill) (leftOut int, _ error) {
 	if a.namesSkillsOnly {
 		unplaced = found.skills
 	}
 	shared, theirs := chooseShared(a.shared)
 	text, leftOut := page{Setup: s, shelf: found, unplaced: unplaced, native: a.scopedFile != nil}.render(a.limit-theirs, a.escape)
-	if leftOut > 0 {
-		fmt.Fprintf(notices, "%s has no room for %d of the rules that always apply, and is told to read them.\n", a.name, leftOut)
-	}
 	var failures []error
 	for _, name := range a.shared {
 		block := ""
@@ -112,7 +120,7 @@ func (a agent) load(s Setup, found shelf, unplaced []skill, notices io.Writer) e
 	for _, setting := range a.settings {
 		failures = append(failures, setting.apply())
 	}
-	return errors.Join(failures...)
+	return leftOut, errors.Join(failures...)
 }
 
 // ownFiles returns the content of the agent's own folder.
@@ -124,7 +132,7 @@ func (a agent) ownFiles(s Setup, found shelf, text string) map[string]file {
 	if a.scopedFile != nil {
 		for number, r := range found.scoped {
 			// The number keeps apart rules of one name, whose folders are dropped.
-			name, matter := a.scopedFile(fmt.Sprintf("%d-%s", number+1, slug(filepath.Base(r.path))), s.widen(r.Globs))
+			name, matter := a.scopedFile(fmt.Sprintf("%d-%s", number+1, slug(strings.TrimSuffix(path.Base(r.path), path.Ext(r.path)))), s.widen(r.Globs))
 			texts[name] = "---\n" + matter + "\n---\n" + r.section()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/sandbox/loading"
 	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
@@ -105,9 +106,9 @@ func TestLoad_givesEachAgentItsForm(t *testing.T) {
 	expect.Equal(t, "end marks", strings.Count(home[".codex/AGENTS.md"], "<!-- gitshelf: end -->"), 1)
 	const list = "**/*.css,src/**/*.ts,src/**/*.tsx,app/fix/src/**/*.ts,app/fix/src/**/*.tsx"
 	for name, matter := range map[string]string{
-		".claude/rules/gitshelf/1-web-md.md":                      `paths: ["src/**/*.{ts,tsx}","app/fix/src/**/*.{ts,tsx}","**/*.css"]`,
-		".copilot/instructions/gitshelf/1-web-md.instructions.md": `applyTo: "` + list + `"`,
-		".cursor/plugins/local/gitshelf/rules/1-web-md.mdc":       "globs: " + list + "\nalwaysApply: false",
+		".claude/rules/gitshelf/1-web.md":                      `paths: ["src/**/*.{ts,tsx}","app/fix/src/**/*.{ts,tsx}","**/*.css"]`,
+		".copilot/instructions/gitshelf/1-web.instructions.md": `applyTo: "` + list + `"`,
+		".cursor/plugins/local/gitshelf/rules/1-web.mdc":       "globs: " + list + "\nalwaysApply: false",
 	} {
 		expect.Contains(t, home[name], "---\n"+matter+"\n---\n", "SCOPED")
 	}
@@ -186,11 +187,12 @@ func TestLoad_leavesAloneWhatItCannotEdit(t *testing.T) {
 
 func TestLoad_staysWithinEachLimit(t *testing.T) {
 	shelf := files{"demand/fix/plan.md": strings.Repeat("é plan\n", 9000), "rules/a-huge.md": strings.Repeat("HUGE ", 9000), "AGENTS.md": "ROOT\n"}
+	shelf["rules/z.md"] = "---\npaths: a/**\n---\nText\n"
 	for i := range 400 {
 		shelf[fmt.Sprintf("rules/r%03d.md", i)] = fmt.Sprint(i, strings.Repeat(" @word", 40))
 	}
 	f := newFixture(t, files{".codex/AGENTS.md": strings.Repeat("mine\n", 1000)})
-	expect.Contains(t, f.load(shelf), "Codex has no room for ")
+	expect.Contains(t, f.load(shelf), " for Codex")
 	home := f.home()
 	for _, name := range mainFiles {
 		limit := map[bool]int{true: 24 << 10, false: 38<<10 + 100}[strings.Contains(name, "codex")]
@@ -199,6 +201,20 @@ func TestLoad_staysWithinEachLimit(t *testing.T) {
 		}
 		expect.Contains(t, home[name], "ROOT", "é plan", "only its start", `Read "rules/a-huge.md" now`, "more were left out")
 		expect.Lacks(t, home[name], "HUGE")
+	}
+	expect.Contains(t, home[".codex/AGENTS.md"], `Read "rules/z.md" before`)
+}
+
+func TestLoad_takesALargeFileOnlyAsItLanded(t *testing.T) {
+	f := newFixture(t, nil)
+	const asset = "rules/a/form.pdf"
+	f.load(files{"rules/a/SKILL.md": "Fill it in\n", asset: string(lfspointer.To([]byte("landed")).Encode())})
+	for checkedOut, want := range map[string]string{"landed": "landed", "edited": ""} {
+		f.write(f.setup.Shelf, files{asset: checkedOut})
+		var notices strings.Builder
+		expect.NoError(t, loading.Load(f.setup, f.git.Query(t.Context()), "HEAD", &notices))
+		expect.Equal(t, "the skill's file", f.home()[".agents/skills/a/form.pdf"], want)
+		expect.Equal(t, "a notice", strings.Contains(notices.String(), asset), want == "")
 	}
 }
 

@@ -2,7 +2,6 @@ package loading
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/clip"
@@ -53,7 +52,19 @@ func (p page) fill(room int) (text string, leftOut int) {
 	if len(missing) > 0 {
 		rules, missing = p.rules(room - room/4)
 	}
-	return text + rules + listed(slices.Concat(missing, list), room-len(rules)), len(missing)
+	return text + rules + listed(alternate(missing, list), room-len(rules)), len(missing)
+}
+
+// alternate keeps either list from crowding out the other.
+func alternate(first, second []string) (both []string) {
+	for i := range max(len(first), len(second)) {
+		for _, list := range [][]string{first, second} {
+			if i < len(list) {
+				both = append(both, list[i])
+			}
+		}
+	}
+	return both
 }
 
 func (p page) orientation() string {

@@ -1,9 +1,10 @@
 package loading
 
 import (
-	"bytes"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/gitquery"
+	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
 // maxReadBytes bounds the memory of a load, and the room that skills take in HOME.
@@ -49,7 +51,8 @@ type entry struct {
 
 const symlinkMode, executableMode = "120000", "100755"
 
-func readShelf(git gitquery.Git, commit, demand string) (found shelf, err error) {
+// readShelf is given the folder of the clone that git runs in.
+func readShelf(git gitquery.Git, clone, commit, demand string) (found shelf, err error) {
 	entries, err := listTree(git, "-r", commit, "--", "AGENTS.md", "CLAUDE.md", rule.Folder)
 	if err != nil {
 		return found, err
@@ -64,7 +67,7 @@ func readShelf(git gitquery.Git, commit, demand string) (found shelf, err error)
 	})
 	// Rules come before skills, which may be large.
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(skills.Of(a.path), skills.Of(b.path)) })
-	entries, contents, err := found.readFiles(git, entries)
+	entries, contents, err := found.readFiles(git, clone, entries)
 	if err != nil {
 		return found, err
 	}
@@ -93,7 +96,7 @@ func listTree(git gitquery.Git, args ...string) (entries []entry, _ error) {
 }
 
 // readFiles returns the entries that it read, and their contents by id.
-func (s *shelf) readFiles(git gitquery.Git, entries []entry) (read []entry, contents map[string][]byte, _ error) {
+func (s *shelf) readFiles(git gitquery.Git, clone string, entries []entry) (read []entry, contents map[string][]byte, _ error) {
 	var ids []string
 	room := maxReadBytes
 	for _, e := range entries {
@@ -116,11 +119,20 @@ func (s *shelf) readFiles(git gitquery.Git, entries []entry) (read []entry, cont
 	}
 	err := git.Read(ids, func(id string, content []byte) { contents[id] = content })
 	return slices.DeleteFunc(read, func(e entry) bool {
-		inLFS := bytes.HasPrefix(contents[e.id], []byte("version https://git-lfs.github.com/spec/"))
-		if inLFS {
-			s.unread = append(s.unread, unread{e.path, "is in Git LFS"})
+		pointer, inLFS := lfspointer.Parse(contents[e.id])
+		if !inLFS {
+			return false
 		}
-		return inLFS
+		// The working tree's file will do if it is the very one that the pointer names.
+		path := filepath.Join(clone, e.path)
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() == pointer.Size && pointer.Size <= int64(room) {
+			if content, err := os.ReadFile(path); err == nil && lfspointer.To(content) == pointer {
+				contents[e.id], room = content, room-len(content)
+				return false
+			}
+		}
+		s.unread = append(s.unread, unread{e.path, "is in Git LFS, and is too large or not checked out"})
+		return true
 	}), contents, err
 }
 
@@ -169,7 +181,7 @@ func (s *shelf) readDemand(git gitquery.Git, commit, demand string) error {
 
 // findPlan takes plan.md, or failing that the next best document at the top of the folder.
 func findPlan(files []entry) int {
-	for _, pattern := range []string{"plan.md", "plan*.md", "readme.md", "*.md"} {
+	for _, pattern := range []string{"plan.md", "*plan*.md", "readme.md", "*.md"} {
 		at := slices.IndexFunc(files, func(e entry) bool {
 			matches, _ := path.Match("demand/*/"+pattern, strings.ToLower(e.path)) // the pattern is sound
 			return matches && e.mode != symlinkMode
