@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func TestSandbox_followsTheShelf(t *testing.T) {
@@ -31,6 +33,23 @@ func TestSandbox_followsTheShelf(t *testing.T) {
 	expect.Contains(t, b.sh("a", show), "NEWER-RULE")
 
 	expect.Equal(t, "HOME with agents: false", h.create("bare", "second").sh("a", `gitshelf-sandbox sync >/dev/null; ls -A ~`), "")
+}
+
+// In a pod, the spec of the container that attaches has another folder than the agent's.
+func TestAttach_namesTheShelfAsTheAgentSeesIt(t *testing.T) {
+	w := start(t)
+	m := terminal{w.Repo(w.token("first")), t}
+	m.Write("../spec.json", asJSON(sandbox.Spec{
+		Name: "pod", Helper: filepath.Join(testbed.Bin(t), "gitshelf-sandbox"), Scratch: t.TempDir(), Work: t.TempDir(), Home: m.Home,
+		Shelf: &sandbox.Shelf{
+			Project: project, Demand: "first", Server: w.URL, CloneURL: w.CloneURL(project), Dir: m.Dir, TokenFile: filepath.Join(m.Home, "token"),
+		},
+	}))
+	m.Env = append(m.Env, sandbox.SpecVariable+"="+filepath.Join(m.Home, "spec.json"), "GITSHELF_SHELF="+sandbox.ProjectDir)
+	m.run("gitshelf-sandbox", sandbox.AttachCommand)
+	loaded := m.Read("../.codex/AGENTS.md") + m.Read("../.codex/config.toml")
+	expect.Contains(t, loaded, "ROOT-RULE", `clone at "/project"`, `"--shelf", "/project"`)
+	expect.Lacks(t, loaded, m.Dir)
 }
 
 func TestThread_ofATokenStands(t *testing.T) {

@@ -12,6 +12,7 @@
 package loading
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/git/gitquery"
+	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
 
 // Setup says which shelf to load, and where.
@@ -28,7 +29,7 @@ type Setup struct {
 	Home string
 	// Getenv finds the variables that move an agent's folder.
 	Getenv func(string) string
-	// Helper is the path of gitshelf-sandbox, and Shelf that of the clone.
+	// Helper is the path of gitshelf-sandbox, and Shelf that of the clone, as an agent sees them.
 	Helper, Shelf string
 	Project       string
 	// Demand has no ID outside any demand.
@@ -46,8 +47,8 @@ type Slot struct{ Name, Dir, Branch string }
 
 // Load loads the shelf as of a commit. One agent's failure does not stop the others'
 // loading. What was left out is told to notices.
-func Load(s Setup, git gitquery.Git, commit string, notices io.Writer) error {
-	found, err := readShelf(git, s.Shelf, commit, s.Demand.ID)
+func Load(ctx context.Context, s Setup, clone worktree.Git, commit string, notices io.Writer) error {
+	found, err := readShelf(clone.Query(ctx), clone.Dir, commit, s.Demand.ID)
 	if err != nil {
 		return fmt.Errorf("read the shelf's rules: %w", err)
 	}

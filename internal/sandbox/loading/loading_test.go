@@ -60,7 +60,7 @@ func (f *fixture) try(shelf files) (notices string, _ error) {
 	expect.NoError(f.t, f.git.Run(ctx, "add", "--all"))
 	expect.NoError(f.t, f.git.Run(ctx, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "Land\n\nGitshelf-Demand: other"))
 	var said strings.Builder
-	err := loading.Load(f.setup, f.git.Query(ctx), "HEAD", &said)
+	err := loading.Load(ctx, f.setup, f.git, "HEAD", &said)
 	return said.String(), err
 }
 
@@ -212,7 +212,7 @@ func TestLoad_takesALargeFileOnlyAsItLanded(t *testing.T) {
 	for checkedOut, want := range map[string]string{"landed": "landed", "edited": ""} {
 		f.write(f.setup.Shelf, files{asset: checkedOut})
 		var notices strings.Builder
-		expect.NoError(t, loading.Load(f.setup, f.git.Query(t.Context()), "HEAD", &notices))
+		expect.NoError(t, loading.Load(t.Context(), f.setup, f.git, "HEAD", &notices))
 		expect.Equal(t, "the skill's file", f.home()[".agents/skills/a/form.pdf"], want)
 		expect.Equal(t, "a notice", strings.Contains(notices.String(), asset), want == "")
 	}

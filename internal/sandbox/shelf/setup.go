@@ -1,6 +1,7 @@
 package shelf
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -147,7 +148,9 @@ func (chosen choice) setup(home string) loading.Setup {
 
 // setupOf approves the tools, since nobody is there to ask, and the sandbox's token bounds them.
 func setupOf(spec sandbox.Spec) loading.Setup {
-	s := choice{Shelf: spec.Shelf.Dir, Helper: spec.Helper, Demand: spec.Shelf.Demand, Approve: true}.setup(spec.Home)
+	// A pod attaches in a container that has the clone elsewhere, and whose spec says so.
+	dir := cmp.Or(os.Getenv("GITSHELF_SHELF"), spec.Shelf.Dir)
+	s := choice{Shelf: dir, Helper: spec.Helper, Demand: spec.Shelf.Demand, Approve: true}.setup(spec.Home)
 	s.Sandbox, s.Work = spec.Name, spec.Work
 	for _, slot := range spec.Slots {
 		s.Slots = append(s.Slots, loading.Slot{Name: slot.Name, Dir: spec.BranchDir(slot), Branch: spec.Branch})
@@ -170,7 +173,7 @@ func (c *checkout) load(ctx context.Context, s loading.Setup) error {
 			c.notice("Agents are not told the demand's title: %v", err)
 		}
 	}
-	return loading.Load(s, c.Query(ctx), c.remoteMain(), c.notices)
+	return loading.Load(ctx, s, c.Git, c.remoteMain(), c.notices)
 }
 
 // LoadAgents follows Attach. A failure is only a notice, since the sandbox is of use without it.
