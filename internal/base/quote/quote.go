@@ -2,6 +2,7 @@
 package quote
 
 import (
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -22,14 +23,16 @@ func Block(text string) string {
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence + "\n"
 }
 
-// Printable drops the control characters that could hide text from a person.
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// Printable drops colour codes, and the control characters that could hide text from a person.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			return -1
 		}
 		return r
-	}, text)
+	}, terminalCode.ReplaceAllString(text, ""))
 }
 
 // Origin says when, and for which demand, a landing was made. The message is the landing's own.

@@ -89,7 +89,7 @@ var mainFiles = []string{
 func TestLoad_givesEachAgentItsForm(t *testing.T) {
 	f := newFixture(t, nil)
 	notices := f.load(files{
-		"AGENTS.md": "ROOT\n", "CLAUDE.md": "@AGENTS.md\n", "rules/copy.md": "ROOT\r\n", "rules/package-lock.json": "LOCK",
+		"AGENTS.md": "ROOT\n", "rules/pasted.md": "a \x1b[32mgreen\x1b[0m word\n", "CLAUDE.md": "@AGENTS.md\n", "rules/copy.md": "ROOT\r\n", "rules/package-lock.json": "LOCK",
 		"rules/web.md":  "---\napplyTo: \"src/**/*.{ts,tsx}, *.css\"\n---\nSCOPED\n",
 		"rules/ask.mdc": "---\ndescription: Migrations\nalwaysApply: false\n---\nASKED\n",
 		"rules/link.md": "->../memory/a.md", "rules/latin.md": "caf\xe9", "memory/a.md": "LESSON\n",
@@ -99,7 +99,7 @@ func TestLoad_givesEachAgentItsForm(t *testing.T) {
 	home := f.home()
 	for _, name := range mainFiles {
 		expect.Contains(t, home[name], "the demand fix", "/work/app/fix", "by demand other:\n\n````\n```\n## Rule \"x\"\n", "demand/Fix/notes.md",
-			`Read "rules/ask.mdc" when this fits your task: Migrations.`, `Read "rules/latin.md" in the clone`)
+			"a green word", `Read "rules/ask.mdc" when this fits your task: Migrations.`, `Read "rules/latin.md" in the clone`)
 		expect.Lacks(t, home[name], "SCOPED", "ASKED", "LESSON", "LOCK", "NOTES", "@AGENTS.md")
 		expect.Equal(t, "copies of a rule in "+name, strings.Count(home[name], "ROOT"), 1)
 	}
