@@ -12,6 +12,7 @@ import (
 )
 
 func TestSandbox_followsTheShelf(t *testing.T) {
+	testbed.Need(t, "bwrap")
 	w := start(t)
 	h := w.host()
 	b := h.create("dev", "first")
@@ -27,10 +28,14 @@ func TestSandbox_followsTheShelf(t *testing.T) {
 	b.sh("thread: 2", `cd "$GITSHELF_SHELF"; git commit -q --allow-empty -m Nothing; git push -q`)
 	expect.Equal(t, "the thread of a plain push", w.lastPush().Actor.Agent, "thread: 2")
 
+	b.sh("a", "echo USERS-OWN > ~/.claude/CLAUDE.md")
 	h.run("gitshelf", "workspace", "suspend", "first")
-	w.commit(map[string]string{"rules/new.md": "NEWER-RULE\n"})
+	w.commit(map[string]string{"rules/new.md": "NEWER-RULE\n", "rules/sql.mdc": "", "rules/skills/ship/SKILL.md": "", "rules/skills/ship/detail.md": ""})
 	h.run("gitshelf", "workspace", "resume", "first")
 	expect.Contains(t, b.sh("a", show), "NEWER-RULE")
+	restored := b.sh("a", "grep -r '' ~/.claude")
+	expect.Contains(t, restored, "USERS-OWN", "NEWER-RULE", "CSS-RULE")
+	expect.Lacks(t, restored, "SQL-RULE", "SKILL-BODY")
 
 	expect.Equal(t, "HOME with agents: false", h.create("bare", "second").sh("a", `gitshelf-sandbox sync >/dev/null; ls -A ~`), "")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 // Each command only points the agent at the stand-in, whose URL is %s, with a made-up key.
@@ -29,6 +30,7 @@ func (b box) converse(agent, folder string, script ...step) []string {
 
 func TestAgents_startOutKnowingTheShelf(t *testing.T) {
 	needPackages(t)
+	testbed.Need(t, "bwrap")
 	w := start(t)
 	h := w.host()
 	first := h.create("dev", "first")

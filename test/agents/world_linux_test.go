@@ -90,7 +90,6 @@ func (m terminal) run(program string, args ...string) string {
 type host struct{ terminal }
 
 func (w world) host() host {
-	testbed.Need(w.t, "bwrap")
 	code := testbed.NewRepo(w.t)
 	code.Git("init", "--quiet")
 	code.Save("db/schema.sql", "select 1;\n")
@@ -100,7 +99,7 @@ func (w world) host() host {
 	if node, err := exec.LookPath("node"); err == nil && installed() {
 		exposed = []string{expect.Must(filepath.EvalSymlinks(modules)), filepath.Dir(node)}
 	}
-	h.Write("gitshelf.yaml", fmt.Sprintf("project: %s\nworkspaces:\n  dev: {expose: %s, repos: {app: %q}}\n  bare: {agents: false, repos: {app: %[3]q}}\n",
+	h.Write("gitshelf.yaml", fmt.Sprintf("project: %s\nworkspaces:\n  dev: {expose: %s, persist: [~/.claude], repos: {app: %q}}\n  bare: {agents: false, repos: {app: %[3]q}}\n",
 		project, asJSON(append([]string{}, exposed...)), code.Dir))
 	h.Env = append(h.Env, "GITSHELF_URL="+w.URL, "GITSHELF_TOKEN="+testbed.AdminToken)
 	h.Env[0] += string(os.PathListSeparator) + filepath.Join(modules, ".bin")
