@@ -16,7 +16,8 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
 // Markdown renders GitHub's dialect. It fails with ErrTooLong or ErrTooCostly,
@@ -30,7 +31,7 @@ func (r *Renderer) Markdown(ctx context.Context, source string, place Place) (te
 			return "", ErrTooCostly
 		}
 		defer func() { <-r.parsing }()
-		matter, body := document.SplitFrontMatter(tidy(document.WithLF(source)))
+		matter, body := frontmatter.Split(tidy(textfile.WithLF(source)))
 		html, err := r.render(ctx, []byte(body), place)
 		return template.HTML(fieldTable(matter) + html), err
 	}, "markdown", place.Folder, place.Pages, place.Raw, place.Query, source)
@@ -92,7 +93,7 @@ var sanitizer = func() *bluemonday.Policy {
 // fieldTable shows every line of the front matter.
 func fieldTable(matter string) string {
 	var rows strings.Builder
-	for _, f := range document.Fields(matter) {
+	for _, f := range frontmatter.Fields(matter) {
 		if value := strings.Trim(f.Value, "\n"); f.Key+value != "" {
 			rows.WriteString("<dt>" + html.EscapeString(f.Key) + "</dt><dd>" + html.EscapeString(value) + "</dd>")
 		}

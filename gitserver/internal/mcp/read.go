@@ -13,7 +13,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/document"
 	"github.com/gitshelf/gitshelf/internal/base/quote"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
@@ -107,7 +106,7 @@ func (x exchange) read(ctx context.Context, in readInput) (string, error) {
 	if !isText || len(content) > maxFileBytes {
 		return "", refusal.Invalid("%q is not UTF-8 text of up to 8 MiB", name).Fix("open it in a clone of the shelf")
 	}
-	text = document.WithLF(text)
+	text = textfile.WithLF(text)
 	if in.Offset < 0 || in.Offset > len(text) {
 		return "", refusal.Invalid("offset is outside the file's %d bytes", len(text)).Fix("leave it out to read from the start")
 	}

@@ -22,13 +22,7 @@ const (
 // NotUTF8 is what stands in for the text of a document in another encoding.
 const NotUTF8 = "Text file, not UTF-8."
 
-// A CRLF file that is converted once more has two carriage returns.
-var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
 var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-
-// WithLF returns text with LF line endings, and without byte order marks at its start.
-func WithLF(text string) string { return lineEndings.Replace(strings.TrimLeft(text, "\ufeff")) }
 
 // FormOf judges the whole file, so that its row and its page cannot disagree.
 func FormOf(k Kind, content []byte) Form {
@@ -60,7 +54,7 @@ func decode(k Kind, content []byte) (string, Form) {
 
 func tidyStart(text string, limit int) string {
 	// Colour codes go before parsing, where their brackets would open links.
-	return terminalCode.ReplaceAllString(WithLF(startOf(text, limit)), "")
+	return terminalCode.ReplaceAllString(textfile.WithLF(startOf(text, limit)), "")
 }
 
 // startOf returns the whole characters in the first limit bytes of text.

@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/secretscan"
 )
 
@@ -71,7 +72,7 @@ func Describe(k Kind, content []byte) Description {
 		return Description{Summary: "Text file, not Markdown."}
 	}
 	// Some keyboards give a non-breaking space after "#", and pastes after "title:".
-	matter, body := SplitFrontMatter(unfenced(strings.ReplaceAll(text, "\u00a0", " ")))
+	matter, body := frontmatter.Split(unfenced(strings.ReplaceAll(text, "\u00a0", " ")))
 	desc := describeFrontMatter(matter)
 	if desc.Title != "" && desc.Summary != "" {
 		return desc

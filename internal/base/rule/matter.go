@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 )
 
 // matter is what a rule's front matter says.
@@ -20,7 +20,7 @@ type matter struct {
 
 // readMatter goes field by field, since Cursor writes "globs: *.ts", which is not YAML.
 func readMatter(text string) (found matter) {
-	for _, field := range document.Fields(text) {
+	for _, field := range frontmatter.Fields(text) {
 		switch strings.ToLower(field.Key) {
 		case "name":
 			found.name = scalar(field.Value)

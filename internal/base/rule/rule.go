@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
 
@@ -65,7 +65,7 @@ func Parse(name string, content []byte) Rule {
 	if !ok || !Candidate(name) {
 		return Rule{}
 	}
-	matter, body := document.SplitFrontMatter(document.WithLF(text))
+	matter, body := frontmatter.Split(textfile.WithLF(text))
 	found := readMatter(matter)
 	rule := Rule{Name: found.name, Description: found.description, Body: strings.TrimSpace(body)}
 	// Cursor takes a missing alwaysApply for false.

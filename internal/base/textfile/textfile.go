@@ -63,3 +63,9 @@ func ReadFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	return UTF8(data), err
 }
+
+// A CRLF file that is converted once more has two carriage returns.
+var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
+// WithLF returns text with LF line endings, and without byte order marks at its start.
+func WithLF(text string) string { return lineEndings.Replace(strings.TrimLeft(text, "\ufeff")) }

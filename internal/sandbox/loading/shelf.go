@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitshelf/gitshelf/internal/base/document"
 	"github.com/gitshelf/gitshelf/internal/base/quote"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
@@ -205,5 +204,5 @@ func readPlan(git gitquery.Git, commit string, file entry) (plan, error) {
 	if err == nil {
 		_, err = fmt.Sscan(landing, &seconds)
 	}
-	return plan{path: file.path, origin: quote.Origin(time.Unix(seconds, 0), landing), text: document.WithLF(text)}, err
+	return plan{path: file.path, origin: quote.Origin(time.Unix(seconds, 0), landing), text: textfile.WithLF(text)}, err
 }

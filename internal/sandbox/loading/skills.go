@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitshelf/gitshelf/internal/base/clip"
-	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 )
@@ -67,10 +67,10 @@ func (s *shelf) finishSkills() {
 // tidy makes the front matter valid YAML with the skill's name and description, and keeps each other field that is valid.
 func (k skill) tidy(content []byte) []byte {
 	text, _ := textfile.Decode(content)
-	matter, body := document.SplitFrontMatter(document.WithLF(text))
+	matter, body := frontmatter.Split(textfile.WithLF(text))
 	tidied := "---\nname: " + asJSON(k.name) + "\ndescription: " + asJSON(k.description) + "\n"
 	seen := []string{"", "name", "description"}
-	for _, field := range document.Fields(matter + "\n") {
+	for _, field := range frontmatter.Fields(matter + "\n") {
 		line := field.Key + ": " + field.Value
 		if strings.HasPrefix(field.Value, "\n") {
 			line = field.Key + ":" + field.Value

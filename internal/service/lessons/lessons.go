@@ -15,9 +15,10 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
-	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/secretscan"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
@@ -52,7 +53,7 @@ type Saved struct {
 
 // Remember lands a lesson as a new file in memory/. Without a title, its first line is taken.
 func (s *Service) Remember(ctx context.Context, call access.Call, project, title, text string) (Saved, error) {
-	text = strings.TrimSpace(document.WithLF(text))
+	text = strings.TrimSpace(textfile.WithLF(text))
 	if text == "" {
 		return Saved{}, refusal.Invalid("the lesson is empty").Fix("say in a sentence or more what the next agent should know")
 	}
@@ -69,7 +70,7 @@ func (s *Service) Remember(ctx context.Context, call access.Call, project, title
 
 // headed gives a lesson the heading that the manifest lists, unless it has its own.
 func headed(given, text string) (title string, content []byte) {
-	matter, body := document.SplitFrontMatter(text + "\n")
+	matter, body := frontmatter.Split(text + "\n")
 	body = strings.TrimSpace(body)
 	first, _, _ := strings.Cut(body, "\n")
 	title = strings.Join(strings.Fields(given), " ")
