@@ -24,6 +24,9 @@ const (
 	ShelfFlag = "shelf"
 )
 
+// FolderVariables are those that move an agent's folder, so a load must see them as the agent does.
+var FolderVariables = []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"}
+
 // agent says where one coding agent looks.
 type agent struct {
 	name string

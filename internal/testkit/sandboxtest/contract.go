@@ -50,8 +50,12 @@ var contract = []func(*world){
 // its processes, and whose server a case can stop.
 var onThisMachine = []func(*world){
 	tokenIsRenewedThroughAnOutage, workCannotSlipPastTheCheck, eventsOutlastAnOutage, lostSandboxKeepsItsWork, interruptedCreateLeavesNothing,
-	publishedWorkIsNotSaved, filesOutliveTheirHistory, stateFolderKeepsWorkOfNoProject, lastSaveOutlastsAnOutage,
-	fullQuotaKeepsTheSmallFiles, unreadableSlotKeepsItsLastSave,
+	stateFolderKeepsWorkOfNoProject, lastSaveOutlastsAnOutage,
+}
+
+// ofTheHelper is work in which the executor has no part, so the quickest one runs it.
+var ofTheHelper = []func(*world){
+	publishedWorkIsNotSaved, filesOutliveTheirHistory, fullQuotaKeepsTheSmallFiles, unreadableSlotKeepsItsLastSave,
 }
 
 func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }
@@ -68,6 +72,8 @@ func Run(t *testing.T, on Target) {
 	}
 	if on.isConfined() {
 		clauses = append(slices.Clone(clauses), noCredentialIsWithinReach)
+	} else {
+		clauses = slices.Concat(clauses, ofTheHelper)
 	}
 	for _, clause := range clauses {
 		name := runtime.FuncForPC(reflect.ValueOf(clause).Pointer()).Name()

@@ -103,6 +103,7 @@ func allWorkComesBack(w *world) {
 	equal(w, "the slot", strings.Replace(w.sh("busy", slotState), " -1\n", " -0\n", 1), slot)
 	equal(w, "the conversation", w.sh("busy", "test ! -e ~/other; "+conversationState), talk)
 	equal(w, "the shelf", w.sh("busy", shelfState+"; wc -c < memory/large.bin; grep -c ghp_ memory/key.md"), wantShelfState+"\n11000005\n1")
+	w.contains(w.sh("busy", "cat ~/.codex/AGENTS.md"), "You work on the demand busy", suspended.Project, suspended.Slots[0].Path)
 	w.awaitSave("busy")
 	saves, err := w.saves().List(ctx)
 	w.check(err)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/loading"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -30,9 +31,10 @@ func unprivileged() *corev1.SecurityContext {
 // attachContainer has the agent's resources, which the pod holds for it anyway.
 func (b builder) attachContainer() corev1.Container {
 	uid := corev1.EnvVar{Name: inpod.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
+	folders := slices.DeleteFunc(slices.Clone(b.sandbox.Spec.Env), func(v corev1.EnvVar) bool { return !slices.Contains(loading.FolderVariables, v.Name) })
 	return corev1.Container{
 		Name: names.AttachContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Operator, "attach"},
-		Env: append(literals(b.spec().Env(sandbox.SpecFile)), corev1.EnvVar{Name: "HOME", Value: sandbox.HomeDir}, uid),
+		Env: slices.Concat(literals(b.spec().Env(sandbox.SpecFile)), []corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}, uid}, lastOfEach(folders)),
 		VolumeMounts: append(b.sharedMounts(),
 			corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}, corev1.VolumeMount{Name: shelfVolume, MountPath: inpod.ShelfVolumeDir}),
 		Resources: b.sandbox.Spec.Resources, SecurityContext: unprivileged(),
