@@ -22,8 +22,6 @@ type Save struct {
 	LeftOut    []string  `json:"leftOut,omitempty" doc:"What could not be saved, each with the reason"`
 	Final      bool      `json:"final" doc:"Whether it was made as the sandbox stopped, with nothing else running"`
 	Parked     string    `json:"parked,omitempty" doc:"The ref that holds the work of the shelf's clone in its place"`
-	// RecoveredAt is when a person last downloaded it.
-	RecoveredAt time.Time `json:"recoveredAt,omitzero"`
 }
 
 // SaveFilter narrows a list of saves. An empty field matches all.
@@ -42,9 +40,8 @@ type Recovered struct {
 	// Slot is "" for the shelf.
 	Slot     string            `json:"slot"`
 	Branches []RecoveredBranch `json:"branches"`
-	// FilesOnly is set if the clone lacks the commits that the work built on. The branches
-	// then have the changed files in one commit on the clone's HEAD.
-	FilesOnly bool `json:"filesOnly,omitempty"`
+	// Missing names what is not in them, since the clone lacks the commits that it built on.
+	Missing []string `json:"missing,omitempty"`
 	// Elsewhere has the URLs of the save's other repositories.
 	Elsewhere []string `json:"elsewhere,omitempty"`
 }

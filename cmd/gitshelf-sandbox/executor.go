@@ -28,6 +28,7 @@ var executorCommands = map[string]command{
 	sandbox.UnpublishedCommand:   replying(export.Unpublished),
 	sandbox.ParkCommand:          replying(online(shelf.Park)),
 	sandbox.SaveCommand:          replying(online(save)),
+	sandbox.RoutineSaveCommand:   replying(online(saveRoutinely)),
 	sandbox.SaveStatusCommand:    replying(saveStatus),
 	sandbox.FinishCommand:        replying(online(finish)),
 	sandbox.FinishHastilyCommand: replying(online(finishHastily)),
@@ -111,7 +112,11 @@ func online[Result any](work func(context.Context, sandbox.Spec) (Result, error)
 }
 
 func save(ctx context.Context, spec sandbox.Spec) (sandbox.SaveStatus, error) {
-	return saving.Save(ctx, spec, saving.Occasion{Resting: !pid1.IsAttached(spec)}), nil
+	return saving.Save(ctx, spec, saving.Occasion{}), nil
+}
+
+func saveRoutinely(ctx context.Context, spec sandbox.Spec) (sandbox.SaveStatus, error) {
+	return saving.Save(ctx, spec, saving.Occasion{Routine: true, Resting: !pid1.IsAttached(spec)}), nil
 }
 
 func saveStatus(_ context.Context, spec sandbox.Spec) (sandbox.SaveStatus, error) {

@@ -20,7 +20,7 @@ type Saving struct {
 	SandboxUID string `json:"sandboxUid"`
 	// Restore is set when the sandbox has run before, in folders that are gone.
 	Restore bool `json:"restore,omitempty"`
-	// Expected is set if a save held its work when it stopped.
+	// Expected is set if a save held its work, or what it persists, when it stopped.
 	Expected bool `json:"expected,omitempty"`
 	// Earlier is the file of its last save, in a sandbox of no project. Its name is the save's id.
 	Earlier string `json:"earlier,omitempty"`

@@ -172,6 +172,8 @@ const (
 	UnpublishedCommand = "unpublished"
 	// ParkCommand answers with the ref, or "" when nothing had to be parked.
 	ParkCommand = "park"
+	// RoutineSaveCommand is for the first process.
+	RoutineSaveCommand = "save-routinely"
 	// SaveCommand saves what has changed, and answers with a SaveStatus. SaveStatusCommand only answers.
 	SaveCommand       = "save"
 	SaveStatusCommand = "save-status"

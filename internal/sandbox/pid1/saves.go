@@ -34,7 +34,7 @@ func keepSaving(ctx context.Context, spec sandbox.Spec, children *reaper) {
 	// The first save waits a moment, for the agent to have the machine as it starts.
 	for rest := min(time.Second, spec.Saving.Every); timing.Sleep(ctx, rest) == nil; {
 		began := time.Now()
-		if _, ended, err := children.start([]string{spec.Helper, sandbox.SaveCommand}, &os.ProcAttr{}); err == nil {
+		if _, ended, err := children.start([]string{spec.Helper, sandbox.RoutineSaveCommand}, &os.ProcAttr{}); err == nil {
 			select {
 			case <-ended:
 			case <-ctx.Done():

@@ -62,6 +62,8 @@ type repository struct {
 	// Slot is "" for the shelf.
 	Slot string `json:"slot,omitempty"`
 	URL  string `json:"url"`
+	// Shallow has the commits at which a fetch cut its history.
+	Shallow []string `json:"shallow,omitempty"`
 	// Worktrees starts with the clone's own, whose snapshot has the refs and stashes.
 	Worktrees []savedWorktree `json:"worktrees"`
 }
@@ -190,7 +192,7 @@ func (u unpacked) chunkFile(id string) string { return filepath.Join(u.dir, "chu
 func (u unpacked) check() error {
 	sound := u.Format == formatVersion
 	for _, r := range u.Repositories {
-		sound = sound && len(r.Worktrees) > 0
+		sound = sound && len(r.Worktrees) > 0 && !slices.ContainsFunc(r.Shallow, func(id string) bool { return !commitID.MatchString(id) })
 		for i, w := range r.Worktrees {
 			sound = sound && commitID.MatchString(w.Snapshot) && (i == 0 && w.Dir == "" || i > 0 && filepath.IsLocal(w.Dir))
 		}

@@ -62,13 +62,13 @@ func (g *gathering) addHome() (failure error) {
 			file.Link = []byte(link)
 		case !info.Mode().IsRegular():
 			return // A socket or a pipe holds nothing.
-		case info.Size() > g.limit:
-			g.leaveOut("%q, which is over %s", "~/"+name, g.limitText())
+		case info.Size() > fileLimits[0] || info.Size() > g.limit && g.newBytes(path) > g.limit:
+			g.leaveOut("%q, %s", "~/"+name, g.whyLarge())
 			return
 		default:
 			var content *os.File
 			if content, err = os.Open(path); err == nil {
-				file.Chunks, failure = g.addChunks(io.LimitReader(content, g.limit))
+				file.Chunks, failure = g.addChunks(io.LimitReader(content, fileLimits[0]))
 				_ = content.Close()
 			}
 		}
@@ -88,6 +88,25 @@ func (g *gathering) addHome() (failure error) {
 		g.Home, err = g.addChunks(bytes.NewReader(listing))
 	}
 	return err
+}
+
+// newBytes is how much of a file the chain lacks.
+func (g *gathering) newBytes(path string) (lacking int64) {
+	content, err := os.Open(path)
+	if err != nil {
+		return 0 // Saving it meets the same failure.
+	}
+	defer func() { _ = content.Close() }()
+	for {
+		sum := sha256.New()
+		n, err := io.CopyN(sum, content, chunkBytes)
+		if !g.part.has[fmt.Sprintf("%x", sum.Sum(nil))] {
+			lacking += n
+		}
+		if err != nil {
+			return lacking
+		}
+	}
 }
 
 func (g *gathering) addChunks(content io.Reader) (ids []string, _ error) {

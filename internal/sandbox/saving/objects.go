@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,12 +34,18 @@ func lfsFile(commonDir, oid string) string {
 	return filepath.Join(commonDir, "lfs", "objects", oid[:2], oid[2:4], oid)
 }
 
-// measure fails with tooLarge, or returns the LFS objects that the clone has for the pointers among rev-list's lines.
-func (c *capture) measure(ctx context.Context, lines []string) (present []lfspointer.Pointer, _ error) {
+// newObjects returns rev-list's lines for what tips reach, and neither others nor the chain have.
+// It also returns the LFS objects that the clone has for the pointers among them. It fails with tooLarge.
+func (c *capture) newObjects(ctx context.Context, tips, others []string) (lines []string, present []lfspointer.Pointer, _ error) {
 	query := c.trees[0].Query(ctx)
+	lines, err := query.Walk(tips, others, "--objects")
+	if err != nil {
+		return nil, nil, err
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return c.part.has[c.key(line)] })
 	described, err := query.Lines(lines, "cat-file", "--buffer", "--batch-check=%(objecttype) %(objectsize) %(objectname) %(rest)")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var small []string
 	names := map[string]string{}
@@ -47,7 +54,7 @@ func (c *capture) measure(ctx context.Context, lines []string) (present []lfspoi
 		switch size, _ := strconv.ParseInt(fields[1], 10, 64); {
 		case fields[0] != "blob":
 		case size > c.limit:
-			return nil, &tooLarge{fields[3]}
+			return nil, nil, &tooLarge{fields[3]}
 		case size < lfspointer.MaxBytes:
 			small, names[fields[2]] = append(small, fields[2]), fields[3]
 		}
@@ -62,7 +69,7 @@ func (c *capture) measure(ctx context.Context, lines []string) (present []lfspoi
 			present = append(present, pointer)
 		}
 	})
-	return present, errors.Join(err, large)
+	return lines, present, errors.Join(err, large)
 }
 
 // write adds the capture's new objects to the part.
@@ -147,13 +154,44 @@ func importLFS(e unpackedEntry, commonDir string) error {
 	return os.Rename(to.Name(), target)
 }
 
-// isWhole reports whether the repository has all the history that the snapshots build on.
-func isWhole(ctx context.Context, g worktree.Git, saved repository) bool {
-	args := []string{"rev-list", "--objects", "--quiet"}
-	for _, w := range saved.Worktrees {
-		args = append(args, w.Snapshot)
+// isWhole reports whether the repository has these objects with all their history.
+func isWhole(ctx context.Context, g worktree.Git, ids ...string) bool {
+	return g.Run(ctx, slices.Concat([]string{"rev-list", "--objects", "--quiet"}, ids, []string{"--not", "--all", "--alternate-refs", "--"})...) == nil
+}
+
+// reading is a worktree's snapshot, as far as a repository has its history.
+type reading struct {
+	savedWorktree
+	snapshot worktree.Snapshot
+	// isWhole is false if only the changed files can be had.
+	isWhole bool
+}
+
+// read also names the refs and stashes that it dropped for lack of their history.
+func (r repository) read(ctx context.Context, g worktree.Git) (readings []reading, dropped []string, _ error) {
+	for _, w := range r.Worktrees {
+		snapshot, err := g.Snapshot(ctx, w.Snapshot)
+		if err != nil {
+			return nil, nil, err
+		}
+		whole := isWhole(ctx, g, snapshot.ID)
+		if !whole {
+			dropped = append(dropped, snapshot.Prune(func(commit string) bool { return isWhole(ctx, g, commit) })...)
+			whole = isWhole(ctx, g, snapshot.Needs()...)
+		}
+		readings = append(readings, reading{w, snapshot, whole})
 	}
-	return g.Run(ctx, append(args, "--not", "--all", "--alternate-refs", "--")...) == nil
+	return readings, dropped, nil
+}
+
+func (w savedWorktree) describe() string {
+	switch {
+	case w.Main:
+		return "its branch"
+	case w.Dir == "":
+		return "the clone's own worktree"
+	}
+	return fmt.Sprintf("the worktree %q", w.Dir)
 }
 
 // ownFiles lists, as "MODE ID\tPATH" records, the files under a tree that the save itself

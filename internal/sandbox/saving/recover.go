@@ -71,23 +71,37 @@ func (r *recoverer) recover(ctx context.Context, save unpacked) error {
 	if err != nil {
 		return err
 	}
-	if !isWhole(ctx, r.clone.Git, saved) {
-		// The clone may only be behind. If this fails, the files are still worth having.
-		_ = r.clone.Run(ctx, "fetch", "--quiet", "--all")
-		r.FilesOnly = !isWhole(ctx, r.clone.Git, saved)
-	}
-	// The sandbox's own branch comes first, and so gets the plain name.
-	trees := slices.Clone(saved.Worktrees)
-	if at := slices.IndexFunc(trees, func(w savedWorktree) bool { return w.Main }); at > 0 {
-		trees[0], trees[at] = trees[at], trees[0]
-	}
-	if r.FilesOnly {
-		err = r.takeFiles(ctx, own, trees)
-	} else {
-		err = r.takeHistory(ctx, trees)
+	readings, dropped, err := saved.read(ctx, r.clone.Git)
+	if err == nil && (len(dropped) > 0 || slices.ContainsFunc(readings, func(found reading) bool { return !found.isWhole })) {
+		_ = r.clone.Run(ctx, "fetch", "--quiet", "--all") // The clone may only be behind. If this fails, the rest is still worth having.
+		readings, dropped, err = saved.read(ctx, r.clone.Git)
 	}
 	if err != nil {
 		return err
+	}
+	r.Missing = dropped
+	refs := readings[0].snapshot
+	// The sandbox's own branch comes first, and so gets the plain name.
+	if at := slices.IndexFunc(readings, func(found reading) bool { return found.Main }); at > 0 {
+		readings[0], readings[at] = readings[at], readings[0]
+	}
+	for _, found := range readings {
+		if found.isWhole {
+			err = r.takeWorktree(ctx, found)
+		} else {
+			err = r.takeFiles(ctx, own, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, ref := range refs.Refs {
+		if name, ok := strings.CutPrefix(ref.Name, "refs/heads/"); ok {
+			r.offer(ctx, ref.ID, fmt.Sprintf("the branch %q", name))
+		}
+	}
+	for _, stash := range refs.Stashes {
+		r.offer(ctx, stash.ID, fmt.Sprintf("the stash %q, for git stash apply", stash.Message))
 	}
 	return r.makeBranches(ctx)
 }
@@ -121,67 +135,34 @@ func (r *recoverer) pick(ctx context.Context, save manifest) (repository, error)
 	return matching[0], nil
 }
 
-func describe(w savedWorktree) string {
-	if w.Main {
-		return "its branch"
-	}
-	if w.Dir == "" {
-		return "the clone's own worktree"
-	}
-	return fmt.Sprintf("the worktree %q", w.Dir)
-}
-
-func (r *recoverer) takeHistory(ctx context.Context, trees []savedWorktree) error {
-	var snapshots []worktree.Snapshot
-	for _, w := range trees {
-		snapshot, err := r.clone.Snapshot(ctx, w.Snapshot)
-		if err != nil {
+func (r *recoverer) takeWorktree(ctx context.Context, found reading) (err error) {
+	tip, holds := found.snapshot.Base, found.describe()
+	if files := r.clone.Resolve(ctx, found.Snapshot+"^{tree}"); files != r.clone.Resolve(ctx, tip+"^{tree}") {
+		holds += ", with its uncommitted files as the last commit"
+		if tip, err = r.commit(ctx, "Add the files that a sandbox had not committed", files, tip); err != nil {
 			return err
 		}
-		snapshots = append(snapshots, snapshot)
-		tip, holds := snapshot.Base, describe(w)
-		if files := r.clone.Resolve(ctx, snapshot.ID+"^{tree}"); files != r.clone.Resolve(ctx, tip+"^{tree}") {
-			holds += ", with its uncommitted files as the last commit"
-			if tip, err = r.commit(ctx, "Add the files that a sandbox had not committed", files, tip); err != nil {
-				return err
-			}
-		}
-		r.offer(ctx, tip, holds)
 	}
-	for _, snapshot := range snapshots {
-		for _, ref := range snapshot.Refs {
-			if name, ok := strings.CutPrefix(ref.Name, "refs/heads/"); ok {
-				r.offer(ctx, ref.ID, fmt.Sprintf("the branch %q", name))
-			}
-		}
-		for _, stash := range snapshot.Stashes {
-			r.offer(ctx, stash.ID, fmt.Sprintf("the stash %q, for git stash apply", stash.Message))
-		}
-	}
+	r.offer(ctx, tip, holds)
 	return nil
 }
 
-func (r *recoverer) takeFiles(ctx context.Context, own worktree.Git, trees []savedWorktree) error {
+func (r *recoverer) takeFiles(ctx context.Context, own worktree.Git, found reading) error {
+	files, err := savedFiles(ctx, own, found.Snapshot)
+	if err != nil || len(files) == 0 {
+		return err
+	}
 	head := r.clone.Resolve(ctx, "HEAD")
-	for _, w := range trees {
-		files, err := savedFiles(ctx, own, w.Snapshot)
-		if err != nil {
-			return err
-		}
-		if len(files) == 0 {
-			continue
-		}
-		tree, err := r.clone.TreeOf(ctx, head, files)
-		if err != nil {
-			return err
-		}
-		tip, err := r.commit(ctx, "Add the files that a sandbox had changed", tree, head)
-		if err != nil {
-			return err
-		}
-		r.offer(ctx, tip, "the changed files of "+describe(w))
+	tree, err := r.clone.TreeOf(ctx, head, files)
+	if err != nil {
+		return err
 	}
-	return nil
+	tip, err := r.commit(ctx, "Add the files that a sandbox had changed", tree, head)
+	if err == nil {
+		r.Missing = append(r.Missing, "the history and deletions of "+found.describe())
+		r.offer(ctx, tip, "only the changed files of "+found.describe()+", on top of your HEAD")
+	}
+	return err
 }
 
 // commit gives the same id each time, so that a repeated recovery finds its branches made.

@@ -2,17 +2,15 @@ package saving
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
@@ -63,8 +61,8 @@ func (g *gathering) addRepository(ctx context.Context, from source) (err error) 
 	case err != nil:
 		g.incomplete = true
 		g.leaveOut("%s: its latest changes, as it cannot be read: %s", nameOf(from.slot), refusal.MessageOf(err))
-		if earlier, ok := g.saver.Manifest.find(from.slot); ok && g.isAdding {
-			g.Repositories = append(g.Repositories, earlier)
+		if earlier, ok := g.saver.Manifest.find(from.slot); ok {
+			g.Repositories, g.needsChain = append(g.Repositories, earlier), true
 		}
 		return nil
 	}
@@ -94,6 +92,9 @@ func (c *capture) read(ctx context.Context) (isSettled bool, err error) {
 		findWork = c.findShelfWork
 	}
 	hasWork, err := findWork(ctx)
+	for _, tree := range c.trees {
+		c.nameClosedFolders(ctx, tree)
+	}
 	if err == nil && hasWork {
 		err = c.snapshot(ctx, all)
 	}
@@ -104,13 +105,25 @@ func (c *capture) read(ctx context.Context) (isSettled bool, err error) {
 	return after == before, err
 }
 
+var closedFolder = regexp.MustCompile(`could not open directory '(.*)': Permission denied`)
+
+// nameClosedFolders tells of those that git passes over with only a warning.
+func (c *capture) nameClosedFolders(ctx context.Context, tree *worktree.Tree) {
+	var warnings strings.Builder
+	_ = tree.WatchedBy(&warnings).Run(ctx, "ls-files", "--others", "--exclude-standard") // The capture meets the same failure.
+	for _, match := range closedFolder.FindAllStringSubmatch(warnings.String(), -1) {
+		c.omit("%q, which cannot be read", c.shortName(filepath.Join(tree.Dir, match[1])))
+	}
+}
+
 func (c *capture) findShelfWork(ctx context.Context) (bool, error) {
 	work, err := shelf.FindWork(ctx, c.dir)
 	c.trees, c.rewritten, c.Outdates, c.omitted = c.trees[:1], work.Rewritten, work.Parked, work.InWorktrees
 	if err != nil || !work.Unpushed {
 		return false, err
 	}
-	c.tips, err = c.trees[0].Lines(ctx, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/")
+	// Any other branch may be deleted.
+	c.tips, err = c.trees[0].Lines(ctx, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
 	return true, err
 }
 
@@ -131,31 +144,46 @@ func (c *capture) findSlotWork(ctx context.Context) (bool, error) {
 		return tree != own && tree.Operation() == "" && !slices.ContainsFunc(work, func(item export.Work) bool { return item.Dir == tree.Dir }) &&
 			tree.Ask(ctx, "symbolic-ref", "--quiet", "HEAD") == ""
 	})
-	if !hasWork {
-		return false, nil
+	if err := c.readCache(ctx); err != nil || hasWork {
+		return true, err
 	}
-	return true, c.readCache(ctx)
+	return c.hasOwnRefs(ctx)
 }
 
-// readCache does not count on the run's own branch, which a forge deletes when it merges it.
+// readCache counts only on what lasts: tags, the default branch, and what the slot is cut
+// from. A forge deletes other branches as it merges them, the run's own too.
 func (c *capture) readCache(ctx context.Context) error {
-	listing, err := git.Command{GitDir: c.declared.Cache, Args: []string{"for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/", "refs/tags/"}}.Text(ctx)
+	listing, err := git.Command{GitDir: c.declared.Cache, Args: []string{"for-each-ref", "--format=%(HEAD) %(refname) %(objectname)", "refs/heads/", "refs/tags/"}}.Text(ctx)
 	c.upstream = map[string]string{}
 	for line := range strings.Lines(listing) {
-		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if strings.HasPrefix(name, "refs/tags/") {
+		name, id, _ := strings.Cut(strings.TrimSpace(line[len("* "):]), " ")
+		isTag := strings.HasPrefix(name, "refs/tags/")
+		if isTag {
 			c.upstream[name] = id
 		}
-		if name != "refs/heads/"+c.saver.spec.Branch || name == c.defaultBranch() {
+		if isTag || line[0] == '*' || name == c.declared.Ref || name == "refs/heads/"+c.declared.Ref {
 			c.tips = append(c.tips, id)
 		}
 	}
 	return err
 }
 
-func (c *capture) defaultBranch() string {
-	head, _ := os.ReadFile(filepath.Join(c.declared.Cache, "HEAD")) // Without it, more is saved.
-	return strings.TrimSpace(strings.TrimPrefix(string(head), "ref: "))
+// hasOwnRefs looks for notes, annotated tags and the like, which no push publishes.
+func (c *capture) hasOwnRefs(ctx context.Context) (bool, error) {
+	refs, err := c.trees[0].Lines(ctx, "for-each-ref", "--format=%(refname) %(objectname)")
+	var ids []string
+	for _, line := range refs {
+		name, id, _ := strings.Cut(line, " ")
+		isElse := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		if c.upstream[name] != id && !slices.ContainsFunc([]string{"refs/heads/", "refs/remotes/", "refs/gitshelf/"}, isElse) {
+			ids = append(ids, id)
+		}
+	}
+	if err != nil || len(ids) == 0 {
+		return false, err
+	}
+	found, err := git.Command{GitDir: c.declared.Cache, Args: []string{"cat-file", "--batch-check=%(objecttype)"}, Stdin: gitquery.Input(ids)}.Text(ctx)
+	return strings.Contains(found, " missing"), err
 }
 
 func (c *capture) omit(format string, args ...any) {
@@ -168,190 +196,4 @@ func (c *capture) shortName(path string) string {
 		top = realTop
 	}
 	return strings.TrimPrefix(path, top+"/")
-}
-
-// snapshot writes its objects to a folder of the saver's, which borrows the clone's.
-func (c *capture) snapshot(ctx context.Context, all []*worktree.Tree) error {
-	objects := c.saver.path(objectsFolder, "of-"+c.slot)
-	if err := os.MkdirAll(filepath.Join(objects, "info"), 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(filepath.Join(c.trees[0].CommonDir, "objects")+"\n"), 0o600); err != nil {
-		return err
-	}
-	var files []string
-	for _, tree := range c.trees {
-		tree.Git = tree.With("GIT_OBJECT_DIRECTORY=" + objects)
-		except, err := c.unfit(ctx, tree, all)
-		if err != nil {
-			return err
-		}
-		working, err := tree.WorkingTree(ctx, except...)
-		if err != nil {
-			return err
-		}
-		files = append(files, working)
-	}
-	err := c.captureAll(ctx, files)
-	if large, ok := errors.AsType[*tooLarge](err); ok {
-		c.omit("its commits, stashes and what is staged, as they hold %q, which is over %s; its other files are saved", large.name, c.limitText())
-		err = c.captureFiles(ctx, files)
-	}
-	return err
-}
-
-func (g *gathering) limitText() string { return humanize.IBytes(uint64(g.limit)) }
-
-// unfit lists the uncommitted paths to pass over, and names those that are work.
-func (c *capture) unfit(ctx context.Context, tree *worktree.Tree, all []*worktree.Tree) (except []string, _ error) {
-	changed, err := tree.Uncommitted(ctx)
-	if err != nil || len(changed) == 0 {
-		return nil, err
-	}
-	edited, err := tree.Edited(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range changed {
-		path := filepath.Join(tree.Dir, name)
-		_, isEdited := slices.BinarySearch(edited, name)
-		info, err := os.Lstat(path)
-		switch {
-		case !isEdited, slices.ContainsFunc(all, func(other *worktree.Tree) bool { return other.Dir == path }):
-		case err != nil:
-			continue
-		case info.IsDir() && worktree.Exists(filepath.Join(path, ".git")):
-			c.omit("%q, which is a git repository of its own", c.shortName(path))
-		case info.Mode().IsRegular() && info.Size() > c.limit:
-			c.omit("%q, which is over %s", c.shortName(path), c.limitText())
-		case info.Mode().IsRegular() && !isReadable(path):
-			c.omit("%q, which cannot be read", c.shortName(path))
-		case !info.Mode().IsRegular() && !info.IsDir() && info.Mode()&os.ModeSymlink == 0:
-			c.omit("%q, which is no longer a file", c.shortName(path))
-		default:
-			continue
-		}
-		except = append(except, name)
-	}
-	return except, nil
-}
-
-func isReadable(path string) bool {
-	file, err := os.Open(path)
-	return err == nil && file.Close() == nil || errors.Is(err, os.ErrNotExist)
-}
-
-func (c *capture) captureAll(ctx context.Context, files []string) error {
-	refs, err := c.trees[0].Lines(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(objecttype) %(*objecttype)")
-	if err != nil {
-		return err
-	}
-	passedOver := map[string]bool{}
-	for _, line := range refs {
-		fields := strings.Fields(line)
-		name, id, target := fields[0], fields[1], fields[len(fields)-1]
-		passedOver[name] = c.upstream[name] == id || target != "commit"
-		if c.upstream[name] != id && target != "commit" {
-			c.omit("%s, which names no commit", name)
-		}
-	}
-	return c.captureEach(ctx, func(i int, tree *worktree.Tree) (string, error) {
-		contents := worktree.Contents{Files: files[i]}
-		if i == 0 {
-			contents.HasRef, contents.Rewritten = func(name string) bool { return !passedOver[name] }, c.rewritten
-		}
-		return tree.Capture(ctx, contents)
-	})
-}
-
-// captureFiles takes each worktree's files as changes to the last commit that it shares with upstream.
-func (c *capture) captureFiles(ctx context.Context, files []string) error {
-	return c.captureEach(ctx, func(i int, tree *worktree.Tree) (string, error) {
-		base, err := c.sharedCommit(ctx, tree)
-		if err != nil {
-			return "", err
-		}
-		small, err := c.withoutLarge(ctx, tree, base, files[i])
-		if err != nil {
-			return "", err
-		}
-		return tree.CaptureFiles(ctx, base, small)
-	})
-}
-
-// sharedCommit returns "" if there is none.
-func (c *capture) sharedCommit(ctx context.Context, tree *worktree.Tree) (string, error) {
-	head := tree.Resolve(ctx, "HEAD")
-	if head == "" {
-		return "", nil
-	}
-	own, err := tree.Query(ctx).Walk([]string{head}, c.tips, "--first-parent")
-	if err != nil || len(own) == 0 {
-		return head, err
-	}
-	return tree.Resolve(ctx, own[len(own)-1]+"^"), nil
-}
-
-func (c *capture) withoutLarge(ctx context.Context, tree *worktree.Tree, base, files string) (string, error) {
-	var others, removals []string
-	if base != "" {
-		others = []string{base + "^{tree}"}
-	}
-	for {
-		lines, err := tree.Query(ctx).Walk([]string{files}, others, "--objects")
-		if err == nil {
-			_, err = c.measure(ctx, lines)
-		}
-		large, ok := errors.AsType[*tooLarge](err)
-		removal := ""
-		if ok {
-			removal = "0 " + strings.Repeat("0", len(files)) + "\t" + large.name
-		}
-		if !ok || slices.Contains(removals, removal) {
-			return files, err
-		}
-		c.omit("%q, which is over %s", large.name, c.limitText())
-		removals = append(removals, removal)
-		if files, err = tree.TreeOf(ctx, files, []string{removal}); err != nil {
-			return "", err
-		}
-	}
-}
-
-func (c *capture) captureEach(ctx context.Context, take func(int, *worktree.Tree) (string, error)) error {
-	c.saved = repository{Slot: c.slot, URL: c.url}
-	var snapshots []string
-	for i, tree := range c.trees {
-		snapshot, err := take(i, tree)
-		if err != nil {
-			return err
-		}
-		saved := savedWorktree{Snapshot: snapshot, Main: isSameFolder(tree.Dir, c.main)}
-		if i > 0 {
-			saved.Dir = c.placeOf(tree)
-		}
-		c.saved.Worktrees, snapshots = append(c.saved.Worktrees, saved), append(snapshots, snapshot)
-	}
-	lines, err := c.trees[0].Query(ctx).Walk(snapshots, c.tips, "--objects")
-	if err != nil {
-		return err
-	}
-	c.objects = slices.DeleteFunc(lines, func(line string) bool { return c.part.has[c.key(line)] })
-	c.largeFiles, err = c.measure(ctx, c.objects)
-	return err
-}
-
-func isSameFolder(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-// placeOf moves a worktree from outside the work folder into its slot's, since only that is sure to be there at a restore.
-func (c *capture) placeOf(tree *worktree.Tree) string {
-	work, _ := filepath.EvalSymlinks(c.saver.spec.Work) // git's paths have no links
-	if dir, err := filepath.Rel(work, tree.Dir); err == nil && filepath.IsLocal(dir) {
-		return dir
-	}
-	return filepath.Join(c.slot, "restored-"+filepath.Base(tree.GitDir))
 }

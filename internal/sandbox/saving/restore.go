@@ -12,7 +12,10 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/clip"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/worktree"
 )
@@ -51,8 +54,7 @@ func (s *Start) begin(ctx context.Context) error {
 		return err
 	}
 	// Known to the store from now on, the sandbox can save even if its token ends before it first has to.
-	request := wire.SaveRequest{Key: s.Key, Sandbox: s.spec.Name, SandboxUID: saving.SandboxUID}
-	err := s.store.put(ctx, s.state, request, io.NewSectionReader(strings.NewReader(""), 0, 0))
+	err := s.store.put(ctx, s.state, s.request(), nothing())
 	if !saving.Restore {
 		return nil // The first save tries again, and shows its failure.
 	}
@@ -134,12 +136,18 @@ func (s *Start) restoreAll(ctx context.Context, keepShelf bool) error {
 			s.missing = append(s.missing, fmt.Sprintf("it no longer has %s, so that work was not restored", nameOf(saved.Slot)))
 		case saved.Slot == "" && keepShelf:
 		default:
-			if err := s.restoreRepository(ctx, sources[at], saved); err != nil {
-				return fmt.Errorf("%s: %w", nameOf(saved.Slot), err)
-			}
+			s.noteFailure(nameOf(saved.Slot), s.restoreRepository(ctx, sources[at], saved))
 		}
 	}
-	return s.content.restoreHome(s.spec.Home)
+	s.noteFailure("HOME", s.content.restoreHome(s.spec.Home))
+	return ctx.Err()
+}
+
+// noteFailure lets the sandbox start, since a failure that lasts would otherwise keep it from ever doing so.
+func (s *Start) noteFailure(what string, err error) {
+	if err != nil {
+		s.missing = append(s.missing, fmt.Sprintf("%s is not fully restored: %s", what, clip.Bytes(refusal.MessageOf(err), wire.MaxLeftOutBytes)))
+	}
 }
 
 func (s *Start) restoreRepository(ctx context.Context, into source, saved repository) error {
@@ -151,25 +159,48 @@ func (s *Start) restoreRepository(ctx context.Context, into source, saved reposi
 	if err != nil {
 		return err
 	}
-	if !isWhole(ctx, clone.Git, saved) {
-		s.missing = append(s.missing, fmt.Sprintf("the upstream of %s no longer has the commits that its work built on, so the files "+
-			"that it had changed are back as uncommitted ones, without its commits, stashes and deletions", nameOf(saved.Slot)))
-		return s.salvage(ctx, own, into, saved)
+	if len(saved.Shallow) > 0 {
+		if err := os.WriteFile(filepath.Join(clone.CommonDir, "shallow"), []byte(strings.Join(saved.Shallow, "\n")+"\n"), 0o666); err != nil {
+			return err
+		}
 	}
-	for _, w := range saved.Worktrees {
-		snapshot, err := clone.Snapshot(ctx, w.Snapshot)
-		if err != nil {
+	readings, dropped, err := saved.read(ctx, clone.Git)
+	if err != nil {
+		return err
+	}
+	if saved.Slot != "" {
+		if err := s.undoAttach(ctx, clone, into, readings, dropped); err != nil {
 			return err
 		}
-		tree := clone
-		if w.Dir != "" {
-			if tree, err = s.openWorktree(ctx, clone, filepath.Join(s.spec.Work, w.Dir), snapshot); err != nil {
-				return err
-			}
+	}
+	var failures []error
+	for _, found := range readings {
+		dir := into.dir
+		if found.Dir != "" {
+			dir = filepath.Join(s.spec.Work, found.Dir)
 		}
-		if err := tree.Restore(ctx, snapshot); err != nil {
+		if found.isWhole {
+			failures = append(failures, s.restoreWorktree(ctx, clone, dir, found.snapshot))
+			continue
+		}
+		dropped = append(dropped, found.describe()+", whose changed files are back as uncommitted ones, without its deletions")
+		failures = append(failures, clone.RestoreRefs(ctx, found.snapshot), s.salvage(ctx, own, dir, found.Snapshot))
+	}
+	if len(dropped) > 0 {
+		s.missing = append(s.missing, fmt.Sprintf("the upstream of %s no longer has the commits that these built on: %s", nameOf(saved.Slot), strings.Join(dropped, ", ")))
+	}
+	return errors.Join(failures...)
+}
+
+// undoAttach removes the run's worktree and branch, which an attach has just made, if the agent had moved or renamed them.
+func (s *Start) undoAttach(ctx context.Context, clone *worktree.Tree, into source, readings []reading, dropped []string) error {
+	if !slices.ContainsFunc(readings, func(found reading) bool { return found.Main || !found.isWhole }) && worktree.Exists(filepath.Join(into.main, ".git")) {
+		if err := clone.Run(ctx, "worktree", "remove", "--force", "--", into.main); err != nil {
 			return err
 		}
+	}
+	if branch := "refs/heads/" + s.spec.Branch; !readings[0].snapshot.HasRef(branch) && !slices.Contains(dropped, branch) {
+		return clone.Run(ctx, "update-ref", "-d", branch)
 	}
 	return nil
 }
@@ -179,41 +210,36 @@ func gitAt(dir string) worktree.Git {
 	return worktree.Git{Dir: dir}.With("GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir))
 }
 
-func (s *Start) openWorktree(ctx context.Context, clone *worktree.Tree, dir string, snapshot worktree.Snapshot) (*worktree.Tree, error) {
+func (s *Start) restoreWorktree(ctx context.Context, clone *worktree.Tree, dir string, snapshot worktree.Snapshot) error {
 	if !worktree.Exists(filepath.Join(dir, ".git")) {
 		if err := clone.Run(ctx, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", "--", dir, snapshot.ID); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	tree, _, err := worktree.Open(ctx, gitAt(dir))
-	return tree, err
+	if err != nil || tree.Restore(ctx, snapshot) == nil {
+		return err
+	}
+	// The agent may have committed a pointer whose bytes nobody has. It then comes back as a pointer.
+	tree.Config = []git.Setting{{Key: "lfs.skipdownloaderrors", Value: "true"}}
+	return tree.Restore(ctx, snapshot)
 }
 
-// salvage lays the changed files over the worktrees that an attach makes.
-func (s *Start) salvage(ctx context.Context, own worktree.Git, into source, saved repository) error {
-	for _, w := range saved.Worktrees {
-		dir := into.dir
-		if w.Dir != "" {
-			dir = filepath.Join(s.spec.Work, w.Dir)
-		}
-		if !worktree.Exists(filepath.Join(dir, ".git")) {
-			continue
-		}
-		files, err := savedFiles(ctx, own, w.Snapshot)
-		if err != nil {
-			return err
-		}
-		index := s.path("index")
-		scratch := gitAt(dir).With("GIT_INDEX_FILE=" + index)
-		err = errors.Join(os.RemoveAll(index), scratch.Given(worktree.JoinRecords(files)).Run(ctx, "update-index", "-z", "--index-info"))
-		if err == nil {
-			err = scratch.Run(ctx, "checkout-index", "--all", "--force")
-		}
-		if err != nil {
-			return err
-		}
+// salvage lays a snapshot's changed files over a worktree that an attach has made.
+func (s *Start) salvage(ctx context.Context, own worktree.Git, dir, snapshot string) error {
+	if !worktree.Exists(filepath.Join(dir, ".git")) {
+		return fmt.Errorf("the files of %q are only in the save", dir)
 	}
-	return nil
+	files, err := savedFiles(ctx, own, snapshot)
+	if err != nil {
+		return err
+	}
+	index := s.path("index")
+	scratch := gitAt(dir).With("GIT_INDEX_FILE=" + index)
+	if err := errors.Join(os.RemoveAll(index), scratch.Given(worktree.JoinRecords(files)).Run(ctx, "update-index", "-z", "--index-info")); err != nil {
+		return err
+	}
+	return scratch.Run(ctx, "checkout-index", "--all", "--force")
 }
 
 // Close lets the sandbox save.

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -24,8 +26,8 @@ const (
 	// A chain is replaced once it has this many parts, or has grown by its first part's size and slackBytes.
 	maxParts   = wire.MaxSaveParts / 2
 	slackBytes = 8 << 20
-	// touchEvery keeps the save of an idle sandbox from expiring.
-	touchEvery = time.Hour
+	// touchEvery keeps the save of an idle sandbox from expiring, and is how soon it notices that the store has lost it.
+	touchEvery = 5 * time.Minute
 	// timeLimit keeps a filter that hangs from stopping all later saves.
 	timeLimit = 10 * time.Minute
 
@@ -41,6 +43,8 @@ type Occasion struct {
 	// Final is set when nothing else runs any more. Parked is then the ref that holds the shelf's work, or "".
 	Final  bool
 	Parked string
+	// Routine is set for a save that nobody asked for, which trusts what the last one found.
+	Routine bool
 	// Resting is set in a sandbox that was started only to be stopped, where a final save stays so until something changes.
 	Resting bool
 	// Hasty gives up early on a silent server, so that another try can reach the one that replaces it.
@@ -84,33 +88,39 @@ func Save(ctx context.Context, spec sandbox.Spec, occasion Occasion) sandbox.Sav
 func (s *saver) saveChanges(ctx context.Context, occasion Occasion, began time.Time) (isCurrent bool, _ error) {
 	fingerprint := s.fingerprint(ctx, began)
 	isDue := began.Sub(s.TouchedAt) > touchEvery
-	if fingerprint != "" && fingerprint == s.Fingerprint && !occasion.Final && (!s.Final || occasion.Resting) && !isDue {
-		return true, nil
+	if occasion.Routine && fingerprint != "" && fingerprint == s.Fingerprint && (!s.Final || occasion.Resting) {
+		if !isDue {
+			return true, nil
+		}
+		if s.Squeeze == 0 && !s.Final && s.touch(ctx) == nil {
+			return true, nil
+		}
 	}
-	if isDue || occasion.Final {
+	if !occasion.Routine || began.Sub(s.SqueezedAt) > touchEvery {
 		s.Squeeze = 0
 	}
 	s.Fingerprint = ""
-	has := s.sent()
-	if s.Parts >= maxParts || s.Bytes > 2*s.FirstBytes+slackBytes {
-		has = nil
-	}
-	for {
-		isCurrent, err := s.attempt(ctx, occasion, began, has)
+	// A chain is replaced only by one that has all the work, since a leaner one would drop what was safe.
+	hasChain := s.sent() != nil
+	replace := !hasChain || s.Squeeze == 0 && (s.Parts >= maxParts || s.Bytes > 2*s.FirstBytes+slackBytes)
+	for triedReplacing := replace; ; {
+		isCurrent, err := s.attempt(ctx, occasion, began, replace)
 		switch tooLarge := errors.Is(err, gitshelf.ErrTooLarge); {
 		case err == nil:
 			if !s.Incomplete {
 				s.Fingerprint = fingerprint
 			}
 			return true, nil
-		case errors.Is(err, errNeedsChain) && has == nil:
-			has = s.sent()
-		case s.Incomplete && s.Version != "" && tooLarge:
-			return isCurrent, err
-		case has != nil && (tooLarge || errors.Is(err, gitshelf.ErrConflict)):
-			s.Version, has = "", nil
+		case errors.Is(err, errNeedsChain) && hasChain:
+			replace = false
+		case errors.Is(err, errNeedsChain):
+			s.beginAnew() // The old save then stays, with that repository's work.
+		case errors.Is(err, gitshelf.ErrConflict) && !replace:
+			hasChain, replace = false, true
+		case tooLarge && s.Squeeze == 0 && !triedReplacing:
+			replace, triedReplacing = true, true
 		case tooLarge && s.Squeeze+1 < len(fileLimits):
-			s.Squeeze++
+			s.Squeeze, s.SqueezedAt, replace = s.Squeeze+1, began, !hasChain
 		default:
 			return isCurrent, err
 		}
@@ -119,32 +129,47 @@ func (s *saver) saveChanges(ctx context.Context, occasion Occasion, began time.T
 
 var errNeedsChain = errors.New("a repository cannot be read now, and only the chain has its work")
 
-// attempt adds a part to the chain, or replaces the chain if has is nil.
-func (s *saver) attempt(ctx context.Context, occasion Occasion, began time.Time, has map[string]bool) (isCurrent bool, _ error) {
-	request := wire.SaveRequest{
-		Key: s.Key, Sandbox: s.spec.Name, SandboxUID: s.spec.Saving.SandboxUID, Follows: s.Version, Version: rand.Text(),
-		Final: occasion.Final, Parked: occasion.Parked,
+func (s *saver) request() wire.SaveRequest {
+	return wire.SaveRequest{Key: s.Key, Sandbox: s.spec.Name, SandboxUID: s.spec.Saving.SandboxUID}
+}
+
+func nothing() *io.SectionReader { return io.NewSectionReader(bytes.NewReader(nil), 0, 0) }
+
+// touch tells the store that the save is still current.
+func (s *saver) touch(ctx context.Context) error {
+	request := s.request()
+	request.Follows, request.Version, request.HoldsWork, request.LeftOut = s.Version, s.Version, s.HoldsWork, s.LeftOut
+	err := s.store.put(ctx, s.state, request, nothing())
+	if err == nil {
+		s.TouchedAt = time.Now()
 	}
-	if has == nil || s.Failure != "" {
+	return err
+}
+
+// attempt adds a part to the chain, or replaces the chain.
+func (s *saver) attempt(ctx context.Context, occasion Occasion, began time.Time, replace bool) (isCurrent bool, _ error) {
+	request, has := s.request(), map[string]bool{}
+	request.Version, request.Final, request.Parked = rand.Text(), occasion.Final, occasion.Parked
+	if !replace {
+		request.Follows, has = s.Version, s.sent()
+	}
+	if replace || s.Failure != "" {
 		// The objects of earlier snapshots would otherwise pile up.
 		if err := os.RemoveAll(s.path(objectsFolder)); err != nil {
 			return false, err
 		}
-	}
-	if has == nil {
-		request.Follows, has = "", map[string]bool{}
 	}
 	file, err := os.OpenFile(s.path("part"), os.O_CREATE|os.O_RDWR|os.O_TRUNC, 0o600)
 	if err != nil {
 		return false, err
 	}
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	g := gathering{saver: s, part: &part{file: file, has: has}, limit: fileLimits[s.Squeeze], isAdding: request.Follows != ""}
+	g := gathering{saver: s, part: &part{file: file, has: has}, limit: fileLimits[s.Squeeze], isAdding: !replace}
 	if err := g.gather(ctx, occasion); err != nil {
 		return false, err
 	}
 	s.Incomplete = g.incomplete
-	if g.incomplete && !g.isAdding && s.sent() != nil {
+	if g.needsChain && replace {
 		return false, errNeedsChain
 	}
 	if !g.incomplete {
@@ -192,8 +217,8 @@ type gathering struct {
 	limit    int64
 	isAdding bool
 	leftOut  []string
-	// incomplete is set if a repository could not be read.
-	incomplete bool
+	// incomplete is set if a repository could not be read, and needsChain if an earlier part has work of it.
+	incomplete, needsChain bool
 }
 
 func (g *gathering) gather(ctx context.Context, occasion Occasion) error {
@@ -211,6 +236,14 @@ func (g *gathering) gather(ctx context.Context, occasion Occasion) error {
 
 func (g *gathering) leaveOut(format string, args ...any) {
 	g.leftOut = append(g.leftOut, clip.Bytes(fmt.Sprintf(format, args...), wire.MaxLeftOutBytes))
+}
+
+// whyLarge follows the name of a file that is left out for its size.
+func (g *gathering) whyLarge() string {
+	if g.limit < fileLimits[0] {
+		return "which is too large for the room that the project's quota or a save's " + humanize.IBytes(wire.MaxSaveBytes) + " leave"
+	}
+	return "which is over " + humanize.IBytes(uint64(g.limit))
 }
 
 func (g *gathering) names() []string {

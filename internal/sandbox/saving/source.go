@@ -155,7 +155,7 @@ func (s *saver) surveyClone(ctx context.Context, v *survey, from source) error {
 	return nil
 }
 
-// uncommitted asks with a copy of the index, which git may refresh. The agent's can leave git
+// uncommitted asks with a copy of the index, which it refreshes. The agent's can leave git
 // in doubt about every file after a checkout, and it would then read them all each time.
 func (s *saver) uncommitted(ctx context.Context, tree *worktree.Tree) ([]string, error) {
 	copied := s.path(fmt.Sprintf("index-%x", sha256.Sum256([]byte(tree.GitDir))))
@@ -170,5 +170,8 @@ func (s *saver) uncommitted(ctx context.Context, tree *worktree.Tree) ([]string,
 		}
 	}
 	_ = os.Remove(copied + ".lock") // Only a save that was killed leaves one.
-	return tree.With("GIT_INDEX_FILE="+copied, "GIT_OPTIONAL_LOCKS=1").Uncommitted(ctx)
+	// git status could do both, but would then lock and rewrite the submodules' own indexes.
+	g := tree.With("GIT_INDEX_FILE=" + copied)
+	_ = g.Run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh") // It fails for a changed file too.
+	return g.Uncommitted(ctx)
 }

@@ -46,8 +46,9 @@ type state struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// TouchedAt is when the store last heard from the sandbox.
 	TouchedAt time.Time `json:"touchedAt,omitzero"`
-	// Squeeze is the index of the fileLimits in force.
-	Squeeze int `json:"squeeze,omitempty"`
+	// Squeeze is the index of the fileLimits in force, and SqueezedAt when the store last had no room.
+	Squeeze    int       `json:"squeeze,omitempty"`
+	SqueezedAt time.Time `json:"squeezedAt,omitzero"`
 }
 
 // saver holds the lock on a sandbox's saving.
@@ -75,10 +76,14 @@ func openSaver(ctx context.Context, spec sandbox.Spec, patience time.Duration) (
 	}
 	// With no state it begins a new save, and so overwrites nothing.
 	if text, err := os.ReadFile(s.path(stateFile)); err != nil || json.Unmarshal(text, &s.state) != nil {
-		s.state, s.isNew = state{Key: rand.Text(), Manifest: manifest{Format: formatVersion}}, true
-		s.ID = strings.ToLower(rand.Text())
+		s.isNew = true
+		s.beginAnew()
 	}
 	return s, nil
+}
+
+func (s *saver) beginAnew() {
+	s.state = state{Key: rand.Text(), Manifest: manifest{Format: formatVersion}, SaveStatus: sandbox.SaveStatus{ID: strings.ToLower(rand.Text())}}
 }
 
 func (s *saver) close() { filelock.Release(s.lock) }

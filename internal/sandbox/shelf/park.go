@@ -117,7 +117,7 @@ func (c *checkout) capture(ctx context.Context) (string, error) {
 		return "", err
 	}
 	rewritten, _ := c.rewritten(ctx)
-	return c.Capture(ctx, worktree.Contents{Files: files, HasRef: func(string) bool { return true }, Rewritten: rewritten})
+	return c.Capture(ctx, worktree.Contents{Files: files, Keep: func(_, id string) string { return id }, Rewritten: rewritten})
 }
 
 // checkNested refuses a repository within the checkout, of which git would keep only a link.

@@ -19,8 +19,12 @@ var objectID = regexp.MustCompile(`\b[0-9a-f]{7,64}\b`)
 type Contents struct {
 	// Files is the tree of the files on disk.
 	Files string
-	// HasRef picks the refs. If it is nil there are none, and no stashes, as suits a linked worktree.
-	HasRef func(name string) bool
+	// Keep returns the id to record for a ref or a stash, or "" to leave it out. A stash's name is
+	// StashRef. If Keep is nil there are none, as suits a linked worktree.
+	Keep func(name, id string) string
+	// Rewind records HEAD and the index as being at Base, which may be "", with no stopped operation.
+	Rewind bool
+	Base   string
 	// Rewritten becomes that of the Snapshot.
 	Rewritten string
 }
@@ -29,7 +33,7 @@ type Contents struct {
 type capturer struct {
 	*Tree
 	state
-	hasRef    func(name string) bool
+	keep      func(name, id string) string
 	committer Git
 	head      string
 	// reached are the commits that the state names.
@@ -47,51 +51,28 @@ func (g Git) AsGitshelf(ctx context.Context, dateOf string) Git {
 		"GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL="+email, "GIT_COMMITTER_DATE="+date)
 }
 
-func (t *Tree) newCapturer(ctx context.Context, head string) capturer {
-	return capturer{
-		Tree: t, head: head, committer: t.AsGitshelf(ctx, head),
-		state: state{Version: stateVersion, Head: cmp.Or(t.Ask(ctx, "symbolic-ref", "--quiet", "HEAD"), head)},
-	}
-}
-
-// CaptureFiles stores a snapshot in which HEAD and the index are at base, and files are uncommitted.
-func (t *Tree) CaptureFiles(ctx context.Context, base, files string) (_ string, err error) {
-	p := t.newCapturer(ctx, base)
-	if base != "" && p.Head != base {
-		p.Refs = []savedRef{{Name: p.Head, ID: base}}
-	}
-	index, err := t.TreeOf(ctx, base, nil)
-	if err == nil {
-		err = p.saveStage(ctx, 0, index)
-	}
-	if err != nil {
-		return "", err
-	}
-	return p.commit(ctx, files)
-}
-
 // Capture stores a snapshot, and returns its commit. The same state gives the same commit.
 func (t *Tree) Capture(ctx context.Context, contents Contents) (string, error) {
-	p := t.newCapturer(ctx, t.Resolve(ctx, "HEAD"))
-	p.Rewritten, p.hasRef = contents.Rewritten, contents.HasRef
-	steps := []func(context.Context) error{p.saveIndex, p.saveOperation}
-	if p.hasRef != nil {
+	p := &capturer{Tree: t, head: contents.Base, keep: contents.Keep}
+	steps := []func(context.Context) error{p.saveBaseAsIndex}
+	if !contents.Rewind {
+		p.head, steps = t.Resolve(ctx, "HEAD"), []func(context.Context) error{p.saveIndex, p.saveOperation}
+	}
+	if p.keep != nil {
 		steps = slices.Insert(steps, 0, p.saveRefs, p.saveStashes)
 	}
+	p.committer = t.AsGitshelf(ctx, p.head)
+	p.state = state{Version: stateVersion, Head: cmp.Or(t.Ask(ctx, "symbolic-ref", "--quiet", "HEAD"), p.head), Rewritten: contents.Rewritten}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return "", err
 		}
 	}
-	return p.commit(ctx, contents.Files)
-}
-
-func (p *capturer) commit(ctx context.Context, files string) (string, error) {
 	stateCommit, err := p.commitState(ctx)
 	if err != nil {
 		return "", err
 	}
-	return p.committer.CommitTree(ctx, "Parked work\n\nBring it back with gitshelf-sandbox unpark.", files, p.head, stateCommit)
+	return p.committer.CommitTree(ctx, "Parked work\n\nBring it back with gitshelf-sandbox unpark.", contents.Files, p.head, stateCommit)
 }
 
 func (p *capturer) saveRefs(ctx context.Context) error {
@@ -99,11 +80,14 @@ func (p *capturer) saveRefs(ctx context.Context) error {
 	for _, line := range lines {
 		fields := strings.Split(line, " ")
 		ref := savedRef{Name: fields[0], ID: fields[1], Upstream: fields[3]}
-		if !isWork(ref.Name) || !p.hasRef(ref.Name) {
+		if !isWork(ref.Name) {
+			continue
+		}
+		if ref.ID = p.keep(ref.Name, ref.ID); ref.ID == "" {
 			continue
 		}
 		commit := ref.ID
-		if fields[2] != "commit" {
+		if fields[2] != "commit" && ref.ID == fields[1] {
 			text, err := p.Output(ctx, "cat-file", "tag", ref.ID)
 			if commit = p.Resolve(ctx, ref.ID+"^{commit}"); err != nil || !strings.HasPrefix(text, "object "+commit+"\n") {
 				return fmt.Errorf("%s names neither a commit nor a tag of one", ref.Name)
@@ -117,6 +101,7 @@ func (p *capturer) saveRefs(ctx context.Context) error {
 
 func (p *capturer) saveStashes(ctx context.Context) (err error) {
 	p.Stashes, err = p.listStashes(ctx)
+	p.Stashes = slices.DeleteFunc(p.Stashes, func(s stash) bool { return p.keep(StashRef, s.ID) != s.ID })
 	for _, s := range p.Stashes {
 		p.reached = append(p.reached, s.ID)
 	}
@@ -148,6 +133,14 @@ func (p *capturer) saveIndex(ctx context.Context) error {
 		p.IntentToAdd = append(p.IntentToAdd, []byte(name))
 	}
 	return err
+}
+
+func (p *capturer) saveBaseAsIndex(ctx context.Context) error {
+	tree, err := p.TreeOf(ctx, p.head, nil)
+	if err != nil {
+		return err
+	}
+	return p.saveStage(ctx, 0, tree)
 }
 
 func (p *capturer) saveStage(ctx context.Context, stage int, tree string) (err error) {

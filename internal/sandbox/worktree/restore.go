@@ -44,6 +44,48 @@ func (g Git) Snapshot(ctx context.Context, commit string) (Snapshot, error) {
 	return s, nil
 }
 
+// Needs returns the objects without whose whole history the snapshot's worktree cannot be restored.
+func (s Snapshot) Needs() []string {
+	return slices.DeleteFunc(append([]string{s.ID + "^{tree}", s.Base}, s.Stages[:]...), func(id string) bool { return id == "" })
+}
+
+// Prune drops the refs and stashes whose commit is not wanted, and names them.
+func (s *Snapshot) Prune(wants func(commit string) bool) (dropped []string) {
+	s.Refs = slices.DeleteFunc(s.Refs, func(ref savedRef) bool {
+		commit := ref.ID
+		if object, ok := strings.CutPrefix(string(ref.Tag), "object "); ok {
+			commit, _, _ = strings.Cut(object, "\n")
+		}
+		isWanted := fullID.MatchString(commit) && wants(commit)
+		if !isWanted {
+			dropped = append(dropped, ref.Name)
+		}
+		return !isWanted
+	})
+	s.Stashes = slices.DeleteFunc(s.Stashes, func(saved stash) bool {
+		isWanted := wants(saved.ID)
+		if !isWanted {
+			dropped = append(dropped, fmt.Sprintf("the stash %q", saved.Message))
+		}
+		return !isWanted
+	})
+	return dropped
+}
+
+// HasRef reports whether the snapshot has the ref.
+func (s Snapshot) HasRef(name string) bool {
+	return slices.ContainsFunc(s.Refs, func(ref savedRef) bool { return ref.Name == name })
+}
+
+// RestoreRefs is Restore for only the refs and the stashes.
+func (t *Tree) RestoreRefs(ctx context.Context, s Snapshot) error {
+	r := restorer{Tree: t, state: s.state}
+	if err := r.restoreRefs(ctx); err != nil {
+		return err
+	}
+	return r.restoreStashes(ctx)
+}
+
 // restorer gives a checkout a state that was captured.
 type restorer struct {
 	*Tree
@@ -54,7 +96,7 @@ type restorer struct {
 // Restore overwrites the checkout with a snapshot. It can be repeated.
 func (t *Tree) Restore(ctx context.Context, s Snapshot) error {
 	r := restorer{Tree: t, state: s.state, id: s.ID}
-	for _, step := range []func(context.Context) error{r.restoreFiles, r.restoreRefs, r.restoreStashes, r.restoreIndex, r.restoreOperation} {
+	for _, step := range []func(context.Context) error{r.restoreFiles, r.restoreRefs, r.restoreHead, r.restoreStashes, r.restoreIndex, r.restoreOperation} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -80,6 +122,10 @@ func (r *restorer) restoreRefs(ctx context.Context) error {
 			_ = r.Run(ctx, "branch", "--quiet", "--set-upstream-to="+ref.Upstream, "--", branch) // the upstream may be gone
 		}
 	}
+	return nil
+}
+
+func (r *restorer) restoreHead(ctx context.Context) error {
 	if fullID.MatchString(r.Head) {
 		return r.Run(ctx, "update-ref", "--no-deref", "HEAD", r.Head)
 	}

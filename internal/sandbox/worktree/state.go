@@ -18,6 +18,9 @@ const (
 // TransitRef holds a snapshot while it is on its way to or from the server.
 const TransitRef = "refs/gitshelf/transit"
 
+// StashRef has the stashes in its reflog.
+const StashRef = "refs/stash"
+
 // operationFiles are what git keeps in .git about a command that stopped halfway.
 var operationFiles = []string{
 	"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
@@ -63,7 +66,7 @@ type savedFile struct {
 
 // isWork is false for the refs that say how a clone sees the server and its objects.
 func isWork(ref string) bool {
-	return strings.HasPrefix(ref, "refs/") && ref != "refs/stash" && ref != TransitRef &&
+	return strings.HasPrefix(ref, "refs/") && ref != StashRef && ref != TransitRef &&
 		!strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/replace/")
 }
 

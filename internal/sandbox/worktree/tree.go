@@ -102,20 +102,38 @@ func (t *Tree) TreeOf(ctx context.Context, base string, records []string) (strin
 }
 
 // WorkingTree stores the files as they are on disk, and leaves the index alone.
-// The paths in except stay as the index has them.
-func (t *Tree) WorkingTree(ctx context.Context, except ...string) (string, error) {
+func (t *Tree) WorkingTree(ctx context.Context) (string, error) {
+	tree, complaints, err := t.WorkingTreeExcept(ctx, nil)
+	if len(complaints) > 0 {
+		return "", errors.New(strings.Join(complaints, "; "))
+	}
+	return tree, err
+}
+
+// WorkingTreeExcept is WorkingTree in which some paths stay as the index has them: those
+// in except, and those that git complains of.
+func (t *Tree) WorkingTreeExcept(ctx context.Context, except []string) (tree string, complaints []string, _ error) {
 	scratch, err := t.withCopiedIndex()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	pathspecs := []string{"."}
 	for _, name := range except {
 		pathspecs = append(pathspecs, ":(exclude,literal)"+strings.TrimSuffix(name, "/"))
 	}
-	if err := scratch.Given(JoinRecords(pathspecs)).Run(ctx, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
-		return "", err
+	err = scratch.Given(JoinRecords(pathspecs)).Run(ctx, "add", "--all", "--sparse", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul")
+	if failed, ok := errors.AsType[*Failure](err); ok && failed.status == 1 {
+		for line := range strings.Lines(failed.Said) {
+			if complaint, ok := strings.CutPrefix(strings.TrimSpace(line), "error: "); ok {
+				complaints, err = append(complaints, complaint), nil
+			}
+		}
 	}
-	return scratch.Line(ctx, "write-tree")
+	if err != nil {
+		return "", nil, err
+	}
+	tree, err = scratch.Line(ctx, "write-tree")
+	return tree, complaints, err
 }
 
 // CopyIndex keeps the time, by which git spots a file that changed within a tick of it.

@@ -28,11 +28,6 @@ func recoverCommand(project journal.Project, row journal.Save) string {
 	return fmt.Sprintf("gitshelf workspace recover %s --project %s", row.ID, project.Name)
 }
 
-func (s *Service) setItems(ctx context.Context, project journal.Project, owner string, alerts ...write.Alert) error {
-	_, err := s.Writes.Commit(ctx, write.Request{Project: project, Decide: func(a *write.Attempt) error { return a.SetAlerts(ctx, owner, alerts) }})
-	return err
-}
-
 // raiseOnce leaves alone an item that a person has dismissed.
 func (s *Service) raiseOnce(ctx context.Context, a *write.Attempt, owner string, item gitshelf.AttentionItem) error {
 	earlier, err := s.Journal.Attention(ctx, a.Project.UID, journal.AttentionQuery{Owner: owner, Limit: 1})
@@ -89,14 +84,14 @@ func (s *Service) RaiseUnclaimed(ctx context.Context, project journal.Project, d
 }
 
 func (s *Service) raiseUnclaimed(ctx context.Context, a *write.Attempt, row journal.Save) error {
-	if !row.HoldsWork || !row.RecoveredAt.IsZero() {
+	if !row.HoldsWork {
 		return nil
 	}
 	return s.raiseOnce(ctx, a, unclaimedOwner(row.ID), gitshelf.AttentionItem{
 		Kind: gitshelf.AttentionWorkUnclaimed, Demand: row.Demand,
 		Message: fmt.Sprintf("Demand %s is closed, and nobody has restored the work that sandbox %s saved at %s. It is kept until %s.",
 			row.Demand, row.Sandbox, row.SavedAt.Format(time.RFC3339), row.ExpiresAt.Format(time.DateOnly)),
-		Fix: fmt.Sprintf("in a clone of the repository that it worked on, take it as a branch:\n  %s\nor give it up:\n  gitshelf workspace forget %s --project %s",
+		Fix: fmt.Sprintf("in a clone of the repository that it worked on, take it as a branch:\n  %s\nand then, or instead, give it up:\n  gitshelf workspace forget %s --project %s",
 			recoverCommand(a.Project, row), row.ID, a.Project.Name),
 	})
 }
@@ -186,7 +181,7 @@ func (s *Service) ExpireWhenDue(ctx context.Context) {
 // expire records the loss before it happens, so that a crash cannot hide it.
 func (s *Service) expire(ctx context.Context, row journal.Save) error {
 	project, err := s.Journal.Project(ctx, row.ProjectUID)
-	if err == nil && row.HoldsWork && row.RecoveredAt.IsZero() {
+	if err == nil && row.HoldsWork {
 		_, err = s.Writes.Commit(ctx, write.Request{Project: project, Decide: func(a *write.Attempt) error {
 			return errors.Join(a.SetAlerts(ctx, unclaimedOwner(row.ID), nil), s.raiseOnce(ctx, a, "expired:"+row.ID, gitshelf.AttentionItem{
 				Kind: gitshelf.AttentionWorkLost, Demand: row.Demand,

@@ -165,7 +165,7 @@ func (s *Service) addPart(
 		return err
 	}
 	row.Parts = append(row.Parts, journal.SavePart{BlobKey: key, Size: size, SealedSize: sealedSize})
-	row.Bytes, row.ChangedAt, row.RecoveredAt = row.Bytes+sealedSize, s.Now(), time.Time{}
+	row.Bytes, row.ChangedAt = row.Bytes+sealedSize, s.Now()
 	return nil
 }
 

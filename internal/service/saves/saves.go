@@ -116,11 +116,7 @@ func (s *Service) Content(ctx context.Context, call access.Call, name, id, versi
 				return err
 			}
 		}
-		if call.IsDemand() {
-			return nil
-		}
-		// The client may leave as soon as it has the last byte.
-		return s.noteRecovered(context.WithoutCancel(ctx), project, row)
+		return nil
 	}, nil
 }
 
@@ -138,17 +134,6 @@ func (s *Service) sendPart(ctx context.Context, part journal.SavePart, w io.Writ
 	return err
 }
 
-func (s *Service) noteRecovered(ctx context.Context, project journal.Project, row journal.Save) error {
-	row.RecoveredAt = s.Now()
-	switch err := s.Journal.PutSave(ctx, row); {
-	case errors.Is(err, journal.ErrMoved):
-		return nil // It has newer work, which nobody has taken.
-	case err != nil:
-		return err
-	}
-	return s.setItems(ctx, project, unclaimedOwner(row.ID))
-}
-
 // Delete gives a save up.
 func (s *Service) Delete(ctx context.Context, call access.Call, name, id string) error {
 	project, err := s.Access.Open(ctx, call, name, auth.ManageDemands)
@@ -164,5 +149,6 @@ func (s *Service) Delete(ctx context.Context, call access.Call, name, id string)
 	if err != nil {
 		return err
 	}
-	return s.setItems(ctx, project, unclaimedOwner(id))
+	_, err = s.Writes.Commit(ctx, write.Request{Project: project, Decide: func(a *write.Attempt) error { return a.SetAlerts(ctx, unclaimedOwner(id), nil) }})
+	return err
 }

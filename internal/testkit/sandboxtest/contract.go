@@ -55,7 +55,7 @@ var onThisMachine = []func(*world){
 
 // ofTheHelper is work in which the executor has no part, so the quickest one runs it.
 var ofTheHelper = []func(*world){
-	publishedWorkIsNotSaved, filesOutliveTheirHistory, fullQuotaKeepsTheSmallFiles, unreadableSlotKeepsItsLastSave,
+	publishedWorkIsNotSaved, filesOutliveTheirHistory, fullQuotaKeepsWhatWasSafe, unusualClonesComeBack, unreadableSlotKeepsItsLastSave,
 }
 
 func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }

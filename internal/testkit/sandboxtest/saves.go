@@ -121,14 +121,16 @@ func allWorkComesBack(w *world) {
 	equal(w, "the stashed file", clone.Read("stashed.txt"), "hidden\n")
 
 	w.check(second(w.server.API.CloseDemand(ctx, w.project, "busy")))
-	equal(w, "items about work that a person took", len(w.items(gitshelf.AttentionWorkUnclaimed)), 0)
+	w.contains(strings.Join(w.items(gitshelf.AttentionWorkUnclaimed), "\n"), "sandbox busy saved")
+	w.check(w.saves().Forget(ctx, saves[0]))
+	equal(w, "items about a save that was given up", len(w.items(gitshelf.AttentionWorkUnclaimed)), 0)
 }
 
 func whatCannotBeSavedIsNamed(w *world) {
 	ctx := w.t.Context()
 	w.create("fix", "odd")
-	w.sh("odd", inApp+commit("a.txt")+"git init -q vendored; echo x > vendored/x; truncate -s 300M huge.bin; echo kept > kept.txt")
-	w.refused(second(w.Suspend(ctx, "odd", workspace.StopOptions{})), gitshelf.ErrConflict, `"huge.bin"`, `"vendored"`, "suspend odd --force")
+	w.sh("odd", inApp+commit("a.txt")+"git init -q vendored; echo x > vendored/x; truncate -s 300M huge.bin; echo x > git~1; echo kept > kept.txt")
+	w.refused(second(w.Suspend(ctx, "odd", workspace.StopOptions{})), gitshelf.ErrConflict, `"huge.bin"`, `"vendored"`, "git~1", "suspend odd --force")
 	w.contains(strings.Join(w.get("odd").Warnings, "\n"), `"huge.bin"`)
 
 	forced := w.ok(w.Suspend(ctx, "odd", workspace.StopOptions{Force: true}))
@@ -138,27 +140,24 @@ func whatCannotBeSavedIsNamed(w *world) {
 	}
 	w.ok(w.Resume(ctx, "odd", workspace.ResumeOptions{}))
 	equal(w, "the rest", w.sh("odd", inApp+"git log -1 --format=%s; git status --short"), "Add a.txt\n?? kept.txt")
-
-	w.ok(w.Delete(ctx, "odd", workspace.StopOptions{Force: true}))
-	w.check(second(w.server.API.CloseDemand(ctx, w.project, "odd")))
-	w.contains(strings.Join(w.items(gitshelf.AttentionWorkUnclaimed), "\n"), "sandbox odd saved")
 }
 
 func publishedWorkIsNotSaved(w *world) {
 	ctx := w.t.Context()
 	w.app.Commit("release", forgetest.Files{"large.txt": secrettest.Random(1, secrettest.Base62, 300_000)})
+	w.app.Commit("feature", forgetest.Files{"feature.txt": "soon merged"})
 	w.redefine("fix", func(d *workspace.Definition) { d.Repos[0] = d.Repos[0].At("release") })
 	w.create("fix", "lean")
 	w.sh("lean", inApp+commit("a.txt"))
 	w.push("lean")
-	w.sh("lean", inApp+"git fetch -q; "+commit("b.txt"))
+	w.sh("lean", inApp+"git fetch -q; git branch look origin/feature; "+commit("b.txt"))
 	w.ok(w.Suspend(ctx, "lean", workspace.StopOptions{}))
 	usage, err := w.server.API.Usage(ctx, w.project)
 	w.check(err)
 	equal(w, "the save is small, and counted", usage.Saves > 0 && usage.Saves < 20_000, true)
 
 	// The forge merges the branch and deletes it, and the node's cache is new.
-	w.app.Git("branch", "--delete", "--force", "gitshelf/lean")
+	w.app.Git("branch", "--delete", "--force", "gitshelf/lean", "feature")
 	w.wipeCaches()
 	w.ok(w.Resume(ctx, "lean", workspace.ResumeOptions{}))
 	equal(w, "the commits", w.sh("lean", inApp+"git log -2 --format=%s"), "Add b.txt\nAdd a.txt")
@@ -187,7 +186,7 @@ func filesOutliveTheirHistory(w *world) {
 	w.sh("stacked", inApp+"git clean -qfd")
 	w.ok(w.Delete(ctx, "stacked", workspace.StopOptions{}))
 	clone, recovered := w.recoverApp("stacked")
-	equal(w, "only files are recovered", recovered.FilesOnly, true)
+	w.contains(strings.Join(recovered.Missing, "\n"), "the history and deletions of its branch")
 	equal(w, "what the branch changes", clone.Git("diff", "--name-only", "HEAD", "recovered/stacked"), "draft.txt\nsrc/a.txt")
 }
 
@@ -243,21 +242,55 @@ func lastSaveOutlastsAnOutage(w *world) {
 	equal(w, "the shelf", w.sh("cut-off", shelfState), wantShelfState)
 }
 
-func fullQuotaKeepsTheSmallFiles(w *world) {
+func fullQuotaKeepsWhatWasSafe(w *world) {
 	ctx := w.t.Context()
-	w.check(second(w.server.API.SetQuota(ctx, w.project, 500_000)))
+	w.saveOften("fix")
 	w.create("fix", "tight")
-	w.sh("tight", inApp+"head -c 900000 /dev/urandom > model.bin; git add model.bin; git commit -qm 'Add the model'; echo draft > draft.txt")
-	w.contains(w.ok(w.Suspend(ctx, "tight", workspace.StopOptions{Force: true})).Unsaved, `its commits, stashes and what is staged, as they hold "model.bin"`)
+	const random = "head -c 400000 /dev/urandom > "
+	w.sh("tight", inApp+"mkdir ~/.agent; "+random+"~/.agent/talk; "+random+"early.bin; git add -A; git commit -qm Early; echo x > x; git stash -qu; "+random+"loose.bin")
+	w.awaitSave("tight")
+	usage, err := w.server.API.Usage(ctx, w.project)
+	w.check(err)
+	w.check(second(w.server.API.SetQuota(ctx, w.project, gitshelf.Quota(usage.Total()+200_000))))
+	w.sh("tight", inApp+commit("a.txt")+random+"late.bin; git add late.bin; git commit -qm Late; "+commit("b.txt")+"echo more >> ~/.agent/talk")
+	w.refused(second(w.Suspend(ctx, "tight", workspace.StopOptions{})), gitshelf.ErrConflict, `refs/heads/gitshelf/tight from the one with "late.bin"`, "quota")
+	w.ok(w.Suspend(ctx, "tight", workspace.StopOptions{Force: true}))
+
+	w.check(second(w.server.API.SetQuota(ctx, w.project, 1)))
 	w.ok(w.Resume(ctx, "tight", workspace.ResumeOptions{}))
-	equal(w, "the rest", w.sh("tight", inApp+"git branch --show-current; git status --short"), "gitshelf/tight\n?? draft.txt")
+	equal(w, "the rest", w.sh("tight", inApp+"git log -2 --format=%s; git stash list | wc -l; git status --short; wc -c < ~/.agent/talk"),
+		"Add a.txt\nEarly\n1\n?? b.txt\n?? loose.bin\n400005")
+	w.sh("tight", inApp+random+"later.bin")
+	w.refused(second(w.Suspend(ctx, "tight", workspace.StopOptions{})), gitshelf.ErrConflict, "quota")
+	w.check(second(w.server.API.SetQuota(ctx, w.project, 1<<30)))
+	w.ok(w.Suspend(ctx, "tight", workspace.StopOptions{}))
+}
+
+func unusualClonesComeBack(w *world) {
+	ctx := w.t.Context()
+	w.create("fix", "odd")
+	roundTrip := func(script, state string) {
+		w.t.Helper()
+		w.sh("odd", script)
+		before := w.sh("odd", state)
+		w.ok(w.Suspend(ctx, "odd", workspace.StopOptions{}))
+		w.ok(w.Resume(ctx, "odd", workspace.ResumeOptions{}))
+		equal(w, "the clone", w.sh("odd", state), before)
+	}
+	const refs = "cd app/default; git for-each-ref refs/heads refs/tags refs/notes; git worktree list; "
+	roundTrip(inApp+"git notes add -m Reviewed; git tag -am Mark mark", refs)
+	roundTrip(`git init -q other; (cd other; for n in 1 2; do git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m $n; done); `+
+		inApp+`git fetch -q --depth=1 "file://$GITSHELF_WORK/other" HEAD:vendor; `+commit("a.txt")+
+		`git branch -m moved; git branch -m "$GITSHELF_BRANCH/part"; cd ../../default; git worktree move "../$GITSHELF_BRANCH" ../moved`,
+		refs+"git log vendor; git -C ../moved status --short --branch")
 }
 
 func largeFilesAreSavedWithTheirBytes(w *world) {
 	ctx := w.t.Context()
 	w.create("fix", "heavy")
 	w.sh("heavy", inApp+`echo '*.bin filter=lfs diff=lfs merge=lfs -text' > .gitattributes
-		seq 9000 > old.bin; git add -A; git commit -qm 'Add a large file'; seq 9001 > old.bin; seq 9002 > new.bin`)
+		seq 9000 > old.bin; printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 5\n' 1 > absent.bin
+		git add -A; git commit -qm 'Add a large file'; seq 9001 > old.bin; seq 9002 > new.bin`)
 	w.ok(w.Suspend(ctx, "heavy", workspace.StopOptions{}))
 	w.ok(w.Resume(ctx, "heavy", workspace.ResumeOptions{}))
 	equal(w, "the last lines", w.sh("heavy", inApp+"tail -qn1 old.bin new.bin; git checkout -q old.bin; tail -n1 old.bin"), "9001\n9002\n9000")

@@ -29,6 +29,8 @@ type ending struct {
 	// whole is set if the pod made that as it stopped. Otherwise doubt says why it may lack something.
 	whole bool
 	doubt string
+	// unknown is why the server could not be asked, or nil.
+	unknown error
 }
 
 // awaitLastSave keeps the token alive for a pod that may still be saving. One that is
@@ -40,7 +42,7 @@ func (p *pass) awaitLastSave(ctx context.Context, pod *corev1.Pod) (end ending, 
 	var saves []gitshelf.Save
 	server, err := p.serverForLeaving(ctx)
 	if err == nil {
-		saves, err = server.ListSaves(ctx, p.Spec.Project, gitshelf.SaveFilter{SandboxUID: string(p.UID)})
+		saves, err = server.ListSaves(ctx, p.Spec.Project, gitshelf.SaveFilter{Demand: p.Spec.Demand, SandboxUID: string(p.UID)})
 	}
 	waited := p.now().Sub(p.Status.StoppingSince.Time)
 	if isTransient(err) && (p.DeletionTimestamp.IsZero() || waited < reportPatience) {
@@ -48,7 +50,7 @@ func (p *pass) awaitLastSave(ctx context.Context, pod *corev1.Pod) (end ending, 
 		return end, false
 	}
 	if err != nil {
-		return ending{doubt: "the server could not be asked for its saves: " + refusal.MessageOf(err)}, true
+		return ending{unknown: err}, true
 	}
 	for _, save := range saves {
 		end.whole = save.Final
@@ -83,6 +85,8 @@ func lastWords(pod *corev1.Pod) string {
 func (p *pass) noteEnding(end ending) {
 	isLost := p.Status.Phase == v1alpha1.SandboxLost
 	switch {
+	case end.unknown != nil:
+		p.unsaved = "it is not known what it saved, as the server could not be asked: " + refusal.MessageOf(end.unknown)
 	case p.Status.Saves:
 		status := sandbox.SaveStatus{SavedAt: end.last.SavedAt, LeftOut: end.last.LeftOut}
 		if end.whole {

@@ -117,7 +117,7 @@ func (b builder) spec() sandbox.Spec {
 		}
 		spec.Saving = &sandbox.Saving{
 			Every: sandbox.DefaultSaveEvery, Persist: s.Persist, SandboxUID: string(b.sandbox.UID),
-			Restore: b.sandbox.Status.Starts > 1, Expected: b.sandbox.Status.Saved != "",
+			Restore: b.sandbox.Status.Starts > 1, Expected: b.sandbox.Status.Saved != "" || b.sandbox.Status.SavedAt != nil && len(s.Persist) > 0,
 		}
 		if s.SaveEvery != nil {
 			spec.Saving.Every = s.SaveEvery.Duration

@@ -35,7 +35,7 @@ func (s site) saving() *sandbox.Saving {
 	r := s.record
 	saves := &sandbox.Saving{
 		Every: cmp.Or(r.Plan.SaveEvery, sandbox.DefaultSaveEvery), Persist: r.Plan.Persist, SandboxUID: r.UID,
-		Restore: r.Fallback == gitshelf.SandboxSuspended, Expected: r.Save.HoldsWork,
+		Restore: r.Fallback == gitshelf.SandboxSuspended, Expected: r.Save.HoldsWork || r.Save.ID != "" && len(r.Plan.Persist) > 0,
 	}
 	if _, err := os.Stat(filepath.Join(s.box.Mounts.Run, r.Save.ID)); err == nil && r.Save.ID != "" {
 		saves.Earlier = filepath.Join(s.view.Run, r.Save.ID)

@@ -126,7 +126,7 @@ func (p printer) printEnded(how string, sandbox gitshelf.Sandbox) error {
 	case sandbox.State == gitshelf.SandboxSuspended:
 		p.notice("Its unpublished work is saved, and comes back with: gitshelf workspace resume %s", sandbox.Name)
 	default:
-		p.notice("Its save of %s stays. To take it as a branch, run in a clone: %s", formatTime(sandbox.SavedAt), recoverCommand(sandbox))
+		p.notice("Its save of %s stays. To take it as a branch, run in a clone: %s", formatTime(sandbox.SavedAt), savesCommand("recover", sandbox.Name, sandbox.ProjectName))
 	}
 	return p.result(sandbox)
 }

@@ -73,12 +73,11 @@ one more. Stashes and other branches get a branch each. Nothing is checked out.`
 		}
 		p.notice("Recovered what sandbox %s had at %s.", save.Sandbox, formatTime(save.SavedAt))
 		p.warn(each(save.LeftOut, func(what string) string { return "its save leaves out " + what })...)
-		if recovered.FilesOnly {
-			p.warn("this clone lacks the commits that the work built on, so only its changed files are here, on top of HEAD")
-		}
+		p.warn(each(recovered.Missing, func(what string) string { return "this clone lacks the commits for " + what })...)
 		for _, url := range recovered.Elsewhere {
 			p.notice("It also has work for %q.", url)
 		}
+		p.notice("The save stays. Once you have all that you need, give it up with: %s", savesCommand("forget", save.ID, save.Project))
 		return p.result(recovered, each(recovered.Branches, func(b gitshelf.RecoveredBranch) row { return row{b.Name, b.Holds} })...)
 	})
 	cmd.Flags().StringVar(&options.Slot, "slot", "", "the `SLOT` whose work to take (default: the one that this clone is of)")
@@ -106,11 +105,10 @@ func workspaceForget() *cobra.Command {
 	})
 }
 
-// recoverCommand is what brings a stopped sandbox's save back as a branch.
-func recoverCommand(sandbox gitshelf.Sandbox) string {
-	command := "gitshelf workspace recover " + sandbox.Name
-	if sandbox.ProjectName != "" {
-		command += " --project " + sandbox.ProjectName
+func savesCommand(verb, name, project string) string {
+	command := "gitshelf workspace " + verb + " " + name
+	if project != "" {
+		command += " --project " + project
 	}
 	return command
 }
