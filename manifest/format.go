@@ -12,7 +12,7 @@ const budget = 16 << 10
 
 // marker names the format. Updates reuse the previous tree's rows and files, so
 // raise the number whenever any tree would get different manifests.
-const marker = "<!-- gitshelf manifest, format 2 -->\n"
+const marker = "<!-- gitshelf manifest, format 3 -->\n"
 
 const (
 	rootHeader = marker + `# Manifest

@@ -12,14 +12,20 @@ import (
 )
 
 // fields are the front matter's keys that a row uses.
-type fields struct{ title, summary, description string }
+type fields struct{ title, name, summary, description string }
 
-var fieldNames = []string{"title", "summary", "description"}
+var fieldNames = []string{"title", "name", "summary", "description"}
 
 func (f *fields) set(key, value string) {
+	if directive.MatchString(value) {
+		return // A template has yet to fill it in.
+	}
+	value = wikiLink.ReplaceAllStringFunc(value, func(link string) string { return wikiLabel(wikiLink.FindStringSubmatch(link)) })
 	switch strings.ToLower(key) {
 	case "title":
 		f.title = oneLine(value, maxTitle)
+	case "name":
+		f.name = oneLine(value, maxTitle)
 	case "summary":
 		f.summary = oneLine(value, maxSummary)
 	case "description":
@@ -34,7 +40,7 @@ func describeFrontMatter(matter string) Description {
 	} else {
 		f.salvage(matter)
 	}
-	return Description{Title: f.title, Summary: cmp.Or(f.summary, f.description)}
+	return Description{Title: cmp.Or(f.title, f.name), Summary: cmp.Or(f.summary, f.description)}
 }
 
 // reference is a YAML comment that was meant as text, as in "title: Fix #12".

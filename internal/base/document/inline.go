@@ -16,6 +16,7 @@ import (
 var inlineParser = parser.NewParser(
 	parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
 	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
+	parser.WithInlineParsers(util.Prioritized(wikiParser{}, wikiPriority)),
 )
 
 // plainText is a heading or paragraph without its markup.
@@ -41,6 +42,8 @@ func (p *plainText) addChildren(parent ast.Node, inLink bool) {
 		case *ast.Image:
 		case *ast.Link:
 			p.addChildren(n, true)
+		case *ast.String:
+			p.add(string(n.Value), true) // Only a wiki's link makes one.
 		case *ast.AutoLink:
 			p.add(string(n.Label(p.source)), true)
 		case *ast.RawHTML:

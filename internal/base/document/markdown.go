@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 
@@ -51,65 +50,125 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 var (
 	tableDelimiter = regexp.MustCompile(`^[\s:-]*\|[\s:|-]*-[\s:|-]*$`)
 	// leadingMark is an alert's label or a task's box.
-	leadingMark = regexp.MustCompile(`^(?:\[(?:![A-Za-z]+|[ xX])\]|(?:!!!|:::) ?[a-z]+)(?:\s|$)| :::$`)
+	leadingMark = regexp.MustCompile(`^(?:\[(?:![A-Za-z]+|[ xX])\][+-]?|(?:!!!|:::) ?[a-z]+)(?:\s|$)| :::$`)
 	// directive is a paragraph that a site's generator reads: contents, a template's tag, or MDX.
-	directive = regexp.MustCompile(`(?i:^\[+toc\]+$)|^\{[{%].*[%}]\}$|^import (?:.* from )?['"]|^export (?:const|default) `)
+	directive = regexp.MustCompile(`(?i:^\[+_?toc_?\]+$)|^\{[{%].*[%}]\}$|^<%.*%>$|^import (?:.* from )?['"]|^export (?:const|default) `)
 	headingID = regexp.MustCompile(`\s\{#[\w-]+\}$`)
+	// asideLabel starts a quote that is a remark, such as "**Note:**", and so no tagline.
+	asideLabel = regexp.MustCompile(`^(?:\[![A-Za-z]+\]|\*\*[^*\n]{1,80}(?:[:.!]\*\*\s+\S|\*\*:)|(?i:note|warning|important|tip):)`)
+	// pointer is a paragraph that only sends the reader elsewhere.
+	pointer = regexp.MustCompile(`^(?:For .*, see|See also:?) \S+$`)
 )
 
-// outline collects a document's first heading and first paragraph.
+// outline is a document's headings and paragraphs, as far as maxInlines reaches.
 type outline struct {
 	source     []byte
 	references parser.Context
 	cut        bool
 	spent      int // of maxInlines
-	Description
-	linksOnly string // the first paragraph with no words outside links
+	headings   []heading
+	paragraphs []paragraph
+	linksOnly  string // the first paragraph with no words outside links
+	embeds     bool   // a paragraph starts with a wiki's embed
+	// content counts the blocks so far that are no headings.
+	content int
 }
 
-// describeMarkdown returns the first heading and paragraph that hold any text.
-// cut says that the document goes on.
+type heading struct {
+	// text is "" for a heading past maxInlines, of which only the level counts.
+	text  string
+	level int
+	// content and paragraphs are how many blocks, and how many with prose, come before it.
+	content, paragraphs int
+}
+
+type paragraph struct {
+	text string
+	// headings is how many come before it.
+	headings int
+	aside    bool
+}
+
+// maxParagraphs is how many are read in a row. After them, each section gives only its first.
+const maxParagraphs = 4
+
+// describeMarkdown takes a title and a summary from the text. cut says that the document goes on.
 func describeMarkdown(body string, cut bool) Description {
 	o := outline{source: []byte(body), references: parser.NewContext(), cut: cut}
 	doc := blockParser.Parse(text.NewReader(o.source), parser.WithContext(o.references))
 	_ = ast.Walk(doc, o.visit) // visit returns no error
-	return Description{Title: o.Title, Summary: cmp.Or(o.Summary, o.linksOnly)}
+	return o.describe()
 }
 
 func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 	if !entering {
 		return ast.WalkContinue, nil
 	}
-	switch kind := n.Kind(); {
-	case kind == ast.KindHeading && o.Title == "":
-		o.Title = oneLine(headingID.ReplaceAllString(o.inlines(n).text.String(), ""), maxTitle)
-	case kind == ast.KindHTMLBlock:
+	switch n := n.(type) {
+	case *ast.Heading:
+		if o.spent >= maxInlines {
+			o.headings = append(o.headings, heading{level: n.Level, content: o.content, paragraphs: len(o.paragraphs)})
+		} else {
+			o.addHeading(oneLine(headingID.ReplaceAllString(o.inlines(o.lines(n)).text.String(), ""), maxTitle), n.Level)
+		}
+	case *ast.HTMLBlock:
 		found := describeHTML(string(n.Lines().Value(o.source)))
-		o.Title, o.Summary = cmp.Or(o.Title, found.Title), cmp.Or(o.Summary, found.Summary)
-	case (kind == ast.KindParagraph || kind == ast.KindTextBlock) && o.Summary == "":
-		o.paragraph(o.inlines(n))
-	}
-	if o.Title != "" && o.Summary != "" || o.spent >= maxInlines {
-		return ast.WalkStop, nil
+		// People write a heading in HTML to centre a title, and choose its level by its size.
+		o.addHeading(found.Title, 1)
+		if found.Summary != "" {
+			o.content++
+			o.paragraphs = append(o.paragraphs, paragraph{text: found.Summary, headings: len(o.headings)})
+		}
+	case *ast.Paragraph, *ast.TextBlock:
+		o.content++
+		if o.wantsParagraph() {
+			o.addParagraph(o.lines(n), n.Parent().Kind() == ast.KindBlockquote)
+		}
+	case *ast.FencedCodeBlock, *ast.CodeBlock, *ast.List:
+		o.content++
 	}
 	return ast.WalkContinue, nil
 }
 
-// paragraph passes over badges, navigation bars and tables of contents.
-func (o *outline) paragraph(p *plainText) {
-	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
-	if directive.MatchString(p.text.String()) {
+func (o *outline) wantsParagraph() bool {
+	before := 0
+	if len(o.headings) > 0 {
+		before = o.headings[len(o.headings)-1].paragraphs
+	}
+	return o.spent < maxInlines && len(o.paragraphs) < max(before+1, maxParagraphs)
+}
+
+func (o *outline) addHeading(text string, level int) {
+	if text != "" {
+		o.headings = append(o.headings, heading{text, level, o.content, len(o.paragraphs)})
+	}
+}
+
+// addParagraph passes over badges, navigation bars and tables of contents.
+func (o *outline) addParagraph(source string, quoted bool) {
+	p := o.inlines(source)
+	o.embeds = o.embeds || strings.HasPrefix(source, "![[")
+	if directive.MatchString(source) || directive.MatchString(p.text.String()) {
 		return
 	}
-	if p.hasProse {
-		o.Summary = summary
-	} else if o.linksOnly == "" && strings.ContainsFunc(summary, isAlphanumeric) {
+	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
+	switch {
+	case !strings.ContainsFunc(summary, isAlphanumeric):
+	case p.hasProse:
+		aside := quoted && asideLabel.MatchString(source) || pointer.MatchString(summary)
+		o.paragraphs = append(o.paragraphs, paragraph{summary, len(o.headings), aside})
+	case o.linksOnly == "":
 		o.linksOnly = summary
 	}
 }
 
-// inlines returns the text of a block, up to any table in it.
-func (o *outline) inlines(block ast.Node) *plainText {
+func (o *outline) inlines(source string) *plainText {
+	o.spent += max(len(source), leastBlock)
+	return parseInlines(source, o.references, o.cut)
+}
+
+// lines returns the source of a block, up to any table in it.
+func (o *outline) lines(block ast.Node) string {
 	var lines []string
 	size := 0
 	for i := range block.Lines().Len() {
@@ -131,7 +190,5 @@ func (o *outline) inlines(block ast.Node) *plainText {
 		}
 		lines = append(lines, line)
 	}
-	joined := strings.Join(lines, "\n")
-	o.spent += max(len(joined), leastBlock)
-	return parseInlines(joined, o.references, o.cut)
+	return strings.Join(lines, "\n")
 }
