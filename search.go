@@ -2,7 +2,7 @@ package gitshelf
 
 // SearchQuery asks for a page of a shelf's documents.
 type SearchQuery struct {
-	// Text is words, "phrases in quotes" and beginnings such as migrat*.
+	// Text is a question or words, with "phrases in quotes" and beginnings such as migrat*.
 	Text string
 	// Path keeps only this file or folder.
 	Path string
@@ -35,8 +35,8 @@ type SnippetPart struct {
 
 // BriefRequest asks for a demand's starting package.
 type BriefRequest struct {
-	// Query says what the work is about. The default is the demand's id and the
-	// titles in its folder.
+	// Query says what the work is about. The default is the demand's id, title
+	// and description, and the titles in its folder.
 	Query string
 	// Budget bounds the bytes of the brief's text. It is a default when zero.
 	Budget int
@@ -48,22 +48,24 @@ type Brief struct {
 	Commit    string          `json:"commit" doc:"The tip of main that it was taken from"`
 	Text      string          `json:"text" doc:"Markdown, within the budget"`
 	Documents []BriefDocument `json:"documents" doc:"Those in the text, in its order"`
-	Omitted   []BriefDocument `json:"omitted" doc:"Those that did not fit, or are no text"`
+	Omitted   []BriefDocument `json:"omitted" doc:"Those that did not fit or are no text, and the rules for other work"`
 }
 
 // BriefDocument is a document that a brief has, or wanted.
 type BriefDocument struct {
 	Path    string      `json:"path"`
-	Reason  BriefReason `json:"reason" enum:"rule,demand,match"`
+	Reason  BriefReason `json:"reason" enum:"rule,demand,match,recent"`
+	Excerpt bool        `json:"excerpt,omitempty" doc:"The text has only its start or its best passage"`
 	NotUTF8 bool        `json:"notUtf8,omitempty" doc:"It was left out for its encoding"`
 }
 
 // BriefReason says why a brief wants a document.
 type BriefReason string
 
-// The reasons, from the strongest.
+// The reasons. BriefRecent is for one of the newest lessons, in a brief without a query.
 const (
 	BriefRule   BriefReason = "rule"
 	BriefDemand BriefReason = "demand"
 	BriefMatch  BriefReason = "match"
+	BriefRecent BriefReason = "recent"
 )

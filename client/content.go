@@ -86,7 +86,7 @@ func (c *Client) Search(ctx context.Context, project string, q gitshelf.SearchQu
 	}))
 }
 
-// Brief assembles a demand's starting package: the rules, its own folder, and
+// Brief assembles a demand's starting package: its own folder, the rules, and
 // the best matches that fit. The demand need not be open yet.
 func (c *Client) Brief(ctx context.Context, project, demand string, request gitshelf.BriefRequest) (gitshelf.Brief, error) {
 	return call[gitshelf.Brief](ctx, c, to(routes.GetBrief, project, demand).where(query{

@@ -12,7 +12,7 @@ import (
 func TestSearch_findsAPushAndKeepsItsTextInert(t *testing.T) {
 	s := start(t, gitserver.Config{})
 	const hostile = `<img src=x onerror="window.ran=1">`
-	files := []string{"rules/" + hostile + ".md", "# Wombats\n\nNever feed a wombat </mark><script>window.ran=1</script>\n"}
+	files := []string{"rules/" + hostile + ".md", "# Wombats\n\nNever feed a wombat `</mark><script>window.ran=1</script>`\n"}
 	for n := range 22 {
 		files = append(files, fmt.Sprintf("memory/%d.md", n), "A wombat dug here, and we had to fill the hole in again.\n")
 	}
@@ -23,7 +23,7 @@ func TestSearch_findsAPushAndKeepsItsTextInert(t *testing.T) {
 		b.followTo(status, "main form button")
 	}
 	b.open(home + "/search")
-	search(http.StatusOK, "wombats "+hostile[:4])
+	search(http.StatusOK, `wombats "`+hostile[:4]+`"`)
 	b.wantText("1 document", hostile, "<script>window.ran=1</script>")
 	if eval[bool](b, "'ran' in window") || b.text(".hit mark") != "wombat" {
 		t.Errorf("the hit ran, or its match is %q", b.text(".hit mark"))

@@ -129,7 +129,7 @@ func (a *API) search(ctx context.Context, call access.Call, in *searchInput) (*a
 type briefInput struct {
 	ProjectParams
 	ID     string `path:"id" example:"fix-login"`
-	Query  string `query:"query" doc:"What the work is about; the demand's id and titles when absent"`
+	Query  string `query:"query" doc:"What the work is about; the demand's id, title and description when absent"`
 	Budget int    `query:"budget" doc:"The most bytes of text; 65536 when absent"`
 }
 

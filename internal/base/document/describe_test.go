@@ -223,3 +223,14 @@ func BenchmarkDescribe_pathological(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkPassages_pathological(b *testing.B) {
+	for name, content := range pathological() {
+		content = strings.Repeat(content, 1<<20/len(content))
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Passages(Markdown, content, "")
+			}
+		})
+	}
+}

@@ -50,15 +50,19 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 var (
 	tableDelimiter = regexp.MustCompile(`^[\s:-]*\|[\s:|-]*-[\s:|-]*$`)
 	// leadingMark is an alert's label or a task's box.
-	leadingMark = regexp.MustCompile(`^(?:\[(?:![A-Za-z]+|[ xX])\][+-]?|(?:!!!|:::) ?[a-z]+)(?:\s|$)| :::$`)
+	leadingMark = regexp.MustCompile(`^(?:\[(?:![A-Za-z]+|[ xX])\][+-]?|(?:!!!|:::) ?[a-z]+)(?:\s|$)`)
 	// directive is a paragraph that a site's generator reads: contents, a template's tag, or MDX.
-	directive = regexp.MustCompile(`(?i:^\[+_?toc_?\]+$)|^\{[{%].*[%}]\}$|^<%.*%>$|^import (?:.* from )?['"]|^export (?:const|default) `)
+	directive = regexp.MustCompile(`^(?:(?i:\[+_?toc_?\]+$)|\{[{%].*[%}]\}$|<%.*%>$|import (?:.* from )?['"]|export (?:const|default) )`)
 	headingID = regexp.MustCompile(`\s\{#[\w-]+\}$`)
 	// asideLabel starts a quote that is a remark, such as "**Note:**", and so no tagline.
 	asideLabel = regexp.MustCompile(`^(?:\[![A-Za-z]+\]|\*\*[^*\n]{1,80}(?:[:.!]\*\*\s+\S|\*\*:)|(?i:note|warning|important|tip):)`)
 	// pointer is a paragraph that only sends the reader elsewhere.
 	pointer = regexp.MustCompile(`^(?:For .*, see|See also:?) \S+$`)
 )
+
+func withoutMarks(paragraph string) string {
+	return strings.TrimSuffix(paragraph[len(leadingMark.FindString(paragraph)):], " :::")
+}
 
 // outline is a document's headings and paragraphs, as far as maxInlines reaches.
 type outline struct {
@@ -75,7 +79,7 @@ type outline struct {
 }
 
 type heading struct {
-	// text is "" for a heading past maxInlines, of which only the level counts.
+	// text is "" for a heading after the text that is read, of which only the level counts.
 	text  string
 	level int
 	// content and paragraphs are how many blocks, and how many with prose, come before it.
@@ -106,7 +110,7 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 	}
 	switch n := n.(type) {
 	case *ast.Heading:
-		if o.spent >= maxInlines {
+		if o.isRead() {
 			o.headings = append(o.headings, heading{level: n.Level, content: o.content, paragraphs: len(o.paragraphs)})
 		} else {
 			o.addHeading(oneLine(headingID.ReplaceAllString(o.inlines(o.lines(n)).text.String(), ""), maxTitle), n.Level)
@@ -130,12 +134,23 @@ func (o *outline) visit(n ast.Node, entering bool) (ast.WalkStatus, error) {
 	return ast.WalkContinue, nil
 }
 
+// isRead reports whether no more text is wanted: the summary is found, be the
+// first heading a title or not, or maxInlines is spent.
+func (o *outline) isRead() bool {
+	for i, p := range o.paragraphs[:min(len(o.paragraphs), maxParagraphs)] {
+		if len(o.headings) > 0 && p.headings <= 1 && !p.aside && p.introduces(o.headings[:p.headings], i) {
+			return true
+		}
+	}
+	return o.spent >= maxInlines
+}
+
 func (o *outline) wantsParagraph() bool {
 	before := 0
 	if len(o.headings) > 0 {
 		before = o.headings[len(o.headings)-1].paragraphs
 	}
-	return o.spent < maxInlines && len(o.paragraphs) < max(before+1, maxParagraphs)
+	return !o.isRead() && len(o.paragraphs) < max(before+1, maxParagraphs)
 }
 
 func (o *outline) addHeading(text string, level int) {
@@ -151,7 +166,7 @@ func (o *outline) addParagraph(source string, quoted bool) {
 	if directive.MatchString(source) || directive.MatchString(p.text.String()) {
 		return
 	}
-	summary := oneLine(leadingMark.ReplaceAllString(p.text.String(), ""), maxSummary)
+	summary := oneLine(withoutMarks(p.text.String()), maxSummary)
 	switch {
 	case !strings.ContainsFunc(summary, isAlphanumeric):
 	case p.hasProse:

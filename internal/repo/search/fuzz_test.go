@@ -58,3 +58,23 @@ func FuzzSearch_document(f *testing.F) {
 	f.Add(fuzzedDocument)
 	f.Fuzz(func(t *testing.T, content string) { checkSearch(t, indexOf(t, content), fuzzedQuery) })
 }
+
+func TestOpen_letsSearchesRunSideBySide(t *testing.T) {
+	objects := odb.NewStore(odb.NewCache(0), odb.NewFacts(), nil)
+	tree := objects.PutTree([]odb.Entry{{Name: "a.md", Mode: filemode.Regular, Hash: objects.Put(plumbing.BlobObject, []byte("ibex"))}})
+	file := filepath.Join(t.TempDir(), FileName)
+	var indexes []*Index
+	for range 2 {
+		index, err := Open(t.Context(), file, objects, tree)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = index.Close() })
+		indexes = append(indexes, index)
+	}
+	for _, index := range indexes {
+		if result, err := index.Search(t.Context(), termsOf("ibex"), "", 0, 1); err != nil || result.Total != 1 {
+			t.Errorf("got %+v, %v", result, err)
+		}
+	}
+}

@@ -12,13 +12,9 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"path"
-	"regexp"
-	"strings"
-	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"golang.org/x/text/unicode/norm"
+	"golang.org/x/sync/semaphore"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -29,22 +25,34 @@ import (
 )
 
 // FileName changes with the schema or the way in which text is prepared.
-const FileName = "search-3.db"
+const FileName = "search-4.db"
 
 // maxIndexed is how much of one document can be found.
 const maxIndexed = 1 << 20
 
+// maxPassages is more than maxIndexed makes of real text. A passage's row is its
+// document's id times this, plus its number.
+const maxPassages = 1 << 14
+
+// words has each document as it was written, so that a link's target is found too.
+// It keeps its content, without which FTS5 does not correct its counts at a deletion.
 const schema = `
 CREATE TABLE IF NOT EXISTS tip (tree TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, title TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, title TEXT NOT NULL, passages INTEGER NOT NULL);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(name, title, body, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(text, tokenize = 'porter unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE IF NOT EXISTS unstemmed USING fts5(text, content = '', contentless_delete = 1, detail = none,
 	tokenize = 'unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(unstemmed, row)`
 
-// Index is for one goroutine, and its file for one Index at a time.
+// Index is one tree's view of a file, for one goroutine. Any number may be open on
+// a file, but only one Open or Remove may run on it at a time.
 type Index struct {
 	db *sql.DB
+	// tx holds SQLite's shared lock, for which an Open that must write waits.
+	tx *sql.Tx
+	// documents and passages count the rows of each.
+	documents, passages float64
 	// Changed says that Open wrote to the file.
 	Changed bool
 }
@@ -81,7 +89,9 @@ func Remove(file string) error {
 
 func open(ctx context.Context, file string, objects *odb.Store, tree odb.ID) (*Index, error) {
 	// The folder that holds it is not trusted after a power cut, so nothing is synced.
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: "_pragma=synchronous(OFF)"}).String())
+	// A search takes far less than the minute for which an update waits.
+	const settings = "_pragma=synchronous(OFF)&_pragma=busy_timeout(60000)"
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: file, RawQuery: settings}).String())
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +100,21 @@ func open(ctx context.Context, file string, objects *odb.Store, tree odb.ID) (*I
 	if err := index.follow(ctx, objects, tree); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	if index.tx, err = db.BeginTx(context.WithoutCancel(ctx), nil); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	// The first read takes the lock.
+	if err := index.tx.QueryRowContext(ctx, `SELECT count(*), total(passages) FROM documents`).Scan(&index.documents, &index.passages); err != nil {
+		return nil, errors.Join(err, index.Close())
+	}
 	return index, nil
 }
 
 // Close leaves the file for the next Open.
-func (x *Index) Close() error { return x.db.Close() }
+func (x *Index) Close() error { return errors.Join(x.tx.Rollback(), x.db.Close()) }
+
+// builds bounds how many indexes are made from nothing at once. No update or search waits for it.
+var builds = semaphore.NewWeighted(4)
 
 func (x *Index) follow(ctx context.Context, objects *odb.Store, tree odb.ID) error {
 	if _, err := x.db.ExecContext(ctx, schema); err != nil {
@@ -104,6 +124,12 @@ func (x *Index) follow(ctx context.Context, objects *odb.Store, tree odb.ID) err
 	if err := x.db.QueryRowContext(ctx, `SELECT coalesce(max(tree), '') FROM tip`).Scan(&indexed); err != nil || indexed == tree.String() {
 		return err
 	}
+	if indexed == "" {
+		if err := builds.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer builds.Release(1)
+	}
 	tx, err := x.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -111,6 +137,10 @@ func (x *Index) follow(ctx context.Context, objects *odb.Store, tree odb.ID) err
 	defer func() { _ = tx.Rollback() }() // Does nothing after a commit.
 	x.Changed = true
 	u := update{ctx: ctx, tx: tx, objects: objects}
+	// The transaction's end closes it.
+	if u.addPassage, err = tx.PrepareContext(ctx, `INSERT INTO passages (rowid, text) VALUES (?, ?)`); err != nil {
+		return err
+	}
 	if err := objects.Diff(plumbing.NewHash(indexed), tree, u.apply); err != nil {
 		return err
 	}
@@ -121,9 +151,10 @@ func (x *Index) follow(ctx context.Context, objects *odb.Store, tree odb.ID) err
 }
 
 type update struct {
-	ctx     context.Context
-	tx      *sql.Tx
-	objects *odb.Store
+	ctx        context.Context
+	tx         *sql.Tx
+	objects    *odb.Store
+	addPassage *sql.Stmt
 }
 
 func (u update) apply(change odb.Change) error {
@@ -131,10 +162,7 @@ func (u update) apply(change odb.Change) error {
 		return nil
 	}
 	if odb.IsRegular(change.Old) {
-		_, err := u.tx.ExecContext(u.ctx, `DELETE FROM words WHERE rowid = (SELECT id FROM documents WHERE path = ?1);
-			DELETE FROM unstemmed WHERE rowid = (SELECT id FROM documents WHERE path = ?1);
-			DELETE FROM documents WHERE path = ?1`, change.Path)
-		if err != nil {
+		if err := u.remove(change.Path); err != nil {
 			return err
 		}
 	}
@@ -142,6 +170,16 @@ func (u update) apply(change odb.Change) error {
 		return nil
 	}
 	return u.add(change.Path, change.New)
+}
+
+func (u update) remove(name string) error {
+	var id int64
+	if err := u.tx.QueryRowContext(u.ctx, `DELETE FROM documents WHERE path = ? RETURNING id`, name).Scan(&id); err != nil {
+		return err
+	}
+	_, err := u.tx.ExecContext(u.ctx, `DELETE FROM words WHERE rowid = ?1; DELETE FROM unstemmed WHERE rowid = ?1;
+		DELETE FROM passages WHERE rowid >= ?1 * ?2 AND rowid < (?1 + 1) * ?2`, id, maxPassages)
+	return err
 }
 
 // notUTF8 is indexed in place of a text in another encoding. It shows in each
@@ -159,15 +197,23 @@ func (u update) add(name string, entry odb.Entry) error {
 	if form == document.FormNotUTF8 {
 		body = notUTF8
 	}
-	// A snippet need not repeat the title.
-	if first, rest, _ := strings.Cut(body, "\n"); title != "" && strings.Trim(first, "# ") == title {
-		body = rest
+	passages := document.Passages(document.KindOf(entry), body, title)
+	passages = passages[:min(len(passages), maxPassages)]
+	added, err := u.tx.ExecContext(u.ctx, `INSERT INTO documents (path, title, passages) VALUES (?, ?, ?)`,
+		name, cmp.Or(title, document.Title(entry.Name)), len(passages))
+	if err != nil {
+		return err
 	}
-	_, err = u.tx.ExecContext(u.ctx, `INSERT INTO documents (path, title) VALUES (?1, ?2);
-		INSERT INTO words (rowid, name, title, body) VALUES (last_insert_rowid(), ?3, ?4, ?5);
-		INSERT INTO unstemmed (rowid, text) VALUES ((SELECT id FROM documents WHERE path = ?1), ?3 || ' ' || ?4 || ' ' || ?5)`,
-		name, cmp.Or(title, document.Title(entry.Name)),
-		prepare(strings.TrimSuffix(name, path.Ext(name))), prepare(title), prepare(body))
+	id, err := added.LastInsertId()
+	if err != nil {
+		return err
+	}
+	_, err = u.tx.ExecContext(u.ctx, `INSERT INTO words (rowid, name, title, body) VALUES (?1, ?2, ?3, ?4);
+		INSERT INTO unstemmed (rowid, text) VALUES (?1, ?2 || ' ' || ?3 || ' ' || ?4)`,
+		id, prepare(nameWords(name)), prepare(title), prepare(body))
+	for i := 0; i < len(passages) && err == nil; i++ {
+		_, err = u.addPassage.ExecContext(u.ctx, id*maxPassages+int64(i), prepare(passages[i]))
+	}
 	return err
 }
 
@@ -178,73 +224,18 @@ func textOf(entry odb.Entry, content []byte, limit int) (string, document.Form) 
 	return document.Text(document.KindOf(entry), content, limit)
 }
 
-const (
-	// maxSpellings bounds the words that one beginning is replaced by.
-	maxSpellings    = 32
-	selectSpellings = `SELECT term FROM vocabulary WHERE term >= ?1 AND term <= ?1 || char(0x10ffff) LIMIT ?2`
-)
-
-var lastWord = regexp.MustCompile(`[\pL\pN]*$`)
-
-// spellOut finds the words that each beginning stands for. FTS5 would compare
-// stems, and so miss "deployment" for deploy*, and "migration" for migrati*.
-func (x *Index) spellOut(ctx context.Context, q Query) (_ Query, err error) {
-	q.meanings = map[term][]term{}
-	for _, t := range q.terms {
-		if t.prefix {
-			if q.meanings[t], err = x.meaningsOf(ctx, t); err != nil {
-				return q, err
-			}
-		}
-	}
-	return q, nil
-}
-
-func (x *Index) meaningsOf(ctx context.Context, t term) (meanings []term, _ error) {
-	beginning := lastWord.FindString(t.words)
-	if beginning == "" {
-		return nil, nil
-	}
-	rows, err := x.db.QueryContext(ctx, selectSpellings, beginning, maxSpellings)
+// each runs a query, and calls found after each row has been read into the targets.
+func (x *Index) each(ctx context.Context, targets []any, found func(), query string, args ...any) error {
+	rows, err := x.tx.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = rows.Close() }() // Err reports what matters.
 	for rows.Next() {
-		var word string
-		if err := rows.Scan(&word); err != nil {
-			return nil, err
+		if err := rows.Scan(targets...); err != nil {
+			return err
 		}
-		meanings = append(meanings, term{words: t.words + word[len(beginning):]})
+		found()
 	}
-	// A beginning of that many words is short, and so begins nearly all their stems too.
-	if len(meanings) == maxSpellings {
-		meanings = append(meanings, t)
-	}
-	return meanings, rows.Err()
-}
-
-// No document can hold these, since prepare drops its control characters.
-const (
-	matchStart = "\x02"
-	matchEnd   = "\x03"
-	wordBreak  = "\x1f"
-)
-
-// prepare gives text the form in which it is indexed and asked for. In a script
-// without spaces each character becomes a word, and so a word a phrase.
-func prepare(text string) string {
-	var out strings.Builder
-	out.Grow(len(text))
-	for _, r := range norm.NFC.String(text) {
-		switch {
-		case unicode.IsControl(r):
-			out.WriteByte(' ')
-		case r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			out.WriteString(wordBreak + string(r) + wordBreak)
-		default:
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return rows.Err()
 }

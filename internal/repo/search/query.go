@@ -1,13 +1,13 @@
 package search
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/gitshelf/gitshelf"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
@@ -18,23 +18,36 @@ const (
 	maxTermBytes = 200
 )
 
-var termPattern = regexp.MustCompile(`["“][^"“”]*["”]\*?|\S+`)
-
-// fillers would make every document a match when any one word does.
-var fillers = strings.Fields(`a an and are as at be but by can do does for from has have how i if in is it its
-	not of on or should so that the their then there this to was we what when where which why will with you`)
-
 // Query is what a person asked for, with none of it left as FTS5's syntax.
 type Query struct {
 	terms []term
-	// meanings are what the beginnings stand for in one index.
-	meanings map[term][]term
+	// pairs are neighbouring words, which count for more where they are neighbours too.
+	pairs []term
 }
 
+// term is a word or phrase in lower case.
 type term struct {
-	words  string
-	prefix bool
+	words string
+	form  form
 }
+
+// form says which other spellings a term stands for.
+type form uint8
+
+const (
+	// plainWord also stands for words that are nearly the same.
+	plainWord form = iota
+	// quoted must be in a hit as it is.
+	quoted
+	// beginning ended in a star.
+	beginning
+	// compound has signs inside, as a file's name or a ticket's id has.
+	compound
+	// piece is a few characters of a script without spaces.
+	piece
+	// korean may end in a particle.
+	korean
+)
 
 // Parse refuses a query that nothing could match.
 func Parse(text string) (Query, error) {
@@ -50,101 +63,127 @@ func Parse(text string) (Query, error) {
 	return q, nil
 }
 
+// smallWords say nothing of what a question is about.
+var smallWords = strings.Fields(`a about all also am an and any anyone anything are aren't as at be been being but by
+	can can't could did didn't do does doesn't doing don't done for from had has have how i i'd i'm i've if in into is isn't it its
+	me my no not of on onto or our please shall should so some such than that the their them then there these they
+	this those to too us very was we were what when where whether which who whom whose why will with won't would you your`)
+
+func (t term) isSmall() bool { return t.form == plainWord && slices.Contains(smallWords, t.words) }
+
+var termPattern = regexp.MustCompile(`["“][^"“”]*["”]\*?|[^\s\x{3000}]+`)
+
+// termsOf drops the small words, unless there are no others.
 func termsOf(text string) (q Query) {
-	isWordly := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
-	for _, found := range termPattern.FindAllString(strings.ToLower(text), -1) {
-		t := term{words: strings.Trim(found, `"“”*,.;:!?()`), prefix: strings.HasSuffix(found, "*") && !strings.HasPrefix(found, "*")}
-		if len(t.words) > maxTermBytes {
-			t.words, t.prefix = strings.ToValidUTF8(t.words[:maxTermBytes], ""), true
+	var all []term
+	for _, found := range termPattern.FindAllString(norm.NFC.String(strings.ToLower(text)), -1) {
+		all = append(all, split(found)...)
+	}
+	keepSmall := !slices.ContainsFunc(all, func(t term) bool { return !t.isSmall() })
+	var last term
+	for _, t := range all {
+		if t.isSmall() && !keepSmall {
+			last = term{}
+			continue
 		}
-		if strings.ContainsFunc(t.words, isWordly) && len(q.terms) < maxTerms && !slices.Contains(q.terms, t) {
-			q.terms = append(q.terms, t)
+		if len(q.terms) == maxTerms {
+			break
 		}
+		q.terms = addNew(q.terms, t)
+		if t.form == plainWord && last.form == plainWord && last.words != "" && len(q.pairs) < maxTerms {
+			q.pairs = addNew(q.pairs, term{last.words + " " + t.words, quoted})
+		}
+		last = t
 	}
 	return q
 }
 
-// all matches a document with every term.
-func (q Query) all() string { return q.join(q.terms, " AND ") }
-
-// some matches a document with any term that says something.
-func (q Query) some() string {
-	telling := slices.DeleteFunc(slices.Clone(q.terms), func(t term) bool { return !t.prefix && slices.Contains(fillers, t.words) })
-	if len(telling) == 0 {
-		return q.all()
+func addNew(terms []term, t term) []term {
+	if slices.Contains(terms, t) {
+		return terms
 	}
-	return q.join(telling, " OR ")
+	return append(terms, t)
 }
 
-func (q Query) join(terms []term, operator string) string {
-	phrases := make([]string, len(terms))
-	for i, t := range terms {
-		if meanings := q.meanings[t]; len(meanings) > 0 {
-			phrases[i] = "(" + Query{}.join(meanings, " OR ") + ")"
-		} else if phrases[i] = `"` + strings.ReplaceAll(prepare(t.words), `"`, `""`) + `"`; t.prefix {
-			phrases[i] += "*"
+// split returns the terms of a phrase in quotes, or of a stretch without spaces.
+func split(found string) []term {
+	if !strings.ContainsFunc(found, isWordly) {
+		return nil
+	}
+	words := strings.Trim(found, `"“”*,.;:!?()`)
+	inQuotes := strings.IndexAny(found, `"“`) == 0 && strings.ContainsAny(found[1:], `"”`)
+	switch {
+	case strings.HasSuffix(found, "*") && !strings.HasPrefix(found, "*"):
+		return []term{bounded(words, beginning)}
+	case inQuotes:
+		return []term{bounded(words, quoted)}
+	}
+	var terms []term
+	for i, run := range scriptRun.FindAllString(words, -1) {
+		switch first := []rune(run)[0]; {
+		case isUnspaced(first):
+			terms = append(terms, pieces(run)...)
+		case isHangul(first) && i > 0 && isParticle(run):
+		case isHangul(first):
+			terms = append(terms, bounded(run, korean))
+		default:
+			terms = append(terms, wordsOf(run)...)
 		}
 	}
-	return strings.Join(phrases, operator)
+	return terms
 }
 
-const (
-	// The weights are those of the name, the title and the body. Paths break
-	// ties, so that every replica pages alike.
-	selectRanked = `SELECT id, path, documents.title FROM words JOIN documents ON id = words.rowid
-		WHERE words MATCH ? ORDER BY bm25(words, 4, 8, 1), path`
-	// Not snippet(), whose time grows with the square of a document's matches.
-	selectMarked = `SELECT highlight(words, 2, ?, ?) FROM words WHERE words MATCH ? AND rowid = ?`
+const unspacedClass = `\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー`
+
+var (
+	scriptRun  = regexp.MustCompile(`[` + unspacedClass + `]+|\p{Hangul}+|[^\p{Hangul}` + unspacedClass + `]+`)
+	hyphenated = regexp.MustCompile(`^\pL{2,}(?:[-/]\pL{2,})+$`)
+	oneWord    = regexp.MustCompile(`^[\pL\pN\pM']+(?:\+\+|#)?$`)
 )
 
-type ranked struct {
-	id          int64
-	path, title string
+func wordsOf(run string) []term {
+	run = strings.TrimLeftFunc(strings.ReplaceAll(run, "’", "'"), func(r rune) bool { return !isWordly(r) })
+	run = strings.TrimRightFunc(run, func(r rune) bool { return !isWordly(r) && !unicode.IsMark(r) && r != '+' && r != '#' })
+	switch run = strings.TrimSuffix(run, "'s"); {
+	case run == "":
+		return nil
+	case oneWord.MatchString(run):
+		return []term{bounded(run, plainWord)}
+	case hyphenated.MatchString(run):
+		// Others write the same words with a space, or one of them alone.
+		var terms []term
+		for word := range strings.FieldsFuncSeq(run, func(r rune) bool { return r == '-' || r == '/' }) {
+			terms = append(terms, bounded(word, plainWord))
+		}
+		return terms
+	}
+	return []term{bounded(run, compound)}
 }
 
-// Search returns one page. within is a file or folder, or "".
-func (x *Index) Search(ctx context.Context, q Query, within string, offset, limit int) (gitshelf.SearchResult, error) {
-	result := gitshelf.SearchResult{Hits: []gitshelf.SearchHit{}}
-	q, err := x.spellOut(ctx, q)
-	if err != nil {
-		return result, err
+// pieces returns the overlapping pairs of a run's characters, since nothing marks its words.
+func pieces(run string) (terms []term) {
+	letters := slices.DeleteFunc([]rune(run), func(r rune) bool { return !isWordly(r) })
+	size := 2
+	if len(letters) > 0 && unicode.Is(unicode.Thai, letters[0]) {
+		size = 3 // Its letters are sounds, of which two say little.
 	}
-	match := q.all()
-	found, err := x.rank(ctx, match, within)
-	if err == nil && len(found) == 0 && q.some() != match {
-		match = q.some()
-		found, err = x.rank(ctx, match, within)
-		result.Partial = len(found) > 0
+	for at := range max(len(letters)-size+1, min(len(letters), 1)) {
+		terms = append(terms, term{string(letters[at:min(at+size, len(letters))]), piece})
 	}
-	if err != nil {
-		return result, err
-	}
-	result.Total, found = len(found), found[min(offset, len(found)):]
-	for _, hit := range found[:min(limit, len(found))] {
-		var marked string
-		if err := x.db.QueryRowContext(ctx, selectMarked, matchStart, matchEnd, match, hit.id).Scan(&marked); err != nil {
-			return result, err
-		}
-		result.Hits = append(result.Hits, gitshelf.SearchHit{Path: hit.path, Title: hit.title, Snippet: snippet(marked)})
-	}
-	return result, nil
+	return terms
 }
 
-// rank returns the matches that are within any of places, best first.
-func (x *Index) rank(ctx context.Context, match string, places ...string) (found []ranked, err error) {
-	rows, err := x.db.QueryContext(ctx, selectRanked, match)
-	if err != nil {
-		return nil, err
+func bounded(words string, f form) term {
+	if len(words) > maxTermBytes {
+		return term{strings.ToValidUTF8(words[:maxTermBytes], ""), beginning}
 	}
-	defer func() { _ = rows.Close() }() // Err reports what matters.
-	for rows.Next() {
-		var hit ranked
-		if err := rows.Scan(&hit.id, &hit.path, &hit.title); err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(places, func(place string) bool { return place == "" || strings.HasPrefix(hit.path+"/", place+"/") }) {
-			found = append(found, hit)
-		}
-	}
-	return found, rows.Err()
+	return term{words, f}
+}
+
+// parts returns the words of a compound that could tell of its subject.
+func (t term) parts() []string {
+	const most = 8
+	parts := strings.FieldsFunc(strings.TrimSuffix(t.words, ".md"), func(r rune) bool { return !isWordly(r) })
+	parts = slices.DeleteFunc(parts, func(word string) bool { return slices.Contains(smallWords, word) })
+	return parts[:min(len(parts), most)]
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
@@ -95,7 +96,8 @@ func TestSearch_ranksAndUnderstandsQueries(t *testing.T) {
 		"index/giraffe.png": "\x89PNG\x00 zebra",
 	})
 	s.finds("BACKOFF", "memory/b.md", "memory/a.md")
-	s.finds("retrying backoff", "memory/b.md")
+	s.finds("retrying backoff", "memory/b.md", "memory/a.md")
+	s.finds(`deploys "connection reset"`, "memory/b.md")
 	s.finds(`"connection reset"`, "memory/b.md")
 	s.finds("“connection reset”", "memory/b.md")
 	s.finds("cafe", "memory/b.md")
@@ -116,6 +118,79 @@ func TestSearch_ranksAndUnderstandsQueries(t *testing.T) {
 	}
 }
 
+func TestSearch_answersQuestions(t *testing.T) {
+	filler := strings.Repeat("Some other matter is told here at length. ", 40) + "\n\n"
+	s := start(t, files{
+		"index/mcp.md":      "# Build an MCP server\n\nStart from the template.\n",
+		"index/chatter.md":  "# Chatter\n\nHow do I know? I build an index, and a server has MCP.\n",
+		"memory/apart.md":   "# Notes A\n\nThe otter.\n\n" + filler + "A ledger.\n\n" + filler,
+		"memory/nearby.md":  "# Notes B\n\n" + filler + "The otter. A ledger.\n\n" + filler,
+		"memory/quokka.md":  "A marsupial.\n",
+		"memory/mention.md": "# quokka.md\n\nSee quokka.md and quokka.md.\n",
+	})
+	if result := s.search(gitshelf.SearchQuery{Text: "How do I build an MCP server?"}); paths(result)[0] != "index/mcp.md" || result.Partial {
+		t.Errorf("the question finds %+v", result)
+	}
+	s.finds("what is the ledger of an otter", "memory/nearby.md", "memory/apart.md")
+	s.finds("quokka.md", "memory/quokka.md", "memory/mention.md")
+	s.finds("memory/quokka.md", "memory/quokka.md")
+	s.finds("I", "index/chatter.md")
+}
+
+func TestSearch_knowsOtherSpellings(t *testing.T) {
+	s := start(t, files{
+		"rules/postgresql.mdc": "Vacuum often.\n", "index/RetryPolicy.md": "Needs authentication.\n",
+		"index/1.md": "We use C.\n", "index/2.md": "We use C++17.\n", "index/3.md": "We use C#.\n", "index/csharp.md": "Sealed.\n",
+		"index/java.md": "Sealed.\n", "index/javascript.md": "Sealed.\n",
+		"memory/ko.md": "데이터베이스를 옮겼다.\n", "memory/zh.md": "数据库迁移失败了。\n",
+		"memory/12.md": "Seen in PAY-12.\n", "memory/13.md": "Seen in PAY-13.\n",
+	})
+	s.finds("postgres", "rules/postgresql.mdc")
+	s.finds("auth", "index/RetryPolicy.md")
+	s.finds("policy", "index/RetryPolicy.md")
+	s.finds("java", "index/java.md")
+	s.finds("C", "index/1.md")
+	s.finds("c#", "index/3.md", "index/csharp.md")
+	if hits := s.finds("(C++)?", "index/2.md").Hits; len(hits) == 1 && bracketed(hits[0]) != "We use [C++]17." {
+		t.Errorf("the snippet is %q", bracketed(hits[0]))
+	}
+	for _, korean := range []string{"데이터베이스", "데이터베이스가", "데이터베이스에서는"} {
+		s.finds(korean, "memory/ko.md")
+	}
+	s.finds("为什么数据库迁移会失败？", "memory/zh.md")
+	s.finds("PAY-12", "memory/12.md")
+}
+
+func TestSearch_passagesArePlainText(t *testing.T) {
+	s := start(t, files{"memory/a.md": "---\ntags: [hidden]\n---\n# T\n\n## Setup\n\n- **Feed** the [tapir](https://example.com/zoo) `a*b`\n\n| x | y |\n|---|---|\n"})
+	for query, want := range map[string]string{"tapir": "Setup: Feed the [tapir] a*b x, y;", "zoo hidden": "Setup: Feed the tapir a*b x, y;"} {
+		if hits := s.finds(query, "memory/a.md").Hits; len(hits) == 1 && bracketed(hits[0]) != want {
+			t.Errorf("the snippet for %q is %q", query, bracketed(hits[0]))
+		}
+	}
+}
+
+func TestSearch_runsBesidePushesAndOtherSearches(t *testing.T) {
+	s := start(t, files{"memory/0.md": "ibex\n"})
+	var searchers sync.WaitGroup
+	for range 4 {
+		searchers.Go(func() {
+			for seen := 0; seen < 6; {
+				result, err := s.api.Search(t.Context(), servertest.Project, gitshelf.SearchQuery{Text: "ibex"})
+				if err != nil || result.Total < seen {
+					t.Errorf("after %d hits: %d, %v", seen, result.Total, err)
+					return
+				}
+				seen = result.Total
+			}
+		})
+	}
+	for n := 1; n < 6; n++ {
+		s.land(files{fmt.Sprintf("memory/%d.md", n): "ibex\n"})
+	}
+	searchers.Wait()
+}
+
 func TestSearch_aBeginningNeedNotBeAStem(t *testing.T) {
 	many := "zone"
 	for i := range 100 {
@@ -125,11 +200,11 @@ func TestSearch_aBeginningNeedNotBeAStem(t *testing.T) {
 		"memory/a.md": "The deployment needs authentication.\n", "memory/b.md": "A payment in the café.\n", "memory/c.md": "It was a pain.\n",
 		"memory/many.md": many, "memory/zoo.md": "A zoo.\n",
 	})
-	s.finds("deploy* needs", "memory/a.md")
+	s.finds("deploy* authentication", "memory/a.md")
 	s.finds(`"needs authenticat"*`, "memory/a.md")
 	s.finds("pay*", "memory/b.md")
 	s.finds("café*", "memory/b.md")
-	s.finds("zo*", "memory/many.md", "memory/zoo.md")
+	s.finds("zo*", "memory/zoo.md", "memory/many.md")
 	if hits := s.finds("authenticat*", "memory/a.md").Hits; len(hits) == 1 && !strings.Contains(bracketed(hits[0]), "[authentication]") {
 		t.Errorf("the snippet is %q", bracketed(hits[0]))
 	}

@@ -48,7 +48,7 @@ func ellipsisIf(cut bool) string {
 }
 
 func unmark(marked string) (string, []span) {
-	marked = strings.ReplaceAll(strings.ReplaceAll(marked, wordBreak, ""), matchEnd+matchStart, "")
+	marked = strings.ReplaceAll(restore.Replace(marked), matchEnd+matchStart, "")
 	var text strings.Builder
 	var matches []span
 	for rest := strings.Join(strings.Fields(marked), " "); rest != ""; {

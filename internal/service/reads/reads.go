@@ -24,6 +24,7 @@ type Service struct {
 	Journal interface {
 		journal.Projects
 		journal.Origins
+		journal.Demands
 	}
 	Access  *access.Checker
 	Copies  *repo.Manager

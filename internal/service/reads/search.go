@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -28,9 +27,6 @@ import (
 const (
 	defaultHits = 20
 	maxHits     = 100
-	// indexLockCount is how many locks all projects share. Each index has one user
-	// at a time, and sharing also bounds how many are built at once.
-	indexLockCount = 16
 )
 
 // Search ranks the documents of a shelf's main.
@@ -61,15 +57,24 @@ func (s *Service) Brief(ctx context.Context, call access.Call, name, demand stri
 	if err != nil {
 		return brief, err
 	}
-	budget, briefing := cmp.Or(request.Budget, wire.DefaultBudget), search.Briefing{Demand: demand}
+	budget, briefing := cmp.Or(request.Budget, wire.DefaultBudget), search.Briefing{Demand: gitshelf.Demand{ID: demand}}
 	if strings.TrimSpace(request.Query) != "" {
 		briefing.Query, err = search.Parse(request.Query)
 	}
 	if err := cmp.Or(input.CheckDemandID(demand), wire.CheckBudget(budget), err); err != nil {
 		return brief, err
 	}
+	switch opened, err := s.Journal.Demand(ctx, project.UID, demand); {
+	case err == nil:
+		briefing.Demand.Title, briefing.Demand.Description = opened.Title, opened.Description
+	case !errors.Is(err, journal.ErrNotFound):
+		return brief, err
+	}
 	err = s.withIndex(ctx, call, project, func(tip indexedTip) (err error) {
-		briefing.Objects, briefing.Tree = tip.objects, tip.tree
+		briefing.Objects, briefing.Tree = tip.browser.Store, tip.tree
+		if briefing.Landings, err = tip.browser.Landings(ctx, tip.commit.String()); err != nil {
+			return err
+		}
 		brief, err = tip.index.Brief(ctx, briefing, budget)
 		brief.Commit = tip.commit.String()
 		return err
@@ -87,20 +92,22 @@ func (s *Service) openSearch(ctx context.Context, call access.Call, name string)
 
 type indexedTip struct {
 	index        *search.Index
-	objects      *odb.Store
+	browser      browse.Browser
 	commit, tree odb.ID
 }
 
 // withIndex keeps the index in the bare copy, so that it goes when that does.
+// A project's lock is held only while its index is opened, so searches run side by side.
 func (s *Service) withIndex(ctx context.Context, call access.Call, project journal.Project, use func(indexedTip) error) error {
-	unlock, err := s.indexLocks.Lock(ctx, fmt.Sprint(crc32.ChecksumIEEE([]byte(project.UID))%indexLockCount))
+	unlock, err := s.indexLocks.Lock(ctx, project.UID)
 	if err != nil {
 		return err
 	}
+	unlock = sync.OnceFunc(unlock)
 	defer unlock()
 	// Under the lock, so that the index only moves forward.
 	err = s.Serve(ctx, call, project.Name, func(b browse.Browser) (err error) {
-		tip := indexedTip{objects: b.Store}
+		tip := indexedTip{browser: b}
 		if tip.commit, err = b.Resolve(""); err != nil {
 			return err
 		}
@@ -116,9 +123,10 @@ func (s *Service) withIndex(ctx context.Context, call access.Call, project journ
 		if err != nil {
 			return err
 		}
+		unlock()
 		err = errors.Join(use(tip), tip.index.Close())
 		if search.IsDamage(err) || tip.index.Changed && s.outdated(project) {
-			err = errors.Join(err, search.Remove(file))
+			err = errors.Join(err, s.removeIndex(project, file))
 		}
 		return err
 	})
@@ -126,6 +134,16 @@ func (s *Service) withIndex(ctx context.Context, call access.Call, project journ
 		return refusal.New(gitshelf.ErrUnavailable, "the server's copy of %s was replaced during the search", project.Name).Fix("try again")
 	}
 	return err
+}
+
+func (s *Service) removeIndex(project journal.Project, file string) error {
+	// Even at shutdown, since the file may hold what a purge removed.
+	unlock, err := s.indexLocks.Lock(context.WithoutCancel(s.Lifetime), project.UID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return search.Remove(file)
 }
 
 // markFullDisk translates SQLite's own code for it, behind which there is no errno.

@@ -18,9 +18,9 @@ func searchCommand() *cobra.Command {
 	cmd := onServer(&cobra.Command{
 		Use:   "search ORG/NAME WORDS",
 		Short: "Search a shelf's text, best matches first",
-		Long: `Search a shelf's text, as of the last push. A document must have all the words,
-in any form and letter case; if none has, those with some are listed.`,
-		Example: `  gitshelf search acme/app retry backoff
+		Long: `Search a shelf's text, as of the last push. Give a question or a few words:
+documents with any of them are ranked. A "phrase in quotes" must be there as it is.`,
+		Example: `  gitshelf search acme/app how do we retry a failed refund
   gitshelf search acme/app '"connection reset" migrat*' --path memory`,
 	}, func(ctx context.Context, s session, args []string) error {
 		query.Text = strings.Join(args[1:], " ")
@@ -63,8 +63,9 @@ func demandBrief() *cobra.Command {
 	cmd := onServer(&cobra.Command{
 		Use:   "brief ORG/NAME ID",
 		Short: "Print what a demand should read before it starts",
-		Long: `Print a demand's starting package as Markdown: the rules, its own folder, and the
-best matches from index and memory that fit. The demand need not be open yet.`,
+		Long: `Print a demand's starting package as Markdown: its plan, the rules that always
+apply, and the rules, lessons and index entries that match best. The demand need
+not be open yet.`,
 		Example:           "  gitshelf demand brief acme/app fix-login --query 'session cookie expiry' --budget 20000",
 		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
 	}, func(ctx context.Context, s session, args []string) error {
@@ -81,7 +82,7 @@ best matches from index and memory that fit. The demand need not be open yet.`,
 		_, err = io.WriteString(s.stdout, brief.Text) // the server leaves no control character in it
 		return err
 	})
-	cmd.Flags().StringVar(&request.Query, "query", "", "`WORDS` that say what the work is about (default: the demand's id and titles)")
+	cmd.Flags().StringVar(&request.Query, "query", "", "`WORDS` that say what the work is about (default: the demand's id, title and description)")
 	cmd.Flags().IntVar(&request.Budget, "budget", wire.DefaultBudget, "print at most this many `BYTES`")
 	return cmd
 }
