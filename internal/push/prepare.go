@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/push/quarantine"
@@ -23,6 +24,8 @@ import (
 func (p *Push) prepare(ctx context.Context, snapshot *repo.Snapshot, request Request, pack io.Reader) error {
 	p.declared, request.Options = takeDeclaration(request.Options)
 	p.request, p.judge.Importing = request, request.IsImport()
+	// A shelf judges and credits each commit by its author.
+	p.quarantine.AllowOddPeople = request.IsImport() && p.judge.Project.Kind == gitshelf.KindPlain
 	p.store.Rebase(snapshot.Packs())
 	defer p.store.LimitLargeReads(ctx)()
 	oversize, err := p.receive(ctx, snapshot, pack)

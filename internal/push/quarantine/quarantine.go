@@ -23,6 +23,8 @@ type Quarantine struct {
 	// KeepIncomplete has Receive return a pack along with ErrIncomplete, if git
 	// can index it. Such a pack is only good for wording the refusal.
 	KeepIncomplete bool
+	// AllowOddPeople has Receive take commits and tags whose people lack a name or an address.
+	AllowOddPeople bool
 
 	runner  *git.Runner
 	scratch func() (string, error)

@@ -24,6 +24,9 @@ import (
 // well-known histories.
 const strict = "--strict=badTimezone=ignore,missingSpaceBeforeDate=ignore,zeroPaddedFilemode=ignore"
 
+// oddPeople are the faults that conversions from CVS and Subversion left in authors' names and addresses.
+const oddPeople = ",missingEmail=ignore,badEmail=ignore,missingNameBeforeEmail=ignore,missingSpaceBeforeEmail=ignore,badName=ignore"
+
 const (
 	// maxHeld is the largest file that git makes a delta of by default. It holds a
 	// delta's base and result in memory, so a few bytes could otherwise take it all.
@@ -68,7 +71,11 @@ func (q *Quarantine) Receive(ctx context.Context, store *odb.Store, content io.R
 	if err := tee.spill(); err != nil {
 		return Received{}, fmt.Errorf("spool a pack: %w", err)
 	}
-	pack, err := q.index(ctx, tee.file, strict)
+	checks := strict
+	if q.AllowOddPeople {
+		checks += oddPeople
+	}
+	pack, err := q.index(ctx, tee.file, checks)
 	if errors.Is(err, ErrIncomplete) && q.KeepIncomplete {
 		// Its objects passed fsck, which git runs before it looks for their links.
 		pack, _ = q.index(ctx, tee.file) // without it, the refusal is only less exact

@@ -21,7 +21,7 @@ func projectCommand() *cobra.Command {
 		Example: `  gitshelf project create acme/app
   gitshelf project list`,
 	}, slices.Concat([]*cobra.Command{
-		projectCreate(), projectList(), projectShow(), projectUpdate(), projectDelete(), projectUndelete(), projectImport(),
+		projectCreate(), projectList(), projectShow(), projectUpdate(), projectDelete(), projectUndelete(), projectImport(), projectAdopt(),
 	}, quotaCommands(), purgeCommands())...)
 }
 
@@ -194,6 +194,9 @@ along, which needs git-lfs. Repeating an import sends only what is new.`,
 		if err != nil {
 			return err
 		}
+		for _, lost := range result.LostLFS {
+			s.notice("Left out a lost version of %s, with the LFS id %s.", lost.Path, lost.OID)
+		}
 		if result.Pushed == 0 {
 			s.notice("%s already has everything in the source.", result.Project.Name)
 		} else {
@@ -204,5 +207,6 @@ along, which needs git-lfs. Repeating an import sends only what is new.`,
 	addKindFlag(cmd, &request.Kind)
 	cmd.Flags().StringVar(&request.Into, "into", "", "move the files into this `FOLDER` of the shelf")
 	cmd.Flags().StringVar(&request.Branch, "branch", "", "use this `BRANCH` in place of the source's default")
+	cmd.Flags().BoolVar(&request.SkipLostLFS, "skip-lost-lfs", false, "for a plain project, go on without old LFS versions that the source has lost")
 	return cmd
 }

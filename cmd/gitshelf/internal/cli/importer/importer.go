@@ -1,24 +1,21 @@
-// Package importer brings an existing repository's history into a project, by
-// way of a temporary bare copy. Repeating an import sends only what is new.
+// Package importer brings an existing repository's history into a project, or
+// only its instructions for agents into a shelf, by way of a temporary bare copy.
+// Repeating either sends only what is new.
 package importer
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/trust"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 // Request describes one import.
@@ -32,6 +29,8 @@ type Request struct {
 	Into string
 	// Branch replaces the source's default branch.
 	Branch string
+	// SkipLostLFS lets a plain import go on without old LFS versions that the source lacks.
+	SkipLostLFS bool
 }
 
 // Result says what an import did.
@@ -39,6 +38,8 @@ type Result struct {
 	Project gitshelf.Project `json:"project"`
 	// Pushed counts the refs that had something new.
 	Pushed int `json:"pushed"`
+	// LostLFS are the versions of large files that the project did not get.
+	LostLFS []LargeFile `json:"lostLfs,omitempty"`
 }
 
 // transfer is the temporary copy, with the way to the project.
@@ -49,52 +50,106 @@ type transfer struct {
 }
 
 // Import creates the project only once the source has proved usable.
-func Import(ctx context.Context, git usergit.Git, server *remote.Server, r Request) (Result, error) {
+func Import(ctx context.Context, git usergit.Git, server *remote.Server, r Request) (result Result, _ error) {
 	r, err := r.resolve(ctx, server)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	scratch, err := os.MkdirTemp("", "gitshelf-import-")
+	var history []string
+	if r.Kind == gitshelf.KindShelf {
+		history = []string{"--single-branch", "--no-tags"}
+	}
+	source, err := copySource(ctx, git, server.Trust, r, history...)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
-	git, hasLargeFiles, err := copySource(ctx, git, server.Trust, r, filepath.Join(scratch, "source.git"))
+	defer source.remove()
+	if shallow, _ := source.git.Ask(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+		return result, refusal.Invalid("%q is a shallow clone, which lacks part of its history", source.name).
+			Fix("run git fetch --unshallow in it, or import the repository that it was cloned from")
+	}
+	hasLargeFiles, lost, err := source.fetchLargeFiles(ctx, r)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	t := transfer{server: server}
-	git = git.With(usergit.TrustSettings(ctx, server.Trust, server.URL)...)
-	if t.git, err = git.SignedIn(server.URL, server.Token, scratch); err != nil {
-		return Result{}, err
-	}
-	if t.project, err = findOrCreate(ctx, server, r); err != nil {
-		return Result{}, err
-	}
-	if hasLargeFiles {
-		if err := t.pushLargeFiles(ctx); err != nil {
-			return Result{}, err
+	result.LostLFS = lost
+	result.Project, err = source.sendTo(ctx, server, r, func(t transfer) (err error) {
+		if hasLargeFiles {
+			if err := t.pushLargeFiles(ctx, len(lost) > 0); err != nil {
+				return err
+			}
 		}
-	}
-	var result Result
-	if r.Kind == gitshelf.KindPlain {
-		result.Pushed, err = t.pushPlain(ctx)
-	} else {
-		result.Pushed, err = t.pushShelf(ctx, r.Into)
-	}
-	if err == nil {
-		result.Project, err = server.Project(ctx, r.Project)
-	}
+		if r.Kind == gitshelf.KindPlain {
+			result.Pushed, err = t.pushPlain(ctx)
+		} else {
+			result.Pushed, err = t.pushShelf(ctx, r.Into)
+		}
+		return err
+	})
 	return result, err
 }
 
-// findOrCreate looks first, because the admin of one project may not create any.
-func findOrCreate(ctx context.Context, server *remote.Server, r Request) (gitshelf.Project, error) {
-	if project, err := server.Project(ctx, r.Project); !errors.Is(err, gitshelf.ErrNotFound) {
+// connect returns the way from the copy to a project.
+func (s source) connect(ctx context.Context, server *remote.Server, project gitshelf.Project) (_ transfer, err error) {
+	t := transfer{server: server, project: project}
+	t.git, err = s.git.With(usergit.TrustSettings(ctx, server.Trust, server.URL)...).SignedIn(server.URL, server.Token, s.scratch)
+	return t, err
+}
+
+// sendTo calls send with the project, which it creates if need be, and returns the project as it is afterwards.
+func (s source) sendTo(ctx context.Context, server *remote.Server, r Request, send func(transfer) error) (gitshelf.Project, error) {
+	// It looks first, because the admin of one project may not create any.
+	project, err := server.Project(ctx, r.Project)
+	isNew := errors.Is(err, gitshelf.ErrNotFound)
+	if isNew {
+		project, err = server.CreateProject(ctx, gitshelf.ProjectRequest{Name: r.Project, Kind: r.Kind})
+	}
+	if err != nil {
 		return project, err
 	}
-	return server.CreateProject(ctx, gitshelf.ProjectRequest{Name: r.Project, Kind: r.Kind})
+	t, err := s.connect(ctx, server, project)
+	if err == nil {
+		err = send(t)
+	}
+	switch {
+	case err == nil:
+		return server.Project(ctx, r.Project)
+	case isNew:
+		return project, removeIfEmpty(ctx, server, project, err)
+	}
+	return project, err
+}
+
+// removeIfEmpty deletes a project that was made for a transfer that failed, unless
+// something has reached it. It returns the failure, with what became of the project.
+func removeIfEmpty(ctx context.Context, server *remote.Server, made gitshelf.Project, failure error) error {
+	const patience = 10 * time.Second
+	// An interrupted import cleans up too.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	isEmpty, err := isUnused(ctx, server, made)
+	if err == nil && !isEmpty {
+		return failure
+	}
+	if err == nil {
+		err = server.DeleteProject(ctx, made.Name)
+	}
+	message, fix := refusal.Split(failure.Error())
+	fix = cmp.Or(fix, "run the command again")
+	if err != nil {
+		return refusal.Failure("%s; the new project may be left empty", message).Fix("%s; or remove it: gitshelf project delete %s", fix, made.Name)
+	}
+	return refusal.Failure("%s, so the new project was removed", message).
+		Fix("%s; to change a setting first: gitshelf project create %s --kind %s", fix, made.Name, made.Kind)
+}
+
+// isUnused reports whether nothing has happened in a project since it was made.
+func isUnused(ctx context.Context, server *remote.Server, made gitshelf.Project) (bool, error) {
+	page, err := server.Events(ctx, made.Name, gitshelf.EventQuery{})
+	return !slices.ContainsFunc(page.Events, func(event gitshelf.Event) bool {
+		// A refused push may leave an item, which holds nothing that the source lacks.
+		return event.Type != gitshelf.EventProjectCreated && event.Attention == nil
+	}), err
 }
 
 // resolve settles the kind and the folder, and refuses what cannot work.
@@ -119,6 +174,8 @@ func (r Request) resolve(ctx context.Context, server *remote.Server) (Request, e
 	case existing.Kind != "" && r.Kind != existing.Kind:
 		return r, refusal.New(gitshelf.ErrConflict, "%s is a %s project, and keeps its kind", existing.Name, existing.Kind).
 			Fix("leave out --kind, or import under a new name")
+	case r.SkipLostLFS && r.Kind != gitshelf.KindPlain:
+		return r, refusal.Invalid("a shelf takes no large file without its bytes").Fix("leave out --skip-lost-lfs, or import with --kind plain")
 	case r.Into == "":
 		return r, nil
 	case r.Kind == gitshelf.KindPlain:
@@ -147,61 +204,14 @@ func (t transfer) fetch(ctx context.Context, branches string) error {
 }
 
 // push overrides the user's settings that would add to what is sent.
-func (t transfer) push(ctx context.Context, options []string, refspecs ...string) error {
+func (t transfer) push(ctx context.Context, refspecs ...string) error {
 	_, err := t.git.Run(ctx, slices.Concat(
 		[]string{"push", t.git.Verbosity(), "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"},
-		options, []string{"--", t.server.CloneURL(t.project)}, refspecs)...)
+		[]string{"--push-option=" + wire.ImportOption, "--", t.server.CloneURL(t.project)}, refspecs)...)
 	return err
 }
 
 func (t transfer) isAncestor(ctx context.Context, older, newer string) bool {
 	_, ok := t.git.Ask(ctx, "merge-base", "--is-ancestor", older, newer)
 	return ok
-}
-
-// copySource makes a bare copy in dir whose HEAD is the branch to import, and
-// returns a Git that works on it, and whether it holds LFS objects.
-func copySource(ctx context.Context, user usergit.Git, roots trust.Roots, r Request, dir string) (_ usergit.Git, hasLargeFiles bool, _ error) {
-	// A local clone would carry over the source's grafts and missing objects.
-	args := []string{"clone", user.Verbosity(), "--bare", "--no-local", "--no-reject-shallow"}
-	if r.Kind == gitshelf.KindShelf {
-		args = append(args, "--single-branch", "--no-tags")
-	}
-	if r.Branch != "" {
-		args = append(args, "--branch="+r.Branch)
-	}
-	reader := user.With(git.Setting{Key: "clone.defaultRemoteName", Value: "origin"})
-	if address, err := url.Parse(r.Source); err == nil {
-		reader = reader.With(usergit.TrustSettings(ctx, roots, address)...)
-	}
-	name := text.WithoutCredentials(r.Source)
-	if _, err := reader.Run(ctx, append(args, "--", r.Source, dir)...); err != nil {
-		return user, false, usergit.Explain(err, refusal.Invalid("git could not read %q", name).
-			Fix("name the top folder of a git repository or a URL that git clone accepts, and a branch that it has"))
-	}
-	user = user.In(dir)
-	if err := checkCopy(ctx, user, r.Kind, name); err != nil {
-		return user, false, err
-	}
-	hasLargeFiles, err := fetchLargeFiles(ctx, reader.In(dir), r.Kind, name)
-	return user, hasLargeFiles, err
-}
-
-func checkCopy(ctx context.Context, user usergit.Git, kind gitshelf.Kind, name string) error {
-	if shallow, _ := user.Ask(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		return refusal.Invalid("%q is a shallow clone, which lacks part of its history", name).
-			Fix("run git fetch --unshallow in it, or import the repository that it was cloned from")
-	}
-	if format, _ := user.Ask(ctx, "rev-parse", "--show-object-format"); format == "sha256" {
-		return refusal.Invalid("%q uses SHA-256 object ids, and a project uses SHA-1", name).
-			Fix("convert it with git fast-export --all and git fast-import, and import the result")
-	}
-	if _, ok := user.Ask(ctx, "rev-parse", "--verify", "HEAD"); ok {
-		return nil
-	}
-	if refs, _ := user.Ask(ctx, "for-each-ref", "--count=1"); refs != "" && kind == gitshelf.KindPlain {
-		return nil
-	}
-	return refusal.Invalid("the default branch of %q has no commit", name).
-		Fix("commit the files there first, or name another branch with --branch BRANCH")
 }

@@ -9,10 +9,9 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
-// The author and committer of the commit that moves the files.
+// The author and committer of the commits that move or adopt files.
 const (
 	moverName  = "gitshelf import"
 	moverEmail = "import@gitshelf.invalid"
@@ -32,7 +31,7 @@ func (t transfer) pushShelf(ctx context.Context, into string) (int, error) {
 	if err != nil || t.isAncestor(ctx, commit, serverMain) {
 		return 0, err
 	}
-	err = t.push(ctx, []string{"--push-option=" + wire.ImportOption}, commit+":refs/heads/main")
+	err = t.push(ctx, commit+":refs/heads/main")
 	return 1, usergit.Explain(err, refusal.New(gitshelf.ErrRefused, "%s did not take the import", t.project.Name).
 		Fix("mend what the server says above and run the command again; to host a repository as it is, import it under a new name with --kind plain"))
 }
@@ -51,11 +50,18 @@ func (t transfer) move(ctx context.Context, tip, folder string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", subject, "-p", tip}
-	if earlier != "" {
-		// With the earlier move as merge base, the server sees just what the
-		// source has changed since, and need not guess at renames.
-		args = append(args, "-p", earlier)
+	// With the earlier move as merge base, the server sees just what the
+	// source has changed since, and need not guess at renames.
+	return t.commit(ctx, tree, subject, tip, earlier)
+}
+
+// commit makes one in the importer's own name. It passes over an empty parent.
+func (t transfer) commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", "-m", message}
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
 	}
 	return t.git.WithEnv(
 		"GIT_AUTHOR_NAME="+moverName, "GIT_AUTHOR_EMAIL="+moverEmail,
@@ -66,20 +72,28 @@ func (t transfer) move(ctx context.Context, tip, folder string) (string, error) 
 // earlierMove finds the latest commit in main that moved this same history
 // into the same folder, and the source's tip at that time.
 func (t transfer) earlierMove(ctx context.Context, tip, subject string) (move, movedTip string, err error) {
-	log, err := t.git.Run(ctx, "rev-list", "--topo-order", "--fixed-strings", "--committer=<"+moverEmail+">",
-		"--no-commit-header", "--format=%H %P%x00%s", serverMain, "--")
-	if err != nil {
-		return "", "", err
-	}
-	for line := range strings.SplitSeq(log, "\n") {
-		header, found, _ := strings.Cut(line, "\x00")
-		if ids := strings.Fields(header); found == subject && len(ids) > 1 {
+	moves, err := t.ownCommits(ctx, subject)
+	for _, ids := range moves {
+		if len(ids) > 1 {
 			if _, related := t.git.Ask(ctx, "merge-base", ids[1], tip); related {
 				return ids[0], ids[1], nil
 			}
 		}
 	}
-	return "", "", nil
+	return "", "", err
+}
+
+// ownCommits returns the importer's commits in main that have a subject, the
+// latest first. Each is its id and then its parents'.
+func (t transfer) ownCommits(ctx context.Context, subject string) (commits [][]string, _ error) {
+	log, err := t.git.Run(ctx, "rev-list", "--topo-order", "--fixed-strings", "--committer=<"+moverEmail+">",
+		"--no-commit-header", "--format=%H %P%x00%s", serverMain, "--")
+	for line := range strings.SplitSeq(log, "\n") {
+		if header, found, _ := strings.Cut(line, "\x00"); found == subject {
+			commits = append(commits, strings.Fields(header))
+		}
+	}
+	return commits, err
 }
 
 // nest returns a tree that holds commit's tree at folder.
