@@ -150,7 +150,7 @@ func TestSearch_knowsOtherSpellings(t *testing.T) {
 	s.finds("policy", "index/RetryPolicy.md")
 	s.finds("java", "index/java.md")
 	s.finds("C", "index/1.md")
-	s.finds("c#", "index/3.md", "index/csharp.md")
+	s.finds("c#", "index/csharp.md", "index/3.md")
 	if hits := s.finds("(C++)?", "index/2.md").Hits; len(hits) == 1 && bracketed(hits[0]) != "We use [C++]17." {
 		t.Errorf("the snippet is %q", bracketed(hits[0]))
 	}
