@@ -309,7 +309,11 @@ func (b Briefing) withRecent(related []*candidate) ([]*candidate, error) {
 		if err != nil {
 			return nil, err
 		}
-		related = append(related, file)
+		if _, isText, err := b.text(file); err != nil {
+			return nil, err
+		} else if isText {
+			related = append(related, file)
+		}
 	}
 	return related, nil
 }
