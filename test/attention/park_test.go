@@ -156,7 +156,7 @@ func TestPark_staysOnTheServerUntilItIsRestored(t *testing.T) {
 	second.Write(".git/info/attributes", z+" filter=broken\n")
 	second.Shell("git config filter.broken.smudge false", "git config filter.broken.required true")
 	second.spec.Shelf.Restore = ref
-	if _, err := project.Attach(t.Context(), second.spec, io.Discard); err == nil {
+	if _, err := project.Attach(t.Context(), second.spec, gitshelf.Ref{}, io.Discard); err == nil {
 		t.Fatal("the restore should have failed")
 	}
 	expect.Equal(t, "the ref of half-restored work", second.park(), ref)

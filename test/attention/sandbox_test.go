@@ -46,7 +46,7 @@ func (s shelf) attached(demand string) box {
 func (b box) attach(restore string) project.Report {
 	b.t.Helper()
 	b.spec.Shelf.Restore = restore
-	return expect.Value(project.Attach(b.t.Context(), b.spec, io.Discard))(b.t)
+	return expect.Value(project.Attach(b.t.Context(), b.spec, gitshelf.Ref{}, io.Discard))(b.t)
 }
 
 func (b box) park() string {
@@ -86,7 +86,7 @@ func TestAttach_trustsThePrivateAuthority(t *testing.T) {
 	defer front.Close()
 	b := s.box("a")
 	b.spec.Shelf.CloneURL = front.URL + "/" + s.name + ".git"
-	_, err := project.Attach(t.Context(), b.spec, io.Discard)
+	_, err := project.Attach(t.Context(), b.spec, gitshelf.Ref{}, io.Discard)
 	expect.Refused(t, err, gitshelf.ErrUnavailable, "certificate")
 
 	b.Write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
