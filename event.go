@@ -18,7 +18,7 @@ const (
 	EventTokenCreated EventType = "token.created" // Grant
 	EventTokenRevoked EventType = "token.revoked" // Grant
 	EventTokenRevived EventType = "token.revived" // Grant
-	EventDemandClosed EventType = "demand.closed" // Demand, Sandboxes
+	EventDemandClosed EventType = "demand.closed" // Demand
 
 	EventMemberAdded   EventType = "member.added"   // Member
 	EventMemberChanged EventType = "member.changed" // Member
@@ -58,7 +58,6 @@ type Event struct {
 	Mirror     *Mirror        `json:"mirror,omitempty"`
 	Webhook    *Webhook       `json:"webhook,omitempty"`
 	Sandbox    *SandboxReport `json:"sandbox,omitempty"`
-	Sandboxes  []string       `json:"sandboxes,omitempty" doc:"The closed demand's sandboxes that were running"`
 	Purge      *Purge         `json:"purge,omitempty"`
 	Restore    *Restore       `json:"restore,omitempty"`
 	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Who landed a lesson by resolving its conflict. The actor is its writer"`

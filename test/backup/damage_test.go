@@ -35,7 +35,7 @@ func TestBackup_ofADamagedStoreIsNotWhole(t *testing.T) {
 		for _, lose := range []func() error{func() error { return os.Truncate(path, 100) }, func() error { return os.Remove(path) }} {
 			must(0, lose())
 			_, err := s.tryBackup(gitshelf.BackupOptions{})
-			fails(t, err, "lost 1 of the packs and LFS objects of acme/app")
+			fails(t, err, "lost 1 of the packs, LFS objects and saves of acme/app")
 			equal(t, "missing blobs", must(s.tryBackup(anyway)).MissingBlobs, 1)
 		}
 

@@ -113,7 +113,7 @@ func TestBackup_packs(t *testing.T) {
 
 	must(0, os.Remove(pack))
 	_, err := s.API.Backup(t.Context(), gitshelf.BackupOptions{})
-	fails(t, err, "lost 1 of the packs and LFS objects of acme/app")
+	fails(t, err, "lost 1 of the packs, LFS objects and saves of acme/app")
 	stream := must(s.API.Backup(t.Context(), gitshelf.BackupOptions{SkipMissing: true}))
 	defer func() { _ = stream.Close() }()
 	if !bytes.Contains(must(io.ReadAll(stream)), []byte(`"missingBlobs":1`)) {

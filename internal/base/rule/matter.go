@@ -16,10 +16,22 @@ type matter struct {
 	globs             []string
 	// always is nil unless alwaysApply is there.
 	always *bool
+	// isKnown is set if it has any of these keys.
+	isKnown bool
 }
 
 // readMatter goes field by field, since Cursor writes "globs: *.ts", which is not YAML.
 func readMatter(text string) (found matter) {
+	// YAML that indents or quotes its keys is first written the plain way.
+	if mapping := frontmatter.Mapping(text); mapping != nil {
+		mapping.Style = 0
+		for key := 0; key < len(mapping.Content); key += 2 {
+			mapping.Content[key].Style = 0
+		}
+		if plain, err := yaml.Marshal(mapping); err == nil {
+			text = string(plain)
+		}
+	}
 	for _, field := range frontmatter.Fields(text) {
 		switch strings.ToLower(field.Key) {
 		case "name":
@@ -36,10 +48,22 @@ func readMatter(text string) (found matter) {
 					found.globs = append(found.globs, glob)
 				}
 			}
+		default:
+			continue
 		}
+		found.isKnown = true
 	}
 	return found
 }
+
+var (
+	fenced = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n.*?\n---`)
+	// tightKey is one of ours that has no space after its colon.
+	tightKey     = regexp.MustCompile(`(?mi)^(globs|paths|applyTo|alwaysApply|description):(\S)`)
+	closingFence = regexp.MustCompile(`(?m)\S[\s\S]*\n(---|\+\+\+|\.\.\.)[ \t]*$`)
+)
+
+func spaced(matter string) string { return tightKey.ReplaceAllString(matter, "$1: $2") }
 
 // scalar returns a value on one line. One that is not YAML is taken as it was written.
 func scalar(value string) string {

@@ -4,6 +4,7 @@ package rule
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,10 +54,13 @@ func Candidate(name string) bool {
 	if !strings.HasPrefix(name, Folder) || strings.EqualFold(path.Base(name), "MANIFEST.md") {
 		return false
 	}
-	return slices.Contains(endings, strings.ToLower(path.Ext(name)))
+	return slices.Contains(endings, strings.ToLower(path.Ext(name))) && !notProse.MatchString(path.Base(name))
 }
 
-var endings = []string{".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdc", ".txt", ".cursorrules"}
+var endings = []string{".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdc", ".txt", ".rst", ".adoc", ".cursorrules", ""}
+
+// notProse are the usual files without an ending that say nothing to an agent.
+var notProse = regexp.MustCompile(`^(LICEN[CS]E|COPYING|NOTICE|CODEOWNERS|OWNERS|VERSION|\w+file)$`)
 
 // Parse reads the file at a path of a shelf. It sees that file alone, so ask
 // Skills.Of first: a document beside a SKILL.md is part of that skill and no rule.
@@ -65,8 +69,15 @@ func Parse(name string, content []byte) Rule {
 	if !ok || !Candidate(name) {
 		return Rule{}
 	}
-	matter, body := frontmatter.Split(textfile.WithLF(text))
+	text = textfile.WithLF(text)
+	matter, body := frontmatter.Split(fenced.ReplaceAllStringFunc(text, spaced))
 	found := readMatter(matter)
+	switch {
+	case matter != "" && !found.isKnown && !closingFence.MatchString(text):
+		body = text // It only starts with a horizontal rule.
+	case strings.TrimSpace(body) == "" && !isSkillFile(name):
+		body = found.description
+	}
 	rule := Rule{Name: found.name, Description: found.description, Body: strings.TrimSpace(body)}
 	// Cursor takes a missing alwaysApply for false.
 	described := found.always == nil && found.description != "" && strings.EqualFold(path.Ext(name), ".mdc")

@@ -13,7 +13,9 @@ func TestParse_frontMatter(t *testing.T) {
 		kind  rule.Kind
 		globs string
 	}{
-		"title: Style": {rule.Always, ""},
+		"title: Style":                                          {rule.Always, ""},
+		"description: SQL\nglobs:*.ts":                          {rule.Scoped, "*.ts"},
+		"  \"paths\":\n    - \"*.go\"":                          {rule.Scoped, "*.go"},
 		"paths:\n  - \"src/**/*.{ts,tsx}\"\n  - lib/** # old":   {rule.Scoped, "src/**/*.{ts,tsx} lib/**"},
 		"paths:\n- a/**\n# why\n- b/**":                         {rule.Scoped, "a/** b/**"},
 		"paths: [\"*.go\", 'app/[id]/*']":                       {rule.Scoped, "*.go app/[id]/*"},
@@ -49,6 +51,9 @@ func TestParse_path(t *testing.T) {
 		if want != rule.None {
 			expect.Equal(t, name+"'s name and description", got.Name+": "+got.Description, "pdf: Fill in forms")
 		}
+	}
+	for _, text := range []string{"---\nIMPORTANT: never force-push\n\nOther text.", "---\ndescription: never force-push\nalwaysApply: true\n---\n"} {
+		expect.Equal(t, "the body has all of "+text, strings.Contains(rule.Parse("rules/CONVENTIONS", []byte(text)).Body, "never force-push"), true)
 	}
 	expect.Equal(t, "an empty file", rule.Parse("rules/a.md", []byte("\n")).Kind, rule.None)
 	expect.Equal(t, "a binary file", rule.Parse("rules/a.md", []byte("a\x00")).Kind, rule.None)

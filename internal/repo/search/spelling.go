@@ -72,7 +72,7 @@ func (x *Index) nearWords(ctx context.Context, word string) (near []spelling, _ 
 			far = append(far, spelling{phrase: phraseOf(other), weight: guessWeight, lastResort: true})
 		}
 	}
-	for length := len(letters) - 1; length > leastNear && length >= len(letters)-maxNear; length-- {
+	for length := len(letters) - 1; length >= leastNear && length >= len(letters)-maxNear; length-- {
 		near = append(near, spelling{phrase: phraseOf(string(letters[:length])), weight: guessWeight})
 	}
 	return append(near, far...), err

@@ -116,6 +116,27 @@ func (s Setup) agents() []agent {
 	}}
 }
 
+// joinLinked lets only the first agent write a file that several read through links. That
+// is the one with the lowest limit, and it escapes for the others too.
+func joinLinked(all []agent) []agent {
+	writers := map[string]int{}
+	for i, a := range all {
+		chosen, _ := chooseShared(a.shared)
+		target, err := filepath.EvalSymlinks(chosen)
+		switch first, isTaken := writers[target]; {
+		case err != nil || chosen == "":
+		case !isTaken:
+			writers[target] = i
+		default:
+			all[i].shared = nil
+			if a.escape != nil {
+				all[first].escape = a.escape
+			}
+		}
+	}
+	return all
+}
+
 // server registers an MCP server with most agents.
 type server struct {
 	Type    string   `json:"type,omitempty"`
@@ -151,6 +172,10 @@ func asJSON(value any) string {
 // agent that was started in the work folder.
 func (s Setup) widen(globs []string) (wide []string) {
 	for _, glob := range globs {
+		var not string
+		if rest, isNegated := strings.CutPrefix(glob, "!"); isNegated {
+			not, glob = "!", rest
+		}
 		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
 			glob = "**/" + glob
 		}
@@ -158,10 +183,10 @@ func (s Setup) widen(globs []string) (wide []string) {
 			glob += "**"
 		}
 		glob = strings.TrimPrefix(glob, "/")
-		wide = append(wide, glob)
+		wide = append(wide, not+glob)
 		for _, slot := range s.Slots {
 			if from, err := filepath.Rel(s.Work, slot.Dir); err == nil && !strings.HasPrefix(glob, "**/") {
-				wide = append(wide, from+"/"+glob)
+				wide = append(wide, not+from+"/"+glob)
 			}
 		}
 	}

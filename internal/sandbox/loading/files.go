@@ -16,7 +16,6 @@ import (
 const (
 	// markerFile is in each folder that is wholly ours.
 	markerFile = ".gitshelf"
-	markerText = "gitshelf-sandbox writes this folder from the shelf, and undoes changes to it.\n"
 
 	blockStart = "<!-- gitshelf: from here to the end mark, text comes from the shelf and is replaced -->\n"
 	blockEnd   = "<!-- gitshelf: end -->\n"
@@ -27,10 +26,15 @@ type file struct {
 	executable bool
 }
 
+// markerOf names the folder, so that a user's copy of one of ours is theirs.
+func markerOf(dir string) string {
+	return "gitshelf-sandbox writes the folder " + filepath.Base(dir) + " from the shelf, and undoes changes to it.\n"
+}
+
 func isOurs(dir string) bool {
 	info, err := os.Lstat(dir)
-	_, markerErr := os.Lstat(filepath.Join(dir, markerFile))
-	return dir != "" && err == nil && info.IsDir() && markerErr == nil
+	marker, _ := os.ReadFile(filepath.Join(dir, markerFile)) // Most folders have none.
+	return dir != "" && err == nil && info.IsDir() && string(marker) == markerOf(dir)
 }
 
 // isTheirs is false of an empty folder, which a load that was killed may have left.
@@ -58,7 +62,7 @@ func mirrorFolder(dir string, files map[string]file) error {
 	case isTheirs(dir):
 		return refusal.Failure("%q was not made by gitshelf, and is left alone", dir).Fix("rename it, and run gitshelf-sandbox setup")
 	}
-	if err := putFile(filepath.Join(dir, markerFile), file{content: []byte(markerText)}); err != nil {
+	if err := putFile(filepath.Join(dir, markerFile), file{content: []byte(markerOf(dir))}); err != nil {
 		return err
 	}
 	if err := prune(dir, "", files); err != nil {

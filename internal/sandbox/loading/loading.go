@@ -58,7 +58,7 @@ func Load(ctx context.Context, s Setup, clone worktree.Git, commit string, notic
 	var failures []error
 	var crowded []string
 	unplaced := map[string][]skill{}
-	for _, a := range s.agents() {
+	for _, a := range joinLinked(s.agents()) {
 		if _, done := unplaced[a.skills]; !done {
 			unplaced[a.skills], err = placeSkills(a.skills, found.skills, notices)
 			failures = append(failures, err)

@@ -169,6 +169,23 @@ func TestLoad_keepsWhatCodexAdds(t *testing.T) {
 	expect.Contains(t, f.home()["elsewhere/config.toml"], "# Trust\n[projects")
 }
 
+func TestLoad_keepsTheUsersChangesToWhatItWrote(t *testing.T) {
+	f := newFixture(t, nil)
+	f.load(files{"rules/deploy/SKILL.md": "Deploy."})
+	home := f.home()
+	changed := files{
+		".claude/skills/mine/.gitshelf": home[".claude/skills/deploy/.gitshelf"], ".claude/skills/mine/SKILL.md": "My copy.",
+		".codex/config.toml": home[".codex/config.toml"] + "enabled = false\n",
+		".claude.json":       strings.Replace(home[".claude.json"], `"command"`, `"env": {"A": "kept"}, "command"`, 1),
+	}
+	f.write(f.setup.Home, changed)
+	f.setup.Helper = "/moved"
+	f.load(nil)
+	expect.Equal(t, "the copy", f.home()[".claude/skills/mine/SKILL.md"], "My copy.")
+	expect.Contains(t, f.home()[".codex/config.toml"], "enabled = false", "/moved")
+	expect.Contains(t, f.home()[".claude.json"], "kept", "/moved")
+}
+
 func TestLoad_leavesAloneWhatItCannotEdit(t *testing.T) {
 	for name, text := range map[string]string{
 		".claude.json": `{"key": SECRET}`, ".cursor/mcp.json": `[]`, ".gemini/settings.json": `{"mcpServers": 3}`,

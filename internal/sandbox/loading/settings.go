@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -24,6 +25,11 @@ type setting interface {
 // isOurServer tells our registration from one that the user made under the same name, which stands.
 func isOurServer(entry any) bool { return strings.Contains(asJSON(entry), `"mcp","--`+ShelfFlag+`"`) }
 
+// isOursToSet keeps what the user has added to our registration or changed in it, such as a switch that turns it off.
+func isOursToSet(key string, old, wanted any) bool {
+	return old == nil || (key == "command" || key == "args") && asJSON(old) != asJSON(wanted)
+}
+
 // jsonServer is the member gitshelf of an object at the top of a file.
 type jsonServer struct {
 	file, parent string
@@ -32,12 +38,23 @@ type jsonServer struct {
 
 func (j jsonServer) apply() error {
 	return editJSON(j.file, func(d jsonDocument) error {
-		var wanted any
-		_ = json.Unmarshal([]byte(asJSON(j.value)), &wanted) // it was just encoded
-		if present := d.get(j.parent, serverName); present != nil && (!isOurServer(present) || reflect.DeepEqual(present, wanted)) {
+		present := d.get(j.parent, serverName)
+		if present == nil {
+			return d.add(j.value, j.parent, serverName)
+		}
+		if !isOurServer(present) {
 			return nil
 		}
-		return d.add(j.value, j.parent, serverName)
+		var wanted map[string]any
+		_ = json.Unmarshal([]byte(asJSON(j.value)), &wanted) // it was just encoded
+		for _, key := range slices.Sorted(maps.Keys(wanted)) {
+			if old := d.get(j.parent, serverName, key); isOursToSet(key, old, wanted[key]) {
+				if err := d.add(wanted[key], j.parent, serverName, key); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
 	})
 }
 
@@ -178,21 +195,37 @@ func (t tomlServer) apply() error {
 	if err != nil {
 		return err
 	}
-	return t.edit(tomlHeader + "\n" + string(body))
+	var wanted map[string]any
+	if err := toml.Unmarshal(body, &wanted); err != nil {
+		return err
+	}
+	return t.edit(func(text string, ours map[string]any) string {
+		// Each key is on one line of its own.
+		fresh := map[string]string{}
+		for line := range strings.Lines(string(body)) {
+			if key := keyOf(line); isOursToSet(key, ours[key], wanted[key]) {
+				fresh[key] = line
+			}
+		}
+		return setInTable(text, fresh)
+	})
 }
 
-func (t tomlServer) remove() error { return t.edit("") }
+func (t tomlServer) remove() error {
+	return t.edit(func(text string, _ map[string]any) string { return withoutTable(text) })
+}
 
-func (t tomlServer) edit(table string) error {
+func (t tomlServer) edit(change func(text string, ours map[string]any) string) error {
 	return editShared(t.file, func(text string) (string, error) {
 		ours, others, err := splitTOML(text)
-		if err != nil || ours != nil && !isOurServer(ours) || ours == nil && table == "" {
+		if err != nil || ours != nil && !isOurServer(ours) {
 			return text, err
 		}
-		edited := replaceTable(text, table)
+		table, _ := ours.(map[string]any)
+		edited := change(text, table)
 		// The edit goes by lines, so a parser checks that it changed nothing else.
 		if _, kept, err := splitTOML(edited); err != nil || !reflect.DeepEqual(kept, others) {
-			return "", errors.New("its MCP servers are not each written as a table [mcp_servers.NAME]")
+			return "", errors.New("its MCP servers are not each written as a table [mcp_servers.NAME], with a line for each key")
 		}
 		return edited, nil
 	})
@@ -213,27 +246,54 @@ func splitTOML(text string) (ours any, others map[string]any, _ error) {
 	return ours, others, nil
 }
 
-// replaceTable puts table in the place of ours, or at the end. The tables under ours hold
-// the user's approvals, and go only if table is "".
-func replaceTable(text, table string) string {
+func keyOf(line string) string {
+	key, _, _ := strings.Cut(line, "=")
+	return strings.TrimSpace(key)
+}
+
+// setInTable puts lines, by their keys, at the top of our table in place of any with those keys. It makes the table at the end.
+func setInTable(text string, lines map[string]string) string {
+	if len(lines) == 0 {
+		return text
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if !slices.ContainsFunc(strings.Split(text, "\n"), isOurHeader) {
+		text += tomlHeader + "\n"
+	}
 	var edited strings.Builder
-	removing, inside := table == "", false
+	inside := false
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), "[") {
+			inside = isOurHeader(line)
+		}
+		if !inside || lines[keyOf(line)] == "" {
+			edited.WriteString(line)
+		}
+		if isOurHeader(line) {
+			for _, key := range slices.Sorted(maps.Keys(lines)) {
+				edited.WriteString(lines[key])
+			}
+		}
+	}
+	return edited.String()
+}
+
+func isOurHeader(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), tomlHeader) }
+
+// withoutTable also drops the tables under ours, which hold the user's approvals of its tools.
+func withoutTable(text string) string {
+	var edited strings.Builder
+	inside := false
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		if strings.HasPrefix(trimmed, "[") {
-			isOurs := strings.HasPrefix(trimmed, tomlHeader)
-			inside = isOurs || removing && strings.HasPrefix(trimmed, strings.TrimSuffix(tomlHeader, "]")+".")
-			if isOurs {
-				edited.WriteString(table)
-				table = ""
-			}
+			inside = isOurHeader(line) || strings.HasPrefix(trimmed, strings.TrimSuffix(tomlHeader, "]")+".")
 		}
 		if !inside || trimmed == "" || strings.HasPrefix(trimmed, "#") {
 			edited.WriteString(line)
 		}
 	}
-	if table != "" && text != "" && !strings.HasSuffix(text, "\n") {
-		edited.WriteString("\n")
-	}
-	return edited.String() + table
+	return edited.String()
 }

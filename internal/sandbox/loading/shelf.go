@@ -100,8 +100,7 @@ func (s *shelf) readFiles(git gitquery.Git, clone string, entries []entry) (read
 	room := maxReadBytes
 	for _, e := range entries {
 		switch {
-		case e.mode == symlinkMode && e.path == "CLAUDE.md":
-			// Many link it to AGENTS.md.
+		case e.mode == symlinkMode && e.path == "CLAUDE.md" && linksToAgentsFile(git, e):
 		case e.mode == symlinkMode:
 			// It could make a rule of a lesson.
 			s.unread = append(s.unread, unread{e.path, isSymlink})
@@ -133,6 +132,11 @@ func (s *shelf) readFiles(git gitquery.Git, clone string, entries []entry) (read
 		s.unread = append(s.unread, unread{e.path, "is in Git LFS, and is too large or not checked out"})
 		return true
 	}), contents, err
+}
+
+func linksToAgentsFile(git gitquery.Git, link entry) bool {
+	target, err := git.Text(nil, "cat-file", "blob", link.id)
+	return err == nil && path.Clean(target) == "AGENTS.md"
 }
 
 func (s *shelf) addRule(name string, content []byte) {

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
@@ -30,7 +31,7 @@ the demand's plan and the MCP server. Each sync then keeps them up to date. A
 workspace's sandbox has this done already.
 
   --demand ID  the demand; by default that of the clone's token
-  --approve    let agents use the shelf's tools without asking
+  --approve    let agents use the shelf's tools without asking, until --remove
   --remove     take out all that was loaded
 
 Your own instructions, skills and settings are kept. A HOME has one shelf at a time.`
@@ -41,6 +42,8 @@ type choice struct {
 	Helper  string `json:"helper"`
 	Demand  string `json:"demand,omitempty"`
 	Approve bool   `json:"approve,omitempty"`
+	// Folders are the NAME=VALUE pairs that moved agents' folders, which a later command may not have.
+	Folders []string `json:"folders,omitempty"`
 }
 
 func choiceFile(home string) string { return filepath.Join(home, ".config", "gitshelf", "agents.json") }
@@ -79,7 +82,8 @@ func Setup(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return refusal.Failure("find the home folder: %w", err).Fix("set HOME")
 	}
 	if *remove {
-		if err := errors.Join(os.RemoveAll(choiceFile(home)), loading.Remove(loading.Setup{Home: home, Getenv: os.Getenv})); err != nil {
+		chosen, _ := readChoice() // Without it, the usual folders are cleared.
+		if err := errors.Join(loading.Remove(chosen.setup(home)), os.RemoveAll(choiceFile(home))); err != nil {
 			return err
 		}
 		fmt.Fprintf(stdout, "No shelf is loaded into the agents of %s.\n", home)
@@ -130,6 +134,11 @@ func (c *checkout) choose(ctx context.Context, home string, chosen choice) error
 	if _, err := c.fetchMain(ctx); err != nil {
 		return err
 	}
+	for _, name := range loading.FolderVariables {
+		if value := os.Getenv(name); value != "" {
+			chosen.Folders = append(chosen.Folders, name+"="+value)
+		}
+	}
 	text, _ := json.Marshal(chosen) // plain data cannot fail
 	if err := durable.MkdirAll(filepath.Dir(choiceFile(home)), 0o700); err != nil {
 		return err
@@ -142,8 +151,17 @@ func (c *checkout) choose(ctx context.Context, home string, chosen choice) error
 
 func (chosen choice) setup(home string) loading.Setup {
 	return loading.Setup{
-		Home: home, Getenv: os.Getenv, Helper: chosen.Helper, Shelf: chosen.Shelf, Demand: gitshelf.Demand{ID: chosen.Demand}, Approve: chosen.Approve,
+		Home: home, Getenv: chosen.getenv, Helper: chosen.Helper, Shelf: chosen.Shelf, Demand: gitshelf.Demand{ID: chosen.Demand}, Approve: chosen.Approve,
 	}
+}
+
+func (chosen choice) getenv(name string) string {
+	for _, pair := range chosen.Folders {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
 }
 
 // setupOf approves the tools, since nobody is there to ask, and the sandbox's token bounds them.

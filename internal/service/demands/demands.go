@@ -203,11 +203,7 @@ func (s *Service) closeDemand(ctx context.Context, a *write.Attempt, id string) 
 	}
 	demand.State, demand.ClosedAt = gitshelf.DemandClosed, a.Now
 	a.Demands = append(a.Demands, demand)
-	running, err := s.Saves.Running(ctx, a.Project.UID, demand.ID, a.Now)
-	if err != nil {
-		return err
-	}
-	a.Emit(gitshelf.Event{Type: gitshelf.EventDemandClosed, Demand: demand.ID, Sandboxes: running})
+	a.Emit(gitshelf.Event{Type: gitshelf.EventDemandClosed, Demand: demand.ID})
 
 	// Expired ones too: a long upload may still be using one.
 	tokens, err := s.Journal.Tokens(ctx, a.Project.UID, journal.TokenQuery{Demand: demand.ID})

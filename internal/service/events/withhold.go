@@ -92,9 +92,6 @@ func (r eventReader) view(event gitshelf.Event) gitshelf.Event {
 	// People see a project's sandboxes in the cockpit, which takes no demand token.
 	if r.IsDemand() && !strings.EqualFold(event.Demand, r.Actor.Demand) {
 		omit(&event, "sandbox", &event.Sandbox)
-		if event.Sandboxes != nil {
-			event.Sandboxes, event.Withheld = nil, append(event.Withheld, "sandboxes")
-		}
 	}
 	omit(&event, "member", &event.Member)
 	omit(&event, "purge", &event.Purge)

@@ -3,8 +3,10 @@
 package lessons
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,18 +70,21 @@ func (s *Service) Remember(ctx context.Context, call access.Call, project, title
 	})
 }
 
+var fencedCode = regexp.MustCompile("(?ms)^```.*?^```[ \t]*$")
+
 // headed gives a lesson the heading that the manifest lists, unless it has its own.
 func headed(given, text string) (title string, content []byte) {
 	matter, body := frontmatter.Split(text + "\n")
 	body = strings.TrimSpace(body)
-	first, _, _ := strings.Cut(body, "\n")
+	first, _, _ := strings.Cut(cmp.Or(strings.TrimSpace(fencedCode.ReplaceAllString(body, "")), "Lesson"), "\n")
 	title = strings.Join(strings.Fields(given), " ")
+	isGiven := title != ""
 	if title == "" {
 		sentence, _, _ := strings.Cut(strings.TrimLeft(first, "# "), ". ")
 		title = strings.TrimSuffix(sentence, ".")
 	}
 	title = clip.Runes(title, maxTitle)
-	if matter != "" || strings.HasPrefix(first, "# ") {
+	if matter != "" || strings.HasPrefix(body, "# "+title+"\n") || !isGiven && strings.HasPrefix(body, "# ") {
 		return title, []byte(text + "\n")
 	}
 	return title, []byte("# " + title + "\n\n" + text + "\n")

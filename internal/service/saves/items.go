@@ -37,8 +37,7 @@ func (s *Service) raiseOnce(ctx context.Context, a *write.Attempt, owner string,
 	return a.SetAlerts(ctx, owner, []write.Alert{{Item: item}})
 }
 
-// Running names the demand's sandboxes that have neither stopped nor lost their token
-// before closedAt, which is when it was closed or is about to be.
+// Running names a closed demand's sandboxes that have not stopped, and had their token until closedAt.
 func (s *Service) Running(ctx context.Context, uid, demand string, closedAt time.Time) (names []string, _ error) {
 	rows, err := s.Journal.Saves(ctx, uid, gitshelf.SaveFilter{Demand: demand})
 	for _, row := range rows {

@@ -43,7 +43,7 @@ var contract = []func(*world){
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
 
 	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, fileThatSeemsChangedIsNoWork,
-	allWorkComesBack, whatCannotBeSavedIsNamed, largeFilesAreSavedWithTheirBytes,
+	allWorkComesBack, whatCannotBeSavedIsNamed,
 }
 
 // onThisMachine is more, for the executors that keep a sandbox's folders after
@@ -56,6 +56,7 @@ var onThisMachine = []func(*world){
 // ofTheHelper is work in which the executor has no part, so the quickest one runs it.
 var ofTheHelper = []func(*world){
 	publishedWorkIsNotSaved, filesOutliveTheirHistory, fullQuotaKeepsWhatWasSafe, unusualClonesComeBack, unreadableSlotKeepsItsLastSave,
+	largeFilesAreSavedWithTheirBytes,
 }
 
 func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }

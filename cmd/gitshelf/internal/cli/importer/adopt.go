@@ -1,7 +1,10 @@
 package importer
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -12,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/usergit"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
 // An adoption is a commit that holds only the adopted files, and whose parent is
@@ -92,6 +96,11 @@ func Adopt(ctx context.Context, git usergit.Git, server *remote.Server, r AdoptR
 		return Adoption{}, found.refuseEmpty(source.name)
 	}
 	result := found.compare(ctx, shelf, r.Overwrite)
+	found.origin = originOf(ctx, git, r.Source)
+	if shelf.origin != "" && shelf.origin != found.origin && result.Changes() > 0 && !r.Overwrite {
+		return Adoption{}, refusal.New(gitshelf.ErrConflict, "%s was adopted from another repository, whose files this would replace", rulesFolder(r.As)).
+			Fix("give this one a folder of its own with --as NAME, or add --overwrite if it has only moved")
+	}
 	result.Project, result.DryRun = r.Project, r.DryRun
 	if r.DryRun || result.Changes() == 0 {
 		return result, nil
@@ -135,6 +144,21 @@ func nameOf(source string) string {
 	source = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(source, "/"), ".git"), "/")
 	name := source[strings.LastIndexAny(source, "/:@")+1:]
 	return strings.Trim(unfitForName.ReplaceAllString(strings.ToLower(name), "-"), ".-")
+}
+
+// originTrailer tells an adoption's source from another of its name.
+const originTrailer = "Adopted-From"
+
+// originOf is the same for a repository's URL and its clones. It is a digest, since a path may be private.
+func originOf(ctx context.Context, git usergit.Git, source string) string {
+	if absolute, err := filepath.Abs(source); err == nil && !strings.Contains(source, ":") {
+		upstream, _ := git.Ask(ctx, "-C", absolute, "config", "--local", "remote.origin.url")
+		source = cmp.Or(upstream, absolute)
+	}
+	if parsed, err := repourl.Parse(source); err == nil {
+		source = parsed.Identity()
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(source)))
 }
 
 func adoptionSubject(name string) string { return "Adopt the instructions of " + name }

@@ -25,6 +25,8 @@ import (
 type shelfState struct {
 	// adoption is the latest one's commit, or "".
 	adoption string
+	// origin is its originTrailer.
+	origin string
 	// adopted and current are the files of that commit and of main, by path.
 	adopted, current map[string]entry
 }
@@ -55,6 +57,7 @@ func (s source) readShelf(ctx context.Context, server *remote.Server, r AdoptReq
 		// Anyone can give a commit that subject. With other files in it, the next adoption would delete those.
 		if err != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(files)), isForeign) {
 			shelf.adoption, shelf.adopted = ids[0], files
+			shelf.origin, _ = s.git.Ask(ctx, "log", "-1", "--no-show-signature", "--format=%(trailers:key="+originTrailer+",valueonly,separator=%x20)", ids[0], "--")
 			return shelf, err
 		}
 	}
@@ -114,7 +117,7 @@ func (s source) isSame(ctx context.Context, current, adopted entry) bool {
 // push sends the new adoption. For a shelf that existed it also makes the merge,
 // since compare has settled each file that the server would find in conflict.
 func (g *gathering) push(ctx context.Context, t transfer, shelf shelfState, files []AdoptedFile) error {
-	commit, err := g.commitChanges(ctx, t, files, adoptionSubject(g.as), shelf.adoption)
+	commit, err := g.commitChanges(ctx, t, files, adoptionSubject(g.as)+"\n\n"+originTrailer+": "+g.origin, shelf.adoption)
 	if err == nil && shelf.current != nil {
 		commit, err = g.commitChanges(ctx, t, files, "Merge the instructions of "+g.as, serverMain, commit)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 const (
 	// maxAdoptedBytes is what a shelf takes by default.
 	maxAdoptedBytes = 5 << 20
+	maxImportBytes  = 64 << 10
 	filesPerRead    = 32
 
 	regularMode = "100644"
@@ -34,7 +36,7 @@ func docsOf(name string) string { return "index/" + name + "/" }
 type gathering struct {
 	source
 	layout
-	as string
+	as, origin string
 	// files are by their path on the shelf.
 	files   map[string]gathered
 	skipped []SkippedFile
@@ -174,6 +176,10 @@ func (g *gathering) isCopiedSkill(ctx context.Context, file entry, skill string)
 func (g *gathering) take(ctx context.Context, file entry, content []byte) (err error) {
 	at, name := g.placeOf(file.path), g.destination(file.path)
 	text, isText := textfile.Decode(content)
+	if isText && at.role == roleRule {
+		text = g.withImports(ctx, file.path, textfile.WithLF(text), maxImportDepth)
+		content = []byte(text)
+	}
 	_, isPointer := lfspointer.Parse(content)
 	isOpaque := at.role == roleSkill && path.Base(name) != rule.SkillFile
 	switch {
@@ -239,4 +245,32 @@ func (g *gathering) refuseEmpty(source string) error {
 	}
 	return refusal.Invalid("%q has no committed AGENTS.md, CLAUDE.md, Cursor or Copilot rule, or skill", source).
 		Fix("commit them there first, name another branch with --branch BRANCH, or take its documents with --docs")
+}
+
+// maxImportDepth is as deep as Claude Code follows imports.
+const maxImportDepth = 5
+
+var imported = regexp.MustCompile("(?ms)^```.*?^```|`[^`\n]*`|(^|\\s)@[\\w./-]*\\w")
+
+// withImports puts the text of each file that a rule imports with @path after it, since the shelf does not have those.
+func (g *gathering) withImports(ctx context.Context, name, text string, depth int) string {
+	var seen []string
+	for _, match := range imported.FindAllString(text, -1) {
+		relative, isImport := strings.CutPrefix(strings.TrimSpace(match), "@")
+		target := path.Join(path.Dir(name), relative)
+		// A rule that is adopted by itself needs no copy.
+		if !isImport || depth == 0 || slices.Contains(seen, target) || g.placeOf(target).role == roleRule {
+			continue
+		}
+		seen = append(seen, target)
+		content, _ := g.git.Ask(ctx, "cat-file", "blob", "HEAD:"+target) // Most such words name no file.
+		switch more, isText := textfile.Decode([]byte(content)); {
+		case content == "":
+		case !isText || len(more) > maxImportBytes:
+			g.skip(entry{path: target}, "%s imports it, but it is no text of up to 64 KiB", name)
+		default:
+			text = fmt.Sprintf("%s\n\n## From %s\n\n%s\n", strings.TrimRight(text, "\n"), target, g.withImports(ctx, target, textfile.WithLF(more), depth-1))
+		}
+	}
+	return text
 }
