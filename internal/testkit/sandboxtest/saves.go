@@ -34,7 +34,7 @@ const (
 
 	conversation = `mkdir -p ~/.agent/talks; seq 50000 > ~/.agent/talks/first; chmod 600 ~/.agent/talks/first
 		touch -t 200102030405 ~/.agent/talks/first; ln -s talks/first ~/.agent/latest; echo other > ~/other; `
-	conversationState = `cksum < ~/.agent/latest; stat -c '%a %Y' ~/.agent/talks/first`
+	conversationState = `cksum < ~/.agent/latest; cd ~/.agent/talks; ls -l first | cut -c1-10; date -r first +%s`
 )
 
 func (w *world) saveOften(definition string) {
@@ -102,7 +102,7 @@ func allWorkComesBack(w *world) {
 	w.ok(w.Resume(ctx, "busy", workspace.ResumeOptions{}))
 	equal(w, "the slot", strings.Replace(w.sh("busy", slotState), " -1\n", " -0\n", 1), slot)
 	equal(w, "the conversation", w.sh("busy", "test ! -e ~/other; "+conversationState), talk)
-	equal(w, "the shelf", w.sh("busy", shelfState+"; wc -c < memory/large.bin; grep -c ghp_ memory/key.md"), wantShelfState+"\n11000005\n1")
+	equal(w, "the shelf", w.sh("busy", shelfState+"; wc -c < memory/large.bin | tr -d ' '; grep -c ghp_ memory/key.md"), wantShelfState+"\n11000005\n1")
 	w.contains(w.sh("busy", "cat ~/.codex/AGENTS.md"), "You work on the demand busy", suspended.Project, suspended.Slots[0].Path)
 	w.awaitSave("busy")
 	saves, err := w.saves().List(ctx)
@@ -129,7 +129,7 @@ func allWorkComesBack(w *world) {
 func whatCannotBeSavedIsNamed(w *world) {
 	ctx := w.t.Context()
 	w.create("fix", "odd")
-	w.sh("odd", inApp+commit("a.txt")+"git init -q vendored; echo x > vendored/x; truncate -s 300M huge.bin; echo x > git~1; echo kept > kept.txt")
+	w.sh("odd", inApp+commit("a.txt")+"git init -q vendored; echo x > vendored/x; dd if=/dev/null of=huge.bin bs=1048576 seek=300; echo x > git~1; echo kept > kept.txt")
 	w.refused(second(w.Suspend(ctx, "odd", workspace.StopOptions{})), gitshelf.ErrConflict, `"huge.bin"`, `"vendored"`, "git~1", "suspend odd --force")
 	w.contains(strings.Join(w.get("odd").Warnings, "\n"), `"huge.bin"`)
 
@@ -258,7 +258,7 @@ func fullQuotaKeepsWhatWasSafe(w *world) {
 
 	w.check(second(w.server.API.SetQuota(ctx, w.project, 1)))
 	w.ok(w.Resume(ctx, "tight", workspace.ResumeOptions{}))
-	equal(w, "the rest", w.sh("tight", inApp+"git log -2 --format=%s; git stash list | wc -l; git status --short; wc -c < ~/.agent/talk"),
+	equal(w, "the rest", w.sh("tight", inApp+"git log -2 --format=%s; git stash list | grep -c .; git status --short; wc -c < ~/.agent/talk | tr -d ' '"),
 		"Add a.txt\nEarly\n1\n?? b.txt\n?? loose.bin\n400005")
 	w.sh("tight", inApp+random+"later.bin")
 	w.refused(second(w.Suspend(ctx, "tight", workspace.StopOptions{})), gitshelf.ErrConflict, "quota")
@@ -286,6 +286,7 @@ func unusualClonesComeBack(w *world) {
 }
 
 func largeFilesAreSavedWithTheirBytes(w *world) {
+	testbed.Need(w.t, "git-lfs")
 	ctx := w.t.Context()
 	w.create("fix", "heavy")
 	w.sh("heavy", inApp+`echo '*.bin filter=lfs diff=lfs merge=lfs -text' > .gitattributes
