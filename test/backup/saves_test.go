@@ -19,7 +19,8 @@ func TestRestore_keepsSavedWork(t *testing.T) {
 		head := must(json.Marshal(wire.SaveRequest{Key: "a key that the sandbox chose", Sandbox: "box", SandboxUID: "box-1", Version: "v1"}))
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPut, s.URL+wire.Prefix+"/projects/"+app+"/saves/a", strings.NewReader(string(head)+"\n"+content)))
 		request.SetBasicAuth("git", token)
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		must(0, err)
 		equal(t, "the status", must(response.StatusCode, response.Body.Close()), http.StatusOK)
 	}
 	equal(t, "the blobs that wait for the sweep", must(s.API.Sweep(t.Context(), gitshelf.SweepRequest{}, nil)).Waiting.Count, 1)

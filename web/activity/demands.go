@@ -147,11 +147,11 @@ func closeDemand(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	notice := "The demand is closed, and its tokens are revoked."
+	var running string
 	if len(demand.Sandboxes) > 0 {
-		notice += " These sandboxes still run, and may save their work once more: " + strings.Join(demand.Sandboxes, ", ") + "."
+		running = " These sandboxes still run, and may save their work once more: " + strings.Join(demand.Sandboxes, ", ") + "."
 	}
-	r.Notify(notice)
+	r.Notify("The demand is closed, and its tokens are revoked.%s", running)
 	return r.Site.URL.Demand(r.Project.Name, demand.ID), nil
 }
 

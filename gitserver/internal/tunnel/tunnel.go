@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -78,7 +79,7 @@ func unwrap(r *http.Request) (inner *http.Request, err error) {
 	}
 	content := bufio.NewReaderSize(wire.ReadPackets(body), maxHeadBytes)
 	line, err := content.ReadSlice('\n')
-	if err == io.EOF && len(line) == 0 {
+	if errors.Is(err, io.EOF) && len(line) == 0 {
 		return nil, nil
 	}
 	var head wire.TunnelRequest
