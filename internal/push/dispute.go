@@ -44,10 +44,7 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 	if err != nil {
 		return d, err
 	}
-	d.tree = merged.Tree
-	if len(merged.Conflicts) > 0 {
-		d.tree = merged.Marked
-	}
+	d.tree = merged.Files()
 	for _, path := range merged.Conflicts {
 		stages := merged.Stages[path]
 		sides := disputed{path: path, versions: versions{base: stages.Base}}

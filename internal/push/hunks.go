@@ -162,7 +162,7 @@ var outerMarker = regexp.MustCompile(`^(<{7,} ` + string(gitshelf.SideMain) + `|
 // A line that looks like one is none if a side has it, as it may under a Markdown
 // heading: either after the same line, or at the same place after a reworded one.
 func leftMarker(text string, shownMarked bool, sides ...string) int {
-	lines := bareLines(text)
+	lines := linediff.Bare(text)
 	suspects := map[int]bool{}
 	for i, line := range lines {
 		if outerMarker.MatchString(line) || shownMarked && line == linediff.MiddleMark {
@@ -175,14 +175,14 @@ func leftMarker(text string, shownMarked bool, sides ...string) int {
 	known, pairs := map[string]bool{}, map[[2]string]bool{}
 	for _, side := range sides {
 		above := ""
-		for _, line := range bareLines(side) {
+		for _, line := range linediff.Bare(side) {
 			known[line], pairs[[2]string{above, line}] = true, true
 			above = line
 		}
 	}
 	for _, side := range sides {
 		above := ""
-		for i, match := range linediff.Match(bareLines(side), lines) {
+		for i, match := range linediff.Match(linediff.Bare(side), lines) {
 			if pairs[[2]string{above, lines[i]}] || match != linediff.New && !known[above] {
 				delete(suspects, i)
 			}
@@ -193,12 +193,4 @@ func leftMarker(text string, shownMarked bool, sides ...string) int {
 		return 0
 	}
 	return slices.Min(slices.Collect(maps.Keys(suspects))) + 1
-}
-
-// bareLines are a text's lines without their endings.
-func bareLines(text string) (lines []string) {
-	for line := range strings.Lines(text) {
-		lines = append(lines, strings.TrimRight(line, "\r\n"))
-	}
-	return lines
 }

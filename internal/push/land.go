@@ -151,14 +151,18 @@ func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.N
 		return merger.Union(ours, theirs, isUntouchedStarter)
 	}
 	result, err := merger.Merge(ctx, ours, theirs, bases)
-	if err == nil {
-		by := "process"
-		if result.ByGit {
-			by = "git"
-		}
-		p.Merges.WithLabelValues(by).Inc()
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	by := "process"
+	if result.ByGit {
+		by = "git"
+	}
+	p.Merges.WithLabelValues(by).Inc()
+	if p.judge.Project.Kind != gitshelf.KindShelf {
+		return result, nil
+	}
+	return p.joinConflicts(result, ours, theirs)
 }
 
 // accept makes the landing commit and the verdict that records it.

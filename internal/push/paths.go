@@ -85,11 +85,7 @@ func (s *decision) outlook(ctx context.Context, main, commit *odb.Node) (policy.
 	if err != nil {
 		return policy.Outlook{}, err
 	}
-	outlook := policy.Outlook{Commit: commit, Tree: merged.Tree, Conflicts: merged.Conflicts}
-	if merged.Tree.IsZero() {
-		outlook.Tree = merged.Marked
-	}
-	return outlook, nil
+	return policy.Outlook{Commit: commit, Tree: merged.Files(), Conflicts: merged.Conflicts}, nil
 }
 
 // earlierMerges returns the merges that a move brings below its tip.

@@ -108,13 +108,7 @@ func (s *decision) holdsAllOf(ctx context.Context, commit, other *odb.Node) (boo
 
 // differences lists the paths for which two merges have different results or different conflicts.
 func (s *decision) differences(a, b merge.Result) ([]string, error) {
-	treeOf := func(result merge.Result) odb.ID {
-		if len(result.Conflicts) > 0 {
-			return result.Marked
-		}
-		return result.Tree
-	}
-	changed, err := s.changedDocuments(treeOf(a), treeOf(b))
+	changed, err := s.changedDocuments(a.Files(), b.Files())
 	differs := map[string]bool{}
 	for _, path := range changed {
 		differs[path] = true

@@ -5,6 +5,7 @@ package merge
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -22,6 +23,30 @@ type Result struct {
 	Unsettled
 	// ByGit says that a process was needed.
 	ByGit bool
+}
+
+// Files is the merged tree, with markers in the files that conflict.
+func (r Result) Files() odb.ID {
+	if r.Tree.IsZero() {
+		return r.Marked
+	}
+	return r.Tree
+}
+
+// Settle returns the result with edits made, whose paths conflict no more.
+func (r Result) Settle(store *odb.Store, edits []odb.Edit) (Result, error) {
+	if len(edits) == 0 {
+		return r, nil
+	}
+	tree, err := store.EditTree(r.Files(), edits)
+	stages := maps.Clone(r.Stages)
+	for _, edit := range edits {
+		delete(stages, edit.Path)
+	}
+	if len(stages) == 0 {
+		return Result{Tree: tree, ByGit: r.ByGit}, err
+	}
+	return Result{Conflicts: slices.Sorted(maps.Keys(stages)), Unsettled: Unsettled{Marked: tree, Stages: stages}, ByGit: r.ByGit}, err
 }
 
 // Merger merges within one push.

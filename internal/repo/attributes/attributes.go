@@ -81,11 +81,40 @@ func (r *Reader) IsLFS(root odb.ID, name string) (bool, error) {
 
 // Conversions returns those of a file at name, which need not exist.
 func (r *Reader) Conversions(root odb.ID, name string) (Conversions, error) {
+	states, err := r.states(root, name)
+	return states.conversions(), err
+}
+
+// Merging is what the merge attribute asks for.
+type Merging uint8
+
+const (
+	// MergeText is git's default, a merge of lines.
+	MergeText Merging = iota
+	// MergeUnion keeps the lines of both sides.
+	MergeUnion
+	// MergeOtherwise is no merge at all, or one by a driver that the server lacks.
+	MergeOtherwise
+)
+
+// Merging returns that of a file at name, which need not exist.
+func (r *Reader) Merging(root odb.ID, name string) (Merging, error) {
+	states, err := r.states(root, name)
+	switch states["merge"] {
+	case "", "!merge", "merge", "merge=text":
+		return MergeText, err
+	case "merge=union":
+		return MergeUnion, err
+	}
+	return MergeOtherwise, err
+}
+
+func (r *Reader) states(root odb.ID, name string) (decided, error) {
 	segments := strings.Split(name, "/")
 	tree := root
 	for depth, segment := range segments {
 		if err := r.enter(depth, tree); err != nil {
-			return Conversions{}, err
+			return nil, err
 		}
 		tree = odb.Lookup(r.last[depth].entries, segment, filemode.Dir).Hash
 	}
@@ -94,7 +123,7 @@ func (r *Reader) Conversions(root odb.ID, name string) (Conversions, error) {
 		below, parsed := strings.Join(segments[depth:], "/"), r.last[depth].file
 		r.effort += len(parsed.rules) + parsed.globBytes*len(below)
 		if r.effort > maxEffort {
-			return Conversions{}, errTooCostly
+			return nil, errTooCostly
 		}
 		for _, rule := range slices.Backward(parsed.rules) {
 			if rule.matches(below) {
@@ -102,7 +131,7 @@ func (r *Reader) Conversions(root odb.ID, name string) (Conversions, error) {
 			}
 		}
 	}
-	return states.conversions(), nil
+	return states, nil
 }
 
 func (r *Reader) enter(depth int, tree odb.ID) error {

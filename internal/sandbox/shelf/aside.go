@@ -13,7 +13,8 @@ import (
 )
 
 // settle deals with a push that conflicted, and returns the tip to go on from.
-func (c *checkout) settle(ctx context.Context, head, tip string, stdout io.Writer) (string, error) {
+// Reason is the server's.
+func (c *checkout) settle(ctx context.Context, head, tip, reason string, stdout io.Writer) (string, error) {
 	merged, conflicts, err := c.tryMerge(ctx, tip, head)
 	if err != nil {
 		return "", err
@@ -22,7 +23,7 @@ func (c *checkout) settle(ctx context.Context, head, tip string, stdout io.Write
 		return "", err
 	}
 	if len(conflicts) > 0 {
-		err = c.setAside(ctx, head, tip, conflicts, stdout)
+		err = c.setAside(ctx, head, tip, conflicts, joinedByServer(conflicts, reason), stdout)
 	} else {
 		err = c.pushMerge(ctx, head, tip, merged)
 	}
@@ -32,8 +33,19 @@ func (c *checkout) settle(ctx context.Context, head, tip string, stdout io.Write
 	return c.fetchMain(ctx)
 }
 
-// pushMerge lands what merges here and not on the server, which follows no
-// merge attribute, such as union.
+// joinedByServer returns the files that conflict here and not on the server, which keeps the
+// lines that both sides add. It returns none unless the reason names all of the server's conflicts.
+func joinedByServer(conflicts []string, reason string) []string {
+	joined := slices.DeleteFunc(slices.Clone(conflicts), func(name string) bool {
+		return strings.Contains(reason, fmt.Sprintf("%.300q", strings.ToValidUTF8(name, "\uFFFD")))
+	})
+	if len(joined) == len(conflicts) || strings.Contains(reason, `" and more`) {
+		return nil
+	}
+	return joined
+}
+
+// pushMerge lands what merges here and not on the server, which has no merge driver of the clone's own.
 func (c *checkout) pushMerge(ctx context.Context, head, tip, merged string) error {
 	commit, err := c.CommitTree(ctx, "Merge main", merged, head, tip)
 	if err != nil {
@@ -50,11 +62,13 @@ func (c *checkout) pushMerge(ctx context.Context, head, tip, merged string) erro
 // The work that only adds lands now, as a commit of its own. That is a parent of
 // the kept commit, so only the remainder is left for the person to merge, whatever
 // becomes of the other files meanwhile.
-func (c *checkout) setAside(ctx context.Context, head, tip string, conflicts []string, stdout io.Writer) error {
+func (c *checkout) setAside(ctx context.Context, head, tip string, conflicts, joined []string, stdout io.Writer) error {
+	conflicts = without(conflicts, joined)
 	d, err := c.divide(ctx, head, tip, conflicts)
 	if err != nil {
 		return err
 	}
+	d.joined = joined
 	kept, outcome := head, "So are any other changes of those commits"
 	if withRest, err := c.landRest(ctx, head, tip, d); err != nil {
 		c.notice("The changes that do not conflict could not land: %s", reasonOf(err))

@@ -16,6 +16,8 @@ type division struct {
 	held []string
 	// waiting are the changed files that wait, although they do not conflict.
 	waiting []string
+	// joined are the files that only the server can merge.
+	joined []string
 }
 
 // landRest lands the part of head that need not wait. It returns the commit to keep in head's
@@ -30,7 +32,7 @@ func (c *checkout) landRest(ctx context.Context, head, tip string, d division) (
 	if err != nil {
 		return "", err
 	}
-	if clean, err := c.mergesAround(ctx, tip, rest, d.held); err != nil || !clean {
+	if clean, err := c.mergesAround(ctx, tip, rest, d); err != nil || !clean {
 		return "", err
 	}
 	if err := c.pushMade(ctx, rest); err != nil {
@@ -125,11 +127,11 @@ func (c *checkout) withRenames(ctx context.Context, paths []string, base string,
 }
 
 // mergesAround reports whether rest would land without touching the held files.
-func (c *checkout) mergesAround(ctx context.Context, tip, rest string, held []string) (bool, error) {
+func (c *checkout) mergesAround(ctx context.Context, tip, rest string, d division) (bool, error) {
 	merged, conflicts, err := c.tryMerge(ctx, tip, rest)
-	if err != nil || len(conflicts) > 0 {
+	if err != nil || len(without(conflicts, d.joined)) > 0 {
 		return false, err
 	}
 	changed, err := c.Changed(ctx, tip, merged)
-	return len(intersect(changed, held)) == 0, err
+	return len(intersect(changed, d.held)) == 0, err
 }

@@ -155,7 +155,7 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 	case conflictItem(pushErr) == "":
 		return pushErr
 	default:
-		if tip, err = c.settle(ctx, head, tip, stdout); err != nil {
+		if tip, err = c.settle(ctx, head, tip, reasonOf(pushErr), stdout); err != nil {
 			return err
 		}
 	}
