@@ -87,7 +87,7 @@ func (c Caller) Principals() []journal.Principal {
 func (c Caller) Owner() string {
 	switch {
 	case c.IsDemand():
-		return "demand:" + c.Actor.Demand
+		return DemandOwner(c.Actor.Demand)
 	case c.isPerson():
 		return "person:" + c.Account
 	case c.isService():
@@ -95,6 +95,9 @@ func (c Caller) Owner() string {
 	}
 	return c.Actor.Token
 }
+
+// DemandOwner is the Owner of each token of a demand.
+func DemandOwner(demand string) string { return "demand:" + demand }
 
 // MayWrite reports whether a caller who may write to a shelf may change one
 // path of it. Only demand tokens are bounded: each of Paths is a file or a

@@ -67,3 +67,14 @@ func TestSkills_Of(t *testing.T) {
 		expect.Equal(t, name, skills.Of(name), want)
 	}
 }
+
+func TestInstructs(t *testing.T) {
+	for name, want := range map[string]bool{
+		"rules/a.json": true, "AGENTS.md": true, "memory/a/claude.md": true, "index/GEMINI.md": true, "index/x/\u017fKILL.md": true,
+		"demand/a/.claude/settings.json": true, "memory/.cursor": true, "memory/.mcp.json": true, "index/.github/prompts/a.md": true,
+		"index/.github": true, "index/.github/workflows/ci.yml": false,
+		"README.md": false, "memory/rules/a.md": false, "memory/about-claude.md": false, "demand/a/plan.md": false,
+	} {
+		expect.Equal(t, name, rule.Instructs(name), want)
+	}
+}

@@ -149,7 +149,7 @@ func (b Browser) bothSides(change odb.Change) (before, after Content, err error)
 }
 
 func diffOf(change odb.Change, before, after Content, limit int) (diff FileDiff, lines int) {
-	diff = FileDiff{Path: change.Path, Change: changeOf(change)}
+	diff = FileDiff{Path: change.Path, Change: ChangeOf(change)}
 	either := func(form Form) bool { return before.Form == form || after.Form == form }
 	switch {
 	case either(FormLFS):
@@ -211,7 +211,7 @@ func ChangedPaths(store *odb.Store, from, to odb.ID, budget *int, keep func(path
 			return odb.ErrStop
 		}
 		if !change.IsFolder() {
-			paths = append(paths, gitshelf.PathChange{Path: change.Path, Change: changeOf(change)})
+			paths = append(paths, gitshelf.PathChange{Path: change.Path, Change: ChangeOf(change)})
 		}
 		return nil
 	})
@@ -221,7 +221,8 @@ func ChangedPaths(store *odb.Store, from, to odb.ID, budget *int, keep func(path
 	return paths, true, err
 }
 
-func changeOf(change odb.Change) gitshelf.Change {
+// ChangeOf says what became of a path.
+func ChangeOf(change odb.Change) gitshelf.Change {
 	switch {
 	case change.Added():
 		return gitshelf.ChangeAdded
