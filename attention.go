@@ -38,24 +38,30 @@ type AttentionItem struct {
 	Actor      Actor          `json:"actor"`
 	Commit     string         `json:"commit,omitempty" doc:"The commit that did not land"`
 	Ref        string         `json:"ref,omitempty" doc:"The hidden ref that keeps the commit until the item is resolved"`
-	Against    string         `json:"against,omitempty" doc:"The tip of main that the commit conflicted with"`
+	Against    string         `json:"against,omitempty" doc:"The tip of main that the commit conflicted with, or that a proposal was made on"`
 	Landed     []PathChange   `json:"landed,omitempty" doc:"What sync had landed of the same work, which stays even if it is dismissed. A list has it only for resolved items"`
 	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Absent when the server resolved it"`
-	Landing    string         `json:"landing,omitempty" doc:"The landing that resolved a conflict"`
+	Landing    string         `json:"landing,omitempty" doc:"The landing that resolved a conflict, or that an approval made"`
 	Dismissed  bool           `json:"dismissed,omitempty"`
+	Revision   int            `json:"revision,omitempty" doc:"How many pushes have made and changed a proposal"`
+	Decision   Decision       `json:"decision,omitempty" enum:"approved,rejected,withdrawn" doc:"What became of a proposal"`
+	Edited     bool           `json:"edited,omitempty" doc:"The approver changed the proposal"`
+	Reason     string         `json:"reason,omitempty" doc:"Why a proposal was rejected"`
+	Proposal   string         `json:"proposal,omitempty" doc:"The item in which a resolved conflict's changes to instructions wait"`
 	CreatedAt  time.Time      `json:"createdAt"`
 	OpensAt    time.Time      `json:"opensAt,omitzero" doc:"When a pending item opens, or when it opened"`
 	ResolvedAt time.Time      `json:"resolvedAt,omitzero"`
 }
 
 // AttentionView is an item with what a person needs to resolve it. Only an
-// unresolved conflict has more than the item.
+// unresolved conflict or proposal has more than the item.
 type AttentionView struct {
 	AttentionItem
-	Version   string       `json:"version,omitempty" doc:"Names the two commits that were compared. Pass it as seen to resolve"`
-	Conflicts []Conflict   `json:"conflicts,omitzero" doc:"The paths that conflict with main as it is now"`
-	Changes   []PathChange `json:"changes,omitzero" doc:"What else lands with the kept commit"`
-	Truncated bool         `json:"truncated,omitempty" doc:"Conflicts or changes were left out for their number"`
+	Version   string           `json:"version,omitempty" doc:"Names what was compared. Pass it as seen to resolve, approve or reject"`
+	Conflicts []Conflict       `json:"conflicts,omitzero" doc:"The paths that conflict with main as it is now"`
+	Changes   []PathChange     `json:"changes,omitzero" doc:"What else lands with the kept commit"`
+	Proposed  []ProposedChange `json:"proposed,omitzero" doc:"All that approving a proposal would change on main as it is now"`
+	Truncated bool             `json:"truncated,omitempty" doc:"Conflicts or changes were left out for their number"`
 }
 
 // Conflict is one path that both sides changed. A side that has nothing there is nil.
@@ -68,15 +74,16 @@ type Conflict struct {
 	Undone bool          `json:"undone,omitempty" doc:"Main had some of the kept change, and has undone it since. Only a choice that names the path brings it back"`
 }
 
-// ConflictFile is one version of a conflicting path.
+// ConflictFile is one version of a conflicting or proposed path.
 type ConflictFile struct {
-	Type   EntryType `json:"type" enum:"file,folder,symlink"`
-	Commit string    `json:"commit,omitempty" doc:"With path, where the files call finds it. Absent when a merge made it"`
-	Path   string    `json:"path,omitempty" doc:"Differs from the conflict's path after a rename"`
-	Size   int64     `json:"size"`
-	LFS    bool      `json:"lfs,omitempty"`
-	Binary bool      `json:"binary,omitempty" doc:"It is neither UTF-8 nor UTF-16 text"`
-	Text   *string   `json:"text,omitempty" doc:"Absent for a folder, and for an LFS, binary or large file"`
+	Type       EntryType `json:"type" enum:"file,folder,symlink"`
+	Commit     string    `json:"commit,omitempty" doc:"With path, where the files call finds it. Absent when a merge made it"`
+	Path       string    `json:"path,omitempty" doc:"Differs from the conflict's path after a rename"`
+	Size       int64     `json:"size"`
+	LFS        bool      `json:"lfs,omitempty"`
+	Binary     bool      `json:"binary,omitempty" doc:"It is neither UTF-8 nor UTF-16 text"`
+	Executable bool      `json:"executable,omitempty"`
+	Text       *string   `json:"text,omitempty" doc:"Absent for a folder, and for an LFS, binary or large file"`
 }
 
 // Side says what stays where both sides changed the same lines. The rest of the

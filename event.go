@@ -47,6 +47,8 @@ type Event struct {
 	Paths     []PathChange `json:"paths,omitzero" doc:"What changed from before to after, without manifests"`
 	Truncated bool         `json:"truncated,omitempty" doc:"Commits or paths were left out for their number"`
 	Options   []string     `json:"options,omitempty" doc:"The push options"`
+	Held      []string     `json:"held,omitempty" doc:"The paths whose changes did not land, since they need a person's yes. At most 1,000"`
+	Proposal  string       `json:"proposal,omitempty" doc:"The attention item in which they wait"`
 	Notes     []string     `json:"notes,omitempty" doc:"Only in the answer to a commit: what its writer should know"`
 
 	Commit     string         `json:"commit,omitempty" doc:"The landing that recorded the lesson"`

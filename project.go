@@ -41,6 +41,7 @@ type Project struct {
 	UID           string       `json:"uid" doc:"Tells this project from an earlier one of the same name"`
 	Kind          Kind         `json:"kind" enum:"shelf,plain"`
 	Authors       AuthorPolicy `json:"authors" enum:"enforce,flag" doc:"What a shelf does with commits by someone other than the token's person"`
+	Rules         RulePolicy   `json:"rules,omitempty" enum:"review,open" doc:"Whether a demand's change to a shelf's instructions waits for a person"`
 	SecretScan    SecretScan   `json:"secretScan,omitempty" enum:"on,off" doc:"Whether a shelf refuses a push that holds a credential"`
 	SecretPaths   []string     `json:"secretPaths,omitempty" doc:"The files and folders in which a shelf allows credentials"`
 	DefaultBranch string       `json:"defaultBranch"`
@@ -63,6 +64,7 @@ type ProjectSettings struct {
 	Authors         AuthorPolicy `json:"authors,omitempty" doc:"enforce or flag"`
 	DefaultBranch   string       `json:"defaultBranch,omitempty" doc:"Plain projects only"`
 	SecretScan      SecretScan   `json:"secretScan,omitempty" doc:"on or off; shelves only"`
+	Rules           RulePolicy   `json:"rules,omitempty" doc:"review or open; shelves only"`
 	AllowSecrets    []string     `json:"allowSecrets,omitempty" doc:"Files and folders to add to secretPaths"`
 	DisallowSecrets []string     `json:"disallowSecrets,omitempty" doc:"Entries to take out of secretPaths"`
 }

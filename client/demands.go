@@ -41,11 +41,13 @@ func (c *Client) RevertDemand(ctx context.Context, project, id string, request g
 type AttentionFilter struct {
 	// State keeps only the items in that state when set.
 	State gitshelf.AttentionState
+	// Demand keeps only that demand's conflicts, notes and proposals when set.
+	Demand string
 }
 
 // ListAttention returns a project's items, oldest first.
 func (c *Client) ListAttention(ctx context.Context, project string, filter AttentionFilter) ([]gitshelf.AttentionItem, error) {
-	return list(ctx, c, to(routes.ListAttention, project).where(query{"state": string(filter.State)}),
+	return list(ctx, c, to(routes.ListAttention, project).where(query{"state": string(filter.State), "demand": filter.Demand}),
 		func(page wire.AttentionList) ([]gitshelf.AttentionItem, string) { return page.Items, page.Next })
 }
 
@@ -72,6 +74,25 @@ func (c *Client) ResolveAttention(ctx context.Context, project, id string, r git
 		body.Files = append(body.Files, encodeEdit(edit))
 	}
 	return call[gitshelf.AttentionItem](ctx, c, to(routes.ResolveAttention, project, id).keyed(r.IdempotencyKey).with(body))
+}
+
+// ApproveProposal lands a proposal. It fails with gitshelf.ErrConflict when that
+// is no longer the one that was seen.
+func (c *Client) ApproveProposal(ctx context.Context, project, id string, a gitshelf.Approval) (gitshelf.AttentionItem, error) {
+	body := wire.Approval{Seen: a.Seen, Skip: a.Skip}
+	for _, edit := range a.Files {
+		body.Files = append(body.Files, encodeEdit(edit))
+	}
+	return call[gitshelf.AttentionItem](ctx, c, to(routes.ApproveProposal, project, id).keyed(a.IdempotencyKey).with(body))
+}
+
+// RejectProposal turns a proposal down, with a reason that its demand can read.
+func (c *Client) RejectProposal(ctx context.Context, project, id string, r gitshelf.Rejection) (gitshelf.AttentionItem, error) {
+	// JSON would replace the stray bytes without a word.
+	if !utf8.ValidString(r.Reason) {
+		return gitshelf.AttentionItem{}, refusal.Invalid("the reason is not UTF-8").Fix("convert it to UTF-8")
+	}
+	return call[gitshelf.AttentionItem](ctx, c, to(routes.RejectProposal, project, id).keyed(r.IdempotencyKey).with(r))
 }
 
 // ReportSandbox adds a step in a sandbox's life to its project's events. A

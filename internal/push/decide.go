@@ -29,6 +29,8 @@ type Purpose struct {
 	// lands without its changes.
 	Item    string
 	Dismiss bool
+	// approves is the proposal that lands, or nil.
+	approves *journal.AttentionItem
 }
 
 func (p Purpose) reverts() string {

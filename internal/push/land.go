@@ -103,18 +103,26 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err := s.judge.CheckLFS(ctx, l.Gained); err != nil {
 		return verdict{}, err
 	}
-	merged, err := s.merge(ctx, l.OldTip, pushed, bases)
+	plain, err := s.merge(ctx, l.OldTip, pushed, bases)
+	if err != nil {
+		return verdict{}, err
+	}
+	review, err := s.beginReview(l, bases)
+	if err != nil {
+		return verdict{}, err
+	}
+	merged, err := review.hold(ctx, plain)
 	if err != nil {
 		return verdict{}, err
 	}
 	var corrected []string
 	if rewritten != nil {
-		if merged, corrected, err = s.mergeRewrite(ctx, *rewritten, merged); err != nil {
+		if merged, corrected, err = s.mergeRewrite(ctx, *rewritten, review, merged); err != nil {
 			return verdict{}, err
 		}
 	}
 	if len(merged.Conflicts) > 0 {
-		return s.keepConflict(ctx, l, merged)
+		return s.keepConflict(ctx, l, plain)
 	}
 	if s.judge.Importing {
 		// The source knew nothing of the shelf's .gitattributes.
@@ -122,14 +130,14 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 			return verdict{}, err
 		}
 	}
-	if err := s.judge.CheckMerged(ctx, l, merged.Tree); err != nil {
+	if err := review.checkMerged(ctx, merged.Tree); err != nil {
 		if _, refused := errors.AsType[*gitshelf.Error](err); refused && rewritten != nil {
 			// That refusal's fix starts with a pull, which would undo the rewrite.
 			err = s.refuseRewrite(*rewritten, corrected)
 		}
 		return verdict{}, err
 	}
-	v, err := s.accept(ctx, l, merged.Tree)
+	v, err := s.accept(ctx, l, review, merged.Tree)
 	if len(bases) > 0 {
 		v.Base = bases[0].ID
 	}
@@ -166,7 +174,7 @@ func (p *Push) merge(ctx context.Context, ours, theirs *odb.Node, bases []*odb.N
 }
 
 // accept makes the landing commit and the verdict that records it.
-func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) (verdict, error) {
+func (s *decision) accept(ctx context.Context, l policy.Landing, review *review, merged odb.ID) (verdict, error) {
 	pushed := l.Gained.Tip
 	tree, largestManifest, err := s.withManifests(s.store, l.OldTip.Tree, merged)
 	if err == nil {
@@ -175,7 +183,11 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 	if err != nil {
 		return verdict{}, err
 	}
-	landing, err := s.store.PutCommit(serverCommit(s.draft, landingSubject(s.draft.Actor), tree, l.OldTip.ID, pushed.ID))
+	commit := serverCommit(s.draft, landingSubject(s.draft.Actor), tree, l.OldTip.ID, pushed.ID)
+	if approved := s.purpose.approves; approved != nil {
+		commit.Message += approvalTrailers(approved.Actor, s.draft.Actor)
+	}
+	landing, err := s.store.PutCommit(commit)
 	if err != nil {
 		return verdict{}, err
 	}
@@ -184,11 +196,18 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 		return verdict{}, err
 	}
 	event.Pushed, event.Demand, event.Reverts = pushed.ID.String(), s.purpose.Demand, s.purpose.reverts()
-	settled, err := s.settleConflicts(ctx, l, tree, landing)
+	proposed, err := review.propose(ctx, landing, tree)
 	if err != nil {
 		return verdict{}, err
 	}
-	notes := append(s.landingNotes(tree, event.Paths), settled.Notes...)
+	if proposed.item != "" {
+		event.Proposal, event.Held = proposed.item, review.heldPaths()
+	}
+	settled, err := s.settleConflicts(ctx, l, tree, landing, proposed.item)
+	if err != nil {
+		return verdict{}, err
+	}
+	notes := slices.Concat(s.landingNotes(tree, event.Paths), settled.Notes, proposed.notes)
 	return verdict{Result: Result{Notes: notes}, record: func() {
 		s.recordPush(policy.MainRef, l.OldTip.ID, landing, event)
 		// No checkout has a commit that the API made.
@@ -197,6 +216,11 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, merged odb.ID) 
 		}
 		s.recordLesson(landing, event)
 		settled.record()
+		proposed.record()
+		if approved := s.purpose.approves; approved != nil {
+			approved.Landing = landing.String()
+			closeProposal(s.draft, *approved, gitshelf.DecisionApproved)
+		}
 	}}, nil
 }
 

@@ -10,9 +10,11 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gitshelf/gitshelf"
@@ -53,6 +55,9 @@ type Receiver struct {
 	Pasts  purged.Cache
 
 	manifests atomic.Pointer[manifest.Builder]
+	// ruleLinks has the symbolic links in each rules folder, by the folder's id.
+	ruleLinks     *lru.Cache[odb.ID, []string]
+	ruleLinksOnce sync.Once
 }
 
 // ForgetManifests starts with a new builder, since one remembers titles that a
@@ -104,6 +109,8 @@ type Push struct {
 	uploads []journal.Pack
 	// fresh holds the pushed commits that no ref reached when the push arrived.
 	fresh map[odb.ID]bool
+	// supplied are the files that a person wrote to resolve a conflict, which need no review.
+	supplied []string
 	// tentative says that it is being decided on a state that git cannot see.
 	tentative bool
 }

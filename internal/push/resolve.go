@@ -40,6 +40,9 @@ func (p *Push) Resolve(ctx context.Context, snapshot *repo.Snapshot, item gitshe
 	if r.seen, err = r.asSeen(ctx); err != nil {
 		return err
 	}
+	for _, file := range choices.Files {
+		p.supplied = append(p.supplied, file.Path)
+	}
 	verb, tree := "Dismiss", r.main.Tree
 	if !choices.Dismiss {
 		verb = "Resolve"

@@ -49,8 +49,11 @@ const (
 
 // mergeRewrite returns the merge that the writer meant and the paths where that differs from the
 // plain one, or a refusal if the meaning is in doubt.
-func (s *decision) mergeRewrite(ctx context.Context, r rewrite, plain merge.Result) (merge.Result, []string, error) {
+func (s *decision) mergeRewrite(ctx context.Context, r rewrite, review *review, plain merge.Result) (merge.Result, []string, error) {
 	meant, err := s.mergeAsSuccessor(ctx, r)
+	if err == nil {
+		meant, err = review.holdRewrite(ctx, r, meant)
+	}
 	if err != nil {
 		return meant, nil, err
 	}

@@ -17,8 +17,9 @@ import (
 )
 
 // settleConflicts returns what records the landing's effect on attention items.
-// That must run right after the landing's own events are recorded.
-func (s *decision) settleConflicts(ctx context.Context, l policy.Landing, landed, landing odb.ID) (verdict, error) {
+// That must run right after the landing's own events are recorded. Proposal is the
+// item in which some of its changes wait, or "".
+func (s *decision) settleConflicts(ctx context.Context, l policy.Landing, landed, landing odb.ID, proposal string) (verdict, error) {
 	items, err := s.itemsAtStake(ctx, l)
 	if err != nil {
 		return verdict{}, err
@@ -53,6 +54,7 @@ func (s *decision) settleConflicts(ctx context.Context, l policy.Landing, landed
 		}
 		item.Outstanding = outstanding
 		if len(outstanding) == 0 {
+			item.Proposal = proposal
 			if item.Landed, err = s.landedBefore(kept, l.OldTip); err != nil {
 				return verdict{}, err
 			}

@@ -134,7 +134,7 @@ func (v *viewer) locate(commit *odb.Node, path string, entry odb.Entry) (found s
 }
 
 func (v *viewer) file(entry odb.Entry) (*gitshelf.ConflictFile, error) {
-	file := &gitshelf.ConflictFile{Type: browse.EntryType(entry)}
+	file := &gitshelf.ConflictFile{Type: browse.EntryType(entry), Executable: entry.Mode == filemode.Executable}
 	if !entry.Mode.IsFile() {
 		return file, nil
 	}

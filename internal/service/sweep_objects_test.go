@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
+	"github.com/gitshelf/gitshelf/internal/service/attention"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
@@ -45,7 +46,7 @@ func TestSweep_keepsObjectsWhileLostPushesMayNameThem(t *testing.T) {
 	y.sweep()
 	y.expectObject(unnamed, true)
 
-	items, _, err := y.service.Attention.List(y.ctx, asAdmin, shelf, gitshelf.AttentionOpen, input.Page{})
+	items, _, err := y.service.Attention.List(y.ctx, asAdmin, shelf, attention.Filter{State: gitshelf.AttentionOpen}, input.Page{})
 	y.check(err)
 	_, err = y.service.Attention.Resolve(y.ctx, asAdmin, shelf, items[0].ID, gitshelf.Resolution{Dismiss: true})
 	y.check(err)

@@ -77,7 +77,7 @@ func TestResolve_bothIsRefusedWhereOnlyAWholeFileCanStay(t *testing.T) {
 func TestResolve_tellsAMarkerFromAnUnderline(t *testing.T) {
 	s := start(t)
 	const head = "Lessons\n=======\n\n"
-	item := s.conflict(files{x: head}, files{x: head + "main\n"}, files{x: head + "Kept\n=======\n"})
+	item := s.conflict(files{x: head + "last\n"}, files{x: head + "main\n"}, files{x: head + "Kept\n=======\n"})
 	supplying := func(text string) gitshelf.Resolution { return gitshelf.Resolution{Files: files{x: text}.edits()} }
 	for _, left := range []string{
 		head + "main\n=======\nKept\n=======\n",

@@ -192,15 +192,15 @@ func TestResolve_neverOverwritesWhatWasNotSeen(t *testing.T) {
 		expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Files: files{z: "mine\n"}.edits(), Seen: view.Version}), gitshelf.ErrConflict, z)
 	})
 	t.Run("a rename carries an edit elsewhere", func(t *testing.T) {
-		const rule = "rules/y.md"
+		const moved = "index/y.md"
 		s := on(t, server)
 		view := s.show(s.conflict(files{x: "0\n", y: document("0")}, files{x: "1\n"}, files{x: "2\n", y: document("2")}).ID)
-		s.land(files{y: absent, rule: document("0")})
+		s.land(files{y: absent, moved: document("0")})
 		for _, seen := range []string{"", view.Version} {
-			expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: seen}), gitshelf.ErrConflict, `also change "rules/y.md"`)
+			expect.Refused(t, s.tryResolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: seen}), gitshelf.ErrConflict, `also change "index/y.md"`)
 		}
 		s.resolve(view.ID, gitshelf.Resolution{Keep: gitshelf.SideMain, Seen: s.show(view.ID).Version})
-		s.mainHas(files{rule: document("2")})
+		s.mainHas(files{moved: document("2")})
 	})
 	t.Run("the commit changed", func(t *testing.T) {
 		s, view := arrange(t)

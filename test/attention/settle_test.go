@@ -36,7 +36,7 @@ func TestItem_closesOnlyOnceItsConflictIsDecided(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := on(t, server)
-			s.land(files{x: list()})
+			s.land(files{x: list() + "- last\n"})
 			a := s.agent("a")
 			s.land(files{x: list() + "- main\n"})
 			a.Write(other, "plan\n")
@@ -76,7 +76,7 @@ func TestItem_staysWhenMainHasOnlyRewordedWhatItRemoves(t *testing.T) {
 
 // setAside has sync land the file other, and leave x to a person.
 func (s shelf) setAside() (terminal, gitshelf.AttentionItem) {
-	s.land(files{x: "0\n"})
+	s.land(files{x: "0\nlast\n"})
 	a := s.agent("a")
 	s.land(files{x: "0\nmain\n"})
 	a.Write(x, "0\nkept\n")

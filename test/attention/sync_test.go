@@ -114,10 +114,11 @@ func TestSync_workThatWasSetAsideOutlivesLaterPushes(t *testing.T) {
 	}
 }
 
-func TestSync_resolvesWhatAMergeAttributeCan(t *testing.T) {
+func TestSync_resolvesWhatAMergeDriverCan(t *testing.T) {
 	s := start(t)
-	s.land(files{"memory/.gitattributes": "x.md merge=union\n", x: "0\n"})
+	s.land(files{"memory/.gitattributes": "x.md merge=both\n", x: "0\n"})
 	a := s.agent("a")
+	a.Git("config", "merge.both.driver", "git merge-file --union %A %O %B")
 	s.land(files{x: "0\n1\n"})
 	a.Save(x, "0\n2\n")
 	a.sync()
@@ -221,7 +222,7 @@ func TestSync_whateverRemovesTextWaitsWithTheConflict(t *testing.T) {
 		y: "old lesson\n", shortened: "1\n2\n", reworded: "1\n", moved: document("moved"), binary: noise(0, 99),
 		"memory/a": "a file\n", "memory/to.md": absent, "memory/a/in.md": absent,
 	}
-	s.land(with(files{x: "0\n", z: "no newline"}, present(before)))
+	s.land(with(files{x: "0\nlast\n", z: "no newline"}, present(before)))
 	a := s.agent("a")
 	s.land(files{x: "0\nmain\n"})
 	removing := files{

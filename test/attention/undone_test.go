@@ -123,7 +123,7 @@ func TestResolve_doesNotLandHalfOfAMove(t *testing.T) {
 		letGo files
 	}{
 		"from another file": {
-			files{x: "old\n", y: "moved\n"}, files{x: "old\nmain\n"}, files{x: "old\nmoved\n", y: absent}, files{y: absent},
+			files{x: "old\nlast\n", y: "moved\n"}, files{x: "old\nmain\n"}, files{x: "old\nmoved\n", y: absent}, files{y: absent},
 		},
 		"within the file": {
 			files{x: "moved\n" + list()}, files{x: "moved\n" + list() + "main\n"}, files{x: list() + "moved\n"}, files{x: list()},

@@ -52,7 +52,7 @@ func TestTimeline_showsAPushAsItLands(t *testing.T) {
 	s.gitPush(token, personNamed(people[0]), hostile, "memory/"+hostile+".md")
 	b.waitText(people[0] + " pushed 1 commit to main")
 	b.wantText(hostile, "memory/"+hostile+".md", "fix-login", "1 event in the last")
-	s.write(token, "A second one", "rules/b.md", "# B\n")
+	s.write(token, "A second one", "index/b.md", "# B\n")
 	b.waitText("A second one")
 	if b.count(".event") != 2 || b.count(".hostile, #no-events") != 0 || !strings.Contains(b.text(".event:first-child"), "A second one") {
 		t.Errorf("the timeline shows %s", b.text("main"))
@@ -65,7 +65,7 @@ func TestTimeline_showsAPushAsItLands(t *testing.T) {
 	b.open(home + "/timeline")
 	b.waitText("Live")
 	eval[bool](b, `fetch("/-/sign-out", {method: "POST", redirect: "manual"}).then(() => true)`)
-	s.write(token, "After the session", "rules/c.md", "# C\n")
+	s.write(token, "After the session", "index/c.md", "# C\n")
 	b.waitText("Signed out")
 	if strings.Contains(b.text("main"), "After the session") {
 		t.Error("an event outlived the session")
@@ -113,7 +113,7 @@ func (s *server) conflict(token, base string, files ...string) string {
 
 func TestConflict_isResolvedInThePage(t *testing.T) {
 	s := start(t, gitserver.Config{ConflictGrace: time.Millisecond})
-	const path = "rules/" + hostile + ".md"
+	const path = "index/" + hostile + ".md"
 	base := s.write(testbed.AdminToken, "Base", path, "base\n").After
 	s.write(testbed.AdminToken, "Main", path, "</textarea>"+hostile+"\n")
 	s.conflict(s.agent(people[0], "fix-login", "coder"), base, path, "pushed\n")
@@ -140,7 +140,7 @@ func TestConflict_isResolvedInThePage(t *testing.T) {
 func TestConflict_keepsBothSidesAndSaysWhatHadLanded(t *testing.T) {
 	s := start(t, gitserver.Config{})
 	const lessons, undone, plan = "memory/lessons.md", "memory/retries.md", "demand/fix-login/plan.md"
-	s.write(testbed.AdminToken, "Base", lessons, "# Lessons\n")
+	s.write(testbed.AdminToken, "Base", lessons, "# Lessons\nNone yet.\n")
 	agent := s.Clone(project, s.agent(people[0], "fix-login", "coder"))
 	agent.Git("config", "author.email", personNamed(people[0]).Email)
 	s.write(testbed.AdminToken, "Main", lessons, "# Lessons\n- Pin the browser.\n", undone, "# Retry five times\n")
@@ -174,12 +174,12 @@ func TestConflict_keepsBothSidesAndSaysWhatHadLanded(t *testing.T) {
 func TestScreenshots_activity(t *testing.T) {
 	needScreenshots(t)
 	s := bigShelf(t)
-	base := s.write(s.Owner, "Write down how we release", "rules/releases.md", reviewRules, "rules/on-call.md", "# On call\n\nAsk in the channel.\n").After
-	s.write(s.Writer, "Tighten the rules", "rules/releases.md", strings.Replace(reviewRules, "| 1 | 4 hours", "| 2 | 4 hours", 1),
-		"rules/on-call.md", "# On call\n\nPage the owner first.\n")
+	base := s.write(s.Owner, "Write down how we release", "index/releases.md", reviewRules, "index/on-call.md", "# On call\n\nAsk in the channel.\n").After
+	s.write(s.Writer, "Tighten the rules", "index/releases.md", strings.Replace(reviewRules, "| 1 | 4 hours", "| 2 | 4 hours", 1),
+		"index/on-call.md", "# On call\n\nPage the owner first.\n")
 	agent := s.agent(people[3], "SHOP-120", "reviewer")
-	item := s.conflict(agent, base, "rules/releases.md", strings.Replace(reviewRules, "| 1 | 4 hours", "| 1 | 2 hours", 1),
-		"rules/on-call.md", "", "memory/paging.md", "# Paging moved to the runbooks\n")
+	item := s.conflict(agent, base, "index/releases.md", strings.Replace(reviewRules, "| 1 | 4 hours", "| 1 | 2 hours", 1),
+		"index/on-call.md", "", "memory/paging.md", "# Paging moved to the runbooks\n")
 	note := expect.Value(s.Client(agent).RaiseAttention(t.Context(), project, "rules/reviews.md asks for two reviewers, but payments has only one owner.\nWhich holds?"))(t)
 	testbed.Eventually(t, "the conflict opens", func() bool { return len(s.Events(project, gitshelf.EventAttentionOpened)) > 1 })
 

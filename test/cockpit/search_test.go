@@ -16,7 +16,7 @@ func TestSearch_findsAPushAndKeepsItsTextInert(t *testing.T) {
 	for n := range 22 {
 		files = append(files, fmt.Sprintf("memory/%d.md", n), "A wombat dug here, and we had to fill the hole in again.\n")
 	}
-	s.write(s.agent("Test Author", "dig", "thread-1"), "Write", files...)
+	s.approve(s.write(s.agent("Test Author", "dig", "thread-1"), "Write", files...))
 	b := s.signIn(testbed.AdminToken)
 	search := func(status int, query string) {
 		b.fill("main input[name=q]", query)

@@ -111,6 +111,7 @@ func TestScreenshots_shelf(t *testing.T) {
 	s.write(s.agent(people[2], "SHOP-130", agents[1]), "Chart the load at checkout", "index/load.md", guide, "index/load.png", chart(t))
 	forged := s.write(s.agent(people[3], "SHOP-131", agents[1]), "Give reviews more time\n\nAgreed on Monday.\n\nGitshelf-Demand: SHOP-101",
 		"rules/reviews.md", strings.Replace(reviewRules, "| Payments | 1 | 4 hours", "| Payments | 2 | 8 hours", 1), "memory/reviews.md", "# Reviews take a day\n")
+	s.approve(forged)
 	b := s.signIn(s.Owner)
 	for name, page := range map[string]string{
 		"shelf": "", "folder": "/tree/index/auth", "document": "/doc/rules/reviews.md", "guide": "/doc/index/load.md", "image": "/doc/index/load.png",

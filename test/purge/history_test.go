@@ -18,17 +18,17 @@ const shape = "--format=%an %ae %ad %cn %cd %s"
 
 func TestShelf_staysAShelf(t *testing.T) {
 	w := newWorld(t, gitshelf.KindShelf)
-	early := w.admin.Save("rules/early.md", "# Early\n")
+	early := w.admin.Save("index/early.md", "# Early\n")
 	push(w.admin)
 	leaker, rival := w.agent("leaker"), w.agent("rival")
 	leaker.Write("memory/lesson.md", "# Lesson\n")
 	leaker.Save(leaked, w.secret("one"))
 	push(leaker)
 	rival.Git("pull", "--quiet")
-	leaker.Write("rules/early.md", "# Early, by the leaker\n")
+	leaker.Write("index/early.md", "# Early, by the leaker\n")
 	leaker.Save(leaked, w.secret("two"))
 	push(leaker)
-	rival.Save("rules/early.md", "# Early, by the rival\n")
+	rival.Save("index/early.md", "# Early, by the rival\n")
 	rival.Refused("conflict", "push", "origin", "HEAD:main")
 	// These commits lack the file, and their manifests quote it.
 	leaker.Git("rm", "--quiet", leaked)
@@ -62,9 +62,23 @@ func TestShelf_staysAShelf(t *testing.T) {
 	item := expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{}))[0]
 	expect.Equal(w.t, "conflicts", len(expect.Must(w.API.Attention(t.Context(), app, item.ID, "")).Conflicts), 1)
 	expect.Must(w.API.ResolveAttention(t.Context(), app, item.ID, gitshelf.Resolution{Keep: gitshelf.SideKept}))
-	expect.Contains(w.t, w.read("rules/early.md"), "rival")
+	expect.Contains(w.t, w.read("index/early.md"), "rival")
 	revert := expect.Must(w.API.RevertDemand(t.Context(), app, "leaker", gitshelf.RevertRequest{}))
-	expect.Equal(w.t, "the revert", fmt.Sprint(revert.Paths, revert.Skipped), "[{memory/lesson.md deleted}] [rules/early.md]")
+	expect.Equal(w.t, "the revert", fmt.Sprint(revert.Paths, revert.Skipped), "[{memory/lesson.md deleted}] [index/early.md]")
+	w.gone()
+}
+
+func TestShelf_keepsAnOpenProposal(t *testing.T) {
+	w := newWorld(t, gitshelf.KindShelf)
+	leaker := w.agent("leaker")
+	leaker.Write("rules/new.md", "# New\n")
+	leaker.Save(leaked, w.secret("one"))
+	push(leaker)
+	w.purge(paths(leaked))
+	w.gone()
+	item := expect.Must(w.API.ListAttention(t.Context(), app, client.AttentionFilter{}))[0]
+	expect.Value(w.API.ApproveProposal(t.Context(), app, item.ID, gitshelf.Approval{}))(t)
+	expect.Equal(t, "the rule", w.read("rules/new.md"), "# New\n")
 	w.gone()
 }
 

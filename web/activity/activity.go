@@ -4,6 +4,7 @@ package activity
 
 import (
 	"embed"
+	"html/template"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service/events"
+	"github.com/gitshelf/gitshelf/web/diffview"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/paths"
 )
@@ -20,7 +22,8 @@ var files embed.FS
 
 // Register adds the pages to the site.
 func Register(site *frame.Site) {
-	group := site.Group(files, nil)
+	group := site.Group(files, template.FuncMap{"diff": diffview.File})
+	diffview.AddStyles(group)
 	registerTimeline(site, group)
 	registerDemands(site, group)
 	registerLessons(site, group)

@@ -2,6 +2,7 @@ package activity
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -27,6 +28,7 @@ type itemView struct {
 	gitshelf.AttentionView
 	Title, Icon string
 	Steps       []step
+	Proposals   []proposedFile
 	conflictForm
 }
 
@@ -72,6 +74,8 @@ func itemIcon(kind gitshelf.AttentionKind) string {
 	switch kind {
 	case gitshelf.AttentionConflict:
 		return "conflict"
+	case gitshelf.AttentionProposal:
+		return "file"
 	case gitshelf.AttentionNote:
 		return "info"
 	case gitshelf.AttentionMirrorDiverged, gitshelf.AttentionMirrorFailed:
@@ -88,6 +92,10 @@ func loadItem(r *frame.Request) (itemView, error) {
 		return itemView{}, err
 	}
 	view := itemView{AttentionView: item, Title: narrate.Item(item.AttentionItem), Icon: itemIcon(item.Kind), conflictForm: newConflictForm(r, item)}
+	view.Proposals = newProposedFiles(r, item)
+	view.Strays = slices.DeleteFunc(view.Strays, func(typed stray) bool {
+		return slices.ContainsFunc(view.Proposals, func(file proposedFile) bool { return file.Path == typed.Path && file.Seed != nil })
+	})
 	for line := range strings.Lines(item.Fix) {
 		view.Steps = append(view.Steps, step{Text: strings.TrimSpace(line), IsCommand: strings.HasPrefix(line, "  ")})
 	}

@@ -52,7 +52,7 @@ func TestItem_showsCauseAndFix(t *testing.T) {
 	if _, err := s.API.AddWebhook(t.Context(), project, gitshelf.WebhookRequest{Name: "index", URL: receiver.URL}); err != nil {
 		t.Fatal(err)
 	}
-	s.Write("rules/a.md", "# A\n")
+	s.Write("index/a.md", "# A\n")
 	admin, link := s.SignIn(webtest.Admin), ""
 	testbed.Eventually(t, "the item opens", func() bool {
 		link = admin.Get(s.URL.Inbox()).Find("#items .title").AttrOr("href", "")
@@ -82,23 +82,23 @@ func text(path string) string   { return "text:" + url.QueryEscape(path) }
 
 func TestConflict_resolvesEachFileItsOwnWay(t *testing.T) {
 	f := start(t)
-	const odd, crlf, binary, gone, dropped = "rules/" + webtest.Hostile + "\n.md", "rules/crlf.md", "rules/a.bin", "rules/gone.md", "rules/dropped.md"
+	const odd, crlf, binary, gone, dropped = "index/" + webtest.Hostile + "\n.md", "index/crlf.md", "index/a.bin", "index/gone.md", "index/dropped.md"
 	link := f.conflict(
 		[]string{odd, "base\n", crlf, "base\r\n", binary, "\x00base", gone, "base\n", dropped, "base\n"},
 		[]string{odd, "</textarea>" + webtest.Hostile, crlf, "main\r\n", binary, "\x00main", gone, "main\n", dropped, "main\n"},
-		[]string{odd, "pushed\n", crlf, "pushed\r\n", binary, "\x00pushed", gone, "", dropped, "pushed\n", "rules/other.md", "other\n"})
+		[]string{odd, "pushed\n", crlf, "pushed\r\n", binary, "\x00pushed", gone, "", dropped, "pushed\n", "index/other.md", "other\n"})
 	reader := f.member("Grace", gitshelf.AccessRead)
 	reader.Get(link).Want(http.StatusOK).WantText("Resolving needs write access")
 	reader.Post(link, "dismiss", "1").Want(http.StatusForbidden)
 
-	page := f.admin.Get(link).Want(http.StatusOK).WantText("A binary file of 7 B", "No such file on this side", "rules/other.md added", "may still mend")
+	page := f.admin.Get(link).Want(http.StatusOK).WantText("A binary file of 7 B", "No such file on this side", "index/other.md added", "may still mend")
 	page = page.Submit("#resolve", choice(odd), "edit", text(odd), "\r\nboth\r\n", choice(crlf), "edit", text(crlf), "both\r\n", choice(binary), "kept").
 		Want(http.StatusBadRequest).WantText("Nothing decides")
 	page.Submit("#resolve", choice(gone), "kept", choice(dropped), "delete").Want(http.StatusOK).WantText("The conflict is resolved")
-	f.wantFiles(odd, "\nboth\n", crlf, "both\r\n", binary, "\x00pushed", gone, "", dropped, "", "rules/other.md", "other\n")
+	f.wantFiles(odd, "\nboth\n", crlf, "both\r\n", binary, "\x00pushed", gone, "", dropped, "", "index/other.md", "other\n")
 }
 
-const file = "rules/a.md"
+const file = "index/a.md"
 
 func TestConflict_anEditKeepsTheOtherLinesEndings(t *testing.T) {
 	f := start(t)
@@ -111,7 +111,7 @@ func TestConflict_anEditKeepsTheOtherLinesEndings(t *testing.T) {
 
 func TestConflict_offersBothSidesOfTextOnly(t *testing.T) {
 	f := start(t)
-	const binary = "rules/a.bin"
+	const binary = "index/a.bin"
 	side := func(name string) []string { return []string{file, name + "\n", binary, "\x00" + name} }
 	page := f.admin.Get(f.conflict(side("base"), side("main"), side("pushed")))
 	f.wantCount(page, "input[value=both]", 1)
@@ -121,7 +121,7 @@ func TestConflict_offersBothSidesOfTextOnly(t *testing.T) {
 
 func TestConflict_namesWhatMainHasUndone(t *testing.T) {
 	f := start(t)
-	const other = "rules/other.md"
+	const other = "index/other.md"
 	link := f.simpleConflict().Link
 	f.Write(other, "other\n")
 	f.commit(f.API, "Undo", other, "")
@@ -153,7 +153,7 @@ func TestConflict_creditsItsWriterOnceResolved(t *testing.T) {
 
 func TestConflict_blamesItsWriterAcrossARename(t *testing.T) {
 	f := start(t)
-	const renamed, rest = "rules/b.md", "one more rule\nand another one\nand yet a third\n"
+	const renamed, rest = "index/b.md", "one more rule\nand another one\nand yet a third\n"
 	link := f.conflict([]string{file, "base\n" + rest}, []string{file, "", renamed, "main\n" + rest}, []string{file, "pushed\n" + rest})
 	f.member("Grace", gitshelf.AccessWrite).Get(link).Submit("#resolve", choice(renamed), "both").WantText("The conflict is resolved")
 	if blame := f.admin.Get(f.URL.Blame(project, "", renamed)).Find(".blamed").Text(); !strings.Contains(blame, "Ada") || strings.Contains(blame, "Grace") {
@@ -162,7 +162,7 @@ func TestConflict_blamesItsWriterAcrossARename(t *testing.T) {
 }
 
 func (f fixture) simpleConflict() *webtest.Page {
-	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "rules/other.md", "other\n"}))
+	return f.admin.Get(f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, []string{file, "pushed\n", "index/other.md", "other\n"}))
 }
 
 func TestConflict_aMovedTipLosesNothing(t *testing.T) {
@@ -174,9 +174,9 @@ func TestConflict_aMovedTipLosesNothing(t *testing.T) {
 	page = page.Submit("#resolve", text(file), "my work\n").Want(http.StatusConflict).WantText("in the meantime", "newer")
 	f.wantFiles(file, "newer\n")
 
-	f.Write("rules/elsewhere.md", "elsewhere\n")
+	f.Write("index/elsewhere.md", "elsewhere\n")
 	page.Submit("#resolve").Want(http.StatusOK)
-	f.wantFiles(file, "my work\n", "rules/elsewhere.md", "elsewhere\n")
+	f.wantFiles(file, "my work\n", "index/elsewhere.md", "elsewhere\n")
 }
 
 func TestConflict_offersThePresentMergeOnceMainHasMoved(t *testing.T) {
@@ -192,7 +192,7 @@ func TestConflict_keepsTheTextWhenAnotherWasFirst(t *testing.T) {
 	f := start(t)
 	page := f.simpleConflict()
 	page.Submit("#resolve", "dismiss", "1").WantText("The item is dismissed")
-	f.wantFiles(file, "main\n", "rules/other.md", "")
+	f.wantFiles(file, "main\n", "index/other.md", "")
 	late := page.Submit("#resolve", choice(file), "edit", text(file), "my work").Want(http.StatusConflict)
 	if !strings.Contains(late.Text(".stray"), "my work") {
 		t.Errorf("the text is lost: %s", late.Text("main"))

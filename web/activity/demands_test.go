@@ -13,8 +13,8 @@ func TestDemand_showsItsWorkAndRevokesAndCloses(t *testing.T) {
 	f := start(t)
 	f.admin.Get(f.URL.Demands(project)).WantText("gitshelf token create acme/app --demand")
 	agent := f.agent("fix", "Ada")
-	f.commit(agent, "Learn", "memory/retry.md", "# Retry twice\n\nThe third try never helps.\n", "rules/scratch.md", "x")
-	f.commit(agent, "Tidy", "rules/scratch.md", "")
+	f.commit(agent, "Learn", "memory/retry.md", "# Retry twice\n\nThe third try never helps.\n", "index/scratch.md", "x")
+	f.commit(agent, "Tidy", "index/scratch.md", "")
 	f.admin.Get(f.URL.Demands(project)).Want(http.StatusOK).WantText("fix lesson Ada 2 pushes")
 
 	page := f.admin.Get(f.URL.Demand(project, "fix")).Want(http.StatusOK).WantText("Retry twice The third try never helps.", "Tidy")
@@ -54,16 +54,16 @@ func TestDemands_pagesByActivity(t *testing.T) {
 func TestDemand_revertsOnlyWhatWasConfirmed(t *testing.T) {
 	f := start(t)
 	agent := f.agent("fix", "Ada")
-	f.commit(agent, "Learn", "memory/a.md", "# "+webtest.Hostile+"\n", "rules/shared.md", "mine")
-	f.Write("rules/shared.md", "theirs")
+	f.commit(agent, "Learn", "memory/a.md", "# "+webtest.Hostile+"\n", "index/shared.md", "mine")
+	f.Write("index/shared.md", "theirs")
 	page := f.member("Grace", gitshelf.AccessWrite).Get(f.URL.Demand(project, "fix")+"/revert").Want(http.StatusOK).
-		WantText("memory/a.md deleted", "Others changed these since, or the other end of a move rules/shared.md", "stays open")
+		WantText("memory/a.md deleted", "Others changed these since, or the other end of a move index/shared.md", "stays open")
 
-	f.commit(agent, "More", "rules/late.md", "late")
-	page = page.Submit("#confirm").Want(http.StatusConflict).WantText("rules/late.md deleted")
-	f.wantFiles("rules/late.md", "late")
+	f.commit(agent, "More", "index/late.md", "late")
+	page = page.Submit("#confirm").Want(http.StatusConflict).WantText("index/late.md deleted")
+	f.wantFiles("index/late.md", "late")
 	page.Submit("#confirm").Want(http.StatusOK).WantText("Reverted 2 files", "Grace reverted the demand fix on main", "removed since")
-	f.wantFiles("memory/a.md", "", "rules/late.md", "", "rules/shared.md", "theirs")
+	f.wantFiles("memory/a.md", "", "index/late.md", "", "index/shared.md", "theirs")
 	f.admin.Get(page.Link).WantText("Nothing to revert")
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/narrate"
 	"github.com/gitshelf/gitshelf/web/textarea"
@@ -73,23 +72,23 @@ func restoreEndings(r *frame.Request, files []gitshelf.FileEdit) error {
 }
 
 func resolveItem(r *frame.Request) (string, error) {
+	if r.Field("decision") != "" {
+		return decideProposal(r)
+	}
 	choices := resolutionOf(r)
 	if err := restoreEndings(r, choices.Files); err != nil {
 		return "", err
 	}
 	item, err := r.Service.Attention.Resolve(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), choices)
 	if moved, ok := errors.AsType[*gitshelf.Error](err); ok && moved.Code == gitshelf.ErrConflict {
-		// Only now may the form take on the present version: after any other
-		// refusal, the viewer has not been told that main moved.
-		r.PostForm.Del("seen")
-		forgetUnusedTexts(r)
-		return "", refusal.New(moved.Code, "%s", moved.Message).Paths(moved.Paths...).
-			Fix("nothing was changed. The item is shown as it is now, with your choices and text: check them before you go on")
+		return "", showAsItIsNow(r, moved)
 	}
 	if err != nil {
 		return "", err
 	}
 	switch {
+	case item.Proposal != "":
+		r.Notify("The conflict is resolved. Its changes to instructions wait as a proposal.")
 	case !item.Dismissed:
 		r.Notify("The conflict is resolved.")
 	case len(item.Landed) == 0:

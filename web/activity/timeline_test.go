@@ -39,7 +39,7 @@ func (f fixture) grant(tokens int) {
 func TestTimeline_filters(t *testing.T) {
 	f := start(t)
 	f.commit(f.agent("one", "Ada"), "Note the rule", "memory/a.md", "# A\n")
-	f.commit(f.agent("two", "Grace"), webtest.Hostile, "rules/"+webtest.Hostile+".md", "# B\n")
+	f.commit(f.agent("two", "Grace"), webtest.Hostile, "index/"+webtest.Hostile+".md", "# B\n")
 	f.admin.Get(f.URL.Timeline(project)).Want(http.StatusOK).WantText(
 		"Ada pushed 1 commit to main one Note the rule memory/a.md", "The admin granted a write token for Grace", webtest.Hostile, "6 events in the last")
 	for query, want := range map[string][]int{
@@ -49,7 +49,7 @@ func TestTimeline_filters(t *testing.T) {
 		"path=/memory/":                     {4, 3},
 		"type=push":                         {6, 3},
 		"type=token.created&person=Ada":     {2},
-		"type=push&path=rules&demand=two":   {6},
+		"type=push&path=index&demand=two":   {6},
 		"type=%00%ff&path=%ff&demand=%22%3": nil,
 	} {
 		if got := seqsIn(f.admin.Get(f.URL.Timeline(project) + "?" + query).Want(http.StatusOK).Body); !slices.Equal(got, want) {

@@ -129,6 +129,7 @@ func registerGeneral(site *frame.Site, group *frame.Group) {
 	site.Post(projectRoute, page.Form(func(r *frame.Request) (string, error) {
 		_, err := r.Service.Projects.Update(r.Context(), r.Call, r.Project.Name, gitshelf.ProjectSettings{
 			Authors: gitshelf.AuthorPolicy(r.Field("authors")), SecretScan: gitshelf.SecretScan(r.Field("scan")), DefaultBranch: r.Field("branch"),
+			Rules: gitshelf.RulePolicy(r.Field("rules")),
 		})
 		return done(r, err, "", "Saved.")
 	}))

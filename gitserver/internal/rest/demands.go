@@ -7,6 +7,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/attention"
 )
 
 func (a *API) demandRoutes() {
@@ -59,16 +60,18 @@ func (a *API) attentionRoutes() {
 	handle(a, routes.GetAttention, a.getAttention)
 	handle(a, routes.ResolveAttention, a.resolveAttention)
 	describeUnreadBody[wire.Resolution](a, routes.ResolveAttention)
+	a.proposalRoutes()
 }
 
 type listAttentionInput struct {
 	ProjectParams
-	State string `query:"state" enum:"pending,open,resolved" doc:"Only items in this state"`
+	State  string `query:"state" enum:"pending,open,resolved" doc:"Only items in this state"`
+	Demand string `query:"demand" doc:"Only the conflicts, notes and proposals of this demand"`
 	PageParams
 }
 
 func (a *API) listAttention(ctx context.Context, call access.Call, in *listAttentionInput) (*answer[wire.AttentionList], error) {
-	items, next, err := a.service.Attention.List(ctx, call, in.project(), gitshelf.AttentionState(in.State), in.page())
+	items, next, err := a.service.Attention.List(ctx, call, in.project(), attention.Filter{State: gitshelf.AttentionState(in.State), Demand: in.Demand}, in.page())
 	return reply(wire.AttentionList{Items: list(items), Next: next}, err)
 }
 
@@ -84,7 +87,7 @@ func (a *API) raiseAttention(ctx context.Context, call access.Call, in *raiseAtt
 type getAttentionInput struct {
 	ProjectParams
 	ID   string `path:"id"`
-	Path string `query:"path" doc:"Only this conflict, whose texts may then be large"`
+	Path string `query:"path" doc:"Only this conflict or proposed file, whose texts may then be large"`
 }
 
 func (a *API) getAttention(ctx context.Context, call access.Call, in *getAttentionInput) (*answer[gitshelf.AttentionView], error) {

@@ -106,12 +106,12 @@ func TestEvents_pagesAndFilters(t *testing.T) {
 
 func TestCommit_conflictNamesItsPaths(t *testing.T) {
 	s := servertest.Start(t, gitserver.Config{})
-	base := s.Write(t, "rules/a.md", "one\n").After
-	s.Write(t, "rules/a.md", "two\n")
+	base := s.Write(t, "memory/a.md", "one\n").After
+	s.Write(t, "memory/a.md", "two\n")
 	token := s.Mint(t, servertest.Project, "fix", gitshelf.AccessWrite).Token
-	body := fmt.Sprintf(`{"message": "m", "base": %q, "files": [{"path": "rules/a.md", "content": "three\n"}]}`, base)
+	body := fmt.Sprintf(`{"message": "m", "base": %q, "files": [{"path": "memory/a.md", "content": "three\n"}]}`, base)
 	problem := servertest.Problem(t, s.Do(t, token, "POST", app+"/commits", body), http.StatusConflict)
-	if !slices.Equal(problem.Paths, []string{"rules/a.md"}) {
+	if !slices.Equal(problem.Paths, []string{"memory/a.md"}) {
 		t.Errorf("paths: %v", problem.Paths)
 	}
 	for query, count := range map[string]int{"": 1, "?state=pending": 1, "?state=open": 0} {

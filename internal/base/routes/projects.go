@@ -115,11 +115,19 @@ var (
 	}
 	GetAttention = Route{
 		ID: "get-attention", Method: "GET", Path: project + "/attention/{id}", Needs: "read",
-		Summary: "Show an item, and both sides of a conflict",
+		Summary: "Show an item, and both sides of a conflict or a proposal",
 	}
 	ResolveAttention = Route{
 		ID: "resolve-attention", Method: "POST", Path: project + "/attention/{id}/resolve", Needs: "write, not a demand token",
 		Summary: "Resolve or dismiss an item",
+	}
+	ApproveProposal = Route{
+		ID: "approve-proposal", Method: "POST", Path: project + "/attention/{id}/approve", Needs: "write, not a demand token",
+		Summary: "Land a proposal, as it was shown or with edits",
+	}
+	RejectProposal = Route{
+		ID: "reject-proposal", Method: "POST", Path: project + "/attention/{id}/reject", Needs: "write, not a demand token",
+		Summary: "Turn a proposal down, with a reason",
 	}
 )
 

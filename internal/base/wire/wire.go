@@ -97,6 +97,13 @@ type Resolution struct {
 	Dismiss bool                `json:"dismiss,omitempty" doc:"Drop all that the kept commit changes, or close an item of another kind"`
 }
 
+// Approval is gitshelf.Approval with its bytes as text.
+type Approval struct {
+	Seen  string     `json:"seen,omitempty" doc:"The version that was looked at. Needed once the proposal has had more than one"`
+	Files []FileEdit `json:"files,omitzero" doc:"Files to land in place of the proposed ones"`
+	Skip  []string   `json:"skip,omitzero" doc:"Proposed paths that stay as main has them"`
+}
+
 // UndeleteRequest restores a project.
 type UndeleteRequest struct {
 	As string `json:"as,omitempty" doc:"A new org/name, for when the old one is taken"`

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	anchored "github.com/rogpeppe/go-internal/diff"
 )
 
 const contextLines = 3
@@ -135,4 +137,13 @@ func finish(lines []Line) Hunk {
 		}
 	}
 	return hunk
+}
+
+// Unified returns the hunks of a unified diff, without the lines that name the files.
+func Unified(before, after string) string {
+	_, hunks, found := strings.Cut(string(anchored.Diff("", []byte(before), "", []byte(after))), "\n@@")
+	if !found {
+		return ""
+	}
+	return "@@" + hunks
 }

@@ -77,7 +77,8 @@ func reasonOf(err error) string {
 
 // pushMade pushes a commit that sync made from one that the server has already checked for a rewrite.
 func (c *checkout) pushMade(ctx context.Context, commit string, flags ...string) error {
-	_, err := c.push(ctx, commit+":"+mainRef, append(flags, declareRewrite("", commit))...)
+	said, err := c.push(ctx, commit+":"+mainRef, append(flags, declareRewrite("", commit))...)
+	c.relay(said)
 	return err
 }
 

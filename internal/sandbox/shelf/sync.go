@@ -24,7 +24,8 @@ const syncHelp = `Push the shelf's commits, and pull everyone else's.
   -m MESSAGE  first commit the uncommitted files: all of them, or the PATHs
 
 Without -m, uncommitted files are named and left as they are. Changes that
-conflict are left to a person, and arrive with a later sync once resolved.`
+conflict are left to a person, and arrive with a later sync once resolved.
+So do changes to rules, and a later sync gives the person's answer.`
 
 // maxRounds bounds how often a sync starts over because a thread committed.
 const maxRounds = 10
@@ -119,6 +120,7 @@ func (c *checkout) sync(ctx context.Context, stdout io.Writer) error {
 	if len(uncommitted) > 0 {
 		c.notice("Not committed, so not pushed: %s\nTo save them: gitshelf-sandbox sync -m MESSAGE [PATH...]", listPaths(uncommitted))
 	}
+	c.tellDecisions(ctx, stdout)
 	fmt.Fprintf(stdout, "main is up to date at %.12s.\n", c.Resolve(ctx, mainRef))
 	return err
 }
@@ -137,7 +139,7 @@ func (c *checkout) exchange(ctx context.Context, stdout io.Writer) error {
 		}
 		var said string
 		if said, pushErr = c.push(ctx, head+":"+mainRef, flags...); pushErr == nil {
-			fmt.Fprint(c.notices, said)
+			c.relay(said)
 			fmt.Fprintf(stdout, "Pushed %.12s.\n", head)
 		} else if replaced != "" && conflictItem(pushErr) == "" {
 			return pushErr // main may contain head already, and a pull would undo the rewrite

@@ -42,14 +42,24 @@ type InboxItem = journal.InboxItem
 
 const dueAttentionInterval = time.Second
 
-// List lists a project's attention items, in one state if one is given.
-func (s *Service) List(ctx context.Context, call access.Call, name string, state gitshelf.AttentionState, page input.Page) ([]gitshelf.AttentionItem, string, error) {
+// Filter narrows a list. An empty field keeps all items.
+type Filter struct {
+	State gitshelf.AttentionState
+	// Demand keeps the conflicts, notes and proposals of that demand.
+	Demand string
+}
+
+// List lists a project's attention items.
+func (s *Service) List(ctx context.Context, call access.Call, name string, filter Filter, page input.Page) ([]gitshelf.AttentionItem, string, error) {
 	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
 	if err != nil {
 		return nil, "", err
 	}
 	query := journal.AttentionQuery{After: page.After}
-	switch state {
+	if filter.Demand != "" {
+		query.Owner = auth.DemandOwner(filter.Demand)
+	}
+	switch state := filter.State; state {
 	case "":
 	case gitshelf.AttentionPending, gitshelf.AttentionOpen, gitshelf.AttentionResolved:
 		query.States = []gitshelf.AttentionState{state}

@@ -34,7 +34,7 @@ func (s *Service) findUnresolved(ctx context.Context, project journal.Project, i
 	return item, err
 }
 
-// Show returns an item, with the sides of a conflict or of one path of it.
+// Show returns an item, with the sides of a conflict or a proposal, or of one path of it.
 func (s *Service) Show(ctx context.Context, call access.Call, name, id, path string) (view gitshelf.AttentionView, err error) {
 	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
 	if err != nil {
@@ -42,7 +42,7 @@ func (s *Service) Show(ctx context.Context, call access.Call, name, id, path str
 	}
 	item, err := s.findAttention(ctx, project, id)
 	view.AttentionItem = item.AttentionItem
-	if err != nil || item.Kind != gitshelf.AttentionConflict || item.State == gitshelf.AttentionResolved {
+	if err != nil || item.Kind != gitshelf.AttentionConflict && item.Kind != gitshelf.AttentionProposal || item.State == gitshelf.AttentionResolved {
 		return view, err
 	}
 	// The row again, so that the copy has a commit that was kept a moment ago.
@@ -50,7 +50,11 @@ func (s *Service) Show(ctx context.Context, call access.Call, name, id, path str
 		return view, err
 	}
 	err = s.Pushes.Inspect(ctx, call, project, func(snapshot *repo.Snapshot, p *push.Push) (err error) {
-		view, err = p.Show(ctx, snapshot, item.AttentionItem, path)
+		show := p.Show
+		if item.Kind == gitshelf.AttentionProposal {
+			show = p.ShowProposal
+		}
+		view, err = show(ctx, snapshot, item.AttentionItem, path)
 		return err
 	})
 	return view, err
@@ -71,9 +75,15 @@ func (s *Service) Resolve(ctx context.Context, call access.Call, name, id string
 	}
 	choices.IdempotencyKey = ""
 	w := write.Request{Call: call, Project: project, Key: write.KeyOf(call, "resolve "+item.ID, choices)}
-	if item.Kind == gitshelf.AttentionConflict {
+	switch {
+	case item.Kind == gitshelf.AttentionConflict:
 		err = s.resolveConflict(ctx, w, item.ID, choices)
-	} else {
+	case item.Kind == gitshelf.AttentionProposal && choices.Dismiss:
+		return s.reject(ctx, w, item.ID, gitshelf.Rejection{Seen: choices.Seen})
+	case item.Kind == gitshelf.AttentionProposal:
+		err = refusal.Invalid("a proposal has no sides to choose from").
+			Fix("see it, and the commands that approve or reject it:\n  gitshelf attention show %s %s", project.Name, item.ID)
+	default:
 		w.Decide = func(a *write.Attempt) error { return s.dismiss(ctx, a, item.ID, choices) }
 		_, err = s.Writes.Commit(ctx, w)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/secretscan"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/push"
@@ -51,6 +52,8 @@ type Saved struct {
 	Commit string
 	// Unchanged says that main had this text already, so nothing landed.
 	Unchanged bool
+	// Proposal is the attention item in which the text waits for a person, or "".
+	Proposal string
 }
 
 // Remember lands a lesson as a new file in memory/. Without a title, its first line is taken.
@@ -105,7 +108,12 @@ func fileName(title string) string {
 	if len(name) == 0 || manifest.IsManifest(strings.ToUpper(string(name))+".md") {
 		return "lesson"
 	}
-	return strings.TrimSuffix(string(name), "-")
+	stem := strings.TrimSuffix(string(name), "-")
+	// Agents would load a lesson named claude.md as instructions.
+	if rule.Instructs(stem + ".md") {
+		return stem + "-lesson"
+	}
+	return stem
 }
 
 // Edit is a whole file's new text.
@@ -208,7 +216,7 @@ func (s *Service) land(
 	})
 	for _, event := range events {
 		if event.Type == gitshelf.EventPush {
-			saved.Commit = event.After
+			saved.Commit, saved.Proposal = event.After, event.Proposal
 		}
 	}
 	return saved, err

@@ -55,6 +55,7 @@ func (s *Service) view(project gitshelf.Project) gitshelf.Project {
 	}
 	if project.Kind == gitshelf.KindShelf {
 		project.SecretScan = cmp.Or(project.SecretScan, gitshelf.SecretScanOn)
+		project.Rules = cmp.Or(project.Rules, gitshelf.RulesReview)
 	}
 	return project
 }
@@ -84,7 +85,7 @@ func (s *Service) Create(ctx context.Context, call access.Call, request gitshelf
 		Decide: func(a *write.Attempt) error {
 			a.Project.CreatedAt = a.Now
 			if request.Kind == gitshelf.KindShelf {
-				a.Project.SecretScan = gitshelf.SecretScanOn
+				a.Project.SecretScan, a.Project.Rules = gitshelf.SecretScanOn, gitshelf.RulesReview
 				return s.Receiver.Seed(a.Draft)
 			}
 			a.EmitProject(gitshelf.EventProjectCreated)
@@ -128,8 +129,15 @@ func (s *Service) Update(ctx context.Context, call access.Call, name string, set
 	if settings.Authors != "" && settings.Authors != gitshelf.AuthorsEnforce && settings.Authors != gitshelf.AuthorsFlag {
 		return gitshelf.Project{}, refusal.Invalid("%.50q is no author policy", settings.Authors).Fix("use enforce or flag")
 	}
+	switch rules := settings.Rules; {
+	case rules != "" && rules != gitshelf.RulesReview && rules != gitshelf.RulesOpen:
+		return gitshelf.Project{}, refusal.Invalid("%.50q is no policy on rules", rules).Fix("use review or open")
+	case rules != "" && project.Kind != gitshelf.KindShelf:
+		return gitshelf.Project{}, refusal.New(gitshelf.ErrRefused, "a plain project has no rules to review").Fix("leave the policy on rules out")
+	}
 	_, err = s.Writes.Commit(ctx, write.Request{Call: call, Action: auth.ManageProject, Project: project, Decide: func(a *write.Attempt) error {
 		before := a.Project
+		a.Project.Rules = cmp.Or(settings.Rules, before.Rules)
 		a.Project.Authors = cmp.Or(settings.Authors, before.Authors)
 		a.Project.DefaultBranch = cmp.Or(settings.DefaultBranch, before.DefaultBranch)
 		if a.Project.DefaultBranch != before.DefaultBranch {

@@ -37,6 +37,9 @@ func (s *Service) Commit(ctx context.Context, call access.Call, name string, req
 		// The notes follow from the request, so a repeat gets them too, and the journal needs none.
 		event := events[at]
 		event.Notes = s.Receiver.CommitNotes(project.Kind, request.Files)
+		if len(event.Held) > 0 {
+			event.Notes = append(event.Notes, push.ProposalNote(project.Name, event.Proposal, event.Held, event.Actor))
+		}
 		return event, nil
 	}
 	return gitshelf.Event{}, errors.New("the commit made no event")

@@ -21,14 +21,14 @@ func attentionCommand() *cobra.Command {
 		Use:     "attention",
 		Short:   "See and resolve what a person must look at",
 		Example: "  gitshelf attention list acme/app --state open",
-	}, attentionList(), attentionShow(), attentionResolve(), attentionRaise())
+	}, attentionList(), attentionShow(), attentionResolve(), attentionApprove(), attentionReject(), attentionRaise())
 }
 
 func attentionList() *cobra.Command {
 	var state gitshelf.AttentionState
 	cmd := onServer(&cobra.Command{
 		Use:   "list ORG/NAME",
-		Short: "List a project's attention items, such as conflicts",
+		Short: "List a project's attention items, such as conflicts and proposals",
 		Example: `  gitshelf attention list acme/app
   gitshelf attention list acme/app --state open --json`,
 	}, func(ctx context.Context, s session, args []string) error {
@@ -104,6 +104,9 @@ has changed since you last ran show.`,
 		}
 		sides.Forget(item.ID)
 		switch {
+		case item.Proposal != "":
+			s.notice("Resolved %s in %.12s. Its changes to instructions wait as a proposal:\n  gitshelf attention show %s %s",
+				item.ID, item.Landing, args[0], item.Proposal)
 		case !item.Dismissed:
 			s.notice("Resolved %s in %.12s.", item.ID, item.Landing)
 		case len(item.Landed) == 0:

@@ -19,10 +19,10 @@ func attentionShow() *cobra.Command {
 	var out string
 	cmd := onServer(&cobra.Command{
 		Use:   "show ORG/NAME ID",
-		Short: "Show an item, and both sides of a conflict",
+		Short: "Show an item, with both sides of a conflict or the diff of a proposal",
 		Long: `Show an attention item. For a conflict, that is each path as it was (base), as
 main has it now (main), as the commit that did not land has it (kept), and both
-sides with markers (merged).`,
+sides with markers (merged). For a proposal, it is the diff against main.`,
 		Example: `  gitshelf attention show acme/app ID
   gitshelf attention show acme/app ID --out sides`,
 		ValidArgsFunction: completeArgs(liveProjects, attentionIDs),
@@ -46,7 +46,7 @@ sides with markers (merged).`,
 		s.suggestResolving(args[0], view, merged)
 		return nil
 	})
-	cmd.Flags().StringVar(&out, "out", "", "write every file to base/, main/, kept/ and merged/ in the new folder `DIR`")
+	cmd.Flags().StringVar(&out, "out", "", "write every file to base/, main/, kept/, merged/ and proposed/ in the new folder `DIR`")
 	return cmd
 }
 
@@ -57,17 +57,26 @@ func (p printer) printAttention(view gitshelf.AttentionView) error {
 		row{"mirror", view.Mirror}, row{"webhook", view.Webhook},
 		row{"paths", formatPaths(view.Paths)}, row{"commit", view.Commit}, row{"created", formatTime(view.CreatedAt)},
 		row{"resolved", formatTime(view.ResolvedAt)}, row{"resolved by", cmp.Or(formatPerson(view.ResolvedBy.Person), view.ResolvedBy.Token)},
-		row{"dismissed", formatYes(view.Dismissed)}, row{"landing", view.Landing},
+		row{"dismissed", formatYes(view.Dismissed)}, row{"decision", string(view.Decision)}, row{"edited", formatYes(view.Edited)},
+		row{"landing", view.Landing}, row{"proposal", view.Proposal},
 	)...)
 	if err != nil || p.json {
 		return err
 	}
 	p.paragraph(view.Message)
+	if view.Reason != "" {
+		p.paragraph("reason: " + view.Reason)
+	}
 	if view.Fix != "" {
 		p.paragraph("fix: " + view.Fix)
 	}
 	for _, conflict := range view.Conflicts {
 		if err := p.printConflict(conflict); err != nil {
+			return err
+		}
+	}
+	for _, change := range view.Proposed {
+		if err := p.printProposed(change); err != nil {
 			return err
 		}
 	}
@@ -117,6 +126,9 @@ func describeSide(c gitshelf.Conflict, file *gitshelf.ConflictFile) string {
 		return "a folder"
 	}
 	words := fmt.Sprintf("%s, %s", file.Type, humanize.IBytes(uint64(file.Size)))
+	if file.Executable {
+		words += ", executable"
+	}
 	if file.Path != "" && file.Path != c.Path {
 		words += ", at " + file.Path
 	}
@@ -134,6 +146,10 @@ func describeSide(c gitshelf.Conflict, file *gitshelf.ConflictFile) string {
 // suggestResolving prints commands. Merged holds a PATH=FILE for each file to edit.
 func (p printer) suggestResolving(project string, view gitshelf.AttentionView, merged []string) {
 	if view.State == gitshelf.AttentionResolved || p.json {
+		return
+	}
+	if view.Kind == gitshelf.AttentionProposal {
+		p.suggestDeciding(project, view, merged)
 		return
 	}
 	suggest := func(flags ...string) {

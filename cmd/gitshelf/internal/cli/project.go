@@ -99,11 +99,14 @@ func projectUpdate() *cobra.Command {
 		Use:   "update ORG/NAME",
 		Short: "Change a project's settings",
 		Example: `  gitshelf project update acme/app --authors flag
+  gitshelf project update acme/app --rules open
   gitshelf project update acme/app --allow-secrets index/test-keys/
   gitshelf project update acme/tools --default-branch trunk`,
 	}
 	choiceFlag(cmd, &settings.Authors, "authors", "a shelf's `POLICY` on commits by someone other than the token's person: enforce or flag",
 		gitshelf.AuthorsEnforce, gitshelf.AuthorsFlag)
+	choiceFlag(cmd, &settings.Rules, "rules", "a shelf's `POLICY` on demands' changes to instructions: review or open",
+		gitshelf.RulesReview, gitshelf.RulesOpen)
 	cmd.Flags().StringVar(&settings.DefaultBranch, "default-branch", "", "the `BRANCH` that clones of a plain project check out")
 	choiceFlag(cmd, &settings.SecretScan, "secret-scan", "the `STATE` of a shelf's check for credentials in pushes: on or off",
 		gitshelf.SecretScanOn, gitshelf.SecretScanOff)
@@ -111,7 +114,7 @@ func projectUpdate() *cobra.Command {
 	cmd.Flags().StringArrayVar(&settings.DisallowSecrets, "disallow-secrets", nil, "take back --allow-secrets `PATH`; repeatable")
 	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
 		if reflect.ValueOf(settings).IsZero() {
-			return usageError(cmd, "nothing to change without --authors, --default-branch, --secret-scan, --allow-secrets or --disallow-secrets")
+			return usageError(cmd, "nothing to change without --authors, --rules, --default-branch, --secret-scan, --allow-secrets or --disallow-secrets")
 		}
 		return s.showProject(s.server.UpdateProject(ctx, args[0], settings))
 	})
@@ -167,6 +170,7 @@ func projectRows(project gitshelf.Project) []row {
 		row{"ssh", project.SSHURL},
 		row{"default branch", project.DefaultBranch},
 		row{"authors", string(project.Authors)},
+		row{"rules", string(project.Rules)},
 		row{"secret scan", string(project.SecretScan)},
 		row{"secrets allowed", strings.Join(project.SecretPaths, ", ")},
 		row{"events", strconv.FormatInt(project.Seq, 10)},

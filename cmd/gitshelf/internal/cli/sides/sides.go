@@ -1,4 +1,4 @@
-// Package sides keeps on the user's disk what they were shown of a conflict.
+// Package sides keeps on the user's disk what they were shown of a conflict or a proposal.
 package sides
 
 import (
@@ -31,8 +31,8 @@ func Of(c gitshelf.Conflict) []Version {
 		func(v Version) bool { return v.File == nil })
 }
 
-// Save writes each version of each conflict to NAME/PATH in dir, and returns a
-// PATH=FILE for each merged one. A symlink becomes a file that holds its target.
+// Save writes each version of each path to NAME/PATH in dir, and returns a
+// PATH=FILE for each merged or proposed one. A symlink becomes a file that holds its target.
 func Save(ctx context.Context, server *client.Client, project string, view gitshelf.AttentionView, dir string) (merged []string, err error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return nil, refusal.New(gitshelf.ErrConflict, "%q is not empty, and may hold your edits", dir).Fix("give --out a new folder")
@@ -52,6 +52,14 @@ func Save(ctx context.Context, server *client.Client, project string, view gitsh
 		}
 		if file := filepath.Join("merged", conflict.Path); s.has(file) {
 			merged = append(merged, conflict.Path+"="+filepath.Join(dir, file))
+		}
+	}
+	for _, change := range view.Proposed {
+		if err := s.saveProposed(ctx, change); err != nil {
+			return nil, err
+		}
+		if change.Proposed != nil && change.Proposed.Type == gitshelf.EntryFile {
+			merged = append(merged, change.Path+"="+filepath.Join(dir, "proposed", change.Path))
 		}
 	}
 	return merged, nil
@@ -85,8 +93,21 @@ func (s saver) save(ctx context.Context, conflict gitshelf.Conflict) error {
 	return nil
 }
 
+func (s saver) saveProposed(ctx context.Context, change gitshelf.ProposedChange) error {
+	if file := change.Proposed; file != nil && file.Text == nil && file.Commit == "" {
+		whole, err := s.server.Attention(ctx, s.project, s.view.ID, change.Path)
+		if err != nil {
+			return err
+		}
+		change = whole.Proposed[0]
+	}
+	return errors.Join(s.saveFile(ctx, path.Join("main", change.Path), change.Main), s.saveFile(ctx, path.Join("proposed", change.Path), change.Proposed))
+}
+
 func (s saver) saveFile(ctx context.Context, name string, file *gitshelf.ConflictFile) error {
 	switch {
+	case file == nil:
+		return nil
 	// The text of a UTF-16 file is not its bytes, which only a commit has.
 	case file.Text != nil && (file.Commit == "" || int64(len(*file.Text)) == file.Size):
 		return s.write(name, strings.NewReader(*file.Text))
