@@ -26,6 +26,7 @@ const usage = `Usage:
   gitshelf-sandbox ` + shelf.RememberUsage + `
   gitshelf-sandbox ` + shelf.SyncUsage + `
   gitshelf-sandbox ` + shelf.NoteUsage + `
+  gitshelf-sandbox ` + shelf.ProposalsUsage + `
   gitshelf-sandbox ` + shelf.UnparkUsage + `
   gitshelf-sandbox ` + shelf.SetupUsage + `
   gitshelf-sandbox ` + shelf.MCPUsage + `
@@ -85,6 +86,8 @@ func run(ctx context.Context, args []string) error {
 		return shelf.Sync(ctx, args, os.Stdout, os.Stderr)
 	case "note":
 		return shelf.Note(ctx, args, os.Stdout, os.Stderr)
+	case "proposals":
+		return shelf.Proposals(ctx, args, os.Stdout, os.Stderr)
 	case "unpark":
 		return shelf.Unpark(ctx, args, os.Stdout, os.Stderr)
 	case "credential":

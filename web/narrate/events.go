@@ -101,9 +101,16 @@ func (s *Sentence) about(event gitshelf.Event) {
 		}
 	case event.Attention != nil:
 		s.What, s.Detail = itemInSentence(*event.Attention), event.Attention.Message
-		if event.Attention.Dismissed {
+		switch item := event.Attention; {
+		case item.Decision == gitshelf.DecisionWithdrawn:
+			s.Did = "withdrew"
+		case item.Decision != "":
+			s.Did, s.Detail = string(item.Decision), item.Reason
+		case item.Revision > 1:
+			s.Did = "updated"
+		case item.Dismissed:
 			s.Did = "dismissed"
-		} else if event.Attention.Kind == gitshelf.AttentionNote && event.Type == gitshelf.EventAttentionOpened {
+		case item.Kind == gitshelf.AttentionNote && event.Type == gitshelf.EventAttentionOpened:
 			s.Did = "left"
 		}
 	case event.Mirror != nil:

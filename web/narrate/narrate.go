@@ -57,6 +57,11 @@ func Item(item gitshelf.AttentionItem) string {
 			return "Conflict in " + item.Paths[0]
 		}
 		return "Conflict in " + Count(len(item.Paths), "file")
+	case gitshelf.AttentionProposal:
+		if len(item.Paths) == 1 {
+			return "Proposal for " + item.Paths[0]
+		}
+		return "Proposal for " + Count(len(item.Paths), "file")
 	case gitshelf.AttentionNote:
 		if item.Actor.Demand != "" {
 			return "Note from an agent"
@@ -83,6 +88,8 @@ func itemInSentence(item gitshelf.AttentionItem) string {
 	switch {
 	case item.Kind == gitshelf.AttentionConflict:
 		return "a conflict" + strings.TrimPrefix(Item(item), "Conflict")
+	case item.Kind == gitshelf.AttentionProposal:
+		return "a proposal" + strings.TrimPrefix(Item(item), "Proposal")
 	case item.Kind == gitshelf.AttentionNote:
 		return "a note"
 	case item.Kind == gitshelf.AttentionWritesLost:

@@ -104,7 +104,7 @@ func TestRemember_neverReplacesALesson(t *testing.T) {
 	expect.Contains(t, kept, "# Mine", "Cause 0", "Cause 1", "Cause 2", "Cause 3")
 
 	for title, name := range map[string]string{
-		"../../rules/x": "rules-x", "?!": "lesson", "Manifest": "lesson", "캐시 예열": "캐시-예열",
+		"../../rules/x": "rules-x", "?!": "lesson", "Manifest": "lesson", "Claude": "claude-lesson", "캐시 예열": "캐시-예열",
 		strings.Repeat("longer ", 30): strings.Repeat("longer-", 6) + "longer", strings.Repeat("x", 300): strings.Repeat("x", 50),
 	} {
 		answer := a.call("remember", arguments{"title": title, "text": "Text"})

@@ -21,7 +21,7 @@ func addWriteTools(server *sdk.Server) {
 		Name: "write", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
 		Description: "Create or replace one file of the shelf. It lands at once, with no commit or push. " +
 			"Keep your plan in demand/<id>/plan.md and your results beside it; index/ says where things are. " +
-			"Change a rule only when a person asks you to. This does not write code.",
+			"A change to a rule waits for a person's yes. This does not write code.",
 	}, exchange.write)
 	addTool(server, &sdk.Tool{
 		Name: "note", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false)},
@@ -51,6 +51,10 @@ func (x exchange) write(ctx context.Context, in writeInput) (string, error) {
 }
 
 func describe(saved lessons.Saved, err error) (string, error) {
+	if saved.Proposal != "" {
+		return fmt.Sprintf("%q stays as it was for now, since agents load it as instructions. Your text waits for a person as proposal %s, "+
+			"so carry on. To see the answer, run: gitshelf-sandbox proposals\n", saved.Path, saved.Proposal), err
+	}
 	if saved.Unchanged {
 		return fmt.Sprintf("%q has this text already, at commit %s.\n", saved.Path, saved.Commit), err
 	}
