@@ -30,7 +30,7 @@ type review struct {
 	from odb.ID
 	// held are the changes that wait, by path.
 	held map[string]odb.Change
-	// history is read when the pusher's own right to a path is not in question.
+	// history is nil until a change needs it: one that the pusher could make directly.
 	history *history
 }
 
@@ -272,7 +272,9 @@ func (r *review) readHistory(ctx context.Context) (*history, error) {
 	}
 	var changesInstructions bool
 	for _, commit := range r.landing.Gained.Commits {
-		by := origins[commit.ID].Actor
+		origin, known := origins[commit.ID]
+		// The oldest commits of a very long push have no origin, so they vouch for nothing.
+		by, vouches := origin.Actor, len(commit.Parents) < 2 && (known || !r.store.IsStored(commit.ID))
 		isReviewed := func(name string) bool { return by.Demand != "" && !writesDirectly(grants[by.Token], name) }
 		if isReviewed(rule.Folder) && !changesInstructions {
 			h.proposer = by
@@ -282,7 +284,7 @@ func (r *review) readHistory(ctx context.Context) (*history, error) {
 			case change.IsFolder() || !r.instructions.has(change.Path):
 			case isReviewed(change.Path):
 				h.proposed[change.Path], h.proposer, changesInstructions = true, by, true
-			case len(commit.Parents) < 2:
+			case vouches:
 				h.direct[change.Path] = true
 			}
 			return ctx.Err()
