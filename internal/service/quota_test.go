@@ -105,7 +105,7 @@ func TestQuota_neverRefusesTakingBack(t *testing.T) {
 	y.check(err)
 	agent, err := y.config.Authority.Authenticate(y.ctx, token.Token)
 	y.check(err)
-	_, err = y.put(y.service, access.Call{Caller: agent}, "", "rules/a.md", "wrong")
+	_, err = y.put(y.service, access.Call{Caller: agent}, "", "memory/a.md", "wrong")
 	y.check(errors.Join(err, y.write("rules/b.md", []byte("wrong too"))))
 	first, err := y.put(y.service, asAdmin, "", "rules/d.md", "one")
 	y.check(errors.Join(err, y.write("rules/d.md", []byte("two"))))

@@ -22,7 +22,7 @@ func (w world) fillAttention(route string) []string {
 		return nil
 	}
 	if strings.HasSuffix(route, "/approve") || strings.HasSuffix(route, "/reject") {
-		token := w.Mint(app, gitshelf.TokenRequest{Demand: "proposer"}).Token
+		token := w.Mint(app, gitshelf.TokenRequest{Demand: rand.Text()}).Token
 		change := gitshelf.CommitRequest{Message: "Propose", Files: []gitshelf.FileEdit{{Path: "rules/" + rand.Text() + ".md"}}}
 		return []string{"{id}", expect.Must(w.Client(token).Commit(w.t.Context(), app, change)).Proposal}
 	}
