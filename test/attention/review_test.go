@@ -43,11 +43,12 @@ func (w attempt) owner() terminal { return terminal{w.Clone(w.name, testbed.Admi
 
 func (w attempt) callTool(name, arguments string) {
 	body := `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "` + name + `", "arguments": ` + arguments + `}}`
-	request := expect.Must(http.NewRequestWithContext(w.t.Context(), "POST", w.URL+"/api/v1/projects/"+w.name+"/mcp", strings.NewReader(body)))
+	request := expect.Must(http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.URL+"/api/v1/projects/"+w.name+"/mcp", strings.NewReader(body)))
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + w.token("a")}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 	}
-	response := expect.Value(http.DefaultClient.Do(request))(w.t)
+	response, err := http.DefaultClient.Do(request)
+	expect.NoError(w.t, err)
 	defer func() { _ = response.Body.Close() }()
 	expect.Contains(w.t, string(expect.Value(io.ReadAll(response.Body))(w.t)), "waits for a person")
 }
