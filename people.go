@@ -120,6 +120,7 @@ type AuditEvent struct {
 	Member     *Member     `json:"member,omitempty"`
 	Credential *Credential `json:"credential,omitempty"`
 	Webhook    *Webhook    `json:"webhook,omitempty"`
+	OrgShelf   *OrgShelf   `json:"orgShelf,omitempty"`
 	Restore    *Restore    `json:"restore,omitempty"`
 	SigningKey string      `json:"signingKey,omitempty" doc:"The id of the key that signs from now on"`
 }
