@@ -45,6 +45,7 @@ type Project struct {
 	SecretScan    SecretScan   `json:"secretScan,omitempty" enum:"on,off" doc:"Whether a shelf refuses a push that holds a credential"`
 	SecretPaths   []string     `json:"secretPaths,omitempty" doc:"The files and folders in which a shelf allows credentials"`
 	DefaultBranch string       `json:"defaultBranch"`
+	OrgRules      OrgRules     `json:"orgRules,omitempty" enum:"on,off" doc:"Whether a shelf takes its organisation's rules; absent means on"`
 	Quota         Quota        `json:"quota,omitempty" doc:"Its own limit in bytes, or -1 for none; absent when the server's default holds"`
 	CloneURL      string       `json:"cloneUrl,omitempty"`
 	SSHURL        string       `json:"sshUrl,omitempty" doc:"Absent when the server does not serve SSH"`
@@ -67,4 +68,5 @@ type ProjectSettings struct {
 	Rules           RulePolicy   `json:"rules,omitempty" doc:"review or open; shelves only"`
 	AllowSecrets    []string     `json:"allowSecrets,omitempty" doc:"Files and folders to add to secretPaths"`
 	DisallowSecrets []string     `json:"disallowSecrets,omitempty" doc:"Entries to take out of secretPaths"`
+	OrgRules        OrgRules     `json:"orgRules,omitempty" doc:"on or off; shelves only"`
 }

@@ -148,6 +148,9 @@ func (s *Service) Update(ctx context.Context, call access.Call, name string, set
 		if err := applySecretSettings(&a.Project.Project, settings); err != nil {
 			return err
 		}
+		if err := applyOrgRules(&a.Project.Project, settings.OrgRules); err != nil {
+			return err
+		}
 		if !reflect.DeepEqual(a.Project, before) {
 			a.EmitProject(gitshelf.EventProjectUpdated)
 		}

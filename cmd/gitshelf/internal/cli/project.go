@@ -112,9 +112,11 @@ func projectUpdate() *cobra.Command {
 		gitshelf.SecretScanOn, gitshelf.SecretScanOff)
 	cmd.Flags().StringArrayVar(&settings.AllowSecrets, "allow-secrets", nil, "let the file or folder `PATH` hold credentials; repeatable")
 	cmd.Flags().StringArrayVar(&settings.DisallowSecrets, "disallow-secrets", nil, "take back --allow-secrets `PATH`; repeatable")
+	choiceFlag(cmd, &settings.OrgRules, "org-rules", "the `STATE` of a shelf's copy of its organisation's rules: on or off",
+		gitshelf.OrgRulesOn, gitshelf.OrgRulesOff)
 	return onServer(cmd, func(ctx context.Context, s session, args []string) error {
 		if reflect.ValueOf(settings).IsZero() {
-			return usageError(cmd, "nothing to change without --authors, --rules, --default-branch, --secret-scan, --allow-secrets or --disallow-secrets")
+			return usageError(cmd, "nothing to change without --authors, --rules, --org-rules, --default-branch, --secret-scan, --allow-secrets or --disallow-secrets")
 		}
 		return s.showProject(s.server.UpdateProject(ctx, args[0], settings))
 	})
@@ -173,6 +175,7 @@ func projectRows(project gitshelf.Project) []row {
 		row{"rules", string(project.Rules)},
 		row{"secret scan", string(project.SecretScan)},
 		row{"secrets allowed", strings.Join(project.SecretPaths, ", ")},
+		row{"org rules", string(project.OrgRules)},
 		row{"events", strconv.FormatInt(project.Seq, 10)},
 		row{"created", formatTime(project.CreatedAt)},
 	)
