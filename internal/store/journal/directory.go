@@ -75,6 +75,8 @@ type Change struct {
 	AddedKeys   []gitshelf.PublicKey
 	RemovedKeys []string
 	SigningKeys []SigningKey
+	// OrgShelves replace the row of the same organisation.
+	OrgShelves []OrgShelf
 
 	CredentialRows
 	// WebhookRows are those of organisations.

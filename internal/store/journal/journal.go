@@ -53,6 +53,7 @@ type Journal interface {
 	Origins
 	Settings
 	Saves
+	OrgShelves
 
 	Ping(ctx context.Context) error
 	Close() error

@@ -89,6 +89,8 @@ type Project struct {
 	RepoSeq int64
 	// SeqUID is the uid of the event numbered Seq, kept by the adapter.
 	SeqUID string
+	// Inherited is how far the shelf has followed its organisation's rules.
+	Inherited Inherited
 }
 
 // Position is that of the project's last event.

@@ -49,6 +49,7 @@ func TestSQLite_plans(t *testing.T) {
 		deleteSigningKey:       "id=?",
 
 		selectRecorded:               "change_id=?",
+		selectOrgShelf:               "org=?",
 		selectAudit:                  "rowid>?",
 		selectAccount:                "id=?",
 		selectAccounts:               "removed=? AND id>?",

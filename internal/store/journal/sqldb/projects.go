@@ -34,7 +34,8 @@ const (
 // projectBody is what a project's row holds as JSON.
 type projectBody struct {
 	gitshelf.Project
-	SeqUID string `json:"seqUid,omitempty"`
+	SeqUID    string            `json:"seqUid,omitempty"`
+	Inherited journal.Inherited `json:"inherited,omitzero"`
 }
 
 func storeProject(s session, write journal.Write) error {
@@ -45,7 +46,7 @@ func storeProject(s session, write journal.Write) error {
 	}
 	public := project.Project
 	public.CloneURL, public.SSHURL, public.Seq = "", "", lastSeq(write)
-	body, err := encodeBody(projectBody{Project: public, SeqUID: write.End().UID})
+	body, err := encodeBody(projectBody{Project: public, SeqUID: write.End().UID, Inherited: project.Inherited})
 	if err != nil {
 		return err
 	}
@@ -131,7 +132,7 @@ func (db *DB) Projects(ctx context.Context, query journal.ProjectQuery) ([]journ
 
 func scanProject(rows *sql.Rows) (project journal.Project, err error) {
 	body, err := scanBody[projectBody](rows, &project.RepoSeq, &project.Epoch)
-	project.Project, project.SeqUID = body.Project, body.SeqUID
+	project.Project, project.SeqUID, project.Inherited = body.Project, body.SeqUID, body.Inherited
 	return project, err
 }
 

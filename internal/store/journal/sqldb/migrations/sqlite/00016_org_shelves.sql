@@ -1,0 +1,6 @@
+-- +goose Up
+
+CREATE TABLE org_shelves (
+    org  TEXT NOT NULL PRIMARY KEY,
+    body TEXT NOT NULL
+) STRICT;
