@@ -102,7 +102,7 @@ func matchesAll(glob string) bool { return glob == "*" || glob == "**" || glob =
 
 func isSkillFile(name string) bool {
 	folder, base := path.Split(name)
-	return base == SkillFile && strings.HasPrefix(folder, Folder) && folder != Folder
+	return base == SkillFile && strings.HasPrefix(folder, Folder) && folder != Folder && !isOrgFolder(folder)
 }
 
 // Skills is the set of a shelf's skill folders, without trailing slashes.

@@ -8,6 +8,13 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
+func TestFindSkills_takesAnOrganisationsFolderForRules(t *testing.T) {
+	skills := rule.FindSkills([]string{"rules/@acme/SKILL.md", "rules/@acme/deploy/SKILL.md"})
+	if skills.Of("rules/@acme/style.md") != "" || skills.Of("rules/@acme/deploy/run.sh") != "rules/@acme/deploy" {
+		t.Errorf("the skills are %v", skills)
+	}
+}
+
 func TestParse_frontMatter(t *testing.T) {
 	for matter, want := range map[string]struct {
 		kind  rule.Kind

@@ -86,6 +86,23 @@ var mainFiles = []string{
 	".cursor/plugins/local/gitshelf/rules/shelf.mdc", ".config/opencode/gitshelf/shelf.md",
 }
 
+func TestLoad_givesAnOrganisationsRules(t *testing.T) {
+	f := newFixture(t, nil)
+	notices := f.load(files{
+		"rules/@acme/style.md": "ALWAYS\n", "rules/@acme/sql.md": "---\npaths: [\"*.sql\"]\n---\nSCOPED\n", "rules/@acme/SKILL.md": "STRAY\n",
+		"rules/@acme/deploy/SKILL.md": "SHARED\n", "rules/@acme/deploy/run.sh": "SCRIPT\n", "rules/@acme/.gitattributes": "* !filter\n",
+	})
+	expect.Equal(t, "the notices", notices, "")
+	home := f.home()
+	for _, name := range mainFiles {
+		expect.Contains(t, home[name], "ALWAYS", "STRAY")
+		expect.Lacks(t, home[name], "SCOPED", "SCRIPT", "!filter")
+	}
+	expect.Contains(t, home[".claude/rules/gitshelf/1-sql.md"], "**/*.sql", "SCOPED")
+	expect.Contains(t, home[".claude/skills/deploy/SKILL.md"], "SHARED")
+	expect.Equal(t, "the skill's script", home[".agents/skills/deploy/run.sh"], "SCRIPT\n")
+}
+
 func TestLoad_givesEachAgentItsForm(t *testing.T) {
 	f := newFixture(t, nil)
 	notices := f.load(files{
