@@ -179,8 +179,13 @@ func (r *Reader) file(entry odb.Entry) (*file, error) {
 // that one file to LFS.
 func Track(name string) (attributesPath, line string) {
 	folder, base := path.Split(name)
+	return folder + FileName, TrackBelow(base)
+}
+
+// TrackBelow returns the line that sends one file to LFS, given its path from the folder of the .gitattributes.
+func TrackBelow(name string) string {
 	var pattern strings.Builder
-	for _, b := range []byte(base) {
+	for _, b := range []byte(name) {
 		switch {
 		case b < ' ' || b == '"' || b == 0x7f:
 			fmt.Fprintf(&pattern, `\%03o`, b)
@@ -196,5 +201,5 @@ func Track(name string) (attributesPath, line string) {
 	if strings.ContainsAny(written, ` \`) {
 		written = `"` + written + `"`
 	}
-	return folder + FileName, written + " filter=lfs diff=lfs merge=lfs -text"
+	return written + " filter=lfs diff=lfs merge=lfs -text"
 }

@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/rule"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/manifest"
+)
+
+// InOrgFolder reports whether a path is an organisation's folder or lies in it,
+// also on a system that ignores letter case.
+func InOrgFolder(org, path string) bool {
+	name, inRules := strings.CutPrefix(path, rule.Folder)
+	name, _, _ = strings.Cut(name, "/")
+	return inRules && strings.HasPrefix(name, "@") && rule.Folder+fold(name) == rule.OrgFolder(org)
+}
+
+// OrgFolderChanges lists the files in an organisation's folder that a merge
+// changes or conflicts in. Merged may have conflict markers.
+func (j Judge) OrgFolderChanges(org string, l Landing, merged odb.ID, conflicts []string) ([]string, error) {
+	var changed offenders
+	add := func(path string) {
+		if InOrgFolder(org, path) && !manifest.IsManifest(path) {
+			changed.add(path)
+		}
+	}
+	for _, path := range conflicts {
+		add(path)
+	}
+	// Only rules/ is compared, so that a push which leaves it alone pays for two lookups.
+	var folders [2]odb.ID
+	for i, root := range []odb.ID{l.OldTip.Tree, merged} {
+		entry, err := j.Store.Find(root, strings.TrimSuffix(rule.Folder, "/"))
+		if err != nil {
+			return nil, err
+		}
+		folders[i] = odb.Subtree(entry)
+	}
+	err := j.Store.Diff(folders[0], folders[1], func(change odb.Change) error {
+		if !change.IsFolder() {
+			add(rule.Folder + change.Path)
+		}
+		return nil
+	})
+	return changed, err
+}
+
+// RefuseOrgFolder explains a push that changes files which only the server
+// writes. Source is the shelf that they come from, or "" if they are about to go.
+func (j Judge) RefuseOrgFolder(org, source string, l Landing, paths []string, conflicts bool) error {
+	folder := rule.OrgFolder(org) + "/"
+	refused := refusal.New(gitshelf.ErrForbidden, "%s holds the organisation's rules, which only the server writes, and the push changes %s",
+		folder, listPaths(paths)).Paths(paths...)
+	if j.Importing {
+		return refused.Fix("import into another folder, with --into index/imported; or first run gitshelf project update %s --org-rules off", j.Project.Name)
+	}
+	advice := "a rule for this project alone goes elsewhere in " + rule.Folder
+	if source != "" {
+		advice += fmt.Sprintf(", and one for all in %s of %s", rule.Folder, source)
+	}
+	advice += "; undo those changes"
+	// Whole folders are restored, since the paths that a refusal names may not be all.
+	folders := make([]string, len(paths))
+	for i, path := range paths {
+		folders[i] = strings.Join(strings.SplitN(path, "/", 3)[:2], "/")
+	}
+	slices.Sort(folders)
+	folders = slices.Compact(folders)
+	restore := func(from odb.ID) string {
+		return "git restore --source " + from.String() + " --staged --worktree -- " + pathspecs(folders)
+	}
+	const message = "Undo changes to the rules of the organisation"
+	if base := l.Gained.base(); conflicts && base != nil {
+		// A pull would stop at the conflict, so the folder goes back to what the pusher started from.
+		return j.fix(refused, advice, restore(base.ID), "git commit -m '"+message+"'", pushTo(MainRef))
+	}
+	return j.fix(refused, advice, l.commands(message, restore(l.OldTip.ID))...)
+}
