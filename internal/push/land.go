@@ -121,6 +121,9 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 			return verdict{}, err
 		}
 	}
+	if err := s.checkOrgFolder(ctx, l, merged); err != nil {
+		return verdict{}, err
+	}
 	if len(merged.Conflicts) > 0 {
 		return s.keepConflict(ctx, l, plain)
 	}

@@ -43,6 +43,7 @@ type Receiver struct {
 		journal.Repositories
 		journal.Purges
 		journal.Origins
+		journal.OrgShelves
 	}
 	Quota         quota.Meter
 	Copies        *repo.Manager
