@@ -30,6 +30,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/largefiles"
 	"github.com/gitshelf/gitshelf/internal/service/lessons"
 	"github.com/gitshelf/gitshelf/internal/service/mirrors"
+	"github.com/gitshelf/gitshelf/internal/service/orgrules"
 	"github.com/gitshelf/gitshelf/internal/service/people"
 	"github.com/gitshelf/gitshelf/internal/service/projects"
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
@@ -110,6 +111,7 @@ type Service struct {
 	LargeFiles *largefiles.Service
 	Lessons    *lessons.Service
 	Mirrors    *mirrors.Service
+	OrgRules   *orgrules.Service
 	People     *people.Service
 	Projects   *projects.Service
 	Pushes     *pushes.Service
@@ -144,6 +146,7 @@ func New(ctx context.Context, c Config) (*Service, error) {
 
 	s.Mirrors.Engine.Start(lifetime)
 	s.Webhooks.Start()
+	s.OrgRules.Start()
 	for _, run := range []func(context.Context){
 		s.writes.Run, s.copies.Tend, s.Attention.OpenWhenDue, s.Demands.WatchBacking, s.Upkeep.SweepWhenDue, s.Upkeep.FinishPurges,
 		s.Saves.ExpireWhenDue,
@@ -157,6 +160,7 @@ func New(ctx context.Context, c Config) (*Service, error) {
 func (s *Service) Close() error {
 	s.stop()
 	s.background.Wait()
+	s.OrgRules.Close()
 	s.Mirrors.Engine.Close()
 	s.Webhooks.Close()
 	return errors.Join(s.copies.Close(), s.writes.Close())
@@ -190,9 +194,13 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 		Journal: db, Access: s.Access, LFS: objects, Pasts: &receiver.Pasts, MaxBytes: c.Limits.LFSObjectBytes,
 	}
 	s.Events = &events.Service{Journal: db, Access: s.Access, Writes: s.writes, Now: c.Now, Lifetime: lifetime}
+	s.OrgRules = orgrules.New(lifetime, orgrules.Config{
+		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Copies: s.copies, LFS: objects, Pasts: &receiver.Pasts,
+		Leases: leases, Log: c.Log, Now: c.Now,
+	})
 	s.Projects = &projects.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver, Quota: meter,
-		PublicURL: c.PublicURL, SSHURL: c.SSHURL, Now: c.Now, Log: c.Log,
+		Created: s.OrgRules.Welcome, PublicURL: c.PublicURL, SSHURL: c.SSHURL, Now: c.Now, Log: c.Log,
 	}
 	s.Attention = &attention.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Receiver: receiver, Now: c.Now, Log: c.Log,
@@ -223,7 +231,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 		Journal: db, Access: s.Access, Writes: s.writes, Leases: leases, Vault: c.Vault, Egress: c.Egress,
 		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Metrics: c.Metrics, Log: c.Log, Now: c.Now, Lifetime: lifetime,
 	})
-	s.writes.Subscribe(s.Mirrors.Engine, s.Webhooks)
+	s.writes.Subscribe(s.Mirrors.Engine, s.Webhooks, s.OrgRules)
 	s.Upkeep = &upkeep.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Blobs: c.Blobs, LFS: objects, Git: c.Git,
 		Leases: leases, Mirrors: s.Mirrors.Engine, SweepEvery: c.SweepEvery, Now: c.Now, Log: c.Log, Lifetime: lifetime,

@@ -71,6 +71,12 @@ func Item(item gitshelf.AttentionItem) string {
 		return "Mirror " + item.Mirror + " has diverged"
 	case gitshelf.AttentionMirrorFailed:
 		return "Mirror " + item.Mirror + " is failing"
+	case gitshelf.AttentionOrgRulesMissing:
+		return "A gap in the organisation's rules"
+	case gitshelf.AttentionOrgRulesMoved:
+		return "A move of rules to make room for the organisation's"
+	case gitshelf.AttentionOrgRulesPurged:
+		return "A purged rule that other shelves still hold"
 	case gitshelf.AttentionWritesLost:
 		return "The database lost writes"
 	case gitshelf.AttentionWorkLost:

@@ -40,6 +40,8 @@ type Service struct {
 	Copies   *repo.Manager
 	Receiver *push.Receiver
 	Quota    quota.Meter
+	// Created runs before the caller hears of a new project, which is stored by then.
+	Created func(context.Context, gitshelf.Project)
 	// PublicURL and SSHURL are the bases of clone URLs. Either may be "".
 	PublicURL, SSHURL string
 	Now               func() time.Time
@@ -99,6 +101,7 @@ func (s *Service) Create(ctx context.Context, call access.Call, request gitshelf
 	if err != nil {
 		return gitshelf.Project{}, false, err
 	}
+	s.Created(ctx, *events[0].Project)
 	return s.view(*events[0].Project), true, nil
 }
 

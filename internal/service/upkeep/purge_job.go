@@ -123,6 +123,7 @@ func (j *purgeJob) decide(ctx context.Context, a *write.Attempt) error {
 		}
 	}
 	a.Project.Epoch++
+	a.Project.Inherited.Version = "" // The purge may have taken files out of the organisation's folder.
 	a.Purge, a.Packs, a.Refs, a.RenamedCommits = &record, j.packs, j.rewrite.Refs(), j.rewrite.RenamedCommits()
 	a.Emit(gitshelf.Event{Type: gitshelf.EventProjectPurged, Purge: &summary})
 	a.OnEnd(func(stored bool) { j.stored = j.stored || stored })
