@@ -90,6 +90,7 @@ func (w world) fill(route string) *strings.Replacer {
 		w.Create("acme/"+name, gitshelf.KindPlain)
 		expect.NoError(w.t, w.API.DeleteProject(ctx, "acme/"+name))
 	}
+	w.fillOrgShelf(route)
 	// Of two values for a blank, the first counts.
 	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), w.fillSave(route), []string{
 		"{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",

@@ -93,6 +93,7 @@ func New(config Config) *API {
 	a.upkeepRoutes()
 	a.purgeRoutes()
 	a.searchRoutes()
+	a.orgShelfRoutes()
 	a.mcpRoutes()
 	a.sessionRoutes()
 	a.documentRoutes()

@@ -177,6 +177,8 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 		return fmt.Sprintf("%s of %s", event.Secret.ID, cmp.Or(event.Secret.Account, event.Secret.Org))
 	case event.Key != nil:
 		return fmt.Sprintf("%s of %s", event.Key.Fingerprint, event.Key.Account)
+	case event.OrgShelf != nil:
+		return event.OrgShelf.Project
 	case event.Credential != nil:
 		return fmt.Sprintf("%s/%s for %s", event.Credential.Org, event.Credential.Name, event.Credential.Match)
 	case event.Webhook != nil:

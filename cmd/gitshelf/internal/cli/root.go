@@ -67,7 +67,7 @@ as its admin. GITSHELF_CA_FILE adds a private certificate authority.`,
 	}, serve.Command(), serve.RestoreCommand(), versionCommand(), credentialCommand(), loginCommand(), logoutCommand(), loginHelperCommand())
 	for _, command := range slices.Concat([]*cobra.Command{
 		projectCommand(), tokenCommand(), demandCommand(), attentionCommand(), eventsCommand(), cloneCommand(), whoamiCommand(),
-		personCommand(), memberCommand(), serviceTokenCommand(), keyCommand(), auditCommand(), searchCommand(),
+		personCommand(), memberCommand(), serviceTokenCommand(), keyCommand(), auditCommand(), searchCommand(), orgCommand(),
 	}, mirrorCommands(), webhookCommands(), workspaceCommands(), backupCommands(), upkeepCommands(), cockpitCommands()) {
 		addServerFlags(command)
 		root.AddCommand(command)
