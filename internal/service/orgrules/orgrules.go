@@ -68,6 +68,8 @@ type Service struct {
 	// These only save work. versions is keyed by organisation, and the others by uid.
 	versions memo[knownVersion]
 	refused  memo[refusedTry]
+	// sources has the shelves that this server has seen named. A sweep finds one that another server named.
+	sources memo[bool]
 	// purgesSeen has the epoch up to which a source's purges were reported.
 	purgesSeen memo[int64]
 }

@@ -110,6 +110,8 @@ func (s *Service) locate(ctx context.Context, row journal.OrgShelf) (goal, error
 	if row.SourceUID == "" {
 		return goal{OrgShelf: row}, nil
 	}
+	// Before the read, so that a write which the read misses wakes the worker.
+	s.sources.set(row.SourceUID, true)
 	source, err := s.Journal.Project(ctx, row.SourceUID)
 	switch {
 	case err != nil && !errors.Is(err, journal.ErrNotFound):

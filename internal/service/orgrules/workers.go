@@ -45,23 +45,25 @@ func (s *Service) Start() { close(s.started) }
 // Close cancels the deliveries under way, and waits for them.
 func (s *Service) Close() { s.pool.Close() }
 
-// Written implements write.Subscriber. Most writes cost it a look at their paths.
+// Written implements write.Subscriber. It wakes a worker only if it must, since that reads the rows of a whole organisation.
 func (s *Service) Written(w journal.Write) {
+	isSource := s.sources.get(w.Project.UID)
 	for _, event := range w.Events {
 		byServer := event.Actor.Token == ""
-		if !byServer && w.Project.Kind == gitshelf.KindShelf && matters(event) {
+		if !byServer && w.Project.Kind == gitshelf.KindShelf && matters(event, isSource) {
 			s.pool.Hurry(access.OrgOf(w.Project.Name))
 			return
 		}
 	}
 }
 
-func matters(event gitshelf.Event) bool {
+func matters(event gitshelf.Event, isSource bool) bool {
 	switch event.Type {
 	case gitshelf.EventProjectUpdated, gitshelf.EventProjectDeleted, gitshelf.EventProjectUndeleted, gitshelf.EventProjectPurged:
 		return true
 	}
-	return event.Truncated || slices.ContainsFunc(event.Paths, func(p gitshelf.PathChange) bool { return strings.HasPrefix(p.Path, rule.Folder) })
+	isRule := func(p gitshelf.PathChange) bool { return strings.HasPrefix(p.Path, rule.Folder) }
+	return isSource && (event.Truncated || slices.ContainsFunc(event.Paths, isRule))
 }
 
 // Recheck implements write.Subscriber. The server that wrote hands the rules out, and a sweep takes over if it dies.
