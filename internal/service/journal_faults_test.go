@@ -33,12 +33,12 @@ var asAdmin = access.Call{Caller: auth.Admin()}
 
 // stores are what the replicas of one test share.
 type stores struct {
-	t       *testing.T
+	t       testing.TB
 	blobDir string
 	config  Config
 }
 
-func newStores(t *testing.T) *stores {
+func newStores(t testing.TB) *stores {
 	s := &stores{t: t, blobDir: t.TempDir()}
 	db, err := sqldb.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "journal.db"))
 	s.check(err)

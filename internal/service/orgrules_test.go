@@ -30,13 +30,15 @@ type org struct {
 	*stores
 	ctx     context.Context
 	service *Service
+	// poll is the time between two looks at what a test waits for.
+	poll time.Duration
 }
 
 func newOrg(t *testing.T) *org {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	o := &org{stores: newStores(t), ctx: ctx}
+	o := &org{stores: newStores(t), ctx: ctx, poll: 5 * time.Millisecond}
 	o.service = o.replica(nil)
 	o.create(handbook)
 	o.commit(handbook, "rules/style.md", "one")
@@ -77,7 +79,7 @@ func (o *org) name(project string) gitshelf.OrgShelfStatus {
 func (o *org) until(what string, holds func() bool) {
 	o.t.Helper()
 	for !holds() {
-		if timing.Sleep(o.ctx, 5*time.Millisecond) != nil {
+		if timing.Sleep(o.ctx, o.poll) != nil {
 			o.t.Fatalf("never came true: %s", what)
 		}
 	}

@@ -36,6 +36,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
 	"github.com/gitshelf/gitshelf/internal/service/reads"
 	"github.com/gitshelf/gitshelf/internal/service/saves"
+	"github.com/gitshelf/gitshelf/internal/service/searches"
 	"github.com/gitshelf/gitshelf/internal/service/upkeep"
 	"github.com/gitshelf/gitshelf/internal/service/webhooks"
 	"github.com/gitshelf/gitshelf/internal/service/write"
@@ -117,6 +118,7 @@ type Service struct {
 	Pushes     *pushes.Service
 	Reads      *reads.Service
 	Saves      *saves.Service
+	Searches   *searches.Service
 	Upkeep     *upkeep.Service
 	Webhooks   *webhooks.Service
 
@@ -202,6 +204,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver, Quota: meter,
 		Created: s.OrgRules.Welcome, PublicURL: c.PublicURL, SSHURL: c.SSHURL, Now: c.Now, Log: c.Log,
 	}
+	s.Searches = searches.New(searches.Config{Journal: db, Projects: s.Projects, Reads: s.Reads, Log: c.Log})
 	s.Attention = &attention.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Receiver: receiver, Now: c.Now, Log: c.Log,
 	}
