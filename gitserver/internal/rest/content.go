@@ -111,6 +111,7 @@ func (a *API) diff(ctx context.Context, call access.Call, in *diffInput) (*answe
 
 func (a *API) searchRoutes() {
 	handle(a, routes.Search, a.search)
+	handle(a, routes.SearchAll, a.searchAll)
 	handle(a, routes.GetBrief, a.brief)
 }
 

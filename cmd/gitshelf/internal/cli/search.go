@@ -15,6 +15,7 @@ import (
 
 func searchCommand() *cobra.Command {
 	var query gitshelf.SearchQuery
+	var everywhere allShelves
 	cmd := onServer(&cobra.Command{
 		Use:   "search ORG/NAME WORDS",
 		Short: "Search a shelf's text, best matches first",
@@ -23,6 +24,9 @@ documents with any of them are ranked. A "phrase in quotes" must be there as it 
 		Example: `  gitshelf search acme/app how do we retry a failed refund
   gitshelf search acme/app '"connection reset" migrat*' --path memory`,
 	}, func(ctx context.Context, s session, args []string) error {
+		if everywhere.isAsked() {
+			return everywhere.search(ctx, s, args, query)
+		}
 		query.Text = strings.Join(args[1:], " ")
 		result, err := s.server.Search(ctx, args[0], query)
 		switch {
@@ -38,6 +42,7 @@ documents with any of them are ranked. A "phrase in quotes" must be there as it 
 	cmd.Flags().StringVar(&query.Path, "path", "", "only this file or `FOLDER`")
 	cmd.Flags().IntVar(&query.Limit, "limit", 0, "show at most `N` hits, up to 100 (default 20)")
 	cmd.Flags().IntVar(&query.Offset, "offset", 0, "pass over the first `N` hits")
+	everywhere.addTo(cmd)
 	return cmd
 }
 
