@@ -87,6 +87,7 @@ func (c Chrome) SiteTabs() []Link {
 	for _, open := range c.request.OpenAttention() {
 		tabs[1].Count += int64(open)
 	}
+	tabs = append(tabs, c.link(TabSearchAll, "Search", "search", url.SearchAll("")))
 	if c.request.HasWorkspaces {
 		tabs = append(tabs, c.link(TabWorkspaces, "Workspaces", "box", url.Workspaces()))
 	}

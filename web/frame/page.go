@@ -19,6 +19,7 @@ type Tab string
 // The tabs across projects, then those of one.
 const (
 	TabProjects   Tab = "projects"
+	TabSearchAll  Tab = "search-all"
 	TabInbox      Tab = "inbox"
 	TabWorkspaces Tab = "workspaces"
 

@@ -61,6 +61,9 @@ func (u URLs) Workspaces() string { return u.At("workspaces") }
 func (u URLs) SignIn() string     { return u.At("sign-in") }
 func (u URLs) SignOut() string    { return u.At("sign-out") }
 
+// SearchAll searches all the viewer's shelves.
+func (u URLs) SearchAll(query string) string { return u.With(u.At("search"), "q", query) }
+
 // SignInLink is followed by # and its secret, which a browser sends to no server.
 func (u URLs) SignInLink() string { return u.At("sign-in", "link") }
 
