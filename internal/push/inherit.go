@@ -166,22 +166,21 @@ func (p *Push) sameButManifests(a, b odb.ID) (bool, error) {
 	return same, err
 }
 
-// checkOrgFolder refuses a landing that changes the organisation's folder. It comes
-// before a conflict is kept, since nobody could resolve that. The folder is the
-// server's from the moment that a shelf is named until its files have gone again.
+// checkOrgFolder refuses a landing that changes the organisation's folder. It must see
+// the plain merge, before any of that is kept for a person who could never land it. The
+// folder is the server's from the moment that a shelf is named until its files have gone.
 func (s *decision) checkOrgFolder(ctx context.Context, l policy.Landing, merged merge.Result) error {
 	if s.judge.Caller.Actor.Token == inheritor {
 		return nil
 	}
-	project, conflicts := s.draft.Project, len(merged.Conflicts) > 0
-	tree := merged.Tree
-	if conflicts {
+	project, tree := s.draft.Project, merged.Tree
+	if len(merged.Conflicts) > 0 {
 		tree = cmp.Or(merged.Marked, l.OldTip.Tree)
 	}
 	own, _, _ := strings.Cut(project.Name, "/")
 	// The two differ only just after a project was undeleted into another organisation.
 	for _, org := range slices.Compact([]string{own, cmp.Or(project.Inherited.Org, own)}) {
-		paths, err := s.judge.OrgFolderChanges(org, l, tree, merged.Conflicts)
+		paths, err := s.judge.OrgFolderChanges(org, l.OldTip.Tree, tree, merged.Conflicts)
 		if err != nil {
 			return err
 		}
@@ -193,9 +192,9 @@ func (s *decision) checkOrgFolder(ctx context.Context, l policy.Landing, merged 
 		case err != nil:
 			return err
 		case org == own && named.GivesTo(project.Project):
-			return s.judge.RefuseOrgFolder(org, named.SourceName, l, paths, conflicts)
+			return s.judge.RefuseOrgFolder(org, named.SourceName, l, paths)
 		case org == project.Inherited.Org:
-			return s.judge.RefuseOrgFolder(org, "", l, paths, conflicts)
+			return s.judge.RefuseOrgFolder(org, "", l, paths)
 		}
 	}
 	return nil

@@ -115,14 +115,17 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err != nil {
 		return verdict{}, err
 	}
+	if err := s.checkOrgFolder(ctx, l, merged); err != nil {
+		return verdict{}, err
+	}
 	var corrected []string
 	if rewritten != nil {
 		if merged, corrected, err = s.mergeRewrite(ctx, *rewritten, review, merged); err != nil {
 			return verdict{}, err
 		}
-	}
-	if err := s.checkOrgFolder(ctx, l, merged); err != nil {
-		return verdict{}, err
+		if err := s.checkOrgFolder(ctx, l, merged); err != nil {
+			return verdict{}, err
+		}
 	}
 	if len(merged.Conflicts) > 0 {
 		return s.keepConflict(ctx, l, plain)

@@ -20,9 +20,9 @@ func InOrgFolder(org, path string) bool {
 	return inRules && strings.HasPrefix(name, "@") && rule.Folder+fold(name) == rule.OrgFolder(org)
 }
 
-// OrgFolderChanges lists the files in an organisation's folder that a merge
-// changes or conflicts in. Merged may have conflict markers.
-func (j Judge) OrgFolderChanges(org string, l Landing, merged odb.ID, conflicts []string) ([]string, error) {
+// OrgFolderChanges lists the files in an organisation's folder that differ between
+// two trees, or are among the conflicts.
+func (j Judge) OrgFolderChanges(org string, from, to odb.ID, conflicts []string) ([]string, error) {
 	var changed offenders
 	add := func(path string) {
 		if InOrgFolder(org, path) && !manifest.IsManifest(path) {
@@ -34,7 +34,7 @@ func (j Judge) OrgFolderChanges(org string, l Landing, merged odb.ID, conflicts 
 	}
 	// Only rules/ is compared, so that a push which leaves it alone pays for two lookups.
 	var folders [2]odb.ID
-	for i, root := range []odb.ID{l.OldTip.Tree, merged} {
+	for i, root := range []odb.ID{from, to} {
 		entry, err := j.Store.Find(root, strings.TrimSuffix(rule.Folder, "/"))
 		if err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (j Judge) OrgFolderChanges(org string, l Landing, merged odb.ID, conflicts 
 
 // RefuseOrgFolder explains a push that changes files which only the server
 // writes. Source is the shelf that they come from, or "" if they are about to go.
-func (j Judge) RefuseOrgFolder(org, source string, l Landing, paths []string, conflicts bool) error {
+func (j Judge) RefuseOrgFolder(org, source string, l Landing, paths []string) error {
 	folder := rule.OrgFolder(org) + "/"
 	refused := refusal.New(gitshelf.ErrForbidden, "%s holds the organisation's rules, which only the server writes, and the push changes %s",
 		folder, listPaths(paths)).Paths(paths...)
@@ -75,9 +75,15 @@ func (j Judge) RefuseOrgFolder(org, source string, l Landing, paths []string, co
 		return "git restore --source " + from.String() + " --staged --worktree -- " + pathspecs(folders)
 	}
 	const message = "Undo changes to the rules of the organisation"
-	if base := l.Gained.base(); conflicts && base != nil {
-		// A pull would stop at the conflict, so the folder goes back to what the pusher started from.
-		return j.fix(refused, advice, restore(base.ID), "git commit -m '"+message+"'", pushTo(MainRef))
+	if base := l.Gained.base(); base != nil {
+		// A pull could stop at a conflict in the folder, so that goes back to what the pusher started from.
+		switch own, err := j.OrgFolderChanges(org, base.Tree, l.Gained.Tip.Tree, nil); {
+		case err != nil:
+			return err
+		case len(own) > 0:
+			return j.fix(refused, advice, restore(base.ID), "git commit -m '"+message+"'", pushTo(MainRef))
+		}
 	}
+	// The merge carried an edit into the folder, across a rename.
 	return j.fix(refused, advice, l.commands(message, restore(l.OldTip.ID))...)
 }
