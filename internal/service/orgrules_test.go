@@ -2,6 +2,9 @@ package service
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -270,6 +273,25 @@ func TestOrgRules_oneShelfsRefusalHoldsUpNoOther(t *testing.T) {
 	expect.Value(o.service.Projects.SetQuota(o.ctx, asAdmin, "acme/full", gitshelf.QuotaNone))(t)
 	o.until("the item is resolved", func() bool { return len(o.openItems("acme/full")) == 0 })
 	o.has("acme/full", styleAt, "three")
+}
+
+func TestOrgRules_meetEachShelfsScanForCredentials(t *testing.T) {
+	o := newOrg(t)
+	allow := func(project, path string) {
+		expect.Value(o.service.Projects.Update(o.ctx, asAdmin, project, gitshelf.ProjectSettings{AllowSecrets: []string{path}}))(t)
+	}
+	_, private, err := ed25519.GenerateKey(nil)
+	o.check(err)
+	key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: expect.Value(x509.MarshalPKCS8PrivateKey(private))(t)}))
+	allow(handbook, "rules/example.pem")
+	// The second file makes a pack that goes to the blob store.
+	o.commit(handbook, "rules/example.pem", key, "rules/table.dat", string(noise(journal.MaxInlinePack+1)))
+	expect.Equal(t, "those that are stuck", o.name(handbook).Stuck, []string{shelf})
+	o.wantItem(shelf, gitshelf.AttentionOrgRulesMissing, "--allow-secrets rules/@acme/example.pem", "changed in rules/ of acme/handbook")
+	allow(shelf, "rules/@acme/example.pem")
+	o.until("the item is resolved", func() bool { return len(o.openItems(shelf)) == 0 })
+	o.service = o.replica(nil)
+	o.has(shelf, "rules/@acme/example.pem", key)
 }
 
 func TestOrgRules_outliveADeletedShelf(t *testing.T) {

@@ -43,6 +43,7 @@ func TestFleet(t *testing.T) {
 		"revocation": streamsAndRevocationsCross,
 		"deletion":   aDeletedProjectLeavesEveryDisk,
 		"webhook":    aWebhookIsDeliveredByOne,
+		"org-rules":  orgRulesLandOnce,
 		"mirror":     func(w *world) { aMirrorIsWorkedOnByOne(w, remote) },
 	} {
 		t.Run(name, func(t *testing.T) { test(newWorld(t, fleet, name)) })

@@ -176,7 +176,8 @@ func (d *delivery) report(ctx context.Context, cause error) error {
 	if d.version == "" {
 		message = "The organisation's rules could not be taken out of this shelf: " + refused.Message
 	} else {
-		fix += fmt.Sprintf(" To do without them: gitshelf project update %s --org-rules off", d.project.Name)
+		fix += fmt.Sprintf("\nA file in %s/ is changed in %s of %s. To do without them all: gitshelf project update %s --org-rules off",
+			rule.OrgFolder(d.rules.Org), rule.Folder, d.rules.name(), d.project.Name)
 	}
 	// By its code, since the numbers in a refusal, such as a quota's, change with every write.
 	problem, alerts := problemName(d.version, string(refused.Code)), missing(message, fix)
