@@ -107,15 +107,15 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err != nil {
 		return verdict{}, err
 	}
+	if err := s.checkOrgFolder(ctx, l, plain); err != nil {
+		return verdict{}, err
+	}
 	review, err := s.beginReview(l, bases)
 	if err != nil {
 		return verdict{}, err
 	}
 	merged, err := review.hold(ctx, plain)
 	if err != nil {
-		return verdict{}, err
-	}
-	if err := s.checkOrgFolder(ctx, l, merged); err != nil {
 		return verdict{}, err
 	}
 	var corrected []string
