@@ -41,7 +41,7 @@ var fieldAudiences = map[string]int{
 	"ref": forEveryone, "before": forEveryone, "after": forEveryone, "pushed": forEveryone, "forced": forEveryone,
 	"commits": forEveryone, "paths": forEveryone, "truncated": forEveryone, "options": forEveryone,
 	"commit": forEveryone, "demand": forEveryone, "reverts": forEveryone, "attention": forEveryone,
-	"project": forEveryone, "mirror": forEveryone, "restore": forEveryone,
+	"project": forEveryone, "mirror": forEveryone, "restore": forEveryone, "held": forEveryone, "proposal": forEveryone,
 
 	// The attention item shows every reader who resolved it.
 	"resolvedBy": forEveryone,
@@ -111,7 +111,7 @@ func TestWithhold_decidesEveryType(t *testing.T) {
 			}
 		}
 	}
-	auditOnly := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|credential|server|backup)\.`)
+	auditOnly := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|org-shelf|credential|server|backup)\.`)
 	declaration := regexp.MustCompile(`EventType = "(.+?)"`)
 	found := 0
 	for _, file := range expect.Must(filepath.Glob("../../../*.go")) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -133,7 +134,8 @@ func commandRunsOnceAttached(w *world) {
 			w.ok(w.Delete(ctx, "job", workspace.StopOptions{Force: true}))
 		}
 	}
-	equal(w, "what a watcher saw", fmt.Sprint(states), "[ready deleted]")
+	// A save changes the sandbox, and not its state.
+	equal(w, "what a watcher saw", fmt.Sprint(slices.Compact(states)), "[ready deleted]")
 }
 
 func definitionReachesTheSandbox(w *world) {
