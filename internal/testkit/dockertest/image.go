@@ -18,7 +18,7 @@ import (
 // root is dev, 1000.
 const Image = "gitshelf.test/devbox:1"
 
-var tools = strings.Fields(`sh git git-lfs basename cat chmod cmp cp cut date dirname echo env false find grep head id ln ls
+var tools = strings.Fields(`sh git git-lfs basename cat chmod cksum cmp cp cut date dd dirname echo env false find grep head id ln ls
 	mkdir mktemp mv printf ps pwd readlink rm sed seq sha256sum sleep sort stat stty tail tee test touch tr true tty uname wc xargs`)
 
 var libraryPath = regexp.MustCompile(`\s(/\S+) \(0x`)
