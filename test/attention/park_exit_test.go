@@ -11,7 +11,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
@@ -35,6 +37,7 @@ func TestPark_onExitGetsPastASilentServer(t *testing.T) {
 	b := s.box("a")
 	b.spec.Shelf.Server, b.spec.Shelf.CloneURL = front.URL, front.URL+"/"+s.name+".git"
 	b.spec.ParkOnExit, b.spec.Scratch = true, t.TempDir()
+	b.spec.Saving = &sandbox.Saving{Every: time.Hour, SandboxUID: "0f8fad5b-d9cb-469f-a165-70867728950e"}
 	b.Write("../spec.json", string(expect.Value(json.Marshal(b.spec))(t)))
 	b.attach("")
 	b.Write(x, "A draft\n")
