@@ -44,8 +44,8 @@ func TestQuota_refusesAPushUntilItsFixIsRun(t *testing.T) {
 		admin.Shell(fix)
 		r.Git("push")
 	}
-	find(t, `repository +30\d KiB\nlfs +300 KiB\nquota +2.0 MiB`, admin.Shell("gitshelf project show acme/app"))
-	find(t, `"name":"acme/app".*"usage":\{"repository":\d+,"lfs":307200,"quota":2097152\}`, admin.Shell("gitshelf project show acme/app --json"))
+	find(t, `repository +30\d KiB\nlfs +300 KiB\nsaved work +0 B\nquota +2.0 MiB`, admin.Shell("gitshelf project show acme/app"))
+	find(t, `"name":"acme/app".*"usage":\{"repository":\d+,"lfs":307200,"saves":0,"quota":2097152\}`, admin.Shell("gitshelf project show acme/app --json"))
 
 	r.Git("push", "origin", "HEAD:refs/heads/spare")
 	find(t, "has no room left", admin.Shell("gitshelf project quota acme/app 1KiB"))
