@@ -68,9 +68,9 @@ func TestEdit_closesItsConflictWhateverTheWriterChose(t *testing.T) {
 	f := start(t)
 	f.Write(note, "a\n")
 	editor := f.get(f.URL.Edit(shelf, note))
-	f.Write(note, "a\ntheirs\n")
-	editor = editor.Submit("#editor", "content", "a\nmine\n").Want(http.StatusConflict)
-	editor.Submit("#editor", "content", "a\ntheirs\nin other words\n").WantText("Saved")
+	f.Write(note, "theirs\n")
+	editor = editor.Submit("#editor", "content", "mine\n").Want(http.StatusConflict)
+	editor.Submit("#editor", "content", "theirs\nin other words\n").WantText("Saved")
 	if inbox := f.get(f.URL.Attention(shelf) + "?state=resolved"); !strings.Contains(inbox.Text("main"), note) {
 		t.Errorf("the conflict is not resolved: %s", inbox.Text("main"))
 	}
