@@ -57,7 +57,8 @@ func fetchSeesUpstreamAndGoesStale(w *world) {
 
 	w.app.SetDown(true)
 	w.contains(w.sh("early", inApp+"git fetch"), "warning", "503")
-	w.contains(w.get("early").Slots[0].StaleReason, "503")
+	// On Kubernetes the news passes through the statuses of the Repo and the Sandbox.
+	testbed.Eventually(w.t, "the slot shows the outage", func() bool { return strings.Contains(w.get("early").Slots[0].StaleReason, "503") })
 	equal(w, "a sandbox made in the outage is stale", w.create("fix", "late").Slots[0].Stale, true)
 	equal(w, "its branch", w.sh("late", inApp+"git rev-parse HEAD"), fresh)
 
@@ -65,7 +66,7 @@ func fetchSeesUpstreamAndGoesStale(w *world) {
 	w.ok(w.Delete(w.t.Context(), "early", workspace.StopOptions{}))
 	w.app.SetDown(false)
 	testbed.Eventually(w.t, "a fetch is good again", func() bool { return w.sh("late", inApp+"git fetch -q") == "" })
-	equal(w, "stale", w.get("late").Slots[0].Stale, false)
+	testbed.Eventually(w.t, "the slot is fresh", func() bool { return !w.get("late").Slots[0].Stale })
 }
 
 func coldCloneFailsAndCanBeRunAgain(w *world) {

@@ -2,6 +2,7 @@
 package testbed
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/base/filelock"
 	"github.com/gitshelf/gitshelf/internal/testkit/testrun"
 )
 
@@ -66,18 +68,35 @@ var (
 // programs leaves out the operator, which runs only from an image.
 var programs = []string{"github.com/gitshelf/gitshelf/cmd/gitshelf", "github.com/gitshelf/gitshelf/cmd/gitshelf-sandbox"}
 
+// builder builds the programs once for a test binary. All packages build into one
+// folder of the checkout, so that go build links only for the first. Each then takes a
+// copy, which a later build cannot replace under a running test.
 func builder(folder string, flags ...string) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
 		if buildDir == "" {
 			return "", errors.New("call testbed.Main from TestMain")
 		}
-		listSources()
-		dir := filepath.Join(buildDir, folder)
+		_, file, _, _ := runtime.Caller(0)
+		checkout := filepath.Join(filepath.Dir(file), "..", "..", "..")
+		listSources(os.DirFS(checkout))
+		shared := filepath.Join(checkout, ".tools", "programs", folder)
+		lock, err := filelock.Take(context.Background(), filelock.Exclusive, shared+".lock")
+		if err != nil {
+			return "", err
+		}
+		defer filelock.Release(lock)
 		// Without debugging symbols, linking takes half the time.
-		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + "/"}, flags, programs)...)
+		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", shared + "/"}, flags, programs)...)
 		build.Dir, build.Env = startDir, startEnv
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("go build: %w\n%s", err, output)
+		}
+		// cp writes the copies, because a program that this process had open for
+		// writing during a parallel test's fork would fail to start with ETXTBSY.
+		dir := filepath.Join(buildDir, folder)
+		clone := exec.Command("/bin/cp", "-Rp", shared, dir)
+		if output, err := clone.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("copy the programs: %w\n%s", err, output)
 		}
 		return dir, nil
 	})
@@ -85,11 +104,9 @@ func builder(folder string, flags ...string) func() (string, error) {
 
 // listSources lists the programs' folders. go test notes what a test reads,
 // and would otherwise reuse a result after the server's code has changed.
-func listSources() {
-	_, file, _, _ := runtime.Caller(0)
-	root := os.DirFS(filepath.Join(filepath.Dir(file), "..", "..", ".."))
+func listSources(checkout fs.FS) {
 	for _, folder := range []string{"auth", "cache", "client", "cmd", "gitserver", "internal", "manifest", "mirror", "operator", "web", "workspace"} {
-		_ = fs.WalkDir(root, folder, func(string, fs.DirEntry, error) error { return nil })
+		_ = fs.WalkDir(checkout, folder, func(string, fs.DirEntry, error) error { return nil })
 	}
 }
 
