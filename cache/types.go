@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 )
 
@@ -16,8 +17,12 @@ const (
 )
 
 // Credential opens a remote. Its fields are the keys of a Flux Secret: Username,
-// Password, BearerToken, CA, Identity and KnownHosts. The zero value is anonymous.
+// Password, BearerToken, GitHubApp, CA, Identity and KnownHosts. The zero value is anonymous.
 type Credential = forge.Credential
+
+// GitHubApp is one installation of a GitHub App: ID, InstallationID or Owner,
+// PrivateKey, and for GitHub Enterprise BaseURL.
+type GitHubApp = githubapp.App
 
 // Options apply to every repository of a Cache.
 type Options struct {

@@ -57,7 +57,7 @@ type Credential struct {
 	Match string
 	// Clone may name one secret for HTTPS and one for SSH.
 	Clone Auth
-	// Push names one secret. When it is zero, a push spends Clone.
+	// Push may too. When it is zero, a push spends Clone.
 	Push Auth
 	// Sign is for the pushes that ask to be signed.
 	Sign Signing
@@ -69,8 +69,12 @@ type Credential struct {
 type Auth struct {
 	// Token is the name of a variable that holds a token, for HTTPS.
 	Token string
+	// Username goes with Token, for a forge that wants a particular one, such as Bitbucket.
+	Username string
 	// BasicAuth is the name of a Secret with username and password, in Token's place.
 	BasicAuth string
+	// GitHubApp is the name of a Secret with Flux's keys for a GitHub App, in Token's place.
+	GitHubApp string
 	// SSHKey is the name of a Secret with identity and known_hosts.
 	SSHKey string
 }
@@ -155,9 +159,6 @@ func (c Config) entry(credential Credential) (entry fence.Entry, key string, err
 	if key, err := credential.Push.check(); err != nil {
 		return entry, "push." + key, err
 	}
-	if push := credential.Push; push.SSHKey != "" && push.Token+push.BasicAuth != "" {
-		return entry, "push", refusal.Invalid("push names more than one secret").Fix("keep one of token, basicAuth and sshKey")
-	}
 	if err := c.checkSigning(credential.Sign); err != nil {
 		return entry, "sign", err
 	}
@@ -179,6 +180,15 @@ func (a Auth) check() (key string, err error) {
 			Fix("write token: GIT_TOKEN, and put the token in that variable")
 	case a.Token != "" && a.BasicAuth != "":
 		return "basicAuth", refusal.Invalid("token and basicAuth are both for HTTPS").Fix("keep one")
+	case a.GitHubApp != "" && a.Token+a.BasicAuth != "":
+		return "githubApp", refusal.Invalid("githubApp, token and basicAuth are all for HTTPS").Fix("keep one")
+	case a.Username != "" && a.Token == "":
+		return "username", refusal.Invalid("username goes only with token").Fix("add a token beside it, or leave it out; a basicAuth Secret has its own username")
+	case strings.Contains(a.Username, ":") || strings.ContainsFunc(a.Username, unicode.IsControl):
+		return "username", refusal.Invalid("username holds a colon or a control character").Fix("give the name alone, such as x-token-auth")
+	}
+	if err := checkSecretName("githubApp", a.GitHubApp); err != nil {
+		return "githubApp", err
 	}
 	if err := checkSecretName("basicAuth", a.BasicAuth); err != nil {
 		return "basicAuth", err

@@ -159,25 +159,28 @@ func readAbsolutePath(node yamlfile.Node) string {
 }
 
 func readCredential(node yamlfile.Node) Credential {
-	fields := node.Fields("match", "token", "basicAuth", "sshKey", "push", "sign", "committer")
+	fields := node.Fields("match", "token", "username", "basicAuth", "githubApp", "sshKey", "push", "sign", "committer")
 	if fields["match"].Empty() {
 		node.Fail(refusal.Invalid("the entry has no match").Fix(`add one, such as match: github.com/acme/ or match: "*"`))
 	}
 	sign := fields["sign"].Fields("sshKey", "gpgKey", "name", "email")
 	credential := Credential{
-		Match: fields["match"].Text(), Clone: readAuth(fields), Push: readAuth(fields["push"].Fields("token", "basicAuth", "sshKey")),
+		Match: fields["match"].Text(), Clone: readAuth(fields), Push: readAuth(fields["push"].Fields("token", "username", "basicAuth", "githubApp", "sshKey")),
 		Sign:      Signing{SSHKey: sign["sshKey"].Text(), GPGKey: sign["gpgKey"].Text(), Committer: readPerson(sign)},
 		Committer: readPerson(fields["committer"].Fields("name", "email")),
 	}
 	// Taken as absent, it would quietly spend the clone credential.
 	if fields["push"].Written() && credential.Push == (Auth{}) {
-		fields["push"].Expected("one of token, basicAuth and sshKey", "push: {token: GIT_PUSH_TOKEN}")
+		fields["push"].Expected("one of token, basicAuth, githubApp and sshKey", "push: {token: GIT_PUSH_TOKEN}")
 	}
 	return credential
 }
 
 func readAuth(fields map[string]yamlfile.Node) Auth {
-	return Auth{Token: fields["token"].Text(), BasicAuth: fields["basicAuth"].Text(), SSHKey: fields["sshKey"].Text()}
+	return Auth{
+		Token: fields["token"].Text(), Username: fields["username"].Text(),
+		BasicAuth: fields["basicAuth"].Text(), GitHubApp: fields["githubApp"].Text(), SSHKey: fields["sshKey"].Text(),
+	}
 }
 
 func readPerson(fields map[string]yamlfile.Node) gitshelf.Person {

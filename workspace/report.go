@@ -214,6 +214,8 @@ func describeCredential(c plan.Credential) string {
 		return "sshKey " + c.SSHKey
 	case c.BasicAuth != "":
 		return "basicAuth " + c.BasicAuth
+	case c.GitHubApp != "":
+		return "githubApp " + c.GitHubApp
 	}
 	return "token " + c.Token
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/egress"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
@@ -223,7 +224,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 	s.Mirrors = &mirrors.Service{Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Now: c.Now}
 	s.Mirrors.Engine = engine.New(engine.Config{
 		Journal: db, Copies: s.copies, Leases: leases, LFS: objects, Git: c.Git, Vault: c.Vault,
-		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: remote.NewAppTokens()},
+		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: githubapp.NewTokens()},
 		StepBytes:  min(c.Limits.PushBytes, mirrorStepBytes),
 		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Alert: s.Mirrors.Alert, Log: c.Log, Now: c.Now,
 	})

@@ -6,16 +6,16 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
-	"net/url"
 	"strings"
 	"unicode"
 
-	"github.com/golang-jwt/jwt/v5"
 	"github.com/google/uuid"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/forgeapi"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 )
 
 const (
@@ -80,11 +80,10 @@ func checkApp(app gitshelf.GitHubApp) error {
 		return refusal.Invalid("a GitHub App needs its id and that of its installation").
 			Fix("give appId and installationId (--github-app, --github-installation): the numbers on the app's page, and at the end of the installation's URL")
 	}
-	if _, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(app.PrivateKey)); err != nil || len(app.PrivateKey) > maxSecretBytes {
+	if !githubapp.IsKey([]byte(app.PrivateKey)) || len(app.PrivateKey) > maxSecretBytes {
 		return refusal.Invalid("the GitHub App's key is no RSA private key").Fix("give the .pem file that GitHub made for the app, as privateKey (--github-key-file)")
 	}
-	api, err := url.Parse(app.APIURL)
-	if app.APIURL != "" && (err != nil || api.Scheme != "https" || api.Host == "" || strings.ContainsAny(app.APIURL, "@?#")) {
+	if app.APIURL != "" && !forgeapi.IsBase(app.APIURL) {
 		return refusal.Invalid("the GitHub App's API is no plain https URL").Fix("give it like https://github.example/api/v3, or leave it out")
 	}
 	return nil

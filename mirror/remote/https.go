@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
@@ -18,7 +19,7 @@ const defaultUser = "x-access-token"
 type overHTTPS struct {
 	Target
 	web    *web
-	tokens *AppTokens
+	tokens *githubapp.Tokens
 }
 
 func (h *overHTTPS) close() {}
@@ -30,7 +31,7 @@ func (h *overHTTPS) base() string { return strings.TrimRight(h.URL.String(), "/"
 func (h *overHTTPS) authorization(ctx context.Context) (_ http.Header, err error) {
 	token := h.Secret.Token
 	if h.Secret.GitHubApp != nil {
-		token, err = h.tokens.get(ctx, h.web, h.installation())
+		token, err = h.appToken(ctx)
 	}
 	if token == "" || err != nil {
 		return http.Header{}, err
@@ -45,7 +46,7 @@ func (h *overHTTPS) advertise(ctx context.Context) (advertisement, error) {
 	// A token that was kept may have been revoked, or predate a permission.
 	answer, _ := errors.AsType[*statusError](err)
 	refused := answer != nil && answer.status >= http.StatusBadRequest && !answer.passing()
-	if refused && h.Secret.GitHubApp != nil && h.tokens.forget(h.installation()) {
+	if refused && h.Secret.GitHubApp != nil && h.tokens.Forget(h.grant()) {
 		offered, err = h.askForRefs(ctx)
 	}
 	return offered, explained(err, h.explain)

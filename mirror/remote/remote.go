@@ -16,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/egress"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
@@ -26,7 +27,7 @@ type Dialer struct {
 	Stall time.Duration
 	// Scratch makes a folder that the caller removes.
 	Scratch func() (string, error)
-	Tokens  *AppTokens
+	Tokens  *githubapp.Tokens
 }
 
 // Target is a repository and the way into it.

@@ -59,8 +59,8 @@ func TestInstallation_findsTheAPI(t *testing.T) {
 		"https://github.com/acme/app.git":      "https://api.github.com",
 		"https://github.example:8443/acme/app": "https://github.example:8443/api/v3",
 	} {
-		if got := (&overHTTPS{Target: parse(t, url)}).installation(); got.APIURL != want || got.repository != "app" {
-			t.Errorf("%s: got %s and %s", url, got.APIURL, got.repository)
+		if got := (&overHTTPS{Target: parse(t, url)}).grant().App.API(); got != want {
+			t.Errorf("%s: got %s", url, got)
 		}
 	}
 }

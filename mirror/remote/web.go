@@ -18,7 +18,7 @@ const maxJSONBytes = 4 << 20
 // Some forges speak git's protocol only to an agent that starts with git/.
 var userAgent = "git/2.0 gitshelf/" + version.String()
 
-// web makes the HTTPS requests of git, LFS and GitHub's API.
+// web makes the HTTPS requests of git and LFS.
 type web struct {
 	client   *http.Client
 	stall    time.Duration

@@ -100,8 +100,9 @@ spec:
               secretRef:
                 description: |-
                   SecretRef names a Secret with Flux's keys: username and password, or
-                  bearerToken, and perhaps ca.crt; or identity and known_hosts. If it has the
-                  key match, the URL must be under that prefix. Without it, clones are anonymous.
+                  bearerToken, and perhaps ca.crt; or identity and known_hosts; or those of a
+                  GitHub App, from githubAppID on. If it has the key match, the URL must be
+                  under that prefix. Without it, clones are anonymous.
                 properties:
                   name:
                     maxLength: 253

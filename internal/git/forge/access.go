@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
@@ -101,11 +102,18 @@ type Credential struct {
 	Username, Password string
 	// BearerToken is for HTTP too, and wins over Password.
 	BearerToken string
+	// GitHubApp is for HTTPS, and wins over both.
+	GitHubApp *githubapp.App
 	// CA holds certificate authorities in PEM form, to trust beside the system's.
 	CA []byte
 	// Identity is an SSH private key, whose passphrase is Password if it has
 	// one. KnownHosts are the host keys to trust.
 	Identity, KnownHosts []byte
+}
+
+// IsAnonymous reports whether c holds no secret.
+func (c Credential) IsAnonymous() bool {
+	return c.Password == "" && c.BearerToken == "" && c.GitHubApp == nil && len(c.Identity) == 0
 }
 
 // String keeps the secrets out of whatever prints c.

@@ -75,6 +75,9 @@ func (e *Error) Error() string { return refusal.Join(e.Message, e.Fix) }
 
 // Run runs the command. When git fails or stalls, the error is an *Error.
 func (r Remote) Run(ctx context.Context, command Command) error {
+	if r.Credential.GitHubApp != nil {
+		return r.runAsApp(ctx, command)
+	}
 	said, err := r.run(ctx, command)
 	if exit, ok := errors.AsType[*git.ExitError](err); ok {
 		return r.explain(ctx, cmp.Or(said, exit.Error()))

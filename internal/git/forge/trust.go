@@ -1,8 +1,8 @@
 package forge
 
 import (
-	"bytes"
 	"cmp"
+	"net/http"
 	"os"
 
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
@@ -19,27 +19,42 @@ var systemBundles = []string{
 	"/etc/ssl/cert.pem",                  // macOS
 }
 
-// trust makes a bundle of all the authorities, since git takes a file in place
-// of the system's.
-func (a *access) trust(r Remote) error {
-	var private [][]byte
+// authorities returns those that the remote has beside the system's.
+func (r Remote) authorities() (private []privateca.Authority, _ error) {
 	if file := cmp.Or(r.CAFile, os.Getenv(caVariable)); file != "" {
 		certificates, err := privateca.Read(file)
 		if err != nil {
-			return &Error{Message: "no certificate can be read from " + file, Fix: "point " + caVariable + " at the authority's certificate in PEM form, or unset it"}
+			return nil, &Error{Message: "no certificate can be read from " + file, Fix: "point " + caVariable + " at the authority's certificate in PEM form, or unset it"}
 		}
 		private = append(private, certificates)
 	}
 	if len(r.Credential.CA) > 0 {
 		if !privateca.Authority(r.Credential.CA).HasCertificate() {
-			return &Error{Message: "the credential's ca.crt holds no certificate", Fix: "put the authority's certificate there in PEM form"}
+			return nil, &Error{Message: "the credential's ca.crt holds no certificate", Fix: "put the authority's certificate there in PEM form"}
 		}
 		private = append(private, r.Credential.CA)
 	}
-	if len(private) == 0 && os.Getenv("SSL_CERT_FILE") == "" {
-		return nil
+	return private, nil
+}
+
+// HTTPClient trusts what git would, and takes the same proxies. The caller closes its idle connections.
+func (r Remote) HTTPClient() (*http.Client, error) {
+	private, err := r.authorities()
+	return &http.Client{Transport: privateca.Transport(privateca.Roots(private...))}, err
+}
+
+// trust makes a bundle of all the authorities, since git takes a file in place
+// of the system's.
+func (a *access) trust(r Remote) error {
+	private, err := r.authorities()
+	if err != nil || len(private) == 0 && os.Getenv("SSL_CERT_FILE") == "" {
+		return err
 	}
-	bundle, err := a.write("ca.pem", bytes.Join(append(private, systemAuthorities()), []byte("\n")))
+	var all []byte
+	for _, certificates := range private {
+		all = append(append(all, certificates...), '\n')
+	}
+	bundle, err := a.write("ca.pem", append(all, systemAuthorities()...))
 	a.env = append(a.env, "GIT_SSL_CAINFO="+bundle)
 	return err
 }

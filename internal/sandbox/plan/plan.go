@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
@@ -113,10 +114,12 @@ type Entry struct {
 
 // Credential names at most one secret: the one for its slot's scheme.
 type Credential struct {
-	// Token is the name of a variable.
-	Token string `json:"token,omitempty"`
-	// BasicAuth and SSHKey are names of Secrets.
+	// Token is the name of a variable, and Username goes with its value.
+	Token    string `json:"token,omitempty"`
+	Username string `json:"username,omitempty"`
+	// BasicAuth, GitHubApp and SSHKey are names of Secrets.
 	BasicAuth string `json:"basicAuth,omitempty"`
+	GitHubApp string `json:"githubApp,omitempty"`
 	SSHKey    string `json:"sshKey,omitempty"`
 }
 
@@ -124,7 +127,8 @@ type Credential struct {
 func (c Credential) For(scheme repourl.Scheme) Credential {
 	switch scheme {
 	case repourl.HTTPS, repourl.HTTP:
-		return Credential{Token: c.Token, BasicAuth: c.BasicAuth}
+		c.SSHKey = ""
+		return c
 	case repourl.SSH:
 		return Credential{SSHKey: c.SSHKey}
 	}
@@ -163,7 +167,7 @@ func (s Secrets) Check(slot Slot) []error {
 // HoldsCredential reports whether a Secret's files are those of one that
 // clones, pushes or signs.
 func HoldsCredential(files map[string][]byte) bool {
-	return files[identityFile] != nil || files[gpgFile] != nil || files[passwordFile] != nil
+	return files[identityFile] != nil || files[gpgFile] != nil || files[passwordFile] != nil || githubapp.InSecret(files)
 }
 
 func (s Secrets) checkSSHSigning(name string, credentials ...Credential) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
@@ -55,8 +56,10 @@ func (s Secrets) ForClone(c Credential, url string) (forge.Credential, error) {
 		return s.sshKey(c.SSHKey, url)
 	case c.BasicAuth != "":
 		return s.basicAuth(c.BasicAuth)
+	case c.GitHubApp != "":
+		return s.githubApp(c.GitHubApp)
 	case c.Token != "":
-		return forge.Credential{Password: strings.TrimSpace(s.Getenv(c.Token))}, nil
+		return forge.Credential{Username: c.Username, Password: strings.TrimSpace(s.Getenv(c.Token))}, nil
 	}
 	return forge.Credential{}, nil
 }
@@ -146,6 +149,21 @@ func (s Secrets) basicAuth(name string) (forge.Credential, error) {
 	files, err := s.Files(name)
 	authority := textfile.UTF8(files[authorityFile])
 	return forge.Credential{Username: line(files[usernameFile]), Password: line(password), CA: authority}, err
+}
+
+func (s Secrets) githubApp(name string) (forge.Credential, error) {
+	fix := fmt.Sprintf("give it the app's key, its id, and the number at the end of the installation's URL:\n  %s\n  %s\n  %s",
+		s.filling(name, githubapp.PrivateKeyKey, "cat APP.pem"), s.filling(name, githubapp.IDKey, "printf %s APP_ID"),
+		s.filling(name, githubapp.InstallationKey, "printf %s INSTALLATION_ID"))
+	if _, err := s.read(name, githubapp.PrivateKeyKey, fix); err != nil {
+		return forge.Credential{}, err
+	}
+	files, err := s.Files(name)
+	if err != nil {
+		return forge.Credential{}, err
+	}
+	app, err := githubapp.FromSecret(name, files)
+	return forge.Credential{GitHubApp: app, CA: textfile.UTF8(files[authorityFile])}, err
 }
 
 // line decodes a value, and drops the line ending that an editor or echo adds.

@@ -32,7 +32,7 @@ func newRemote(job Job) (forge.Remote, error) {
 	if err != nil {
 		return forge.Remote{}, err
 	}
-	if c := job.Credential; c.Password == "" && c.BearerToken == "" && len(c.Identity) == 0 {
+	if job.Credential.IsAnonymous() {
 		return forge.Remote{}, refusal.New(gitshelf.ErrRefused, "there is no credential to push to %s with", url).
 			Fix("give the URL's entry under git.credentials a push field, with a token or an sshKey")
 	}

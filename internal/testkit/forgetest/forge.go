@@ -5,6 +5,7 @@ package forgetest
 import (
 	"context"
 	"crypto/rand"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +33,8 @@ type Forge struct {
 	mu    sync.Mutex
 	repos map[string]*Repo
 	keys  map[string]access
+	app   *App
+	api   http.ServeMux
 }
 
 type access int

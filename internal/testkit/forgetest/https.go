@@ -25,6 +25,10 @@ func (f *Forge) startHTTPS(site Site) {
 }
 
 func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
+	if strings.HasPrefix(request.URL.Path, "/api/") {
+		f.api.ServeHTTP(w, request)
+		return
+	}
 	repo, rest := f.route(request.URL.Path)
 	if repo == nil {
 		http.Error(w, "Repository not found.", http.StatusNotFound)
@@ -57,7 +61,8 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 // allow answers a request that lacks the access, and reports whether it has it.
 func (f *Forge) allow(w http.ResponseWriter, request *http.Request, write bool, now settings) bool {
 	_, token, given := request.BasicAuth()
-	switch {
+	repo, _ := f.route(request.URL.Path)
+	switch token = f.standIn(token, repo); {
 	case token == f.WriteToken, !write && token == f.ReadToken, !write && !given && now.anonymous:
 		return true
 	case token == f.ReadToken:

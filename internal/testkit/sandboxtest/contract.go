@@ -39,6 +39,8 @@ var contract = []func(*world){
 	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
 	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork,
 
+	githubAppFetchesAndPushes,
+
 	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
 

@@ -40,8 +40,9 @@ type RepoSpec struct {
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
 	// SecretRef names a Secret with Flux's keys: username and password, or
-	// bearerToken, and perhaps ca.crt; or identity and known_hosts. If it has the
-	// key match, the URL must be under that prefix. Without it, clones are anonymous.
+	// bearerToken, and perhaps ca.crt; or identity and known_hosts; or those of a
+	// GitHub App, from githubAppID on. If it has the key match, the URL must be
+	// under that prefix. Without it, clones are anonymous.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -52,7 +54,7 @@ func (d *derivation) pushSecret(entry port.Entry) {
 // credential returns Flux's keys for each scheme, and why any is left out.
 func (d *derivation) credential(c plan.Credential, secret string) (data secretData, lacks error) {
 	data = secretData{}
-	for _, one := range []plan.Credential{{Token: c.Token, BasicAuth: c.BasicAuth}, {SSHKey: c.SSHKey}} {
+	for _, one := range []plan.Credential{c.For(repourl.HTTPS), c.For(repourl.SSH)} {
 		found, err := d.from.ForClone(one, "")
 		// One person's shell must not take a token from everyone's sandboxes.
 		if kept := d.stored[secret][keys.Password]; one.Token != "" && found.Password == "" && len(kept) > 0 {
@@ -67,6 +69,9 @@ func (d *derivation) credential(c plan.Credential, secret string) (data secretDa
 		lacks = cmp.Or(lacks, err)
 		if err != nil {
 			continue
+		}
+		if found.GitHubApp != nil {
+			maps.Copy(data, found.GitHubApp.Secret())
 		}
 		secretKey := keys.Password
 		if one.SSHKey != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
@@ -110,6 +111,8 @@ func (known inventory) checkCredential(slot plan.Slot, c plan.Credential, secret
 		return absentSecret(c.SSHKey, purpose)
 	case c.BasicAuth != "" && !known.has(secret, keys.Password, keys.BearerToken):
 		return absentSecret(c.BasicAuth, purpose)
+	case c.GitHubApp != "" && !known.has(secret, githubapp.PrivateKeyKey):
+		return absentSecret(c.GitHubApp, purpose)
 	case c.Token != "" && !known.has(secret, keys.Password):
 		return refusal.New(gitshelf.ErrRefused, "%s needs the token in %s, which the cluster was not given", purpose, c.Token).
 			Fix("export %s=TOKEN; gitshelf up", c.Token)

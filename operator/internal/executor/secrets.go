@@ -109,7 +109,8 @@ func labelled(name, kind string, data secretData) *corev1.Secret {
 func (e *Executor) copyNamed(ctx context.Context, needs port.Needs, from plan.Secrets, now inventory) error {
 	named := slices.Clone(needs.Files)
 	for _, entry := range needs.Entries {
-		named = append(named, entry.Clone.SSHKey, entry.Clone.BasicAuth, entry.Push.SSHKey, entry.Push.BasicAuth, entry.Sign.SSHKey, entry.Sign.GPGKey)
+		named = append(named, entry.Clone.SSHKey, entry.Clone.BasicAuth, entry.Clone.GitHubApp,
+			entry.Push.SSHKey, entry.Push.BasicAuth, entry.Push.GitHubApp, entry.Sign.SSHKey, entry.Sign.GPGKey)
 	}
 	slices.Sort(named)
 	for _, name := range slices.Compact(named) {

@@ -10,10 +10,11 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
-// Flux's keys.
+// Flux's keys. Package githubapp has those of a GitHub App.
 const (
 	Username    = "username"
 	Password    = "password"
@@ -63,7 +64,7 @@ func (s Secret) ForClone(u repourl.URL) (forge.Credential, error) {
 			return forge.Credential{}, err
 		}
 	}
-	return s.credential(u), nil
+	return s.credential(u)
 }
 
 // ForPush returns what opens u, and the Secret's entry.
@@ -75,11 +76,12 @@ func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry
 	if err := s.admit(entry.Match, u); err != nil {
 		return credential, entry, err
 	}
-	credential = s.credential(u)
+	credential, err = s.credential(u)
 	switch {
+	case err != nil:
 	case u.Scheme != repourl.HTTPS && u.Scheme != repourl.SSH:
 		err = refusal.New(gitshelf.ErrRefused, "a push goes over https or ssh, and %s is neither", u).Fix("give the slot the URL %s", u.HTTPS())
-	case credential.Password+credential.BearerToken == "" && len(credential.Identity) == 0:
+	case credential.IsAnonymous():
 		err = refusal.New(gitshelf.ErrRefused, "the push Secret %s has no credential for %s", s.Name, u.Scheme).
 			Fix("give it %s for https, or %s and %s for ssh", Password, Identity, KnownHosts)
 	}
@@ -103,24 +105,28 @@ func (s Secret) admit(match string, u repourl.URL) error {
 }
 
 // credential takes the keys for u's scheme alone.
-func (s Secret) credential(u repourl.URL) forge.Credential {
+func (s Secret) credential(u repourl.URL) (forge.Credential, error) {
 	ca := s.file(CA)
 	if len(ca) == 0 {
 		ca = s.file(OlderCA)
 	}
 	switch u.Scheme {
 	case repourl.HTTPS, repourl.HTTP:
-		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}
+		if githubapp.InSecret(s.Data) {
+			app, err := githubapp.FromSecret(s.Name, s.Data)
+			return forge.Credential{GitHubApp: app, CA: ca}, err
+		}
+		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}, nil
 	case repourl.SSH:
 		if len(s.file(Identity)) > 0 {
 			// Flux keeps the key's passphrase in Password.
 			return forge.Credential{
 				Identity: s.file(Identity), Password: cmp.Or(s.text(Passphrase), s.text(Password)),
 				KnownHosts: s.file(KnownHosts), CA: ca,
-			}
+			}, nil
 		}
 	}
-	return forge.Credential{}
+	return forge.Credential{}, nil
 }
 
 // RemoteURL parses the URL of a Repo or a slot.

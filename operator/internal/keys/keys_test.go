@@ -3,6 +3,11 @@ package keys
 import (
 	"strings"
 	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/git/githubapp"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 )
 
 func TestSecret_opensOnlyWhatItIsFor(t *testing.T) {
@@ -26,6 +31,20 @@ func TestSecret_opensOnlyWhatItIsFor(t *testing.T) {
 			t.Errorf("%s: got the password %q, %v and %v", url, credential.Password, cloneErr, pushErr)
 		}
 	}
+}
+
+func TestSecret_holdsAGitHubApp(t *testing.T) {
+	given := expect.Must(githubapp.FromSecret("s", forgetest.Start(t).InstallApp().Secret))
+	secret := Secret{Name: "s", Data: given.Secret()}
+	secret.Data[EntryJSON] = []byte(`{"match": "git.example/acme/"}`)
+	u := expect.Must(RemoteURL("https://git.example/acme/app"))
+	credential, _, err := secret.ForPush(u)
+	expect.NoError(t, err)
+	expect.Equal(t, "the app", credential.GitHubApp, given)
+
+	delete(secret.Data, githubapp.InstallationKey)
+	_, err = secret.ForClone(u)
+	expect.Refused(t, err, gitshelf.ErrInvalid, githubapp.InstallationKey)
 }
 
 func TestRemoteURL_refusals(t *testing.T) {

@@ -19,7 +19,7 @@ type Entry struct {
 	// Match is as it was written, and Prefix what it means.
 	Match  string
 	Prefix repourl.Prefix
-	// Clone may name a secret for each scheme, and Push names one at most.
+	// Clone and Push may each name a secret for each scheme.
 	Clone, Push       plan.Credential
 	Sign              plan.SigningKey
 	Signer, Committer gitshelf.Person
@@ -94,7 +94,7 @@ func (f Fence) Planned() (entries []plan.Entry) {
 func (f Fence) Holds(secret string) bool {
 	for _, e := range f {
 		switch secret {
-		case e.Clone.SSHKey, e.Clone.BasicAuth, e.Push.SSHKey, e.Push.BasicAuth, e.Sign.SSHKey, e.Sign.GPGKey:
+		case e.Clone.SSHKey, e.Clone.BasicAuth, e.Clone.GitHubApp, e.Push.SSHKey, e.Push.BasicAuth, e.Push.GitHubApp, e.Sign.SSHKey, e.Sign.GPGKey:
 			return true
 		}
 	}

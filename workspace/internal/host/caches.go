@@ -24,7 +24,7 @@ func repo(slot plan.Slot, secrets plan.Secrets) cache.Repo {
 		return secrets.ForClone(slot.Clone, slot.URL)
 	}}
 	// Configs that share a state folder may have one match with different secrets.
-	if source := cmp.Or(slot.Clone.Token, slot.Clone.BasicAuth, slot.Clone.SSHKey); source != "" {
+	if source := cmp.Or(slot.Clone.Token, slot.Clone.BasicAuth, slot.Clone.GitHubApp, slot.Clone.SSHKey); source != "" {
 		r.Entry = fmt.Sprintf("%s (%s)", slot.Entry, source)
 	}
 	return r
