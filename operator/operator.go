@@ -51,6 +51,12 @@ func Main() int {
 		}},
 		&cobra.Command{Use: "publish", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			return inpod.Publish(cmd.Context(), os.Stdin, os.Stdout, os.Stderr)
+		}},
+		&cobra.Command{Use: inpod.ServeAgentCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			return inpod.ServeAgent(cmd.Context())
+		}},
+		&cobra.Command{Use: inpod.RecordsCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+			return inpod.PrintRecords(os.Stdout)
 		}})
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "gitshelf-operator:", err)

@@ -2,9 +2,11 @@ package workspace
 
 import (
 	_ "embed"
+	"slices"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/yamlfile"
 )
 
@@ -67,6 +69,15 @@ type Push struct {
 	// AllowSecrets are the files and folders, from the repository's root, in which
 	// credentials may be published, such as a test's keys.
 	AllowSecrets []string
+	// Agent lets git push in the sandbox publish the run's branch.
+	Agent bool
+	// DefaultBranch lets it do so also when that is the repository's default branch.
+	DefaultBranch bool
+}
+
+// permit gives a planned push the settings that may change while its sandbox exists.
+func (p Push) permit(planned *plan.Push) {
+	planned.AllowSecrets, planned.Agent, planned.DefaultBranch = slices.Clone(p.AllowSecrets), p.Agent, p.DefaultBranch
 }
 
 // Resources are a sandbox's limits. Zero is none.

@@ -213,6 +213,10 @@ func (d Definition) checkPushes() (key string, err error) {
 		if !slices.Contains(slotNames(d.Repos), name) {
 			return "pushes." + name, d.unknownPush(name)
 		}
+		if push := d.Pushes[name]; push.DefaultBranch && !push.Agent {
+			return "pushes." + name + ".defaultBranch", refusal.Invalid("defaultBranch is about the agent's own pushes, and slot %s allows none", name).
+				Fix("add agent: true, or leave defaultBranch out; a push from outside does not need it")
+		}
 		for _, allowed := range d.Pushes[name].AllowSecrets {
 			if bare := strings.TrimSuffix(allowed, "/"); !fs.ValidPath(bare) || bare == "." || strings.Contains(bare, "*") {
 				return "pushes." + name + ".allowSecrets", refusal.Invalid("the path %.200q names no file or folder", allowed).

@@ -143,8 +143,11 @@ func (d *Definition) readPushes(node yamlfile.Node) {
 	for _, slot := range node.Pairs() {
 		switch {
 		case !slot.IsText():
-			fields := slot.Fields("sign", "squash", "allowSecrets")
-			d.Pushes[slot.Key] = Push{Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool(), AllowSecrets: fields["allowSecrets"].Texts()}
+			fields := slot.Fields("sign", "squash", "allowSecrets", "agent", "defaultBranch")
+			d.Pushes[slot.Key] = Push{
+				Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool(), AllowSecrets: fields["allowSecrets"].Texts(),
+				Agent: fields["agent"].Bool(), DefaultBranch: fields["defaultBranch"].Bool(),
+			}
 		case slot.Bool():
 			d.Pushes[slot.Key] = Push{}
 		default:

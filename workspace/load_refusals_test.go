@@ -97,6 +97,7 @@ var badMeanings = []badConfig{
 	inDefinition("repos: open\npushes: {a: true}", "cannot itself refer"),
 	inDefinition("pushes: {a: true}", "nothing to push"),
 	inDefinition("repos: {a: open}\npushes: {a: {allowSecrets: [.]}}", "names no file or folder"),
+	inDefinition("repos: {a: open}\npushes: {a: {defaultBranch: true}}", "add agent: true"),
 	inDefinition("repos: {target: open}\npushes: {traget: true}", "did you mean target?"),
 	inDefinition("repos: {target: open}\npushes: {traget: false}", "did you mean target?"),
 	inDefinition("inputs:\n  a: {enum: [b], default: c}", "cannot be"),

@@ -34,6 +34,9 @@ type PushReport struct {
 	Spends string `json:"spends,omitempty"`
 	Sign   bool   `json:"sign,omitempty"`
 	Squash bool   `json:"squash,omitempty"`
+	// Agent and DefaultBranch say what the agent may push by itself.
+	Agent         bool `json:"agent,omitempty"`
+	DefaultBranch bool `json:"defaultBranch,omitempty"`
 }
 
 // bound returns one slot for each repository that a definition binds.
@@ -129,7 +132,7 @@ func (w *walk) boundSlot(name string, d Definition, slot Slot) {
 	if push := planned.Push; push != nil {
 		w.Pushes = append(w.Pushes, PushReport{
 			Workspace: name, Slot: slot.Name, URL: planned.URL, Entry: planned.Entry, Spends: describeCredential(push.Credential),
-			Sign: d.Pushes[slot.Name].Sign, Squash: push.Squash,
+			Sign: d.Pushes[slot.Name].Sign, Squash: push.Squash, Agent: push.Agent, DefaultBranch: push.DefaultBranch,
 		})
 	}
 }
@@ -154,7 +157,9 @@ func doubt(slot plan.Slot, packaged bool) error {
 func (w *walk) perRunSlot(name string, d Definition, slot Slot) {
 	push, pushed := d.Pushes[slot.Name]
 	if pushed {
-		w.Pushes = append(w.Pushes, PushReport{Workspace: name, Slot: slot.Name, Sign: push.Sign, Squash: push.Squash})
+		w.Pushes = append(w.Pushes, PushReport{
+			Workspace: name, Slot: slot.Name, Sign: push.Sign, Squash: push.Squash, Agent: push.Agent, DefaultBranch: push.DefaultBranch,
+		})
 	}
 	input := d.Inputs[slot.URLInput]
 	urls := input.Enum

@@ -269,7 +269,7 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 		if err != nil {
 			return plan.Slot{}, err
 		}
-		admitted.AllowSecrets = slices.Clone(push.AllowSecrets)
+		push.permit(&admitted)
 		planned.Push = &admitted
 	}
 	if !planned.Bound {

@@ -23,7 +23,7 @@ func (m *Manager) revise(workspace string, created plan.Slot) executor.Revision 
 		return revision
 	}
 	push := *created.Push
-	push.AllowSecrets = d.Pushes[created.Name].AllowSecrets
+	d.Pushes[created.Name].permit(&push)
 	revision.Slot.Push = &push
 
 	slot := d.Repos[at]
@@ -33,7 +33,7 @@ func (m *Manager) revise(workspace string, created plan.Slot) executor.Revision 
 	}
 	wish := fence.Wish{Slot: slot.Name, URL: u, Sign: push.Sign != plan.SigningKey{}, Squash: push.Squash}
 	admitted, err := entries.Push(wish, m.tokens())
-	admitted.AllowSecrets = push.AllowSecrets
+	d.Pushes[created.Name].permit(&admitted)
 	revision.URL, revision.Moved = u.String(), cloneSlot(slot, u, entries)
 	revision.Moved.Ref, revision.Moved.Push = created.Ref, &admitted
 	if err != nil {

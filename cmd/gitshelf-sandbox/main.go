@@ -95,8 +95,7 @@ func run(ctx context.Context, args []string) error {
 	case slot.Verb:
 		return slot.Serve(ctx, args, os.Stdin, os.Stdout, os.Stderr)
 	case "idle":
-		pid1.Idle(ctx)
-		return nil
+		return pid1.Idle(ctx, args)
 	case "hold":
 		return pid1.Hold(args)
 	case "supervise":

@@ -6,6 +6,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -68,6 +69,10 @@ type Spec struct {
 	Shelf *Shelf `json:"shelf,omitempty"`
 	// Saving is nil in a sandbox that has nowhere to save its work, or nothing to save.
 	Saving *Saving `json:"saving,omitempty"`
+	// Publisher is the socket on which the sandbox asks its publisher, or "".
+	Publisher string `json:"publisher,omitempty"`
+	// File is where the spec itself is, for git's config to name, or "" for SpecFile.
+	File string `json:"file,omitempty"`
 	// Relays lead from the sandbox's loopback to the host's.
 	Relays []Relay `json:"relays,omitempty"`
 }
@@ -84,6 +89,8 @@ type Slot struct {
 	// CheckPublishable makes an attach refuse a branch that no push could publish.
 	// It is set at a pushed slot's first start only, as a refusal later would strand work.
 	CheckPublishable bool `json:"checkPublishable,omitempty"`
+	// AgentPushes makes git push ask the publisher, which has its own word on that.
+	AgentPushes bool `json:"agentPushes,omitempty"`
 }
 
 // Shelf is the project's repository.
@@ -121,12 +128,11 @@ func UnderHome(name string) (path string, ok bool) {
 }
 
 // Load reads the sandbox's spec.
-func Load() (spec Spec, err error) {
-	path := os.Getenv(SpecVariable)
-	if path == "" {
-		path = SpecFile
-	}
-	text, err := os.ReadFile(path)
+func Load() (Spec, error) { return LoadFrom("") }
+
+// LoadFrom is Load for a caller that may know the file, where the agent's tools may have dropped the variable.
+func LoadFrom(file string) (spec Spec, err error) {
+	text, err := os.ReadFile(cmp.Or(file, os.Getenv(SpecVariable), SpecFile))
 	if err == nil {
 		err = json.Unmarshal(text, &spec)
 	}

@@ -1844,14 +1844,22 @@ spec:
                     push:
                       description: Push lets the slot's branch be published.
                       properties:
+                        agent:
+                          description: Agent lets git push in the sandbox publish
+                            the branch. A change takes effect at the next start.
+                          type: boolean
                         allowSecrets:
                           description: |-
                             AllowSecrets are the files and folders in which credentials may be published.
-                            A change takes effect at the next push.
+                            A change takes effect at the next push from outside, and for the agent's at the next start.
                           items:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        defaultBranch:
+                          description: DefaultBranch lets it do so also when that
+                            is the repository's default branch.
+                          type: boolean
                         lfsStores:
                           description: LFSStores cover the stores that upstream's
                             .lfsconfig may name for uploads.

@@ -41,7 +41,7 @@ func find(ctx context.Context, spec sandbox.Spec, name string) (clone, error) {
 	return clone{}, refusal.Failure("the sandbox has no slot %q", name).Fix("name one of %q", names)
 }
 
-func (c clone) ref() string { return "refs/heads/" + c.spec.Branch }
+func (c clone) ref() string { return heads + c.spec.Branch }
 
 // gitIn runs git with the agent's own settings, without which a file that LFS
 // or another filter wrote would look changed.

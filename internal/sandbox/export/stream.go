@@ -68,6 +68,10 @@ func Stream(ctx context.Context, spec sandbox.Spec, request Request, w io.Writer
 	if err != nil {
 		return err
 	}
+	return c.stream(header, request, w)
+}
+
+func (c clone) stream(header Header, request Request, w io.Writer) error {
 	have, err := c.git.Commits(request.Have...)
 	if err != nil {
 		return err
@@ -104,7 +108,7 @@ func (c clone) describe() (header Header, err error) {
 			Fix("make it from what is checked out, once that has a commit:\n"+
 				"  gitshelf workspace exec %s -- git -C %s checkout -B %s", shell.Quote(c.spec.Name), shell.Quote(c.spec.BranchDir(c.slot)), shell.Quote(c.spec.Branch))
 	}
-	if err := c.recall(&header); err != nil {
+	if err := c.recall(&header, c.spec.Branch); err != nil {
 		return header, err
 	}
 	trees, err := c.worktrees()
@@ -131,15 +135,18 @@ func (c clone) describe() (header Header, err error) {
 // addition is a reflog's line for a move that keeps the branch's work, or amends it.
 var addition = regexp.MustCompile(`^(commit|merge|cherry-pick|revert)\b`)
 
-// recall fills in where the branch has been.
-func (c clone) recall(header *Header) (err error) {
+// recall fills in where a local branch has been. It is "" for a commit that is pushed by itself.
+func (c clone) recall(header *Header, branch string) (err error) {
 	if header.Published, err = c.git.Commit(publishedRef); err != nil {
 		return err
 	}
 	if header.Published != "" {
 		header.Earlier = []string{header.Published}
 	}
-	moves, err := c.git.Lines(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", fmt.Sprint("--max-count=", maxEarlier), c.ref(), "--")
+	if branch == "" {
+		return nil
+	}
+	moves, err := c.git.Lines(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", fmt.Sprint("--max-count=", maxEarlier), heads+branch, "--")
 	onlyAdded := true
 	for _, move := range moves {
 		id, how, _ := strings.Cut(move, " ")
@@ -171,16 +178,26 @@ func copyFile(w io.Writer, path string, size int64) error {
 	return err
 }
 
+// bundle writes the header itself. git bundle wants a ref for each tip, and what is
+// pushed may have none, or one that has moved since the stream's header was written.
 func (c clone) bundle(header Header, have []string, w io.Writer) error {
-	// The ids are named too, as the refs may have moved since the header was written.
-	refs, tips := []string{c.ref()}, []string{header.Commit}
+	tips, refs := []string{header.Commit}, header.Commit+" "+c.ref()+"\n"
 	if header.Published != "" {
-		refs, tips = append(refs, publishedRef), append(tips, header.Published)
+		tips, refs = append(tips, header.Published), refs+header.Published+" "+publishedRef+"\n"
 	}
-	// git refuses to make an empty bundle.
-	if added, err := c.git.Walk(tips, have, "--max-count=1"); err != nil || len(added) == 0 {
+	added, err := c.git.Walk(tips, have, "--boundary")
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	start := "# v2 git bundle\n"
+	for _, line := range added {
+		if isPrerequisite := line[0] == '-'; isPrerequisite {
+			start += line + "\n"
+		}
+	}
+	if _, err := io.WriteString(w, start+refs+"\n"); err != nil {
 		return err
 	}
 	revisions := append(gitquery.Not(have...), tips...)
-	return c.git(gitquery.Input(revisions), w, slices.Concat([]string{"bundle", "create", "--quiet", "-"}, refs, []string{"--stdin"})...)
+	return c.git(gitquery.Input(revisions), w, "pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--delta-base-offset")
 }

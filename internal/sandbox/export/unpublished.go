@@ -10,25 +10,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
-// publishedRef is the sandbox's commit that was last published.
-const publishedRef = "refs/gitshelf/published"
-
-// Receipt says that upstream has the work of one of the sandbox's commits,
-// though perhaps under other ids.
-type Receipt struct {
-	Slot   string `json:"slot"`
-	Commit string `json:"commit"`
-}
-
-// Note keeps a receipt, so that Unpublished leaves that work out.
-func Note(ctx context.Context, spec sandbox.Spec, receipt Receipt) error {
-	c, err := find(ctx, spec, receipt.Slot)
-	if err != nil {
-		return err
-	}
-	return c.git(nil, nil, "update-ref", "--no-deref", "--", publishedRef, receipt.Commit)
-}
-
 // Kind is a way in which work is unpublished.
 type Kind string
 
@@ -197,7 +178,7 @@ func (c clone) ownCommits(trees []worktree) (graph, error) {
 		return nil, err
 	}
 	lines, err := c.git.Lines(append(heads, gitquery.Not(published...)...),
-		"rev-list", "--parents", "--stdin", "--branches", "--tags", "--not", "--alternate-refs")
+		"rev-list", "--parents", "--stdin", "--branches", "--tags", "--not", "--alternate-refs", "--glob="+copiedRefs)
 	if err != nil || len(lines) == 0 {
 		return nil, err
 	}

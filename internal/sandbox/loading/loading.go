@@ -43,7 +43,11 @@ type Setup struct {
 }
 
 // Slot is a worktree of code.
-type Slot struct{ Name, Dir, Branch string }
+type Slot struct {
+	Name, Dir, Branch string
+	// AgentPushes is set if git push publishes it.
+	AgentPushes bool
+}
 
 // Load loads the shelf as of a commit. One agent's failure does not stop the others'
 // loading. What was left out is told to notices.

@@ -50,10 +50,22 @@ func run(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	return finishPatiently(spec, children)
 }
 
-// Idle is the first process of a container that only waits for execs.
-func Idle(ctx context.Context) {
-	adoptOrphans()
-	<-ctx.Done()
+// Idle is the first process of a container that waits for execs. It runs command, if
+// there is one, and fails when that ends, so that the container is started again.
+func Idle(ctx context.Context, command []string) (err error) {
+	children := adoptOrphans()
+	var ended <-chan int
+	if len(command) > 0 {
+		if _, ended, err = children.start(command, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}); err != nil {
+			return err
+		}
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case status := <-ended:
+		return fmt.Errorf("%s ended with status %d", command[0], status)
+	}
 }
 
 // runOnce keeps a container that was killed and came back from repeating the command's work.

@@ -145,7 +145,13 @@ type Push struct {
 	Committer gitshelf.Person `json:"committer,omitzero"`
 	// AllowSecrets are the files and folders in which credentials may be published.
 	AllowSecrets []string `json:"allowSecrets,omitempty"`
+	// Agent lets git push in the sandbox publish, and DefaultBranch even to upstream's default branch.
+	Agent         bool `json:"agent,omitempty"`
+	DefaultBranch bool `json:"defaultBranch,omitempty"`
 }
+
+// ServesAgent reports whether the sandbox may ask for something that spends the credential. p may be nil.
+func (p *Push) ServesAgent() bool { return p != nil && p.Agent }
 
 // SigningKey names one Secret.
 type SigningKey struct {

@@ -11,13 +11,13 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/secretscan"
-	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 )
 
-// Job is one push of a slot. Nothing in it comes from the sandbox.
+// Job is one push of a slot. Nothing in it comes from the sandbox, but for
+// Asked and the Force that goes with it.
 type Job struct {
 	// Workspace, Sandbox and Slot are names, for the fix that a refusal prints.
 	Workspace, Sandbox, Slot string
@@ -38,6 +38,10 @@ type Job struct {
 	// Force lets the push drop work that this sandbox published, and make a deleted
 	// branch again. It never overwrites someone else's commit.
 	Force bool
+	// Asked is the agent's git push, or nil for a push from outside. That needs Agent,
+	// and DefaultBranch too if Branch is upstream's default one.
+	Asked                *export.Push
+	Agent, DefaultBranch bool
 	// AllowSecrets are the files and folders in which credentials may be published.
 	AllowSecrets []string
 	// Fence covers the LFS stores that upstream may name, with what writes to them.
@@ -152,26 +156,3 @@ func (j Job) check() error {
 }
 
 func (j Job) ref() string { return "refs/heads/" + j.Branch }
-
-func (j Job) pushCommand() string {
-	return "gitshelf workspace push " + shell.Quote(j.Sandbox) + " --slot " + shell.Quote(j.Slot)
-}
-
-// execCommand is the line that runs a program in the sandbox, from its /work.
-func (j Job) execCommand(words ...string) string {
-	line := "gitshelf workspace exec " + shell.Quote(j.Sandbox) + " --"
-	for _, word := range words {
-		line += " " + shell.Quote(word)
-	}
-	return line
-}
-
-// gitCommand is the line that runs git in the branch's worktree.
-func (j Job) gitCommand(args ...string) string {
-	return j.execCommand(append([]string{"git", "-C", j.Slot + "/" + j.Branch}, args...)...)
-}
-
-// thenPush lists a fix's commands, and the push that follows them.
-func (j Job) thenPush(commands ...string) string {
-	return "\n  " + strings.Join(append(commands, j.pushCommand()), "\n  ")
-}

@@ -95,8 +95,12 @@ func (p *push) offerToAllow(paths []string) string {
 	if len(quoted) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("if it is only an example, whoever keeps the config can allow it (in the workspace %s, give pushes.%s allowSecrets: [%s]); otherwise ",
-		p.Workspace, p.Slot, strings.Join(quoted, ", "))
+	then := ""
+	if p.Asked != nil {
+		then = ", and suspend and resume the sandbox"
+	}
+	return fmt.Sprintf("if it is only an example, whoever keeps the config can allow it (in the workspace %s, give pushes.%s allowSecrets: [%s]%s); otherwise ",
+		p.Workspace, p.Slot, strings.Join(quoted, ", "), then)
 }
 
 // stillAtTip returns the paths that hold a credential in the branch's last commit.
@@ -138,7 +142,7 @@ func (p *push) redoCommands(up upstream, made publishable, leaks []leak, atTip [
 		for _, parent := range parents {
 			words = append(words, "-p", parent)
 		}
-		script := fmt.Sprintf(`cd %s && git reset --soft "$(%s "$(git write-tree)")"`, shell.Script(p.Slot+"/"+p.Branch), shell.Script(words...))
+		script := fmt.Sprintf(`cd %s && git reset --soft "$(%s "$(git write-tree)")"`, shell.Script(p.worktree()), shell.Script(words...))
 		return append(commands, p.execCommand("sh", "-c", script)), nil
 	}
 	commands = append(commands, p.gitCommand("reset", "--soft", under))

@@ -63,7 +63,7 @@ func (p *push) storeLFS(object lfspointer.Pointer, stream io.Reader) error {
 	case err != nil:
 		return err
 	case hex.EncodeToString(hash.Sum(nil)) != object.OID:
-		stored := path.Join(p.Slot, sandbox.DefaultFolder, ".git/lfs", object.PathIn(""))
+		stored := p.inSlot(path.Join(sandbox.DefaultFolder, ".git/lfs", object.PathIn("")))
 		return refusal.New(gitshelf.ErrRefused, "the sandbox's LFS object %s has other bytes than its id says", object.OID).
 			Fix("store it again from the worktree's file:%s", p.thenPush(p.execCommand("rm", "-f", stored), p.restoreLFSCommand()))
 	}

@@ -37,6 +37,8 @@ type push struct {
 	sign   signer
 	record *record
 	header export.Header
+	// copied stands for the header's commit upstream. Without signing or squashing, it is that commit.
+	copied string
 }
 
 // Publish pushes the slot's branch, and tells the sandbox that it did.
@@ -92,6 +94,9 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 		return Result{}, errors.Join(ctx.Err(), refusal.Invalid("%q is not a branch's name", p.Branch).
 			Fix("create the sandbox with a --branch that git check-ref-format accepts"))
 	}
+	if err := p.checkAgentMay(ctx); err != nil {
+		return Result{}, err
+	}
 	if err := p.receive(ctx, sandbox); err != nil {
 		return Result{}, err
 	}
@@ -111,13 +116,22 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 		}
 		work, notes := p.leftOut()
 		result.LeftOut, result.Notes = work, append(result.Notes, notes...)
-		if err := sandbox.Note(ctx, export.Receipt{Slot: p.Slot, Commit: p.header.Commit}); err != nil {
+		if err := sandbox.Note(ctx, p.receipt(result)); err != nil {
 			result.Notes = append(result.Notes, fmt.Sprintf("the sandbox counts this work as unpublished until the next push: %v", err))
 		}
 		return result, nil
 	}
 	return Result{}, refusal.New(gitshelf.ErrConflict, "%s of %s kept moving during the push", p.Branch, p.remote.URL).
 		Fix("push again:%s", p.thenPush())
+}
+
+func (p *push) receipt(result Result) export.Receipt {
+	receipt := export.Receipt{Slot: p.Slot, Commit: p.header.Commit}
+	// After a rename the sandbox's cache never gets the branch, so there is nothing to follow.
+	if result.New != "" && p.movedFrom == "" {
+		receipt.Copy, receipt.Tip = p.copied, result.New
+	}
+	return receipt
 }
 
 func (p *push) attempt(ctx context.Context) (Result, error) {
@@ -140,6 +154,7 @@ func (p *push) attempt(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	p.copied = made.tip
 	move, err := p.decide(up, made.tip)
 	switch {
 	case err != nil:
@@ -161,6 +176,9 @@ func (p *push) attempt(ctx context.Context) (Result, error) {
 	}
 	result.New, result.Commits, result.Forced = made.tip, len(gained), move == replace
 	result.Signed, result.Squashed = p.sign != nil && len(gained) > 0, p.Squash && len(gained) > 0
+	if p.Asked != nil && p.Asked.DryRun {
+		return result, nil
+	}
 	return result, p.send(ctx, up, made.tip)
 }
 

@@ -22,7 +22,11 @@ func listed(items []string) string {
 
 // checkOnBranch refuses a push while the agent's latest commits are not on the
 // branch. Upstream would get an older state than the one in the branch's folder.
+// The agent's own push names what it means.
 func (p *push) checkOnBranch() error {
+	if p.Asked != nil {
+		return nil
+	}
 	if p.header.Rebasing {
 		return refusal.New(gitshelf.ErrConflict, "slot %s is in the middle of a rebase, so %s does not have its result yet", p.Slot, p.Branch).
 			Fix("give it up with git rebase --abort, or resolve any conflict and finish it:%s",
@@ -39,7 +43,7 @@ func (p *push) checkOnBranch() error {
 // push can be repeated.
 func (p *push) checkNothingNew() error {
 	fresh := slices.DeleteFunc(slices.Clone(p.header.Strays), func(s export.Stray) bool { return slices.Contains(p.record.LeftOut, s.Tip) })
-	if len(fresh) == 0 {
+	if len(fresh) == 0 || p.Asked != nil {
 		return nil
 	}
 	return p.refuseStrays(fresh)
@@ -59,14 +63,6 @@ func (p *push) refuseStrays(strays []export.Stray) error {
 	}
 	return refusal.New(gitshelf.ErrConflict, "a push publishes only the branch %s, and that lacks the sandbox's %s", p.Branch, listed(places)).
 		Fix("bring the work to that branch, resolve any conflict, and push again:%s", p.onBranch(commands...))
-}
-
-// onBranch is thenPush for commands that need the branch checked out.
-func (p *push) onBranch(commands ...string) string {
-	if p.header.OffBranch {
-		commands = slices.Insert(commands, 0, p.gitCommand("switch", p.Branch))
-	}
-	return p.thenPush(commands...)
 }
 
 // leftOut describes the work that the push did not take, and what hides more of it.

@@ -171,7 +171,7 @@ func setupOf(spec sandbox.Spec) loading.Setup {
 	s := choice{Shelf: dir, Helper: spec.Helper, Demand: spec.Shelf.Demand, Approve: true}.setup(spec.Home)
 	s.Sandbox, s.Work = spec.Name, spec.Work
 	for _, slot := range spec.Slots {
-		s.Slots = append(s.Slots, loading.Slot{Name: slot.Name, Dir: spec.BranchDir(slot), Branch: spec.Branch})
+		s.Slots = append(s.Slots, loading.Slot{Name: slot.Name, Dir: spec.BranchDir(slot), Branch: spec.Branch, AgentPushes: slot.AgentPushes})
 	}
 	return s
 }

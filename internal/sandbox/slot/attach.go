@@ -1,6 +1,7 @@
 // Package slot attaches a sandbox's repositories, and stands between their git
 // and the cache. A slot borrows its objects from the mounted cache, and holds no
-// credential: for news it asks the cache's socket, and then reads the mount.
+// credential: for news it asks the cache's socket, and then reads the mount. To
+// push, it asks the publisher.
 package slot
 
 import (

@@ -94,7 +94,7 @@ func (s *slot) configure(dir string) error {
 
 func (s *slot) settings() []git.Setting {
 	helper := func(command string) string {
-		return strings.Join([]string{Verb, command, shell.Quote(s.Cache), shell.Quote(s.spec.Name), shell.Quote(s.Name), shell.Quote(s.URL)}, " ")
+		return strings.Join([]string{Verb, shell.Quote(specFlag + s.spec.File), command, shell.Quote(s.Cache), shell.Quote(s.spec.Name), shell.Quote(s.Name), shell.Quote(s.URL)}, " ")
 	}
 	settings := []git.Setting{
 		{Key: "core.sharedRepository", Value: "group"},
@@ -104,7 +104,7 @@ func (s *slot) settings() []git.Setting {
 		{Key: "remote.origin.vcs", Value: "gitshelf"},
 		{Key: "alias.remote-gitshelf", Value: "!" + shell.Quote(s.spec.Helper) + " " + helper(remoteCommand)},
 		{Key: "protocol.gitshelf.allow", Value: "always"},
-		// A plain push then gets as far as the helper, which says what to run.
+		// A plain push then gets as far as the helper, which publishes or says what to run.
 		{Key: "push.default", Value: "current"},
 
 		{Key: "filter.lfs.process", Value: "git-lfs filter-process"},
@@ -118,6 +118,8 @@ func (s *slot) settings() []git.Setting {
 		{Key: "lfs.url", Value: "file:///gitshelf-cache"},
 		{Key: "lfs.pushurl", Value: "file:///gitshelf-cache"},
 		{Key: "lfs.locksverify", Value: "false"},
+		// Only the publisher can tell whether upstream has an object that the slot lacks.
+		{Key: "lfs.allowincompletepush", Value: "true"},
 		{Key: "lfs.fetchinclude", Value: ""},
 		{Key: "lfs.fetchexclude", Value: ""},
 		{Key: "lfs.skipdownloaderrors", Value: "false"},

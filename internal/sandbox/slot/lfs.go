@@ -46,6 +46,9 @@ func (o origin) serveLFS(ctx context.Context, stdin io.Reader, stdout io.Writer)
 		case request.Event == "download":
 			reply = transfer{Event: "complete", OID: request.OID}
 			reply.Path, err = o.copyObject(ctx, lfspointer.Pointer{OID: request.OID, Size: request.Size}, tempDir)
+		case o.declared.AgentPushes:
+			// This is git-lfs's pre-push hook. The push that follows takes the objects along.
+			reply = transfer{Event: "complete", OID: request.OID}
 		default:
 			reply, err = transfer{Event: "complete", OID: request.OID}, o.pushRefusal()
 		}

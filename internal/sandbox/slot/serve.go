@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 )
 
 // Verb is the helper's command that Serve answers.
@@ -22,19 +25,36 @@ const Verb = "slot"
 const (
 	remoteCommand = "remote"
 	lfsCommand    = "lfs"
+	// specFlag may come before either.
+	specFlag = "--spec="
 )
 
 // origin is a slot's upstream, as the slot's config describes it.
 type origin struct {
 	mount              mount.Mount
 	sandbox, slot, url string
+	// spec and declared are zero where the spec cannot be read, as in a copy of the slot. A fetch needs neither.
+	spec     sandbox.Spec
+	declared sandbox.Slot
+}
+
+func (o *origin) readSpec(file string) {
+	spec, _ := sandbox.LoadFrom(file)
+	if at := slices.IndexFunc(spec.Slots, func(s sandbox.Slot) bool { return s.Name == o.slot }); at >= 0 && spec.Name == o.sandbox {
+		o.spec, o.declared = spec, spec.Slots[at]
+	}
 }
 
 // Serve is git's remote helper and git-lfs's transfer agent for a slot. They
 // run it with the arguments that Attach put in the slot's config.
 func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io.Writer) error {
+	var specFile string
+	if len(args) > 0 && strings.HasPrefix(args[0], specFlag) {
+		specFile, args = strings.TrimPrefix(args[0], specFlag), args[1:]
+	}
 	if len(args) >= 5 {
 		o := origin{mount: mount.Mount(args[1]), sandbox: args[2], slot: args[3], url: args[4]}
+		o.readSpec(specFile)
 		switch {
 		case args[0] == lfsCommand:
 			return o.serveLFS(ctx, stdin, stdout)
@@ -61,26 +81,58 @@ func callersGit(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(output.String(), "\n"), err
 }
 
-// serveGit speaks gitremote-helpers(7), of which it needs only "connect".
+// serveGit speaks gitremote-helpers(7). A fetch connects git to the cache. A push falls
+// back on the helper's own commands, which let it report upstream's ids and branch.
 func (o origin) serveGit(ctx context.Context, stdin, stdout *os.File, stderr io.Writer) error {
+	push := &pushing{origin: o, stdout: stdout, stderr: stderr}
+	var refspecs []string
 	for {
 		line, err := readLine(stdin)
-		switch {
-		case errors.Is(err, io.EOF) || err == nil && line == "":
+		switch command, argument, _ := strings.Cut(line, " "); {
+		case errors.Is(err, io.EOF) || err == nil && line == "" && refspecs == nil:
+			push.finish(ctx)
 			return nil
 		case err != nil:
 			return err
 		case line == "capabilities":
-			fmt.Fprint(stdout, "connect\n\n")
+			fmt.Fprint(stdout, "connect\npush\noption\n\n")
+		case command == "option":
+			fmt.Fprintln(stdout, push.option(argument))
 		case line == "connect git-upload-pack":
 			o.refresh(ctx, stderr)
+			o.adopt(ctx, push.notices())
 			fmt.Fprintln(stdout)
 			return o.uploadPack(ctx, stdin, stdout, stderr)
-		case line == "connect git-receive-pack":
+		case line == "connect git-receive-pack" && !o.declared.AgentPushes:
 			return o.pushRefusal()
+		case line == "connect git-receive-pack":
+			fmt.Fprintln(stdout, "fallback")
+		case line == "list for-push":
+			err = push.list(ctx)
+		case command == "push":
+			refspecs = append(refspecs, argument)
+		case line == "":
+			refspecs, err = nil, push.push(ctx, refspecs)
 		default:
-			return fmt.Errorf("a slot's origin can only be fetched from, and git asked for %q", line)
+			err = fmt.Errorf("a slot's origin can only be fetched from and pushed to, and git asked for %q", line)
 		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// adopt lets the slot's branches build on the signed or squashed copies of their commits.
+func (o origin) adopt(ctx context.Context, notices io.Writer) {
+	if o.declared.Name == "" {
+		return
+	}
+	adopted, err := export.Adopt(ctx, o.spec, o.declared)
+	for _, a := range adopted {
+		fmt.Fprintf(notices, "note: %s now has upstream's ids for its published commits (%.7s is %.7s); no file changed\n", a.Branch, a.Old, a.New)
+	}
+	if err != nil {
+		fmt.Fprintln(notices, "warning: the slot still has its own ids for commits that are published:", oneLine(err.Error()))
 	}
 }
 
@@ -96,7 +148,8 @@ func readLine(r io.Reader) (string, error) {
 
 func (o origin) pushRefusal() error {
 	return refusal.Invalid("%s", "a sandbox holds no credential for "+o.url+", so git push cannot reach it").
-		Fix("%s", "commit your work; then, outside the sandbox, run: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
+		Fix("%s", "commit your work and leave it there: this workspace does not give pushes."+o.slot+" agent: true. "+
+			"A person publishes it, outside the sandbox, with: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
 }
 
 // refresh warns, on one line, if the cache cannot be brought up to date.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 )
 
 // pendingFile, in the clone's .git, names the worktree that is being made. Only
@@ -96,6 +97,11 @@ func (s *slot) track(ctx context.Context) error {
 	section := "branch." + s.spec.Branch
 	if err := s.git(s.dir, "config", section+".remote", "origin").Run(ctx); err != nil {
 		return err
+	}
+	if s.found.Follows == s.spec.Branch {
+		if err := export.LetPullMerge(ctx, s.spec, s.Slot); err != nil {
+			return err
+		}
 	}
 	return s.git(s.dir, "config", section+".merge", "refs/heads/"+cmp.Or(s.found.Follows, s.spec.Branch)).Run(ctx)
 }

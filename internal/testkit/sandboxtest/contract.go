@@ -37,7 +37,7 @@ var contract = []func(*world){
 
 	branchIsPublished, pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, agentHoldsNoForgeCredential,
 	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
-	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork,
+	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork, agentPushesAndPulls,
 
 	githubAppFetchesAndPushes,
 

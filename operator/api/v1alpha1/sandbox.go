@@ -183,8 +183,14 @@ type SlotPush struct {
 	// Squash makes one commit of each push.
 	// +optional
 	Squash bool `json:"squash,omitempty"`
+	// Agent lets git push in the sandbox publish the branch. A change takes effect at the next start.
+	// +optional
+	Agent bool `json:"agent,omitempty"`
+	// DefaultBranch lets it do so also when that is the repository's default branch.
+	// +optional
+	DefaultBranch bool `json:"defaultBranch,omitempty"`
 	// AllowSecrets are the files and folders in which credentials may be published.
-	// A change takes effect at the next push.
+	// A change takes effect at the next push from outside, and for the agent's at the next start.
 	// +listType=atomic
 	// +optional
 	AllowSecrets []string `json:"allowSecrets,omitempty"`

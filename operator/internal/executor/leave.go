@@ -19,7 +19,15 @@ const searchTimeout = time.Minute
 
 // Suspend implements the port.
 func (e *Executor) Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error) {
-	return e.leave(ctx, name, port.Departure{To: gitshelf.SandboxSuspended, Force: force}, e.suspend)
+	var unkept error
+	left, err := e.leave(ctx, name, port.Departure{To: gitshelf.SandboxSuspended, Force: force}, func(ctx context.Context, s *v1alpha1.Sandbox) (*v1alpha1.Sandbox, error) {
+		unkept = e.keepAgentsRecords(ctx, s)
+		return e.suspend(ctx, s)
+	})
+	if unkept != nil {
+		left.Warnings = append(left.Warnings, lostRecordNote(unkept))
+	}
+	return left, err
 }
 
 // Delete implements the port.

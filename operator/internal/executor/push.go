@@ -3,21 +3,22 @@ package executor
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gitshelf/gitshelf"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/pushwire"
 )
 
 // maxRecordBytes is a quarter of what an object's annotations may hold.
 const maxRecordBytes = 64 << 10
-
-// recordKey is a slot's own annotation, so that pushes side by side lose nothing.
-func recordKey(slot string) string { return names.PushRecordPrefix + shortHash(slot) }
 
 // Push joins two execs: the agent's container streams, and the publisher's pushes.
 func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushRequest, revise port.Reviser) (gitshelf.Publication, error) {
@@ -33,7 +34,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	slot, now := p.Slots[i].Name, revise(p.Workspace, p.Slots[i])
 	ask := pushwire.Ask{
 		Workspace: p.Workspace, Slot: slot, Message: request.Message, Force: request.Force,
-		AllowSecrets: now.Slot.Push.AllowSecrets, Record: []byte(s.Annotations[recordKey(slot)]),
+		AllowSecrets: now.Slot.Push.AllowSecrets, Record: []byte(s.Annotations[names.PushRecord(slot)]),
 		// The publisher applies the push rule itself, to the Secrets that it has.
 		MovedTo: now.URL,
 	}
@@ -43,7 +44,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	}
 	result := done.Result
 	if err := e.keepRecord(ctx, s, slot, done.Record); err != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("after a resume, these commits will count as someone else's, and cannot be replaced: %v", err))
+		result.Notes = append(result.Notes, lostRecordNote(err))
 	}
 	return result.Publication(slot), nil
 }
@@ -63,7 +64,29 @@ func (e *Executor) keepRecord(ctx context.Context, s *v1alpha1.Sandbox, slot str
 		return fmt.Errorf("the record of its pushes is over %d KiB", maxRecordBytes>>10)
 	}
 	if record != nil {
-		_, err = e.annotate(ctx, s, recordKey(slot), string(record))
+		_, err = e.annotate(ctx, s, names.PushRecord(slot), string(record))
 	}
 	return err
+}
+
+// keepAgentsRecords is keepRecord for the pushes that the agent asked for, before its pod goes.
+func (e *Executor) keepAgentsRecords(ctx context.Context, s *v1alpha1.Sandbox) error {
+	if checkReady(s) != nil || !slices.ContainsFunc(s.Spec.Slots, func(slot v1alpha1.Slot) bool { return slot.Push != nil && slot.Push.Agent }) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	var records inpod.Records
+	reader := gitshelf.Process{Args: []string{names.Operator, inpod.RecordsCommand}, Stderr: io.Discard}
+	err := e.converse(ctx, s, names.PublisherContainer, reader, func(_ io.Writer, from io.Reader) error {
+		return json.NewDecoder(from).Decode(&records)
+	})
+	for slot, record := range records {
+		err = errors.Join(err, e.keepRecord(ctx, s, slot, record))
+	}
+	return err
+}
+
+func lostRecordNote(cause error) string {
+	return fmt.Sprintf("after a resume, the published commits will count as someone else's, and cannot be replaced: %v", cause)
 }

@@ -76,6 +76,7 @@ func slotPush(slot plan.Slot, known inventory) *v1alpha1.SlotPush {
 	}
 	return &v1alpha1.SlotPush{
 		SecretRef: v1alpha1.SecretReference{Name: pushSecretName(slot.Entry)}, Sign: slot.Push.Sign != plan.SigningKey{}, Squash: slot.Push.Squash,
+		Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch,
 		AllowSecrets: slot.Push.AllowSecrets, LFSStores: known.stores(slot, pushSecretName),
 	}
 }
@@ -118,7 +119,7 @@ func planOf(s *v1alpha1.Sandbox) plan.Plan {
 	for _, slot := range s.Spec.Slots {
 		planned := plan.Slot{Name: slot.Name, URL: slot.URL}
 		if slot.Push != nil {
-			planned.Push = &plan.Push{AllowSecrets: slot.Push.AllowSecrets}
+			planned.Push = &plan.Push{AllowSecrets: slot.Push.AllowSecrets, Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch}
 		}
 		p.Slots = append(p.Slots, planned)
 	}

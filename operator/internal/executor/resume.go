@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
@@ -54,6 +55,9 @@ func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io
 		err = e.registerAll(ctx, slots, known)
 	}
 	if err == nil {
+		s, err = e.revisePushes(ctx, s, revise)
+	}
+	if err == nil {
 		s, err = e.setSuspend(ctx, s, false)
 	}
 	if err != nil {
@@ -66,6 +70,22 @@ func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io
 		err = errors.Join(err, undoErr)
 	}
 	return s, err
+}
+
+// revisePushes gives the next pod's publisher what the config now lets the agent push.
+func (e *Executor) revisePushes(ctx context.Context, s *v1alpha1.Sandbox, revise port.Reviser) (*v1alpha1.Sandbox, error) {
+	revised := s.DeepCopy()
+	for i, slot := range planOf(s).Slots {
+		if push := revised.Spec.Slots[i].Push; push != nil {
+			now := revise(s.Annotations[names.Workspace], slot).Slot.Push
+			push.Agent, push.DefaultBranch, push.AllowSecrets = now.Agent, now.DefaultBranch, now.AllowSecrets
+		}
+	}
+	if equality.Semantic.DeepEqual(revised.Spec, s.Spec) {
+		return s, nil
+	}
+	slots, _ := json.Marshal(revised.Spec.Slots) // plain data cannot fail
+	return e.sandboxes.patch(ctx, s.Name, fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"slots": %s}}`, s.UID, slots))
 }
 
 func (e *Executor) setSuspend(ctx context.Context, s *v1alpha1.Sandbox, suspend bool) (*v1alpha1.Sandbox, error) {

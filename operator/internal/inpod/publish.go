@@ -36,10 +36,11 @@ const (
 
 // Orders are all the branches that the publisher will ever push.
 type Orders struct {
-	Sandbox string       `json:"sandbox"`
-	Branch  string       `json:"branch"`
-	CAFile  string       `json:"caFile,omitempty"`
-	Slots   []PushedSlot `json:"slots"`
+	Workspace string       `json:"workspace,omitempty"`
+	Sandbox   string       `json:"sandbox"`
+	Branch    string       `json:"branch"`
+	CAFile    string       `json:"caFile,omitempty"`
+	Slots     []PushedSlot `json:"slots"`
 }
 
 // PushedSlot is a slot that may be published.
@@ -51,16 +52,27 @@ type PushedSlot struct {
 	Secret string `json:"secret"`
 	Sign   bool   `json:"sign,omitempty"`
 	Squash bool   `json:"squash,omitempty"`
+	// These are for the agent's pushes. One from outside brings its own AllowSecrets.
+	Agent         bool     `json:"agent,omitempty"`
+	DefaultBranch bool     `json:"defaultBranch,omitempty"`
+	AllowSecrets  []string `json:"allowSecrets,omitempty"`
 	// Stores name Secrets that are mounted too.
 	Stores []v1alpha1.LFSStore `json:"stores,omitempty"`
 }
 
+func readOrders() (orders Orders, _ error) {
+	if err := json.Unmarshal([]byte(os.Getenv(OrdersVariable)), &orders); err != nil {
+		return orders, refusal.Failure("read %s: %w", OrdersVariable, err).
+			Fix("publish a slot with: gitshelf workspace push")
+	}
+	return orders, nil
+}
+
 // Publish is one push, driven by the executor through an exec.
 func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) error {
-	var orders Orders
-	if err := json.Unmarshal([]byte(os.Getenv(OrdersVariable)), &orders); err != nil {
-		return refusal.Failure("read %s: %w", OrdersVariable, err).
-			Fix("publish a slot with: gitshelf workspace push")
+	orders, err := readOrders()
+	if err != nil {
+		return err
 	}
 	return pushwire.Serve(ctx, stdin, stdout, func(ctx context.Context, ask pushwire.Ask, from publish.Sandbox) (done pushwire.Done, _ error) {
 		slot, err := orders.slot(ask.Slot)
@@ -80,7 +92,7 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 		}
 		// Neither failure undoes the push.
 		done.Record, _ = publish.ReadRecord(slot.dir())
-		_ = mount.Mount(slot.Cache).Ask(ctx, mount.Request{Verb: mount.Refresh})
+		slot.refresh(ctx)
 		return done, nil
 	})
 }
@@ -95,6 +107,11 @@ func (o Orders) slot(name string) (PushedSlot, error) {
 }
 
 func (s PushedSlot) dir() string { return filepath.Join(PublisherDir, "slots", s.Name) }
+
+// refresh lets the cache see what was just pushed. A failure shows as a stale slot.
+func (s PushedSlot) refresh(ctx context.Context) {
+	_ = mount.Mount(s.Cache).Ask(ctx, mount.Request{Verb: mount.Refresh})
+}
 
 // mounted gives an absent Secret no data, which ForPush explains.
 func mounted(secretsDir, name string) keys.Secret {
@@ -153,6 +170,7 @@ func (o Orders) job(slot PushedSlot, url, secretsDir string) (job publish.Job, e
 	job = publish.Job{
 		Sandbox: o.Sandbox, Slot: slot.Name, URL: url, Branch: o.Branch, Base: slot.Ref, Credential: credential, CAFile: o.CAFile,
 		Committer: cmp.Or(entry.Committer, entry.Signer), Squash: slot.Squash, Fence: slot.fence(secretsDir), Cache: slot.Cache, Dir: slot.dir(),
+		Workspace: o.Workspace, Agent: slot.Agent, DefaultBranch: slot.DefaultBranch, AllowSecrets: slot.AllowSecrets,
 	}
 	if !slot.Sign {
 		return job, nil

@@ -2,7 +2,11 @@
 // CLI agree to call things.
 package names
 
-import "strings"
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
 
 // Labels and annotations.
 const (
@@ -22,8 +26,6 @@ const (
 	NewToken = "gitshelf.dev/new-token"
 	// TokenExpiry annotates a pod. A change makes the kubelet project the new token at once.
 	TokenExpiry = "gitshelf.dev/token-expiry"
-	// PushRecordPrefix starts a Sandbox's annotations with what its publisher must know after a resume.
-	PushRecordPrefix = "gitshelf.dev/push-record-"
 	// Probe annotates a Repo. A new value makes every node probe it again.
 	Probe = "gitshelf.dev/probe"
 	// Spec annotates a pod with what its helper reads, and Claims with what it
@@ -31,6 +33,12 @@ const (
 	Spec   = "gitshelf.dev/spec"
 	Claims = "gitshelf.dev/claims"
 )
+
+// PushRecord annotates a Sandbox with what its publisher must know of a slot after a
+// resume. Each slot has its own, so that pushes side by side lose nothing.
+func PushRecord(slot string) string {
+	return fmt.Sprintf("gitshelf.dev/push-record-%.8x", sha256.Sum256([]byte(slot)))
+}
 
 // The containers of a sandbox's pod.
 const (

@@ -48,6 +48,9 @@ func (b builder) agentContainer() corev1.Container {
 	if s.Project != "" {
 		mounts = append(mounts, corev1.VolumeMount{Name: shelfVolume, MountPath: sandbox.ProjectDir, SubPath: inpod.ShelfFolder})
 	}
+	if b.servesAgent() {
+		mounts = append(mounts, corev1.VolumeMount{Name: channelVolume, MountPath: path.Dir(inpod.Socket), ReadOnly: true})
+	}
 	for _, volume := range s.PodTemplate.Volumes {
 		mounts = append(mounts, corev1.VolumeMount{
 			Name: ownVolumePrefix + volume.Name, MountPath: volume.MountPath, SubPath: volume.SubPath, ReadOnly: volume.ReadOnly,
@@ -62,7 +65,7 @@ func (b builder) agentContainer() corev1.Container {
 }
 
 // publisherContainers returns the one, or none if no slot is pushed. It shares
-// no writable volume and no process namespace with the agent.
+// no process namespace with the agent, and no volume that the agent can write.
 func (b builder) publisherContainers() []corev1.Container {
 	pushed := b.pushedSlots()
 	if len(pushed) == 0 {
@@ -77,11 +80,22 @@ func (b builder) publisherContainers() []corev1.Container {
 	if b.CA != nil {
 		mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: b.caFile(), SubPath: CAKey, ReadOnly: true})
 	}
+	command, env := []string{names.Helper, "idle"}, []string{inpod.OrdersVariable + "=" + asJSON(b.orders())}
+	if b.servesAgent() {
+		// Under idle, which waits for the orphans that a first process inherits.
+		command = append(command, names.Operator, inpod.ServeAgentCommand)
+		mounts = append(mounts, corev1.VolumeMount{Name: channelVolume, MountPath: path.Dir(inpod.Socket)})
+		for i, slot := range pushed {
+			if record := b.sandbox.Annotations[names.PushRecord(slot.Name)]; record != "" {
+				env = append(env, inpod.RecordVariable(i)+"="+record)
+			}
+		}
+	}
 	security := unprivileged()
 	security.RunAsUser, security.ReadOnlyRootFilesystem = new(int64(publisherUser)), new(true)
 	return []corev1.Container{{
-		Name: names.PublisherContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Helper, "idle"},
-		Env: literals([]string{inpod.OrdersVariable + "=" + asJSON(b.orders())}), VolumeMounts: mounts,
+		Name: names.PublisherContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: command,
+		Env: literals(env), VolumeMounts: mounts,
 		Resources: publisherResources, SecurityContext: security,
 	}}
 }

@@ -108,7 +108,11 @@ func (b builder) spec() sandbox.Spec {
 		spec.Slots = append(spec.Slots, sandbox.Slot{
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
 			CheckPublishable: slot.Push != nil && b.sandbox.Status.Starts == 1,
+			AgentPushes:      slot.Push != nil && slot.Push.Agent,
 		})
+	}
+	if b.servesAgent() {
+		spec.Publisher = inpod.Socket
 	}
 	if project := strings.ToLower(s.Project); project != "" {
 		spec.Shelf = &sandbox.Shelf{
@@ -154,12 +158,21 @@ func (b builder) pushedSlots() []Slot {
 	return slices.DeleteFunc(slices.Clone(b.slots), func(slot Slot) bool { return slot.Push == nil })
 }
 
+// servesAgent reports whether the agent may ask the publisher for anything.
+func (b builder) servesAgent() bool {
+	return slices.ContainsFunc(b.pushedSlots(), func(slot Slot) bool { return slot.Push.Agent })
+}
+
 func (b builder) orders() inpod.Orders {
-	orders := inpod.Orders{Sandbox: b.sandbox.Name, Branch: b.sandbox.Spec.Branch, CAFile: b.caFile()}
+	orders := inpod.Orders{
+		Workspace: cmp.Or(b.sandbox.Annotations[names.Workspace], b.sandbox.Name), Sandbox: b.sandbox.Name,
+		Branch: b.sandbox.Spec.Branch, CAFile: b.caFile(),
+	}
 	for _, slot := range b.pushedSlots() {
 		orders.Slots = append(orders.Slots, inpod.PushedSlot{
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
 			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash, Stores: slot.Push.LFSStores,
+			Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch, AllowSecrets: slot.Push.AllowSecrets,
 		})
 	}
 	return orders

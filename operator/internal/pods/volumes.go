@@ -23,6 +23,8 @@ const (
 	binVolume       = "bin"
 	shelfVolume     = "shelf"
 	publisherVolume = "publisher"
+	// channelVolume holds the socket on which the agent asks the publisher.
+	channelVolume = "channel"
 	// ownVolumePrefix keeps a template's volume from taking the place of one of ours.
 	ownVolumePrefix = "own-"
 )
@@ -88,6 +90,9 @@ func (b builder) volumes() (volumes []corev1.Volume) {
 	}
 	if len(b.pushedSlots()) > 0 {
 		add(publisherVolume, empty)
+	}
+	if b.servesAgent() {
+		add(channelVolume, empty)
 	}
 	for _, volume := range b.sandbox.Spec.PodTemplate.Volumes {
 		add(ownVolumePrefix+volume.Name, corev1.VolumeSource{

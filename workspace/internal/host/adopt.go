@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
 // keeperPatience bounds the wait for a keeper that was told to go.
@@ -19,13 +20,13 @@ type Handover struct {
 	Dir    string `json:"dir"`
 	Name   string `json:"name"`
 	CAFile string `json:"caFile,omitempty"`
-	// Variables holds the sandbox's clone tokens, and no other secret.
+	// Variables holds the sandbox's clone tokens, the push tokens of what its agent may publish, and no other secret.
 	Variables map[string]string `json:"variables,omitempty"`
 }
 
 func (e *Executor) upkeep(r record) upkeep {
 	u := upkeep{CAFile: e.CAFile, FetchInterval: e.FetchInterval}
-	for _, name := range r.cloneTokens() {
+	for _, name := range r.keptTokens() {
 		if name != "" && e.Secrets.Getenv(name) != "" && !slices.Contains(u.Variables, name) {
 			u.Variables = append(u.Variables, name)
 		}
@@ -33,17 +34,35 @@ func (e *Executor) upkeep(r record) upkeep {
 	return u
 }
 
-// cloneTokens names the variables that open the slots' repositories and LFS stores.
-func (r record) cloneTokens() (names []string) {
+// keptTokens names the variables that open the slots' repositories and LFS stores. A
+// keeper gets those that write only for a slot whose agent may ask for that.
+func (r record) keptTokens() (names []string) {
 	for i, slot := range r.Plan.Slots {
-		names = append(names, slot.Clone.Token)
+		var entries []plan.Entry
 		for _, entry := range slot.Fence {
 			if i < len(r.Slots) && slices.Contains(r.Slots[i].StoreEntries, entry.Match) {
-				names = append(names, entry.Clone.Token)
+				entries = append(entries, entry)
 			}
+		}
+		names = append(names, slot.Clone.Token)
+		for _, entry := range entries {
+			names = append(names, entry.Clone.Token)
+		}
+		if !slot.Push.ServesAgent() {
+			continue
+		}
+		names = append(names, slot.Push.Credential.Token)
+		for _, entry := range entries {
+			names = append(names, entry.Push.Token)
 		}
 	}
 	return names
+}
+
+func (r record) onlyPushesWith(variable string) bool {
+	return !slices.ContainsFunc(r.Plan.Slots, func(slot plan.Slot) bool {
+		return slot.Clone.Token == variable || slices.ContainsFunc(slot.Fence, func(e plan.Entry) bool { return e.Clone.Token == variable })
+	})
 }
 
 // lacks says what a keeper from this process could not do for the sandbox, or "".
@@ -52,7 +71,11 @@ func (e *Executor) lacks(r record) string {
 		return "its token is not being renewed; run any workspace command that reaches " + r.Server
 	}
 	for _, name := range r.Upkeep.Variables {
-		if e.Secrets.Getenv(name) == "" {
+		switch {
+		case e.Secrets.Getenv(name) != "":
+		case r.onlyPushesWith(name):
+			return fmt.Sprintf("its agent cannot push; run any workspace command with %s set", name)
+		default:
 			return fmt.Sprintf("its caches are not being fetched; run any workspace command with %s set", name)
 		}
 	}

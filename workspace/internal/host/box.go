@@ -24,11 +24,12 @@ import (
 
 // The folder that a sandbox has read-only, and its files.
 const (
-	runDir      = "run"
-	specFile    = "spec.json"
-	tokenFile   = "token"
-	caFile      = "ca.pem"
-	relaySocket = "server.sock"
+	runDir          = "run"
+	specFile        = "spec.json"
+	tokenFile       = "token"
+	caFile          = "ca.pem"
+	relaySocket     = "server.sock"
+	publisherSocket = "publisher.sock"
 )
 
 // site is a sandbox's box with the runtime that runs it.
@@ -92,7 +93,7 @@ func (s site) spec() sandbox.Spec {
 	r, p := s.record, s.record.Plan
 	spec := sandbox.Spec{
 		Name: p.Name, Start: r.Start, Helper: s.view.Helper, Scratch: s.view.Scratch, Work: s.view.Work, Home: s.view.Home,
-		NoAgents: p.NoAgents, Person: p.Person, Branch: p.Branch, ReviewSHA: p.ReviewSHA,
+		NoAgents: p.NoAgents, Person: p.Person, Branch: p.Branch, ReviewSHA: p.ReviewSHA, File: filepath.Join(s.view.Run, specFile),
 	}
 	if !r.Closing {
 		spec.Command = p.Command
@@ -102,7 +103,11 @@ func (s site) spec() sandbox.Spec {
 		spec.Slots = append(spec.Slots, sandbox.Slot{
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: cache,
 			CheckPublishable: slot.Push != nil && r.Fallback == gitshelf.SandboxFailed,
+			AgentPushes:      slot.Push != nil && slot.Push.Agent,
 		})
+	}
+	if r.pushes() {
+		spec.Publisher = filepath.Join(s.view.Run, publisherSocket)
 	}
 	if p.Project != "" {
 		spec.Shelf = s.shelf()

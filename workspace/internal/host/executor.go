@@ -3,7 +3,7 @@
 // All that it knows is in the state folder, which any number of processes may
 // share. Each sandbox has a folder there with a record, a box (the files that
 // one start mounts), and a keeper: a goroutine or process that renews its token,
-// fetches its caches and notices its loss.
+// fetches its caches, answers its agent's pushes and notices its loss.
 //
 // Invariants:
 //
@@ -17,7 +17,7 @@
 //   - A record holds no secret.
 //
 // Locks between processes are file locks, which the kernel frees when their holder
-// dies. The operation lock, which a push holds shared, is taken before the record
+// dies. The operation lock, which a push from outside holds shared, is taken before the record
 // lock or the outbox's lock, and nothing is taken under those two. A keeper holds
 // the keeper lock for life, and never waits for the operation lock. So an operation
 // may wait for a keeper to exit.

@@ -89,6 +89,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 			return err
 		}
 	}
+	e.servePublisher(serving, f, s, &duties)
 	e.keepCaches(serving, r, &duties)
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {

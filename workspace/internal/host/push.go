@@ -60,6 +60,7 @@ func (e *Executor) job(r record, slot plan.Slot) (job publish.Job, err error) {
 		Workspace: r.Plan.Workspace, Sandbox: r.Plan.Name, Slot: slot.Name,
 		URL: slot.URL, Branch: r.Plan.Branch, Base: slot.Ref, CAFile: cmp.Or(e.CAFile, r.Upkeep.CAFile),
 		Committer: slot.Push.Committer, Squash: slot.Push.Squash, AllowSecrets: slot.Push.AllowSecrets, Fence: secrets.UploadFence(slot),
+		Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch,
 	}
 	if job.Credential, err = secrets.ForPush(slot.Push.Credential, slot.URL); err != nil {
 		return job, err

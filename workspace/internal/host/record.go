@@ -88,7 +88,7 @@ type ending struct {
 type upkeep struct {
 	CAFile        string        `json:"caFile,omitempty"`
 	FetchInterval time.Duration `json:"fetchInterval,omitempty"`
-	// Variables names the clone tokens that were set.
+	// Variables names those of keptTokens that were set.
 	Variables []string `json:"variables,omitempty"`
 	// Keeper is the id of the present one, which goes when this changes.
 	Keeper string `json:"keeper,omitempty"`

@@ -22,6 +22,9 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, 
 	case gitshelf.SandboxFailed:
 		return gitshelf.Sandbox{}, notReady(r)
 	case gitshelf.SandboxReady:
+		if r, err = f.update(func(r *record) { r.revise(revise) }); err != nil {
+			return gitshelf.Sandbox{}, err
+		}
 		if err := e.refreshCredentials(ctx, f, r); err != nil {
 			return gitshelf.Sandbox{}, err
 		}
@@ -39,14 +42,19 @@ func (e *Executor) Resume(ctx context.Context, name string, progress io.Writer, 
 	awaitKeeper(ctx, f)
 	_, err = f.update(func(r *record) {
 		r.State, r.Fallback = gitshelf.SandboxStarting, r.State
-		for i, slot := range r.Plan.Slots {
-			r.Plan.Slots[i].Fence = revise(r.Plan.Workspace, slot).Slot.Fence
-		}
+		r.revise(revise)
 	})
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
 	return e.start(ctx, f, progress)
+}
+
+// revise takes over what the config now says of the slots. The keeper has no config.
+func (r *record) revise(revise executor.Reviser) {
+	for i, slot := range r.Plan.Slots {
+		r.Plan.Slots[i] = revise(r.Plan.Workspace, slot).Slot
+	}
 }
 
 // salvage starts a lost sandbox whose demand is closed, with no token and no

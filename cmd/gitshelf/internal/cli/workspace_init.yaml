@@ -24,4 +24,5 @@ workspaces:
     repos:
       app: {url: {input: repo}}
     # Lets `gitshelf workspace push` publish the branch. Over https, GIT_TOKEN must then be set.
+    # With {agent: true} in place of true, so does `git push` in the sandbox.
     # pushes: {app: true}

@@ -119,5 +119,11 @@ func formatPushReport(push workspace.PushReport) string {
 	if push.Sign {
 		line += ", signed"
 	}
+	if push.Agent {
+		line += ", also by the agent"
+	}
+	if push.DefaultBranch {
+		line += ", even to the default branch"
+	}
 	return line
 }
