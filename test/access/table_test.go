@@ -100,7 +100,7 @@ func (w world) fill(route string) *strings.Replacer {
 
 func TestAccess_everyRouteAndCaller(t *testing.T) {
 	w := newWorld(t, "--oidc-admin", "group:operators", "--token-rate", "10000", "--allow-egress", "127.0.0.1/32")
-	all := w.everyCaller()
+	all, checkDocumented := w.everyCaller(), w.documentChecker()
 	outsiders := demandElsewhere | stranger | unverifiedEmail | adminElsewhere | serviceElsewhere
 	absent := strings.NewReplacer(app, "acme/absent", "owner@", "absent@")
 	for _, row := range routes {
@@ -114,6 +114,7 @@ func TestAccess_everyRouteAndCaller(t *testing.T) {
 			blanks := w.fill(row.route)
 			method, path, _ := strings.Cut(blanks.Replace(row.route), " ")
 			got := w.do(c.token, method, path, blanks.Replace(row.body))
+			checkDocumented(row.route, got)
 			if got.status != want {
 				t.Errorf("%s as %s: got %d %.200s, want %d", row.route, c.name, got.status, got.body, want)
 			}

@@ -27,13 +27,17 @@ import (
 func (a *API) eventRoutes() {
 	handleWith(a, routes.ListEvents, huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
-			Description: "The events, in sequence order",
-			Content: map[string]*huma.MediaType{
-				jsonType:        {Schema: schemaOf[gitshelf.EventPage](a)},
-				eventStreamType: {Schema: &huma.Schema{Type: huma.TypeString}},
-			},
+			Description: "The events, in sequence order. With Accept: text/event-stream, a live stream of them",
+			Content:     map[string]*huma.MediaType{jsonType: {Schema: schemaOf[gitshelf.EventPage](a)}},
+			Extensions:  alsoStreams[gitshelf.Event](a),
 		}},
 	}, a.events)
+	for _, parameter := range a.huma.OpenAPI().Paths[routes.ListEvents.Path].Get.Parameters {
+		if parameter.Name == "type" {
+			// Only the document says so: a filter may name a type that a later release has.
+			parameter.Schema = &huma.Schema{Ref: schemaPrefix + "EventType"}
+		}
+	}
 }
 
 type eventsInput struct {

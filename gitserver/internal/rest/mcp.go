@@ -33,7 +33,7 @@ type mcpInput struct {
 func (a *API) mcpRoutes() {
 	tools := mcp.New(a.service)
 	handleWith(a, routes.MCP, huma.Operation{Responses: map[string]*huma.Response{
-		"200": {Description: "The JSON-RPC response", Content: map[string]*huma.MediaType{jsonType: {Schema: &huma.Schema{Type: huma.TypeObject}}}},
+		"200": {Description: "The JSON-RPC response", Content: map[string]*huma.MediaType{jsonType: {Schema: anyObject()}}},
 		"202": {Description: "A notification was taken"},
 	}}, func(ctx context.Context, call access.Call, in *mcpInput) (*huma.StreamResponse, error) {
 		if err := a.service.Access.Authorize(ctx, call, in.project(), auth.ReadProject); err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
@@ -17,7 +18,7 @@ import (
 const bearerScheme = "bearer"
 
 func newDocument() *huma.OpenAPI {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[wire.Problem]())
 	return &huma.OpenAPI{
 		Info: &huma.Info{
@@ -74,19 +75,46 @@ func idempotencyKey(description string) *huma.Param {
 
 // documentRoutes serves the document. It comes after every other route.
 func (a *API) documentRoutes() {
-	document := a.huma.OpenAPI()
-	a.serveDocument("json", jsonType, func() ([]byte, error) { return json.Marshal(document) })
-	a.serveDocument("yaml", "application/yaml", document.YAML)
-
-	// huma calls every array nullable, but an empty list is sent as [].
-	for _, schema := range document.Components.Schemas.Map() {
-		for _, property := range schema.Properties {
-			if property.Type == huma.TypeArray {
-				property.Nullable = false
-			}
-		}
-	}
+	a.describeWebhook()
+	document := sync.OnceValue(func() *huma.OpenAPI { return withExactSchemas(*a.huma.OpenAPI()) })
+	a.serveDocument("json", jsonType, func() ([]byte, error) { return json.Marshal(document()) })
+	a.serveDocument("yaml", "application/yaml", func() ([]byte, error) { return document().YAML() })
 }
+
+// describeWebhook adds the request that the server sends to a receiver.
+func (a *API) describeWebhook() {
+	header := func(name, description string) *huma.Param {
+		return &huma.Param{Name: name, In: "header", Required: true, Description: description, Schema: &huma.Schema{Type: huma.TypeString}}
+	}
+	a.huma.OpenAPI().Webhooks = map[string]*huma.PathItem{"event": {Post: &huma.Operation{
+		OperationID: "receive-event",
+		Summary:     "Take one event of a project",
+		Description: "A project's events come in order, each at least once, and signed as Standard Webhooks describes.",
+		Security:    []map[string][]string{{}},
+		Parameters: []*huma.Param{
+			header(standardwebhooks.HeaderWebhookID, "The envelope's id"),
+			header(standardwebhooks.HeaderWebhookTimestamp, "When this attempt was made, in Unix seconds"),
+			header(standardwebhooks.HeaderWebhookSignature, "One signature, or two with a space between them after a rotation"),
+		},
+		RequestBody: &huma.RequestBody{
+			Required: true,
+			Content:  map[string]*huma.MediaType{wire.WebhookType: {Schema: schemaOf[wire.WebhookEnvelope](a)}},
+		},
+		Responses: map[string]*huma.Response{"2XX": {Description: "Delivered. After any other answer it is sent again"}},
+	}}}
+}
+
+// streamExtension describes the server-sent events that a response gives when Accept asks for them.
+// As a second content type they would make a generated client ask for both, and its answer's type a union.
+const streamExtension = "x-event-stream"
+
+// alsoStreams returns the extensions of such a response. Each event's data is an Item.
+func alsoStreams[Item any](a *API) map[string]any {
+	return map[string]any{streamExtension: schemaOf[Item](a)}
+}
+
+// anyObject says so in full, or generators take it for an object without members.
+func anyObject() *huma.Schema { return &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true} }
 
 type documentOutput struct {
 	ContentType string `header:"Content-Type" hidden:"true"`
@@ -96,7 +124,7 @@ type documentOutput struct {
 func (a *API) serveDocument(format, contentType string, render func() ([]byte, error)) {
 	op := a.operation(routes.OpenAPI(format), huma.Operation{
 		Responses: map[string]*huma.Response{"200": {
-			Content: map[string]*huma.MediaType{contentType: {Schema: &huma.Schema{Type: huma.TypeObject}}},
+			Content: map[string]*huma.MediaType{contentType: {Schema: anyObject()}},
 		}},
 	})
 	render = sync.OnceValues(render)

@@ -89,9 +89,9 @@ func TestOpenAPI_describesEachOperation(t *testing.T) {
 			}
 		}
 	}
-	for path, media := range map[string]string{"/events": eventStreamType, "/files/{path}": bytesType} {
-		if document.Paths["/projects/{org}/{name}"+path]["get"].Responses["200"].Content[media] == nil {
-			t.Errorf("%s does not answer %s", path, media)
+	for path, media := range map[string]string{"/events": jsonType, "/files/{path}": bytesType} {
+		if content := document.Paths["/projects/{org}/{name}"+path]["get"].Responses["200"].Content; content[media] == nil || len(content) > 1 {
+			t.Errorf("%s does not answer %s alone", path, media)
 		}
 	}
 	if document.Paths["/projects/{org}/{name}/commits"]["post"].RequestBody == nil {

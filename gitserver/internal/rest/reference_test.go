@@ -82,6 +82,9 @@ func describeAnswers(document *huma.OpenAPI, op *huma.Operation) string {
 				answer += " " + describeFields(document, schema)
 			}
 		}
+		if op.Responses[status].Extensions[streamExtension] != nil {
+			answer += " `" + eventStreamType + "`"
+		}
 		answers = append(answers, answer)
 	}
 	return strings.Join(answers, ", ")

@@ -62,7 +62,7 @@ type TokenRequest struct {
 	Description string           `json:"description,omitempty" doc:"Sets the demand's description: up to 4096 bytes"`
 	Person      *gitshelf.Person `json:"person,omitempty"`
 	Agent       string           `json:"agent,omitempty" doc:"The agent thread"`
-	Access      gitshelf.Access  `json:"access" doc:"read or write"`
+	Access      gitshelf.Access  `json:"access" allowed:"read,write"`
 	TTL         string           `json:"ttl,omitempty" example:"15m" doc:"15m by default, 24h at most"`
 	Paths       []string         `json:"paths,omitzero" doc:"Files and folders that it may write; by default all but other demands' folders"`
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/egress"
 	"github.com/gitshelf/gitshelf/internal/base/keylock"
 	"github.com/gitshelf/gitshelf/internal/base/version"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 )
 
 const (
@@ -148,7 +149,7 @@ func describe(err error) string {
 	return "the connection to the receiver failed, or its answer was not HTTP"
 }
 
-const contentType = "application/cloudevents+json; charset=utf-8"
+const contentType = wire.WebhookType + "; charset=utf-8"
 
 // Message is one event, ready to be signed.
 type Message struct {
@@ -156,28 +157,12 @@ type Message struct {
 	Body []byte
 }
 
-// cloudEvent is the JSON format of CloudEvents 1.0.
-type cloudEvent struct {
-	SpecVersion     string    `json:"specversion"`
-	ID              string    `json:"id"`
-	Source          string    `json:"source"`
-	Type            string    `json:"type"`
-	Subject         string    `json:"subject,omitempty"`
-	Time            time.Time `json:"time"`
-	DataContentType string    `json:"datacontenttype"`
-
-	Project    string `json:"project"`
-	ProjectUID string `json:"projectuid"`
-
-	Data gitshelf.Event `json:"data"`
-}
-
 // NewMessage gives an event the same id and source whenever it is sent.
 func NewMessage(project gitshelf.Project, event gitshelf.Event) (Message, error) {
 	// With the time, since a restored backup gives out sequence numbers again.
 	id := fmt.Sprintf("%s_%d_%d", project.UID, event.Seq, event.Time.UnixMilli())
-	body, err := json.Marshal(cloudEvent{
-		SpecVersion: "1.0", ID: id, Source: "urn:uuid:" + project.UID, Type: "gitshelf." + string(event.Type),
+	body, err := json.Marshal(wire.WebhookEnvelope{
+		SpecVersion: "1.0", ID: id, Source: "urn:uuid:" + project.UID, Type: wire.WebhookEventPrefix + string(event.Type),
 		Subject: event.Ref, Time: event.Time, DataContentType: "application/json",
 		Project: project.Name, ProjectUID: project.UID, Data: event,
 	})
