@@ -41,3 +41,11 @@ func (e *Error) Error() string {
 
 // Unwrap returns the code.
 func (e *Error) Unwrap() error { return e.Code }
+
+// Refusal is an error as JSON: in an event, and from a command under --json.
+type Refusal struct {
+	Code   Code     `json:"code"`
+	Detail string   `json:"detail"`
+	Fix    string   `json:"fix"`
+	Paths  []string `json:"paths,omitempty"`
+}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -57,6 +58,9 @@ func main() {
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(usage)
+	case err != nil && refusal.AsksForJSON(os.Args[1:]):
+		_ = json.NewEncoder(os.Stderr).Encode(refusal.Describe(err)) // there is nowhere else to say so
+		os.Exit(1)
 	case err != nil:
 		fail(err, 1)
 	}

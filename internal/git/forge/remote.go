@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
@@ -72,6 +73,14 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return refusal.Join(e.Message, e.Fix) }
+
+// Code implements refusal.Coded.
+func (e *Error) Code() gitshelf.Code {
+	if e.Denied {
+		return gitshelf.ErrForbidden
+	}
+	return gitshelf.ErrUnavailable
+}
 
 // Run runs the command. When git fails or stalls, the error is an *Error.
 func (r Remote) Run(ctx context.Context, command Command) error {

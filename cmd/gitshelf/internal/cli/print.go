@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
 
 const jsonFlag = "json"
@@ -49,14 +52,30 @@ func (p printer) result(value any, rows ...row) error {
 	return columns.Flush()
 }
 
-func (p printer) printJSON(value any) error {
+// fail prints the error that ends a command. Under --json that is one line, the last on stderr.
+func (p printer) fail(err error) {
+	described, message := refusal.Describe(err), err.Error()
+	if errors.Is(err, context.Canceled) {
+		described.Detail, message = "interrupted", "interrupted"
+	}
+	if !p.json {
+		fmt.Fprintln(p.stderr, "gitshelf:", text.Block(text.WithoutCredentials(message)))
+		return
+	}
+	described.Detail, described.Fix = text.WithoutCredentials(described.Detail), text.WithoutCredentials(described.Fix)
+	_ = writeJSON(p.stderr, described) // there is nowhere else to say so
+}
+
+func (p printer) printJSON(value any) error { return writeJSON(p.stdout, value) }
+
+func writeJSON(to io.Writer, value any) error {
 	var document strings.Builder
 	encoder := json.NewEncoder(&document)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(p.stdout, text.JSON(document.String()))
+	_, err := io.WriteString(to, text.JSON(document.String()))
 	return err
 }
 

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
-	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/text"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/serve"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/version"
@@ -32,18 +32,32 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	err := Command().ExecuteContext(ctx)
+	err := execute(ctx, Command())
 	if err == nil {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	fmt.Fprintln(os.Stderr, "gitshelf:", text.Block(text.WithoutCredentials(err.Error())))
+	printer{stderr: os.Stderr, json: refusal.AsksForJSON(os.Args[1:])}.fail(err)
 	return 1
+}
+
+// execute gives the usage errors that cobra words itself a code and a fix.
+func execute(ctx context.Context, root *cobra.Command) error {
+	accepted := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		accepted = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !accepted {
+		if message, fix := refusal.Split(err.Error()); fix == "" {
+			return usageError(cmd, "%s", message)
+		}
+	}
+	return err
 }
 
 // Command returns the root command.
@@ -72,7 +86,7 @@ as its admin. GITSHELF_CA_FILE adds a private certificate authority.`,
 		addServerFlags(command)
 		root.AddCommand(command)
 	}
-	root.PersistentFlags().Bool(jsonFlag, false, "print the result as JSON")
+	root.PersistentFlags().Bool(jsonFlag, false, "print the result, or the error, as JSON")
 	root.SetVersionTemplate("gitshelf {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
 	addBuiltInCommands(root)

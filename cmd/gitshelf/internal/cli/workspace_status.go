@@ -110,15 +110,3 @@ func (p printer) warn(warnings ...string) {
 		fmt.Fprintln(p.stderr, "warning:", text.Block(warning))
 	}
 }
-
-// progress returns where git's own progress goes.
-func (p printer) progress() progressWriter { return progressWriter{p} }
-
-// progressWriter lets a remote's words redraw a line, and do no more than that.
-type progressWriter struct{ printer }
-
-func (w progressWriter) Write(data []byte) (int, error) {
-	lines := each(strings.Split(string(data), "\r"), text.Block)
-	fmt.Fprint(w.stderr, strings.Join(lines, "\r"))
-	return len(data), nil
-}

@@ -135,11 +135,12 @@ func removeIfEmpty(ctx context.Context, server *remote.Server, made gitshelf.Pro
 		err = server.DeleteProject(ctx, made.Name)
 	}
 	message, fix := refusal.Split(failure.Error())
+	code := refusal.Describe(failure).Code
 	fix = cmp.Or(fix, "run the command again")
 	if err != nil {
-		return refusal.Failure("%s; the new project may be left empty", message).Fix("%s; or remove it: gitshelf project delete %s", fix, made.Name)
+		return refusal.New(code, "%s; the new project may be left empty", message).Fix("%s; or remove it: gitshelf project delete %s", fix, made.Name)
 	}
-	return refusal.Failure("%s, so the new project was removed", message).
+	return refusal.New(code, "%s, so the new project was removed", message).
 		Fix("%s; to change a setting first: gitshelf project create %s --kind %s", fix, made.Name, made.Kind)
 }
 

@@ -3,12 +3,22 @@ package text
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/term"
 )
+
+// IsTerminal is false for a file, a pipe and /dev/null.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
 
 // isControl covers what moves the cursor, starts an escape sequence or reorders a line.
 func isControl(r rune) bool {

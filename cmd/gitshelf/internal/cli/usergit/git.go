@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -30,12 +29,7 @@ type Git struct {
 
 // New returns a Git that passes git's messages on to notices.
 func New(notices io.Writer) Git {
-	g := Git{notices: notices, command: git.Command{Unset: withheld}}
-	if file, ok := notices.(*os.File); ok {
-		info, err := file.Stat()
-		g.progress = err == nil && info.Mode()&os.ModeCharDevice != 0
-	}
-	return g
+	return Git{notices: notices, progress: text.IsTerminal(notices), command: git.Command{Unset: withheld}}
 }
 
 // In works on the repository at gitDir.
