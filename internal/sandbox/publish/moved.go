@@ -87,8 +87,8 @@ func (p *push) checkRelated(up upstream) error {
 
 // renameFix says how to push to a repository's new URL, which may be unknown.
 func (j Job) renameFix(url string) string {
-	return fmt.Sprintf("in the repos of the workspace %s, set %s: %s, see that git.credentials covers it, and push again with that config:%s",
-		j.Workspace, j.Slot, cmp.Or(url, "NEW-URL"), j.thenPush())
+	return fmt.Sprintf("in the repos of the workspace %s, set %s: %s, see that git.credentials covers it, and push again with that config:\n  %s",
+		j.Workspace, j.Slot, cmp.Or(url, "NEW-URL"), j.pushFromOutside())
 }
 
 // fetchCommand is the line that gives the sandbox the commits of one of upstream's

@@ -54,10 +54,12 @@ func (p *pushing) forTheAgent(err error, source export.Source) error {
 	} else {
 		reason, _, _ := strings.Cut(message, "\n")
 		fix += "\nyour commits are kept. If that cannot be done from here, ask a person, and push again once it is done:\n  " +
-			shell.Command("gitshelf-sandbox", "note", fmt.Sprintf("git push in slot %s fails: %.300s", p.slot, reason))
+			noteCommand(fmt.Sprintf("git push in slot %s fails: %.300s", p.slot, reason))
 	}
 	return refusal.New(code, "%s", message).Fix("%s\n  %s", fix, source.PushCommand(p.spec.Branch))
 }
+
+func noteCommand(message string) string { return shell.Command("gitshelf-sandbox", "note", message) }
 
 // remoteLines passes on the forge's own lines, such as the link to a pull request,
 // from what the publisher's git prints. With all, it passes on the progress too.

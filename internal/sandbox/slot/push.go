@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,7 +37,8 @@ type pushing struct {
 type update struct {
 	from, to string
 	force    bool
-	source   export.Source
+	// source is zero for a deletion, and for what goes to no branch.
+	source export.Source
 	// refused says in a few words why it does not move, or is "".
 	refused string
 	// followed is the ref that the source's branch pulled before the push, or "".
@@ -59,6 +62,10 @@ func (p *pushing) option(text string) string {
 		// git has checked the lease, and the publisher overwrites nobody else's commit.
 		p.leased = true
 	case "force-if-includes":
+	case "pushcert":
+		if value != "if-asked" {
+			return "unsupported"
+		}
 	default:
 		return "unsupported"
 	}
@@ -75,16 +82,34 @@ func (p *pushing) list(ctx context.Context) error {
 	for line := range strings.Lines(listing) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		if ref == p.ref() {
-			head, _ := callersGit(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
-			if id, err = export.StandIn(ctx, p.spec, p.declared, id, head); err != nil {
+			if id, err = p.asKnownHere(ctx, id); err != nil {
 				return err
 			}
 			p.shown = id
 		}
-		fmt.Fprintln(&answer, id, ref)
+		if id != "" {
+			fmt.Fprintln(&answer, id, ref)
+		}
 	}
 	_, err = fmt.Fprintln(p.stdout, answer.String())
 	return err
+}
+
+// asKnownHere returns the id to show for upstream's tip of the run's branch, or "". git
+// would take a signed copy of the agent's own commit for someone else's work.
+func (p *pushing) asKnownHere(ctx context.Context, tip string) (string, error) {
+	if exists(p.unansweredFile()) {
+		// The last push may have landed unseen, which only the publisher can tell.
+		before, _ := callersGit(ctx, "rev-parse", "--quiet", "--verify", export.TrackingRef(p.spec.Branch))
+		return before, nil
+	}
+	head, _ := callersGit(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+	return export.StandIn(ctx, p.spec, p.declared, tip, head)
+}
+
+// unansweredFile exists from the start of a push until one is known to have worked.
+func (p *pushing) unansweredFile() string {
+	return filepath.Join(p.spec.CloneDir(p.declared), ".git", "gitshelf-pushing")
 }
 
 // push answers a batch of refspecs, of which at most one is published.
@@ -141,8 +166,13 @@ func (p *pushing) read(ctx context.Context, refspec string) (_ *update, err erro
 // choose returns the update to publish, or nil, and refuses the others. A local branch that
 // is pushed under its own name goes to the run's. To name another destination is to mean it.
 func (p *pushing) choose(updates []*update) (chosen *update) {
-	for _, u := range updates {
-		if u.from != "" && (u.to == p.ref() || len(updates) == 1 && u.to == heads+u.source.Branch) {
+	branches := slices.DeleteFunc(slices.Clone(updates), func(u *update) bool { return u.source.Commit == "" })
+	meant := export.Source{Dir: p.spec.BranchDir(p.declared), Branch: p.spec.Branch}
+	for _, u := range branches {
+		if u.to == p.ref() || len(branches) == 1 {
+			meant = u.source
+		}
+		if u.to == p.ref() || len(branches) == 1 && u.to == heads+u.source.Branch {
 			chosen = u
 		}
 	}
@@ -150,7 +180,6 @@ func (p *pushing) choose(updates []*update) (chosen *update) {
 	if len(others) == 0 {
 		return chosen
 	}
-	command := export.Source{Dir: p.spec.BranchDir(p.declared), Branch: p.spec.Branch}.PushCommand(p.spec.Branch)
 	for _, u := range others {
 		switch {
 		case u.from == "":
@@ -159,20 +188,20 @@ func (p *pushing) choose(updates []*update) (chosen *update) {
 			u.refused = "a sandbox pushes only its branch"
 		default:
 			u.refused = "a sandbox moves only " + p.spec.Branch
-			if len(updates) == 1 {
-				command = u.source.PushCommand(p.spec.Branch)
-			}
 		}
 	}
 	if chosen != nil && p.atomic {
 		chosen.refused, chosen = "atomic push failed", nil
 	}
 	p.explain(refusal.New(gitshelf.ErrForbidden, "a sandbox can add commits to the branch %s of %s, and change no other ref", p.spec.Branch, p.url).
-		Fix("publish your commits there, and nothing else:\n  %s --no-follow-tags", command))
+		Fix("publish your commits there, and nothing else:\n  %s --no-follow-tags", meant.PushCommand(p.spec.Branch)))
 	return chosen
 }
 
 func (p *pushing) publish(ctx context.Context, u *update) (err error) {
+	if !p.dryRun {
+		_ = os.WriteFile(p.unansweredFile(), nil, 0o664) // A full disk is a reason to push, and none to refuse.
+	}
 	progress := &remoteLines{to: p.stderr, all: p.progress}
 	push := export.Push{Force: u.force || p.leased, DryRun: p.dryRun, Source: u.source, Work: p.spec.Work}
 	if u.pushed, err = export.AskToPush(ctx, p.spec, p.declared, push, progress); err != nil {
@@ -187,6 +216,7 @@ func (p *pushing) publish(ctx context.Context, u *update) (err error) {
 	p.done = u
 	// The push has happened, whatever comes of these.
 	p.warn(export.Note(ctx, p.spec, u.pushed.Receipt))
+	_ = os.Remove(p.unansweredFile())
 	if u.pushed.New != "" && u.source.Branch != p.spec.Branch {
 		p.warn(export.CatchUp(ctx, p.spec, u.pushed.Receipt))
 	}
@@ -259,10 +289,14 @@ func (p *pushing) correctTracking(ctx context.Context, u *update) error {
 	return err
 }
 
-// hintAtPull adds exact commands to git's own refusal of a push that is no fast-forward.
+// hintAtPull is for a push that git has settled by itself. It makes git's own hint at
+// git pull hold, and adds exact commands to the refusal of what is no fast-forward.
 func (p *pushing) hintAtPull(ctx context.Context) {
-	name, _ := callersGit(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if _, err := callersGit(ctx, "merge-base", "--is-ancestor", p.shown, "HEAD"); name != p.ref() || !git.Exited(err, 1) {
+	if name, _ := callersGit(ctx, "symbolic-ref", "--quiet", "HEAD"); name != p.ref() {
+		return
+	}
+	_ = export.Follow(ctx, p.spec, p.declared, p.spec.Branch) // The commands below do without.
+	if _, err := callersGit(ctx, "merge-base", "--is-ancestor", p.shown, "HEAD"); !git.Exited(err, 1) {
 		return
 	}
 	dir, _ := callersGit(ctx, "rev-parse", "--show-toplevel")

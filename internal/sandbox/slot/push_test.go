@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
@@ -26,6 +27,9 @@ type pushBox struct {
 	*box
 	job  publish.Job
 	work checkout
+	// hangUp stops the publisher. dies makes it do so between a push and its answer.
+	hangUp func()
+	dies   atomic.Bool
 }
 
 func newPushBox(t *testing.T, adapt func(*pushBox)) *pushBox {
@@ -43,13 +47,19 @@ func newPushBox(t *testing.T, adapt func(*pushBox)) *pushBox {
 	spec, err := json.Marshal(b.spec)
 	must(t, err)
 	must(t, os.WriteFile(b.spec.File, spec, 0o600))
-	// The test refreshes the cache itself, as a keeper would make so many asks wait.
-	server, err := verbs.Listen(b.spec.Publisher, b)
-	must(t, err)
-	served := make(chan struct{})
-	go func() { server.Serve(t.Context()); close(served) }()
-	t.Cleanup(func() { <-served })
+	b.serve()
 	return b
+}
+
+// serve starts a publisher. The cache has no keeper, which would make so many fetches wait.
+func (b *pushBox) serve() {
+	server, err := verbs.Listen(b.spec.Publisher, b)
+	must(b.t, err)
+	ctx, cancel := context.WithCancel(b.t.Context())
+	b.hangUp = cancel
+	served := make(chan struct{})
+	go func() { server.Serve(ctx); close(served) }()
+	b.t.Cleanup(func() { <-served })
 }
 
 func signing(b *pushBox)   { b.job.SSHSigningKey = forgetest.NewKey(b.t).Private }
@@ -60,6 +70,10 @@ func (b *pushBox) Job(string) (publish.Job, error) { return b.job, nil }
 func (b *pushBox) Published(ctx context.Context, _ string, _ publish.Result) {
 	if err := b.cache.Refresh(ctx, b.repo(b.upstream.URL)); err != nil {
 		b.t.Error(err)
+	}
+	if b.dies.Swap(false) {
+		b.hangUp()
+		<-b.t.Context().Done()
 	}
 }
 
@@ -218,6 +232,20 @@ func TestPull_followsAPushFromOutside(t *testing.T) {
 	b.review("b")
 	b.work.git("pull")
 	b.wantPublished()
+}
+
+func TestPush_canBeRunAgainAfterItLandedUnseen(t *testing.T) {
+	b := newPushBox(t, signing)
+	b.work.commit("a", "1")
+	b.dies.Store(true)
+	if said, err := b.work.try("push"); err == nil || b.upstream.Ref(runBranch) == "" {
+		t.Fatalf("the push was answered, or did not land:\n%s", said)
+	}
+	b.serve()
+	b.work.commit("a", "2")
+	b.work.git("push")
+	b.wantPublished()
+	b.wantSubjects("Write a", "Write a")
 }
 
 func TestPush_takesLargeFilesAlong(t *testing.T) {

@@ -147,9 +147,12 @@ func readLine(r io.Reader) (string, error) {
 }
 
 func (o origin) pushRefusal() error {
-	return refusal.Invalid("%s", "a sandbox holds no credential for "+o.url+", so git push cannot reach it").
-		Fix("%s", "commit your work and leave it there: this workspace does not give pushes."+o.slot+" agent: true. "+
-			"A person publishes it, outside the sandbox, with: gitshelf workspace push "+shell.Quote(o.sandbox)+" --slot "+shell.Quote(o.slot))
+	outside := shell.Command("gitshelf", "workspace", "push", o.sandbox, "--slot", o.slot)
+	fix := "commit your work and leave it there. A person publishes it, outside the sandbox, with: " + outside
+	if o.spec.Shelf != nil {
+		fix += "\nto tell them that it is ready:\n  " + noteCommand("Ready to be published, with: "+outside)
+	}
+	return refusal.Invalid("a sandbox holds no credential for %s, and its workspace does not give pushes.%s agent: true", o.url, o.slot).Fix("%s", fix)
 }
 
 // refresh warns, on one line, if the cache cannot be brought up to date.

@@ -77,6 +77,24 @@ func TestKeeper_getsARotatedTokenByResume(t *testing.T) {
 	testbed.Eventually(t, "a fetch is good again", func() bool { return u.sh("public", inApp+"git fetch -q") == "" })
 }
 
+func TestKeeper_publishesForTheAgent(t *testing.T) {
+	u := newUser(t)
+	u.shell.Write("gitshelf.yaml", strings.Replace(u.shell.Read("gitshelf.yaml"), "{app: {}}", "{app: {agent: true}}", 1))
+	u.run("create", "fix", "--name", "own")
+	u.kill(u.keeper())
+	u.contains(u.without("PUSH_TOKEN").run("show", "own"), "its agent cannot push")
+	refusal := u.without("PUSH_TOKEN").sh("own", inApp+commit("a.txt")+"! git push")
+	u.contains(refusal, "set PUSH_TOKEN", "gitshelf-sandbox note")
+
+	// Any command that has the token replaces the keeper, and the refusal's commands then work.
+	u.sh("own", strings.Join(testbed.IndentedCommands(refusal), "\n"))
+	equal(u.world, "upstream's branch", u.app.Ref("gitshelf/own"), u.sh("own", inApp+"git rev-parse HEAD"))
+	exposed := procFile(u.keeper(), "cmdline") + procFile(u.keeper(), "environ") + u.sh("own", surroundings)
+	equal(u.world, "the push token is exposed", strings.Contains(exposed, u.forge.WriteToken), false)
+	u.run("delete", "own")
+	u.awaitNoProcess()
+}
+
 func TestKeeper_reportsALossOnceTheServerIsBack(t *testing.T) {
 	u := newUser(t)
 	u.run("create", "fix", "--name", "gone")
