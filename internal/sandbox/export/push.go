@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -41,12 +42,12 @@ func (s Source) Git(args ...string) string {
 // PushCommand returns the line that pushes the source, as it is by then, to the run's branch.
 func (s Source) PushCommand(branch string) string {
 	switch {
-	case s.Branch != "":
-		return s.Git("push", "origin", s.Branch)
+	case s.Branch == branch:
+		return s.Git("push", "origin", branch)
 	case s.Absent:
-		return s.Git("push", "origin", s.Commit+":refs/heads/"+branch)
+		return s.Git("push", "origin", cmp.Or(s.Branch, s.Commit)+":"+heads+branch)
 	}
-	return s.Git("push", "origin", "HEAD:refs/heads/"+branch)
+	return s.Git("push", "origin", "HEAD:"+heads+branch)
 }
 
 // Pushed is what a push did.

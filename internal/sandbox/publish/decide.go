@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,7 +36,7 @@ func (p *push) decide(up upstream, tip string) (move, error) {
 	case err != nil:
 		return stay, err
 	case own:
-		return replace, p.checkKept(up, tip)
+		return replace, cmp.Or(p.checkKept(up, tip), p.checkForced(up, tip))
 	}
 	if has, err := p.contains(up.branch, tip); err != nil || has {
 		return behind, err

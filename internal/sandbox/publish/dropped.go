@@ -38,11 +38,24 @@ func (p *push) checkKept(up upstream, tip string) error {
 		}
 		names = append(names, name)
 	}
-	merge := p.gitCommand("merge", "--no-edit", "--autostash", "--ff", p.rewriteOf(up.branch, tip).before)
 	return refusal.New(gitshelf.ErrConflict, "the push would drop the work of %s from %s of %s: %s",
-		counted(len(dropped), "published commit"), p.Branch, p.remote.URL, listed(names)).
-		Fix("if you mean that, run: %s --force\notherwise take the work back, resolve any conflict, and push again:%s",
-			p.pushCommand(), p.onBranch(p.fetchCommand(p.Branch), merge))
+		counted(len(dropped), "published commit"), p.Branch, p.remote.URL, listed(names)).Fix("%s", p.forceOrMerge(up, tip))
+}
+
+// checkForced holds the agent's push to git's rule, that only a forced one replaces anything.
+// It names its commit before it gets the lock, so a later one may have been published meanwhile.
+func (p *push) checkForced(up upstream, tip string) error {
+	if p.Asked == nil || p.Force {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrConflict, "the push is no fast-forward: it would replace commits that this sandbox published to %s of %s",
+		p.Branch, p.remote.URL).Fix("%s", p.forceOrMerge(up, tip))
+}
+
+func (p *push) forceOrMerge(up upstream, tip string) string {
+	merge := p.gitCommand("merge", "--no-edit", "--autostash", "--ff", p.rewriteOf(up.branch, tip).before)
+	return fmt.Sprintf("if you mean that, run: %s --force\notherwise take the work back, resolve any conflict, and push again:%s",
+		p.pushCommand(), p.onBranch(p.fetchCommand(p.Branch), merge))
 }
 
 // dropped returns the commits of an earlier push, at old, that tip does not carry

@@ -26,6 +26,8 @@ type pushing struct {
 	stdout, stderr io.Writer
 
 	dryRun, atomic, leased, progress, quiet bool
+	// listed has upstream's refs.
+	listed map[string]bool
 	// shown is the id that git was given for the run's branch upstream, or "".
 	shown string
 	// asked is set once git has asked for a push, and done is the one that was published.
@@ -79,8 +81,10 @@ func (p *pushing) list(ctx context.Context) error {
 		return err
 	}
 	var answer strings.Builder
+	p.listed = map[string]bool{}
 	for line := range strings.Lines(listing) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		p.listed[ref] = true
 		if ref == p.ref() {
 			if id, err = p.asKnownHere(ctx, id); err != nil {
 				return err
@@ -172,7 +176,7 @@ func (p *pushing) choose(updates []*update) (chosen *update) {
 		if u.to == p.ref() || len(branches) == 1 {
 			meant = u.source
 		}
-		if u.to == p.ref() || len(branches) == 1 && u.to == heads+u.source.Branch {
+		if u.to == p.ref() || len(branches) == 1 && u.to == heads+u.source.Branch && !p.forcesAnother(u) {
 			chosen = u
 		}
 	}
@@ -197,6 +201,10 @@ func (p *pushing) choose(updates []*update) (chosen *update) {
 		Fix("publish your commits there, and nothing else:\n  %s --no-follow-tags", meant.PushCommand(p.spec.Branch)))
 	return chosen
 }
+
+// forcesAnother reports a forced push to another of upstream's branches, as --mirror makes.
+// That force is not meant for the run's branch, whose work it would drop.
+func (p *pushing) forcesAnother(u *update) bool { return (u.force || p.leased) && p.listed[u.to] }
 
 func (p *pushing) publish(ctx context.Context, u *update) (err error) {
 	if !p.dryRun {

@@ -161,6 +161,11 @@ func TestPush_movesOnlyTheRunsBranch(t *testing.T) {
 	b.work.commit("c", "1")
 	b.mend(b.refused("has a private key", "push"))
 	b.wantSubjects("Write a", "Write b", "Write c")
+	b.work.git("commit", "--amend", "--message", "Write c better")
+	wantText(t, b.refused("no fast-forward", "push"), "--force")
+	wantText(t, b.work.git("push", "--force"), "(forced update)")
+	b.clone().commit("m", "1")
+	b.refused("moves only "+runBranch, "push", "--force", "origin", "main")
 	if refs := b.upstream.Git("for-each-ref", "--format=%(refname:lstrip=2)"); refs != runBranch+"\nmain" {
 		t.Errorf("upstream has %q", refs)
 	}

@@ -110,3 +110,19 @@ func TestBuild_checksThatTheBranchIsPublishableAtTheFirstStartOnly(t *testing.T)
 		expect.Equal(t, "whether it is checked", b.spec().Slots[0].CheckPublishable, want)
 	}
 }
+
+func TestBuild_letsTheAgentReachThePublisherButWriteNothingOfIts(t *testing.T) {
+	for agent, want := range map[bool][]string{false: {"cache-0"}, true: {"cache-0", channelVolume}} {
+		s := pushing("push")
+		s.Spec.Slots[0].Push.Agent = agent
+		pod := Settings{}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))})
+		var shared []string
+		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+			if slices.ContainsFunc(pod.Spec.Containers[1].VolumeMounts, func(other corev1.VolumeMount) bool { return other.Name == mount.Name }) {
+				shared = append(shared, mount.Name)
+				expect.Equal(t, mount.Name+" is read-only", mount.ReadOnly, true)
+			}
+		}
+		expect.Equal(t, "the shared volumes", shared, want)
+	}
+}
