@@ -111,9 +111,12 @@ type Credential struct {
 	Identity, KnownHosts []byte
 }
 
+// Token returns what an HTTP request carries.
+func (c Credential) Token() string { return cmp.Or(c.BearerToken, c.Password) }
+
 // IsAnonymous reports whether c holds no secret.
 func (c Credential) IsAnonymous() bool {
-	return c.Password == "" && c.BearerToken == "" && c.GitHubApp == nil && len(c.Identity) == 0
+	return c.Token() == "" && c.GitHubApp == nil && len(c.Identity) == 0
 }
 
 // String keeps the secrets out of whatever prints c.
@@ -128,7 +131,7 @@ const tokenUser = "x-access-token"
 
 func (r Remote) login() (user, password string) {
 	c := r.Credential
-	return cmp.Or(c.Username, r.URL.User, tokenUser), cmp.Or(c.BearerToken, c.Password, r.URL.Password())
+	return cmp.Or(c.Username, r.URL.User, tokenUser), cmp.Or(c.Token(), r.URL.Password())
 }
 
 // maxRejections ends the offers of a password that the remote turns down. git-lfs 3.3

@@ -17,16 +17,16 @@ var appTokens = githubapp.NewTokens()
 // runAsApp gives git a token for this repository alone, which can write only if the command does.
 func (r Remote) runAsApp(ctx context.Context, command Command) error {
 	writes := slices.Contains(command.Args[:min(2, len(command.Args))], "push")
-	return r.AsApp(ctx, writes, func(minted Remote) (denied bool, _ error) {
+	return r.AsApp(ctx, writes, command.Stdin == nil, func(minted Remote) (denied bool, _ error) {
 		err := minted.Run(ctx, command)
 		failure, _ := errors.AsType[*Error](err)
 		return failure != nil && failure.Denied, err
-	}, command.Stdin == nil)
+	})
 }
 
 // AsApp calls use with a remote whose credential is a token of the app. If that is
 // denied and use is repeatable, it is called once more, with a new token.
-func (r Remote) AsApp(ctx context.Context, writes bool, use func(Remote) (denied bool, _ error), repeatable bool) error {
+func (r Remote) AsApp(ctx context.Context, writes, repeatable bool, use func(Remote) (denied bool, _ error)) error {
 	grant := githubapp.Grant{App: *r.Credential.GitHubApp, Repository: r.URL, ReadOnly: !writes}
 	r.Credential = Credential{CA: r.Credential.CA}
 	for {

@@ -30,11 +30,12 @@ type Forge struct {
 	// ctx ends when the forge stops, which frees the requests that are held.
 	ctx context.Context
 
-	mu    sync.Mutex
-	repos map[string]*Repo
-	keys  map[string]access
-	app   *App
-	api   http.ServeMux
+	mu         sync.Mutex
+	repos      map[string]*Repo
+	keys       map[string]access
+	lastWriter string
+	app        *App
+	api        http.ServeMux
 }
 
 type access int
@@ -73,6 +74,13 @@ func (f *Forge) Requests() (count int) {
 		count += repo.Requests()
 	}
 	return count
+}
+
+// LastWriter returns the user name that last came with WriteToken.
+func (f *Forge) LastWriter() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.lastWriter
 }
 
 // route splits a path into a repository, with or without ".git", and the rest.

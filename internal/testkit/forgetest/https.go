@@ -60,7 +60,12 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 
 // allow answers a request that lacks the access, and reports whether it has it.
 func (f *Forge) allow(w http.ResponseWriter, request *http.Request, write bool, now settings) bool {
-	_, token, given := request.BasicAuth()
+	user, token, given := request.BasicAuth()
+	if token == f.WriteToken {
+		f.mu.Lock()
+		f.lastWriter = user
+		f.mu.Unlock()
+	}
 	repo, _ := f.route(request.URL.Path)
 	switch token = f.standIn(token, repo); {
 	case token == f.WriteToken, !write && token == f.ReadToken, !write && !given && now.anonymous:

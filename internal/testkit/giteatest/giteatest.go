@@ -61,7 +61,12 @@ type Server struct {
 	URL, Password string
 	Web, SSH      *net.TCPAddr
 	PID           int
-	client        *http.Client
+	// CA is the authority of its certificate.
+	CA []byte
+
+	user    string
+	client  *http.Client
+	command func(args ...string) *exec.Cmd
 }
 
 func must[T any](value T, err error) T {
@@ -78,40 +83,51 @@ func FreePort() *net.TCPAddr {
 	return listener.Addr().(*net.TCPAddr)
 }
 
-// Start serves "http", or "https" with the certificate of package httptest.
-func Start(t testing.TB, scheme string) *Server {
+// Start serves "http", or "https" with the certificate of package httptest. Settings are more lines for app.ini.
+func Start(t testing.TB, scheme string, settings ...string) *Server {
 	installed := testbed.Need(t, "gitea")
 	tls := httptest.NewTLSServer(nil)
 	tls.Close()
-	g := &Server{Web: FreePort(), SSH: FreePort(), Password: rand.Text(), client: tls.Client()}
+	g := &Server{Web: FreePort(), SSH: FreePort(), Password: rand.Text(), user: "acme", client: tls.Client()}
 	g.URL = scheme + "://" + g.Web.String()
 	dir := must(os.MkdirTemp("", "gitshelf-gitea"))
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(tls.TLS.Certificates[0].PrivateKey))})
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tls.Certificate().Raw})
+	g.CA = certificate
+	ini := fmt.Sprintf(giteaSettings, dir, g.Web.Port, g.SSH.Port, scheme) + strings.Join(settings, "\n")
 	owner := handOver(t, dir, map[string][]byte{
-		"app.ini": fmt.Appendf(nil, giteaSettings, dir, g.Web.Port, g.SSH.Port, scheme), "cert.pem": certificate, "key.pem": key, "host.pem": key,
+		"app.ini": []byte(ini), "cert.pem": certificate, "key.pem": key, "host.pem": key,
 	})
 	// A copy, since its user may be unable to enter the folder that it is in.
 	program := filepath.Join(dir, "gitea")
 	if err := os.WriteFile(program, must(os.ReadFile(installed)), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	command := func(args ...string) *exec.Cmd {
+	g.command = func(args ...string) *exec.Cmd {
 		c := exec.Command(program, append([]string{"--work-path", dir, "--config", dir + "/app.ini"}, args...)...)
 		c.Dir, c.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=git"}
 		c.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Setpgid: true}
 		return c
 	}
-	for _, args := range [][]string{
-		{"migrate"}, {"admin", "user", "create", "--username", "acme", "--password", g.Password, "--email", "acme@example.com", "--must-change-password=false"},
-	} {
-		if output, err := command(args...).CombinedOutput(); err != nil {
-			t.Fatalf("gitea %s: %v\n%s", args[0], err, output)
-		}
-	}
-	g.serve(t, command("web"))
+	g.run(t, "migrate")
+	g.AddUser(t, g.user)
+	g.serve(t, g.command("web"))
 	return g
+}
+
+func (g *Server) run(t testing.TB, args ...string) {
+	if output, err := g.command(args...).CombinedOutput(); err != nil {
+		t.Fatalf("gitea %s: %v\n%s", args[0], err, output)
+	}
+}
+
+// AddUser returns the server as a new user calls it.
+func (g *Server) AddUser(t testing.TB, name string) *Server {
+	g.run(t, "admin", "user", "create", "--username", name, "--password", g.Password, "--email", name+"@example.com", "--must-change-password=false")
+	as := *g
+	as.user = name
+	return &as
 }
 
 // handOver writes files into dir, and returns whom to run as if not ourselves.
@@ -155,7 +171,7 @@ func (g *Server) serve(t testing.TB, server *exec.Cmd) {
 func (g *Server) Call(t testing.TB, method, path, body string) []byte {
 	t.Helper()
 	request := must(http.NewRequestWithContext(t.Context(), method, g.URL+"/api/v1"+path, strings.NewReader(body)))
-	request.SetBasicAuth("acme", g.Password)
+	request.SetBasicAuth(g.user, g.Password)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := g.client.Do(request)
 	if err != nil {
