@@ -33,6 +33,9 @@ type DemandView struct {
 	Pushes  []Event `json:"pushes" doc:"Its latest push events, oldest first. Read the events with ?demand= for all of them"`
 	Lessons []Event `json:"lessons" doc:"Its latest lesson.recorded events, oldest first"`
 	Parked  []Ref   `json:"parked,omitzero" doc:"Work that its sandboxes never pushed"`
+
+	Branches     []PublishedBranch `json:"branches,omitzero" doc:"The branches that its sandboxes published, the latest first"`
+	PullRequests []PullRequest     `json:"pullRequests,omitzero" doc:"Their pull requests, each as a sandbox last saw it, the latest first"`
 }
 
 // ClosedDemand is the answer to closing one.

@@ -60,6 +60,7 @@ type Event struct {
 	Mirror     *Mirror        `json:"mirror,omitempty"`
 	Webhook    *Webhook       `json:"webhook,omitempty"`
 	Sandbox    *SandboxReport `json:"sandbox,omitempty"`
+	Outcome    *Outcome       `json:"outcome,omitempty"`
 	Purge      *Purge         `json:"purge,omitempty"`
 	Restore    *Restore       `json:"restore,omitempty"`
 	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Who landed a lesson by resolving its conflict. The actor is its writer"`

@@ -100,3 +100,9 @@ func (c *Client) RejectProposal(ctx context.Context, project, id string, r gitsh
 func (c *Client) ReportSandbox(ctx context.Context, project string, report gitshelf.SandboxReport, idempotencyKey string) (gitshelf.Event, error) {
 	return call[gitshelf.Event](ctx, c, to(routes.ReportSandbox, project).keyed(idempotencyKey).with(report))
 }
+
+// ReportOutcome makes an event of what a sandbox's work came to. A repeat under one
+// idempotency key, which may be empty, adds nothing. Nor does a pull request that has not changed.
+func (c *Client) ReportOutcome(ctx context.Context, project string, outcome gitshelf.Outcome, idempotencyKey string) (gitshelf.Event, error) {
+	return call[gitshelf.Event](ctx, c, to(routes.ReportOutcome, project).keyed(idempotencyKey).with(outcome))
+}

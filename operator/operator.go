@@ -55,6 +55,9 @@ func Main() int {
 		&cobra.Command{Use: inpod.ServeAgentCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			return inpod.ServeAgent(cmd.Context())
 		}},
+		&cobra.Command{Use: inpod.PullRequestCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			return inpod.PullRequest(cmd.Context(), os.Stdin, os.Stdout)
+		}},
 		&cobra.Command{Use: inpod.RecordsCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			return inpod.PrintRecords(os.Stdout)
 		}})

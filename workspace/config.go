@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git/pullrequest"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/workspace/internal/fence"
@@ -63,6 +64,8 @@ type Credential struct {
 	Sign Signing
 	// Committer commits an unsigned squash. When it is zero, Sign's does.
 	Committer gitshelf.Person
+	// API is the URL of the forge's API, for pull requests. Empty looks for it on each repository's host.
+	API string
 }
 
 // Auth names the secrets that open a repository.
@@ -162,12 +165,25 @@ func (c Config) entry(credential Credential) (entry fence.Entry, key string, err
 	if err := c.checkSigning(credential.Sign); err != nil {
 		return entry, "sign", err
 	}
+	if err := checkAPI(credential.API, prefix); err != nil {
+		return entry, "api", err
+	}
 	return fence.Entry{
-		Match: credential.Match, Prefix: prefix,
+		Match: credential.Match, Prefix: prefix, API: credential.API,
 		Clone: plan.Credential(credential.Clone), Push: plan.Credential(credential.Push),
 		Sign:   plan.SigningKey{SSHKey: credential.Sign.SSHKey, GPGKey: credential.Sign.GPGKey},
 		Signer: credential.Sign.Committer, Committer: credential.Committer,
 	}, "committer", checkPerson("committer", credential.Committer)
+}
+
+func checkAPI(api string, prefix repourl.Prefix) error {
+	switch {
+	case api == "":
+		return nil
+	case prefix == repourl.Any:
+		return refusal.Invalid(`api is one forge's, and the entry "*" matches them all`).Fix("give the forge an entry of its own, such as match: git.example/")
+	}
+	return pullrequest.CheckAPI(api)
 }
 
 // check quotes no value, since a wrong one is most often the secret itself.

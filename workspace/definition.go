@@ -73,11 +73,23 @@ type Push struct {
 	Agent bool
 	// DefaultBranch lets it do so also when that is the repository's default branch.
 	DefaultBranch bool
+	// PullRequest, unless nil, lets the agent open, read and comment on the branch's.
+	PullRequest *PullRequest
+}
+
+// PullRequest says how a branch's pull request is opened.
+type PullRequest struct {
+	// Draft opens it as one, for a person to mark as ready.
+	Draft bool
 }
 
 // permit gives a planned push the settings that may change while its sandbox exists.
 func (p Push) permit(planned *plan.Push) {
 	planned.AllowSecrets, planned.Agent, planned.DefaultBranch = slices.Clone(p.AllowSecrets), p.Agent, p.DefaultBranch
+	planned.PullRequest = nil
+	if p.PullRequest != nil {
+		planned.PullRequest = &plan.PullRequest{Draft: p.PullRequest.Draft}
+	}
 }
 
 // Resources are a sandbox's limits. Zero is none.

@@ -159,7 +159,7 @@ func readAbsolutePath(node yamlfile.Node) string {
 }
 
 func readCredential(node yamlfile.Node) Credential {
-	fields := node.Fields("match", "token", "username", "basicAuth", "githubApp", "sshKey", "push", "sign", "committer")
+	fields := node.Fields("match", "token", "username", "basicAuth", "githubApp", "sshKey", "push", "sign", "committer", "api")
 	if fields["match"].Empty() {
 		node.Fail(refusal.Invalid("the entry has no match").Fix(`add one, such as match: github.com/acme/ or match: "*"`))
 	}
@@ -167,7 +167,7 @@ func readCredential(node yamlfile.Node) Credential {
 	credential := Credential{
 		Match: fields["match"].Text(), Clone: readAuth(fields), Push: readAuth(fields["push"].Fields("token", "username", "basicAuth", "githubApp", "sshKey")),
 		Sign:      Signing{SSHKey: sign["sshKey"].Text(), GPGKey: sign["gpgKey"].Text(), Committer: readPerson(sign)},
-		Committer: readPerson(fields["committer"].Fields("name", "email")),
+		Committer: readPerson(fields["committer"].Fields("name", "email")), API: fields["api"].Text(),
 	}
 	// Taken as absent, it would quietly spend the clone credential.
 	if fields["push"].Written() && credential.Push == (Auth{}) {

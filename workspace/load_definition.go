@@ -143,10 +143,10 @@ func (d *Definition) readPushes(node yamlfile.Node) {
 	for _, slot := range node.Pairs() {
 		switch {
 		case !slot.IsText():
-			fields := slot.Fields("sign", "squash", "allowSecrets", "agent", "defaultBranch")
+			fields := slot.Fields("sign", "squash", "allowSecrets", "agent", "defaultBranch", "pullRequest")
 			d.Pushes[slot.Key] = Push{
 				Sign: fields["sign"].Filled().Bool(), Squash: fields["squash"].Bool(), AllowSecrets: fields["allowSecrets"].Texts(),
-				Agent: fields["agent"].Bool(), DefaultBranch: fields["defaultBranch"].Bool(),
+				Agent: fields["agent"].Bool(), DefaultBranch: fields["defaultBranch"].Bool(), PullRequest: readPullRequest(fields["pullRequest"]),
 			}
 		case slot.Bool():
 			d.Pushes[slot.Key] = Push{}
@@ -157,6 +157,18 @@ func (d *Definition) readPushes(node yamlfile.Node) {
 			delete(d.Pushes, slot.Key)
 		}
 	}
+}
+
+func readPullRequest(node yamlfile.Node) *PullRequest {
+	switch {
+	case node.Filled().Empty():
+		return nil
+	case !node.IsText():
+		return &PullRequest{Draft: node.Fields("draft")["draft"].Filled().Bool()}
+	case node.Bool():
+		return &PullRequest{}
+	}
+	return nil
 }
 
 func readSlot(node yamlfile.Node) Slot {

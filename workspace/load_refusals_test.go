@@ -39,6 +39,8 @@ var badShapes = []badConfig{
 	inEntry("sshKey: ~/.ssh/id_ed25519", "name of a Secret"),
 	inEntry("push: {}", "one of token"),
 	inEntry("push: {token: A, githubApp: b}", "keep one"),
+	inEntry("api: http://a.example/api/v4", "not the https URL"),
+	inDefinition("repos: {a: 'https://a.example/a'}\npushes: {a: {pullRequest: {drafts: true}}}", "did you mean draft?"),
 	inEntry("username: me", "only with token"),
 	inEntry("token: A\nusername: 'a:b'", "colon"),
 	inEntry("sign: {sshKey: a}", "a name and an email"),

@@ -73,7 +73,7 @@ func (m *Manager) storeSecrets(ctx context.Context, secrets plan.Secrets, report
 	}
 	var needs executor.Needs
 	for _, e := range entries {
-		needs.Entries = append(needs.Entries, executor.Entry{Match: e.Match, Clone: e.Clone, Push: e.Push, Sign: e.Sign, Signer: e.Signer, Committer: e.Committer})
+		needs.Entries = append(needs.Entries, executor.Entry{Match: e.Match, Clone: e.Clone, Push: e.Push, Sign: e.Sign, Signer: e.Signer, Committer: e.Committer, API: e.API})
 	}
 	for _, d := range m.config.Workspaces {
 		needs.Pushes = needs.Pushes || len(d.Pushes) > 0

@@ -37,6 +37,8 @@ type PushReport struct {
 	// Agent and DefaultBranch say what the agent may push by itself.
 	Agent         bool `json:"agent,omitempty"`
 	DefaultBranch bool `json:"defaultBranch,omitempty"`
+	// PullRequest is set if it may open the branch's.
+	PullRequest bool `json:"pullRequest,omitempty"`
 }
 
 // bound returns one slot for each repository that a definition binds.
@@ -133,6 +135,7 @@ func (w *walk) boundSlot(name string, d Definition, slot Slot) {
 		w.Pushes = append(w.Pushes, PushReport{
 			Workspace: name, Slot: slot.Name, URL: planned.URL, Entry: planned.Entry, Spends: describeCredential(push.Credential),
 			Sign: d.Pushes[slot.Name].Sign, Squash: push.Squash, Agent: push.Agent, DefaultBranch: push.DefaultBranch,
+			PullRequest: push.PullRequest != nil,
 		})
 	}
 }
@@ -159,6 +162,7 @@ func (w *walk) perRunSlot(name string, d Definition, slot Slot) {
 	if pushed {
 		w.Pushes = append(w.Pushes, PushReport{
 			Workspace: name, Slot: slot.Name, Sign: push.Sign, Squash: push.Squash, Agent: push.Agent, DefaultBranch: push.DefaultBranch,
+			PullRequest: push.PullRequest != nil,
 		})
 	}
 	input := d.Inputs[slot.URLInput]

@@ -271,6 +271,10 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 		}
 		push.permit(&admitted)
 		planned.Push = &admitted
+		if credential, _ := planned.API(); push.PullRequest != nil && credential == (plan.Credential{}) {
+			return plan.Slot{}, refusal.New(gitshelf.ErrRefused, "a pull request needs a token, and the entry %q pushes only over ssh", planned.Entry).
+				Fix("in that entry of git.credentials, set:\n  push: {sshKey: %s, token: FORGE_TOKEN}", admitted.Credential.SSHKey)
+		}
 	}
 	if !planned.Bound {
 		err = entries.Admit(u)

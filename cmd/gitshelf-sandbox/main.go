@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/internal/sandbox/container"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
 )
@@ -31,11 +32,12 @@ const usage = `Usage:
   gitshelf-sandbox ` + shelf.UnparkUsage + `
   gitshelf-sandbox ` + shelf.SetupUsage + `
   gitshelf-sandbox ` + shelf.MCPUsage + `
+  gitshelf-sandbox ` + pr.Usage + `
   gitshelf-sandbox ` + credential.Usage + `
   gitshelf-sandbox version
 
-All but the last two work on the shelf, and each has --help. The other commands
-that it knows are for the executor and for git.
+pr works on a slot's pull request, and those above it on the shelf. Each has --help.
+The other commands that it knows are for the executor and for git.
 
 credential is a git credential helper. It reads the token file at every use and
 answers only for the server at URL.
@@ -94,6 +96,8 @@ func run(ctx context.Context, args []string) error {
 		return shelf.Proposals(ctx, args, os.Stdout, os.Stderr)
 	case "unpark":
 		return shelf.Unpark(ctx, args, os.Stdout, os.Stderr)
+	case "pr":
+		return pr.Run(ctx, args, os.Stdin, os.Stdout)
 	case "credential":
 		return credential.Run(args, os.Stdin, os.Stdout)
 	case slot.Verb:
@@ -102,6 +106,8 @@ func run(ctx context.Context, args []string) error {
 		return pid1.Idle(ctx, args)
 	case "hold":
 		return pid1.Hold(args)
+	case pid1.ReportExitCommand:
+		return pid1.ReportExit(ctx, args)
 	case "supervise":
 		if status, err := container.Supervise(args); err != nil {
 			fail(err, status)

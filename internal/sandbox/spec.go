@@ -91,6 +91,8 @@ type Slot struct {
 	CheckPublishable bool `json:"checkPublishable,omitempty"`
 	// AgentPushes makes git push ask the publisher, which has its own word on that.
 	AgentPushes bool `json:"agentPushes,omitempty"`
+	// PullRequest offers the agent the pull request of the branch, likewise.
+	PullRequest bool `json:"pullRequest,omitempty"`
 }
 
 // Shelf is the project's repository.

@@ -117,6 +117,7 @@ var shelfRoutes = []routeRow{
 	{"GET" + project + "/demands/{id}", "", readers, 200},
 	{"PATCH" + project + "/tokens/{id}", `{"ttl": "1m"}`, demandManagers, 200},
 	{"POST" + project + "/sandbox-events", `{"name": "a", "state": "ready", "demand": "work"}`, demandManagers, 201},
+	{"POST" + project + "/outcomes", `{"sandbox": "a", "demand": "someone-elses", "exitStatus": 0}`, demandManagers, 201},
 	{"POST" + project + "/demands/{id}/close", "", demandManagers, 200},
 	{"GET" + project + "/events", "", readers, 200},
 	{"GET" + project + "/attention", "", readers, 200},

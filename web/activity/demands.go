@@ -34,12 +34,14 @@ type demandView struct {
 	Changes            []pathLink
 	Total, MoreChanges int
 	// Partial says that Changes lacks some pushes, or some of a push's paths.
-	Partial     bool
-	Pushes      []row
-	Lessons     []lessonRow
-	MoreLessons bool
-	Parked      []gitshelf.Ref
-	Tokens      liveTokens
+	Partial      bool
+	Pushes       []row
+	Lessons      []lessonRow
+	MoreLessons  bool
+	Parked       []gitshelf.Ref
+	Branches     []gitshelf.PublishedBranch
+	PullRequests []gitshelf.PullRequest
+	Tokens       liveTokens
 }
 
 type liveTokens struct {
@@ -73,6 +75,7 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 		return view, err
 	}
 	view.Demand, view.Parked = demand.Demand, demand.Parked
+	view.Branches, view.PullRequests = demand.Branches, demand.PullRequests
 	view.Changes, view.MoreChanges = cut(netChanges(r, demand.Pushes), pathsShown)
 	view.Total = len(view.Changes) + view.MoreChanges
 	view.Partial = demand.PushCount > len(demand.Pushes) || slices.ContainsFunc(demand.Pushes, func(push gitshelf.Event) bool { return push.Truncated })

@@ -19,6 +19,7 @@ type family struct{ Type, Label, Icon string }
 var families = []family{
 	{"push", "Pushes", "commit"}, {"lesson", "Lessons", "lesson"}, {"attention", "Attention", "inbox"},
 	{"demand", "Closed demands", "demand"}, {"token", "Tokens", "key"}, {"sandbox", "Sandboxes", "box"},
+	{"branch", "Published branches", "branch"}, {"pull-request", "Pull requests", "code"}, {"command", "Commands", "box"},
 	{"work", "Parked work", "clock"}, {"member", "Members", "person"}, {"mirror", "Mirrors", "mirror"},
 	{"webhook", "Webhooks", "webhook"}, {"project", "Project", "settings"},
 }
@@ -96,7 +97,7 @@ func linkOf(r *frame.Request, event gitshelf.Event) string {
 	switch {
 	case event.Attention != nil:
 		return url.AttentionItem(project, event.Attention.ID)
-	case event.Type == gitshelf.EventDemandClosed:
+	case event.Type == gitshelf.EventDemandClosed, event.Outcome != nil:
 		return url.Demand(project, event.Demand)
 	case event.Commit != "":
 		return url.Commit(project, event.Commit)

@@ -2,6 +2,7 @@ package narrate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -51,6 +52,11 @@ var deeds = map[gitshelf.EventType][2]string{
 	gitshelf.EventSandboxLost:      {"found that the sandbox", "was lost"},
 	gitshelf.EventSandboxSuspended: {"suspended the sandbox"},
 	gitshelf.EventSandboxDeleted:   {"deleted the sandbox"},
+
+	gitshelf.EventBranchPublished:    {"published the branch"},
+	gitshelf.EventPullRequestOpened:  {"opened the pull request"},
+	gitshelf.EventPullRequestUpdated: {"noted a change of the pull request"},
+	gitshelf.EventCommandExited:      {"finished the command of the sandbox"},
 }
 
 // Event tells any event, also one of a type that a later release wrote.
@@ -122,6 +128,8 @@ func (s *Sentence) about(event gitshelf.Event) {
 		s.What = event.Webhook.Name
 	case event.Sandbox != nil:
 		s.What, s.Detail = event.Sandbox.Name, cmp.Or(event.Sandbox.Unsaved, event.Sandbox.Reason)
+	case event.Outcome != nil:
+		s.What, s.Rest, s.Detail = outcome(*event.Outcome)
 	case event.Type == gitshelf.EventLessonRecorded:
 		s.What = "a lesson"
 		if event.ResolvedBy != (gitshelf.Actor{}) {
@@ -163,3 +171,15 @@ func push(event gitshelf.Event) Sentence {
 
 // IsZero reports whether an event's Before or After stands for no commit.
 func IsZero(id string) bool { return strings.Trim(id, "0") == "" }
+
+func outcome(o gitshelf.Outcome) (what, rest, detail string) {
+	switch branch, pull := o.Branch, o.PullRequest; {
+	case branch != nil:
+		return branch.Name, fmt.Sprintf("at %.12s", branch.Commit), branch.URL
+	case pull != nil && o.Opened:
+		return fmt.Sprint("#", pull.Number), "", pull.Title
+	case pull != nil:
+		return fmt.Sprint("#", pull.Number), "(" + pull.Status() + ")", pull.Title
+	}
+	return o.Sandbox, fmt.Sprint("with status ", orZero(o.ExitStatus)), ""
+}

@@ -1890,6 +1890,15 @@ spec:
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
+                        pullRequest:
+                          description: PullRequest lets the agent open, read and comment
+                            on the branch's. A change takes effect at the next start.
+                          properties:
+                            draft:
+                              description: Draft opens it as one, for a person to
+                                mark as ready.
+                              type: boolean
+                          type: object
                         secretRef:
                           description: |-
                             SecretRef names a Secret that only the publisher mounts. It has Flux's keys,

@@ -115,6 +115,7 @@ func (a *API) resolveAttention(ctx context.Context, call access.Call, in *resolv
 
 func (a *API) sandboxRoutes() {
 	handle(a, routes.ReportSandbox, a.reportSandbox)
+	handle(a, routes.ReportOutcome, a.reportOutcome)
 }
 
 type reportSandboxInput struct {
@@ -124,4 +125,13 @@ type reportSandboxInput struct {
 
 func (a *API) reportSandbox(ctx context.Context, call access.Call, in *reportSandboxInput) (*answer[gitshelf.Event], error) {
 	return reply(a.service.Demands.ReportSandbox(ctx, call, in.project(), in.Body))
+}
+
+type reportOutcomeInput struct {
+	ProjectParams
+	Body gitshelf.Outcome
+}
+
+func (a *API) reportOutcome(ctx context.Context, call access.Call, in *reportOutcomeInput) (*answer[gitshelf.Event], error) {
+	return reply(a.service.Demands.ReportOutcome(ctx, call, in.project(), in.Body))
 }

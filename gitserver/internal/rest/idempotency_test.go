@@ -35,6 +35,7 @@ var shelfPosts = map[string]post{
 	anyProject + "/demands/{id}/close": {},
 	anyProject + "/tokens":             {"", `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
 	anyProject + "/sandbox-events":     {"", `{"name": "a", "state": "ready", "demand": "work"}`, `{"name": "a", "state": "lost", "demand": "work"}`},
+	anyProject + "/outcomes":           {"", `{"sandbox": "a", "demand": "work", "exitStatus": 0}`, `{"sandbox": "a", "demand": "work", "exitStatus": 1}`},
 	anyProject + "/mcp":                {body: `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "note", "arguments": {"message": "Look"}}}`},
 	anyProject + "/commits": {
 		"",

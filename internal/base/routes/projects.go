@@ -93,6 +93,11 @@ var (
 		Summary: "Record that a sandbox is ready, or has failed or gone",
 		Example: `{"name": "fix-1", "state": "ready", "demand": "fix-login"}`,
 	}
+	ReportOutcome = Route{
+		ID: "report-outcome", Method: "POST", Path: project + "/outcomes", Needs: "admin, service, the demand's token", Status: 201,
+		Summary: "Record a published branch, a pull request or a command's exit",
+		Example: `{"sandbox": "fix-1", "demand": "fix-login", "exitStatus": 0}`,
+	}
 )
 
 // Events and attention items.

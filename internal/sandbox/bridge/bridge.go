@@ -1,5 +1,5 @@
 // Package bridge carries MCP between stdio and a project's endpoint. The protocol and
-// the tools are the server's: the helper cannot link the SDK, which imports package net.
+// most tools are the server's: the helper cannot link the SDK, which imports package net.
 package bridge
 
 import (
@@ -24,13 +24,14 @@ const maxCalls = 8
 // JSON-RPC's codes.
 const parseError, invalidRequest, methodNotFound, internalError = -32700, -32600, -32601, -32603
 
-// message has the parts of a request that HTTP repeats in headers.
+// message has the parts of a request that HTTP repeats in headers, and that a local tool takes.
 type message struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
-		Name string `json:"name"`
-		Meta struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+		Meta      struct {
 			Version string `json:"io.modelcontextprotocol/protocolVersion"`
 		} `json:"_meta"`
 	} `json:"params"`
@@ -46,6 +47,7 @@ type response struct {
 type result struct {
 	Content []content `json:"content"`
 	IsError bool      `json:"isError"`
+	Type    string    `json:"resultType,omitempty"`
 }
 
 type content struct {
@@ -60,7 +62,7 @@ type rpcError struct {
 
 // Serve answers each line of input until that ends, or ctx does. A failure to reach the
 // server fails only that request, so an agent's session outlives an outage or a token.
-func Serve(ctx context.Context, project api.Project, input io.Reader, output, notices io.Writer) error {
+func Serve(ctx context.Context, project api.Project, input io.Reader, output, notices io.Writer, local ...Tool) error {
 	var writing sync.Mutex
 	var calls errgroup.Group
 	calls.SetLimit(maxCalls)
@@ -70,7 +72,7 @@ func Serve(ctx context.Context, project api.Project, input io.Reader, output, no
 			line, err := lines.ReadBytes('\n')
 			if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 				calls.Go(func() error {
-					reply := answer(ctx, project, line, notices)
+					reply := answer(ctx, project, local, line, notices)
 					if reply == nil {
 						return nil
 					}
@@ -98,7 +100,7 @@ func Serve(ctx context.Context, project api.Project, input io.Reader, output, no
 }
 
 // answer returns one line, or nil if none is due.
-func answer(ctx context.Context, project api.Project, line []byte, notices io.Writer) []byte {
+func answer(ctx context.Context, project api.Project, local []Tool, line []byte, notices io.Writer) []byte {
 	var request message
 	switch err := json.Unmarshal(line, &request); {
 	case !json.Valid(line):
@@ -108,9 +110,12 @@ func answer(ctx context.Context, project api.Project, line []byte, notices io.Wr
 	case request.ID == nil || request.Method == "":
 		return nil // The server keeps no session, so a notification would tell it nothing.
 	}
+	if reply := callLocal(ctx, local, request); reply != nil {
+		return reply
+	}
 	reply, err := post(ctx, project, request, line)
 	if err == nil {
-		return reply
+		return listLocal(local, request, reply)
 	}
 	fmt.Fprintln(notices, "gitshelf-sandbox:", err)
 	return failure(request.ID, internalError, err.Error())

@@ -50,8 +50,9 @@ type Needs struct {
 // Entry is one of git.credentials.
 type Entry struct {
 	Match string
-	// Clone may name a secret for each scheme, and Push names one at most.
+	// Clone and Push may each name a secret for each scheme.
 	Clone, Push       plan.Credential
 	Sign              plan.SigningKey
 	Signer, Committer gitshelf.Person
+	API               string
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 )
 
 // Executor runs sandboxes. The methods of workspace.Manager say what each of
@@ -31,6 +32,7 @@ type Executor interface {
 	Exec(ctx context.Context, name string, process gitshelf.Process) (status int, err error)
 	Logs(ctx context.Context, name string, w io.Writer) error
 	Push(ctx context.Context, name string, request gitshelf.PushRequest, revise Reviser) (gitshelf.Publication, error)
+	PullRequest(ctx context.Context, name, slot string, request pr.Request, revise Reviser) (pr.Result, error)
 	Suspend(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error)
 	Resume(ctx context.Context, name string, progress io.Writer, revise Reviser) (gitshelf.Sandbox, error)
 	Delete(ctx context.Context, name string, force bool) (gitshelf.Sandbox, error)

@@ -22,6 +22,8 @@ const (
 	serverName = "gitshelf"
 	// ShelfFlag names the clone to gitshelf-sandbox mcp. It also marks a registration as ours.
 	ShelfFlag = "shelf"
+	// SpecFlag names the sandbox's spec to it.
+	SpecFlag = "spec"
 )
 
 // FolderVariables are those that move an agent's folder, so a load must see them as the agent does.
@@ -60,6 +62,9 @@ func (s Setup) agents() []agent {
 	geminiHome, cursor, openCode := folder("GEMINI_CLI_HOME"), in(s.Home, ".cursor"), in(folder("XDG_CONFIG_HOME", ".config"), "opencode")
 	skills := in(s.Home, ".agents", "skills")
 	args := []string{"mcp", "--" + ShelfFlag, s.Shelf}
+	if s.SpecFile != "" {
+		args = append(args, "--"+SpecFlag, s.SpecFile)
+	}
 	openCodeConfig := in(openCode, "opencode.jsonc")
 	if _, err := os.Stat(openCodeConfig); err != nil {
 		openCodeConfig = in(openCode, "opencode.json")

@@ -40,6 +40,8 @@ type Setup struct {
 	// Sandbox, Work and Slots are empty outside a workspace's sandbox.
 	Sandbox, Work string
 	Slots         []Slot
+	// SpecFile is for the MCP server, which an agent may start without the variable that names it. It may be "".
+	SpecFile string
 }
 
 // Slot is a worktree of code.
@@ -47,6 +49,8 @@ type Slot struct {
 	Name, Dir, Branch string
 	// AgentPushes is set if git push publishes it.
 	AgentPushes bool
+	// PullRequest is set if the agent can open one.
+	PullRequest bool
 }
 
 // Load loads the shelf as of a commit. One agent's failure does not stop the others'

@@ -92,9 +92,12 @@ func (p page) orientation() string {
 // code says where each slot is, and how it is published.
 func (p page) code() string {
 	var text strings.Builder
-	var own, others []string
+	var own, others, reviewed []string
 	for _, slot := range p.Slots {
 		fmt.Fprintf(&text, "- The code of %s is in %q, on the branch %q.\n", slot.Name, slot.Dir, slot.Branch)
+		if slot.PullRequest {
+			reviewed = append(reviewed, slot.Name)
+		}
 		if slot.AgentPushes {
 			own = append(own, slot.Name)
 		} else {
@@ -108,6 +111,10 @@ func (p page) code() string {
 	if len(others) > 0 {
 		fmt.Fprintf(&text, "- In %s, commit but do not push. You hold no credential for its host: what you commit is published from outside, "+
 			"with `gitshelf workspace push %s`.\n", strings.Join(others, ", "), p.Sandbox)
+	}
+	if len(reviewed) > 0 {
+		fmt.Fprintf(&text, "- Once %s is published, open its pull request, read its checks and review, and reply: use `pr_open`, `pr_show` and `pr_comment`, "+
+			"or run `gitshelf-sandbox pr`. Only a person merges or approves.\n", strings.Join(reviewed, " or "))
 	}
 	return text.String()
 }

@@ -74,12 +74,12 @@ func runOnce(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	case ExitStatus(spec.Scratch, spec.Start) != nil:
 		return nil
 	case isMarked(spec, commanded):
-		return recordExit(spec, signalled+int(syscall.SIGKILL))
+		return announceExit(ctx, spec, children, signalled+int(syscall.SIGKILL))
 	}
 	if err := mark(spec, commanded); err != nil {
 		fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)
 	}
-	return recordExit(spec, runCommand(ctx, spec, children))
+	return announceExit(ctx, spec, children, runCommand(ctx, spec, children))
 }
 
 func runCommand(ctx context.Context, spec sandbox.Spec, children *reaper) int {

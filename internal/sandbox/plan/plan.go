@@ -110,6 +110,7 @@ type Entry struct {
 	Match string     `json:"match"`
 	Clone Credential `json:"clone,omitzero"`
 	Push  Credential `json:"push,omitzero"`
+	API   string     `json:"api,omitempty"`
 }
 
 // Credential names at most one secret: the one for its slot's scheme.
@@ -148,10 +149,29 @@ type Push struct {
 	// Agent lets git push in the sandbox publish, and DefaultBranch even to upstream's default branch.
 	Agent         bool `json:"agent,omitempty"`
 	DefaultBranch bool `json:"defaultBranch,omitempty"`
+	// PullRequest is nil unless the agent may use the branch's.
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+}
+
+// PullRequest says how a branch's is opened.
+type PullRequest struct {
+	Draft bool `json:"draft,omitempty"`
+}
+
+// IsDraft is false for nil.
+func (p *PullRequest) IsDraft() bool { return p != nil && p.Draft }
+
+// API returns what a pushed slot's pull request spends, whatever the slot's scheme, and the
+// URL of its forge's API if the entry names one.
+func (s Slot) API() (_ Credential, url string) {
+	if at := slices.IndexFunc(s.Fence, func(e Entry) bool { return e.Match == s.Entry }); at >= 0 {
+		return s.Fence[at].Push.For(repourl.HTTPS), s.Fence[at].API
+	}
+	return s.Push.Credential.For(repourl.HTTPS), ""
 }
 
 // ServesAgent reports whether the sandbox may ask for something that spends the credential. p may be nil.
-func (p *Push) ServesAgent() bool { return p != nil && p.Agent }
+func (p *Push) ServesAgent() bool { return p != nil && (p.Agent || p.PullRequest != nil) }
 
 // SigningKey names one Secret.
 type SigningKey struct {
@@ -166,6 +186,10 @@ func (s Secrets) Check(slot Slot) []error {
 	if push := slot.Push; push != nil {
 		_, err := s.ForClone(push.Credential, slot.URL)
 		problems = append(problems, err, s.checkSSHSigning(push.Sign.SSHKey, slot.Clone, push.Credential), s.checkGPGSigning(push.Sign))
+		if credential, _ := slot.API(); push.PullRequest != nil && credential != push.Credential {
+			_, err := s.ForPush(credential, slot.URL)
+			problems = append(problems, err)
+		}
 	}
 	return slices.DeleteFunc(problems, func(err error) bool { return err == nil })
 }

@@ -171,7 +171,10 @@ func setupOf(spec sandbox.Spec) loading.Setup {
 	s := choice{Shelf: dir, Helper: spec.Helper, Demand: spec.Shelf.Demand, Approve: true}.setup(spec.Home)
 	s.Sandbox, s.Work = spec.Name, spec.Work
 	for _, slot := range spec.Slots {
-		s.Slots = append(s.Slots, loading.Slot{Name: slot.Name, Dir: spec.BranchDir(slot), Branch: spec.Branch, AgentPushes: slot.AgentPushes})
+		s.Slots = append(s.Slots, loading.Slot{Name: slot.Name, Dir: spec.BranchDir(slot), Branch: spec.Branch, AgentPushes: slot.AgentPushes, PullRequest: slot.PullRequest})
+		if slot.PullRequest {
+			s.SpecFile = spec.File
+		}
 	}
 	return s
 }

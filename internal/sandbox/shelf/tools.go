@@ -8,9 +8,11 @@ import (
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/api"
 	"github.com/gitshelf/gitshelf/internal/sandbox/bridge"
 	"github.com/gitshelf/gitshelf/internal/sandbox/loading"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 )
 
 // The command lines of MCP, Search and Remember.
@@ -23,7 +25,8 @@ const (
 const mcpHelp = `Serve the shelf's tools to an agent, over the Model Context Protocol on stdin and
 stdout: search, read, brief, remember, write and note. setup registers this.
 
-  --shelf DIR  the clone whose server and credential to use`
+  --shelf DIR  the clone whose server and credential to use
+  --spec FILE  the sandbox's spec, for pr_open, pr_show and pr_comment; default $GITSHELF_SPEC`
 
 const searchHelp = `Search the server's shelf, and print the best passages. Ask a question, or give a
 few words or a "phrase in quotes".`
@@ -49,18 +52,19 @@ func findProject(ctx context.Context, dir string, notices io.Writer) (api.Projec
 // MCP is the command that serves an agent on stdio.
 func MCP(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("mcp", flag.ContinueOnError)
-	dir := flags.String(loading.ShelfFlag, "", "")
+	dir, specFile := flags.String(loading.ShelfFlag, "", ""), flags.String(loading.SpecFlag, "", "")
 	if helped, err := parse(flags, args, MCPUsage, mcpHelp, stdout); helped || err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
-		return misused("mcp takes only a flag", MCPUsage)
+		return misused("mcp takes only flags", MCPUsage)
 	}
 	project, err := findProject(ctx, *dir, stderr)
 	if err != nil {
 		return err
 	}
-	return bridge.Serve(ctx, project, stdin, stdout, stderr)
+	spec, _ := sandbox.LoadFrom(*specFile) // outside a sandbox there is none, and no slot
+	return bridge.Serve(ctx, project, stdin, stdout, stderr, pr.Tools(spec)...)
 }
 
 // parseWords is parse for a command that takes text, which its flags may also follow.

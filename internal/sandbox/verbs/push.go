@@ -22,6 +22,9 @@ func (a answers) push(ctx context.Context, call *channel.Call, asked export.Push
 		return export.Pushed{}, err
 	}
 	if !asked.DryRun {
+		if outcome, moved := result.Outcome(job.Slot); moved {
+			a.Report(ctx, outcome)
+		}
 		a.Published(ctx, call.Slot, result)
 	}
 	return export.Pushed{Old: result.Old, New: result.New, Forced: result.Forced, Notes: result.Notes, Receipt: from.receipt}, nil

@@ -5,8 +5,11 @@ package verbs
 import (
 	"context"
 
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/git/pullrequest"
 	"github.com/gitshelf/gitshelf/internal/sandbox/channel"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 )
 
@@ -16,6 +19,10 @@ type Executor interface {
 	Job(slot string) (publish.Job, error)
 	// Published follows each push of the agent's, and lets the cache see it.
 	Published(ctx context.Context, slot string, result publish.Result)
+	// PullRequestOf returns the slot's branch with what calls its forge. It refuses unless the agent may use its pull request.
+	PullRequestOf(slot string) (pullrequest.Branch, error)
+	// Report is a Reporter.
+	Report(ctx context.Context, outcome gitshelf.Outcome)
 }
 
 // Listen makes a sandbox's socket.
@@ -23,6 +30,7 @@ func Listen(socket string, executor Executor) (*channel.Server, error) {
 	a := answers{executor}
 	return channel.Listen(socket,
 		export.PushVerb.Handle(a.push),
+		pr.Verb.Handle(a.pullRequest),
 	)
 }
 

@@ -138,7 +138,7 @@ func (s *Service) Recent(ctx context.Context, call access.Call, name string, sta
 	})
 }
 
-// Get returns a demand with its latest pushes and lessons.
+// Get returns a demand with its latest pushes and lessons, its branches and its pull requests.
 func (s *Service) Get(ctx context.Context, call access.Call, name, id string) (view gitshelf.DemandView, err error) {
 	project, snapshot, err := s.Access.OpenRepository(ctx, call, name, auth.ReadProject)
 	if err != nil {
@@ -166,7 +166,10 @@ func (s *Service) Get(ctx context.Context, call access.Call, name, id string) (v
 	if view.Pushes, err = latest(gitshelf.EventPush); err != nil {
 		return view, err
 	}
-	view.Lessons, err = latest(gitshelf.EventLessonRecorded)
+	if view.Lessons, err = latest(gitshelf.EventLessonRecorded); err != nil {
+		return view, err
+	}
+	err = s.addOutcomes(ctx, call, project, &view)
 	return view, err
 }
 

@@ -34,6 +34,10 @@ var actorNeeds = map[string]auth.Action{
 	"mirror":    auth.ManageProject,
 	"project":   auth.ManageProject,
 	"webhook":   auth.ManageProject,
+
+	"branch":       auth.ManageDemands,
+	"pull-request": auth.ManageDemands,
+	"command":      auth.ManageDemands,
 }
 
 // eventReader is a caller who may read a project, with what else it may do there.
@@ -92,6 +96,7 @@ func (r eventReader) view(event gitshelf.Event) gitshelf.Event {
 	// People see a project's sandboxes in the cockpit, which takes no demand token.
 	if r.IsDemand() && !strings.EqualFold(event.Demand, r.Actor.Demand) {
 		omit(&event, "sandbox", &event.Sandbox)
+		omit(&event, "outcome", &event.Outcome)
 	}
 	omit(&event, "member", &event.Member)
 	omit(&event, "purge", &event.Purge)

@@ -49,6 +49,7 @@ var fieldAudiences = map[string]int{
 	"notes": forEveryone,
 
 	"sandbox": forPeople,
+	"outcome": forPeople,
 	"grant":   forServices,
 	"member":  forAdmins,
 	"webhook": forAdmins,
@@ -61,6 +62,7 @@ var personAudiences = map[int][]gitshelf.EventType{
 	forServices: {
 		"token.created", "token.revoked", "token.revived", "demand.closed",
 		"sandbox.ready", "sandbox.failed", "sandbox.lost", "sandbox.suspended", "sandbox.deleted",
+		"branch.published", "pull-request.opened", "pull-request.updated", "command.exited",
 	},
 	forAdmins: {
 		"project.created", "project.updated", "project.deleted", "project.undeleted", "project.purged",

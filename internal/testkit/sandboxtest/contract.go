@@ -39,7 +39,7 @@ var contract = []func(*world){
 	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
 	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork, agentPushesAndPulls,
 
-	githubAppFetchesAndPushes,
+	githubAppFetchesAndPushes, agentSeesItsPullRequestThrough,
 
 	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
 	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,

@@ -172,6 +172,13 @@ type Slot struct {
 	Push *SlotPush `json:"push,omitempty"`
 }
 
+// SlotPullRequest says how a branch's pull request is opened.
+type SlotPullRequest struct {
+	// Draft opens it as one, for a person to mark as ready.
+	// +optional
+	Draft bool `json:"draft,omitempty"`
+}
+
 // SlotPush says how the publisher pushes a slot's branch.
 type SlotPush struct {
 	// SecretRef names a Secret that only the publisher mounts. It has Flux's keys,
@@ -189,6 +196,9 @@ type SlotPush struct {
 	// DefaultBranch lets it do so also when that is the repository's default branch.
 	// +optional
 	DefaultBranch bool `json:"defaultBranch,omitempty"`
+	// PullRequest lets the agent open, read and comment on the branch's. A change takes effect at the next start.
+	// +optional
+	PullRequest *SlotPullRequest `json:"pullRequest,omitempty"`
 	// AllowSecrets are the files and folders in which credentials may be published.
 	// A change takes effect at the next push from outside, and for the agent's at the next start.
 	// +listType=atomic

@@ -39,7 +39,7 @@ func (d *derivation) pushSecret(entry port.Entry) {
 		d.warnings = append(d.warnings, fmt.Sprintf("the entry %q gets no push Secret: %v", entry.Match, lacks))
 		return
 	}
-	data[keys.EntryJSON], _ = json.Marshal(keys.Entry{Match: entry.Match, Signer: entry.Signer, Committer: entry.Committer}) // plain data cannot fail
+	data[keys.EntryJSON], _ = json.Marshal(keys.Entry{Match: entry.Match, Signer: entry.Signer, Committer: entry.Committer, API: entry.API}) // plain data cannot fail
 	switch key, err := d.from.SigningKey(entry.Sign); {
 	case err != nil:
 		d.warnings = append(d.warnings, fmt.Sprintf("the push Secret of the entry %q gets no signing key: %v", entry.Match, err))

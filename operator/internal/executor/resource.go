@@ -76,7 +76,7 @@ func slotPush(slot plan.Slot, known inventory) *v1alpha1.SlotPush {
 	}
 	return &v1alpha1.SlotPush{
 		SecretRef: v1alpha1.SecretReference{Name: pushSecretName(slot.Entry)}, Sign: slot.Push.Sign != plan.SigningKey{}, Squash: slot.Push.Squash,
-		Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch,
+		Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch, PullRequest: (*v1alpha1.SlotPullRequest)(slot.Push.PullRequest),
 		AllowSecrets: slot.Push.AllowSecrets, LFSStores: known.stores(slot, pushSecretName),
 	}
 }
@@ -120,6 +120,7 @@ func planOf(s *v1alpha1.Sandbox) plan.Plan {
 		planned := plan.Slot{Name: slot.Name, URL: slot.URL}
 		if slot.Push != nil {
 			planned.Push = &plan.Push{AllowSecrets: slot.Push.AllowSecrets, Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch}
+			planned.Push.PullRequest = (*plan.PullRequest)(slot.Push.PullRequest)
 		}
 		p.Slots = append(p.Slots, planned)
 	}

@@ -79,6 +79,7 @@ func (e *Executor) revisePushes(ctx context.Context, s *v1alpha1.Sandbox, revise
 		if push := revised.Spec.Slots[i].Push; push != nil {
 			now := revise(s.Annotations[names.Workspace], slot).Slot.Push
 			push.Agent, push.DefaultBranch, push.AllowSecrets = now.Agent, now.DefaultBranch, now.AllowSecrets
+			push.PullRequest = (*v1alpha1.SlotPullRequest)(now.PullRequest)
 		}
 	}
 	if equality.Semantic.DeepEqual(revised.Spec, s.Spec) {

@@ -36,6 +36,7 @@ func ServeAgent(ctx context.Context) error {
 			return err
 		}
 	}
+	go keepDelivering(ctx)
 	server, err := verbs.Listen(Socket, orders)
 	if err == nil {
 		server.Serve(ctx)

@@ -41,6 +41,9 @@ type Orders struct {
 	Branch    string       `json:"branch"`
 	CAFile    string       `json:"caFile,omitempty"`
 	Slots     []PushedSlot `json:"slots"`
+	// Person and Demand are named in a pull request.
+	Person string `json:"person,omitempty"`
+	Demand string `json:"demand,omitempty"`
 }
 
 // PushedSlot is a slot that may be published.
@@ -56,6 +59,8 @@ type PushedSlot struct {
 	Agent         bool     `json:"agent,omitempty"`
 	DefaultBranch bool     `json:"defaultBranch,omitempty"`
 	AllowSecrets  []string `json:"allowSecrets,omitempty"`
+	// PullRequest is nil unless the agent may use the branch's.
+	PullRequest *v1alpha1.SlotPullRequest `json:"pullRequest,omitempty"`
 	// Stores name Secrets that are mounted too.
 	Stores []v1alpha1.LFSStore `json:"stores,omitempty"`
 }
@@ -92,6 +97,9 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 		}
 		// Neither failure undoes the push.
 		done.Record, _ = publish.ReadRecord(slot.dir())
+		if outcome, moved := done.Result.Outcome(slot.Name); moved {
+			orders.Report(ctx, outcome)
+		}
 		slot.refresh(ctx)
 		return done, nil
 	})

@@ -4,13 +4,17 @@ package keys
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/githubapp"
+	"github.com/gitshelf/gitshelf/internal/git/pullrequest"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 )
 
@@ -44,6 +48,8 @@ type Entry struct {
 	// Signer commits what is signed, and Committer an unsigned squash.
 	Signer    gitshelf.Person `json:"signer,omitzero"`
 	Committer gitshelf.Person `json:"committer,omitzero"`
+	// API is the URL of the forge's API, or "" to look for it on the repository's host.
+	API string `json:"api,omitempty"`
 }
 
 // Secret is a Secret's name and data.
@@ -84,6 +90,23 @@ func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry
 	case credential.IsAnonymous():
 		err = refusal.New(gitshelf.ErrRefused, "the push Secret %s has no credential for %s", s.Name, u.Scheme).
 			Fix("give it %s for https, or %s and %s for ssh", Password, Identity, KnownHosts)
+	}
+	return credential, entry, err
+}
+
+// ForAPI returns what calls the API of u's forge, whatever u's scheme.
+func (s Secret) ForAPI(u repourl.URL) (credential forge.Credential, entry Entry, err error) {
+	if _, entry, err = s.ForPush(u); err != nil {
+		return credential, entry, err
+	}
+	if entry.API != "" && pullrequest.CheckAPI(entry.API) != nil {
+		return credential, entry, pullrequest.CheckAPI(entry.API)
+	}
+	credential, err = s.credential(repourl.URL{Scheme: repourl.HTTPS})
+	// Flux keeps a key's passphrase in Password, and that is for no forge to see.
+	_, unread := ssh.ParseRawPrivateKey(s.file(Identity))
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](unread); locked && s.text(Passphrase) == "" {
+		credential.Password = ""
 	}
 	return credential, entry, err
 }

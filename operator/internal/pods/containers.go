@@ -77,9 +77,8 @@ func (b builder) publisherContainers() []corev1.Container {
 	for i, secret := range PushSecrets(b.sandbox) {
 		mounts = append(mounts, corev1.VolumeMount{Name: pushVolume(i), MountPath: path.Join(inpod.SecretsDir, secret), ReadOnly: true})
 	}
-	if b.CA != nil {
-		mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: b.caFile(), SubPath: CAKey, ReadOnly: true})
-	}
+	// It has the authority, and the token with which the publisher reports events.
+	mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true})
 	command, env := []string{names.Helper, "idle"}, []string{inpod.OrdersVariable + "=" + asJSON(b.orders())}
 	if b.servesAgent() {
 		// Under idle, which waits for the orphans that a first process inherits.

@@ -109,6 +109,7 @@ func (b builder) spec() sandbox.Spec {
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
 			CheckPublishable: slot.Push != nil && b.sandbox.Status.Starts == 1,
 			AgentPushes:      slot.Push != nil && slot.Push.Agent,
+			PullRequest:      slot.Push != nil && slot.Push.PullRequest != nil,
 		})
 	}
 	if b.servesAgent() {
@@ -160,19 +161,19 @@ func (b builder) pushedSlots() []Slot {
 
 // servesAgent reports whether the agent may ask the publisher for anything.
 func (b builder) servesAgent() bool {
-	return slices.ContainsFunc(b.pushedSlots(), func(slot Slot) bool { return slot.Push.Agent })
+	return slices.ContainsFunc(b.pushedSlots(), func(slot Slot) bool { return slot.Push.Agent || slot.Push.PullRequest != nil })
 }
 
 func (b builder) orders() inpod.Orders {
 	orders := inpod.Orders{
 		Workspace: cmp.Or(b.sandbox.Annotations[names.Workspace], b.sandbox.Name), Sandbox: b.sandbox.Name,
-		Branch: b.sandbox.Spec.Branch, CAFile: b.caFile(),
+		Branch: b.sandbox.Spec.Branch, CAFile: b.caFile(), Person: b.spec().Person.Name, Demand: b.sandbox.Spec.Demand,
 	}
 	for _, slot := range b.pushedSlots() {
 		orders.Slots = append(orders.Slots, inpod.PushedSlot{
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
 			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash, Stores: slot.Push.LFSStores,
-			Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch, AllowSecrets: slot.Push.AllowSecrets,
+			Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch, AllowSecrets: slot.Push.AllowSecrets, PullRequest: slot.Push.PullRequest,
 		})
 	}
 	return orders

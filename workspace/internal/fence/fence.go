@@ -23,6 +23,7 @@ type Entry struct {
 	Clone, Push       plan.Credential
 	Sign              plan.SigningKey
 	Signer, Committer gitshelf.Person
+	API               string
 }
 
 // Fence is the list of entries.
@@ -85,7 +86,7 @@ func (e *Entry) PushFor(scheme repourl.Scheme) plan.Credential {
 // Planned returns the entries as a plan keeps them.
 func (f Fence) Planned() (entries []plan.Entry) {
 	for _, e := range f {
-		entries = append(entries, plan.Entry{Match: e.Match, Clone: e.Clone, Push: cmp.Or(e.Push, e.Clone)})
+		entries = append(entries, plan.Entry{Match: e.Match, Clone: e.Clone, Push: cmp.Or(e.Push, e.Clone), API: e.API})
 	}
 	return entries
 }

@@ -52,6 +52,9 @@ func (r record) keptTokens() (names []string) {
 			continue
 		}
 		names = append(names, slot.Push.Credential.Token)
+		if credential, _ := slot.API(); slot.Push.PullRequest != nil {
+			names = append(names, credential.Token)
+		}
 		for _, entry := range entries {
 			names = append(names, entry.Push.Token)
 		}

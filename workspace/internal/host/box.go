@@ -104,6 +104,7 @@ func (s site) spec() sandbox.Spec {
 			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: cache,
 			CheckPublishable: slot.Push != nil && r.Fallback == gitshelf.SandboxFailed,
 			AgentPushes:      slot.Push != nil && slot.Push.Agent,
+			PullRequest:      slot.Push != nil && slot.Push.PullRequest != nil,
 		})
 	}
 	if r.pushes() {

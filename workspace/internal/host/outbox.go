@@ -41,6 +41,7 @@ type outboxEntry struct {
 	Revoke          string                  `json:"revoke,omitempty"`
 	RevokeByRequest *gitshelf.TokenRequest  `json:"unmint,omitempty"`
 	Report          *gitshelf.SandboxReport `json:"report,omitempty"`
+	Outcome         *gitshelf.Outcome       `json:"outcome,omitempty"`
 	Key             string                  `json:"key,omitempty"`
 
 	file string
@@ -133,6 +134,10 @@ func (e *Executor) run(ctx context.Context, queued outboxEntry) error {
 	}
 	if queued.Report != nil {
 		_, err := e.Server.ReportSandbox(ctx, queued.Project, *queued.Report, queued.Key)
+		return err
+	}
+	if queued.Outcome != nil {
+		_, err := e.Server.ReportOutcome(ctx, queued.Project, *queued.Outcome, queued.Key)
 		return err
 	}
 	if queued.RevokeByRequest != nil {

@@ -49,6 +49,9 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
+	if outcome, moved := result.Outcome(now.Slot.Name); moved {
+		e.reportOutcome(ctx, s.record, outcome)
+	}
 	e.refresh(ctx, s.record, s.box.Plan.Slots[i])
 	return result.Publication(now.Slot.Name), nil
 }

@@ -50,7 +50,7 @@ func yesOrNo(yes bool) string {
 func demandShow() *cobra.Command {
 	return onServer(&cobra.Command{
 		Use:               "show ORG/NAME ID",
-		Short:             "Show a demand with its latest pushes and lessons",
+		Short:             "Show a demand with its branches, pull requests, pushes and lessons",
 		Example:           "  gitshelf demand show acme/app fix-login",
 		ValidArgsFunction: completeArgs(liveProjects, demandIDs),
 	}, func(ctx context.Context, s session, args []string) error {
@@ -58,7 +58,7 @@ func demandShow() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = s.result(view, append([]row{
+		err = s.result(view, slices.Concat([]row{
 			{"id", view.ID},
 			{"title", view.Title},
 			{"description", strings.Join(strings.Fields(view.Description), " ")},
@@ -68,7 +68,9 @@ func demandShow() *cobra.Command {
 			{"lesson", yesOrNo(view.LeftLesson)},
 			{"opened", formatTime(view.OpenedAt)},
 			{"closed", formatTime(view.ClosedAt)},
-		}, each(view.Parked, func(ref gitshelf.Ref) row { return row{"parked", ref.Name} })...)...)
+		}, each(view.Parked, func(ref gitshelf.Ref) row { return row{"parked", ref.Name} }),
+			each(view.Branches, func(b gitshelf.PublishedBranch) row { return row{"branch", describeBranch(b)} }),
+			each(view.PullRequests, func(p gitshelf.PullRequest) row { return row{"pull request", describePullRequest(p)} }))...)
 		events := slices.Concat(view.Pushes, view.Lessons)
 		if err != nil || s.json || len(events) == 0 {
 			return err

@@ -108,6 +108,8 @@ func describeEvent(event gitshelf.Event) string {
 		return event.Webhook.Name
 	case event.Sandbox != nil:
 		return strings.TrimSpace(event.Sandbox.Name + " " + cmp.Or(firstLine(event.Sandbox.Reason), event.Sandbox.Parked))
+	case event.Outcome != nil:
+		return describeOutcome(*event.Outcome)
 	case event.Attention != nil:
 		return fmt.Sprintf("%s: %s", event.Attention.Kind, summarize(*event.Attention))
 	case event.Purge != nil:
@@ -193,4 +195,24 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 
 func describeMembership(member gitshelf.Member) string {
 	return fmt.Sprintf("%s: %s access to %s", formatMember(member), member.Access, member.Scope)
+}
+
+func describeOutcome(outcome gitshelf.Outcome) string {
+	switch {
+	case outcome.Branch != nil:
+		return describeBranch(*outcome.Branch)
+	case outcome.PullRequest != nil:
+		return describePullRequest(*outcome.PullRequest)
+	case outcome.ExitStatus != nil:
+		return fmt.Sprintf("%s with status %d", outcome.Sandbox, *outcome.ExitStatus)
+	}
+	return outcome.Sandbox
+}
+
+func describeBranch(b gitshelf.PublishedBranch) string {
+	return fmt.Sprintf("%s of %s at %.12s", b.Name, b.URL, b.Commit)
+}
+
+func describePullRequest(p gitshelf.PullRequest) string {
+	return fmt.Sprintf("%s (%s) %s", p.URL, p.Status(), p.Title)
 }

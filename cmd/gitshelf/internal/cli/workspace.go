@@ -31,7 +31,7 @@ needs a server.`,
 		Example: `  gitshelf workspace create dev --name fix-login --input repo=https://github.com/acme/app.git
   gitshelf workspace exec fix-login -- git -C app/gitshelf/fix-login status
   gitshelf workspace push fix-login --slot app`,
-	}, workspaceCreate(), workspaceList(), workspaceShow(), workspaceWatch(), workspaceExec(), workspaceLogs(), workspacePush(),
+	}, workspaceCreate(), workspaceList(), workspaceShow(), workspaceWatch(), workspaceExec(), workspaceLogs(), workspacePush(), workspacePR(),
 		workspaceSuspend(), workspaceResume(), workspaceDelete(), workspaceSaves(), workspaceRecover(), workspaceForget(),
 		workspaceSchema(), keepCommand())
 	commands := []*cobra.Command{initCommand(), upCommand(), statusCommand(), gcCommand(), sandboxes}

@@ -125,5 +125,8 @@ func formatPushReport(push workspace.PushReport) string {
 	if push.DefaultBranch {
 		line += ", even to the default branch"
 	}
+	if push.PullRequest {
+		line += "; the agent may open its pull request"
+	}
 	return line
 }
