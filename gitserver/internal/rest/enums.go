@@ -43,6 +43,12 @@ var enumValues = map[string][]string{
 		"deleted",
 		"modified",
 	},
+	"CheckState": {
+		"failed",
+		"neutral",
+		"passed",
+		"pending",
+	},
 	"Code": {
 		"conflict",
 		"forbidden",
@@ -89,6 +95,8 @@ var enumValues = map[string][]string{
 		"attention.raised",
 		"attention.resolved",
 		"backup.started",
+		"branch.published",
+		"command.exited",
 		"credential.removed",
 		"credential.set",
 		"demand.closed",
@@ -115,6 +123,8 @@ var enumValues = map[string][]string{
 		"project.restored",
 		"project.undeleted",
 		"project.updated",
+		"pull-request.opened",
+		"pull-request.updated",
 		"push",
 		"sandbox.deleted",
 		"sandbox.failed",
@@ -150,6 +160,11 @@ var enumValues = map[string][]string{
 		"off",
 		"on",
 	},
+	"PullRequestState": {
+		"closed",
+		"merged",
+		"open",
+	},
 	"PurgeCopies": {
 		"erase",
 		"keep",
@@ -174,6 +189,11 @@ var enumValues = map[string][]string{
 		"both",
 		"kept",
 		"main",
+	},
+	"Verdict": {
+		"approved",
+		"changes-requested",
+		"dismissed",
 	},
 	"WebhookState": {
 		"failing",
