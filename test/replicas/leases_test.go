@@ -195,7 +195,8 @@ func TestTakeover(t *testing.T) {
 	// A delivery that times out before the holder dies must be tried again soon.
 	options := f.options()
 	options.Flags = append(options.Flags, "--retry-delay=100ms")
-	w := newWorld(t, testbed.StartStorage(t).StartReplicas(t, 2, options), "app")
+	storage := testbed.StartStorage(t)
+	w := newWorld(t, storage.StartReplicas(t, 2, options), "app")
 	w.mirrorTo(f)
 	hook := w.addWebhook()
 	holder, heir := w.replicas[0], w.replicas[1]
@@ -205,10 +206,13 @@ func TestTakeover(t *testing.T) {
 	hook.set.Store(true)
 	push := commit(t, holder, w.name, "memory/a.md")
 	testbed.Eventually(t, "both are under way", func() bool { return f.caught.Load() > 0 && hook.caught.Load() > 0 })
+	release, awaitRules := halfDeliverRules(t, storage, holder)
 	holder.LoseDisk()
+	release()
 	f.set.Store(false)
 	hook.set.Store(false)
 	heir.Restart()
 	w.awaitMirrored(f, push)
 	hook.expect(t, push)
+	awaitRules(heir)
 }

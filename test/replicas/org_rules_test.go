@@ -2,6 +2,7 @@ package replicas
 
 import (
 	"fmt"
+	"testing"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
@@ -30,5 +31,30 @@ func orgRulesLandOnce(w *world) {
 			landed = append(landed, push.Paths[len(push.Paths)-1].Path)
 		}
 		expect.Equal(w.t, "the landings in "+name, landed, []string{"rules/@guild/0.md", "rules/@guild/1.md", "rules/@guild/2.md"})
+	}
+}
+
+// halfDeliverRules returns when the holder has given an organisation's rules to some shelves, and hangs
+// in the write to another until release. With await, an heir must finish that unasked, and repeat nothing.
+func halfDeliverRules(t *testing.T, storage testbed.Storage, holder *testbed.Server) (release func(), await func(heir *testbed.Server)) {
+	const handbook, last = "guild/handbook", "guild/last"
+	shelves := []string{"guild/a", "guild/b", last}
+	for _, name := range append(shelves, handbook) {
+		holder.Create(name, gitshelf.KindShelf)
+	}
+	commit(t, holder, handbook, "rules/style.md")
+	release = storage.Postgres.LockRows(storage.Database, "SELECT FROM projects WHERE name = '"+last+"'")
+	expect.Value(holder.API.SetOrgShelf(t.Context(), "guild", gitshelf.OrgShelfRequest{Project: handbook}))(t)
+	testbed.Eventually(t, "one shelf is behind", func() bool { return expect.Value(holder.API.OrgShelf(t.Context(), "guild"))(t).Behind == 1 })
+	storage.Postgres.AwaitBlockedWrite()
+
+	return release, func(heir *testbed.Server) {
+		testbed.Eventually(t, "the last shelf has a landing", func() bool { return len(heir.Events(last, gitshelf.EventPush)) > 0 })
+		for _, name := range shelves {
+			expect.Equal(t, "the landings in "+name, len(heir.Events(name, gitshelf.EventPush)), 1)
+			expect.Equal(t, "the rule in "+name, heir.Clone(name, testbed.AdminToken).Read("rules/@guild/style.md"), "# Note\n")
+		}
+		status := expect.Value(heir.API.OrgShelf(t.Context(), "guild"))(t)
+		expect.Equal(t, "those that are behind or stuck", status.Behind+len(status.Stuck), 0)
 	}
 }

@@ -75,6 +75,26 @@ func (s *Server) CancelBlockedCommits() {
 	Exec(s.t, s.url("postgres"), `SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
 }
 
+// LockRows holds the rows that a query selects in a database, so that their writers hang until release.
+func (s *Server) LockRows(database, query string) (release func()) {
+	s.t.Helper()
+	ctx := s.t.Context()
+	conn, err := pgx.Connect(ctx, database)
+	if err == nil {
+		_, err = conn.Exec(ctx, "BEGIN; "+query+" FOR UPDATE")
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return func() { _ = conn.Close(ctx) } // that ends the transaction, whatever it returns
+}
+
+// AwaitBlockedWrite returns when a statement is waiting for another transaction's rows.
+func (s *Server) AwaitBlockedWrite() {
+	s.t.Helper()
+	s.await("a write waits for a lock", `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'transactionid')`)
+}
+
 // With adds another server to a URL of this one, so that a client uses whichever is the primary.
 func (s *Server) With(other *Server, url string) string {
 	return strings.Replace(url, s.Address, s.Address+","+other.Address, 1)
