@@ -33,6 +33,7 @@ func Register(site *frame.Site) {
 	registerGrants(site, group)
 	registerMirrors(site, group)
 	registerKeys(site, group)
+	registerOrgShelf(site, group)
 	for route, tab := range map[string]frame.Tab{projectRoute: frame.TabSettings, orgRoute: ""} {
 		registerMembers(site, group, route, tab)
 		registerWebhooks(site, group, route, tab)
@@ -93,6 +94,7 @@ func placeOf(r *frame.Request, section string) place {
 		}
 	case scope.Org != "":
 		add("Members", "person", link(r, "members"))
+		add("Rules", "shelf", link(r, orgShelfSection))
 		add("Service tokens", "key", link(r, "tokens"))
 		add("Webhooks", "webhook", link(r, "webhooks"))
 	default:
@@ -129,7 +131,7 @@ func registerGeneral(site *frame.Site, group *frame.Group) {
 	site.Post(projectRoute, page.Form(func(r *frame.Request) (string, error) {
 		_, err := r.Service.Projects.Update(r.Context(), r.Call, r.Project.Name, gitshelf.ProjectSettings{
 			Authors: gitshelf.AuthorPolicy(r.Field("authors")), SecretScan: gitshelf.SecretScan(r.Field("scan")), DefaultBranch: r.Field("branch"),
-			Rules: gitshelf.RulePolicy(r.Field("rules")),
+			Rules: gitshelf.RulePolicy(r.Field("rules")), OrgRules: gitshelf.OrgRules(r.Field("orgRules")),
 		})
 		return done(r, err, "", "Saved.")
 	}))

@@ -23,6 +23,8 @@ type place struct {
 	Ref, Path string
 	// OnBranch says that the ref can be written to, and MayEdit that the viewer may.
 	OnBranch, MayEdit bool
+	// Inherited says that the path is among the organisation's rules, which only the server writes.
+	Inherited bool
 
 	project gitshelf.Project
 	url     paths.URLs
@@ -39,7 +41,10 @@ func look(r *frame.Request, do func(browse.Browser) error) error {
 
 func (p *place) checkBranch(r *frame.Request, b browse.Browser) {
 	p.OnBranch = p.Ref == "" || !b.Snapshot.Refs().Get("refs/heads/"+strings.TrimPrefix(p.Ref, "refs/heads/")).IsZero()
-	p.MayEdit = p.OnBranch && r.May(auth.WriteProject)
+	if p.RefName() == p.project.DefaultBranch {
+		p.Inherited, _ = r.Service.OrgRules.Guards(r.Context(), p.project, p.Path) // a save is judged all the same
+	}
+	p.MayEdit = p.OnBranch && !p.Inherited && r.May(auth.WriteProject)
 }
 
 // At is the same ref at another path.

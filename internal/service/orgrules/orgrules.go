@@ -23,6 +23,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -155,6 +156,16 @@ func (s *Service) record(ctx context.Context, call access.Call, scope access.Man
 		return decide(c, old)
 	}})
 	return err
+}
+
+// Guards reports whether a path of a project's main is in the folder that only the server writes.
+func (s *Service) Guards(ctx context.Context, project gitshelf.Project, path string) (bool, error) {
+	org := access.OrgOf(project.Name)
+	if !policy.InOrgFolder(org, path) {
+		return false, nil
+	}
+	row, err := s.Journal.OrgShelf(ctx, org)
+	return row.GivesTo(project), err
 }
 
 func view(row journal.OrgShelf) *gitshelf.OrgShelf {

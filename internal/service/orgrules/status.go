@@ -56,15 +56,18 @@ func (s *Service) status(ctx context.Context, row journal.OrgShelf, withReaders 
 	}
 	status.Shelves = len(takers)
 	if withReaders {
-		status.Readers, err = s.readers(ctx, row, takers)
+		status.Readers, err = s.readers(ctx, wanted, takers)
 	}
 	return status, err
 }
 
-func (s *Service) readers(ctx context.Context, row journal.OrgShelf, takers []journal.Project) (*gitshelf.OrgShelfReaders, error) {
+func (s *Service) readers(ctx context.Context, g goal, takers []journal.Project) (*gitshelf.OrgShelfReaders, error) {
 	readers := &gitshelf.OrgShelfReaders{Mirrors: []string{}, Summary: fmt.Sprintf(
 		"Whoever may read any shelf of %s, now or later, can read rules/ of %s: its members, its demands' agents and its mirrors' readers. "+
-			"What a shelf has got stays in its history. Whoever may write to %[2]s writes rules for them all.", row.Org, row.SourceName)}
+			"What a shelf has got stays in its history. Whoever may write to %[2]s writes rules for them all.", g.Org, g.name())}
+	if g.source.Rules == gitshelf.RulesOpen {
+		readers.Summary += " That includes its agents, with nobody's approval, until you run: gitshelf project update " + g.name() + " --rules review"
+	}
 	for _, project := range takers {
 		mirrors, err := s.Journal.Mirrors(ctx, project.UID)
 		if err != nil {
@@ -75,7 +78,7 @@ func (s *Service) readers(ctx context.Context, row journal.OrgShelf, takers []jo
 		}
 	}
 	var err error
-	readers.Members, err = s.newReaders(ctx, row, takers)
+	readers.Members, err = s.newReaders(ctx, g.OrgShelf, takers)
 	return readers, err
 }
 
