@@ -173,7 +173,14 @@ type RefMove struct {
 // PurgeReport is a purge and how far it has got.
 type PurgeReport struct {
 	Purge
-	Seq     int64    `json:"seq,omitempty" doc:"That of its event. Absent for a dry run"`
-	Erased  bool     `json:"erased" doc:"The old packs and LFS objects are deleted. Until then the server keeps trying"`
-	Remains []string `json:"remains" doc:"Where the content may still be, and what to do about it"`
+	Seq     int64         `json:"seq,omitempty" doc:"That of its event. Absent for a dry run"`
+	Erased  bool          `json:"erased" doc:"The old packs and LFS objects are deleted. Until then the server keeps trying"`
+	Remains []string      `json:"remains" doc:"Where the content may still be, and what to do about it"`
+	HeldBy  []PurgeHolder `json:"heldBy,omitempty" doc:"The other shelves that got the content as their organisation's rules, and still have it in their history"`
+}
+
+// PurgeHolder is a purge that is left to do in another shelf. One with more blobs than a purge takes comes more than once.
+type PurgeHolder struct {
+	Project string   `json:"project"`
+	Blobs   []string `json:"blobs" doc:"What to purge there"`
 }

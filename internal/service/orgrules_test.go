@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
@@ -340,7 +342,38 @@ func TestOrgRules_purges(t *testing.T) {
 	o.service = o.replica(nil)
 	o.commit(handbook, "rules/style.md", "three")
 	o.settle()
-	o.wantItem(handbook, gitshelf.AttentionOrgRulesPurged, "gitshelf project purge acme/NAME --path rules/@acme/leak.md")
+	o.wantItem(handbook, gitshelf.AttentionOrgRulesPurged, "gitshelf project purges acme/handbook")
+}
+
+func TestOrgRules_aPurgeNamesTheShelvesThatGotTheRule(t *testing.T) {
+	o := newOrg(t)
+	o.create("acme/web")
+	o.create("acme/lab")
+	expect.Value(o.service.Projects.Update(o.ctx, asAdmin, "acme/lab", gitshelf.ProjectSettings{OrgRules: gitshelf.OrgRulesOff}))(t)
+	o.commit(handbook, "rules/leak.md", "leak")
+	o.commit("acme/lab", "memory/own.md", "leak")
+	o.name(handbook)
+	o.optIn("acme/web", gitshelf.OrgRulesOff)
+	o.commit(handbook, "rules/leak.md", "leak, again")
+	o.settle()
+	o.check(o.service.OrgRules.Remove(o.ctx, asAdmin, "acme"))
+	o.until("the rules have gone", func() bool { return o.read(shelf, styleAt) == absent })
+
+	blob := func(text string) string { return plumbing.ComputeHash(plumbing.BlobObject, []byte(text)).String() }
+	want := []gitshelf.PurgeHolder{
+		{Project: shelf, Blobs: slices.Sorted(slices.Values([]string{blob("leak"), blob("leak, again")}))},
+		{Project: "acme/web", Blobs: []string{blob("leak")}},
+	}
+	// Every shelf has the README that goes with these, as its own.
+	request := gitshelf.PurgeRequest{Paths: []string{"rules/leak.md", "rules/README.md"}, Confirm: handbook}
+	for _, request.DryRun = range []bool{true, false} {
+		expect.Equal(t, "the holders", expect.Value(o.service.Upkeep.Purge(o.ctx, asAdmin, handbook, request))(t).HeldBy, want)
+	}
+	for done, holder := range want {
+		report := expect.Value(o.service.Upkeep.Purge(o.ctx, asAdmin, holder.Project, gitshelf.PurgeRequest{Blobs: holder.Blobs, Confirm: holder.Project}))(t)
+		left := expect.Value(o.service.Upkeep.Purges(o.ctx, asAdmin, handbook))(t)[0]
+		expect.Equal(t, "how many are left", []int{len(report.HeldBy), len(left.HeldBy)}, []int{1 - done, 1 - done})
+	}
 }
 
 func TestOrgRules_aRestartFinishesWhatAStoppedServerLeft(t *testing.T) {

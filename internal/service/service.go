@@ -238,7 +238,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 	s.writes.Subscribe(s.Mirrors.Engine, s.Webhooks, s.OrgRules)
 	s.Upkeep = &upkeep.Service{
 		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Blobs: c.Blobs, LFS: objects, Git: c.Git,
-		Leases: leases, Mirrors: s.Mirrors.Engine, SweepEvery: c.SweepEvery, Now: c.Now, Log: c.Log, Lifetime: lifetime,
+		Leases: leases, Mirrors: s.Mirrors.Engine, OrgRules: s.OrgRules, SweepEvery: c.SweepEvery, Now: c.Now, Log: c.Log, Lifetime: lifetime,
 		Verifier: verify.Verifier{Journal: db, Blobs: c.Blobs, Git: c.Git, Scratch: s.copies.Scratch},
 		Sweeper: sweep.Sweeper{
 			Journal: db, Blobs: c.Blobs, LFS: objects, Vault: c.Vault, Copies: s.copies, Leases: leases,

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
-	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
@@ -38,7 +37,7 @@ func (s *Service) reportPurges(ctx context.Context, g goal) error {
 			return err
 		}
 		for _, purge := range purges {
-			item := notice(a, purgedItem(g.Org, *purge.Purge))
+			item := notice(a, purgedItem(g, *purge.Purge))
 			item.Key = "purge " + strconv.FormatInt(purge.Seq, 10)
 			isTold := slices.ContainsFunc(told, func(old journal.AttentionItem) bool { return old.Key == item.Key })
 			if len(item.Paths) > 0 && !purge.Time.Before(g.NamedAt) && !isTold {
@@ -53,18 +52,17 @@ func (s *Service) reportPurges(ctx context.Context, g goal) error {
 	return err
 }
 
-func purgedItem(org string, purge gitshelf.Purge) gitshelf.AttentionItem {
+func purgedItem(g goal, purge gitshelf.Purge) gitshelf.AttentionItem {
 	item := gitshelf.AttentionItem{
 		Kind:    gitshelf.AttentionOrgRulesPurged,
-		Message: fmt.Sprintf("A purge erased rules from this shelf, but the other shelves of %s that got them still have them in their history.", org),
+		Message: fmt.Sprintf("A purge erased rules from this shelf, but the other shelves of %s that got them still have them in their history.", g.Org),
+		// Every reader of the shelf sees the item, so it does not say where the content is.
+		Fix: fmt.Sprintf("purge each of them, and dismiss this item. An admin of %s gets the commands with:\n  gitshelf project purges %s", g.Org, g.name()),
 	}
-	command := "gitshelf project purge " + org + "/NAME"
 	for _, path := range purge.Paths {
-		if below, isRule := strings.CutPrefix(path, rule.Folder); isRule {
+		if strings.HasPrefix(path, rule.Folder) {
 			item.Paths = append(item.Paths, path)
-			command += " --path " + shell.Quote(rule.OrgFolder(org)+"/"+below)
 		}
 	}
-	item.Fix = "purge each of them, and dismiss this item. If this purge was by --blob, give the same --blob instead:\n  " + command
 	return item
 }

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -42,7 +44,7 @@ func (s *Service) Purge(ctx context.Context, call access.Call, name string, requ
 	job := &purgeJob{Service: s, request: request}
 	defer job.close()
 	if request.DryRun {
-		return job.preview(ctx, project)
+		return job.preview(ctx, call, project)
 	}
 	if err := s.checkNoLostPushes(ctx, project); err != nil {
 		return gitshelf.PurgeReport{}, err
@@ -53,7 +55,12 @@ func (s *Service) Purge(ctx context.Context, call access.Call, name string, requ
 		return gitshelf.PurgeReport{}, err
 	}
 	s.leaveOldHistory(ctx, project.UID, event.Purge.Mirrors)
-	return reportPurge(project, *event.Purge, event.Seq, s.finishSoon(ctx, project.UID, event.Seq)), nil
+	report := reportPurge(project, *event.Purge, event.Seq, s.finishSoon(ctx, project.UID, event.Seq))
+	if record, err := s.findPurge(ctx, project.UID, event.Seq); err == nil {
+		return s.withHolders(ctx, call, project, report, record.Blobs), nil
+	}
+	report.Remains = append(report.Remains, notAllShelves(project))
+	return report, nil
 }
 
 // Purges lists a project's purges, oldest first.
@@ -62,18 +69,51 @@ func (s *Service) Purges(ctx context.Context, call access.Call, name string) (re
 	if err != nil {
 		return nil, err
 	}
-	states, err := s.Journal.PurgeStates(ctx)
+	records, err := s.Journal.Purges(ctx, project.UID)
 	if err != nil {
 		return nil, err
 	}
-	for _, state := range slices.DeleteFunc(states, func(state journal.PurgeState) bool { return state.ProjectUID != project.UID }) {
-		events, _, err := s.Journal.Events(ctx, project.UID, journal.EventQuery{After: state.Seq - 1, Limit: 1})
+	for _, record := range records {
+		events, _, err := s.Journal.Events(ctx, project.UID, journal.EventQuery{After: record.Seq - 1, Limit: 1})
 		if err != nil || len(events) == 0 {
 			return nil, err
 		}
-		reports = append(reports, reportPurge(project, *events[0].Purge, state.Seq, state.Finished))
+		report := reportPurge(project, *events[0].Purge, record.Seq, record.Finished)
+		reports = append(reports, s.withHolders(ctx, call, project, report, record.Blobs))
 	}
 	return reports, nil
+}
+
+func (s *Service) findPurge(ctx context.Context, uid string, seq int64) (journal.Purge, error) {
+	all, err := s.Journal.Purges(ctx, uid)
+	at := slices.IndexFunc(all, func(purge journal.Purge) bool { return purge.Seq == seq })
+	if at < 0 {
+		return journal.Purge{}, cmp.Or(err, journal.ErrNotFound)
+	}
+	return all[at], err
+}
+
+// withHolders adds the other shelves that got the erased blobs as rules. It does not fail, since that
+// would hide a purge that is done.
+func (s *Service) withHolders(ctx context.Context, call access.Call, project journal.Project, report gitshelf.PurgeReport, blobs []odb.ID) gitshelf.PurgeReport {
+	holders, whole, err := s.OrgRules.Holders(ctx, call, project, report.Purge, blobs)
+	if err != nil && ctx.Err() == nil {
+		s.Log.Warn("could not look for purged rules in other shelves", "uid", project.UID, "cause", err)
+	}
+	if len(holders) > 0 {
+		report.HeldBy = holders
+		report.Remains = append(report.Remains, fmt.Sprintf("Other shelves got it as a rule of %s, and their history still holds it. "+
+			"Each needs a purge of its own; to see what is left to do: gitshelf project purges %s", access.OrgOf(project.Name), project.Name))
+	}
+	if !whole {
+		report.Remains = append(report.Remains, notAllShelves(project))
+	}
+	return report
+}
+
+func notAllShelves(project journal.Project) string {
+	return fmt.Sprintf("Not every shelf of %s could be looked into, and those may have got it as a rule. "+
+		"An admin of %[1]s gets the command for each with: gitshelf project purges %s", access.OrgOf(project.Name), project.Name)
 }
 
 func reportPurge(project journal.Project, purge gitshelf.Purge, seq int64, erased bool) gitshelf.PurgeReport {
@@ -208,17 +248,19 @@ func (s *Service) finishSoon(ctx context.Context, uid string, seq int64) bool {
 
 // finish can be repeated. Its caller holds the lease on blobs.
 func (s *Service) finish(ctx context.Context, uid string, seq int64) error {
-	all, err := s.Journal.Purges(ctx, uid)
-	at := slices.IndexFunc(all, func(purge journal.Purge) bool { return purge.Seq == seq })
-	if err != nil || at < 0 || all[at].Finished {
+	record, err := s.findPurge(ctx, uid, seq)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil // the project was removed for good meanwhile
+	}
+	if err != nil || record.Finished {
 		return err
 	}
-	for _, oid := range all[at].LFS {
+	for _, oid := range record.LFS {
 		if err := s.LFS.Erase(ctx, uid, oid); err != nil {
 			return err
 		}
 	}
-	for _, key := range all[at].OldPacks {
+	for _, key := range record.OldPacks {
 		if err := s.Blobs.Delete(ctx, key); err != nil {
 			return err
 		}

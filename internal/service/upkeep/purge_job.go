@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -52,12 +53,17 @@ func (j *purgeJob) begin(ctx context.Context, project journal.Project) (err erro
 	return j.snapshot.Diagnose(j.rewrite.CatchUp(ctx, j.snapshot))
 }
 
-func (j *purgeJob) preview(ctx context.Context, project journal.Project) (gitshelf.PurgeReport, error) {
+func (j *purgeJob) preview(ctx context.Context, call access.Call, project journal.Project) (gitshelf.PurgeReport, error) {
 	if err := j.begin(ctx, project); err != nil {
 		return gitshelf.PurgeReport{}, err
 	}
 	summary, _, err := j.summary(ctx)
-	return reportPurge(project, summary, 0, false), err
+	if err != nil {
+		return gitshelf.PurgeReport{}, err
+	}
+	blobs := j.rewrite.Record().Blobs
+	j.close() // other shelves' copies are opened next
+	return j.withHolders(ctx, call, project, reportPurge(project, summary, 0, false), blobs), nil
 }
 
 func (j *purgeJob) summary(ctx context.Context) (gitshelf.Purge, []journal.Mirror, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/orgrules"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -49,6 +50,7 @@ type Service struct {
 	Git      *git.Runner
 	Leases   *lease.Keeper
 	Mirrors  *engine.Engine
+	OrgRules *orgrules.Service
 	Verifier verify.Verifier
 	Sweeper  sweep.Sweeper
 	// SweepEvery is the time between sweeps. Zero makes none.

@@ -146,7 +146,8 @@ func (r *Rewrite) Record() journal.Purge {
 	return record
 }
 
-const maxNamed = 100
+// MaxNamed is how many paths and blobs one purge takes.
+const MaxNamed = 100
 
 var contentID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
@@ -154,8 +155,8 @@ var contentID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 func Check(project gitshelf.Project, request gitshelf.PurgeRequest) (gitshelf.PurgeRequest, error) {
 	request.Paths, request.Blobs = slices.Clone(request.Paths), slices.Clone(request.Blobs)
 	switch named := len(request.Paths) + len(request.Blobs); {
-	case named == 0 || named > maxNamed:
-		return request, refusal.Invalid("a purge takes from 1 to %d paths and blobs", maxNamed).
+	case named == 0 || named > MaxNamed:
+		return request, refusal.Invalid("a purge takes from 1 to %d paths and blobs", MaxNamed).
 			Fix("name a file or folder with --path, or a blob or LFS object with --blob")
 	case !slices.Contains([]gitshelf.PurgeCopies{"", gitshelf.PurgeCopiesErase, gitshelf.PurgeCopiesKeep}, request.Copies):
 		return request, refusal.Invalid("%.50q says nothing of copies", request.Copies).Fix("use erase or keep")

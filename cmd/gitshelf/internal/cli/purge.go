@@ -98,7 +98,17 @@ func (s session) showPurge(project string, request gitshelf.PurgeRequest, report
 	if len(report.Copies) > 0 && request.Copies == "" {
 		s.notice("Other files have the same content, so %s.", chooseCopies)
 	}
+	s.noticeHolders(report.HeldBy)
 	return nil
+}
+
+func (p printer) noticeHolders(holders []gitshelf.PurgeHolder) {
+	if len(holders) > 0 {
+		p.notice("To purge the other shelves that got it as a rule:")
+	}
+	for _, holder := range holders {
+		p.notice("  gitshelf project purge %s --blob %s", holder.Project, strings.Join(holder.Blobs, " --blob "))
+	}
 }
 
 func purgeRows(report gitshelf.PurgeReport) []row {
@@ -127,6 +137,11 @@ func projectPurges() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var holders []gitshelf.PurgeHolder
+		for _, purge := range purges {
+			holders = append(holders, purge.HeldBy...)
+		}
+		defer s.noticeHolders(holders)
 		return printList(s.printer, "purges", purges, row{"EVENT", "STATE", "COMMITS", "FILES"}, func(p gitshelf.PurgeReport) row {
 			state := "erasing"
 			if p.Erased {
