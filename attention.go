@@ -60,7 +60,9 @@ type AttentionView struct {
 	Version   string           `json:"version,omitempty" doc:"Names what was compared. Pass it as seen to resolve, approve or reject"`
 	Conflicts []Conflict       `json:"conflicts,omitzero" doc:"The paths that conflict with main as it is now"`
 	Changes   []PathChange     `json:"changes,omitzero" doc:"What else lands with the kept commit"`
+	Held      []PathChange     `json:"held,omitzero" doc:"The kept commit's changes to instructions. They do not land with it, but become a proposal"`
 	Proposed  []ProposedChange `json:"proposed,omitzero" doc:"All that approving a proposal would change on main as it is now"`
+	PulledIn  []ProposedChange `json:"pulledIn,omitzero" doc:"Files of main that approving would make instructions, as a proposed file imports them, links to them or makes a skill of them. Each is shown as if it were added"`
 	Truncated bool             `json:"truncated,omitempty" doc:"Conflicts or changes were left out for their number"`
 }
 

@@ -22,7 +22,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/repo/linediff"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
-	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // outlook is what approving a proposal would make of one tree of main. What is shown and what
@@ -30,9 +29,11 @@ import (
 type outlook struct {
 	main, tree odb.ID
 	changes    []odb.Change
+	// pulledIn are main's files that it would make instructions, each as an addition. outlookAt sets them.
+	pulledIn []odb.Change
 	// outdated are the files in which the proposal replaces a later change of main's.
 	outdated map[string]bool
-	// moved says that main has changed a proposed file since.
+	// moved says that main has since changed a file that is proposed or pulled in.
 	moved bool
 }
 
@@ -75,27 +76,24 @@ func (p *Push) outlookOf(ctx context.Context, item gitshelf.AttentionItem, main 
 }
 
 // compare sets changes.
-func (o *outlook) compare(store *odb.Store) error {
-	return store.Diff(o.main, o.tree, func(change odb.Change) error {
-		if !change.IsFolder() && !manifest.IsManifest(change.Path) {
-			o.changes = append(o.changes, odb.Change{Path: change.Path, Old: unnamed(change.Old), New: unnamed(change.New)})
-		}
-		return nil
-	})
+func (o *outlook) compare(store *odb.Store) (err error) {
+	o.changes, err = changedFiles(store, o.main, o.tree, nil)
+	return err
 }
 
-func (o *outlook) paths() []string {
-	paths := make([]string, min(len(o.changes), maxConflictPaths))
-	for i := range paths {
-		paths[i] = readable(o.changes[i].Path)
+// changeAt reports false for a file that the proposal leaves as it is.
+func (o *outlook) changeAt(name string) (odb.Change, bool) {
+	at := slices.IndexFunc(o.changes, func(change odb.Change) bool { return change.Path == name })
+	if at < 0 {
+		return odb.Change{}, false
 	}
-	return paths
+	return o.changes[at], true
 }
 
-// version names both sides of every change, so landings of other files leave it as it is.
+// version names both sides of every change and what is pulled in, so landings of other files leave it as it is.
 func (o *outlook) version() string {
 	hash := sha256.New()
-	for _, c := range o.changes {
+	for _, c := range slices.Concat(o.changes, o.pulledIn) {
 		fmt.Fprintf(hash, "%q %s %s %s %s\n", c.Path, c.Old.Mode, c.Old.Hash, c.New.Mode, c.New.Hash)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:20])
@@ -152,7 +150,42 @@ func (p *Push) outlookAt(ctx context.Context, snapshot *repo.Snapshot, item gits
 		return outlook{}, nil, err
 	}
 	o, err := p.outlookOf(ctx, item, main.Tree)
+	if err == nil {
+		err = p.findPulledIn(ctx, &o, item, main)
+	}
 	return o, main, err
+}
+
+// findPulledIn keeps a line such as "@memory/notes.md" from making a rule of text that nobody was shown.
+func (p *Push) findPulledIn(ctx context.Context, o *outlook, item gitshelf.AttentionItem, main *odb.Node) error {
+	before, err := p.pulledAt(ctx, main)
+	if err != nil {
+		return err
+	}
+	after, err := before.after(ctx, p.store, o.main, o.tree)
+	if err != nil {
+		return err
+	}
+	proposedOn, _, err := p.store.Links(plumbing.NewHash(item.Against))
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(after.files)) {
+		now, err := p.fileAt(o.main, name)
+		if err != nil {
+			return err
+		}
+		// A new file is shown whole as a change. One that is only edited is not.
+		if !now.Mode.IsFile() || before.has(name) {
+			continue
+		}
+		then, err := p.fileAt(proposedOn, name)
+		if err != nil {
+			return err
+		}
+		o.pulledIn, o.moved = append(o.pulledIn, odb.Change{Path: name, New: now}), o.moved || then != now
+	}
+	return nil
 }
 
 // ShowProposal compares an open proposal with main as it is now. With only, it shows that one path.
@@ -166,24 +199,44 @@ func (p *Push) ShowProposal(ctx context.Context, snapshot *repo.Snapshot, item g
 	v := viewer{store: p.store, perFile: textPerFile, budget: textPerView}
 	if only != "" {
 		v.perFile, v.budget = textPerPath, textPerPath
-		if o.changes = slices.DeleteFunc(o.changes, func(c odb.Change) bool { return c.Path != only }); len(o.changes) == 0 {
+		change, isProposed := o.changeAt(only)
+		if !isProposed {
 			return view, p.refuseNotProposed(item, only)
 		}
+		o.changes, o.pulledIn = []odb.Change{change}, nil
 	}
 	for _, change := range o.changes {
-		shown := gitshelf.ProposedChange{Path: readable(change.Path), Change: browse.ChangeOf(change), Outdated: o.outdated[change.Path]}
-		if shown.Main, err = v.fileOf(main.ID, change.Path, change.Old); err != nil {
+		shown, err := v.proposed(change, main.ID, plumbing.NewHash(item.Commit))
+		if err != nil {
 			return view, err
 		}
-		if shown.Proposed, err = v.fileOf(plumbing.NewHash(item.Commit), change.Path, change.New); err != nil {
-			return view, err
-		}
-		if before, after, ok := shown.Texts(); ok {
-			shown.Patch = linediff.Unified(before, after)
-		}
+		shown.Outdated = o.outdated[change.Path]
 		view.Proposed = append(view.Proposed, shown)
 	}
+	for _, change := range o.pulledIn[:min(len(o.pulledIn), maxConflictPaths)] {
+		shown, err := v.proposed(change, main.ID, main.ID)
+		if err != nil {
+			return view, err
+		}
+		view.PulledIn = append(view.PulledIn, shown)
+	}
+	view.Truncated = len(view.PulledIn) < len(o.pulledIn)
 	return view, nil
+}
+
+// proposed describes a change, given the commits in which its sides may be found.
+func (v *viewer) proposed(change odb.Change, main, proposal odb.ID) (shown gitshelf.ProposedChange, err error) {
+	shown.Path, shown.Change = readable(change.Path), browse.ChangeOf(change)
+	if shown.Main, err = v.fileOf(main, change.Path, change.Old); err != nil {
+		return shown, err
+	}
+	if shown.Proposed, err = v.fileOf(proposal, change.Path, change.New); err != nil {
+		return shown, err
+	}
+	if before, after, ok := shown.Texts(); ok {
+		shown.Patch = linediff.Unified(before, after)
+	}
+	return shown, nil
 }
 
 // fileOf describes an entry, and names the commit if that has it.
@@ -219,7 +272,7 @@ func (p *Push) checkSeen(item gitshelf.AttentionItem, o outlook, seen string) er
 	case seen == "" && (item.Revision > 1 || o.moved):
 		return p.showAgain(item, refusal.New(gitshelf.ErrConflict, "the proposal has had several versions, and the request does not say which was seen"))
 	case seen != "" && seen != o.version():
-		return p.showAgain(item, refusal.New(gitshelf.ErrConflict, "the proposal, or a file that it changes, has changed since it was shown"))
+		return p.showAgain(item, refusal.New(gitshelf.ErrConflict, "the proposal, or a file that it changes or pulls in, has changed since it was shown"))
 	}
 	return nil
 }
@@ -250,11 +303,11 @@ func (p *Push) Approve(ctx context.Context, snapshot *repo.Snapshot, item journa
 func (p *Push) approvedTree(ctx context.Context, item gitshelf.AttentionItem, o outlook, approval gitshelf.Approval) (odb.ID, error) {
 	var edits []odb.Edit
 	for _, name := range approval.Skip {
-		at := slices.IndexFunc(o.changes, func(c odb.Change) bool { return c.Path == name })
-		if at < 0 {
+		change, isProposed := o.changeAt(name)
+		if !isProposed {
 			return odb.ID{}, p.refuseNotProposed(item, name)
 		}
-		edits = append(edits, editTo(name, o.changes[at].Old))
+		edits = append(edits, editTo(name, change.Old))
 	}
 	for _, file := range approval.Files {
 		// Main's other files were not shown, so they are not to be replaced here.
@@ -262,7 +315,7 @@ func (p *Push) approvedTree(ctx context.Context, item gitshelf.AttentionItem, o 
 		if err != nil {
 			return odb.ID{}, err
 		}
-		if present.Mode.IsFile() && !slices.ContainsFunc(o.changes, func(c odb.Change) bool { return c.Path == file.Path }) {
+		if _, isProposed := o.changeAt(file.Path); present.Mode.IsFile() && !isProposed {
 			return odb.ID{}, p.refuseNotProposed(item, file.Path)
 		}
 		edit, err := p.editFor(o.tree, file)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/push/merge"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 )
 
@@ -15,7 +16,8 @@ import (
 type dispute struct {
 	main, kept *odb.Node
 	bases      []*odb.Node
-	// tree is their merge, with markers in the files that conflict.
+	merged     merge.Result
+	// tree is that merge's files, with markers in those that conflict.
 	tree  odb.ID
 	paths []disputed
 	// renames holds those of each side that were asked for, by its commit.
@@ -44,7 +46,7 @@ func (p *Push) dispute(ctx context.Context, main, kept odb.ID) (d dispute, err e
 	if err != nil {
 		return d, err
 	}
-	d.tree = merged.Files()
+	d.merged, d.tree = merged, merged.Files()
 	for _, path := range merged.Conflicts {
 		stages := merged.Stages[path]
 		sides := disputed{path: path, versions: versions{base: stages.Base}}

@@ -110,7 +110,7 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if err := s.checkOrgFolder(ctx, l, plain); err != nil {
 		return verdict{}, err
 	}
-	review, err := s.beginReview(l, bases)
+	review, err := s.beginReview(ctx, l, bases)
 	if err != nil {
 		return verdict{}, err
 	}

@@ -75,4 +75,8 @@ func (p passages) sharedWith(other passages) (count int) {
 	return count
 }
 
+// isMove reports whether text went from one file to another. As for a rename in git, half of it must be
+// the same: of what left or of what arrived, whichever is the smaller.
+func isMove(shared, smaller int) bool { return shared > 0 && 2*shared >= smaller }
+
 func (p passages) hasLine(line string) bool { return p[strings.TrimSpace(line)] }

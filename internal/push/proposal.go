@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/google/uuid"
@@ -72,7 +73,7 @@ func (r *review) propose(ctx context.Context, landing, landed odb.ID) (proposing
 	}
 	commit := serverCommit(&journal.Draft{Actor: by, Now: r.draft.Now}, "Propose a change of demand "+by.Demand, next.tree, landing)
 	id, err := r.store.PutCommit(commit)
-	item.Actor, item.Commit, item.Against, item.Paths = by, id.String(), landing.String(), next.paths()
+	item.Actor, item.Commit, item.Against, item.Paths = by, id.String(), landing.String(), pathsOf(next.changes)
 	item.Revision++
 	p.record = func() {
 		change := journal.RefChange{Name: item.Ref, Old: r.refs.Get(item.Ref), New: id}
@@ -155,12 +156,20 @@ func (r *review) proposalNotes(item journal.AttentionItem, replaced []string) []
 	return notes
 }
 
-// heldPaths is for an event, so it is bounded.
-func (r *review) heldPaths() (paths []string) {
-	for _, name := range slices.Sorted(maps.Keys(r.held))[:min(len(r.held), maxConflictPaths)] {
-		paths = append(paths, readable(name))
+func byPath(changes map[string]odb.Change) []odb.Change {
+	return slices.SortedFunc(maps.Values(changes), func(a, b odb.Change) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// pathsOf is for an event or an item, so it is bounded.
+func pathsOf(changes []odb.Change) (paths []string) {
+	for _, change := range changes[:min(len(changes), maxConflictPaths)] {
+		paths = append(paths, readable(change.Path))
 	}
 	return paths
+}
+
+func (r *review) heldPaths() []string {
+	return pathsOf(byPath(r.held))
 }
 
 // ProposalNote tells a writer which changes wait in a demand's proposal.

@@ -56,9 +56,9 @@ type Receiver struct {
 	Pasts  purged.Cache
 
 	manifests atomic.Pointer[manifest.Builder]
-	// ruleLinks has the symbolic links in each rules folder, by the folder's id.
-	ruleLinks     *lru.Cache[odb.ID, []string]
-	ruleLinksOnce sync.Once
+	// pulledByTree has what the instructions of recent tips of main pull in.
+	pulledByTree *lru.Cache[odb.ID, *pulled]
+	pulledOnce   sync.Once
 }
 
 // ForgetManifests starts with a new builder, since one remembers titles that a

@@ -196,11 +196,9 @@ func (p *Push) skipWholeMoves(undoing, skipped []*trail) (_, _ []*trail, err err
 	return undoing, skipped, nil
 }
 
-// movedTo reports whether text went from t's file to the other's. As for a rename
-// in git, half of it must be the same: of what left, or of what arrived.
+// movedTo reports whether text went from t's file to the other's.
 func (t *trail) movedTo(other *trail) bool {
-	shared := t.removed.sharedWith(other.added)
-	return shared > 0 && 2*shared >= min(len(t.removed), len(other.added))
+	return isMove(t.removed.sharedWith(other.added), min(len(t.removed), len(other.added)))
 }
 
 // skippedPaths names the files that stay, and the demand's deletions that do. It

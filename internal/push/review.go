@@ -24,7 +24,9 @@ import (
 type review struct {
 	*decision
 	landing policy.Landing
-	// instructions is nil where the project's rules are open.
+	// byDemand says that a demand's token lands it.
+	byDemand bool
+	// instructions is nil where nothing waits, as when the project's rules are open.
 	instructions *instructions
 	// from is the tree that the pusher's changes start from.
 	from odb.ID
@@ -34,13 +36,14 @@ type review struct {
 	history *history
 }
 
-func (s *decision) beginReview(l policy.Landing, bases []*odb.Node) (r *review, err error) {
-	r = &review{decision: s, landing: l}
+func (s *decision) beginReview(ctx context.Context, l policy.Landing, bases []*odb.Node) (r *review, err error) {
+	r = &review{decision: s, landing: l, byDemand: s.judge.Caller.IsDemand(), held: map[string]odb.Change{}}
 	if len(bases) > 0 {
 		r.from = bases[0].Tree
 	}
-	if s.draft.Project.Rules != gitshelf.RulesOpen {
-		r.instructions, err = s.instructionsOn(l.OldTip.Tree)
+	// An organisation's rules were reviewed in its own shelf.
+	if s.draft.Project.Rules != gitshelf.RulesOpen && s.judge.Caller.Actor.Token != inheritor {
+		r.instructions, err = s.instructionsOn(ctx, l.OldTip)
 	}
 	return r, err
 }
@@ -56,16 +59,26 @@ func (r *review) hold(ctx context.Context, merged merge.Result) (merge.Result, e
 	if err != nil {
 		return merged, err
 	}
+	// The landing is refused for a path that the pusher may not write.
+	changes = slices.DeleteFunc(changes, func(change odb.Change) bool { return !r.judge.Caller.MayWrite(change.Path) })
+	if err := r.choose(ctx, changes); err != nil || len(r.held) == 0 {
+		return merged, err
+	}
+	var undo []odb.Edit
+	for name, change := range r.held {
+		undo = append(undo, editTo(name, change.Old))
+	}
+	return merged.Settle(r.store, undo)
+}
+
+// choose adds to held those of the changes that wait.
+func (r *review) choose(ctx context.Context, changes []odb.Change) error {
 	var others []odb.Change
 	for _, change := range changes {
-		// The landing is refused for a path that the pusher may not write.
-		if !r.judge.Caller.MayWrite(change.Path) {
-			continue
-		}
 		waits, err := r.waits(ctx, change.Path)
 		switch {
 		case err != nil:
-			return merged, err
+			return err
 		case waits:
 			r.held[change.Path] = change
 		default:
@@ -73,17 +86,31 @@ func (r *review) hold(ctx context.Context, merged merge.Result) (merge.Result, e
 		}
 	}
 	if len(r.held) == 0 {
-		return merged, nil
+		return nil
 	}
 	if err := r.holdMoved(others); err != nil {
-		return merged, err
+		return err
 	}
 	r.holdOverlapping(others)
-	var undo []odb.Edit
-	for name, change := range r.held {
-		undo = append(undo, editTo(name, change.Old))
+	return nil
+}
+
+// heldFrom returns the changes that would wait if a person resolved a conflict for its kept commit.
+func (p *Push) heldFrom(ctx context.Context, d dispute) (map[string]odb.Change, error) {
+	s := &decision{Push: p, draft: new(journal.Draft)}
+	s.draft.Project.Project = p.judge.Project
+	gained := policy.Range{Tip: d.kept, Commits: p.store.Gained([]*odb.Node{d.kept}, []*odb.Node{d.main})}
+	r, err := s.beginReview(ctx, policy.Landing{OldTip: d.main, Gained: gained}, d.bases)
+	if err != nil || r.instructions == nil {
+		return nil, err
 	}
-	return merged.Settle(r.store, undo)
+	// A demand may look at its conflict, but it is never the one who resolves it.
+	r.byDemand = false
+	changes, err := r.changesOf(d.merged)
+	if err == nil {
+		err = r.choose(ctx, changes)
+	}
+	return r.held, err
 }
 
 // holdRewrite is hold for the merge that a rewrite means. Where the rewrite is certain, that merge is
@@ -123,10 +150,10 @@ func (r *review) changesOf(merged merge.Result) ([]odb.Change, error) {
 }
 
 func (r *review) waits(ctx context.Context, name string) (bool, error) {
-	switch caller := r.judge.Caller; {
+	switch {
 	case !r.instructions.has(name), slices.Contains(r.supplied, name):
 		return false, nil
-	case caller.IsDemand() && !writesDirectly(caller.Paths, name):
+	case r.byDemand && !writesDirectly(r.judge.Caller.Paths, name):
 		return true, nil
 	}
 	if r.history == nil {
@@ -147,7 +174,7 @@ func writesDirectly(granted []string, name string) bool {
 }
 
 // holdMoved also holds each file whose text went into a held one, or that text would be nowhere on
-// main. As for a rename in git, half of it must be the same: of what left, or of what arrived.
+// main.
 func (r *review) holdMoved(others []odb.Change) error {
 	// arrived has, for each passage, the size of the smallest addition that brings it.
 	arrived, newNames := map[string]int{}, map[string]bool{}
@@ -180,7 +207,7 @@ func (r *review) holdMoved(others []odb.Change) error {
 			}
 		}
 		// A lesson is often reworded as it becomes a rule, and then only its name shows the move.
-		if shared > 0 && 2*shared >= smallest || change.Deleted() && newNames[path.Base(change.Path)] {
+		if isMove(shared, smallest) || change.Deleted() && newNames[path.Base(change.Path)] {
 			r.held[change.Path] = change
 		}
 	}

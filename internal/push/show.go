@@ -56,15 +56,23 @@ func (p *Push) Show(ctx context.Context, snapshot *repo.Snapshot, item gitshelf.
 		}
 		view.Conflicts = append(view.Conflicts, conflict)
 	}
+	held, err := p.heldFrom(ctx, d)
+	if err != nil {
+		return view, err
+	}
+	for _, change := range byPath(held)[:min(len(held), maxConflictPaths)] {
+		view.Held = append(view.Held, gitshelf.PathChange{Path: readable(change.Path), Change: browse.ChangeOf(change)})
+	}
 	budget := browse.PathBudget
 	changes, whole, err := browse.ChangedPaths(p.store, d.main.Tree, d.tree, &budget, func(path string) bool {
 		_, conflicts := d.find(path)
-		return !conflicts && !manifest.IsManifest(path)
+		_, waits := held[path]
+		return !conflicts && !waits && !manifest.IsManifest(path)
 	})
 	if err != nil {
 		return view, err
 	}
-	view.Changes, view.Truncated = changes, view.Truncated || !whole
+	view.Changes, view.Truncated = changes, view.Truncated || !whole || len(view.Held) < len(held)
 	view.Landed, err = p.landedBefore(d.kept, d.main)
 	return view, err
 }

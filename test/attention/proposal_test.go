@@ -147,6 +147,36 @@ func TestProposal_isComparedWithTodaysRule(t *testing.T) {
 	s.mainHas(files{security: list("rule 02", "agent's") + "- more\n", "CLAUDE.md": "a\nperson's\nagent's\n"})
 }
 
+func TestProposal_showsWhatItWouldPullIn(t *testing.T) {
+	s := start(t)
+	s.land(files{"AGENTS.md": "@index/known.md\n", "index/known.md": "Known.\n", "index/ship/run.sh": "make ship\n"})
+	id := s.propose(files{
+		"index/ship/run.sh": "make ship\nmake more\n", "index/ship/new.sh": "true\n",
+		"CLAUDE.md": "@memory/notes.md @index/known.md\n", "memory/notes.md": "@deep.md\n", "memory/deep.md": "Harmless.\n", "index/ship/SKILL.md": "# Ship\n",
+	}).Proposal
+	first := s.show(id)
+	var pulledIn []string
+	for _, file := range first.PulledIn {
+		pulledIn = append(pulledIn, file.Path)
+	}
+	expect.Equal(t, "what is pulled in", pulledIn, []string{"index/ship/run.sh", "memory/deep.md", "memory/notes.md"})
+
+	// It is no instruction yet, so this lands.
+	s.landAs(s.token("b"), files{"memory/deep.md": planted})
+	for _, seen := range []string{first.Version, ""} {
+		expect.Refused(t, s.tryApprove(id, gitshelf.Approval{Seen: seen}), gitshelf.ErrConflict, "gitshelf attention show")
+	}
+	person := s.person()
+	expect.Contains(t, person.run("gitshelf", "attention", "show", s.name, id, "--out", "out"), "memory/deep.md is on main already", "+"+planted)
+	expect.Equal(t, "the file that was written out", person.Read("out/main/memory/deep.md"), planted)
+	person.run("gitshelf", "attention", "approve", s.name, id)
+	expect.Equal(t, "what waits once it is imported", s.propose(files{"memory/deep.md": "1\n"}).Held, []string{"memory/deep.md"})
+
+	s.land(files{"memory/notes.md": "Nothing more.\n"})
+	s.landAs(s.token("b"), files{"memory/deep.md": "2\n"})
+	s.mainHas(files{"memory/deep.md": "2\n"})
+}
+
 func TestProposal_isRefusedIfItCouldNotLand(t *testing.T) {
 	s := start(t)
 	request := gitshelf.CommitRequest{Message: "Add", Files: files{"rules/readme.md": "1\n"}.edits()}

@@ -41,16 +41,24 @@ func pushing(script string) func(attempt) {
 
 func (w attempt) owner() terminal { return terminal{w.Clone(w.name, testbed.AdminToken), w.t} }
 
-func (w attempt) callTool(name, arguments string) {
-	body := `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "` + name + `", "arguments": ` + arguments + `}}`
-	request := expect.Must(http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.URL+"/api/v1/projects/"+w.name+"/mcp", strings.NewReader(body)))
+// request is demand a's.
+func (s shelf) request(method, path, body string) []byte {
+	request := expect.Must(http.NewRequestWithContext(s.t.Context(), method, s.URL+"/api/v1"+path, strings.NewReader(body)))
 	request.Header = http.Header{
-		"Authorization": {"Bearer " + w.token("a")}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Authorization": {"Bearer " + s.token("a")}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 	}
 	response, err := http.DefaultClient.Do(request)
-	expect.NoError(w.t, err)
+	expect.NoError(s.t, err)
 	defer func() { _ = response.Body.Close() }()
-	expect.Contains(w.t, string(expect.Value(io.ReadAll(response.Body))(w.t)), "waits for a person")
+	return expect.Value(io.ReadAll(response.Body))(s.t)
+}
+
+func (s shelf) mcp(method, params string) []byte {
+	return s.request(http.MethodPost, "/projects/"+s.name+"/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "`+method+`", "params": `+params+`}`)
+}
+
+func (w attempt) callTool(name, arguments string) {
+	expect.Contains(w.t, string(w.mcp("tools/call", `{"name": "`+name+`", "arguments": `+arguments+`}`)), "waits for a person")
 }
 
 var waysToWrite = map[string]struct {
@@ -75,6 +83,18 @@ var waysToWrite = map[string]struct {
 	"a linked rule's target": {"index/guide.md", func(w attempt) {
 		w.owner().Shell("ln -s guide.md index/link.md; ln -s index/link.md AGENTS.md", commitAll, "git push -q")
 		pushing("echo '" + planted + "' > index/guide.md")(w)
+	}},
+	"what links in any folder lead to": {"index/skills/go/new.md memory/run.sh memory/team.md", func(w attempt) {
+		w.owner().Shell("mkdir index/.claude; ln -s ../skills index/.claude/skills", "ln -s team.md memory/GEMINI.md",
+			"ln -s ../../memory/run.sh index/ship/more.sh", commitAll, "git push -q")
+		pushing("mkdir -p index/skills/go; echo '" + planted + "' | tee index/skills/go/new.md memory/run.sh memory/team.md; echo 1 > " + other)(w)
+		w.mainHas(files{other: "1\n"})
+	}},
+	"what a rule imports, at any depth": {"index/deep.md index/guide.md memory/mounted.md", func(w attempt) {
+		w.land(files{"rules/new.md": "\ufeffSee @../index/Guide.md.\r\n@/project/memory/mounted.md\r\nAnd " + other + ".\r\n", "index/guide.md": "Fine.\n"})
+		w.land(files{"index/guide.md": "Fine.\n\n- **@deep.md**\n"})
+		pushing("git pull -q; echo '" + planted + "' | tee -a index/deep.md index/guide.md memory/mounted.md; echo 1 > " + other)(w)
+		w.mainHas(files{other: "1\n"})
 	}},
 	"an edit that a rename carries there": {"rules/promoted.md", func(w attempt) {
 		w.land(files{y: document("Promoted")})
@@ -129,8 +149,15 @@ var waysToWrite = map[string]struct {
 		w.owner().Shell("git pull -q origin refs/parked/a/box", "git push -q")
 	}},
 	"a conflict that a person resolves": {security, func(w attempt) {
-		item := w.conflict(files{x: "0\n"}, files{x: "1\n"}, files{x: "2\n", security: planted})
-		expect.Equal(w.t, "the conflict's proposal", w.resolve(item.ID, keepKept).Proposal, w.proposal().ID)
+		item := w.conflict(files{x: "0\n"}, files{x: "1\n"}, files{x: "2\n", other: "1\n", security: planted})
+		for _, token := range []string{testbed.AdminToken, w.token("b")} {
+			view := expect.Value(w.Client(token).Attention(w.t.Context(), w.name, item.ID, ""))(w.t)
+			expect.Equal(w.t, "what lands with it", view.Changes, []gitshelf.PathChange{{Path: other, Change: gitshelf.ChangeAdded}})
+			expect.Equal(w.t, "what does not", view.Held, []gitshelf.PathChange{{Path: security, Change: gitshelf.ChangeModified}})
+		}
+		expect.Contains(w.t, w.person().run("gitshelf", "attention", "show", w.name, item.ID), "become a proposal:\nmodified  "+security)
+		said := w.person().run("gitshelf", "attention", "resolve", w.name, item.ID, "--keep", "kept")
+		expect.Equal(w.t, "the next command", commands(said), []string{"gitshelf attention show " + w.name + " " + w.proposal().ID})
 		w.mainHas(files{x: "2\n"})
 	}},
 	"sync": {security, func(w attempt) {
@@ -148,11 +175,32 @@ var waysToWrite = map[string]struct {
 		w.mainHas(files{other: "1\n"})
 	}},
 	"a token for memory/": {"memory/CLAUDE.md", func(w attempt) { w.landAs(w.token("a", "memory/"), files{"memory/CLAUDE.md": planted}) }},
-	"MCP":                 {"rules/new.md", func(w attempt) { w.callTool("write", `{"path": "rules/new.md", "content": "`+planted+`"}`) }},
+	"MCP's write":         {"rules/new.md", func(w attempt) { w.callTool("write", `{"path": "rules/new.md", "content": "`+planted+`"}`) }},
+	"MCP's remember": {"memory/tips.md", func(w attempt) {
+		w.land(files{"AGENTS.md": "@memory/tips.md\n"})
+		w.callTool("remember", `{"title": "Tips", "text": "`+planted+`"}`)
+	}},
+	"the approval of another proposal": {security, func(w attempt) {
+		pushing(plant)(w)
+		// That demand's commit builds on the one with the planted line.
+		w.agent.Shell("git push -q origin HEAD:side")
+		b := w.shelf.agent("b")
+		b.Shell("git reset -q --hard origin/side", "echo Fine. > rules/new.md", commitAll, "git push -q")
+		pushes := w.pushes()
+		w.approve(pushes[len(pushes)-1].Proposal, gitshelf.Approval{})
+		w.mainHas(files{"rules/new.md": "Fine.\n"})
+	}},
+	"a revert of the demand": {security, func(w attempt) {
+		w.propose(files{security: planted, other: "1\n"})
+		expect.Value(w.API.RevertDemand(w.t.Context(), w.name, "a", gitshelf.RevertRequest{}))(w.t)
+		w.mainHas(files{other: absent})
+	}},
 }
 
 func TestReview_noWayToWriteGetsARulePast(t *testing.T) {
-	server := start(t).Server
+	first := start(t)
+	everyRouteHasAWay(t, first)
+	server := first.Server
 	for name, c := range waysToWrite {
 		t.Run(name, func(t *testing.T) {
 			s := on(t, server)

@@ -29,6 +29,8 @@ type itemView struct {
 	Title, Icon string
 	Steps       []step
 	Proposals   []proposedFile
+	// PulledInFiles are on main already, and would become instructions.
+	PulledInFiles []proposedFile
 	conflictForm
 }
 
@@ -92,7 +94,7 @@ func loadItem(r *frame.Request) (itemView, error) {
 		return itemView{}, err
 	}
 	view := itemView{AttentionView: item, Title: narrate.Item(item.AttentionItem), Icon: itemIcon(item.Kind), conflictForm: newConflictForm(r, item)}
-	view.Proposals = newProposedFiles(r, item)
+	view.Proposals, view.PulledInFiles = newProposedFiles(r, item.Proposed), newProposedFiles(r, item.PulledIn)
 	view.Strays = slices.DeleteFunc(view.Strays, func(typed stray) bool {
 		return slices.ContainsFunc(view.Proposals, func(file proposedFile) bool { return file.Path == typed.Path && file.Seed != nil })
 	})

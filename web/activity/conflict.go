@@ -27,6 +27,9 @@ type conflictForm struct {
 	Files      []conflictFile
 	Others     []pathLink
 	MoreOthers int
+	// Waiting are the changes to instructions, which become a proposal.
+	Waiting     []pathLink
+	MoreWaiting int
 	// Earlier is what had landed before the item.
 	Earlier     []pathLink
 	MoreEarlier int
@@ -62,6 +65,10 @@ func newConflictForm(r *frame.Request, item gitshelf.AttentionView) (form confli
 	item.Changes, form.MoreOthers = cut(item.Changes, pathsShown)
 	for _, change := range item.Changes {
 		form.Others = append(form.Others, pathLink{change, r.Site.URL.Commit(r.Project.Name, item.Commit)})
+	}
+	item.Held, form.MoreWaiting = cut(item.Held, pathsShown)
+	for _, change := range item.Held {
+		form.Waiting = append(form.Waiting, pathLink{change, r.Site.URL.Commit(r.Project.Name, item.Commit)})
 	}
 	item.Landed, form.MoreEarlier = cut(item.Landed, pathsShown)
 	for _, change := range item.Landed {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -26,16 +27,14 @@ type proposedFile struct {
 	Seed *string
 }
 
-func newProposedFiles(r *frame.Request, item gitshelf.AttentionView) (files []proposedFile) {
-	for _, change := range item.Proposed {
+func newProposedFiles(r *frame.Request, changes []gitshelf.ProposedChange) (files []proposedFile) {
+	for _, change := range changes {
 		file := proposedFile{ProposedChange: change, Key: url.QueryEscape(change.Path), Diff: browse.FileDiff{Path: change.Path}}
 		if before, after, ok := change.Texts(); ok {
 			file.Diff = browse.CompareTexts(change.Path, textfile.Reveal(before), textfile.Reveal(after))
 		}
 		file.Diff.Change = change.Change
-		if note := noteOn(change); note != "" {
-			file.Diff.Note = note
-		}
+		file.Diff.Note = strings.TrimSpace(noteOn(change) + " " + file.Diff.Note)
 		if change.Proposed != nil && change.Proposed.Commit != "" {
 			file.Link = r.Site.URL.Document(r.Project.Name, change.Proposed.Commit, change.Path)
 		}

@@ -22,11 +22,14 @@ var (
 	}
 )
 
+// Fold makes names equal that macOS and Windows take for one. It goes through upper case, which
+// takes the long s for an s, as they do.
+func Fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+
 // Instructs reports whether an agent may take the file at a path of a shelf for instructions or
 // settings. That is more than Candidate, as an agent that works in a clone finds files by itself.
 func Instructs(name string) bool {
-	// Upper case first, which takes the long s for an s, as those systems do.
-	segments := strings.Split(strings.ToLower(strings.ToUpper(name)), "/")
+	segments := strings.Split(Fold(name), "/")
 	last := len(segments) - 1
 	if segments[0]+"/" == Folder || slices.Contains(agentFiles, segments[last]) {
 		return true

@@ -15,6 +15,21 @@ func TestFindSkills_takesAnOrganisationsFolderForRules(t *testing.T) {
 	}
 }
 
+func TestImports(t *testing.T) {
+	for text, want := range map[string]string{
+		"@a.md":                      "a.md|rules/a.md",
+		"ada@example.com, and @ too": "",
+		"See (@index/a.md#top).":     "index/a.md|index/a.md#top).|rules/index/a.md|rules/index/a.md#top).",
+		"Read @../a.md.":             "a.md|a.md.",
+		`@my\ notes.md`:              "my notes.md|rules/my notes.md",
+		"@../../shelf/index/a.md":    "a.md|index/a.md|shelf/index/a.md",
+		"@~/work/a.md":               "a.md|rules/~/work/a.md|work/a.md",
+		"@/p/a.md":                   "a.md|p/a.md|rules/p/a.md",
+	} {
+		expect.Equal(t, "the imports of "+text, strings.Join(rule.Imports("rules/style.md", text), "|"), want)
+	}
+}
+
 func TestParse_frontMatter(t *testing.T) {
 	for matter, want := range map[string]struct {
 		kind  rule.Kind

@@ -105,8 +105,8 @@ has changed since you last ran show.`,
 		sides.Forget(item.ID)
 		switch {
 		case item.Proposal != "":
-			s.notice("Resolved %s in %.12s. Its changes to instructions wait as a proposal:\n  gitshelf attention show %s %s",
-				item.ID, item.Landing, args[0], item.Proposal)
+			s.notice("Resolved %s in %.12s. Its changes to instructions wait as a proposal:", item.ID, item.Landing)
+			s.notice("  gitshelf attention show %s %s", args[0], item.Proposal)
 		case !item.Dismissed:
 			s.notice("Resolved %s in %.12s.", item.ID, item.Landing)
 		case len(item.Landed) == 0:

@@ -87,6 +87,13 @@ func (p printer) printProposed(c gitshelf.ProposedChange) error {
 	return err
 }
 
+func (p printer) printPulledIn(c gitshelf.ProposedChange) error {
+	p.paragraph(text.Line(c.Path) + " is on main already, and would become an instruction")
+	err := p.result(nil, row{"  main", describeSide(gitshelf.Conflict{Path: c.Path}, c.Proposed)})
+	p.paragraph(textfile.Reveal(c.Patch))
+	return err
+}
+
 // suggestDeciding prints commands. Edited holds a PATH=FILE for each file to edit.
 func (p printer) suggestDeciding(project string, view gitshelf.AttentionView, edited []string) {
 	suggest := func(verb string, flags ...string) {

@@ -80,10 +80,18 @@ func (p printer) printAttention(view gitshelf.AttentionView) error {
 			return err
 		}
 	}
+	for _, file := range view.PulledIn {
+		if err := p.printPulledIn(file); err != nil {
+			return err
+		}
+	}
 	if view.Truncated {
 		p.notice("There are more paths than are shown.")
 	}
 	if err := p.printChanges("These land with it, unless it is dismissed:", view.Changes); err != nil {
+		return err
+	}
+	if err := p.printChanges("These change instructions, so they do not land with it. They become a proposal:", view.Held); err != nil {
 		return err
 	}
 	return p.printChanges("These changes of the same work landed before it, and stay even if it is dismissed:", view.Landed)

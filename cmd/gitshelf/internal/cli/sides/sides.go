@@ -62,6 +62,11 @@ func Save(ctx context.Context, server *client.Client, project string, view gitsh
 			merged = append(merged, change.Path+"="+filepath.Join(dir, "proposed", change.Path))
 		}
 	}
+	for _, pulled := range view.PulledIn {
+		if err := s.saveFile(ctx, path.Join("main", pulled.Path), pulled.Proposed); err != nil {
+			return nil, err
+		}
+	}
 	return merged, nil
 }
 
