@@ -3,6 +3,7 @@ package lfs_test
 import (
 	"crypto/sha256"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -16,6 +17,8 @@ import (
 )
 
 const memoryBound = 150_000_000
+
+var largest = flag.Int64("largest", 256, "MiB in TestMemory's single object, which must be over the bound")
 
 // generate writes bytes that do not compress, and returns their hash.
 func generate(t *testing.T, path string, seed byte, size int64) string {
@@ -45,7 +48,7 @@ func hashFile(t *testing.T, path string) string {
 
 func TestMemory(t *testing.T) {
 	testbed.Slow(t)
-	t.Run("one_1GiB", func(t *testing.T) { upAndDown(t, 1, 1<<30) })
+	t.Run("one", func(t *testing.T) { upAndDown(t, 1, *largest<<20) })
 	// git-lfs moves eight files at once.
 	t.Run("eight_64MiB", func(t *testing.T) { upAndDown(t, 8, 64<<20) })
 }
