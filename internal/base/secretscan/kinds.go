@@ -3,6 +3,7 @@ package secretscan
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // kind is one form of credential.
@@ -15,7 +16,7 @@ type kind struct {
 	// inWord lets the mark stand in the middle of a word.
 	inWord bool
 	// pattern matches from the start. Its first group is the random part.
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	// judge returns the secret, or nil for an example. By default the random
 	// part must look it.
 	judge func(match) []byte
@@ -26,7 +27,10 @@ type match struct {
 	groups [][]byte
 }
 
-func anchored(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) }
+// anchored compiles on first use, since most commands never meet a mark.
+func anchored(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) })
+}
 
 // prefixed is a kind whose marks, which spaces separate, are followed by rest.
 func prefixed(name, marks, rest string, judge func(match) []byte) kind {

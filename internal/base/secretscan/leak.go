@@ -163,7 +163,7 @@ func matchAt(text []byte, at int) (_ *kind, value []byte, end int) {
 		if start < 0 || !bytes.HasPrefix(text[at:], m.text) || !k.inWord && !startsWord(text[:start]) {
 			continue
 		}
-		groups := k.pattern.FindSubmatch(text[start:min(start+maxSpan, len(text))])
+		groups := k.pattern().FindSubmatch(text[start:min(start+maxSpan, len(text))])
 		if groups == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package odb
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,22 +18,37 @@ type Entry = object.TreeEntry
 // EmptyTree is known to git whether or not a repository holds it.
 var EmptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
 
-// keptEntries bounds the parsed trees that a store keeps, to about 2 MB.
-const keptEntries = 24_000
+const (
+	// keptEntries bounds the small parsed trees that a store keeps, to about 2 MB.
+	keptEntries = 24_000
+	// largestKept bounds the one large tree that it keeps beside them.
+	largestKept = 100_000
+)
 
 // parsedTrees spare each rule of a push from parsing the same few trees again.
 type parsedTrees struct {
 	byID    map[ID][]Entry
 	entries int
+	// large is the last large tree. Without it, looking up each file of a large
+	// folder would parse that folder once for each.
+	large ID
 }
 
 func (p *parsedTrees) keep(id ID, entries []Entry) {
-	if len(entries) > keptEntries/2 {
+	switch {
+	case len(entries) > largestKept:
 		return
+	case len(entries) > keptEntries/2:
+		delete(p.byID, p.large)
+		p.large = id
+	default:
+		p.entries += len(entries) + 1
 	}
-	p.entries += len(entries) + 1
-	if p.byID == nil || p.entries > keptEntries {
-		*p = parsedTrees{byID: map[ID][]Entry{}, entries: len(entries)}
+	if p.entries > keptEntries {
+		*p = parsedTrees{entries: len(entries)}
+	}
+	if p.byID == nil {
+		p.byID = map[ID][]Entry{}
 	}
 	p.byID[id] = entries
 }
@@ -152,11 +168,7 @@ func (s *Store) Find(root ID, path string) (Entry, error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		at := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == name })
-		if at < 0 {
-			return Entry{}, nil
-		}
-		found = entries[at]
+		found = cmp.Or(Lookup(entries, name, filemode.Regular), Lookup(entries, name, filemode.Dir))
 	}
 	return found, nil
 }

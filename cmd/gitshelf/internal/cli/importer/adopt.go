@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cmd/gitshelf/internal/cli/remote"
@@ -109,7 +110,7 @@ func Adopt(ctx context.Context, git usergit.Git, server *remote.Server, r AdoptR
 	return result, err
 }
 
-var folderName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]{0,99}$`)
+var folderName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]*$`)
 
 // resolve settles the folders, and refuses what cannot work.
 func (r AdoptRequest) resolve(ctx context.Context, server *remote.Server) (AdoptRequest, Request, error) {
@@ -123,7 +124,7 @@ func (r AdoptRequest) resolve(ctx context.Context, server *remote.Server) (Adopt
 	if r.As == "" {
 		r.As = nameOf(r.Source)
 	}
-	if !folderName.MatchString(r.As) {
+	if !folderName.MatchString(r.As) || utf8.RuneCountInString(r.As) > 100 {
 		return r, transferred, refusal.Invalid("%.100q cannot name the adopted files' folder", r.As).
 			Fix("give a name of letters, digits, '.', '_' and '-', such as --as app")
 	}
