@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 )
@@ -36,15 +39,28 @@ func (c *Cache) Attach(ctx context.Context, repo Repo, u Use) (Mount, error) {
 	if _, err := h.update(ctx, func(r *record) { r.AttachedAt = time.Now() }); err != nil {
 		return Mount{}, err
 	}
-	wanted := mount.Wanted{Ref: u.Ref, Branch: u.Branch, Review: u.Review}
-	if err := h.fetchLarge(ctx, wanted, u.Progress); err != nil {
+	wanted := mount.Wanted{Ref: u.Ref, Branch: u.Branch, Review: u.Review, Checkout: u.Checkout}
+	attached := Mount{Key: h.key, Dir: h.mount().Path(), Stale: fetched.Last.Error, FetchedAt: fetched.FetchedAt}
+	if attached.Stale == "" {
+		// The sandbox's helper refuses if it then lacks a commit that it needs.
+		if err := h.fetchWanted(ctx, wanted); err != nil && u.Progress != nil {
+			fmt.Fprintf(u.Progress, "warning: the pull requests of %s could not be fetched: %v\n", h.url, err)
+		}
+	}
+	var checks errgroup.Group
+	checks.Go(func() error { return h.fetchLarge(ctx, wanted, u.Progress) })
+	checks.Go(func() (err error) {
+		attached.StoreEntries, err = h.storeEntries(ctx, u.Ref)
+		return err
+	})
+	checks.Go(func() (err error) {
+		attached.HasSubmodules, err = bare.Repo{Mount: h.mount()}.HasSubmodules(ctx, u.Ref)
+		return err
+	})
+	if err := checks.Wait(); err != nil {
 		return Mount{}, err
 	}
-	if err := h.addUse(use{User: u.User, Wanted: wanted}); err != nil {
-		return Mount{}, err
-	}
-	entries, err := h.storeEntries(ctx, u.Ref)
-	return Mount{Key: h.key, Dir: h.mount().Path(), Stale: fetched.Last.Error, FetchedAt: fetched.FetchedAt, StoreEntries: entries}, err
+	return attached, h.addUse(use{User: u.User, Wanted: wanted})
 }
 
 // Refresh fetches a repository now, as after a push to it. It does nothing to one

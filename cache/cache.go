@@ -7,6 +7,7 @@
 //
 // [Cache.Attach] fetches a repository for a sandbox, [Cache.Keep] keeps it fresh
 // while the sandbox lives, and [Cache.Release] ends the sandbox's claim.
+// [Cache.ListenForReads] serves a sandbox the repositories that it does not mount.
 //
 // It is not an API, and may change in any release.
 package cache

@@ -139,7 +139,7 @@ func (f folder) status() (Status, error) {
 	status := Status{
 		Key: f.key, Dir: f.mount().Path(), Present: f.mount().Present(),
 		Namespace: r.Namespace, Identity: r.Identity, URL: r.URL, Entry: r.Entry, Generation: r.Generation,
-		ProbedAt: r.ProbedAt, FetchedAt: r.FetchedAt, AttachedAt: r.AttachedAt,
+		ProbedAt: r.ProbedAt, FetchedAt: r.FetchedAt, AttachedAt: r.AttachedAt, ReadAt: r.ReadAt,
 		ProbeError: r.ProbeError, FetchError: r.FetchError,
 	}
 	uses, err := f.uses()

@@ -65,6 +65,7 @@ type record struct {
 	FetchedAt  time.Time `json:"fetchedAt,omitzero"`
 	FetchError string    `json:"fetchError,omitempty"`
 	AttachedAt time.Time `json:"attachedAt,omitzero"`
+	ReadAt     time.Time `json:"readAt,omitzero"`
 	Generation int64     `json:"generation"`
 
 	// Fetches are numbered. These are the last to start, and the last to finish.

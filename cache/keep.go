@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -59,7 +59,7 @@ func (c *Cache) Keep(ctx context.Context, repo Repo) error {
 	var running sync.WaitGroup
 	running.Go(func() { k.fetchOnInterval(ctx) })
 	running.Go(func() { k.maintain(ctx) })
-	server.Serve(ctx, k.refresh)
+	server.Serve(ctx, k.answer)
 	running.Wait()
 	return nil
 }
@@ -77,13 +77,24 @@ type keeper struct {
 	asked map[lfspointer.Pointer]int
 }
 
-func (k *keeper) refresh(ctx context.Context, object *lfspointer.Pointer) error {
-	if !k.mount().Present() {
-		return errors.New("the repository is not cloned yet")
+func (k *keeper) answer(ctx context.Context, request mount.Request) (none socket.Answer, _ error) {
+	switch {
+	case request.Verb != mount.Refresh || request.Change != mount.ChangeRef(request.Change):
+		return none, errors.New(`the only request is {"verb":"refresh"}`)
+	case !k.mount().Present():
+		return none, errors.New("the repository is not cloned yet")
+	case request.Object != nil:
+		return none, k.fetchObject(ctx, *request.Object)
+	case request.Change != "":
+		if err := k.fetches.Wait(ctx); err != nil {
+			return none, err
+		}
+		return none, k.fetchChange(ctx, request.Change)
 	}
-	if object != nil {
-		return k.fetchObject(ctx, *object)
-	}
+	return none, k.refresh(ctx)
+}
+
+func (k *keeper) refresh(ctx context.Context) error {
 	r, err := k.fetch(ctx, ask{pace: k.fetches})
 	if err != nil {
 		return err
@@ -103,10 +114,10 @@ func (k *keeper) fetchObject(ctx context.Context, object lfspointer.Pointer) err
 	if err := k.objects.Wait(ctx); err != nil {
 		return err
 	}
-	repo := bare.Repo{Mount: k.mount()}
-	if known, err := repo.PointsTo(ctx, object); err != nil || !known {
-		return cmp.Or(err, fmt.Errorf("no file of %s points to the LFS object %s", k.url, object.OID))
+	if err := k.checkPointer(ctx, object); err != nil {
+		return err
 	}
+	repo := bare.Repo{Mount: k.mount()}
 	uses, err := k.uses()
 	if err != nil {
 		return err
@@ -145,7 +156,7 @@ func (k *keeper) countAsk(object lfspointer.Pointer, change int) {
 func (k *keeper) fetchOnInterval(ctx context.Context) {
 	for ctx.Err() == nil {
 		if k.untilDue() <= 0 && k.mount().Present() && k.server.Newest() {
-			_ = k.refresh(ctx, nil) // the record has the failure
+			_ = k.refresh(ctx) // the record has the failure
 		}
 		select {
 		case <-ctx.Done():
@@ -181,18 +192,16 @@ func (k *keeper) maintain(ctx context.Context) {
 // that what was fetched can be checked out even if the remote then fails.
 func (k *keeper) followUses(ctx context.Context) error {
 	uses, err := k.uses()
-	seen := map[mount.Wanted]bool{}
-	for _, u := range uses {
-		if !seen[u.Wanted] {
-			seen[u.Wanted] = true
+	for i, u := range uses {
+		if !slices.ContainsFunc(uses[:i], func(earlier use) bool { return reflect.DeepEqual(earlier.Wanted, u.Wanted) }) {
 			err = errors.Join(err, k.fetchLarge(ctx, u.Wanted, nil))
 		}
 	}
 	return err
 }
 
-func (k *keeper) consolidate(ctx context.Context) error {
-	repo, err := k.begin(ctx, consolidating, nil)
+func (h *held) consolidate(ctx context.Context) error {
+	repo, err := h.begin(ctx, consolidating, nil)
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,12 @@ package cache
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
@@ -15,11 +18,28 @@ import (
 // fetchLarge asks the remote only if LFS objects are missing, so that a stale
 // cache can still be attached, and no attach waits for another's download.
 func (h *held) fetchLarge(ctx context.Context, wanted mount.Wanted, progress io.Writer) error {
-	missing, err := bare.Repo{Mount: h.mount()}.MissingObjects(ctx, wanted)
-	if err != nil || len(missing) == 0 {
+	repo := bare.Repo{Mount: h.mount()}
+	missing, err := repo.MissingObjects(ctx, wanted)
+	all := slices.Concat(missing.Needed, missing.Optional)
+	if err != nil || len(all) == 0 {
 		return err
 	}
-	return h.download(ctx, []string{wanted.Ref}, func() []lfspointer.Pointer { return missing }, progress)
+	err = h.download(ctx, []string{wanted.Ref}, func() []lfspointer.Pointer { return all }, progress)
+	if len(slices.DeleteFunc(missing.Needed, repo.Has)) == 0 {
+		return ctx.Err()
+	}
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok {
+		refused.Fix = "to go on without the objects, give the workspace env: {GIT_LFS_SKIP_DOWNLOAD_ERRORS: \"1\"}; otherwise " + refused.Fix
+	}
+	return err
+}
+
+// checkPointer keeps a sandbox from asking for the objects of other repositories in a shared store.
+func (h *held) checkPointer(ctx context.Context, object lfspointer.Pointer) error {
+	if known, err := (bare.Repo{Mount: h.mount()}).PointsTo(ctx, object); err != nil || !known {
+		return cmp.Or(err, fmt.Errorf("no file of %s points to the LFS object %s", h.url, object.OID))
+	}
+	return nil
 }
 
 // download tries the stores that refs name, in order, until no object is missing.

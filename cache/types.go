@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
@@ -58,6 +59,7 @@ type Use struct {
 	// objects are cached: the ref to cut from, the run's branch and a commit to
 	// review. Each may be "", or absent from the repository.
 	Ref, Branch, Review string
+	Checkout            mount.Checkout
 	// Progress gets that of a clone or a download. It may be nil.
 	Progress io.Writer
 }
@@ -72,6 +74,8 @@ type Mount struct {
 	FetchedAt time.Time
 	// StoreEntries are the matches of the fence that cover the LFS stores which it names.
 	StoreEntries []string
+	// HasSubmodules is set if the ref or the default branch names any.
+	HasSubmodules bool
 }
 
 // Status is what is known of a repository. One whose folder somebody else made
@@ -87,6 +91,8 @@ type Status struct {
 	Generation int64
 	// FetchedAt is that of the last success.
 	ProbedAt, FetchedAt, AttachedAt time.Time
+	// ReadAt is when a sandbox last read it without mounting it.
+	ReadAt time.Time
 	// ProbeError and FetchError are those of the last try. A good fetch clears both.
 	ProbeError, FetchError string
 	// Size is in bytes. Only List and Evict measure it.

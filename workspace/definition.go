@@ -43,6 +43,9 @@ type Definition struct {
 	Repos []Slot
 	// OpenRepos leaves the naming of all slots to [Customize].
 	OpenRepos bool
+	// Reads are prefixes, such as github.com/acme/libs/, of other repositories that
+	// git in the sandbox may read through the cache.
+	Reads []string
 	// Pushes has the slots whose branch may be published.
 	Pushes map[string]Push
 

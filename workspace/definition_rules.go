@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -50,7 +51,7 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 		return d.wrap(name, "", refusal.Invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
 	}
 	rules := []func() (key string, err error){
-		d.checkProcess, d.checkExposed, d.checkSaving, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkPushes,
+		d.checkProcess, d.checkExposed, d.checkSaving, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkReads, d.checkPushes,
 	}
 	for _, rule := range rules {
 		if key, err := rule(); err != nil {
@@ -205,7 +206,23 @@ func (d Definition) checkSlot(slot Slot) error {
 			return err
 		}
 	}
+	for _, folder := range slot.SparseFolders() {
+		if !fs.ValidPath(folder) || folder == "." || strings.ContainsAny(folder, "*?\\") || strings.ContainsFunc(folder, unicode.IsControl) || folder[0] == '!' {
+			return refusal.Invalid("the slot %s cannot be narrowed to %.200q", slot.Name, folder).
+				Fix("give sparse folders from the repository's root without patterns, such as services/api")
+		}
+	}
 	return checkRef(slot.Ref)
+}
+
+func (d Definition) checkReads() (key string, err error) {
+	for i, match := range d.Reads {
+		if prefix, err := repourl.ParsePrefix(match); err != nil || prefix == repourl.Any || strings.HasPrefix(string(prefix), "/") {
+			return fmt.Sprint("reads.", i), refusal.Invalid("%.200q in reads names no repository or folder of a host", repourl.Redact(match)).
+				Fix("give a host and a path without patterns, such as github.com/acme/libs/")
+		}
+	}
+	return "", nil
 }
 
 func (d Definition) checkPushes() (key string, err error) {

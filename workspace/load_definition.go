@@ -14,7 +14,7 @@ import (
 // readDefinition lays what node says over the package that it uses, if any.
 func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
 	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "expose", "secrets", "token",
-		"saveEvery", "persist", "agents", "inputs", "repos", "pushes", "use", "customize")
+		"saveEvery", "persist", "agents", "inputs", "repos", "reads", "pushes", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
 			fields["repos"].Fail(refusal.Invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
@@ -28,6 +28,9 @@ func readDefinition(node yamlfile.Node, users []string) (d Definition, err error
 	d.readSecrets(fields["secrets"])
 	d.readToken(fields["token"])
 	d.readRepos(fields["repos"])
+	if fields["reads"].Written() {
+		d.Reads = fields["reads"].Texts()
+	}
 	if !fields["use"].Written() {
 		d.readInputs(fields["inputs"])
 	}
@@ -175,7 +178,8 @@ func readSlot(node yamlfile.Node) Slot {
 	slot := Slot{Name: node.Key}
 	url := node
 	if !node.IsText() {
-		fields := node.Fields("url", "ref")
+		fields := node.Fields("url", "ref", "sparse")
+		slot = slot.Sparse(fields["sparse"].Texts()...)
 		url = fields["url"]
 		slot.Ref, slot.RefInput = readTextOrInput(fields["ref"].Filled())
 	}

@@ -200,7 +200,10 @@ func (c Config) resolve(request Request, getenv func(string) string) (plan.Plan,
 		return plan.Plan{}, d.wrap(name, "inputs", err)
 	}
 	run := d.newPlan(request, inputs)
-	run.SecretsDir = c.SecretsDir
+	run.SecretsDir, run.Reads = c.SecretsDir, slices.Clone(d.Reads)
+	if d.Repos == nil && d.Reads != nil {
+		run.Fence = entries.Planned()
+	}
 	if project != "" {
 		run.Project, run.Demand = project, cmp.Or(request.Demand, request.Name)
 		run.Token = d.Token.forDemand(run.Demand)
@@ -283,7 +286,10 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 }
 
 func cloneSlot(slot Slot, u repourl.URL, entries fence.Fence) plan.Slot {
-	planned := plan.Slot{Name: slot.Name, URL: u.String(), Ref: slot.Ref, Bound: slot.Kind() == SlotBound, Fence: entries.Planned()}
+	planned := plan.Slot{
+		Name: slot.Name, URL: u.String(), Ref: slot.Ref, Sparse: slot.SparseFolders(),
+		Bound: slot.Kind() == SlotBound, Fence: entries.Planned(),
+	}
 	if entry := entries.Match(u); entry != nil {
 		planned.Entry, planned.Clone = entry.Match, entry.CloneFor(u.Scheme)
 	}

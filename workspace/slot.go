@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,9 @@ type Slot struct {
 	// Ref is what the branch is cut from, or RefInput names the input that
 	// gives it. With neither, it is the repository's default branch.
 	Ref, RefInput string
+
+	// sparse holds folders, each followed by a NUL, so that slots can be compared.
+	sparse string
 }
 
 // SlotKind says when a slot gets its repository.
@@ -52,6 +56,23 @@ func (s Slot) AtInput(input string) Slot {
 	return s
 }
 
+// Sparse returns the slot with only those folders checked out, and the files on the way to them.
+func (s Slot) Sparse(folders ...string) Slot {
+	s.sparse = ""
+	for _, folder := range folders {
+		s.sparse += strings.Trim(strings.TrimPrefix(folder, "./"), "/") + "\x00"
+	}
+	return s
+}
+
+// SparseFolders returns those of [Slot.Sparse], or nil.
+func (s Slot) SparseFolders() []string {
+	if s.sparse == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(s.sparse, "\x00"), "\x00")
+}
+
 // Kind tells the three kinds apart.
 func (s Slot) Kind() SlotKind {
 	switch {
@@ -79,7 +100,7 @@ func Customize(packaged Definition, bindings ...Slot) (Definition, error) {
 func (d Definition) clone() Definition {
 	d.Command, d.Secrets, d.Repos = slices.Clone(d.Command), slices.Clone(d.Secrets), slices.Clone(d.Repos)
 	d.Env, d.Inputs, d.Pushes, d.at = joined(d.Env), joined(d.Inputs), joined(d.Pushes), joined(d.at)
-	d.Expose, d.Persist, d.bindings = slices.Clone(d.Expose), slices.Clone(d.Persist), nil
+	d.Expose, d.Persist, d.Reads, d.bindings = slices.Clone(d.Expose), slices.Clone(d.Persist), slices.Clone(d.Reads), nil
 	return d
 }
 
@@ -181,11 +202,16 @@ func (s Slot) yaml() string {
 		}
 		return fmt.Sprintf("%q", text)
 	}
-	switch {
-	case s.Ref != "" || s.RefInput != "":
-		return fmt.Sprintf("%s: {url: %s, ref: %s}", s.Name, value(s.URL, s.URLInput), value(s.Ref, s.RefInput))
-	case s.URLInput != "":
-		return fmt.Sprintf("%s: {url: %s}", s.Name, value("", s.URLInput))
+	fields := "url: " + value(s.URL, s.URLInput)
+	if s.Ref != "" || s.RefInput != "" {
+		fields += ", ref: " + value(s.Ref, s.RefInput)
 	}
-	return fmt.Sprintf("%s: %q", s.Name, s.URL)
+	if s.sparse != "" {
+		folders, _ := json.Marshal(s.SparseFolders()) // Text cannot fail.
+		fields += ", sparse: " + string(folders)
+	}
+	if s == Bound(s.Name, s.URL) {
+		return fmt.Sprintf("%s: %q", s.Name, s.URL)
+	}
+	return fmt.Sprintf("%s: {%s}", s.Name, fields)
 }

@@ -1,6 +1,7 @@
 package mount
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,7 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
-// Refresh is the socket's one verb.
+// Refresh is the one verb of a mount's socket.
 const Refresh = "refresh"
 
 // SocketSuffix ends the name of a socket that is listening.
@@ -34,12 +35,21 @@ type Request struct {
 	// Object narrows the refresh to one LFS object, which a file of the
 	// repository must point to.
 	Object *lfspointer.Pointer `json:"object,omitempty"`
+	// Change narrows it to one ChangeRef.
+	Change string `json:"change,omitempty"`
+	// URL is the repository to Read.
+	URL string `json:"url,omitempty"`
 }
 
 // Reply comes once the work is done.
 type Reply struct {
 	// Error is "" after a success.
 	Error string `json:"error,omitempty"`
+
+	// The others are for a Reader.
+	Unlisted   bool     `json:"unlisted,omitempty"`
+	Stale      string   `json:"stale,omitempty"`
+	Submodules []string `json:"submodules,omitempty"`
 }
 
 // SocketDir holds a socket for each keeper, named so that the newest sorts last.
@@ -82,21 +92,27 @@ func ask(ctx context.Context, socket string, request Request) (reply Reply, err 
 		return reply, err
 	}
 	defer func() { _ = conn.Close() }()
+	return converse(ctx, conn, bufio.NewReader(conn), request)
+}
+
+// converse reads no further than the reply's line.
+func converse(ctx context.Context, conn *os.File, answers *bufio.Reader, request Request) (reply Reply, _ error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := json.NewEncoder(conn).Encode(request); err != nil {
 		return reply, err
 	}
-	err = json.NewDecoder(impatient{conn}).Decode(&reply)
-	return reply, err
-}
-
-type impatient struct{ conn *os.File }
-
-func (i impatient) Read(p []byte) (int, error) {
-	if err := i.conn.SetReadDeadline(time.Now().Add(patience)); err != nil {
-		return 0, err
+	for {
+		if err := conn.SetReadDeadline(time.Now().Add(patience)); err != nil {
+			return reply, err
+		}
+		line, err := answers.ReadBytes('\n')
+		if err != nil {
+			return reply, err
+		}
+		if len(line) > 1 {
+			return reply, errors.Join(json.Unmarshal(line, &reply), conn.SetReadDeadline(time.Time{}))
+		}
 	}
-	return i.conn.Read(p)
 }
 
 // Dial connects to a socket, however long its path.

@@ -15,6 +15,7 @@ type Wanted struct {
 	Ref    string `json:"ref,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	Review string `json:"review,omitempty"`
+	Checkout
 }
 
 // Found holds the commits that a Wanted names, with "" for those that are absent.
@@ -26,7 +27,9 @@ type Found struct {
 	// Follows is the upstream branch that Start is the tip of, or "" when it
 	// came from a tag or a commit.
 	Follows string
-	Review  string
+	// Change is the ChangeRef that Start is the tip of, or "".
+	Change string
+	Review string
 }
 
 // Resolve looks w up. A branch wins over a tag of the same name.
@@ -38,31 +41,34 @@ func (m Mount) Resolve(ctx context.Context, w Wanted) (Found, error) {
 	} else if name, ok := strings.CutPrefix(w.Ref, "refs/tags/"); ok {
 		branch, tag = "", name
 	}
-	refs, err := m.refs(ctx, under(heads, w.Branch), under(heads, branch), under("refs/tags/", tag))
+	refs, err := m.refs(ctx, under(heads, w.Branch), under(heads, branch), under("refs/tags/", tag), under("", ChangeRef(w.Ref)))
 	if err != nil {
 		return Found{}, err
 	}
-	ids, err := m.commits(ctx, "HEAD", refs[0], refs[1], refs[2], objectID(w.Ref), objectID(w.Review))
+	ids, err := m.commits(ctx, "HEAD", refs[0], refs[1], refs[2], ObjectID(w.Ref), ObjectID(w.Review), refs[3])
 	if err != nil {
 		return Found{}, err
 	}
 	found := Found{Head: ids[0], Review: ids[5]}
-	switch continued, ofBranch, ofTag, ofID := ids[1], ids[2], ids[3], ids[4]; {
+	switch continued, ofBranch, ofTag, ofID, ofChange := ids[1], ids[2], ids[3], ids[4], ids[6]; {
 	case continued != "":
 		found.Start, found.Follows = continued, w.Branch
 	case w.Ref == "" || w.Ref == "HEAD":
-		found.Start, found.Follows = found.Head, m.defaultBranch()
+		found.Start, found.Follows = found.Head, m.DefaultBranch()
 	case ofBranch != "":
 		found.Start, found.Follows = ofBranch, branch
 	case ofTag != "":
 		found.Start = ofTag
+	case ofChange != "":
+		found.Start, found.Change = ofChange, ChangeRef(w.Ref)
 	default:
 		found.Start = ofID
 	}
 	return found, nil
 }
 
-func (m Mount) defaultBranch() string {
+// DefaultBranch returns the name of upstream's, or "".
+func (m Mount) DefaultBranch() string {
 	head, _ := os.ReadFile(m.Path("HEAD"))
 	if branch, ok := strings.CutPrefix(string(head), "ref: refs/heads/"); ok {
 		return strings.TrimSpace(branch)
@@ -78,7 +84,8 @@ func under(prefix, name string) string {
 	return prefix + name
 }
 
-func objectID(text string) string {
+// ObjectID returns a text that could be the start of an id in lower case, and "" for any other.
+func ObjectID(text string) string {
 	text = strings.ToLower(text)
 	if len(text) < 4 || !isHex(text) {
 		return ""

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"sync"
 
@@ -22,7 +23,7 @@ import (
 type command func(context.Context, sandbox.Spec) error
 
 var executorCommands = map[string]command{
-	"run":                        pid1.Run,
+	"run":                        runFirst,
 	pid1.ConfinedCommand:         pid1.RunConfined,
 	sandbox.AttachCommand:        replying(attach),
 	sandbox.UnpublishedCommand:   replying(export.Unpublished),
@@ -51,11 +52,20 @@ func replying[Result any](work func(context.Context, sandbox.Spec) (Result, erro
 	}
 }
 
+// runFirst adds the authorities of the agent's image, since a pod attaches in another.
+func runFirst(ctx context.Context, spec sandbox.Spec) error {
+	if err := slot.WriteBundle(spec); err != nil {
+		fmt.Fprintln(os.Stderr, "warning: git may not trust the private authority:", err)
+	}
+	return pid1.Run(ctx, spec)
+}
+
 func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, err error) {
 	// None is cut short by another's failure, since a repeat would have to mend that.
 	var all errgroup.Group
-	all.Go(func() error {
-		slots, err := slot.Attach(ctx, spec, os.Stderr)
+	var slots []slot.Attached
+	all.Go(func() (err error) {
+		slots, err = slot.Attach(ctx, spec, os.Stderr)
 		attached.Reviews = map[string]string{}
 		for _, ready := range slots {
 			attached.Reviews[ready.Name] = ready.Review
@@ -97,6 +107,11 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 	if err != nil {
 		return attached, err
 	}
+	// After the restoring, which may bring back a ~/.gitconfig.
+	if err := slot.Configure(spec); err != nil {
+		fmt.Fprintln(os.Stderr, "warning: only the slots' own git reads through the cache:", err)
+	}
+	slot.CheckOutSubmodules(ctx, spec, slots, os.Stderr)
 	shelf.LoadAgents(ctx, spec, os.Stderr)
 	return attached, pid1.MarkAttached(spec)
 }

@@ -15,6 +15,18 @@ type Setting struct{ Key, Value string }
 
 func (s Setting) String() string { return s.Key + "=" + s.Value }
 
+var fileEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// Lines returns the setting as a config file has it.
+func (s Setting) Lines() string {
+	dot := strings.LastIndex(s.Key, ".")
+	section := s.Key[:dot]
+	if name, subsection, ok := strings.Cut(section, "."); ok {
+		section = name + ` "` + fileEscapes.Replace(subsection) + `"`
+	}
+	return fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, s.Key[dot+1:], fileEscapes.Replace(s.Value))
+}
+
 var serverSettings = []Setting{
 	// A bare copy is rebuilt from the journal, so syncing it buys nothing.
 	{"core.fsync", "none"},

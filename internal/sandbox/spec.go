@@ -65,6 +65,12 @@ type Spec struct {
 	Branch    string `json:"branch,omitempty"`
 	ReviewSHA string `json:"reviewSha,omitempty"`
 	Slots     []Slot `json:"slots,omitempty"`
+	// Reads are the prefixes of the other repositories that git may read through the cache.
+	Reads []string `json:"reads,omitempty"`
+	// Reader is the socket through which it reads those and the slots' submodules, or "".
+	Reader string `json:"reader,omitempty"`
+	// CAFile holds private authorities, to trust beside the image's. It may be "".
+	CAFile string `json:"caFile,omitempty"`
 	// Shelf is nil in a sandbox of no project.
 	Shelf *Shelf `json:"shelf,omitempty"`
 	// Saving is nil in a sandbox that has nowhere to save its work, or nothing to save.
@@ -84,6 +90,8 @@ type Slot struct {
 	URL string `json:"url"`
 	// Ref is what the branch is cut from, or "" for the default branch.
 	Ref string `json:"ref,omitempty"`
+	// Sparse lists the only folders to check out, or is nil.
+	Sparse []string `json:"sparse,omitempty"`
 	// Cache is the mounted cache folder.
 	Cache string `json:"cache"`
 	// CheckPublishable makes an attach refuse a branch that no push could publish.
@@ -150,6 +158,9 @@ func (s Spec) Env(specFile string) []string {
 	env := []string{SpecVariable + "=" + specFile, "GITSHELF_SANDBOX=" + s.Name, "GITSHELF_WORK=" + s.Work}
 	if s.Branch != "" {
 		env = append(env, "GITSHELF_BRANCH="+s.Branch)
+	}
+	if s.CAFile != "" {
+		env = append(env, "GITSHELF_CA_FILE="+s.CAFile)
 	}
 	if shelf := s.Shelf; shelf != nil {
 		env = append(env, "GITSHELF_SHELF="+shelf.Dir, "GITSHELF_PROJECT="+shelf.Project, "GITSHELF_DEMAND="+shelf.Demand,

@@ -16,6 +16,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/gitquery"
 )
 
 // Repo is a cached repository, for one piece of work.
@@ -42,6 +43,33 @@ var settings = []git.Setting{
 
 func (r Repo) git(args ...string) git.Command {
 	return git.Command{GitDir: string(r.Mount), Args: args, Config: settings, Lock: r.Lock}
+}
+
+func (r Repo) query(ctx context.Context) gitquery.Git {
+	return func(stdin io.Reader, stdout io.Writer, args ...string) error {
+		process := r.git(args...)
+		process.Stdin, process.Stdout = stdin, stdout
+		return process.Run(ctx)
+	}
+}
+
+// Submodules lists those of a ref that is upstream's own, or with "" of the default branch.
+func (r Repo) Submodules(ctx context.Context, ref string) ([]gitquery.Submodule, error) {
+	commit, err := r.Upstreams(ctx, ref)
+	if commit == "" {
+		return nil, err
+	}
+	return r.query(ctx).Submodules(commit)
+}
+
+// HasSubmodules reports whether the ref or the default branch has any.
+func (r Repo) HasSubmodules(ctx context.Context, ref string) (bool, error) {
+	for _, name := range slices.Compact([]string{"", ref}) {
+		if all, err := r.Submodules(ctx, name); err != nil || len(all) > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (r Repo) remote(args ...string) forge.Command {

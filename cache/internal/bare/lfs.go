@@ -13,7 +13,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -28,11 +27,6 @@ import (
 // repository's own, which holds the objects from before there was such a file.
 // A run's branch has no say, since an agent may have written its file.
 func (r Repo) Stores(ctx context.Context, own repourl.URL, refs ...string) (addresses []string, _ error) {
-	inRepo := func(stdin io.Reader, stdout io.Writer, args ...string) error {
-		process := r.git(args...)
-		process.Stdin, process.Stdout = stdin, stdout
-		return process.Run(ctx)
-	}
 	add := func(address string) {
 		if lfsstore.IsOwn(own, address) {
 			address = ""
@@ -42,15 +36,11 @@ func (r Repo) Stores(ctx context.Context, own repourl.URL, refs ...string) (addr
 		}
 	}
 	for _, ref := range slices.Compact(append(slices.Clone(refs), "")) {
-		commit := "HEAD"
-		if ref != "" {
-			found, err := r.Resolve(ctx, mount.Wanted{Ref: ref})
-			if err != nil {
-				return nil, err
-			}
-			commit = cmp.Or(found.Start, commit)
+		commit, err := r.Upstreams(ctx, ref)
+		if err != nil {
+			return nil, err
 		}
-		stores, err := lfsstore.Read(inRepo, commit)
+		stores, err := lfsstore.Read(r.query(ctx), cmp.Or(commit, "HEAD"))
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 )
 
 // Has reports whether an LFS object is cached.
@@ -37,18 +38,36 @@ func (r Repo) pipe(ctx context.Context, stdin string, args ...string) (string, e
 	return process.Text(ctx)
 }
 
-// MissingObjects lists the LFS objects that a sandbox's checkouts need, and the cache lacks.
-func (r Repo) MissingObjects(ctx context.Context, wanted mount.Wanted) (missing []lfspointer.Pointer, err error) {
+// Missing are LFS objects that the cache lacks. A checkout can do without the optional ones.
+type Missing struct{ Needed, Optional []lfspointer.Pointer }
+
+// MissingObjects lists those of a sandbox's checkouts.
+func (r Repo) MissingObjects(ctx context.Context, wanted mount.Wanted) (missing Missing, _ error) {
+	if wanted.SkipLFS {
+		return missing, nil
+	}
 	commits, err := r.commitsWithLFS(ctx, wanted)
 	if err != nil {
-		return nil, err
+		return missing, err
 	}
 	for _, commit := range commits {
-		objects, err := r.objectsOf(ctx, commit)
+		selection, err := lfsstore.ReadSelection(r.query(ctx), commit)
 		if err != nil {
-			return nil, err
+			return missing, err
 		}
-		missing = append(missing, slices.DeleteFunc(objects, r.Has)...)
+		blobs, err := r.filteredBlobs(ctx, commit, selection, wanted.Checkout)
+		if err != nil {
+			return missing, err
+		}
+		objects, err := r.objectsOf(ctx, blobs)
+		if err != nil {
+			return missing, err
+		}
+		list := &missing.Needed
+		if selection.Optional || wanted.OptionalLFS {
+			list = &missing.Optional
+		}
+		*list = append(*list, slices.DeleteFunc(objects, r.Has)...)
 	}
 	return missing, nil
 }
@@ -70,11 +89,7 @@ func (r Repo) commitsWithLFS(ctx context.Context, wanted mount.Wanted) ([]string
 	return slices.DeleteFunc(commits, func(commit string) bool { return !strings.Contains(files, commit+":") }), err
 }
 
-func (r Repo) objectsOf(ctx context.Context, commit string) (objects []lfspointer.Pointer, err error) {
-	blobs, err := r.filteredBlobs(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
+func (r Repo) objectsOf(ctx context.Context, blobs string) (objects []lfspointer.Pointer, err error) {
 	sizes, err := r.pipe(ctx, blobs, "cat-file", "--batch-check=%(objectsize) %(objectname)")
 	if err != nil {
 		return nil, err
@@ -102,7 +117,7 @@ func (r Repo) objectsOf(ctx context.Context, commit string) (objects []lfspointe
 
 // filteredBlobs lists, one to a line, the files that a checkout gives to LFS.
 // Another that looks like a pointer, as a sample may, need have no object.
-func (r Repo) filteredBlobs(ctx context.Context, commit string) (string, error) {
+func (r Repo) filteredBlobs(ctx context.Context, commit string, selection lfsstore.Selection, checkout mount.Checkout) (string, error) {
 	// Attributes are read through an index, of a work tree that stays empty.
 	scratch, err := os.MkdirTemp("", "gitshelf-index")
 	if err != nil {
@@ -115,6 +130,30 @@ func (r Repo) filteredBlobs(ctx context.Context, commit string) (string, error) 
 	if err := process.Run(ctx); err != nil {
 		return "", err
 	}
-	process.Args = []string{"ls-files", "--format=%(objectname)", "--", ":(attr:filter=lfs)"}
-	return process.Text(ctx)
+	// list returns the id and the path of each such file that a pattern matches, or with none of all.
+	list := func(patterns []string) (map[string]bool, error) {
+		process.Args = []string{"ls-files", "-z", "--cached", "--format=%(objectname) %(path)"}
+		for _, pattern := range patterns {
+			process.Args = append(process.Args, "--ignored", "--exclude="+pattern)
+		}
+		process.Args = append(process.Args, "--", ":(attr:filter=lfs)")
+		listing, err := process.Text(ctx)
+		files := map[string]bool{}
+		for file := range strings.SplitSeq(listing, "\x00") {
+			files[file] = true
+		}
+		return files, err
+	}
+	included, err := list(selection.Include)
+	var excluded map[string]bool
+	if err == nil && selection.Exclude != nil {
+		excluded, err = list(selection.Exclude)
+	}
+	var blobs strings.Builder
+	for file := range included {
+		if id, path, ok := strings.Cut(file, " "); ok && !excluded[file] && checkout.Has(path) {
+			blobs.WriteString(id + "\n")
+		}
+	}
+	return blobs.String(), err
 }

@@ -261,6 +261,36 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              fence:
+                description: |-
+                  Fence covers the slots' submodules, and has the credentials for those and for
+                  Reads. A submodule that no entry covers does not come through the cache.
+                items:
+                  description: FenceEntry admits the repositories under a prefix.
+                    The longest match wins.
+                  properties:
+                    match:
+                      description: Match is a host with any folders, such as github.com/acme/.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    secretRef:
+                      description: |-
+                        SecretRef names a Secret like a Repo's, which must have the key match. Without
+                        it, those repositories are read anonymously.
+                      properties:
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - match
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               image:
                 description: Image needs only git and git-lfs.
                 minLength: 1
@@ -1759,6 +1789,17 @@ spec:
                 x-kubernetes-validations:
                 - message: the project cannot change; make another Sandbox
                   rule: self == oldSelf
+              reads:
+                description: |-
+                  Reads are prefixes, such as github.com/acme/libs/, of other repositories that git
+                  in the sandbox may read through the node's cache.
+                items:
+                  maxLength: 2048
+                  pattern: ^[^*/][^*]*$
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               resources:
                 description: Resources are those of the agent's container.
                 properties:
@@ -1930,6 +1971,16 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    sparse:
+                      description: Sparse lists the only folders to check out, such
+                        as services/api.
+                      items:
+                        maxLength: 1024
+                        pattern: ^[^/*?!]([^*?]*[^/*?])?$
+                        type: string
+                      maxItems: 1024
+                      type: array
+                      x-kubernetes-list-type: atomic
                     url:
                       description: URL is another spelling of the Repo's, to show
                         and to push to. It holds no password.

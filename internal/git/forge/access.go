@@ -2,6 +2,7 @@ package forge
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -31,7 +32,7 @@ type access struct {
 	serving   sync.WaitGroup
 }
 
-func (r Remote) open() (*access, error) {
+func (r Remote) open(ctx context.Context) (*access, error) {
 	parent := os.TempDir()
 	if !plainPath.MatchString(parent) {
 		parent = "/tmp"
@@ -47,6 +48,8 @@ func (r Remote) open() (*access, error) {
 		err = a.offerPassword(r)
 	case r.URL.Scheme == repourl.SSH:
 		err = a.offerKey(r.Credential)
+	case r.URL.Scheme == repourl.Local:
+		err = a.trustFolders(ctx)
 	}
 	if err == nil {
 		err = a.trust(r) // LFS may use HTTPS whatever the scheme

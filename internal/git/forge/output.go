@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/base/shell"
 )
 
 const (
@@ -98,18 +100,19 @@ func printable(r rune) rune {
 // lenient keeps git going when whoever watched its progress has left.
 type lenient struct{ to io.Writer }
 
+// redirectLine is left out, since the redirect is either followed or told as the error.
+var redirectLine = regexp.MustCompile(`(?m)^fatal: unable to access .* returned error: 30\d\n`)
+
 func (l lenient) Write(p []byte) (int, error) {
-	_, _ = l.to.Write(p)
+	_, _ = l.to.Write(redirectLine.ReplaceAll(p, nil))
 	return len(p), nil
 }
 
 var (
-	redirected = regexp.MustCompile(`returned error: 30\d`)
-	location   = regexp.MustCompile(`(?i)<= Recv header: location: *(\S+)`)
-	unasked    = regexp.MustCompile(`could not read (Username|Password)|Git credentials for \S+ not found`)
-	denied     = regexp.MustCompile(`Authentication failed|Authorization error|too many authentication attempts|returned error: 40[13]|Permission denied \(publickey`)
-	foreign    = regexp.MustCompile(`detected dubious ownership in repository at .*`)
-	untrusted  = regexp.MustCompile(`(?i)certificate (verification failed|problem|signed by unknown)|SSL certificate`)
+	unasked   = regexp.MustCompile(`could not read (Username|Password)|Git credentials for \S+ not found`)
+	denied    = regexp.MustCompile(`Authentication failed|Authorization error|too many authentication attempts|returned error: 40[13]|Permission denied \(publickey`)
+	foreign   = regexp.MustCompile(`detected dubious ownership in repository at '(.*)'`)
+	untrusted = regexp.MustCompile(`(?i)certificate (verification failed|problem|signed by unknown)|SSL certificate`)
 )
 
 // explain adds to what git said the fix, where its words tell one.
@@ -130,31 +133,10 @@ func (r Remote) explain(ctx context.Context, said string) *Error {
 	case denied.MatchString(said), unasked.MatchString(said):
 		e.Denied, e.Fix = true, "check the URL, and that the credential is valid and has access to this repository"
 	case foreign.MatchString(said):
-		// git goes on to advise a line in the user's config, which is not read here.
-		e.Message, e.Fix = foreign.FindString(said), "run gitshelf as the repository's owner, or bind a clone that you own"
+		found := foreign.FindStringSubmatch(said)
+		e.Message, e.Fix = found[0], "if you trust its owner, run: git config --global --add safe.directory "+shell.Quote(found[1])
 	case untrusted.MatchString(said):
 		e.Fix = "if the host's certificate is private, point " + caVariable + " at its authority"
 	}
 	return e
-}
-
-// newLocation asks again, since git tells a redirect's target only in its trace.
-func (r Remote) newLocation(ctx context.Context) string {
-	var trace strings.Builder
-	_, _ = r.run(ctx, Command{
-		Args:     []string{"ls-remote", "--heads", Name},
-		Env:      []string{"GIT_TRACE_CURL=1", "GIT_TRACE_CURL_NO_DATA=1"},
-		Progress: &trace,
-	})
-	found := location.FindStringSubmatch(trace.String())
-	base, err := url.Parse(strings.TrimRight(r.Address(), "/") + "/info/refs")
-	if found == nil || err != nil {
-		return ""
-	}
-	path, _, _ := strings.Cut(found[1], "?")
-	target, err := base.Parse(path)
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSuffix(target.String(), "/info/refs")
 }

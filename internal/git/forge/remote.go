@@ -87,6 +87,16 @@ func (r Remote) Run(ctx context.Context, command Command) error {
 	if r.Credential.GitHubApp != nil {
 		return r.runAsApp(ctx, command)
 	}
+	err := r.runOnce(ctx, command)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		if moved, again, ok := r.follow(command, failure.Location); ok {
+			return moved.runOnce(ctx, again)
+		}
+	}
+	return err
+}
+
+func (r Remote) runOnce(ctx context.Context, command Command) error {
 	said, err := r.run(ctx, command)
 	if exit, ok := errors.AsType[*git.ExitError](err); ok {
 		return r.explain(ctx, cmp.Or(said, exit.Error()))
@@ -114,7 +124,7 @@ func (r Remote) isHTTP() bool { return r.URL.Scheme == repourl.HTTPS || r.URL.Sc
 
 // run returns the end of what git said on stderr.
 func (r Remote) run(ctx context.Context, command Command) (string, error) {
-	access, err := r.open()
+	access, err := r.open(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -159,7 +169,7 @@ func (r Remote) settings() []git.Setting {
 	return []git.Setting{
 		{Key: "remote." + Name + ".url", Value: r.Address()},
 		{Key: "protocol.version", Value: "2"},
-		// The new host would be one that no credential entry admitted.
+		// The new URL could be one that no credential entry admitted.
 		{Key: "http.followRedirects", Value: "false"},
 		{Key: "fetch.recurseSubmodules", Value: "no"},
 		{Key: "push.recurseSubmodules", Value: "no"},

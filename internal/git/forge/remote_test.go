@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -135,12 +136,14 @@ func TestRun_stall(t *testing.T) {
 func TestRun_localRepositoryOfAnotherUser(t *testing.T) {
 	host := forgetest.Start(t)
 	r := remoteOf(t, host, host.Repo("acme/app").Dir)
-	err := r.Run(t.Context(), Command{Args: list.Args, Env: []string{"GIT_TEST_ASSUME_DIFFERENT_OWNER=1"}})
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "config"))
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	foreign := Command{Args: list.Args, Env: []string{"GIT_TEST_ASSUME_DIFFERENT_OWNER=1"}}
+	err := r.Run(t.Context(), foreign)
 	if err == nil {
 		t.Skip("this git fetches from any user's repository")
 	}
-	if said := err.Error(); !strings.Contains(said, "fix: run gitshelf as the repository's owner") || strings.Contains(said, "--global") {
-		t.Errorf("got %v", err)
-	}
-	must(t, r.Run(t.Context(), list))
+	_, fix, _ := strings.Cut(err.Error(), "run: ")
+	must(t, exec.Command("sh", "-c", fix).Run())
+	must(t, r.Run(t.Context(), foreign))
 }

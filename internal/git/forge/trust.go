@@ -2,22 +2,17 @@ package forge
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/systemca"
+	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 const caVariable = "GITSHELF_CA_FILE"
-
-// systemBundles are where systems keep their authorities.
-var systemBundles = []string{
-	"/etc/ssl/certs/ca-certificates.crt", // Debian, Alpine, Arch
-	"/etc/pki/tls/certs/ca-bundle.crt",   // Fedora
-	"/etc/ssl/ca-bundle.pem",             // SUSE
-	"/etc/ssl/cert.pem",                  // macOS
-}
 
 // authorities returns those that the remote has beside the system's.
 func (r Remote) authorities() (private []privateca.Authority, _ error) {
@@ -54,16 +49,23 @@ func (a *access) trust(r Remote) error {
 	for _, certificates := range private {
 		all = append(append(all, certificates...), '\n')
 	}
-	bundle, err := a.write("ca.pem", append(all, systemAuthorities()...))
+	bundle, err := a.write("ca.pem", append(all, systemca.Read()...))
 	a.env = append(a.env, "GIT_SSL_CAINFO="+bundle)
 	return err
 }
 
-func systemAuthorities() []byte {
-	for _, file := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemBundles...) {
-		if certificates, err := textfile.ReadFile(file); err == nil {
-			return certificates
+// trustFolders gives git the user's own safe.directory settings, and no other. They go
+// in a file, since git passes no variable of settings on to a local upload-pack.
+func (a *access) trustFolders(ctx context.Context) error {
+	var listing, config strings.Builder
+	// Outside any repository, git reads only the user's and the system's files. With none set, it fails.
+	_ = git.Command{Dir: "/", Args: []string{"config", "--null", "--type=path", "--get-all", "safe.directory"}, Stdout: &listing}.RunAsUser(ctx)
+	for folder := range strings.SplitAfterSeq(listing.String(), "\x00") {
+		if folder, ok := strings.CutSuffix(folder, "\x00"); ok {
+			config.WriteString(git.Setting{Key: "safe.directory", Value: folder}.Lines())
 		}
 	}
-	return nil
+	file, err := a.write("config", []byte(config.String()))
+	a.env = append(a.env, "GIT_CONFIG_GLOBAL="+file)
+	return err
 }

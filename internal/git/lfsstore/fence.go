@@ -3,7 +3,6 @@ package lfsstore
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -49,7 +48,7 @@ func (f Fence) Open(repository forge.Remote, address string) (Store, error) {
 	if store.Credential, err = entry.Credential(store.URL); err != nil {
 		return store, err
 	}
-	if store.Credential.Password+store.Credential.BearerToken != "" && isExposed(store.URL) && !strings.HasPrefix(entry.Match, "http://") {
+	if store.Credential.Password+store.Credential.BearerToken != "" && store.URL.IsExposed() && !strings.HasPrefix(entry.Match, "http://") {
 		return Store{}, refusal.New(gitshelf.ErrForbidden, "%s, which would get the credential of the entry %q unencrypted", names(repository, store.Name), entry.Match).
 			Fix("have the file name an https URL, or allow that with an entry of git.credentials:\n  - match: %q", "http://"+store.URL.Folder())
 	}
@@ -143,9 +142,3 @@ func names(repository forge.Remote, store string) string {
 }
 
 func isAny(match string) bool { return repourl.Prefix(strings.TrimSpace(match)) == repourl.Any }
-
-// isExposed reports whether a request to u crosses a network in the clear.
-func isExposed(u repourl.URL) bool {
-	address, _ := netip.ParseAddr(u.Host)
-	return u.Scheme == repourl.HTTP && u.Host != "localhost" && !address.IsLoopback()
-}

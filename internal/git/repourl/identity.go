@@ -87,14 +87,7 @@ func ParsePrefix(match string) (Prefix, error) {
 	if Prefix(text) == Any {
 		return Any, nil
 	}
-	switch {
-	case strings.Contains(text, "://") || strings.HasPrefix(text, "/") || colonBeforePath.MatchString(text):
-	case httpsPort.MatchString(text): // with no scheme, no port is the default
-		text = "ssh://" + text
-	default:
-		text = "https://" + text
-	}
-	u, why := parse(text)
+	u, why := parse(prefixAsURL(text))
 	switch {
 	case strings.Contains(text, "*"):
 		why = "* matches only when it stands alone"
@@ -108,6 +101,17 @@ func ParsePrefix(match string) (Prefix, error) {
 			Fix(`give a host and any folders, such as github.com/acme/, or "*" for all`)
 	}
 	return Prefix(u.Identity()), nil
+}
+
+func prefixAsURL(match string) string {
+	switch text := strings.TrimSpace(match); {
+	case strings.Contains(text, "://") || strings.HasPrefix(text, "/") || colonBeforePath.MatchString(text):
+		return text
+	case httpsPort.MatchString(text): // with no scheme, no port is the default
+		return "ssh://" + text
+	default:
+		return "https://" + text
+	}
 }
 
 // Matches reports whether the identity of u starts with p, on a path boundary.

@@ -3,7 +3,6 @@
 package repourl
 
 import (
-	"net"
 	"net/url"
 	"strings"
 )
@@ -51,13 +50,15 @@ func (u URL) Password() string { return u.password }
 
 // HostPort returns the host, with its port unless that is the default.
 func (u URL) HostPort() string {
-	switch {
-	case u.Port != "":
-		return net.JoinHostPort(u.Host, u.Port)
-	case strings.Contains(u.Host, ":"):
-		return "[" + u.Host + "]"
+	// Not net.JoinHostPort, since the sandbox's helper may not link package net.
+	host := u.Host
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
 	}
-	return u.Host
+	if u.Port != "" {
+		return host + ":" + u.Port
+	}
+	return host
 }
 
 // HTTPS spells the URL for https, with the same identity. A local path has no

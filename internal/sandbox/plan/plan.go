@@ -32,6 +32,10 @@ type Plan struct {
 	Branch    string `json:"branch,omitempty"`
 	ReviewSHA string `json:"reviewSha,omitempty"`
 	Slots     []Slot `json:"slots,omitempty"`
+	// Reads are the prefixes of the other repositories that it may read.
+	Reads []string `json:"reads,omitempty"`
+	// Fence is set only where there is no slot to hold it.
+	Fence []Entry `json:"fence,omitempty"`
 
 	Image   string   `json:"image,omitempty"`
 	Command []string `json:"command,omitempty"`
@@ -52,6 +56,14 @@ type Plan struct {
 	SecretsDir string `json:"secretsDir,omitempty"`
 	// Confinement is set for a local sandbox, unless it is to see all that its user does.
 	Confinement *Confinement `json:"confinement,omitempty"`
+}
+
+// Entries returns the fence through which it reads submodules and its Reads.
+func (p Plan) Entries() []Entry {
+	if len(p.Slots) > 0 {
+		return p.Slots[0].Fence
+	}
+	return p.Fence
 }
 
 // Token is what the sandbox's demand token grants.
@@ -94,6 +106,8 @@ type Slot struct {
 	Name string `json:"name"`
 	URL  string `json:"url"`
 	Ref  string `json:"ref,omitempty"`
+	// Sparse lists the only folders to check out, or is nil.
+	Sparse []string `json:"sparse,omitempty"`
 	// Bound is false when the URL came from an input.
 	Bound bool `json:"bound,omitempty"`
 	// Entry is the match of the credential entry that the URL met, or "".

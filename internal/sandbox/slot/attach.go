@@ -98,7 +98,7 @@ func openAll(ctx context.Context, spec sandbox.Spec, lock *os.File, progress io.
 	}
 	if spec.ReviewSHA != "" && !slices.ContainsFunc(slots, func(s *slot) bool { return s.found.Review != "" }) {
 		return nil, refusal.Invalid("no slot has the commit %q", spec.ReviewSHA).
-			Fix("give --review-sha a commit of a branch or tag; one of a fork's pull request must first be pushed to a branch")
+			Fix("give --review-sha a commit of a branch or a tag, or the head of a pull request; an earlier commit of a fork's needs its whole id")
 	}
 	return slots, nil
 }
@@ -140,8 +140,19 @@ func (s *slot) attach(ctx context.Context) (Attached, error) {
 
 // git runs in a folder of the slot, and leaves files that the group can write.
 func (s *slot) git(dir string, args ...string) git.Command {
+	command := checkingOut(dir, args...)
+	command.Lock = s.lock
+	return command
+}
+
+// checkingOut is a git that may write files. Of the sandbox's variables it has only those that let it skip LFS objects.
+func checkingOut(dir string, args ...string) git.Command {
 	everyCore := []git.Setting{{Key: "checkout.workers", Value: "0"}} // writing files is most of an attach
-	return git.Command{Dir: dir, Args: args, Config: everyCore, Umask: 0o002, Lock: s.lock}
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains(mount.LFSVariables, name)
+	})
+	return git.Command{Dir: dir, Args: args, Config: everyCore, Env: env, Umask: 0o002}
 }
 
 func exists(path string) bool {

@@ -8,13 +8,17 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
-// defaultAgent commits when exec names no thread.
-const defaultAgent = "agent"
+const (
+	// defaultAgent commits when exec names no thread.
+	defaultAgent = "agent"
+	standIn      = "gitshelf-origin:"
+)
 
 // clone works under a name that no branch can have, so the slot's folder is
 // either whole or absent.
@@ -29,15 +33,18 @@ func (s *slot) clone(ctx context.Context) error {
 	}
 	// git passes no -c on to the upload-pack of a local clone.
 	uploadPack := "git"
-	for _, setting := range trust(cache) {
+	for _, setting := range mount.Trust(cache) {
 		uploadPack += " -c " + shell.Quote(setting.Key+"="+setting.Value)
 	}
 	clone := s.git("", "clone", "--quiet", "--shared", "--no-checkout", "--upload-pack", uploadPack+" upload-pack", "--", cache, partial)
-	clone.Config = trust(cache)
+	clone.Config = mount.Trust(cache)
 	if err := clone.Run(ctx); err != nil {
 		return err
 	}
 	if err := s.configure(partial); err != nil {
+		return err
+	}
+	if err := s.narrow(ctx, partial); err != nil {
 		return err
 	}
 	if err := s.checkOutDefault(ctx, partial); err != nil {
@@ -46,10 +53,20 @@ func (s *slot) clone(ctx context.Context) error {
 	return os.Rename(partial, s.dir)
 }
 
-// trust lets one command read a cache that belongs to another user.
-func trust(cache string) []git.Setting {
-	// The upload-pack of some versions enters the folder, and then calls it ".".
-	return []git.Setting{{Key: "safe.directory", Value: cache}, {Key: "safe.directory", Value: "."}}
+// narrow makes the clone sparse. Each worktree that is added takes that over.
+func (s *slot) narrow(ctx context.Context, dir string) error {
+	if s.Sparse == nil {
+		return nil
+	}
+	if err := s.git(dir, append([]string{"sparse-checkout", "set", "--cone", "--skip-checks", "--"}, s.Sparse...)...).Run(ctx); err != nil {
+		return err
+	}
+	for _, folder := range s.Sparse {
+		if kind, _ := s.git(dir, "cat-file", "-t", s.found.Start+":"+folder).Text(ctx); kind == "" || kind == "blob" {
+			fmt.Fprintf(s.progress, "warning: slot %s is sparse, and has no folder %q yet\n", s.Name, folder)
+		}
+	}
+	return nil
 }
 
 // checkOutDefault detaches HEAD if the run's branch is the default one, which
@@ -87,7 +104,7 @@ func (s *slot) configure(dir string) error {
 		}
 	}
 	for _, setting := range s.settings() {
-		config.WriteString(configLines(setting))
+		config.WriteString(setting.Lines())
 	}
 	return os.WriteFile(path, []byte(config.String()), 0o664)
 }
@@ -98,50 +115,29 @@ func (s *slot) settings() []git.Setting {
 	}
 	settings := []git.Setting{
 		{Key: "core.sharedRepository", Value: "group"},
+		// The sandbox's routes rewrite upstream's URL, and git remote would show the result. It
+		// shows the first URL, which so is a stand-in that becomes upstream's; git config shows the last.
+		{Key: "remote.origin.url", Value: standIn},
+		{Key: "remote.origin.pushurl", Value: standIn},
+		{Key: "url." + s.URL + ".insteadOf", Value: standIn},
 		// A relative submodule URL is resolved against this. But git reaches it
 		// through "git remote-gitshelf", which an alias can stand for.
 		{Key: "remote.origin.url", Value: s.URL},
 		{Key: "remote.origin.vcs", Value: "gitshelf"},
+		// Otherwise a branch "a" that upstream has renamed to "a/b" fails every fetch.
+		{Key: "remote.origin.prune", Value: "true"},
 		{Key: "alias.remote-gitshelf", Value: "!" + shell.Quote(s.spec.Helper) + " " + helper(remoteCommand)},
 		{Key: "protocol.gitshelf.allow", Value: "always"},
 		// A plain push then gets as far as the helper, which publishes or says what to run.
 		{Key: "push.default", Value: "current"},
 
-		{Key: "filter.lfs.process", Value: "git-lfs filter-process"},
-		{Key: "filter.lfs.clean", Value: "git-lfs clean -- %f"},
-		{Key: "filter.lfs.smudge", Value: "git-lfs smudge -- %f"},
-		{Key: "filter.lfs.required", Value: "true"},
-		{Key: "lfs.standalonetransferagent", Value: "gitshelf"},
-		{Key: "lfs.customtransfer.gitshelf.path", Value: s.spec.Helper},
-		{Key: "lfs.customtransfer.gitshelf.args", Value: helper(lfsCommand)},
-		// These keep git-lfs off the network, and outrank .lfsconfig.
-		{Key: "lfs.url", Value: "file:///gitshelf-cache"},
-		{Key: "lfs.pushurl", Value: "file:///gitshelf-cache"},
-		{Key: "lfs.locksverify", Value: "false"},
-		// Only the publisher can tell whether upstream has an object that the slot lacks.
-		{Key: "lfs.allowincompletepush", Value: "true"},
-		{Key: "lfs.fetchinclude", Value: ""},
-		{Key: "lfs.fetchexclude", Value: ""},
-		{Key: "lfs.skipdownloaderrors", Value: "false"},
-		{Key: "lfs.transfer.maxretries", Value: "1"},
-
 		// The variables that exec sets for a thread outrank these.
 		{Key: "committer.name", Value: defaultAgent},
 		{Key: "committer.email", Value: git.AgentEmail(defaultAgent)},
 	}
+	settings = append(settings, lfsSettings(s.spec.Helper, helper(lfsCommand))...)
 	person := s.spec.Person
 	return append(settings,
 		git.Setting{Key: "user.name", Value: cmp.Or(person.Name, defaultAgent)},
 		git.Setting{Key: "user.email", Value: cmp.Or(person.Email, git.AgentEmail(defaultAgent))})
-}
-
-var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-func configLines(setting git.Setting) string {
-	dot := strings.LastIndex(setting.Key, ".")
-	section := setting.Key[:dot]
-	if name, subsection, ok := strings.Cut(section, "."); ok {
-		section = name + ` "` + subsection + `"`
-	}
-	return fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, setting.Key[dot+1:], configEscapes.Replace(setting.Value))
 }

@@ -75,7 +75,7 @@ func TestFetch_changedURLIsRefused(t *testing.T) {
 	b := newBox(t)
 	b.attach()
 	work := b.branch()
-	work.git("remote", "set-url", "origin", b.forge.URL+"/acme/other.git")
+	work.git("config", "--replace-all", "remote.origin.url", b.forge.URL+"/acme/other.git")
 	said, err := work.try("fetch")
 	_, fix, _ := strings.Cut(said, "\nfix: ")
 	if fix, _, _ = strings.Cut(fix, "\n"); err == nil || fix == "" {
@@ -101,7 +101,7 @@ func TestLFS_worktreesHoldTheBytes(t *testing.T) {
 			}
 			decoy := b.forge.Repo("acme/decoy")
 			b.upstream.Commit("main", forgetest.Files{
-				".lfsconfig": "[lfs]\n\tfetchexclude = *\n[remote \"other\"]\n\tlfsurl = " + decoy.URL + "/info/lfs\n",
+				".lfsconfig": "[remote \"other\"]\n\tlfsurl = " + decoy.URL + "/info/lfs\n",
 				"sample.txt": forgetest.Pointer("nowhere"),
 			})
 			old := b.upstream.CommitLFS("main", "a.bin", "old")

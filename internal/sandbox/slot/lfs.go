@@ -12,16 +12,18 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
 
 // transfer is a message of git-lfs's custom transfer protocol, in either direction.
 type transfer struct {
-	Event string         `json:"event,omitempty"`
-	OID   string         `json:"oid,omitempty"`
-	Size  int64          `json:"size,omitempty"`
-	Path  string         `json:"path,omitempty"`
-	Error *transferError `json:"error,omitempty"`
+	Event  string         `json:"event,omitempty"`
+	Remote string         `json:"remote,omitempty"`
+	OID    string         `json:"oid,omitempty"`
+	Size   int64          `json:"size,omitempty"`
+	Path   string         `json:"path,omitempty"`
+	Error  *transferError `json:"error,omitempty"`
 }
 
 type transferError struct {
@@ -29,10 +31,47 @@ type transferError struct {
 	Message string `json:"message"`
 }
 
-// serveLFS hands git-lfs copies of the cache's objects.
-func (o origin) serveLFS(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+// lfsSettings make git-lfs ask the helper, with those arguments.
+func lfsSettings(helper, args string) []git.Setting {
+	return []git.Setting{
+		{Key: "filter.lfs.process", Value: "git-lfs filter-process"},
+		{Key: "filter.lfs.clean", Value: "git-lfs clean -- %f"},
+		{Key: "filter.lfs.smudge", Value: "git-lfs smudge -- %f"},
+		{Key: "filter.lfs.required", Value: "true"},
+		{Key: "lfs.standalonetransferagent", Value: "gitshelf"},
+		{Key: "lfs.customtransfer.gitshelf.path", Value: helper},
+		{Key: "lfs.customtransfer.gitshelf.args", Value: args},
+		// These keep git-lfs off the network, and outrank .lfsconfig.
+		{Key: "lfs.url", Value: "file:///gitshelf-cache"},
+		{Key: "lfs.pushurl", Value: "file:///gitshelf-cache"},
+		{Key: "lfs.locksverify", Value: "false"},
+		// Only the publisher can tell whether upstream has an object that the slot lacks.
+		{Key: "lfs.allowincompletepush", Value: "true"},
+		{Key: "lfs.transfer.maxretries", Value: "1"},
+	}
+}
+
+// lfsAgent hands git-lfs copies of the cache's objects.
+type lfsAgent struct {
+	open func(ctx context.Context, remote string, object lfspointer.Pointer) (io.ReadCloser, error)
+	// uploads is the answer to each, from git-lfs's pre-push hook.
+	uploads error
+}
+
+func (o origin) lfs() lfsAgent {
+	agent := lfsAgent{open: func(ctx context.Context, _ string, object lfspointer.Pointer) (io.ReadCloser, error) {
+		return o.openObject(ctx, object)
+	}}
+	// Where the agent may push, the push that follows takes the objects along.
+	if !o.declared.AgentPushes {
+		agent.uploads = o.pushRefusal()
+	}
+	return agent
+}
+
+func (a lfsAgent) serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	requests, replies := json.NewDecoder(stdin), json.NewEncoder(stdout)
-	var tempDir string
+	var remote, tempDir string
 	for {
 		var request, reply transfer
 		err := requests.Decode(&request)
@@ -42,15 +81,13 @@ func (o origin) serveLFS(ctx context.Context, stdin io.Reader, stdout io.Writer)
 		case err != nil:
 			return fmt.Errorf("read git-lfs's request: %w", err)
 		case request.Event == "init":
+			remote = request.Remote
 			tempDir, err = lfsTempDir(ctx)
 		case request.Event == "download":
 			reply = transfer{Event: "complete", OID: request.OID}
-			reply.Path, err = o.copyObject(ctx, lfspointer.Pointer{OID: request.OID, Size: request.Size}, tempDir)
-		case o.declared.AgentPushes:
-			// This is git-lfs's pre-push hook. The push that follows takes the objects along.
-			reply = transfer{Event: "complete", OID: request.OID}
+			reply.Path, err = a.copyObject(ctx, remote, lfspointer.Pointer{OID: request.OID, Size: request.Size}, tempDir)
 		default:
-			reply, err = transfer{Event: "complete", OID: request.OID}, o.pushRefusal()
+			reply, err = transfer{Event: "complete", OID: request.OID}, a.uploads
 		}
 		if err != nil {
 			reply.Error = &transferError{Code: 1, Message: err.Error()}
@@ -71,8 +108,11 @@ func lfsTempDir(ctx context.Context) (string, error) {
 	return dir, os.MkdirAll(dir, 0o775)
 }
 
-func (o origin) copyObject(ctx context.Context, object lfspointer.Pointer, dir string) (string, error) {
-	source, err := o.openObject(ctx, object)
+func (a lfsAgent) copyObject(ctx context.Context, remote string, object lfspointer.Pointer, dir string) (string, error) {
+	if !object.Valid() {
+		return "", fmt.Errorf("%q is no LFS object", object.OID)
+	}
+	source, err := a.open(ctx, remote, object)
 	if err != nil {
 		return "", err
 	}
@@ -89,18 +129,19 @@ func (o origin) copyObject(ctx context.Context, object lfspointer.Pointer, dir s
 }
 
 func (o origin) openObject(ctx context.Context, object lfspointer.Pointer) (*os.File, error) {
-	if !object.Valid() {
-		return nil, fmt.Errorf("%q is no LFS object", object.OID)
-	}
 	file, err := os.Open(o.mount.ObjectPath(object))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
 	if err := o.mount.Ask(ctx, mount.Request{Verb: mount.Refresh, Object: &object}); err != nil {
-		return nil, &gitshelf.Error{
-			Code: gitshelf.ErrUnavailable, Message: "the cache lacks this LFS object: " + oneLine(err.Error()),
-			Fix: "try again later, or go on without the bytes by setting GIT_LFS_SKIP_SMUDGE=1",
-		}
+		return nil, lacksObject(err)
 	}
 	return os.Open(o.mount.ObjectPath(object))
+}
+
+func lacksObject(cause error) error {
+	return &gitshelf.Error{
+		Code: gitshelf.ErrUnavailable, Message: "the cache lacks this LFS object: " + oneLine(cause.Error()),
+		Fix: "try again later, or go on without the bytes by setting GIT_LFS_SKIP_SMUDGE=1",
+	}
 }

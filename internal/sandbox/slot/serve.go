@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +24,10 @@ const Verb = "slot"
 const (
 	remoteCommand = "remote"
 	lfsCommand    = "lfs"
-	// specFlag may come before either.
+	// These two are for the clones that are no slot.
+	readCommand    = "read"
+	readLFSCommand = "read-lfs"
+	// specFlag may come before each.
 	specFlag = "--spec="
 )
 
@@ -52,12 +54,22 @@ func Serve(ctx context.Context, args []string, stdin, stdout *os.File, stderr io
 	if len(args) > 0 && strings.HasPrefix(args[0], specFlag) {
 		specFile, args = strings.TrimPrefix(args[0], specFlag), args[1:]
 	}
+	if len(args) > 0 && (args[0] == readLFSCommand || args[0] == readCommand && len(args) == 3) {
+		spec, err := sandbox.LoadFrom(specFile)
+		switch {
+		case err != nil:
+			return err
+		case args[0] == readLFSCommand:
+			return anyClone{spec}.lfs().serve(ctx, stdin, stdout)
+		}
+		return anyClone{spec}.serveGit(ctx, args[1], args[2], stdin, stdout, stderr)
+	}
 	if len(args) >= 5 {
 		o := origin{mount: mount.Mount(args[1]), sandbox: args[2], slot: args[3], url: args[4]}
 		o.readSpec(specFile)
 		switch {
 		case args[0] == lfsCommand:
-			return o.serveLFS(ctx, stdin, stdout)
+			return o.lfs().serve(ctx, stdin, stdout)
 		case args[0] == remoteCommand && len(args) == 7 && args[6] != o.url && o.isRepointed(ctx, args[5]):
 			return refusal.Invalid("%s is fetched through the cache of %s, so its URL cannot change", args[5], o.url).
 				Fix("git remote set-url %s %s", shell.Quote(args[5]), shell.Quote(o.url))
@@ -101,6 +113,7 @@ func (o origin) serveGit(ctx context.Context, stdin, stdout *os.File, stderr io.
 		case line == "connect git-upload-pack":
 			o.refresh(ctx, stderr)
 			o.adopt(ctx, push.notices())
+			push.warn(o.followDefaultBranch(ctx, push.notices()))
 			fmt.Fprintln(stdout)
 			return o.uploadPack(ctx, stdin, stdout, stderr)
 		case line == "connect git-receive-pack" && !o.declared.AgentPushes:
@@ -159,6 +172,8 @@ func (o origin) pushRefusal() error {
 func (o origin) refresh(ctx context.Context, stderr io.Writer) {
 	err := o.mount.Ask(ctx, mount.Request{Verb: mount.Refresh})
 	if err == nil {
+		// Upstream may have a new submodule. Where git then cannot read it, it says so.
+		_ = learnRoutes(ctx, o.spec, mount.Reader{Socket: o.spec.Reader})
 		return
 	}
 	cause, freshness := oneLine(err.Error()), o.mount.Freshness()
@@ -179,13 +194,9 @@ func oneLine(message string) string {
 }
 
 func (o origin) uploadPack(ctx context.Context, stdin, stdout *os.File, stderr io.Writer) error {
-	cache, err := filepath.EvalSymlinks(o.mount.Path())
-	if err != nil {
-		return err
-	}
-	return git.Command{
-		Args:   []string{"upload-pack", "--strict", "--", cache},
-		Config: append(trust(cache), git.Setting{Key: "uploadpack.allowAnySHA1InWant", Value: "true"}),
-		Stdin:  stdin, Stdout: stdout, Stderr: stderr,
-	}.Run(ctx)
+	return o.mount.UploadPack(ctx, mount.Fetcher{Requests: stdin, Answers: stdout, Stderr: stderr, WantsChange: func(ref string) {
+		if err := o.mount.Ask(ctx, mount.Request{Verb: mount.Refresh, Change: ref}); err != nil {
+			fmt.Fprintf(stderr, "warning: %s of %s could not be fetched: %s\n", ref, o.url, oneLine(err.Error()))
+		}
+	}})
 }

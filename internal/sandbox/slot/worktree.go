@@ -103,7 +103,7 @@ func (s *slot) track(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.git(s.dir, "config", section+".merge", "refs/heads/"+cmp.Or(s.found.Follows, s.spec.Branch)).Run(ctx)
+	return s.git(s.dir, "config", section+".merge", cmp.Or(s.found.Change, heads+cmp.Or(s.found.Follows, s.spec.Branch))).Run(ctx)
 }
 
 // addUnborn does what worktree add --orphan does from git 2.42 on.

@@ -63,7 +63,7 @@ func (t *Tree) Capture(ctx context.Context, contents Contents) (string, error) {
 	}
 	p.committer = t.AsGitshelf(ctx, p.head)
 	p.state = state{Version: stateVersion, Head: cmp.Or(t.Ask(ctx, "symbolic-ref", "--quiet", "HEAD"), p.head), Rewritten: contents.Rewritten}
-	for _, step := range steps {
+	for _, step := range append(steps, p.saveSparseness) {
 		if err := step(ctx); err != nil {
 			return "", err
 		}

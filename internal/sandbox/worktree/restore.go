@@ -96,7 +96,10 @@ type restorer struct {
 // Restore overwrites the checkout with a snapshot. It can be repeated.
 func (t *Tree) Restore(ctx context.Context, s Snapshot) error {
 	r := restorer{Tree: t, state: s.state, id: s.ID}
-	for _, step := range []func(context.Context) error{r.restoreFiles, r.restoreRefs, r.restoreHead, r.restoreStashes, r.restoreIndex, r.restoreOperation} {
+	steps := []func(context.Context) error{
+		r.restoreSparseness, r.restoreFiles, r.restoreOutliers, r.restoreRefs, r.restoreHead, r.restoreStashes, r.restoreIndex, r.restoreOperation,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}

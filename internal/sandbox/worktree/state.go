@@ -44,6 +44,8 @@ type state struct {
 	IntentToAdd [][]byte  `json:"intentToAdd"`
 	// Stopped has the blob of each of the operationFiles, by its path.
 	Stopped []savedFile `json:"operation"`
+	// Sparse is nil for a whole checkout.
+	Sparse *sparseness `json:"sparse,omitempty"`
 }
 
 type savedRef struct {

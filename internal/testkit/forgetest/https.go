@@ -49,6 +49,8 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
 	case now.down:
 		http.Error(w, "The forge is down.", http.StatusServiceUnavailable)
+	case now.suffixed && !strings.Contains(request.URL.Path, ".git/"):
+		http.Redirect(w, request, repo.URL+"/"+rest+"?"+request.URL.RawQuery, http.StatusMovedPermanently)
 	case now.redirect != "":
 		http.Redirect(w, request, now.redirect+"/"+rest+"?"+request.URL.RawQuery, http.StatusTemporaryRedirect)
 	case strings.HasPrefix(rest, "info/lfs/"):

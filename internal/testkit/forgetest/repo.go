@@ -2,6 +2,7 @@ package forgetest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -25,6 +26,33 @@ type Repo struct {
 
 // Files maps paths to their content.
 type Files map[string]string
+
+// gitlink starts the content that stands for a submodule's commit.
+const gitlink = "Subproject commit "
+
+// Submodule is one at the tip of a repository's main.
+type Submodule struct {
+	Path, URL string
+	Repo      *Repo
+}
+
+// Submodules returns the files that name and pin them.
+func Submodules(all ...Submodule) Files {
+	files := Files{}
+	for _, s := range all {
+		files[".gitmodules"] += fmt.Sprintf("[submodule %q]\n\tpath = %s\n\turl = %s\n", s.Path, s.Path, s.URL)
+		files[s.Path] = gitlink + s.Repo.Ref("main")
+	}
+	return files
+}
+
+// CommitAside adds a commit that only a ref such as refs/pull/7/head has, as a fork's pull request does.
+func (r *Repo) CommitAside(ref string, files Files) string {
+	r.forge.t.Helper()
+	id := r.commit("aside", cmp.Or(r.Ref(ref), r.Ref("HEAD")), files)
+	r.git("update "+ref+" "+id+"\ndelete refs/heads/aside\n", "update-ref", "--stdin")
+	return id
+}
 
 // Repo makes a repository, such as "acme/app", with a README.md on main.
 func (f *Forge) Repo(path string) *Repo {
@@ -130,7 +158,11 @@ func (r *Repo) commit(branch, parent string, files Files) string {
 		script += "from " + parent + "\n"
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		script += "M 100644 inline " + path + "\n" + data(files[path])
+		if pinned, ok := strings.CutPrefix(files[path], gitlink); ok {
+			script += "M 160000 " + pinned + " " + path + "\n"
+		} else {
+			script += "M 100644 inline " + path + "\n" + data(files[path])
+		}
 	}
 	return r.git(script+"\nget-mark :1\n", "fast-import", "--quiet", "--force", "--date-format=now")
 }

@@ -13,8 +13,8 @@ type switches struct {
 }
 
 type settings struct {
-	anonymous, down bool
-	redirect        string
+	anonymous, down, suffixed bool
+	redirect                  string
 	// held is closed on release.
 	held                  chan struct{}
 	beforePush, afterPush func()
@@ -36,6 +36,9 @@ func (s *switches) SetDown(on bool) { s.locked(func() { s.settings.down = on }) 
 
 // RedirectTo answers HTTPS requests with a redirect to another repository's URL. "" ends that.
 func (s *switches) RedirectTo(url string) { s.locked(func() { s.settings.redirect = url }) }
+
+// RequireSuffix redirects a URL without .git to the one with it, as GitLab does.
+func (s *switches) RequireSuffix() { s.locked(func() { s.settings.suffixed = true }) }
 
 // BeforePush calls do when a push has seen the refs, and has yet to change them. It is for HTTPS.
 func (s *switches) BeforePush(do func()) { s.locked(func() { s.settings.beforePush = do }) }

@@ -34,6 +34,7 @@ var contract = []func(*world){
 
 	slotsAttach, reviewCommitIsCheckedOut, fetchSeesUpstreamAndGoesStale, coldCloneFailsAndCanBeRunAgain,
 	borrowerSurvivesAForcePush, sshSlotNeedsItsKey, largeFilesTravelBothWays, cachesAreProbedAndEvicted,
+	otherRepositoriesComeThroughTheCache,
 
 	branchIsPublished, pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, agentHoldsNoForgeCredential,
 	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
@@ -58,7 +59,7 @@ var onThisMachine = []func(*world){
 // ofTheHelper is work in which the executor has no part, so the quickest one runs it.
 var ofTheHelper = []func(*world){
 	publishedWorkIsNotSaved, filesOutliveTheirHistory, fullQuotaKeepsWhatWasSafe, unusualClonesComeBack, unreadableSlotKeepsItsLastSave,
-	largeFilesAreSavedWithTheirBytes,
+	largeFilesAreSavedWithTheirBytes, largeFilesOfOtherRepositories, sparseWorkComesBack,
 }
 
 func (t Target) isConfined() bool { return t.Isolation != workspace.IsolationNone }

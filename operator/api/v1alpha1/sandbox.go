@@ -81,6 +81,19 @@ type SandboxSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Slots []Slot `json:"slots,omitempty"`
+	// Reads are prefixes, such as github.com/acme/libs/, of other repositories that git
+	// in the sandbox may read through the node's cache.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=2048
+	// +kubebuilder:validation:items:Pattern=`^[^*/][^*]*$`
+	// +optional
+	Reads []string `json:"reads,omitempty"`
+	// Fence covers the slots' submodules, and has the credentials for those and for
+	// Reads. A submodule that no entry covers does not come through the cache.
+	// +listType=atomic
+	// +optional
+	Fence []FenceEntry `json:"fence,omitempty"`
 	// Branch is cut in each slot, or continued if the upstream has it.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
@@ -167,6 +180,13 @@ type Slot struct {
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Ref string `json:"ref,omitempty"`
+	// Sparse lists the only folders to check out, such as services/api.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:Pattern=`^[^/*?!]([^*?]*[^/*?])?$`
+	// +optional
+	Sparse []string `json:"sparse,omitempty"`
 	// Push lets the slot's branch be published.
 	// +optional
 	Push *SlotPush `json:"push,omitempty"`
@@ -177,6 +197,18 @@ type SlotPullRequest struct {
 	// Draft opens it as one, for a person to mark as ready.
 	// +optional
 	Draft bool `json:"draft,omitempty"`
+}
+
+// FenceEntry admits the repositories under a prefix. The longest match wins.
+type FenceEntry struct {
+	// Match is a host with any folders, such as github.com/acme/.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	Match string `json:"match"`
+	// SecretRef names a Secret like a Repo's, which must have the key match. Without
+	// it, those repositories are read anonymously.
+	// +optional
+	SecretRef *SecretReference `json:"secretRef,omitempty"`
 }
 
 // SlotPush says how the publisher pushes a slot's branch.

@@ -16,6 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -38,6 +39,8 @@ const (
 	maxProbes = 8
 	// sweepInterval catches what an eviction had to pass over.
 	sweepInterval = time.Minute
+	// readTTL is how long a node keeps a copy that pods read and no Repo names, such as a submodule's.
+	readTTL = 24 * time.Hour
 )
 
 // sweepRequest is no Repo's name.
@@ -59,6 +62,8 @@ type Agent struct {
 	queue   workqueue.TypedRateLimitingInterface[ctrl.Request]
 	running sync.WaitGroup
 	probes  chan struct{}
+	// readers stops the socket of each pod that has one.
+	readers map[types.UID]context.CancelFunc
 
 	mu    sync.Mutex
 	repos map[client.ObjectKey]*tracked
@@ -68,6 +73,7 @@ type Agent struct {
 func (a *Agent) SetUp(ctx context.Context, manager ctrl.Manager) (err error) {
 	a.cached, a.live, a.ctx = manager.GetClient(), manager.GetAPIReader(), ctx
 	a.probes, a.repos = make(chan struct{}, maxProbes), map[client.ObjectKey]*tracked{}
+	a.readers = map[types.UID]context.CancelFunc{}
 	if a.cache, err = cache.Open(a.CacheDir, cache.Options{CAFile: a.CAFile, Changed: a.fetched}); err != nil {
 		return err
 	}
@@ -81,6 +87,7 @@ func (a *Agent) SetUp(ctx context.Context, manager ctrl.Manager) (err error) {
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			a.queue = queue
 			queue.Add(sweepRequest)
+			queue.Add(readersRequest)
 			return nil
 		})).
 		WithOptions(controller.Options{ReconciliationTimeout: time.Minute}).
@@ -94,6 +101,9 @@ func (a *Agent) concerning(_ context.Context, object client.Object) (requests []
 	pod := object.(*corev1.Pod)
 	for _, c := range a.claimsOf(pod) {
 		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: pod.Namespace, Name: c.Repo}})
+	}
+	if pod.Annotations[names.Reads] != "" {
+		requests = append(requests, readersRequest)
 	}
 	if len(a.mountsOf(pod)) > 0 {
 		a.queue.AddAfter(sweepRequest, time.Second)
@@ -114,8 +124,11 @@ func (a *Agent) fetched(key string) {
 
 // Reconcile implements reconcile.Reconciler.
 func (a *Agent) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	if request == sweepRequest {
+	switch request {
+	case sweepRequest:
 		return ctrl.Result{RequeueAfter: sweepInterval}, a.sweep(ctx)
+	case readersRequest:
+		return ctrl.Result{RequeueAfter: sweepInterval}, a.serveReaders(ctx)
 	}
 	claims, err := a.claimsOn(ctx, request.NamespacedName)
 	if err != nil {
@@ -201,7 +214,7 @@ func unanswered(claims []podClaim) []podClaim {
 	return slices.DeleteFunc(slices.Clone(claims), func(c podClaim) bool { return c.box.Answered() })
 }
 
-// sweep evicts each copy that no Repo names and no pod here mounts. It goes by
+// sweep evicts each copy that no Repo names and no pod here mounts or has lately read. It goes by
 // what is on the disk, so it also finds those of Repos that went while no agent ran.
 func (a *Agent) sweep(ctx context.Context) error {
 	var repos v1alpha1.RepoList
@@ -223,7 +236,7 @@ func (a *Agent) sweep(ctx context.Context) error {
 	}
 	isLive := func(podUID string) bool { return live[podUID] }
 	evicted, err := a.cache.Evict(ctx, cache.Policy{Live: isLive, Bound: func(held cache.Status) bool {
-		return wanted[held.Key] || a.mayBeMounted(ctx, held.Key)
+		return wanted[held.Key] || time.Since(held.ReadAt) < readTTL || a.mayBeMounted(ctx, held.Key)
 	}})
 	for _, gone := range evicted {
 		ctrl.LoggerFrom(ctx).Info("evicted", "key", gone.Key, "namespace", gone.Namespace, "repository", gone.Identity)

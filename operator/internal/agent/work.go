@@ -113,7 +113,7 @@ func (a *Agent) attach(t *tracked, claims []podClaim) (err error) {
 }
 
 func (a *Agent) fetchFor(ctx context.Context, t *tracked, c podClaim) {
-	use := cache.Use{User: c.podUID, Ref: c.Ref, Branch: c.Branch, Review: c.Review}
+	use := cache.Use{User: c.podUID, Ref: c.Ref, Branch: c.Branch, Review: c.Review, Checkout: c.Checkout}
 	if progress, err := c.box.Progress(); err == nil {
 		defer func() { _ = progress.Close() }()
 		use.Progress = progress

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
@@ -32,6 +33,7 @@ type Claim struct {
 	Ref    string `json:"ref,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	Review string `json:"review,omitempty"`
+	mount.Checkout
 }
 
 // Answer says how the fetch went.

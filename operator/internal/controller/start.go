@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -125,7 +126,7 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 		return nil, err
 	}
 	for _, other := range sandboxes.Items {
-		forge = append(forge, pods.PushSecrets(&other)...)
+		forge = slices.Concat(forge, pods.PushSecrets(&other), pods.FenceSecrets(&other))
 	}
 	return slots, pods.CheckSecrets(p.Sandbox, forge)
 }

@@ -67,6 +67,14 @@ func (known inventory) stores(slot plan.Slot, secretName func(match string) stri
 	return stores
 }
 
+// fence is like stores, for a sandbox's submodules and reads.
+func (known inventory) fence(entries []plan.Entry) (fence []v1alpha1.FenceEntry) {
+	for _, store := range known.stores(plan.Slot{Fence: entries}, cloneSecretName) {
+		fence = append(fence, v1alpha1.FenceEntry(store))
+	}
+	return fence
+}
+
 // check refuses a plan that needs a secret which the cluster was not given.
 func (known inventory) check(p plan.Plan) error {
 	for _, slot := range p.Slots {

@@ -34,7 +34,7 @@ func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 		Spec: v1alpha1.SandboxSpec{
 			Image: p.Image, Command: p.Command, Resources: limits(p.Resources), Project: p.Project, Demand: p.Demand,
 			Branch: p.Branch, ReviewSHA: p.ReviewSHA, Token: v1alpha1.TokenGrant{Access: string(p.Token.Access), Paths: p.Token.Paths},
-			Persist: p.Persist,
+			Persist: p.Persist, Reads: p.Reads, Fence: known.fence(p.Entries()),
 		},
 	}
 	if p.Token.TTL != 0 {
@@ -65,7 +65,9 @@ func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Spec.Slots = append(s.Spec.Slots, v1alpha1.Slot{Name: slot.Name, Repo: repo, URL: slot.URL, Ref: slot.Ref, Push: slotPush(slot, known)})
+		s.Spec.Slots = append(s.Spec.Slots, v1alpha1.Slot{
+			Name: slot.Name, Repo: repo, URL: slot.URL, Ref: slot.Ref, Sparse: slot.Sparse, Push: slotPush(slot, known),
+		})
 	}
 	return s, setUser(&s.Spec.PodTemplate, p)
 }

@@ -54,6 +54,10 @@ func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io
 	if err == nil {
 		err = e.registerAll(ctx, slots, known)
 	}
+	if err == nil && len(slots) > 0 {
+		fence, _ := json.Marshal(known.fence(slots[0].Fence)) // plain data cannot fail
+		s, err = e.sandboxes.patch(ctx, s.Name, fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"fence": %s}}`, s.UID, fence))
+	}
 	if err == nil {
 		s, err = e.revisePushes(ctx, s, revise)
 	}

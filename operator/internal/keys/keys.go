@@ -73,6 +73,15 @@ func (s Secret) ForClone(u repourl.URL) (forge.Credential, error) {
 	return s.credential(u)
 }
 
+// ForRead is ForClone for a repository that no Repo names, which the Secret must itself admit.
+func (s Secret) ForRead(u repourl.URL) (forge.Credential, error) {
+	if _, fenced := s.Data[Match]; !fenced {
+		return forge.Credential{}, refusal.New(gitshelf.ErrForbidden, "the Secret %s has no key %s, so it opens only the Repos that name it", s.Name, Match).
+			Fix("give it that key, with a value such as %s", u.Folder())
+	}
+	return s.ForClone(u)
+}
+
 // ForPush returns what opens u, and the Secret's entry.
 func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry, err error) {
 	if json.Unmarshal(s.file(EntryJSON), &entry) != nil {

@@ -32,6 +32,8 @@ const (
 	// asks of its node's cache.
 	Spec   = "gitshelf.dev/spec"
 	Claims = "gitshelf.dev/claims"
+	// Reads annotates a pod with what it may read through that cache without mounting it.
+	Reads = "gitshelf.dev/reads"
 )
 
 // PushRecord annotates a Sandbox with what its publisher must know of a slot after a

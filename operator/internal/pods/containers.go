@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/loading"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
@@ -31,10 +32,11 @@ func unprivileged() *corev1.SecurityContext {
 // attachContainer has the agent's resources, which the pod holds for it anyway.
 func (b builder) attachContainer() corev1.Container {
 	uid := corev1.EnvVar{Name: inpod.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
-	folders := slices.DeleteFunc(slices.Clone(b.sandbox.Spec.Env), func(v corev1.EnvVar) bool { return !slices.Contains(loading.FolderVariables, v.Name) })
+	heeded := slices.Concat(loading.FolderVariables, mount.LFSVariables)
+	agents := slices.DeleteFunc(slices.Clone(b.sandbox.Spec.Env), func(v corev1.EnvVar) bool { return !slices.Contains(heeded, v.Name) })
 	return corev1.Container{
 		Name: names.AttachContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Operator, "attach"},
-		Env: slices.Concat(literals(b.spec().Env(sandbox.SpecFile)), []corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}, uid}, lastOfEach(folders)),
+		Env: slices.Concat(literals(b.spec().Env(sandbox.SpecFile)), []corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}, uid}, lastOfEach(agents)),
 		VolumeMounts: append(b.sharedMounts(),
 			corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}, corev1.VolumeMount{Name: shelfVolume, MountPath: inpod.ShelfVolumeDir}),
 		Resources: b.sandbox.Spec.Resources, SecurityContext: unprivileged(),

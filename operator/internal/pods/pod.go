@@ -94,6 +94,7 @@ func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot) *corev1.Pod {
 	pod.Labels = over(template.Labels, pod.Labels)
 	pod.Annotations = over(over(keepFromAutoscalers, template.Annotations), map[string]string{
 		names.Spec: asJSON(b.spec()), names.Claims: asJSON(b.claims()), "kubectl.kubernetes.io/default-container": names.AgentContainer,
+		names.Reads: asJSON(b.reads()),
 	})
 	return pod
 }

@@ -70,7 +70,7 @@ func TestBuild_keepsThePushSecretAndTheCacheFromTheAgent(t *testing.T) {
 		}
 	}
 	expect.Equal(t, "the containers with the Secret", withSecret, []string{names.PublisherContainer})
-	expect.Equal(t, "the containers with the cache", withCache, []string{names.AttachContainer, names.AgentContainer, names.PublisherContainer})
+	expect.Equal(t, "the containers with the cache", slices.Compact(withCache), []string{names.AttachContainer, names.AgentContainer, names.PublisherContainer})
 }
 
 func TestBuild_prefersANodeByItsShareOfTheSlots(t *testing.T) {

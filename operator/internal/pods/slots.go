@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -67,13 +68,23 @@ func StoreSecrets(stores []v1alpha1.LFSStore) (secrets []string) {
 	return secrets
 }
 
+// FenceSecrets returns the names of those that open a sandbox's submodules and reads.
+func FenceSecrets(s *v1alpha1.Sandbox) (secrets []string) {
+	for _, entry := range s.Spec.Fence {
+		if entry.SecretRef != nil {
+			secrets = append(secrets, entry.SecretRef.Name)
+		}
+	}
+	return secrets
+}
+
 // CheckSecrets refuses a sandbox that would show its agent the service token, or
-// one of the forge's Secrets, which are those of its pushes and the given ones.
+// one of the forge's Secrets, which are those of its pushes and its fence, and the given ones.
 func CheckSecrets(s *v1alpha1.Sandbox, forge []string) error {
 	if slices.Contains(PushSecrets(s), names.ServiceTokenSecret) {
 		return refusal.New(gitshelf.ErrForbidden, "the service token is no push Secret").Fix("name a Secret with the forge's credential")
 	}
-	forge = append(forge, PushSecrets(s)...)
+	forge = slices.Concat(forge, PushSecrets(s), FenceSecrets(s))
 	var shown []string
 	for _, volume := range s.Spec.PodTemplate.Volumes {
 		if volume.Secret != nil {
@@ -99,14 +110,17 @@ func (b builder) spec() sandbox.Spec {
 	spec := sandbox.Spec{
 		Name: b.sandbox.Name, Start: Name(b.sandbox), Helper: names.Helper, Scratch: sandbox.ScratchDir, Work: sandbox.WorkDir,
 		Command: s.Command, Branch: s.Branch, ReviewSHA: strings.ToLower(s.ReviewSHA), ParkOnExit: true,
-		Home: sandbox.HomeDir, NoAgents: s.Agents != nil && !*s.Agents,
+		Home: sandbox.HomeDir, NoAgents: s.Agents != nil && !*s.Agents, CAFile: b.caFile(),
+	}
+	if b.hasReader() {
+		spec.Reads, spec.Reader = s.Reads, path.Join(readerDir, claim.ReaderSocket)
 	}
 	if s.Person != nil {
 		spec.Person = gitshelf.Person(*s.Person)
 	}
 	for _, slot := range b.slots {
 		spec.Slots = append(spec.Slots, sandbox.Slot{
-			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Sparse: slot.Sparse, Cache: slot.mountPath(),
 			CheckPublishable: slot.Push != nil && b.sandbox.Status.Starts == 1,
 			AgentPushes:      slot.Push != nil && slot.Push.Agent,
 			PullRequest:      slot.Push != nil && slot.Push.PullRequest != nil,
@@ -149,10 +163,29 @@ func (b builder) claims() []claim.Claim {
 	for _, slot := range b.slots {
 		claims = append(claims, claim.Claim{
 			Slot: slot.Name, Repo: slot.Repo.Name, Key: slot.Key,
-			Ref: slot.Ref, Branch: b.sandbox.Spec.Branch, Review: strings.ToLower(b.sandbox.Spec.ReviewSHA),
+			Ref: slot.Ref, Branch: b.sandbox.Spec.Branch, Review: strings.ToLower(b.sandbox.Spec.ReviewSHA), Checkout: b.checkout(slot.Sparse),
 		})
 	}
 	return claims
+}
+
+func (b builder) checkout(sparse []string) mount.Checkout {
+	var env []string
+	for _, variable := range b.sandbox.Spec.Env {
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	return mount.NewCheckout(sparse, env)
+}
+
+func (b builder) hasReader() bool { return len(b.slots)+len(b.sandbox.Spec.Reads) > 0 }
+
+func (b builder) reads() claim.Reads {
+	s := b.sandbox.Spec
+	reads := claim.Reads{Branch: s.Branch, Reads: s.Reads, Fence: s.Fence, SkipLFS: b.checkout(nil).SkipLFS}
+	for _, slot := range b.slots {
+		reads.Slots = append(reads.Slots, cache.ReaderSlot{URL: slot.URL, Ref: slot.Ref})
+	}
+	return reads
 }
 
 func (b builder) pushedSlots() []Slot {
@@ -179,7 +212,7 @@ func (b builder) orders() inpod.Orders {
 	return orders
 }
 
-func asJSON[Value sandbox.Spec | []claim.Claim | inpod.Orders](value Value) string {
+func asJSON[Value sandbox.Spec | []claim.Claim | claim.Reads | inpod.Orders](value Value) string {
 	text, _ := json.Marshal(value) // plain data cannot fail
 	return string(text)
 }

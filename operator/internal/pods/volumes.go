@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
+	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
@@ -25,6 +26,9 @@ const (
 	publisherVolume = "publisher"
 	// channelVolume holds the socket on which the agent asks the publisher.
 	channelVolume = "channel"
+	// readerVolume, at readerDir, holds the socket through which the agent reads other repositories.
+	readerVolume = "reader"
+	readerDir    = "/var/run/gitshelf-reader"
 	// ownVolumePrefix keeps a template's volume from taking the place of one of ours.
 	ownVolumePrefix = "own-"
 )
@@ -38,7 +42,11 @@ var scratchMounts = []corev1.VolumeMount{
 
 // sharedMounts are those of both the attach container and the agent's.
 func (b builder) sharedMounts() []corev1.VolumeMount {
-	return slices.Concat(scratchMounts, b.cacheMounts(b.slots), []corev1.VolumeMount{{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true}})
+	mounts := slices.Concat(scratchMounts, b.cacheMounts(b.slots), []corev1.VolumeMount{{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true}})
+	if b.hasReader() {
+		mounts = append(mounts, corev1.VolumeMount{Name: readerVolume, MountPath: readerDir, ReadOnly: true})
+	}
+	return mounts
 }
 
 // cacheVolume is named after the first slot with that cache, as two may share one.
@@ -82,6 +90,11 @@ func (b builder) volumes() (volumes []corev1.Volume) {
 		// On a cold node the kubelet makes the folder, and the cache agent fills it in place.
 		add(b.cacheVolume(slot.Key), corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
 			Path: cache.Dir(b.CacheDir, slot.Key), Type: new(corev1.HostPathDirectoryOrCreate),
+		}})
+	}
+	if b.hasReader() {
+		add(readerVolume, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
+			Path: claim.ReaderDir(b.CacheDir, b.sandbox.Namespace, Name(b.sandbox)), Type: new(corev1.HostPathDirectoryOrCreate),
 		}})
 	}
 	for i, secret := range PushSecrets(b.sandbox) {

@@ -34,9 +34,15 @@ func (e *Executor) upkeep(r record) upkeep {
 	return u
 }
 
-// keptTokens names the variables that open the slots' repositories and LFS stores. A
+// keptTokens names the variables that open the repositories and LFS stores that it reads. A
 // keeper gets those that write only for a slot whose agent may ask for that.
 func (r record) keptTokens() (names []string) {
+	// Which entries those need is known only once they are read.
+	if len(r.Plan.Reads) > 0 || slices.ContainsFunc(r.Slots, func(a attachment) bool { return a.HasSubmodules }) {
+		for _, entry := range r.Plan.Entries() {
+			names = append(names, entry.Clone.Token)
+		}
+	}
 	for i, slot := range r.Plan.Slots {
 		var entries []plan.Entry
 		for _, entry := range slot.Fence {
@@ -63,9 +69,8 @@ func (r record) keptTokens() (names []string) {
 }
 
 func (r record) onlyPushesWith(variable string) bool {
-	return !slices.ContainsFunc(r.Plan.Slots, func(slot plan.Slot) bool {
-		return slot.Clone.Token == variable || slices.ContainsFunc(slot.Fence, func(e plan.Entry) bool { return e.Clone.Token == variable })
-	})
+	return !slices.ContainsFunc(r.Plan.Slots, func(slot plan.Slot) bool { return slot.Clone.Token == variable }) &&
+		!slices.ContainsFunc(r.Plan.Entries(), func(e plan.Entry) bool { return e.Clone.Token == variable })
 }
 
 // lacks says what a keeper from this process could not do for the sandbox, or "".

@@ -24,10 +24,13 @@ import (
 
 // The folder that a sandbox has read-only, and its files.
 const (
-	runDir          = "run"
-	specFile        = "spec.json"
-	tokenFile       = "token"
+	runDir    = "run"
+	specFile  = "spec.json"
+	tokenFile = "token"
+	// authorityFile has the private authority, and caFile the same if the server's certificate comes from it.
+	authorityFile   = "authority.pem"
 	caFile          = "ca.pem"
+	readerSocket    = "reader.sock"
 	relaySocket     = "server.sock"
 	publisherSocket = "publisher.sock"
 )
@@ -101,11 +104,17 @@ func (s site) spec() sandbox.Spec {
 	for i, cache := range s.view.Caches {
 		slot := p.Slots[i]
 		spec.Slots = append(spec.Slots, sandbox.Slot{
-			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: cache,
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Sparse: slot.Sparse, Cache: cache,
 			CheckPublishable: slot.Push != nil && r.Fallback == gitshelf.SandboxFailed,
 			AgentPushes:      slot.Push != nil && slot.Push.Agent,
 			PullRequest:      slot.Push != nil && slot.Push.PullRequest != nil,
 		})
+	}
+	if r.reads() {
+		spec.Reads, spec.Reader = p.Reads, filepath.Join(s.view.Run, readerSocket)
+	}
+	if _, err := os.Stat(filepath.Join(s.box.Mounts.Run, authorityFile)); err == nil {
+		spec.CAFile = filepath.Join(s.view.Run, authorityFile)
 	}
 	if r.pushes() {
 		spec.Publisher = filepath.Join(s.view.Run, publisherSocket)
@@ -186,15 +195,18 @@ func (e *Executor) secrets(p plan.Plan) plan.Secrets {
 	return plan.Secrets{Dir: cmp.Or(p.SecretsDir, filepath.Join(e.Dir, "secrets")), Getenv: e.Secrets.Getenv}
 }
 
-// writeAuthority gives the sandbox the private authority if the server's
-// certificate comes from it. Git takes the file in place of the system's
-// authorities, so with any other server it would do harm.
+// writeAuthority gives the sandbox the private authority. The shelf's git takes
+// a file in place of the system's authorities, so it gets one only if the server's
+// certificate comes from it.
 func (s site) writeAuthority(ctx context.Context, file string) error {
-	if file == "" || !strings.HasPrefix(s.record.Server, "https:") {
+	if file == "" {
 		return nil
 	}
 	certificates, err := privateca.Read(file)
-	if err != nil {
+	if err == nil {
+		err = durable.WriteFile(filepath.Join(s.box.Mounts.Run, authorityFile), certificatesOnly(certificates), 0o644)
+	}
+	if err != nil || !strings.HasPrefix(s.record.Server, "https:") {
 		return err
 	}
 	server, err := url.Parse(s.record.Server)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -13,8 +14,10 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 )
 
@@ -42,9 +45,11 @@ func (e *Executor) attachCaches(ctx context.Context, f folder, progress io.Write
 	var fetches errgroup.Group
 	for i, slot := range p.Slots {
 		fetches.Go(func() error {
-			use := cache.Use{User: r.UID, Ref: slot.Ref, Branch: p.Branch, Review: p.ReviewSHA, Progress: progress}
-			mount, err := e.cache.Attach(ctx, repo(slot, e.secrets(p)), use)
-			slots[i].Cache, slots[i].StoreEntries = mount.Dir, mount.StoreEntries
+			use := cache.Use{
+				User: r.UID, Ref: slot.Ref, Branch: p.Branch, Review: p.ReviewSHA, Checkout: mount.NewCheckout(slot.Sparse, p.Env), Progress: progress,
+			}
+			cached, err := e.cache.Attach(ctx, repo(slot, e.secrets(p)), use)
+			slots[i] = attachment{Cache: cached.Dir, StoreEntries: cached.StoreEntries, HasSubmodules: cached.HasSubmodules}
 			return inSlot(slot.Name, err)
 		})
 	}
@@ -95,4 +100,30 @@ func (e *Executor) keepCaches(ctx context.Context, r record, duties *sync.WaitGr
 			}
 		})
 	}
+}
+
+func (r record) reads() bool { return len(r.Plan.Slots)+len(r.Plan.Reads) > 0 }
+
+// serveReads lets the sandbox read its submodules, and the repositories that its workspace lists.
+func (e *Executor) serveReads(ctx context.Context, s site, duties *sync.WaitGroup) {
+	if !s.record.reads() {
+		return
+	}
+	p := s.record.Plan
+	reader := cache.Reader{Branch: p.Branch, Reads: p.Reads, SkipLFS: mount.NewCheckout(nil, p.Env).SkipLFS}
+	for _, slot := range p.Slots {
+		reader.Slots = append(reader.Slots, cache.ReaderSlot{URL: slot.URL, Ref: slot.Ref})
+	}
+	for _, entry := range p.Entries() {
+		reader.Entries = append(reader.Entries, cache.Entry{Match: entry.Match, Open: func(u repourl.URL) cache.Repo {
+			return repo(plan.Slot{URL: u.String(), Entry: entry.Match, Clone: entry.Clone.For(u.Scheme), Fence: p.Entries()}, e.secrets(p))
+		}})
+	}
+	serve, err := e.cache.ListenForReads(filepath.Join(s.box.Mounts.Run, readerSocket), reader)
+	if err != nil {
+		// The disk may be full, and the sandbox needs its keeper all the more.
+		e.Log.Warn("a sandbox can read only its slots", "sandbox", p.Name, "error", err)
+		return
+	}
+	duties.Go(func() { serve(ctx) })
 }

@@ -91,6 +91,7 @@ func (e *Executor) serve(ctx context.Context, f folder, last *record, ready func
 	}
 	e.servePublisher(serving, f, s, &duties)
 	e.keepCaches(serving, r, &duties)
+	e.serveReads(serving, s, &duties)
 	duties.Go(func() { e.keepToken(serving, f) })
 	duties.Go(func() {
 		for timing.Sleep(serving, lossInterval) == nil {

@@ -68,7 +68,8 @@ type attachment struct {
 	Cache  string `json:"cache"`
 	Review string `json:"review,omitempty"`
 	// StoreEntries are the matches of the entries that cover its LFS stores.
-	StoreEntries []string `json:"storeEntries,omitempty"`
+	StoreEntries  []string `json:"storeEntries,omitempty"`
+	HasSubmodules bool     `json:"hasSubmodules,omitempty"`
 }
 
 // ending is how a sandbox stops.

@@ -95,6 +95,7 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 		if err := e.writeMountedFiles(ctx, s); err != nil {
 			return s, err
 		}
+		s.box.Env = s.env() // It names some of those files.
 	}
 	if err := s.writeSpec(); err != nil {
 		return s, err
