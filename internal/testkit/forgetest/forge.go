@@ -26,6 +26,7 @@ type Forge struct {
 	KnownHosts []byte
 
 	t    testing.TB
+	site Site
 	root string
 	// ctx ends when the forge stops, which frees the requests that are held.
 	ctx context.Context

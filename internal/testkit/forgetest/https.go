@@ -9,19 +9,32 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 )
 
 func (f *Forge) startHTTPS(site Site) {
-	server := &httptest.Server{
-		Listener: site.listen(f.t), Config: &http.Server{Handler: http.HandlerFunc(f.serveHTTP), ErrorLog: log.New(io.Discard, "", 0)},
-	}
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{site.certificate}}
-	f.Host = server.Listener.Addr().String()
+	f.site = site
+	f.Host = f.listenHTTPS(http.HandlerFunc(f.serveHTTP))
 	f.URL = "https://" + f.Host
+}
+
+// listenHTTPS returns the HOST:PORT of a new server at the forge's site.
+func (f *Forge) listenHTTPS(handler http.Handler) string {
+	server := &httptest.Server{Listener: f.site.listen(f.t), Config: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{f.site.certificate}}
 	server.StartTLS()
 	f.t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+// Front returns a URL at the forge's site, with its certificate, for a real forge that serves plain HTTP.
+func (f *Forge) Front() (url string, forwardTo func(hostPort string)) {
+	var behind atomic.Pointer[string]
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", *behind.Load() }}
+	return "https://" + f.listenHTTPS(proxy), func(hostPort string) { behind.Store(&hostPort) }
 }
 
 func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {

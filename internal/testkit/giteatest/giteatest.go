@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	random "math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -76,11 +77,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// FreePort returns a loopback address that nothing listens on.
+// FreePort returns a loopback address that nothing listens on. Its port is below those
+// that the system hands out, so no other test's connection takes it meanwhile.
 func FreePort() *net.TCPAddr {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().(*net.TCPAddr)
+	for {
+		address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 12_000 + random.IntN(18_000)}
+		if listener, err := net.ListenTCP("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
 }
 
 // Start serves "http", or "https" with the certificate of package httptest. Settings are more lines for app.ini.

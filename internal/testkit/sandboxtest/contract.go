@@ -75,7 +75,7 @@ func Run(t *testing.T, on Target) {
 		clauses = slices.Concat(contract, onThisMachine)
 	}
 	if on.isConfined() {
-		clauses = append(slices.Clone(clauses), noCredentialIsWithinReach)
+		clauses = append(slices.Clone(clauses), noCredentialIsWithinReach, ticketIsFinishedFromInside)
 	} else {
 		clauses = slices.Concat(clauses, ofTheHelper)
 	}
