@@ -90,7 +90,7 @@ func TestServe_refusesWhatItCannotRead(t *testing.T) {
 	caller := serve(t, func(context.Context, *Call, string) (int, error) { return 1, nil })
 	_, err := Verb[string, int]{Name: "merge"}.Ask(t.Context(), caller, "")
 	expect.Refused(t, err, gitshelf.ErrInvalid, `does not know the request "merge"`)
-	_, err = Verb[int, int]{Name: count.Name}.Ask(t.Context(), caller, 7)
+	_, err = Verb[int, int]{Name: "count"}.Ask(t.Context(), caller, 7)
 	expect.Refused(t, err, gitshelf.ErrInvalid, "cannot read the request")
 
 	for sent, want := range map[string]string{"Q\xff\xff\xff\xff": "over the limit", "D\x00\x00\x00\x00": "no request"} {
