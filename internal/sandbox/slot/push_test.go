@@ -3,6 +3,7 @@ package slot_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
+	"github.com/gitshelf/gitshelf/internal/git/pullrequest"
 	"github.com/gitshelf/gitshelf/internal/sandbox/export"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/verbs"
@@ -76,6 +78,12 @@ func (b *pushBox) Published(ctx context.Context, _ string, _ publish.Result) {
 		<-b.t.Context().Done()
 	}
 }
+
+func (b *pushBox) PullRequestOf(string) (pullrequest.Branch, error) {
+	return pullrequest.Branch{}, errors.ErrUnsupported
+}
+
+func (b *pushBox) Report(context.Context, gitshelf.Outcome) {}
 
 func (b *pushBox) Export(ctx context.Context, request export.Request, stream io.Writer) error {
 	return export.Stream(ctx, b.spec, request, stream)
