@@ -27,16 +27,26 @@ const (
 // may delete the sandbox at once. If the server is away, it tries for as long as the sandbox runs.
 // A command that ends because its sandbox does has that event instead.
 func announceExit(ctx context.Context, spec sandbox.Spec, children *reaper, status int) error {
-	done := spec.Shelf == nil || ctx.Err() != nil || tryReport(ctx, spec, children, status)
-	err := recordExit(spec, status)
-	for pause := time.Second; !done && timing.Sleep(ctx, pause) == nil; pause = min(2*pause, maxExitPause) {
-		done = tryReport(ctx, spec, children, status)
+	_ = recordExit(spec, endedFile, status) // it counts only if this process is killed meanwhile
+	done := tryReport(ctx, spec, children, status)
+	err := recordExit(spec, exitFile, status)
+	if !done {
+		keepReporting(ctx, spec, children, status)
 	}
 	return err
 }
 
+func keepReporting(ctx context.Context, spec sandbox.Spec, children *reaper, status int) {
+	for pause := time.Second; timing.Sleep(ctx, pause) == nil && !tryReport(ctx, spec, children, status); {
+		pause = min(2*pause, maxExitPause)
+	}
+}
+
 // tryReport uses a helper of its own, since this process takes every child's status from os/exec.
 func tryReport(ctx context.Context, spec sandbox.Spec, children *reaper, status int) (done bool) {
+	if spec.Shelf == nil || ctx.Err() != nil {
+		return true
+	}
 	_, ended, err := children.start([]string{spec.Helper, ReportExitCommand, strconv.Itoa(status)}, &os.ProcAttr{})
 	if err != nil {
 		return false

@@ -19,6 +19,8 @@ const (
 	attached  = "attached"
 	commanded = "commanded"
 	exitFile  = "exit.json"
+	// endedFile has the status while the project is being told, before exitFile shows it.
+	endedFile = "ended.json"
 )
 
 const maxExitBytes = 1 << 10
@@ -64,18 +66,20 @@ type exit struct {
 	Status int    `json:"status"`
 }
 
-func recordExit(spec sandbox.Spec, status int) error {
+func recordExit(spec sandbox.Spec, name string, status int) error {
 	text, err := json.Marshal(exit{spec.Start, status})
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(filepath.Join(spec.Scratch, exitFile), text, 0o644)
+	return durable.WriteFile(filepath.Join(spec.Scratch, name), text, 0o644)
 }
 
 // ExitStatus returns that of the command of one start, or nil. It is for the
 // host, so it expects the agent to have put anything in the file's place.
-func ExitStatus(scratch, start string) *int {
-	file, err := sandbox.OpenInScratch(scratch, exitFile)
+func ExitStatus(scratch, start string) *int { return readExit(scratch, exitFile, start) }
+
+func readExit(scratch, name, start string) *int {
+	file, err := sandbox.OpenInScratch(scratch, name)
 	if err != nil {
 		return nil
 	}

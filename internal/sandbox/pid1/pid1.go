@@ -3,6 +3,7 @@
 package pid1
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -74,7 +75,10 @@ func runOnce(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	case ExitStatus(spec.Scratch, spec.Start) != nil:
 		return nil
 	case isMarked(spec, commanded):
-		return announceExit(ctx, spec, children, signalled+int(syscall.SIGKILL))
+		status := *cmp.Or(readExit(spec.Scratch, endedFile, spec.Start), new(signalled+int(syscall.SIGKILL)))
+		err := recordExit(spec, exitFile, status)
+		keepReporting(ctx, spec, children, status)
+		return err
 	}
 	if err := mark(spec, commanded); err != nil {
 		fmt.Fprintln(os.Stderr, "gitshelf-sandbox:", err)

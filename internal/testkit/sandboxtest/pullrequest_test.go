@@ -3,6 +3,10 @@ package sandboxtest
 import (
 	"strings"
 	"testing"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
+	"github.com/gitshelf/gitshelf/workspace"
 )
 
 // The agent may not push here, and its requests go to a keeper in another process.
@@ -27,4 +31,18 @@ func TestCLI_pullRequest(t *testing.T) {
 	shown, err := u.shell.Command("gitshelf", "demand", "show", u.project, "job").CombinedOutput()
 	u.check(err)
 	u.contains(string(shown), "gitshelf/job of "+u.app.URL, "/acme/app/pull/1 (draft) Add a note")
+}
+
+func TestCommand_exitIsReportedAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, local, startServer(t))
+	w.redefine("shelf", func(d *workspace.Definition) {
+		d.Command = []string{"sh", "-c", "until [ -e go ]; do sleep 0.1; done; exit 3"}
+	})
+	w.create("shelf", "job")
+	w.server.Stop()
+	w.sh("job", "touch go")
+	w.await("job", func(s gitshelf.Sandbox) bool { return s.ExitStatus != nil })
+	w.server.Restart()
+	testbed.Eventually(t, "the exit is an event", func() bool { return len(w.server.Events(w.project, gitshelf.EventCommandExited)) == 1 })
 }
