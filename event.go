@@ -61,6 +61,7 @@ type Event struct {
 	Webhook    *Webhook       `json:"webhook,omitempty"`
 	Sandbox    *SandboxReport `json:"sandbox,omitempty"`
 	Outcome    *Outcome       `json:"outcome,omitempty"`
+	Operation  *Operation     `json:"operation,omitempty"`
 	Purge      *Purge         `json:"purge,omitempty"`
 	Restore    *Restore       `json:"restore,omitempty"`
 	ResolvedBy Actor          `json:"resolvedBy,omitzero" doc:"Who landed a lesson by resolving its conflict. The actor is its writer"`

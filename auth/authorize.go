@@ -2,6 +2,7 @@ package auth
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gitshelf/gitshelf"
 )
@@ -28,6 +29,10 @@ const (
 	ManageAccount
 	// SaveWork is storing what a sandbox has not pushed. Any demand token of the project may.
 	SaveWork
+	// SeeSandboxes is listing and showing those that the server runs for a project.
+	SeeSandboxes
+	// RunSandboxes is creating, changing and deleting them, and reading their logs.
+	RunSandboxes
 )
 
 // Target is what an action is on. It is empty for ManageServer.
@@ -38,6 +43,15 @@ type Target struct {
 	UID string
 	// Account is whom ManageAccount is on.
 	Account string
+	// Workspace narrows an action on sandboxes to those of one definition. Nil asks about any.
+	Workspace *Workspace
+}
+
+// Workspace is a definition of sandboxes, which need not exist.
+type Workspace struct {
+	Name string
+	// Services are the organisations whose service tokens it lets in.
+	Services []string
 }
 
 // Authorize returns nil if the caller may take the action, and otherwise a
@@ -84,11 +98,14 @@ func authorizeDemand(c Caller, action Action, target Target) error {
 
 func authorizeService(c Caller, action Action, target Target) error {
 	switch {
-	case !slices.Contains([]Action{ReadProject, WriteProject, CreateProject, ManageDemands}, action):
+	case !slices.Contains([]Action{ReadProject, WriteProject, CreateProject, ManageDemands, SeeSandboxes, RunSandboxes}, action):
 		return forbidden("a service token cannot %s", action.phrase()).Fix("sign in as a person who may (gitshelf login URL), or " + useAdminToken)
 	case target.org() != c.Org:
 		return forbidden("this token opens only the organisation %s", c.Org).
 			Fix("check the project's name, or get a token for that organisation: %s", serviceTokenCommand("ORG"))
+	case target.Workspace != nil && !slices.ContainsFunc(target.Workspace.Services, func(org string) bool { return strings.EqualFold(org, c.Org) }):
+		return forbidden("there is no workspace %.80q, or it does not let in the service tokens of %s", target.Workspace.Name, c.Org).
+			Fix("check its name, or have an admin of the server add this to its definition: services: [%s]", c.Org)
 	}
 	return nil
 }
@@ -99,7 +116,7 @@ func authorizePerson(c Caller, action Action, target Target) error {
 		me = email
 	}
 	switch action {
-	case ReadProject, WriteProject, ManageProject, ManageDemands:
+	case ReadProject, WriteProject, ManageProject, ManageDemands, SeeSandboxes:
 		switch held := c.accessTo(target); {
 		case held == "":
 			return forbidden("there is no such project, or %s is no member of it", me).
@@ -115,6 +132,10 @@ func authorizePerson(c Caller, action Action, target Target) error {
 		}
 		return forbidden("only an admin of the organisation can %s", action.phrase()).
 			Fix("ask one to do it, or to run: %s", memberCommand("ORG", me, gitshelf.AccessAdmin))
+	case RunSandboxes:
+		// A sandbox runs on the server's executor, with its credentials.
+		return forbidden("only an admin of the server, or a service that the workspace names, can run a sandbox here").
+			Fix("ask one, or start it on your own machine: gitshelf workspace create DEFINITION --name NAME")
 	case ManageAccount:
 		if target.Account == c.Account {
 			return nil
@@ -142,7 +163,7 @@ func rank(access gitshelf.Access) int {
 // access is the least that the action needs.
 func (a Action) access() gitshelf.Access {
 	switch a {
-	case ReadProject, SaveWork:
+	case ReadProject, SaveWork, SeeSandboxes:
 		return gitshelf.AccessRead
 	case WriteProject:
 		return gitshelf.AccessWrite
@@ -156,6 +177,8 @@ func (a Action) phrase() string {
 		return "manage a project or its members"
 	case ManageDemands:
 		return "manage a project, its tokens or its demands"
+	case SeeSandboxes, RunSandboxes:
+		return "see or run sandboxes"
 	case CreateProject:
 		return "create a project"
 	case ManageOrg:

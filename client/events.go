@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -45,19 +46,43 @@ func (c *Client) WatchEvents(ctx context.Context, project string, after int64) i
 func (c *Client) WatchMatchingEvents(ctx context.Context, project string, q gitshelf.EventQuery) iter.Seq2[gitshelf.Event, error] {
 	q.Limit = 0
 	return func(yield func(gitshelf.Event, error) bool) {
-		w := watch{client: c, project: project, query: q, yield: yield}
+		q := q // After, UID and Epoch advance with each event.
+		w := watch{client: c, request: func() request { return eventsRequest(project, q) }}
+		w.opened = func(header http.Header) {
+			if q.Epoch == 0 {
+				// So that a restore is noticed even if it comes before the first event.
+				q.Epoch, _ = strconv.ParseInt(header.Get(wire.EpochHeader), 10, 64)
+			}
+		}
+		w.place = func() int64 { return q.After }
+		w.take = func(m message) (more bool, _ error) {
+			var event gitshelf.Event
+			switch {
+			case !m.isPlain():
+				return true, nil
+			case json.Unmarshal(m.data, &event) != nil:
+				return false, w.garbled()
+			case event.Seq <= q.After:
+				return true, nil
+			}
+			q.After, q.UID, q.Epoch, w.failures = event.Seq, event.UID, event.Epoch, 0
+			return yield(event, nil), nil
+		}
 		if err := w.run(ctx); err != nil {
 			yield(gitshelf.Event{}, err)
 		}
 	}
 }
 
-// watch is one pass over a project's events, across any number of connections.
+// watch is one pass over a live stream, across any number of connections.
 type watch struct {
-	client  *Client
-	project string
-	query   gitshelf.EventQuery // After, UID and Epoch advance with each event
-	yield   func(gitshelf.Event, error) bool
+	client *Client
+	// request asks for what follows place, the number of the last message taken.
+	request func() request
+	place   func() int64
+	// opened may be nil.
+	opened func(http.Header)
+	take   func(message) (more bool, _ error)
 
 	reached  bool // the server has accepted this watch at least once
 	failures int  // since the stream last worked
@@ -94,7 +119,7 @@ func (w *watch) connect(ctx context.Context) error {
 	silence := time.AfterFunc(maxSilence, cancel)
 	defer silence.Stop()
 
-	r := eventsRequest(w.project, w.query)
+	r := w.request()
 	r.header.Set("Accept", eventStreamType)
 	token, _ := w.client.token(ctx) // send reports the error
 	response, err := w.client.send(ctx, r)
@@ -106,9 +131,8 @@ func (w *watch) connect(ctx context.Context) error {
 		return w.client.foreignAnswer(response)
 	}
 	w.reached = true
-	if w.query.Epoch == 0 {
-		// So that a restore is noticed even if it comes before the first event.
-		w.query.Epoch, _ = strconv.ParseInt(response.Header.Get(wire.EpochHeader), 10, 64)
+	if w.opened != nil {
+		w.opened(response.Header)
 	}
 	err = w.deliver(ctx, newStream(response.Body, silence))
 	if failed, ok := errors.AsType[*failure](err); ok && errors.Is(err, gitshelf.ErrUnauthenticated) {
@@ -131,27 +155,15 @@ func (w *watch) deliver(ctx context.Context, messages *stream) error {
 			}
 			return w.garbled()
 		}
-		if message.kind != "" && message.kind != "message" {
-			continue
-		}
-		var event gitshelf.Event
-		if json.Unmarshal(message.data, &event) != nil {
-			return w.garbled()
-		}
-		if event.Seq <= w.query.After {
-			continue
-		}
-		w.query.After, w.query.UID, w.query.Epoch = event.Seq, event.UID, event.Epoch
-		w.failures = 0
-		if !w.yield(event, nil) {
-			return nil
+		if more, err := w.take(message); !more {
+			return err
 		}
 	}
 	return w.client.connectionFailure(ctx.Err())
 }
 
 func (w *watch) garbled() error {
-	return refusal.New(gitshelf.ErrInternal, "%s sent a garbled event after number %d", w.client.url, w.query.After).
+	return refusal.New(gitshelf.ErrInternal, "%s sent a garbled event after number %d", w.client.url, w.place()).
 		Fix("make any proxy in front of the server pass %s through unchanged", eventStreamType)
 }
 
@@ -164,6 +176,8 @@ type message struct {
 	kind string
 	data []byte
 }
+
+func (m message) isPlain() bool { return m.kind == "" || m.kind == "message" }
 
 // stream reads server-sent events of any size.
 type stream struct {

@@ -21,6 +21,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/sandboxes"
 	"github.com/gitshelf/gitshelf/web"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
@@ -37,11 +38,13 @@ type router struct {
 }
 
 func (s *Server) newHandler(parts transportParts) http.Handler {
+	writes, leases := s.service.Engines()
+	s.sandboxes = &sandboxes.Desk{Access: s.service.Access, Writes: writes, Leases: leases, Log: parts.config.Logger, Go: s.untilDrain}
 	routes := &router{
 		server: s,
 		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.admission, parts.config.Limits))),
 		api: rest.New(rest.Config{
-			Service: s.service, Admission: parts.admission,
+			Service: s.service, Sandboxes: s.sandboxes, Admission: parts.admission,
 			CommitBodyBytes: parts.config.Limits.CommitBodyBytes, SpoolDir: parts.config.DataDir,
 			Heartbeat: heartbeat, Draining: s.draining,
 		}),

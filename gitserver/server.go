@@ -20,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/service"
+	"github.com/gitshelf/gitshelf/internal/service/sandboxes"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/journal/sqldb"
@@ -32,12 +33,13 @@ import (
 
 // Server hosts the projects of one journal. It is safe for concurrent use.
 type Server struct {
-	journal journal.Journal
-	reserve *reserve.Reserve
-	service *service.Service
-	handler http.Handler
-	cockpit *frame.Site
-	ssh     *sshd.Server
+	journal   journal.Journal
+	reserve   *reserve.Reserve
+	service   *service.Service
+	handler   http.Handler
+	cockpit   *frame.Site
+	sandboxes *sandboxes.Desk
+	ssh       *sshd.Server
 	// inProcess connects at its first call.
 	inProcess func() *client.Client
 

@@ -4,17 +4,17 @@ import (
 	"context"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/web/sandboxes"
 	"github.com/gitshelf/gitshelf/web/workspaces"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
-// ShowWorkspaces adds a manager's sandboxes and caches to the cockpit, where the
-// server's admins may also start sandboxes. Call it at most once, before serving
-// [Server.Handler]. Drain cancels the starts that are under way, and Close leaves
-// the manager open.
+// ShowWorkspaces serves a manager's sandboxes through the API and the cockpit, which
+// also shows its caches. The server's admins may run them, and so may the services that
+// a definition names. Call it at most once, before serving [Server.Handler]. Drain cancels
+// the operations that are under way, and Close leaves the manager open.
 func (s *Server) ShowWorkspaces(manager *workspace.Manager) {
-	workspaces.Register(s.cockpit, &sandboxes.Desk{Service: s.service, Manager: manager, Config: manager.Config(), Go: s.untilDrain})
+	s.sandboxes.Manager = manager
+	workspaces.Register(s.cockpit, s.sandboxes)
 }
 
 // untilDrain runs work in the background, and makes Close wait for it.

@@ -35,6 +35,8 @@ type Definition struct {
 	Persist []string
 	// NoAgents keeps the shelf from being loaded into coding agents.
 	NoAgents bool
+	// Services are the organisations whose service tokens may run it through a server's API.
+	Services []string
 	// Inputs are what a run is asked for. Each reaches the sandbox as a
 	// variable: base-ref becomes GITSHELF_INPUT_BASE_REF.
 	Inputs map[string]Input

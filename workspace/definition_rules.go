@@ -51,7 +51,8 @@ func (c Config) checkDefinition(name string, entries fence.Fence) error {
 		return d.wrap(name, "", refusal.Invalid("it has no image, which the %s executor needs", c.Executor).Fix("set image to one that has git and git-lfs"))
 	}
 	rules := []func() (key string, err error){
-		d.checkProcess, d.checkExposed, d.checkSaving, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkReads, d.checkPushes,
+		d.checkProcess, d.checkExposed, d.checkServices,
+		d.checkSaving, d.checkInputs, d.checkToken, d.checkSecrets, d.checkRepos, d.checkReads, d.checkPushes,
 	}
 	for _, rule := range rules {
 		if key, err := rule(); err != nil {

@@ -14,7 +14,7 @@ import (
 // readDefinition lays what node says over the package that it uses, if any.
 func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
 	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "expose", "secrets", "token",
-		"saveEvery", "persist", "agents", "inputs", "repos", "reads", "pushes", "use", "customize")
+		"saveEvery", "persist", "agents", "inputs", "repos", "reads", "pushes", "services", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
 			fields["repos"].Fail(refusal.Invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
@@ -25,6 +25,7 @@ func readDefinition(node yamlfile.Node, users []string) (d Definition, err error
 	}
 	d = d.clone()
 	d.readProcess(fields)
+	d.Services = fields["services"].Texts()
 	d.readSecrets(fields["secrets"])
 	d.readToken(fields["token"])
 	d.readRepos(fields["repos"])

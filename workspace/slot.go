@@ -100,6 +100,7 @@ func Customize(packaged Definition, bindings ...Slot) (Definition, error) {
 func (d Definition) clone() Definition {
 	d.Command, d.Secrets, d.Repos = slices.Clone(d.Command), slices.Clone(d.Secrets), slices.Clone(d.Repos)
 	d.Env, d.Inputs, d.Pushes, d.at = joined(d.Env), joined(d.Inputs), joined(d.Pushes), joined(d.at)
+	d.Services = slices.Clone(d.Services)
 	d.Expose, d.Persist, d.Reads, d.bindings = slices.Clone(d.Expose), slices.Clone(d.Persist), slices.Clone(d.Reads), nil
 	return d
 }

@@ -125,6 +125,7 @@ type Service struct {
 
 	copies     *repo.Manager
 	writes     *write.Engine
+	leases     *lease.Keeper
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
@@ -144,7 +145,7 @@ func New(ctx context.Context, c Config) (*Service, error) {
 		return nil, err
 	}
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Service{copies: copies, stop: stop}
+	s := &Service{copies: copies, leases: leases, stop: stop}
 	s.wire(lifetime, c, leases)
 
 	s.Mirrors.Engine.Start(lifetime)
@@ -158,6 +159,9 @@ func New(ctx context.Context, c Config) (*Service, error) {
 	}
 	return s, nil
 }
+
+// Engines is for package sandboxes, which is wired apart since it needs an executor.
+func (s *Service) Engines() (*write.Engine, *lease.Keeper) { return s.writes, s.leases }
 
 // Close ends watches and open files, and waits for the operations under way.
 func (s *Service) Close() error {

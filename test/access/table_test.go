@@ -93,7 +93,7 @@ func (w world) fill(route string) *strings.Replacer {
 	w.fillOrgShelf(route)
 	// Of two values for a blank, the first counts.
 	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), w.fillSave(route), []string{
-		"{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
+		"{sandbox}", "box", "{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
 		"{oid}", oid, "{size}", strconv.Itoa(len(largeFile)), "UNIQUE", unique, "PUBLIC-KEY", newPublicKey(),
 	})...)
 }

@@ -34,9 +34,9 @@ var (
 
 // crossings are where the server knows the sandbox's half, or its own client.
 var crossings = map[string][]string{
-	"gitserver":      {"workspace", "client"},
-	"web/sandboxes":  {"workspace"},
-	"web/workspaces": {"workspace"},
+	"gitserver":                  {"workspace", "client"},
+	"internal/service/sandboxes": {"workspace", "internal/sandbox/executor"},
+	"web/workspaces":             {"workspace"},
 }
 
 func under(name string, folders ...string) bool {

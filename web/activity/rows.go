@@ -20,6 +20,7 @@ var families = []family{
 	{"push", "Pushes", "commit"}, {"lesson", "Lessons", "lesson"}, {"attention", "Attention", "inbox"},
 	{"demand", "Closed demands", "demand"}, {"token", "Tokens", "key"}, {"sandbox", "Sandboxes", "box"},
 	{"branch", "Published branches", "branch"}, {"pull-request", "Pull requests", "code"}, {"command", "Commands", "box"},
+	{"operation", "Requests about sandboxes", "box"},
 	{"work", "Parked work", "clock"}, {"member", "Members", "person"}, {"mirror", "Mirrors", "mirror"},
 	{"webhook", "Webhooks", "webhook"}, {"project", "Project", "settings"},
 }

@@ -47,6 +47,9 @@ var deeds = map[gitshelf.EventType][2]string{
 	gitshelf.EventWebhookReplayed: {"replayed events to the webhook"},
 	gitshelf.EventWebhookRemoved:  {"removed the webhook"},
 
+	gitshelf.EventOperationRequested: {"asked to"},
+	gitshelf.EventOperationEnded:     {"carried out the request to"},
+
 	gitshelf.EventSandboxReady:     {"started the sandbox"},
 	gitshelf.EventSandboxFailed:    {"could not start the sandbox"},
 	gitshelf.EventSandboxLost:      {"found that the sandbox", "was lost"},
@@ -126,6 +129,16 @@ func (s *Sentence) about(event gitshelf.Event) {
 		}
 	case event.Webhook != nil:
 		s.What = event.Webhook.Name
+	case slices.Contains(event.Withheld, "operation"):
+		s.Did, s.What = s.Did+" change", "a sandbox"
+	case event.Operation != nil:
+		if refused := event.Operation.Refusal; refused != nil {
+			s.Did, s.Detail = "could not", refused.Detail
+		}
+		s.Did, s.What = s.Did+" "+string(event.Operation.Action)+" the sandbox", event.Operation.Sandbox
+		if event.Operation.Force {
+			s.Rest = "with force"
+		}
 	case event.Sandbox != nil:
 		s.What, s.Detail = event.Sandbox.Name, cmp.Or(event.Sandbox.Unsaved, event.Sandbox.Reason)
 	case event.Outcome != nil:

@@ -13,8 +13,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
+	"github.com/gitshelf/gitshelf/internal/service/sandboxes"
 	"github.com/gitshelf/gitshelf/web/frame"
-	"github.com/gitshelf/gitshelf/web/sandboxes"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
@@ -65,14 +65,12 @@ func (p pages) loadList(r *frame.Request) (view listView, err error) {
 	view.Starts = slices.DeleteFunc(view.Starts, func(start sandboxes.Start) bool {
 		return slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return isOf(sandbox, start) })
 	})
-	view.Executor, view.MayStart = cmp.Or(p.desk.Config.Executor, "local"), sandboxes.MayStart(r.Call) == nil
+	view.Executor, view.MayStart = cmp.Or(p.desk.Manager.Config().Executor, "local"), sandboxes.MayStart(r.Call) == nil
 	return view, nil
 }
 
-// isOf tells a start's own sandbox from an older one of that name. A cluster's
-// times are in whole seconds.
 func isOf(sandbox gitshelf.Sandbox, start sandboxes.Start) bool {
-	return sandbox.Name == start.Name && sandbox.CreatedAt.Unix() >= start.At.Unix()
+	return sandbox.Name == start.Name && sandboxes.IsMadeSince(sandbox, start.At)
 }
 
 const (
@@ -104,7 +102,7 @@ func (p pages) loadForm(r *frame.Request) (view formView, _ error) {
 	if err := sandboxes.MayStart(r.Call); err != nil {
 		return view, err
 	}
-	config := p.desk.Config
+	config := p.desk.Manager.Config()
 	names := slices.Sorted(maps.Keys(config.Workspaces))
 	view.Definition, view.Project = cmp.Or(r.Query("definition"), cmp.Or(names...)), config.Project
 	definition, ok := config.Workspaces[view.Definition]

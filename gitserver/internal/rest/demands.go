@@ -113,7 +113,7 @@ func (a *API) resolveAttention(ctx context.Context, call access.Call, in *resolv
 	return reply(a.service.Attention.Resolve(ctx, call, in.project(), in.ID, resolution))
 }
 
-func (a *API) sandboxRoutes() {
+func (a *API) reportRoutes() {
 	handle(a, routes.ReportSandbox, a.reportSandbox)
 	handle(a, routes.ReportOutcome, a.reportOutcome)
 }

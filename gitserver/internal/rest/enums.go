@@ -111,6 +111,8 @@ var enumValues = map[string][]string{
 		"mirror.removed",
 		"mirror.sync-requested",
 		"mirror.updated",
+		"operation.ended",
+		"operation.requested",
 		"org-shelf.removed",
 		"org-shelf.set",
 		"person.added",
@@ -172,6 +174,13 @@ var enumValues = map[string][]string{
 	"RulePolicy": {
 		"open",
 		"review",
+	},
+	"SandboxAction": {
+		"create",
+		"delete",
+		"publish",
+		"resume",
+		"suspend",
 	},
 	"SandboxState": {
 		"deleted",

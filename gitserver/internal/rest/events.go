@@ -106,27 +106,33 @@ func (a *API) eventStream(ctx context.Context, call access.Call, project string,
 		return nil, err
 	}
 	return stream(func(w http.ResponseWriter, r *http.Request) error {
-		var heart sync.WaitGroup
-		defer heart.Wait()
-		defer cancel()
-		defer context.AfterFunc(a.config.Draining, cancel)()
-
-		w.Header().Set("Content-Type", eventStreamType)
 		w.Header().Set(wire.EpochHeader, strconv.FormatInt(epoch, 10))
-		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
-		if r.Method == http.MethodHead {
-			return nil
-		}
-		live := &liveStream{w: w}
-		if err := live.send(": connected\n\n"); err != nil {
-			return err
-		}
-		heart.Go(func() {
-			live.beat(ctx, a.config.Heartbeat)
-			cancel()
-		})
-		return live.relay(ctx, events)
+		return a.serveLive(ctx, cancel, w, r, func(live *liveStream) error { return live.relay(ctx, events) })
 	}), nil
+}
+
+// serveLive runs a stream of server-sent events. It calls cancel, which ends ctx, once
+// the client has gone or the server stops.
+func (a *API) serveLive(ctx context.Context, cancel func(), w http.ResponseWriter, r *http.Request, send func(*liveStream) error) error {
+	var heart sync.WaitGroup
+	defer heart.Wait()
+	defer cancel()
+	defer context.AfterFunc(a.config.Draining, cancel)()
+
+	w.Header().Set("Content-Type", eventStreamType)
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+	if r.Method == http.MethodHead {
+		return nil
+	}
+	live := &liveStream{w: w}
+	if err := live.send(": connected\n\n"); err != nil {
+		return err
+	}
+	heart.Go(func() {
+		live.beat(ctx, a.config.Heartbeat)
+		cancel()
+	})
+	return send(live)
 }
 
 // liveStream writes server-sent events.
@@ -143,8 +149,7 @@ func (s *liveStream) relay(ctx context.Context, events iter.Seq2[gitshelf.Event,
 			return nil
 		}
 		if err != nil {
-			public, _ := refusal.Public(err)
-			return errors.Join(err, s.sendJSON("event: error", newProblem(public)))
+			return errors.Join(err, s.sendProblem(err))
 		}
 		if err := s.sendJSON("id: "+wire.EventID(event.Seq, event.Epoch), event); err != nil {
 			return err
@@ -161,6 +166,11 @@ func (s *liveStream) beat(ctx context.Context, every time.Duration) {
 			return
 		}
 	}
+}
+
+func (s *liveStream) sendProblem(err error) error {
+	public, _ := refusal.Public(err)
+	return s.sendJSON("event: error", newProblem(public))
 }
 
 func (s *liveStream) sendJSON(firstLine string, data any) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/sandboxes"
 )
 
 // maxBodyBytes caps every body but a commit's.
@@ -30,6 +31,7 @@ const maxBodyBytes = 1 << 20
 // Config is what the API needs.
 type Config struct {
 	Service   *service.Service
+	Sandboxes *sandboxes.Desk
 	Admission *admission.Controller
 	// CommitBodyBytes caps a commit's body, and the sum of the large ones that
 	// are in memory at once.
@@ -86,6 +88,7 @@ func New(config Config) *API {
 	a.mirrorRoutes()
 	a.credentialRoutes()
 	a.webhookRoutes()
+	a.reportRoutes()
 	a.sandboxRoutes()
 	a.saveRoutes()
 	a.backupRoutes()

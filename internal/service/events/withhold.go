@@ -29,6 +29,7 @@ var actorNeeds = map[string]auth.Action{
 	"token":     auth.ManageDemands,
 	"demand":    auth.ManageDemands,
 	"sandbox":   auth.ManageDemands,
+	"operation": auth.ManageDemands,
 	"attention": auth.ManageProject,
 	"member":    auth.ManageProject,
 	"mirror":    auth.ManageProject,
@@ -92,6 +93,9 @@ func (r eventReader) view(event gitshelf.Event) gitshelf.Event {
 		// Every reader may list the demands.
 		event.Demand = event.Grant.Demand
 		omit(&event, "grant", &event.Grant)
+	}
+	if !r.may(auth.ManageDemands) {
+		omit(&event, "operation", &event.Operation)
 	}
 	// People see a project's sandboxes in the cockpit, which takes no demand token.
 	if r.IsDemand() && !strings.EqualFold(event.Demand, r.Actor.Demand) {

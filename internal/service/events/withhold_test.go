@@ -54,13 +54,15 @@ var fieldAudiences = map[string]int{
 	"member":  forAdmins,
 	"webhook": forAdmins,
 	"purge":   forAdmins,
+
+	"operation": forServices,
 }
 
 // personAudiences has the first of eventReaders that sees which person caused each type of event.
 var personAudiences = map[int][]gitshelf.EventType{
 	forEveryone: {"push", "lesson.recorded", "work.parked", "work.unparked"},
 	forServices: {
-		"token.created", "token.revoked", "token.revived", "demand.closed",
+		"token.created", "token.revoked", "token.revived", "demand.closed", "operation.requested", "operation.ended",
 		"sandbox.ready", "sandbox.failed", "sandbox.lost", "sandbox.suspended", "sandbox.deleted",
 		"branch.published", "pull-request.opened", "pull-request.updated", "command.exited",
 	},

@@ -19,7 +19,8 @@ const (
 // families are the first parts of all types but push. Any second part is taken,
 // so that a filter can name a type that only a later release has.
 var families = []string{
-	"attention", "branch", "command", "demand", "lesson", "member", "mirror", "project", "pull-request", "sandbox", "token", "webhook", "work",
+	"attention", "branch", "command", "demand", "lesson", "member", "mirror", "operation",
+	"project", "pull-request", "sandbox", "token", "webhook", "work",
 }
 
 var typePattern = regexp.MustCompile(`^(push|(` + strings.Join(families, "|") + `)\.(\*|[a-z][a-z-]{0,40}))$`)

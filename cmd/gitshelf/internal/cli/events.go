@@ -106,6 +106,10 @@ func describeEvent(event gitshelf.Event) string {
 		return event.Mirror.Name + " to " + event.Mirror.URL
 	case event.Webhook != nil:
 		return event.Webhook.Name
+	case event.Operation != nil && event.Operation.Refusal != nil:
+		return fmt.Sprintf("%s %s: %s", event.Operation.Action, event.Operation.Sandbox, firstLine(event.Operation.Refusal.Detail))
+	case event.Operation != nil:
+		return fmt.Sprintf("%s %s", event.Operation.Action, event.Operation.Sandbox)
 	case event.Sandbox != nil:
 		return strings.TrimSpace(event.Sandbox.Name + " " + cmp.Or(firstLine(event.Sandbox.Reason), event.Sandbox.Parked))
 	case event.Outcome != nil:

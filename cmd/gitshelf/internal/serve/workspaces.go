@@ -24,7 +24,7 @@ import (
 type workspaceSettings struct{ file string }
 
 func (s *settings) workspaceFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.workspaces.file, "workspaces", "", "show and start the sandboxes of this gitshelf.yaml `file` in the cockpit")
+	flags.StringVar(&s.workspaces.file, "workspaces", "", "run the sandboxes of this gitshelf.yaml `file` for the API and the cockpit")
 }
 
 // showWorkspaces keeps the sandboxes until stop is called. They reach the server at url.
@@ -48,6 +48,9 @@ func showWorkspaces(ctx context.Context, s *settings, server *gitserver.Server, 
 	}
 	if config.Isolation == workspace.IsolationNone {
 		log.Warn("with isolation: none, sandboxes can read the data folder; leave that out for agents that you do not trust")
+	}
+	if s.server.Database != "" && config.Executor != "kubernetes" {
+		log.Warn("only this replica knows the sandboxes on its machine; send it all requests about them, or use executor: kubernetes")
 	}
 	server.ShowWorkspaces(manager)
 	return manager.Close, nil

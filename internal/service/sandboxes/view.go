@@ -1,5 +1,3 @@
-// Package sandboxes shows a workspace.Manager to people: each sees what belongs
-// to their projects, and an admin of the server may start a sandbox.
 package sandboxes
 
 import (
@@ -8,32 +6,19 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
-	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
 // statusTimeout keeps an executor that does not answer from hanging a page.
 const statusTimeout = 20 * time.Second
-
-// Desk is safe for concurrent use.
-type Desk struct {
-	Service *service.Service
-	Manager *workspace.Manager
-	Config  workspace.Config
-	// Go runs work that outlives its request, or refuses because the server is stopping.
-	Go func(work func(context.Context)) error
-
-	mu     sync.Mutex
-	starts []*Start
-}
 
 // View is what one person may see.
 type View struct {
@@ -57,14 +42,9 @@ type Cache struct {
 	Sandboxes []string
 }
 
-// MayStart refuses all but the server's admins: a sandbox runs on the server's
-// executor, with its credentials.
+// MayStart refuses a person who may not start sandboxes.
 func MayStart(call access.Call) error {
-	if auth.Authorize(call.Caller, auth.ManageServer, auth.Target{}) != nil {
-		return refusal.New(gitshelf.ErrForbidden, "only an admin of the server can start a sandbox here").
-			Fix("ask one, or start it on your own machine: gitshelf workspace create DEFINITION --name NAME")
-	}
-	return nil
+	return auth.Authorize(call.Caller, auth.RunSandboxes, auth.Target{})
 }
 
 // View shows an admin everything. Others see the sandboxes of their projects,
@@ -93,13 +73,13 @@ func (d *Desk) View(ctx context.Context, call access.Call) (view View, _ error) 
 
 func (d *Desk) narrow(ctx context.Context, call access.Call, all workspace.Status) (own workspace.Status, _ error) {
 	// readable has the project that has a name today, or the zero one if the caller may not read it.
-	readable, visible := map[string]gitshelf.Project{}, map[string]bool{}
+	readable, visible := map[string]journal.Project{}, map[string]bool{}
 	for _, sandbox := range all.Sandboxes {
 		if sandbox.ProjectName == "" {
 			continue
 		}
 		if _, asked := readable[sandbox.ProjectName]; !asked {
-			project, err := d.Service.Projects.Get(ctx, call, sandbox.ProjectName)
+			project, err := d.Access.Open(ctx, call, sandbox.ProjectName, auth.SeeSandboxes)
 			if err != nil && !errors.Is(err, gitshelf.ErrForbidden) && !errors.Is(err, gitshelf.ErrNotFound) {
 				return own, err
 			}
@@ -116,15 +96,6 @@ func (d *Desk) narrow(ctx context.Context, call access.Call, all workspace.Statu
 		}
 	}
 	return own, nil
-}
-
-// belongsTo tells a sandbox of the project from one of a deleted project of the same name.
-func belongsTo(sandbox gitshelf.Sandbox, project gitshelf.Project) bool {
-	if sandbox.ProjectUID == "" {
-		// Its record has no uid. A project that took the name later would be younger than the sandbox.
-		return project.CreatedAt.Before(sandbox.CreatedAt)
-	}
-	return sandbox.ProjectUID == project.UID
 }
 
 func byNode(status workspace.Status) (nodes []Node) {

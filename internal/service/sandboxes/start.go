@@ -1,11 +1,13 @@
 package sandboxes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/workspace"
@@ -33,17 +35,13 @@ func (d *Desk) Start(call access.Call, request workspace.Request, patience time.
 	if err := MayStart(call); err != nil {
 		return err
 	}
-	request.Person = call.Actor.Person
-	if request.Person.Email == "" {
-		request.Person = gitshelf.Person{} // an author needs one
-	}
+	request.Person = authorOf(call)
 	start, ended := &Start{Name: request.Name, Definition: request.Definition, At: time.Now()}, make(chan error, 1)
 	if err := d.remember(start); err != nil {
 		return err
 	}
 	err := d.Go(func(ctx context.Context) {
-		_, err := d.Manager.Create(ctx, request, nil)
-		ended <- d.settle(start, err)
+		ended <- d.settle(start, d.createAsNamed(ctx, call, request))
 	})
 	if err == nil {
 		select {
@@ -53,6 +51,20 @@ func (d *Desk) Start(call access.Call, request workspace.Request, patience time.
 		}
 	}
 	_ = d.settle(start, nil) // the caller shows the failure
+	return err
+}
+
+// createAsNamed adds no suffix, since an admin sees every name. A sandbox of no project has no journal.
+func (d *Desk) createAsNamed(ctx context.Context, call access.Call, request workspace.Request) error {
+	name := cmp.Or(request.Project, d.Manager.Config().Project)
+	if name == "" {
+		_, err := d.Manager.Create(ctx, request, nil)
+		return err
+	}
+	project, err := d.open(ctx, call, name, auth.RunSandboxes)
+	if err == nil {
+		_, err = d.carryOut(ctx, d.creation(call, project, request))
+	}
 	return err
 }
 
