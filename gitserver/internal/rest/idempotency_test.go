@@ -60,6 +60,7 @@ func TestIdempotencyKey_everyPost(t *testing.T) {
 	maps.Copy(posts, purgePosts(t, s))
 	maps.Copy(posts, upkeepPosts(t, s))
 	maps.Copy(posts, backupPosts(t, s))
+	maps.Copy(posts, sandboxPosts(t, s))
 	// The list of projects shows each one's seq.
 	written := func(t *testing.T) string {
 		return s.Do(t, admin, "GET", wire.Prefix+"/projects", "").Body + s.Do(t, admin, "GET", wire.Prefix+"/audit", "").Body
