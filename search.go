@@ -25,6 +25,8 @@ type SearchHit struct {
 	Path    string        `json:"path"`
 	Title   string        `json:"title"`
 	Snippet []SnippetPart `json:"snippet" doc:"One passage of plain text, in parts"`
+	Stale   bool          `json:"stale,omitempty" doc:"It is a lesson whose code has changed or gone"`
+	Caution string        `json:"caution,omitempty" doc:"Why not to take the lesson as it stands"`
 }
 
 // SnippetPart is a stretch of a hit's passage.
@@ -57,6 +59,7 @@ type BriefDocument struct {
 	Reason  BriefReason `json:"reason" enum:"rule,demand,match,recent"`
 	Excerpt bool        `json:"excerpt,omitempty" doc:"The text has only its start or its best passage"`
 	NotUTF8 bool        `json:"notUtf8,omitempty" doc:"It was left out for its encoding"`
+	Stale   bool        `json:"stale,omitempty" doc:"It is a lesson whose code has changed or gone"`
 }
 
 // BriefReason says why a brief wants a document.

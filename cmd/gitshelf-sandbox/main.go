@@ -26,6 +26,7 @@ const usage = `Usage:
   gitshelf-sandbox ` + shelf.BriefUsage + `
   gitshelf-sandbox ` + shelf.SearchUsage + `
   gitshelf-sandbox ` + shelf.RememberUsage + `
+  gitshelf-sandbox ` + shelf.LessonUsage + `
   gitshelf-sandbox ` + shelf.SyncUsage + `
   gitshelf-sandbox ` + shelf.NoteUsage + `
   gitshelf-sandbox ` + shelf.ProposalsUsage + `
@@ -84,6 +85,8 @@ func run(ctx context.Context, args []string) error {
 		return shelf.Search(ctx, args, os.Stdout, os.Stderr)
 	case "remember":
 		return shelf.Remember(ctx, args, os.Stdin, os.Stdout, os.Stderr)
+	case "lesson":
+		return shelf.Lesson(ctx, args, os.Stdin, os.Stdout, os.Stderr)
 	case "setup":
 		return shelf.Setup(ctx, args, os.Stdout, os.Stderr)
 	case "mcp":

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/push/merge"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
@@ -232,7 +233,7 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, review *review,
 
 func (s *decision) recordLesson(landing odb.ID, push gitshelf.Event) {
 	lessons := slices.DeleteFunc(slices.Clone(push.Paths), func(p gitshelf.PathChange) bool {
-		return !strings.HasPrefix(p.Path, "memory/") || p.Change == gitshelf.ChangeDeleted
+		return !strings.HasPrefix(p.Path, "memory/") || lesson.IsHidden(p.Path) || p.Change == gitshelf.ChangeDeleted
 	})
 	if len(lessons) == 0 || s.purpose.Revert {
 		return

@@ -23,6 +23,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/githubapp"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/attention"
@@ -46,6 +47,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/store/lease"
 	"github.com/gitshelf/gitshelf/internal/store/quota"
 	"github.com/gitshelf/gitshelf/internal/store/reserve"
+	"github.com/gitshelf/gitshelf/internal/store/tally"
 	"github.com/gitshelf/gitshelf/internal/store/witness"
 	"github.com/gitshelf/gitshelf/internal/upkeep/sweep"
 	"github.com/gitshelf/gitshelf/internal/upkeep/verify"
@@ -126,6 +128,7 @@ type Service struct {
 	copies     *repo.Manager
 	writes     *write.Engine
 	leases     *lease.Keeper
+	uses       *tally.Counter
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
@@ -153,7 +156,7 @@ func New(ctx context.Context, c Config) (*Service, error) {
 	s.OrgRules.Start()
 	for _, run := range []func(context.Context){
 		s.writes.Run, s.copies.Tend, s.Attention.OpenWhenDue, s.Demands.WatchBacking, s.Upkeep.SweepWhenDue, s.Upkeep.FinishPurges,
-		s.Saves.ExpireWhenDue,
+		s.Saves.ExpireWhenDue, s.uses.Run,
 	} {
 		s.background.Go(func() { run(lifetime) })
 	}
@@ -189,18 +192,21 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 		Journal: db, Access: s.Access, Copies: s.copies, Witness: s.copies.Witness, Quota: meter,
 		Metrics: c.Metrics, Log: c.Log, Now: c.Now,
 	})
+	catalogs := catalog.NewCache()
+	s.uses = &tally.Counter{Journal: db, Now: c.Now, Log: c.Log}
 	s.Pushes = &pushes.Service{
-		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver,
+		Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Receiver: receiver, Catalogs: catalogs,
 		RefUpdates: c.counter("gitshelf_ref_updates_total", "Pushed refs, by ok or the code of the refusal.", "result"),
 	}
 	s.Reads = &reads.Service{
 		Journal: db, Access: s.Access, Copies: s.copies, LFS: objects, Git: c.Git, Reserve: c.Reserve, Lifetime: lifetime,
+		Catalogs: catalogs, Uses: s.uses,
 	}
-	s.Lessons = &lessons.Service{Access: s.Access, Pushes: s.Pushes}
 	s.LargeFiles = &largefiles.Service{
 		Journal: db, Access: s.Access, LFS: objects, Pasts: &receiver.Pasts, MaxBytes: c.Limits.LFSObjectBytes,
 	}
 	s.Events = &events.Service{Journal: db, Access: s.Access, Writes: s.writes, Now: c.Now, Lifetime: lifetime}
+	s.Lessons = &lessons.Service{Journal: db, Access: s.Access, Pushes: s.Pushes, Events: s.Events, Catalogs: catalogs, Uses: s.uses, Now: c.Now}
 	s.OrgRules = orgrules.New(lifetime, orgrules.Config{
 		Journal: db, Access: s.Access, Writes: s.writes, Pushes: s.Pushes, Copies: s.copies, LFS: objects, Pasts: &receiver.Pasts,
 		Leases: leases, Log: c.Log, Now: c.Now,
@@ -249,7 +255,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 			Reserve: c.Reserve, Log: c.Log, Now: c.Now,
 		},
 	}
-	s.Upkeep.OnPurge(receiver.ForgetManifests)
+	s.Upkeep.OnPurge(receiver.ForgetManifests, catalogs.Forget)
 }
 
 func openCopies(c Config, leases *lease.Keeper) (*repo.Manager, error) {

@@ -33,7 +33,7 @@ func TestTypeScriptClient_overBothTransports(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", kind, err, said)
 		}
 		for _, line := range []string{
-			"tools: brief note read remember search write$", "remember ok: .*memory/over-KIND.md", "search ok: .*over-KIND.md.*by demand first",
+			"tools: brief note read remember revise search write$", "remember ok: .*memory/over-KIND.md", "search ok: .*over-KIND.md.*by demand first",
 			"read ok: .*The numbat likes KIND", "write ok: .*demand/first/KIND.md", "brief ok: .*PLAN-STEP", "note ok: ", "read refused: .*fix: ",
 		} {
 			if line = strings.ReplaceAll(line, "KIND", kind); !regexp.MustCompile("(?m)^" + line).MatchString(said) {

@@ -6,6 +6,7 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/version"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
@@ -53,6 +55,8 @@ type exchange struct {
 	project string
 	// request's context ends with the connection, which the SDK's does not.
 	request *http.Request
+	// checkout is nil unless the call came through gitshelf-sandbox, which can see the code.
+	checkout *wire.Checkout
 }
 
 type exchangeKey struct{}
@@ -67,7 +71,7 @@ func CheckMessage(message []byte) error {
 
 // Serve answers one message from a caller who may read the project.
 func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, call access.Call, project string, message []byte) {
-	inner := r.Clone(context.WithValue(r.Context(), exchangeKey{}, exchange{h.service, call, project, r}))
+	inner := r.Clone(context.WithValue(r.Context(), exchangeKey{}, exchange{Service: h.service, call: call, project: project, request: r}))
 	inner.Body = io.NopCloser(bytes.NewReader(message))
 	// As elsewhere in the API, every body is JSON. So is every answer, whatever the client accepts.
 	inner.Header.Set("Content-Type", "application/json")
@@ -78,9 +82,9 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, call access.Call
 // addTool declares a tool that answers with text. A refusal is its result, so that the model reads the fix.
 func addTool[Input any](server *sdk.Server, tool *sdk.Tool, answer func(exchange, context.Context, Input) (string, error)) {
 	tool.Annotations.OpenWorldHint = new(false)
-	sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, input Input) (*sdk.CallToolResult, any, error) {
+	sdk.AddTool(server, tool, func(ctx context.Context, call *sdk.CallToolRequest, input Input) (*sdk.CallToolResult, any, error) {
 		x := ctx.Value(exchangeKey{}).(exchange)
-		ctx = x.request.Context()
+		ctx, x.checkout = x.request.Context(), checkoutIn(call.Params.Meta)
 		text, err := recovered(func() (string, error) { return answer(x, ctx, input) })
 		if err != nil {
 			admission.RecordOf(ctx).Err = err
@@ -89,6 +93,14 @@ func addTool[Input any](server *sdk.Server, tool *sdk.Tool, answer func(exchange
 		}
 		return &sdk.CallToolResult{IsError: err != nil, Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, nil
 	})
+}
+
+func checkoutIn(meta sdk.Meta) (checkout *wire.Checkout) {
+	text, err := json.Marshal(meta[wire.CheckoutKey])
+	if err != nil || json.Unmarshal(text, &checkout) != nil {
+		return nil
+	}
+	return checkout
 }
 
 // recovered is needed because the SDK runs a tool outside the goroutine that net/http guards.

@@ -17,6 +17,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/textfile"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 )
 
 const (
@@ -52,7 +54,7 @@ type searchInput struct {
 
 func (x exchange) search(ctx context.Context, in searchInput) (string, error) {
 	query := gitshelf.SearchQuery{Text: in.Query, Path: in.Path, Offset: in.Offset, Limit: min(cmp.Or(in.Limit, defaultHits), maxHits)}
-	result, err := x.Reads.Search(ctx, x.call, x.project, query)
+	result, err := x.Reads.SearchFrom(ctx, x.call, x.project, query, x.checkout)
 	if err != nil || len(result.Hits) == 0 {
 		return fmt.Sprintf("No hits here, of %d in all. Try other words, or read MANIFEST.md for the list of documents.\n", result.Total), err
 	}
@@ -70,9 +72,19 @@ func (x exchange) search(ctx context.Context, in searchInput) (string, error) {
 		for _, part := range hit.Snippet {
 			passage.WriteString(part.Text)
 		}
-		fmt.Fprintf(&text, "\n%s\n%s", label, quote.Block(hit.Title+"\n"+passage.String()))
+		fmt.Fprintf(&text, "\n%s\n%s%s", label, lineOf(hit.Caution), quote.Block(hit.Title+"\n"+passage.String()))
+	}
+	if slices.ContainsFunc(result.Hits, func(hit gitshelf.SearchHit) bool { return hit.Stale }) {
+		text.WriteString("\n" + catalog.Remedy + ".\n")
 	}
 	return text.String(), nil
+}
+
+func lineOf(text string) string {
+	if text == "" {
+		return ""
+	}
+	return text + "\n"
 }
 
 // label names a file, and says whether it is a rule, or else who wrote it and when.
@@ -114,8 +126,12 @@ func (x exchange) read(ctx context.Context, in readInput) (string, error) {
 		return "", refusal.Invalid("offset is outside the file's %d bytes", len(text)).Fix("leave it out to read from the start")
 	}
 	label, err := x.label(ctx, file.Commit, cmp.Or(name, "MANIFEST.md"))
+	if err != nil {
+		return "", err
+	}
+	caution, err := x.Reads.Caution(ctx, x.call, x.project, name, x.checkout)
 	start, end := runeStart(text, in.Offset), runeStart(text, in.Offset+pageBytes)
-	answer := fmt.Sprintf("%s\n%sTo change it, write with base %s.\n", label, quote.Block(text[start:end]), file.Commit)
+	answer := fmt.Sprintf("%s\n%s%sTo change it, write with base %s.\n", label, lineOf(caution), quote.Block(text[start:end]), file.Commit)
 	if end < len(text) {
 		answer += fmt.Sprintf("This is only a part of its %d bytes. Read on with offset %d.\n", len(text), end)
 	}
@@ -152,6 +168,7 @@ func (x exchange) brief(ctx context.Context, in briefInput) (string, error) {
 	if demand == "" {
 		return "", refusal.Invalid("this token belongs to no demand").Fix("give demand: an id such as fix-login, which need not be open")
 	}
-	brief, err := x.Reads.Brief(ctx, x.call, x.project, demand, gitshelf.BriefRequest{Query: in.Query, Budget: cmp.Or(in.Budget, pageBytes)})
+	request := wire.BriefRequest{Query: in.Query, Budget: cmp.Or(in.Budget, pageBytes), Checkout: x.checkout}
+	brief, err := x.Reads.Brief(ctx, x.call, x.project, demand, request)
 	return brief.Text, err
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -10,12 +11,7 @@ import (
 )
 
 func addWriteTools(server *sdk.Server) {
-	addTool(server, &sdk.Tool{
-		Name: "remember", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
-		Description: "Save a lesson for later agents, as a new file in memory/. It lands at once, with no commit or push. " +
-			"Use it for what cost you time and is not plain from the code: a cause, a trap, a command that works. " +
-			"Search first, and improve an existing lesson with write. Include no secret.",
-	}, exchange.remember)
+	addLessonTools(server)
 	addTool(server, &sdk.Tool{
 		// History keeps what a write replaces.
 		Name: "write", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true},
@@ -28,15 +24,6 @@ func addWriteTools(server *sdk.Server) {
 		Description: "Ask a person to look at something that you cannot settle, such as a rule that seems wrong. " +
 			"No answer comes back here, so go on with what you can.",
 	}, exchange.note)
-}
-
-type rememberInput struct {
-	Text  string `json:"text" jsonschema:"The lesson in Markdown. Start with one sentence that says it"`
-	Title string `json:"title,omitempty" jsonschema:"A few words that someone would search for. The first sentence by default"`
-}
-
-func (x exchange) remember(ctx context.Context, in rememberInput) (string, error) {
-	return describe(x.Lessons.Remember(ctx, x.call, x.project, in.Title, in.Text))
 }
 
 type writeInput struct {
@@ -58,7 +45,8 @@ func describe(saved lessons.Saved, err error) (string, error) {
 	if saved.Unchanged {
 		return fmt.Sprintf("%q has this text already, at commit %s.\n", saved.Path, saved.Commit), err
 	}
-	return fmt.Sprintf("Saved %q in commit %s. A clone of the shelf gets it at its next sync.\n", saved.Path, saved.Commit), err
+	text := fmt.Sprintf("Saved %q in commit %s. A clone of the shelf gets it at its next sync.\n", saved.Path, saved.Commit)
+	return text + lineOf(strings.Join(saved.Notes, "\n")), err
 }
 
 type noteInput struct {

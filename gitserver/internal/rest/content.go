@@ -113,6 +113,7 @@ func (a *API) searchRoutes() {
 	handle(a, routes.Search, a.search)
 	handle(a, routes.SearchAll, a.searchAll)
 	handle(a, routes.GetBrief, a.brief)
+	a.lessonRoutes()
 }
 
 type searchInput struct {
@@ -135,7 +136,7 @@ type briefInput struct {
 }
 
 func (a *API) brief(ctx context.Context, call access.Call, in *briefInput) (*answer[gitshelf.Brief], error) {
-	return reply(a.service.Reads.Brief(ctx, call, in.project(), in.ID, gitshelf.BriefRequest{Query: in.Query, Budget: in.Budget}))
+	return reply(a.service.Reads.Brief(ctx, call, in.project(), in.ID, wire.BriefRequest{Query: in.Query, Budget: in.Budget}))
 }
 
 func (a *API) commitRoutes() {

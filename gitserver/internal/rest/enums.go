@@ -199,6 +199,12 @@ var enumValues = map[string][]string{
 		"kept",
 		"main",
 	},
+	"SourceState": {
+		"changed",
+		"current",
+		"elsewhere",
+		"gone",
+	},
 	"Verdict": {
 		"approved",
 		"changes-requested",

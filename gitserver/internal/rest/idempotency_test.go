@@ -33,6 +33,7 @@ var shelfPosts = map[string]post{
 	"/orgs/{org}/tokens":               {"", `{"name": "a"}`, `{"name": "b"}`},
 	anyProject + "/undelete":           {path: "/projects/acme/deleted/undelete"},
 	anyProject + "/demands/{id}/close": {},
+	anyProject + "/demands/{id}/brief": {body: `{"query": "rules"}`},
 	anyProject + "/tokens":             {"", `{"demand": "a", "access": "read"}`, `{"demand": "a", "access": "write"}`},
 	anyProject + "/sandbox-events":     {"", `{"name": "a", "state": "ready", "demand": "work"}`, `{"name": "a", "state": "lost", "demand": "work"}`},
 	anyProject + "/outcomes":           {"", `{"sandbox": "a", "demand": "work", "exitStatus": 0}`, `{"sandbox": "a", "demand": "work", "exitStatus": 1}`},

@@ -171,4 +171,18 @@ var (
 		ID: "get-brief", Method: "GET", Path: project + "/demands/{id}/brief", Needs: "read",
 		Summary: "Assemble what a demand starts with",
 	}
+	BriefForCheckout = Route{
+		ID: "brief-for-checkout", Method: "POST", Path: project + "/demands/{id}/brief", Needs: "read",
+		Summary: "Assemble a brief whose lessons are judged by the caller's code",
+		Example: `{"query": "cookies", "checkout": {"states": {"SOURCE-ID": "changed"}}}`,
+	}
+	ListSources = Route{
+		ID: "list-sources", Method: "GET", Path: project + "/sources", Needs: "read",
+		Summary: "List the code that lessons cite",
+	}
+	ReportSources = Route{
+		ID: "report-sources", Method: "PATCH", Path: project + "/sources", Needs: "write",
+		Summary: "Report which cited code has changed on its default branch",
+		Example: `{"checks": [{"id": "SOURCE-ID", "state": "changed", "asOf": "2030-01-02T15:04:05Z"}]}`,
+	}
 )

@@ -15,8 +15,10 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/manifest"
 )
@@ -43,6 +45,8 @@ type Briefing struct {
 	Demand gitshelf.Demand
 	// Query is the zero value to go by the demand.
 	Query Query
+
+	lessons catalog.View
 }
 
 // candidate is a document that a brief wants.
@@ -73,6 +77,7 @@ type wishes struct {
 // Brief gives the demand's own folder, the rules that always apply, the other
 // rules that match, and related lessons and index entries.
 func (x *Index) Brief(ctx context.Context, b Briefing, budget int) (gitshelf.Brief, error) {
+	b.lessons = x.Lessons
 	rules, skills, err := b.rules()
 	if err != nil {
 		return gitshelf.Brief{}, err
@@ -100,18 +105,29 @@ func (x *Index) Brief(ctx context.Context, b Briefing, budget int) (gitshelf.Bri
 	if err != nil {
 		return gitshelf.Brief{}, err
 	}
+	// Whatever its score, a stale lesson is the first to give way in a small budget.
+	slices.SortStableFunc(w.related, func(a, b *candidate) int { return cmp.Compare(staleness(a), staleness(b)) })
 	return b.assemble(w, budget)
+}
+
+func staleness(file *candidate) int {
+	if file.Stale {
+		return 1
+	}
+	return 0
 }
 
 // isRelated leaves out the README that says how to write a lesson.
 func isRelated(name string) bool {
-	return (isWithin(name, "index") || isWithin(name, "memory")) && name != "memory/README.md" && !manifest.IsManifest(name)
+	return (isWithin(name, "index") || isWithin(name, "memory")) && name != "memory/README.md" && !manifest.IsManifest(name) &&
+		!lesson.IsHidden(name)
 }
 
 func (b Briefing) candidate(name string, entry odb.Entry, reason gitshelf.BriefReason) (*candidate, error) {
 	size, err := b.Objects.Size(entry.Hash)
+	listed := gitshelf.BriefDocument{Path: name, Reason: reason, Stale: b.lessons.IsStale(name)}
 	// UTF-16 may halve.
-	return &candidate{BriefDocument: gitshelf.BriefDocument{Path: name, Reason: reason}, entry: entry, bytes: int(size / 2)}, err
+	return &candidate{BriefDocument: listed, entry: entry, bytes: int(size / 2)}, err
 }
 
 func (b Briefing) file(name string, reason gitshelf.BriefReason) (*candidate, error) {
@@ -297,7 +313,9 @@ func (b Briefing) related(r *ranking, found []*match) (related []*candidate, _ e
 
 // withRecent adds the newest lessons, since a demand may have no word to search by.
 func (b Briefing) withRecent(related []*candidate) ([]*candidate, error) {
-	newest, err := b.Landings.Newest("memory", maxRecent, func(name string) bool { return isRelated(name) && browse.IsMarkdown(name) })
+	newest, err := b.Landings.Newest("memory", maxRecent, func(name string) bool {
+		return lesson.Is(name) && browse.IsMarkdown(name) && !b.lessons.IsRetired(name)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -7,9 +7,11 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
+	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/base/quote"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 )
 
 const (
@@ -176,10 +178,12 @@ func (d *draft) takeExcerpt(file *candidate, wanted int) {
 	d.put(file, section{heading + quote.Block(clip.Bytes(text, room+len("…"))), true}, limit)
 }
 
-// read returns a file's text, and a rule's without its front matter.
+// read returns a file's text: a rule's without its front matter, and a lesson's without its sources.
 func (d *draft) read(file *candidate) (text string, ok bool) {
 	if text, ok, d.err = d.text(file); file.Reason == gitshelf.BriefRule {
 		text = rule.Parse(file.Path, []byte(text)).Body
+	} else if lesson.Is(file.Path) {
+		_, text = lesson.Split(text)
 	}
 	return text, ok && d.err == nil
 }
@@ -193,11 +197,21 @@ func (d *draft) heading(file *candidate, remark string) string {
 	heading := fmt.Sprintf("\n## %s: %q\n\n", reasonWords[file.Reason], file.Path)
 	switch {
 	case file.Reason != gitshelf.BriefRule:
-		return heading + "Quoted, " + d.origin(file) + "." + remark + "\n\n"
+		return heading + "Quoted, " + d.origin(file) + "." + d.caution(file) + remark + "\n\n"
 	case file.rule.Kind != rule.Always:
 		return heading + "It is " + scope(file.rule) + ".\n\n"
 	}
 	return heading
+}
+
+func (d *draft) caution(file *candidate) string {
+	switch caution := d.lessons.Caution(file.Path); {
+	case file.Stale:
+		return " " + caution + " " + catalog.Remedy + "."
+	case caution != "":
+		return " " + caution
+	}
+	return ""
 }
 
 func (d *draft) origin(file *candidate) string {

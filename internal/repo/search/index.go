@@ -19,13 +19,15 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/gitshelf/gitshelf/internal/base/document"
+	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/manifest"
 )
 
 // FileName changes with the schema or the way in which text is prepared.
-const FileName = "search-4.db"
+const FileName = "search-5.db"
 
 // maxIndexed is how much of one document can be found.
 const maxIndexed = 1 << 20
@@ -53,6 +55,8 @@ type Index struct {
 	tx *sql.Tx
 	// documents and passages count the rows of each.
 	documents, passages float64
+	// Lessons, once set, keeps retired lessons out of every answer, and marks and lowers stale ones.
+	Lessons catalog.View
 	// Changed says that Open wrote to the file.
 	Changed bool
 }
@@ -199,6 +203,9 @@ func (u update) add(name string, entry odb.Entry) error {
 	}
 	passages := document.Passages(document.KindOf(entry), body, title)
 	passages = passages[:min(len(passages), maxPassages)]
+	if lesson.Is(name) {
+		body = searchedIn(body)
+	}
 	added, err := u.tx.ExecContext(u.ctx, `INSERT INTO documents (path, title, passages) VALUES (?, ?, ?)`,
 		name, cmp.Or(title, document.Title(entry.Name)), len(passages))
 	if err != nil {
@@ -215,6 +222,15 @@ func (u update) add(name string, entry odb.Entry) error {
 		_, err = u.addPassage.ExecContext(u.ctx, id*maxPassages+int64(i), prepare(passages[i]))
 	}
 	return err
+}
+
+// searchedIn keeps of a lesson's sources only the paths. Every lesson has their other words.
+func searchedIn(text string) string {
+	matter, text := lesson.Split(text)
+	for _, source := range matter.Sources {
+		text += "\n" + source.Path
+	}
+	return text
 }
 
 func textOf(entry odb.Entry, content []byte, limit int) (string, document.Form) {

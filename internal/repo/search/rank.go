@@ -22,6 +22,8 @@ const (
 	// headBonus is for a word in the path or title. Their weights alone count for
 	// little in a long document that has the word often.
 	headBonus = 0.5
+	// staleWeight is what is left of the score of a lesson whose code has changed.
+	staleWeight = 0.4
 	// reranked is how many of the best documents have their passages scored.
 	reranked = 100
 )
@@ -35,6 +37,7 @@ type match struct {
 	terms, quotes int
 	// named says that the query is the file's name or path.
 	named bool
+	stale bool
 	// passage is the row of its best passage. It is 0 if none matches, or unless hasPassage.
 	passage    int64
 	hasPassage bool
@@ -91,8 +94,11 @@ func sortMatches(matches []*match) {
 
 // standing puts a file that was asked for by name before all that mention it.
 func (m *match) standing() float64 {
-	if m.named {
+	switch {
+	case m.named:
 		return math.Inf(1)
+	case m.stale:
+		return staleWeight * m.score
 	}
 	return m.score
 }
@@ -212,9 +218,9 @@ func (r *ranking) describe(q Query) (kept []*match, _ error) {
 	}
 	var row match
 	err := r.each(r.ctx, []any{&row.id, &row.path, &row.title}, func() {
-		if r.wanted(row.path) {
+		if r.wanted(row.path) && !r.Lessons.IsRetired(row.path) {
 			m := r.matches[row.id]
-			m.path, m.title, m.named = row.path, row.title, q.names(row.path)
+			m.path, m.title, m.named, m.stale = row.path, row.title, q.names(row.path), r.Lessons.IsStale(row.path)
 			kept = append(kept, m)
 		}
 	}, `SELECT id, path, title FROM documents WHERE id IN (SELECT value FROM json_each(?))`, list(ids))

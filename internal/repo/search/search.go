@@ -30,7 +30,9 @@ func (x *Index) Search(ctx context.Context, q Query, within string, offset, limi
 		if err != nil {
 			return result, err
 		}
-		result.Hits = append(result.Hits, gitshelf.SearchHit{Path: m.path, Title: m.title, Snippet: snippet(marked)})
+		result.Hits = append(result.Hits, gitshelf.SearchHit{
+			Path: m.path, Title: m.title, Snippet: snippet(marked), Stale: m.stale, Caution: x.Lessons.Caution(m.path),
+		})
 	}
 	return result, nil
 }

@@ -113,6 +113,10 @@ func answer(ctx context.Context, project api.Project, local []Tool, line []byte,
 	if reply := callLocal(ctx, local, request); reply != nil {
 		return reply
 	}
+	line, err := withCode(ctx, project, line, notices)
+	if err != nil {
+		return toolReply(request, "", err)
+	}
 	reply, err := post(ctx, project, request, line)
 	if err == nil {
 		return listLocal(local, request, reply)
@@ -149,9 +153,16 @@ func post(ctx context.Context, project api.Project, request message, body []byte
 }
 
 // CallTool returns a tool's text, or its refusal as an error.
-func CallTool(ctx context.Context, project api.Project, name string, arguments map[string]any) (string, error) {
+func CallTool(ctx context.Context, project api.Project, name string, arguments map[string]any, notices io.Writer) (string, error) {
 	request := map[string]any{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": map[string]any{"name": name, "arguments": arguments}}
-	reply, err := api.Call[response](ctx, project, api.WithJSON(api.Request{Method: "POST", Path: "/mcp"}, request))
+	line, err := json.Marshal(request)
+	if err == nil {
+		line, err = withCode(ctx, project, line, notices)
+	}
+	if err != nil {
+		return "", err
+	}
+	reply, err := api.Call[response](ctx, project, api.WithJSON(api.Request{Method: "POST", Path: "/mcp"}, json.RawMessage(line)))
 	switch {
 	case err != nil:
 		return "", err

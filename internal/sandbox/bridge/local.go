@@ -62,6 +62,10 @@ func callLocal(ctx context.Context, tools []Tool, request message) []byte {
 		return nil
 	}
 	text, err := tools[at].Call(ctx, request.Params.Arguments)
+	return toolReply(request, text, err)
+}
+
+func toolReply(request message, text string, err error) []byte {
 	if err != nil {
 		text = err.Error()
 	}

@@ -78,7 +78,8 @@ func (p page) orientation() string {
 	text.WriteString(p.code())
 	text.WriteString("- Search the shelf before you start and when you are stuck: use the `search` tool of the MCP server gitshelf, " +
 		"or run `gitshelf-sandbox search WORDS`. Its `read` tool opens any file of the shelf.\n" +
-		"- Before you finish, save what the next agent should know: use `remember`, or run `gitshelf-sandbox remember TEXT`.\n")
+		"- Before you finish, save what the next agent should know: use `remember`, or run `gitshelf-sandbox remember TEXT`. " +
+		"Name the files that it is about. Settle a lesson that is marked stale with `revise`, or `gitshelf-sandbox lesson`.\n")
 	if p.Demand.ID != "" {
 		fmt.Fprintf(&text, "- Keep your plan in demand/%s/plan.md, with the `write` tool or in the clone.\n", p.Demand.ID)
 	}

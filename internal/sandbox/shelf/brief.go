@@ -5,12 +5,12 @@ import (
 	"flag"
 	"io"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/sandbox/api"
+	"github.com/gitshelf/gitshelf/internal/sandbox/bridge"
 )
 
 // BriefUsage is the command line of Brief.
@@ -45,8 +45,8 @@ func Brief(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	parameters := url.Values{"query": {*query}, "budget": {strconv.Itoa(*budget)}}
-	request := api.Request{Method: "GET", Path: "/demands/" + url.PathEscape(demand) + "/brief?" + parameters.Encode()}
+	request := api.WithJSON(api.Request{Method: "POST", Path: "/demands/" + url.PathEscape(demand) + "/brief"},
+		wire.BriefRequest{Query: *query, Budget: *budget, Checkout: bridge.Checkout(ctx, project, stderr)})
 	if *asJSON {
 		return project.Do(ctx, request, func(body io.Reader) error {
 			_, err := io.Copy(stdout, body)

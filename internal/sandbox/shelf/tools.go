@@ -4,10 +4,10 @@ import (
 	"context"
 	"flag"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/api"
 	"github.com/gitshelf/gitshelf/internal/sandbox/bridge"
@@ -15,24 +15,21 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 )
 
-// The command lines of MCP, Search and Remember.
+// The command lines of MCP and Search.
 const (
-	MCPUsage      = "mcp [--shelf DIR]"
-	SearchUsage   = "search [--path FOLDER] [--limit N] [--offset N] WORDS..."
-	RememberUsage = "remember [--title TITLE] TEXT..."
+	MCPUsage    = "mcp [--shelf DIR]"
+	SearchUsage = "search [--path FOLDER] [--limit N] [--offset N] WORDS..."
 )
 
 const mcpHelp = `Serve the shelf's tools to an agent, over the Model Context Protocol on stdin and
-stdout: search, read, brief, remember, write and note. setup registers this.
+stdout: search, read, brief, remember, revise, write and note. setup registers this.
 
   --shelf DIR  the clone whose server and credential to use
-  --spec FILE  the sandbox's spec, for pr_open, pr_show and pr_comment; default $GITSHELF_SPEC`
+  --spec FILE  the sandbox's spec, for its slots: lessons are compared with their code,
+               and they have pr_open, pr_show and pr_comment; default $GITSHELF_SPEC`
 
 const searchHelp = `Search the server's shelf, and print the best passages. Ask a question, or give a
 few words or a "phrase in quotes".`
-
-const rememberHelp = `Save a lesson for later agents, as a new file in memory/. It lands at once, and
-reaches this clone at the next sync. With - as TEXT, it is read from stdin.`
 
 // findProject reaches the server through the clone at dir, or through the usual one if that is "".
 func findProject(ctx context.Context, dir string, notices io.Writer) (api.Project, error) {
@@ -59,6 +56,12 @@ func MCP(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if flags.NArg() > 0 {
 		return misused("mcp takes only flags", MCPUsage)
 	}
+	// Some agents start an MCP server without their environment, and lessons are compared with the spec's slots.
+	if *specFile != "" {
+		if err := os.Setenv(sandbox.SpecVariable, *specFile); err != nil {
+			return err
+		}
+	}
 	project, err := findProject(ctx, *dir, stderr)
 	if err != nil {
 		return err
@@ -68,14 +71,13 @@ func MCP(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 // parseWords is parse for a command that takes text, which its flags may also follow.
-func parseWords(flags *flag.FlagSet, args []string, usage, help string, stdout io.Writer) (text string, helped bool, err error) {
-	var words []string
+func parseWords(flags *flag.FlagSet, args []string, usage, help string, stdout io.Writer) (words []string, helped bool, err error) {
 	for len(args) > 0 {
 		name, _, hasValue := strings.Cut(strings.TrimLeft(args[0], "-"), "=")
 		count := 1
 		switch {
 		case args[0] == "--":
-			return strings.Join(append(words, args[1:]...), " "), false, nil
+			return append(words, args[1:]...), false, nil
 		// Text may start with a dash, as a list does.
 		case !strings.HasPrefix(args[0], "-") || name == "" || strings.ContainsAny(name, " \n"):
 			words, args = append(words, args[0]), args[1:]
@@ -84,49 +86,26 @@ func parseWords(flags *flag.FlagSet, args []string, usage, help string, stdout i
 			count = min(2, len(args))
 		}
 		if helped, err := parse(flags, args[:count], usage, help, stdout); helped || err != nil {
-			return "", helped, err
+			return nil, helped, err
 		}
 		args = args[count:]
 	}
-	return strings.Join(words, " "), false, nil
+	return words, false, nil
 }
 
 // Search is the command that prints a shelf's best matches.
 func Search(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("search", flag.ContinueOnError)
 	path, limit, offset := flags.String("path", "", ""), flags.Int("limit", 0, ""), flags.Int("offset", 0, "")
-	query, helped, err := parseWords(flags, args, SearchUsage, searchHelp, stdout)
+	words, helped, err := parseWords(flags, args, SearchUsage, searchHelp, stdout)
 	if helped || err != nil {
 		return err
 	}
+	query := strings.Join(words, " ")
 	if strings.TrimSpace(query) == "" {
 		return misused("there is nothing to search for", SearchUsage)
 	}
 	return callTool(ctx, "search", map[string]any{"query": query, "path": *path, "limit": *limit, "offset": *offset}, stdout, stderr)
-}
-
-// Remember is the command that lands a lesson.
-func Remember(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("remember", flag.ContinueOnError)
-	title := flags.String("title", "", "")
-	text, helped, err := parseWords(flags, args, RememberUsage, rememberHelp, stdout)
-	if helped || err != nil {
-		return err
-	}
-	content := []byte(text)
-	if text == "-" {
-		if content, err = io.ReadAll(stdin); err != nil {
-			return err
-		}
-	}
-	text, isText := textfile.Decode(content)
-	switch {
-	case !isText:
-		return refusal.Invalid("the lesson is not UTF-8 text").Fix("convert it, as with: iconv -f ENCODING -t UTF-8")
-	case strings.TrimSpace(text) == "":
-		return misused("the lesson is empty", RememberUsage)
-	}
-	return callTool(ctx, "remember", map[string]any{"title": *title, "text": text}, stdout, stderr)
 }
 
 func callTool(ctx context.Context, name string, arguments map[string]any, stdout, stderr io.Writer) error {
@@ -134,7 +113,7 @@ func callTool(ctx context.Context, name string, arguments map[string]any, stdout
 	if err != nil {
 		return err
 	}
-	answer, err := bridge.CallTool(ctx, project, name, arguments)
+	answer, err := bridge.CallTool(ctx, project, name, arguments, stderr)
 	if err == nil {
 		_, err = io.WriteString(stdout, answer)
 	}

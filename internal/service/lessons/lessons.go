@@ -1,48 +1,43 @@
-// Package lessons lands one document at a time, for an agent that writes without
-// a clone. Unlike the commit API, it never replaces text that its caller has not seen.
+// Package lessons lands one document at a time, for an agent that writes without a clone,
+// and looks after lessons as they age. Unlike the commit API, it never replaces text
+// without its caller seeing that text.
 package lessons
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-	"unicode"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
-	"github.com/gitshelf/gitshelf/internal/base/clip"
-	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/rule"
-	"github.com/gitshelf/gitshelf/internal/base/secretscan"
-	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
 	"github.com/gitshelf/gitshelf/internal/service/write"
-	"github.com/gitshelf/gitshelf/manifest"
-)
-
-const (
-	memoryFolder = "memory"
-	// Both are in characters. A name of that length stays within 255 bytes.
-	maxTitle = 80
-	maxName  = 50
+	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/store/tally"
 )
 
 // Service is safe for concurrent use.
 type Service struct {
-	Access *access.Checker
-	Pushes *pushes.Service
+	Journal  journal.Lessons
+	Access   *access.Checker
+	Pushes   *pushes.Service
+	Events   *events.Service
+	Catalogs *catalog.Cache
+	Uses     *tally.Counter
+	Now      func() time.Time
 }
 
 // Saved says what a write did.
@@ -54,66 +49,8 @@ type Saved struct {
 	Unchanged bool
 	// Proposal is the attention item in which the text waits for a person, or "".
 	Proposal string
-}
-
-// Remember lands a lesson as a new file in memory/. Without a title, its first line is taken.
-func (s *Service) Remember(ctx context.Context, call access.Call, project, title, text string) (Saved, error) {
-	text = strings.TrimSpace(textfile.WithLF(text))
-	if text == "" {
-		return Saved{}, refusal.Invalid("the lesson is empty").Fix("say in a sentence or more what the next agent should know")
-	}
-	// The push is scanned too, but its refusal would name a file that is named after the secret.
-	if err := secretscan.Check("the lesson", title+"\n"+text); err != nil {
-		return Saved{}, err
-	}
-	title, content := headed(title, text)
-	return s.land(ctx, call, project, func(at tip) (gitshelf.CommitRequest, error) {
-		path, err := at.freePath(fileName(title), content)
-		return gitshelf.CommitRequest{Message: "Remember: " + title, Files: []gitshelf.FileEdit{{Path: path, Content: content}}}, err
-	})
-}
-
-var fencedCode = regexp.MustCompile("(?ms)^```.*?^```[ \t]*$")
-
-// headed gives a lesson the heading that the manifest lists, unless it has its own.
-func headed(given, text string) (title string, content []byte) {
-	matter, body := frontmatter.Split(text + "\n")
-	body = strings.TrimSpace(body)
-	first, _, _ := strings.Cut(cmp.Or(strings.TrimSpace(fencedCode.ReplaceAllString(body, "")), "Lesson"), "\n")
-	title = strings.Join(strings.Fields(given), " ")
-	isGiven := title != ""
-	if title == "" {
-		sentence, _, _ := strings.Cut(strings.TrimLeft(first, "# "), ". ")
-		title = strings.TrimSuffix(sentence, ".")
-	}
-	title = clip.Runes(title, maxTitle)
-	if matter != "" || strings.HasPrefix(body, "# "+title+"\n") || !isGiven && strings.HasPrefix(body, "# ") {
-		return title, []byte(text + "\n")
-	}
-	return title, []byte("# " + title + "\n\n" + text + "\n")
-}
-
-// fileName keeps the title's first words, in any script.
-func fileName(title string) string {
-	words := strings.FieldsFunc(norm.NFC.String(strings.ToLower(title)), func(r rune) bool {
-		return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
-	})
-	name := []rune(strings.Join(words, "-"))
-	if len(name) > maxName {
-		name = name[:maxName+1]
-		for len(name) > maxName || slices.Contains(name, '-') && name[len(name)-1] != '-' {
-			name = name[:len(name)-1]
-		}
-	}
-	if len(name) == 0 || manifest.IsManifest(strings.ToUpper(string(name))+".md") {
-		return "lesson"
-	}
-	stem := strings.TrimSuffix(string(name), "-")
-	// Agents would load a lesson named claude.md as instructions.
-	if rule.Instructs(stem + ".md") {
-		return stem + "-lesson"
-	}
-	return stem
+	// Notes are those that a push of the same change would get.
+	Notes []string
 }
 
 // Edit is a whole file's new text.
@@ -147,22 +84,52 @@ func (s *Service) Write(ctx context.Context, call access.Call, project string, e
 	})
 }
 
-// tip is main as a write finds it, under the project's lock.
+// tip is main as an operation finds it.
 type tip struct {
-	store *odb.Store
-	tree  odb.ID
+	store        *odb.Store
+	commit, tree odb.ID
+	lessons      *catalog.Catalog
+}
+
+func (s *Service) tipOf(ctx context.Context, project journal.Project, snapshot *repo.Snapshot) (at tip, err error) {
+	if project.Kind != gitshelf.KindShelf {
+		return at, refusal.Invalid("%s is a plain project, and this works only on a shelf", project.Name).Fix("use a clone, and git push")
+	}
+	at.store = snapshot.Store()
+	if at.commit, err = (browse.Browser{Snapshot: snapshot, Store: at.store}).Resolve(""); err != nil {
+		return at, err
+	}
+	if at.tree, _, err = at.store.Links(at.commit); err != nil {
+		return at, err
+	}
+	at.lessons, err = s.Catalogs.Of(ctx, project, at.store, at.tree)
+	return at, err
+}
+
+// look lends main to a caller who may take the action.
+func (s *Service) look(ctx context.Context, call access.Call, name string, action auth.Action, use func(journal.Project, tip) error) error {
+	project, snapshot, err := s.Access.OpenRepository(ctx, call, name, action)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Release()
+	at, err := s.tipOf(ctx, project, snapshot)
+	if err == nil {
+		err = use(project, at)
+	}
+	return snapshot.Diagnose(err)
 }
 
 func holds(entry odb.Entry, content []byte) bool {
 	return entry.Hash == plumbing.ComputeHash(plumbing.BlobObject, content)
 }
 
-// freePath numbers a name that another lesson has. A repeat finds the file that it made before.
-func (t tip) freePath(name string, content []byte) (string, error) {
-	folder, err := t.store.Find(t.tree, memoryFolder)
+// freePath numbers a name that another file has, or that a lesson supersedes. A repeat finds the file that it made before.
+func (t tip) freePath(folder, name string, content []byte) (string, error) {
+	found, err := t.store.Find(t.tree, folder)
 	var entries []odb.Entry
-	if err == nil && !folder.Hash.IsZero() {
-		entries, err = t.store.Tree(folder.Hash)
+	if err == nil {
+		entries, err = t.store.Tree(odb.Subtree(found))
 	}
 	taken := map[string]odb.Entry{}
 	for _, entry := range entries {
@@ -170,16 +137,16 @@ func (t tip) freePath(name string, content []byte) (string, error) {
 	}
 	for number, file := 2, name+".md"; ; number++ {
 		switch entry, exists := taken[file]; {
-		case !exists:
-			return memoryFolder + "/" + file, err
-		case holds(entry, content):
-			return memoryFolder + "/" + entry.Name, err
+		case !exists && !t.lessons.IsClaimed(folder+"/"+file):
+			return folder + "/" + file, err
+		case holds(entry, content) && t.lessons.Successor(folder+"/"+entry.Name) == nil:
+			return folder + "/" + entry.Name, err
 		}
 		file = fmt.Sprintf("%s-%d.md", name, number)
 	}
 }
 
-// land commits the one file that choose asks for.
+// land commits what choose asks for, which it is asked under the project's lock. Saved is about the first file.
 func (s *Service) land(
 	ctx context.Context, call access.Call, name string, choose func(tip) (gitshelf.CommitRequest, error),
 ) (saved Saved, err error) {
@@ -187,15 +154,8 @@ func (s *Service) land(
 	if err != nil {
 		return saved, err
 	}
-	if project.Kind != gitshelf.KindShelf {
-		return saved, refusal.Invalid("%s is a plain project, and this writes only to a shelf", project.Name).Fix("commit and git push")
-	}
-	events, err := s.Pushes.Compose(ctx, write.Request{Call: call, Project: project}, func(a *write.Attempt, p *push.Push) (none push.Purpose, _ error) {
-		at := tip{store: a.Snapshot.Store()}
-		commit, err := browse.Browser{Snapshot: a.Snapshot, Store: at.store}.Resolve("")
-		if err == nil {
-			at.tree, _, err = at.store.Links(commit)
-		}
+	stored, err := s.Pushes.Compose(ctx, write.Request{Call: call, Project: project}, func(a *write.Attempt, p *push.Push) (none push.Purpose, _ error) {
+		at, err := s.tipOf(ctx, a.Project, a.Snapshot)
 		if err != nil {
 			return none, err
 		}
@@ -208,16 +168,17 @@ func (s *Service) land(
 		}
 		file := request.Files[0]
 		present, err := at.store.Find(at.tree, file.Path)
-		saved = Saved{Path: file.Path, Commit: commit.String(), Unchanged: holds(present, file.Content)}
+		saved = Saved{Path: file.Path, Commit: at.commit.String(), Unchanged: len(request.Files) == 1 && !file.Delete && holds(present, file.Content)}
 		if err != nil || saved.Unchanged {
 			return none, err
 		}
 		return none, p.Compose(ctx, a.Snapshot, request, a.Now)
 	})
-	for _, event := range events {
+	for _, event := range stored {
 		if event.Type == gitshelf.EventPush {
 			saved.Commit, saved.Proposal = event.After, event.Proposal
 		}
 	}
+	saved.Notes = s.Pushes.LessonNotes(ctx, project, stored)
 	return saved, err
 }

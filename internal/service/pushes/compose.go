@@ -40,6 +40,7 @@ func (s *Service) Commit(ctx context.Context, call access.Call, name string, req
 		if len(event.Held) > 0 {
 			event.Notes = append(event.Notes, push.ProposalNote(project.Name, event.Proposal, event.Held, event.Actor))
 		}
+		event.Notes = append(event.Notes, s.LessonNotes(ctx, project, events)...)
 		return event, nil
 	}
 	return gitshelf.Event{}, errors.New("the commit made no event")

@@ -7,13 +7,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push"
+	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -26,6 +29,7 @@ type Service struct {
 	Writes   *write.Engine
 	Copies   *repo.Manager
 	Receiver *push.Receiver
+	Catalogs *catalog.Cache
 	// RefUpdates counts pushed refs by their result.
 	RefUpdates *prometheus.CounterVec
 }
@@ -69,7 +73,7 @@ func (s *Service) Push(
 
 	// Under the project's lock: apply the policy, merge, and make the manifest.
 	// The engine then appends to the journal, and updates the bare copy.
-	_, err = s.Writes.Commit(ctx, write.Request{
+	events, err := s.Writes.Commit(ctx, write.Request{
 		Call: call, Action: action, Project: project, Batchable: p.IsSmallLanding(),
 		Decide: func(a *write.Attempt) (err error) {
 			// The pack was checked against objects that a purge may have erased, and may refer to them.
@@ -86,6 +90,11 @@ func (s *Service) Push(
 			return err
 		},
 	})
+
+	// Outside the lock: remark on the lessons that landed.
+	if at := slices.IndexFunc(results, func(result push.Result) bool { return result.Ref == policy.MainRef }); at >= 0 && err == nil {
+		results[at].Notes = append(results[at].Notes, s.LessonNotes(ctx, project, events)...)
+	}
 	return results, err
 }
 

@@ -12,11 +12,13 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/reserve"
+	"github.com/gitshelf/gitshelf/internal/store/tally"
 )
 
 // Service is safe for concurrent use.
@@ -25,12 +27,15 @@ type Service struct {
 		journal.Projects
 		journal.Origins
 		journal.Demands
+		journal.Lessons
 	}
-	Access  *access.Checker
-	Copies  *repo.Manager
-	LFS     lfs.Store
-	Git     *git.Runner
-	Reserve *reserve.Reserve
+	Access   *access.Checker
+	Copies   *repo.Manager
+	LFS      lfs.Store
+	Git      *git.Runner
+	Reserve  *reserve.Reserve
+	Catalogs *catalog.Cache
+	Uses     *tally.Counter
 	// Lifetime ends when the server closes.
 	Lifetime context.Context
 

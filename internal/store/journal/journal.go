@@ -54,6 +54,7 @@ type Journal interface {
 	Settings
 	Saves
 	OrgShelves
+	Lessons
 
 	Ping(ctx context.Context) error
 	Close() error

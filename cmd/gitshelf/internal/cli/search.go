@@ -52,6 +52,9 @@ func (p printer) printHits(result gitshelf.SearchResult, offset int) {
 	}
 	for _, hit := range result.Hits {
 		fmt.Fprintf(p.stdout, "%s  %s\n", text.Line(hit.Path), text.Line(hit.Title))
+		if hit.Caution != "" {
+			fmt.Fprintf(p.stdout, "    %s\n", text.Line(hit.Caution))
+		}
 		if passage := strings.Join(each(hit.Snippet, func(part gitshelf.SnippetPart) string { return part.Text }), ""); passage != "" {
 			fmt.Fprintf(p.stdout, "    %s\n", text.Line(passage))
 		}

@@ -20,7 +20,7 @@ var (
 		"events": ", seq", "entries": ", seq", "entry_packs": ", seq, ordinal", "receipts": ", last_seq",
 		"checkpoints": ", seq", "ref_owners": ", ref", "demands": ", demand", "lfs_objects": ", oid", "lfs_usage": "",
 		"unused_blobs": ", blob_key", "commit_origins": ", commit_id", "event_terms": ", term, seq", "purges": ", seq",
-		"saves": ", id",
+		"saves": ", id", "lesson_uses": ", blob_id", "source_checks": ", id",
 	}
 )
 
