@@ -5,14 +5,18 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/web/frame"
+	"github.com/gitshelf/gitshelf/web/narrate"
 	"github.com/gitshelf/gitshelf/web/paths"
 )
 
@@ -85,12 +89,46 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 	for i := range view.Pushes {
 		view.Pushes[i].Demand = ""
 	}
-	lessons, older, err := r.Service.Events.Lessons(r.Context(), r.Call, r.Project.Name, demand.ID, 0)
-	view.Lessons, view.MoreLessons = lessonRows(r, lessons), older > 0
+	lessons, more, err := r.Service.Events.Lessons(r.Context(), r.Call, r.Project.Name, demand.ID)
+	view.Lessons, view.MoreLessons = lessonRows(r, lessons), more
 	if err == nil && r.May(auth.ManageDemands) {
 		view.Tokens, err = loadTokens(r, demand.ID)
 	}
 	return view, err
+}
+
+// lessonRow is one file of a lesson, as the demand wrote it.
+type lessonRow struct {
+	events.LessonFile
+	Project, Link, Landing string
+	Actor                  gitshelf.Actor
+	Time                   time.Time
+	// ResolvedBy is who landed it by resolving its conflict, or nil.
+	ResolvedBy *gitshelf.Actor
+	// More counts the landing's files that have no row. Its last row has it.
+	More int
+}
+
+func lessonRows(r *frame.Request, lessons []events.Lesson) (rows []lessonRow) {
+	for _, lesson := range lessons {
+		lesson.Actor.Demand = narrate.Demand(lesson.Event)
+		for i, file := range lesson.Files {
+			file.Title = cmp.Or(file.Title, path.Base(file.Path))
+			shown := lessonRow{LessonFile: file, Project: r.Project.Name, Landing: lesson.Commit, Actor: lesson.Actor, Time: lesson.Time}
+			shown.Link = r.Site.URL.Document(r.Project.Name, "", file.Path)
+			if file.Gone {
+				shown.Link = r.Site.URL.Document(r.Project.Name, lesson.Commit, file.Path)
+			}
+			if lesson.ResolvedBy != (gitshelf.Actor{}) {
+				shown.ResolvedBy = &lesson.ResolvedBy
+			}
+			if i == len(lesson.Files)-1 {
+				shown.More = len(lesson.Paths) - len(lesson.Files)
+			}
+			rows = append(rows, shown)
+		}
+	}
+	return rows
 }
 
 func loadTokens(r *frame.Request, demand string) (liveTokens, error) {

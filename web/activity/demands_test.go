@@ -66,12 +66,3 @@ func TestDemand_revertsOnlyWhatWasConfirmed(t *testing.T) {
 	f.wantFiles("memory/a.md", "", "index/late.md", "", "index/shared.md", "theirs")
 	f.admin.Get(page.Link).WantText("Nothing to revert")
 }
-
-func TestLessons(t *testing.T) {
-	f := start(t)
-	f.admin.Get(f.URL.Lessons(project)).WantText("No lessons yet", "gitshelf-sandbox sync")
-	f.commit(f.agent("one", "Ada"), "Learn", "memory/a.md", "# First\n")
-	f.commit(f.agent("two", "Grace"), "Learn", "memory/a.md", "# Second\n\nWhy.\n", "memory/b.bin", "\x00")
-	f.admin.Get(f.URL.Lessons(project)).Want(http.StatusOK).WantText("Second revised Why. Grace two memory/a.md", "b.bin", "First Ada one memory/a.md")
-	f.wantCount(f.admin.Get(f.URL.Lessons(project)+"?demand=one"), ".lesson", 1)
-}

@@ -15,6 +15,8 @@ const maxMoves = 200
 // Version is one text that a lesson has had.
 type Version struct {
 	Blob, Landing odb.ID
+	// Path is where it was written.
+	Path string
 	// Order is higher for a later landing.
 	Order int
 }
@@ -25,9 +27,10 @@ type Past struct {
 	Versions []Version
 	// Blobs has the undone ones too.
 	Blobs []odb.ID
-	// FirstPath is where it was written.
-	FirstPath string
 }
+
+// Present returns the version that the lesson has.
+func (p Past) Present() Version { return p.Versions[len(p.Versions)-1] }
 
 // Entry is a lesson with its past.
 type Entry struct {
@@ -111,8 +114,7 @@ func (h *history) read(objects *odb.Store, landing *odb.Node) error {
 			past = h.deleted[blob]
 			delete(h.deleted, blob)
 		}
-		past.FirstPath = cmp.Or(past.FirstPath, change.Path)
-		h.pasts[change.Path] = past.with(Version{Blob: change.New.Hash, Landing: landing.ID, Order: h.landings})
+		h.pasts[change.Path] = past.with(Version{Blob: change.New.Hash, Landing: landing.ID, Path: change.Path, Order: h.landings})
 	}
 	return nil
 }

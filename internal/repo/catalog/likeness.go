@@ -118,7 +118,7 @@ func (a *wordSet) overlap(b *wordSet, least float64) float64 {
 
 // likeness is 0 unless one lesson is a near copy of the other.
 func (l *Lesson) likeness(other *Lesson) float64 {
-	if len(l.words.hashes) < leastWords {
+	if min(len(l.words.hashes), len(other.words.hashes)) < leastWords {
 		return l.words.overlap(&other.words, 1)
 	}
 	return l.words.overlap(&other.words, nearCopy)

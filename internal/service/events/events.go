@@ -24,6 +24,7 @@ type Service struct {
 		journal.Projects
 		journal.Events
 		journal.Overviews
+		journal.Origins
 	}
 	Access *access.Checker
 	Writes *write.Engine

@@ -143,19 +143,18 @@ type LessonFile struct {
 	Gone bool
 }
 
-// Lessons returns a page of a project's lessons, or of one demand's, newest
-// first. through and older are as in a timeline.
-func (s *Service) Lessons(ctx context.Context, call access.Call, name, demand string, through int64) (lessons []Lesson, older int64, _ error) {
+// Lessons returns the newest lessons that a demand recorded, and whether there may be more.
+func (s *Service) Lessons(ctx context.Context, call access.Call, name, demand string) (lessons []Lesson, more bool, _ error) {
 	project, snapshot, err := s.Access.OpenRepository(ctx, call, name, auth.ReadProject)
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	defer snapshot.Release()
 	page, err := s.timeline(ctx, call, project, TimelineQuery{
-		EventFilter: journal.EventFilter{Type: string(gitshelf.EventLessonRecorded), Demand: demand}, Through: through, Limit: lessonsPage,
+		EventFilter: journal.EventFilter{Type: string(gitshelf.EventLessonRecorded), Demand: demand}, Limit: lessonsPage,
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, false, err
 	}
 	store, tip := snapshot.Store(), snapshot.Refs().Get(policy.MainRef)
 	for _, event := range page.Events {
@@ -163,13 +162,13 @@ func (s *Service) Lessons(ctx context.Context, call access.Call, name, demand st
 		for _, change := range event.Paths[:min(len(event.Paths), filesPerLesson)] {
 			file, err := lessonFile(store, plumbing.NewHash(event.Commit), tip, change)
 			if err != nil {
-				return nil, 0, snapshot.Diagnose(err)
+				return nil, false, snapshot.Diagnose(err)
 			}
 			lesson.Files = append(lesson.Files, file)
 		}
 		lessons = append(lessons, lesson)
 	}
-	return lessons, page.Older, nil
+	return lessons, page.Older > 0, nil
 }
 
 func lessonFile(store *odb.Store, landing, tip odb.ID, change gitshelf.PathChange) (LessonFile, error) {

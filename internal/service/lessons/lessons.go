@@ -14,6 +14,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
+	"github.com/gitshelf/gitshelf/internal/base/keylock"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
@@ -38,6 +39,8 @@ type Service struct {
 	Catalogs *catalog.Cache
 	Uses     *tally.Counter
 	Now      func() time.Time
+
+	listLocks keylock.Set
 }
 
 // Saved says what a write did.
