@@ -36,6 +36,7 @@ type DemandView struct {
 
 	Branches     []PublishedBranch `json:"branches,omitzero" doc:"The branches that its sandboxes published, the latest first"`
 	PullRequests []PullRequest     `json:"pullRequests,omitzero" doc:"Their pull requests, each as a sandbox last saw it, the latest first"`
+	Unverified   bool              `json:"unverified,omitempty" doc:"Some of those were reported with the demand's own token, which its agent holds too"`
 }
 
 // ClosedDemand is the answer to closing one.

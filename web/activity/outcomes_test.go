@@ -27,7 +27,9 @@ func TestDemand_showsItsBranchesAndPullRequests(t *testing.T) {
 	branch.Commit, pull.State = strings.Repeat("b", 40), gitshelf.PullRequestMerged
 	expect.Value(report(gitshelf.Outcome{Branch: &branch}))(t)
 	expect.Equal(t, "the type after a change", expect.Value(report(gitshelf.Outcome{PullRequest: &pull}))(t).Type, gitshelf.EventPullRequestUpdated)
-	expect.Value(report(gitshelf.Outcome{ExitStatus: new(0)}))(t)
+	exited := expect.Value(report(gitshelf.Outcome{ExitStatus: new(0)}))(t)
+	branch.Before = branch.Commit
+	expect.Equal(t, "a branch that has not moved is known", expect.Value(report(gitshelf.Outcome{Branch: &branch}))(t).Seq < exited.Seq, true)
 
 	script, login := pull, branch
 	script.URL, login.URL = "javascript:alert(1)", "https://me:secret@git.example/acme/app.git"
@@ -44,5 +46,14 @@ func TestDemand_showsItsBranchesAndPullRequests(t *testing.T) {
 	page := f.member("Linus", gitshelf.AccessRead).Get(f.URL.Demand(project, "fix")).Want(http.StatusOK).WantText("merged #7", "gitshelf/fix at bbbbbbbbbbbb")
 	f.wantCount(page, "#code li", 2)
 	expect.Equal(t, "the link", page.Find("#code a").AttrOr("href", ""), pull.URL)
+	page.WantText("Unverified")
+	pull.State = gitshelf.PullRequestOpen
+	for _, outcome := range []gitshelf.Outcome{{PullRequest: &pull}, {Branch: &branch}} {
+		outcome.Sandbox, outcome.Demand = "fix-1", "fix"
+		expect.Value(f.API.ReportOutcome(ctx, project, outcome, ""))(t)
+	}
+	pull.State, pull.Title = gitshelf.PullRequestMerged, "By the agent"
+	expect.Value(report(gitshelf.Outcome{PullRequest: &pull}))(t)
+	f.admin.Get(f.URL.Demand(project, "fix")).WantText("open #7", "As its sandboxes last reported them")
 	f.admin.Get(f.URL.Timeline(project)).WantText("opened the pull request #7", "published the branch gitshelf/fix", "fix-1 with status 0")
 }

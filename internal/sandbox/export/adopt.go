@@ -152,12 +152,11 @@ func withParents(commit string, made map[string]string) string {
 // run's branch. That is the original, if the tip is a copy that nothing has adopted yet.
 func StandIn(ctx context.Context, spec sandbox.Spec, slot sandbox.Slot, upstream, head string) (string, error) {
 	c := open(ctx, spec, slot)
-	ids, err := c.git.Commits(copiedRefs+upstream, publishedRef, TrackingRef(spec.Branch))
-	if err != nil || len(ids) < 3 || ids[0] != ids[1] {
+	ids, err := c.git.Commits(copiedRefs+upstream, publishedRef)
+	if err != nil || len(ids) < 2 || ids[0] != ids[1] {
 		return upstream, err
 	}
-	original, tracked := ids[0], ids[2]
-	if tracked == original || head != "" && c.git(nil, nil, "merge-base", "--is-ancestor", original, head) == nil {
+	if original := ids[0]; head != "" && c.git(nil, nil, "merge-base", "--is-ancestor", original, head) == nil {
 		return original, nil
 	}
 	return upstream, nil

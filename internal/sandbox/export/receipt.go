@@ -1,9 +1,9 @@
 package export
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
@@ -44,16 +44,24 @@ func Note(ctx context.Context, spec sandbox.Spec, receipt Receipt) error {
 		}
 	}
 	if receipt.Copy == receipt.Tip {
-		// Until the cache has the copy, the original stands in for it.
-		known, err := c.git.Commit(receipt.Copy)
-		if err == nil {
-			err = c.setRef(TrackingRef(spec.Branch), cmp.Or(known, receipt.Commit))
-		}
-		if err != nil {
+		if err := c.track(receipt.Copy); err != nil {
 			return err
 		}
 	}
 	return Follow(ctx, spec, c.slot, spec.Branch)
+}
+
+// track moves the tracking ref to upstream's tip, if the cache can get that. The original of a
+// copy must not stand in: git pull --rebase would take it for the fork point, and replay the copy.
+func (c clone) track(tip string) error {
+	known, err := c.git.Commit(tip)
+	if err == nil && known == "" && mount.Mount(c.slot.Cache).Ask(c.ctx, mount.Request{Verb: mount.Refresh}) == nil {
+		known, err = c.git.Commit(tip)
+	}
+	if known == "" {
+		return err
+	}
+	return c.setRef(TrackingRef(c.spec.Branch), known)
 }
 
 func (c clone) setRef(name, id string) error {

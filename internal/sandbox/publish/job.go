@@ -97,6 +97,9 @@ type Result struct {
 	LeftOut []string `json:"leftOut,omitempty"`
 	// Notes are lines for the user, such as that uncommitted files were left out.
 	Notes []string `json:"notes,omitempty"`
+
+	// isOwn is set if this slot's pushes, now or earlier, gave upstream New.
+	isOwn bool
 }
 
 // Publication is the result as a caller of the workspace package gets it.

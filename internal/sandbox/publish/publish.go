@@ -114,6 +114,7 @@ func (p *push) run(ctx context.Context, sandbox Sandbox) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
+		_, result.isOwn = p.record.Floors[result.New]
 		work, notes := p.leftOut()
 		result.LeftOut, result.Notes = work, append(result.Notes, notes...)
 		if err := sandbox.Note(ctx, p.receipt(result)); err != nil {
@@ -159,6 +160,9 @@ func (p *push) attempt(ctx context.Context) (Result, error) {
 	switch {
 	case err != nil:
 		return Result{}, err
+	case move == behind && p.Asked != nil && p.Force:
+		return Result{}, refusal.New(gitshelf.ErrConflict, "someone else's commits are on top of upstream's %s, and a push may not overwrite those", p.Branch).
+			Fix("take them, and then undo any commit of yours with git revert:\n  %s", p.gitCommand("pull", "--no-rebase", "--no-edit", "--autostash", "origin", p.Branch))
 	case move == behind:
 		result.Notes = []string{fmt.Sprintf("upstream's %s has commits that the sandbox's lacks", p.Branch)}
 		return result, p.checkNothingNew()

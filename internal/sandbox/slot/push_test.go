@@ -247,6 +247,20 @@ func TestPull_followsAPushFromOutside(t *testing.T) {
 	b.wantPublished()
 }
 
+func TestPull_rebaseKeepsAReviewOfASquashFromOutside(t *testing.T) {
+	b := newPushBox(t, squashing)
+	b.work.commit("a", "1")
+	b.work.commit("a", "2")
+	b.pushFromOutside()
+	b.review("a")
+	b.work.commit("b", "1")
+	b.work.git("pull", "--rebase")
+	b.work.wantFile("a", "reviewed\n")
+
+	b.work.git("reset", "--quiet", "--hard", "origin/"+runBranch+"^")
+	b.refused("may not overwrite", "push", "--force")
+}
+
 func TestPush_canBeRunAgainAfterItLandedUnseen(t *testing.T) {
 	b := newPushBox(t, signing)
 	b.work.commit("a", "1")

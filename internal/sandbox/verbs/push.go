@@ -22,10 +22,13 @@ func (a answers) push(ctx context.Context, call *channel.Call, asked export.Push
 		return export.Pushed{}, err
 	}
 	if !asked.DryRun {
-		if outcome, moved := result.Outcome(job.Slot); moved {
+		if outcome, ok := result.Outcome(job.Slot); ok {
 			a.Report(ctx, outcome)
 		}
 		a.Published(ctx, call.Slot, result)
+	}
+	if result.Squashed {
+		result.Notes = append(result.Notes, "all that was pushed is one commit, so git revert HEAD would undo it all")
 	}
 	return export.Pushed{Old: result.Old, New: result.New, Forced: result.Forced, Notes: result.Notes, Receipt: from.receipt}, nil
 }

@@ -29,7 +29,7 @@ const (
 )
 
 // ReportOutcome records what a sandbox's work came to. A demand's token may do so for that demand, as
-// on a cluster nothing else is near when it happens. A pull request that is as it
+// on a cluster nothing else is near when it happens. A branch or pull request that is as it
 // was last reported makes no event, and the answer is the earlier one.
 func (s *Service) ReportOutcome(ctx context.Context, call access.Call, name string, outcome gitshelf.Outcome) (event gitshelf.Event, _ error) {
 	action := auth.ManageDemands
@@ -51,7 +51,7 @@ func (s *Service) ReportOutcome(ctx context.Context, call access.Call, name stri
 	events, err := s.Writes.Commit(ctx, write.Request{
 		Call: call, Action: action, Project: project, Key: write.KeyOf(call, "outcome "+project.UID, outcome),
 		Decide: func(a *write.Attempt) (err error) {
-			if event, err = s.sameAsLast(ctx, project, outcome); err == nil && event.Seq == 0 {
+			if event, err = s.sameAsLast(ctx, project, outcome, call.IsDemand()); err == nil && event.Seq == 0 {
 				a.Emit(gitshelf.Event{Type: kind, Demand: outcome.Demand, Outcome: &outcome})
 			}
 			return err
@@ -67,18 +67,34 @@ func (s *Service) ReportOutcome(ctx context.Context, call access.Call, name stri
 	return events[0], nil
 }
 
-// sameAsLast returns the last event of the outcome's pull request if it says the same, and else a zero one.
-func (s *Service) sameAsLast(ctx context.Context, project journal.Project, outcome gitshelf.Outcome) (gitshelf.Event, error) {
-	if outcome.PullRequest == nil || outcome.Opened {
-		return gitshelf.Event{}, nil
+// isUnverified is true of a report by a demand's token, which its agent holds too.
+func isUnverified(e gitshelf.Event) bool { return e.Actor.Demand != "" }
+
+// sameAsLast returns the last event of the outcome's branch or pull request, by
+// the same kind of reporter, if that says the same. Otherwise it returns a zero one.
+func (s *Service) sameAsLast(ctx context.Context, project journal.Project, outcome gitshelf.Outcome, unverified bool) (none gitshelf.Event, _ error) {
+	branch, pull := outcome.Branch, outcome.PullRequest
+	kinds := []gitshelf.EventType{gitshelf.EventPullRequestOpened, gitshelf.EventPullRequestUpdated}
+	switch {
+	case branch != nil && branch.Before == branch.Commit:
+		kinds = []gitshelf.EventType{gitshelf.EventBranchPublished}
+	case pull == nil || outcome.Opened:
+		return none, nil
 	}
-	earlier, err := s.outcomes(ctx, project, outcome.Demand, gitshelf.EventPullRequestOpened, gitshelf.EventPullRequestUpdated)
-	at := slices.IndexFunc(earlier, func(e gitshelf.Event) bool { return e.Outcome.PullRequest.URL == outcome.PullRequest.URL })
-	if at < 0 || *earlier[at].Outcome.PullRequest != *outcome.PullRequest {
-		return gitshelf.Event{}, err
+	earlier, err := s.outcomes(ctx, project, outcome.Demand, kinds...)
+	for _, event := range earlier {
+		switch last := event.Outcome; {
+		case isUnverified(event) != unverified:
+		case pull != nil && *last.PullRequest == *pull, branch != nil && isSameBranch(*last.Branch, *branch) && last.Branch.Commit == branch.Commit:
+			return event, nil
+		case pull != nil && last.PullRequest.URL == pull.URL, branch != nil && isSameBranch(*last.Branch, *branch):
+			return none, nil
+		}
 	}
-	return earlier[at], err
+	return none, err
 }
+
+func isSameBranch(a, b gitshelf.PublishedBranch) bool { return a.URL == b.URL && a.Name == b.Name }
 
 // outcomes returns a demand's latest events of these types, newest first.
 func (s *Service) outcomes(ctx context.Context, project journal.Project, demand string, kinds ...gitshelf.EventType) (all []gitshelf.Event, _ error) {
@@ -93,7 +109,8 @@ func (s *Service) outcomes(ctx context.Context, project journal.Project, demand 
 	return all, nil
 }
 
-// addOutcomes gives a view each branch and pull request as it was last reported.
+// addOutcomes gives a view each branch and pull request as it was last reported. An unverified
+// report never replaces another kind.
 func (s *Service) addOutcomes(ctx context.Context, call access.Call, project journal.Project, view *gitshelf.DemandView) error {
 	events, err := s.outcomes(ctx, project, view.ID, gitshelf.EventBranchPublished, gitshelf.EventPullRequestOpened, gitshelf.EventPullRequestUpdated)
 	if err == nil {
@@ -102,18 +119,19 @@ func (s *Service) addOutcomes(ctx context.Context, call access.Call, project jou
 	if err != nil {
 		return err
 	}
-	for _, event := range events {
-		switch outcome := event.Outcome; {
-		case outcome == nil:
-		case outcome.Branch != nil:
-			if !slices.ContainsFunc(view.Branches, func(b gitshelf.PublishedBranch) bool {
-				return b.URL == outcome.Branch.URL && b.Name == outcome.Branch.Name
-			}) {
-				view.Branches = append(view.Branches, *outcome.Branch)
-			}
-		case !slices.ContainsFunc(view.PullRequests, func(p gitshelf.PullRequest) bool { return p.URL == outcome.PullRequest.URL }):
-			view.PullRequests = append(view.PullRequests, *outcome.PullRequest)
+	verified := slices.DeleteFunc(slices.Clone(events), isUnverified)
+	for _, event := range slices.Concat(verified, events) {
+		switch o := event.Outcome; {
+		case o == nil:
+			continue
+		case o.Branch != nil && !slices.ContainsFunc(view.Branches, func(b gitshelf.PublishedBranch) bool { return isSameBranch(b, *o.Branch) }):
+			view.Branches = append(view.Branches, *o.Branch)
+		case o.PullRequest != nil && !slices.ContainsFunc(view.PullRequests, func(p gitshelf.PullRequest) bool { return p.URL == o.PullRequest.URL }):
+			view.PullRequests = append(view.PullRequests, *o.PullRequest)
+		default:
+			continue
 		}
+		view.Unverified = view.Unverified || isUnverified(event)
 	}
 	return nil
 }

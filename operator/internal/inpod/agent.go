@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 	"github.com/gitshelf/gitshelf/internal/sandbox/verbs"
@@ -25,7 +26,7 @@ const (
 // slot at this index of the Orders. Each has its own, as a variable's size is limited.
 func RecordVariable(index int) string { return fmt.Sprint("GITSHELF_PUSH_RECORD_", index) }
 
-// ServeAgent answers the agent's requests until ctx ends.
+// ServeAgent answers the agent's requests, if it may make any, and delivers events until ctx ends.
 func ServeAgent(ctx context.Context) error {
 	orders, err := readOrders()
 	if err != nil {
@@ -37,6 +38,10 @@ func ServeAgent(ctx context.Context) error {
 		}
 	}
 	go keepDelivering(ctx)
+	if !slices.ContainsFunc(orders.Slots, func(slot PushedSlot) bool { return slot.Agent || slot.PullRequest != nil }) {
+		<-ctx.Done()
+		return nil
+	}
 	server, err := verbs.Listen(Socket, orders)
 	if err == nil {
 		server.Serve(ctx)

@@ -97,7 +97,7 @@ func Publish(ctx context.Context, stdin io.Reader, stdout, progress io.Writer) e
 		}
 		// Neither failure undoes the push.
 		done.Record, _ = publish.ReadRecord(slot.dir())
-		if outcome, moved := done.Result.Outcome(slot.Name); moved {
+		if outcome, ok := done.Result.Outcome(slot.Name); ok {
 			orders.Report(ctx, outcome)
 		}
 		slot.refresh(ctx)

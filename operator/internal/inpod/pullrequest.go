@@ -66,6 +66,9 @@ func (o Orders) PullRequestOf(name string) (pullrequest.Branch, error) {
 	if slot.PullRequest == nil {
 		return pullrequest.Branch{}, pr.NotAllowed(o.Sandbox, slot.Name)
 	}
+	if err := publish.CheckNotMoved(slot.dir()); err != nil {
+		return pullrequest.Branch{}, err
+	}
 	return o.branch(slot, slot.URL, SecretsDir)
 }
 

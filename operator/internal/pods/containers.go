@@ -81,10 +81,10 @@ func (b builder) publisherContainers() []corev1.Container {
 	}
 	// It has the authority, and the token with which the publisher reports events.
 	mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true})
-	command, env := []string{names.Helper, "idle"}, []string{inpod.OrdersVariable + "=" + asJSON(b.orders())}
+	// Under idle, which waits for the orphans that a first process inherits.
+	command := []string{names.Helper, "idle", names.Operator, inpod.ServeAgentCommand}
+	env := []string{inpod.OrdersVariable + "=" + asJSON(b.orders())}
 	if b.servesAgent() {
-		// Under idle, which waits for the orphans that a first process inherits.
-		command = append(command, names.Operator, inpod.ServeAgentCommand)
 		mounts = append(mounts, corev1.VolumeMount{Name: channelVolume, MountPath: path.Dir(inpod.Socket)})
 		for i, slot := range pushed {
 			if record := b.sandbox.Annotations[names.PushRecord(slot.Name)]; record != "" {

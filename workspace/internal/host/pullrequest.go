@@ -51,6 +51,9 @@ func (p publisher) PullRequestOf(slotName string) (pullrequest.Branch, error) {
 	if slot.Push.PullRequest == nil {
 		return pullrequest.Branch{}, pr.NotAllowed(r.Plan.Name, slot.Name)
 	}
+	if err := publish.CheckNotMoved(p.folder.path(publishDir, slot.Name)); err != nil {
+		return pullrequest.Branch{}, err
+	}
 	if credential, _ := slot.API(); credential.Token != "" && p.Secrets.Getenv(credential.Token) == "" {
 		return pullrequest.Branch{}, refusal.New(gitshelf.ErrRefused, "the publisher was started without the variable %s, and a pull request needs its token", credential.Token).
 			Fix("outside the sandbox, set %s and run: gitshelf workspace resume %s", credential.Token, r.Plan.Name)

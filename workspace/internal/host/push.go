@@ -49,7 +49,7 @@ func (e *Executor) Push(ctx context.Context, name string, request gitshelf.PushR
 	if err != nil {
 		return gitshelf.Publication{}, err
 	}
-	if outcome, moved := result.Outcome(now.Slot.Name); moved {
+	if outcome, ok := result.Outcome(now.Slot.Name); ok {
 		e.reportOutcome(ctx, s.record, outcome)
 	}
 	e.refresh(ctx, s.record, s.box.Plan.Slots[i])

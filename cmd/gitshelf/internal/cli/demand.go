@@ -71,6 +71,9 @@ func demandShow() *cobra.Command {
 		}, each(view.Parked, func(ref gitshelf.Ref) row { return row{"parked", ref.Name} }),
 			each(view.Branches, func(b gitshelf.PublishedBranch) row { return row{"branch", describeBranch(b)} }),
 			each(view.PullRequests, func(p gitshelf.PullRequest) row { return row{"pull request", describePullRequest(p)} }))...)
+		if view.Unverified && !s.json {
+			s.warn("its agent could have reported those branches and pull requests, so check them on the forge")
+		}
 		events := slices.Concat(view.Pushes, view.Lessons)
 		if err != nil || s.json || len(events) == 0 {
 			return err
