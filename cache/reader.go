@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/gitshelf/gitshelf/cache/internal/bare"
@@ -60,15 +61,16 @@ type Entry struct {
 func (c *Cache) ListenForReads(path string, reader Reader) (serve func(context.Context), _ error) {
 	listener, err := socket.ListenAt(path)
 	r := &reading{
-		Reader: reader, cache: c, known: map[revision]submodulesAt{},
+		Reader: reader, cache: c, known: map[revision]submodulesAt{}, places: semaphore.NewWeighted(readsAtOnce),
 		fetches: rate.NewLimiter(rate.Every(readPeriod), readBurst), objects: rate.NewLimiter(rate.Every(objectPeriod), objectBurst),
 	}
-	return func(ctx context.Context) { listener.Serve(ctx, readsAtOnce, r.answer) }, err
+	return func(ctx context.Context) { listener.Serve(ctx, r.answer) }, err
 }
 
 type reading struct {
 	Reader
 	cache            *Cache
+	places           *semaphore.Weighted
 	fetches, objects *rate.Limiter
 
 	mu    sync.Mutex
@@ -78,15 +80,36 @@ type reading struct {
 func (r *reading) answer(ctx context.Context, request mount.Request) (answer socket.Answer, _ error) {
 	switch request.Verb {
 	case mount.ListSubmodules:
-		all, err := r.submodules(ctx)
-		for _, s := range all {
-			answer.Submodules = append(answer.Submodules, s.url.String())
-		}
-		return answer, err
+		return r.list(ctx, answer)
 	case mount.Read:
-		return r.read(ctx, request)
+		return r.readInTurn(ctx, request)
 	}
 	return answer, errors.New(`the only requests are {"verb":"submodules"} and {"verb":"read","url":URL}`)
+}
+
+// list adds the submodules to an answer.
+func (r *reading) list(ctx context.Context, answer socket.Answer) (socket.Answer, error) {
+	all, err := r.submodules(ctx)
+	for _, s := range all {
+		answer.Submodules = append(answer.Submodules, s.url.String())
+	}
+	return answer, err
+}
+
+// readInTurn holds a place until all of the answer is sent.
+func (r *reading) readInTurn(ctx context.Context, request mount.Request) (socket.Answer, error) {
+	if err := r.places.Acquire(ctx, 1); err != nil {
+		return socket.Answer{}, err
+	}
+	answer, err := r.read(ctx, request)
+	then := answer.Then
+	answer.Then = func(requests io.Reader, answers io.Writer) {
+		defer r.places.Release(1)
+		if then != nil {
+			then(requests, answers)
+		}
+	}
+	return answer, err
 }
 
 func (r *reading) read(ctx context.Context, request mount.Request) (answer socket.Answer, _ error) {
@@ -111,6 +134,8 @@ func (r *reading) read(ctx context.Context, request mount.Request) (answer socke
 		h.release()
 		return answer, err
 	}
+	// git may go on to this repository's own submodules. If they cannot be listed, it says that it cannot read them.
+	answer, _ = r.list(ctx, answer)
 	answer.Then = func(requests io.Reader, answers io.Writer) {
 		defer h.release()
 		fetchChange := func(ref string) {

@@ -22,6 +22,8 @@ func TestReader_spendsACredentialOnlyWhereUpstreamAndTheFenceAgree(t *testing.T)
 	names := forgetest.Submodules(at{Path: "secret", URL: secret.URL, Repo: secret})
 	n.upstream.Commit("run", names)
 	proposed := n.upstream.CommitAside("refs/pull/1/head", names)
+	n.upstream.Git("branch", "another-run", proposed)
+	lib.Commit("main", names) // after the commit that is pinned
 
 	for _, ref := range []string{"run", "pull/1/head", proposed} {
 		_, err := n.Attach(t.Context(), n.repo, cache.Use{User: "a", Ref: ref})
@@ -49,6 +51,9 @@ func TestReader_spendsACredentialOnlyWhereUpstreamAndTheFenceAgree(t *testing.T)
 		stream, err := reader.Repository(t.Context(), "http://admin@"+n.forge.Host+"/acme/lib")
 		must(t, err)
 		must(t, stream.Close())
+		if want := []string{n.forge.URL + "/acme/lib", foreign.URL}; !slices.Equal(slices.Sorted(slices.Values(stream.Submodules)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("at %s, the submodules are %q", ref, stream.Submodules)
+		}
 		if _, err := reader.Repository(t.Context(), foreign.URL); err == nil || errors.Is(err, mount.ErrUnlisted) {
 			t.Errorf("an anonymous read of a private repository gave: %v", err)
 		}

@@ -28,8 +28,11 @@ type submodule struct {
 	commit string
 }
 
-// revision is a ref or a commit of a cached repository.
-type revision struct{ key, name string }
+// revision is a slot's ref, or the commit at which a submodule is pinned.
+type revision struct {
+	key, name string
+	isPin     bool
+}
 
 // submodulesAt are those that a revision had after a fetch.
 type submodulesAt struct {
@@ -53,15 +56,15 @@ func (r Reader) entryFor(u repourl.URL) (found *Entry) {
 	return found
 }
 
-// submodules lists those that an entry covers, of each slot's ref and default branch. Those
-// of a submodule follow once it is cached: at the commit that is pinned, and on its default branch.
+// submodules lists those that an entry covers, of each slot's ref and default branch. Those of
+// a submodule follow once it is cached, at the pinned commit alone: the rest may be a stranger's.
 func (r *reading) submodules(ctx context.Context) (all []submodule, _ error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	seen := map[revision]bool{}
-	add := func(parent repourl.URL, name string) error {
-		key, _ := Key(r.Namespace, parent.String()) // The URL is parsed.
-		at := revision{key, name}
+	add := func(parent source, name string) error {
+		key, _ := Key(r.Namespace, parent.url.String()) // The URL is parsed.
+		at := revision{key, name, parent.isUpstreams}
 		if seen[at] || len(all) > maxSubmodules {
 			return nil
 		}
@@ -74,26 +77,20 @@ func (r *reading) submodules(ctx context.Context) (all []submodule, _ error) {
 		}
 		return err
 	}
-	addBoth := func(parent repourl.URL, name string) error {
-		if err := add(parent, name); err != nil {
-			return err
-		}
-		return add(parent, "")
-	}
 	for _, slot := range r.Slots {
 		u, err := repourl.Parse(slot.URL)
-		if strings.TrimPrefix(slot.Ref, "refs/heads/") == r.Branch {
-			slot.Ref = ""
-		}
 		if err == nil {
-			err = addBoth(u, slot.Ref)
+			err = add(source{url: u}, "")
+		}
+		if err == nil && strings.TrimPrefix(slot.Ref, "refs/heads/") != r.Branch {
+			err = add(source{url: u}, slot.Ref)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	for i := 0; i < len(all); i++ {
-		if err := addBoth(all[i].url, all[i].commit); err != nil {
+		if err := add(all[i].source, all[i].commit); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +107,11 @@ func (r *reading) namedAt(ctx context.Context, at revision) ([]gitquery.Submodul
 	if known, ok := r.known[at]; ok && known.generation == record.Generation {
 		return known.all, nil
 	}
-	all, err := bare.Repo{Mount: f.mount()}.Submodules(ctx, at.name)
+	list := bare.Repo.Submodules
+	if at.isPin {
+		list = bare.Repo.PinnedSubmodules
+	}
+	all, err := list(bare.Repo{Mount: f.mount()}, ctx, at.name)
 	if err == nil {
 		r.known[at] = submodulesAt{record.Generation, all}
 	}
@@ -124,8 +125,8 @@ func (r *reading) forget(key string) {
 }
 
 // cover takes a URL of a .gitmodules through the fence. One with a password needs no cache.
-func (r Reader) cover(parent repourl.URL, address string) (_ source, ok bool) {
-	u, err := parent.Submodule(address)
+func (r Reader) cover(parent source, address string) (_ source, ok bool) {
+	u, err := parent.url.Submodule(address)
 	entry := r.entryFor(u)
 	if err != nil || entry == nil || u.Scheme == repourl.Local || u.Password() != "" {
 		return source{}, false
@@ -133,6 +134,10 @@ func (r Reader) cover(parent repourl.URL, address string) (_ source, ok bool) {
 	// "*" was written for the user's own repositories. A file in any one of them
 	// must not be able to have the token sent to a host of its choice.
 	if prefix, _ := repourl.ParsePrefix(entry.Match); prefix == repourl.Any && r.slotOn(u) == nil {
+		entry = nil
+	}
+	// Nor may a repository of such a host name one for the token to open.
+	if parent.isUpstreams && parent.entry == nil {
 		entry = nil
 	}
 	return source{url: u, isUpstreams: true, entry: entry}, true
@@ -177,16 +182,19 @@ func (r Reader) open(ctx context.Context, s source) (anonymous Repo, _ error) {
 // chooses neither a user nor an unencrypted way.
 func (r Reader) spellings(s source) (all []string) {
 	u := s.url
-	if slot := r.slotOn(u); slot != nil && slot.Scheme != repourl.Git {
+	isFit := func(way repourl.URL) bool {
+		return way.Scheme != repourl.Git && (!way.IsExposed() || s.entry == nil || strings.HasPrefix(s.entry.Match, "http://"))
+	}
+	// A slot shows how its host is reached, and one of the same entry how that credential travels.
+	if slot := r.slotOn(u); slot != nil && (isFit(*slot) || slot.Scheme == repourl.HTTP && r.entryFor(*slot) == s.entry) {
 		like := u.Over(slot.Scheme)
 		if slot.Scheme == repourl.SSH && slot.User != "" {
 			like = strings.Replace(like, "git@", slot.User+"@", 1)
 		}
 		all = append(all, like)
 	}
-	allowsHTTP := !u.IsExposed() || s.entry != nil && strings.HasPrefix(s.entry.Match, "http://")
 	switch {
-	case u.Scheme == repourl.Git, u.Scheme == repourl.HTTP && !allowsHTTP:
+	case !isFit(u), u.IsExposed() && s.entry == nil && !s.isUpstreams:
 	case s.isUpstreams:
 		all = append(all, u.String())
 	default:

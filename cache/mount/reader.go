@@ -38,7 +38,9 @@ type Stream struct {
 	io.Reader
 	// Stale is git's error if the repository is served as the cache has it.
 	Stale string
-	conn  *os.File
+	// Submodules are all that the cache now knows of, which include this repository's own.
+	Submodules []string
+	conn       *os.File
 }
 
 // Close hangs up.
@@ -52,34 +54,32 @@ func (s *Stream) Send(requests io.Reader) {
 	}
 }
 
-// Submodules lists those that the cache knows of so far. It learns a submodule's own by a Read of it.
+// Submodules lists those that the cache knows of so far.
 func (r Reader) Submodules(ctx context.Context) ([]string, error) {
-	stream, reply, err := r.ask(ctx, Request{Verb: ListSubmodules})
+	stream, err := r.ask(ctx, Request{Verb: ListSubmodules})
 	if err != nil {
 		return nil, err
 	}
-	return reply.Submodules, stream.Close()
+	return stream.Submodules, stream.Close()
 }
 
 // Repository brings the cache of a repository up to date, and connects to its upload-pack.
 func (r Reader) Repository(ctx context.Context, url string) (*Stream, error) {
-	stream, _, err := r.ask(ctx, Request{Verb: Read, URL: url})
-	return stream, err
+	return r.ask(ctx, Request{Verb: Read, URL: url})
 }
 
 // Object returns the bytes of one of a repository's LFS objects.
 func (r Reader) Object(ctx context.Context, url string, object lfspointer.Pointer) (*Stream, error) {
-	stream, _, err := r.ask(ctx, Request{Verb: Read, URL: url, Object: &object})
-	return stream, err
+	return r.ask(ctx, Request{Verb: Read, URL: url, Object: &object})
 }
 
-func (r Reader) ask(ctx context.Context, request Request) (*Stream, Reply, error) {
+func (r Reader) ask(ctx context.Context, request Request) (*Stream, error) {
 	conn, err := Dial(r.Socket)
 	for began := time.Now(); err != nil && time.Since(began) < r.Patience && timing.Sleep(ctx, 50*time.Millisecond) == nil; {
 		conn, err = Dial(r.Socket)
 	}
 	if err != nil {
-		return nil, Reply{}, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	answers := bufio.NewReader(conn)
 	reply, err := converse(ctx, conn, answers, request)
@@ -91,8 +91,8 @@ func (r Reader) ask(ctx context.Context, request Request) (*Stream, Reply, error
 	case reply.Error != "":
 		err = errors.New(reply.Error)
 	default:
-		return &Stream{Reader: answers, Stale: reply.Stale, conn: conn}, reply, nil
+		return &Stream{Reader: answers, Stale: reply.Stale, Submodules: reply.Submodules, conn: conn}, nil
 	}
 	_ = conn.Close()
-	return nil, reply, err
+	return nil, err
 }

@@ -45,6 +45,7 @@ type demandView struct {
 	Parked       []gitshelf.Ref
 	Branches     []gitshelf.PublishedBranch
 	PullRequests []gitshelf.PullRequest
+	Unverified   bool
 	Tokens       liveTokens
 }
 
@@ -79,7 +80,7 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 		return view, err
 	}
 	view.Demand, view.Parked = demand.Demand, demand.Parked
-	view.Branches, view.PullRequests = demand.Branches, demand.PullRequests
+	view.Branches, view.PullRequests, view.Unverified = demand.Branches, demand.PullRequests, demand.Unverified
 	view.Changes, view.MoreChanges = cut(netChanges(r, demand.Pushes), pathsShown)
 	view.Total = len(view.Changes) + view.MoreChanges
 	view.Partial = demand.PushCount > len(demand.Pushes) || slices.ContainsFunc(demand.Pushes, func(push gitshelf.Event) bool { return push.Truncated })

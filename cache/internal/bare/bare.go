@@ -62,6 +62,11 @@ func (r Repo) Submodules(ctx context.Context, ref string) ([]gitquery.Submodule,
 	return r.query(ctx).Submodules(commit)
 }
 
+// PinnedSubmodules lists those of a commit that another repository pins.
+func (r Repo) PinnedSubmodules(ctx context.Context, commit string) ([]gitquery.Submodule, error) {
+	return r.query(ctx).Submodules(commit)
+}
+
 // HasSubmodules reports whether the ref or the default branch has any.
 func (r Repo) HasSubmodules(ctx context.Context, ref string) (bool, error) {
 	for _, name := range slices.Compact([]string{"", ref}) {

@@ -1,6 +1,7 @@
 package bare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -51,8 +52,9 @@ func (r Repo) fetchInto(ctx context.Context, remote forge.Remote, source, ref st
 }
 
 // Upstreams returns the commit that a ref names, or with "" the default branch's. It
-// returns "" unless a branch or tag has that commit: anyone can open a pull request, so
-// its files have no say in where a credential is spent.
+// returns "" for a pull request's ref, and for an id that neither the default branch nor
+// a tag reaches. Anyone can open a pull request, and a run can publish a branch on top of
+// it, so its files have no say in where a credential is spent.
 func (r Repo) Upstreams(ctx context.Context, ref string) (string, error) {
 	if ref == "" {
 		return "HEAD", nil
@@ -64,7 +66,7 @@ func (r Repo) Upstreams(ctx context.Context, ref string) (string, error) {
 	if id := mount.ObjectID(ref); id == "" || !strings.HasPrefix(found.Start, id) {
 		return found.Start, nil
 	}
-	beyond, err := r.git("rev-list", "--max-count=1", found.Start, "--not", "--branches", "--tags").Text(ctx)
+	beyond, err := r.git("rev-list", "--max-count=1", found.Start, "--not", "--tags", cmp.Or(found.Head, "--tags")).Text(ctx)
 	if err != nil || beyond != "" {
 		return "", err
 	}

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	maxRequest = 4 << 10
+	maxRequest     = 4 << 10
+	maxConnections = 128
 	// pulse is the time between signs of life, and that which a peer has to speak or read.
 	pulse = 5 * time.Second
 )
@@ -58,13 +59,13 @@ func ListenAt(path string) (Listener, error) {
 	return l, nil
 }
 
-// Serve answers so many connections at once, until ctx ends.
-func (l Listener) Serve(ctx context.Context, atOnce int, handle Handler) {
+// Serve answers until ctx ends.
+func (l Listener) Serve(ctx context.Context, handle Handler) {
 	var answering sync.WaitGroup
 	defer answering.Wait()
 	context.AfterFunc(ctx, func() { _ = l.unix.Close() })
 
-	places := make(chan struct{}, atOnce)
+	places := make(chan struct{}, maxConnections)
 	for ctx.Err() == nil {
 		conn, err := l.unix.Accept()
 		if err != nil {

@@ -15,8 +15,6 @@ import (
 	"github.com/gitshelf/gitshelf/cache/mount"
 )
 
-const maxConnections = 128
-
 // Server is one keeper's socket.
 type Server struct {
 	mount    mount.Mount
@@ -59,6 +57,6 @@ func (s *Server) Newest() bool {
 
 // Serve answers until ctx ends, and then removes the socket.
 func (s *Server) Serve(ctx context.Context, handle Handler) {
-	s.listener.Serve(ctx, maxConnections, handle)
+	s.listener.Serve(ctx, handle)
 	_ = os.Remove(s.path)
 }

@@ -44,7 +44,7 @@ func (u URL) Spellings() (all []string) {
 	all = []string{u.Over(HTTPS), u.Over(SSH), u.written}
 	_, identity, _ := strings.Cut(u.Identity(), "/")
 	for _, path := range []string{escape(u.Path), escape(identity)} {
-		for _, start := range []string{"https://", "http://", "ssh://git@", "git+ssh://git@", "git://"} {
+		for _, start := range []string{"https://", "https://git@", "http://", "ssh://", "ssh://git@", "git+ssh://git@", "git://"} {
 			all = append(all, start+u.HostPort()+"/"+path)
 		}
 		if u.Port == "" {

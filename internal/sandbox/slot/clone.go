@@ -124,8 +124,6 @@ func (s *slot) settings() []git.Setting {
 		// through "git remote-gitshelf", which an alias can stand for.
 		{Key: "remote.origin.url", Value: s.URL},
 		{Key: "remote.origin.vcs", Value: "gitshelf"},
-		// Otherwise a branch "a" that upstream has renamed to "a/b" fails every fetch.
-		{Key: "remote.origin.prune", Value: "true"},
 		{Key: "alias.remote-gitshelf", Value: "!" + shell.Quote(s.spec.Helper) + " " + helper(remoteCommand)},
 		{Key: "protocol.gitshelf.allow", Value: "always"},
 		// A plain push then gets as far as the helper, which publishes or says what to run.

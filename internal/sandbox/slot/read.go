@@ -74,7 +74,7 @@ func (a anyClone) serveGit(ctx context.Context, remote, url string, stdin, stdou
 		fmt.Fprintf(stderr, "warning: serving a stale cache of %s: %s\n", url, oneLine(stream.Stale))
 	}
 	// git may go on to this repository's own submodules. Where that fails, it says so.
-	_ = learnRoutes(ctx, a.spec, a.reader())
+	_ = writeRoutes(a.spec, stream.Submodules)
 	return connect(stdin, stdout, url, func() error {
 		go stream.Send(stdin)
 		_, err := io.Copy(stdout, stream)

@@ -85,8 +85,14 @@ func writeRoutes(spec sandbox.Spec, submodules []string) error {
 		// Of the rules that match a URL, the longest wins, and then the first.
 		settings = append(settings, unchanged(spec.Shelf.CloneURL), unchanged(spec.Shelf.Server+"/api/"))
 	}
-	for _, start := range routed(spec, submodules) {
+	starts := routed(spec, submodules)
+	for _, start := range starts {
 		settings = append(settings, route(start)...)
+		// git matches by letters, so acme/app would take in acme/app-docs. The helper
+		// lets any such go its usual way, but git-lfs could not tell where that is.
+		if !isFolder(start) && !slices.ContainsFunc(starts, func(other string) bool { return other != start && strings.HasPrefix(start, other) }) {
+			settings = append(settings, unchanged(start+"-"), unchanged(start+"_"))
+		}
 	}
 	return errors.Join(
 		writeIfChanged(filepath.Join(spec.Scratch, lfsSettingsFile), lines(lfsSettings(spec.Helper, helper(readLFSCommand)))),
@@ -128,9 +134,6 @@ func route(start string) []git.Setting {
 	}
 	endings := []string{"*", "*/**"}
 	if !isFolder(start) {
-		// git matches by letters, so acme/app would take in acme/app-docs. The helper
-		// lets any such go its usual way, but git-lfs could not tell where that is.
-		settings = append(settings, unchanged(start+"-"), unchanged(start+"_"))
 		endings = []string{"", ".git", "/**"}
 	}
 	for _, ending := range endings {

@@ -113,7 +113,7 @@ func (o origin) serveGit(ctx context.Context, stdin, stdout *os.File, stderr io.
 		case line == "connect git-upload-pack":
 			o.refresh(ctx, stderr)
 			o.adopt(ctx, push.notices())
-			push.warn(o.followDefaultBranch(ctx, push.notices()))
+			push.warn(errors.Join(o.followDefaultBranch(ctx, push.notices()), o.clearRenamed(ctx)))
 			fmt.Fprintln(stdout)
 			return o.uploadPack(ctx, stdin, stdout, stderr)
 		case line == "connect git-receive-pack" && !o.declared.AgentPushes:

@@ -74,6 +74,11 @@ func TestFetch_survivesRenamedBranchesAndARespelledURL(t *testing.T) {
 	work.want(tip, "rev-parse", "origin/HEAD")
 	work.git("pull", "--quiet")
 	work.want(tip, "rev-parse", "HEAD")
+
+	b.upstream.Git("branch", "--move", "topic/one", "topic")
+	work.git("tag", "mine")
+	work.git("fetch", "origin", "+refs/tags/*:refs/tags/*", "+refs/heads/*:refs/remotes/origin/*")
+	work.want(b.upstream.Ref("topic")+"\n"+tip, "rev-parse", "origin/topic", "mine")
 }
 
 func TestLFS_goesOnWithoutAnObject(t *testing.T) {

@@ -112,11 +112,6 @@ func (s Secret) ForAPI(u repourl.URL) (credential forge.Credential, entry Entry,
 		return credential, entry, pullrequest.CheckAPI(entry.API)
 	}
 	credential, err = s.credential(repourl.URL{Scheme: repourl.HTTPS})
-	// Flux keeps a key's passphrase in Password, and that is for no forge to see.
-	_, unread := ssh.ParseRawPrivateKey(s.file(Identity))
-	if _, locked := errors.AsType[*ssh.PassphraseMissingError](unread); locked && s.text(Passphrase) == "" {
-		credential.Password = ""
-	}
 	return credential, entry, err
 }
 
@@ -136,6 +131,15 @@ func (s Secret) admit(match string, u repourl.URL) error {
 	return nil
 }
 
+// httpPassword is "" where Password has a key's passphrase, as Flux keeps that. It is for no forge to see.
+func (s Secret) httpPassword() string {
+	_, unread := ssh.ParseRawPrivateKey(s.file(Identity))
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](unread); locked && s.text(Passphrase) == "" {
+		return ""
+	}
+	return s.text(Password)
+}
+
 // credential takes the keys for u's scheme alone.
 func (s Secret) credential(u repourl.URL) (forge.Credential, error) {
 	ca := s.file(CA)
@@ -148,7 +152,7 @@ func (s Secret) credential(u repourl.URL) (forge.Credential, error) {
 			app, err := githubapp.FromSecret(s.Name, s.Data)
 			return forge.Credential{GitHubApp: app, CA: ca}, err
 		}
-		return forge.Credential{Username: s.text(Username), Password: s.text(Password), BearerToken: s.text(BearerToken), CA: ca}, nil
+		return forge.Credential{Username: s.text(Username), Password: s.httpPassword(), BearerToken: s.text(BearerToken), CA: ca}, nil
 	case repourl.SSH:
 		if len(s.file(Identity)) > 0 {
 			// Flux keeps the key's passphrase in Password.

@@ -112,7 +112,7 @@ func TestBuild_checksThatTheBranchIsPublishableAtTheFirstStartOnly(t *testing.T)
 }
 
 func TestBuild_letsTheAgentReachThePublisherButWriteNothingOfIts(t *testing.T) {
-	for agent, want := range map[bool][]string{false: {"cache-0"}, true: {"cache-0", channelVolume}} {
+	for agent, want := range map[bool][]string{false: {"cache-0", runVolume}, true: {"cache-0", runVolume, channelVolume}} {
 		s := pushing("push")
 		s.Spec.Slots[0].Push.Agent = agent
 		pod := Settings{}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))})
