@@ -20,10 +20,13 @@ var wayThrough = map[string]string{
 	"POST /demands/{id}/revert":    "a revert of the demand",
 	"POST /mcp":                    "MCP's write",
 	"tool write":                   "MCP's write",
+	"tool revise":                  "MCP's revise",
 	"tool remember":                "MCP's remember",
 
 	"POST /attention":             landsNothing,
 	"POST /attention/{id}/reject": landsNothing,
+	"POST /demands/{id}/brief":    landsNothing,
+	"PATCH /sources":              landsNothing,
 	"PUT /saves/{id}":             landsNothing,
 	"tool note":                   landsNothing,
 }

@@ -180,6 +180,10 @@ var waysToWrite = map[string]struct {
 		w.land(files{"AGENTS.md": "@memory/tips.md\n"})
 		w.callTool("remember", `{"title": "Tips", "text": "`+planted+`"}`)
 	}},
+	"MCP's revise": {"memory/lesson.md", func(w attempt) {
+		w.land(files{"AGENTS.md": "@memory/lesson.md\n"})
+		w.callTool("revise", `{"path": "memory/lesson.md", "verdict": "correct", "text": "`+planted+`"}`)
+	}},
 	"the approval of another proposal": {security, func(w attempt) {
 		pushing(plant)(w)
 		// That demand's commit builds on the one with the planted line.
