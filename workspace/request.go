@@ -264,7 +264,7 @@ func (d Definition) planSlot(slot Slot, inputs map[string]string, entries fence.
 		return plan.Slot{}, err
 	}
 	planned := cloneSlot(slot, u, entries)
-	planned.Ref = ref
+	planned.Ref, planned.OwnEntries = ref, len(d.Services) > 0
 	// The push rule goes first, since its fix also gets a URL through the
 	// fence. Only a local path from an input is beyond it.
 	if push, ok := d.Pushes[slot.Name]; ok && (planned.Bound || u.Scheme != repourl.Local) {

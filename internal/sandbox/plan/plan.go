@@ -60,10 +60,20 @@ type Plan struct {
 
 // Entries returns the fence through which it reads submodules and its Reads.
 func (p Plan) Entries() []Entry {
-	if len(p.Slots) > 0 {
-		return p.Slots[0].Fence
+	if len(p.Slots) == 0 {
+		return p.Fence
 	}
-	return p.Fence
+	return slices.DeleteFunc(slices.Clone(p.Slots[0].Fence), func(e Entry) bool { return p.Slots[0].OwnEntries && !p.uses(e) })
+}
+
+// uses reports whether a slot or something under Reads needs the entry.
+func (p Plan) uses(e Entry) bool {
+	entry, _ := repourl.ParsePrefix(e.Match) // The config was checked.
+	return slices.ContainsFunc(p.Slots, func(slot Slot) bool { return slot.Entry == e.Match }) ||
+		slices.ContainsFunc(p.Reads, func(match string) bool {
+			read, _ := repourl.ParsePrefix(match)
+			return entry == repourl.Any || strings.HasPrefix(string(read+"/"), string(entry+"/")) || strings.HasPrefix(string(entry), string(read+"/"))
+		})
 }
 
 // Token is what the sandbox's demand token grants.
@@ -108,6 +118,9 @@ type Slot struct {
 	Ref  string `json:"ref,omitempty"`
 	// Sparse lists the only folders to check out, or is nil.
 	Sparse []string `json:"sparse,omitempty"`
+	// OwnEntries keeps submodules to the entries that the slots and Reads use. It is
+	// for a server that organisations share, whose other entries are not this one's.
+	OwnEntries bool `json:"ownEntries,omitempty"`
 	// Bound is false when the URL came from an input.
 	Bound bool `json:"bound,omitempty"`
 	// Entry is the match of the credential entry that the URL met, or "".

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 // maxNameBytes is what a sandbox's name may have, with its suffix.
 const maxNameBytes = 63
 
+var plainName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+
 // Create starts a sandbox of the project. After patience it returns one that is still starting.
 func (d *Desk) Create(
 	ctx context.Context, call access.Call, projectName string, asked gitshelf.SandboxRequest, patience time.Duration,
@@ -31,7 +34,7 @@ func (d *Desk) Create(
 	}
 	suffix := suffixOf(project)
 	name := strings.TrimSuffix(asked.Name, suffix)
-	if room := maxNameBytes - len(suffix); name == "" || len(name) > room || strings.HasSuffix(name, "-") {
+	if room := maxNameBytes - len(suffix); !plainName.MatchString(name) || len(name) > room {
 		return gitshelf.Sandbox{}, refusal.Invalid("%.80q is no name for a sandbox", asked.Name).
 			Fix("use up to %d lower-case letters, digits and inner dashes, such as fix-login", room)
 	}

@@ -201,6 +201,11 @@ func (d *Desk) attempt(ctx context.Context, o order, t *task) error {
 		if !known {
 			d.Log.Warn("an operation on a sandbox failed", "action", t.Action, "sandbox", t.Sandbox, "cause", err)
 		}
+		if known && public.Code == gitshelf.ErrUnavailable {
+			// That code tells a caller to repeat the request, and this answer is final.
+			public = &gitshelf.Error{Code: gitshelf.ErrRefused, Message: public.Message, Fix: public.Fix}
+			err = public
+		}
 		t.Publication = nil
 		if t.Result != nil && t.Result.Name == "" {
 			t.Result = nil // It comes with an error only if it has changed, and lost work in that.

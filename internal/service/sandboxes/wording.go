@@ -30,6 +30,7 @@ var rewordings = []struct {
 	command *regexp.Regexp
 	request string
 }{
+	{regexp.MustCompile(`^[^\n]*?\.ya?ml:\d+(:\d+)?: `), ""},
 	{regexp.MustCompile(`gitshelf workspace delete ([a-z0-9-]+) --force`), "DELETE @/sandboxes/$1?force=true"},
 	{regexp.MustCompile(`gitshelf workspace delete ([a-z0-9-]+)`), "DELETE @/sandboxes/$1"},
 	{regexp.MustCompile(`gitshelf workspace suspend ([a-z0-9-]+) --force`), "POST @/sandboxes/$1/suspend?force=true"},

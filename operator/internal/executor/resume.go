@@ -55,7 +55,7 @@ func (e *Executor) restart(ctx context.Context, s *v1alpha1.Sandbox, progress io
 		err = e.registerAll(ctx, slots, known)
 	}
 	if err == nil && len(slots) > 0 {
-		fence, _ := json.Marshal(known.fence(slots[0].Fence)) // plain data cannot fail
+		fence, _ := json.Marshal(known.fence(plan.Plan{Slots: slots, Reads: s.Spec.Reads}.Entries())) // plain data cannot fail
 		s, err = e.sandboxes.patch(ctx, s.Name, fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"fence": %s}}`, s.UID, fence))
 	}
 	if err == nil {

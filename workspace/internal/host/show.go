@@ -131,6 +131,9 @@ func (e *Executor) describe(f folder, r record) (gitshelf.Sandbox, error) {
 	if r.State == gitshelf.SandboxSuspended || r.State == gitshelf.SandboxDeleted {
 		shown.Saved = r.Save.withWork()
 	}
+	if r.State == gitshelf.SandboxReady && r.unfinished() {
+		shown.ExitStatus = nil // The stop may be what ended the command.
+	}
 	if r.Start != "" && shown.ExitStatus == nil && r.State == gitshelf.SandboxReady && !r.unfinished() {
 		shown.ExitStatus = pid1.ExitStatus(s.box.Mounts.Scratch, r.Start)
 	}
