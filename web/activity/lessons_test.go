@@ -62,6 +62,12 @@ func TestLessons_showTheirPresentState(t *testing.T) {
 	f.admin.Post(link, "action", "promote", "path", a, "seen", seen).WantText("is now the rule rules/a-2.md")
 	f.wantFiles("rules/a.md", "Mine\n", "rules/a-2.md", "# Wombats\n", a, "")
 
+	f.commit(grace, "Import", "memory/pulls.md", "See @../"+b+"\u2060\nand @../"+b+"\n")
+	expect.Contains(t, row("memory/pulls.md"), "2060")
+	seen = f.admin.Get(link).Find(`[data-path="memory/pulls.md"] [name=seen]`).AttrOr("value", "")
+	f.admin.Post(link, "action", "promote", "path", "memory/pulls.md", "seen", seen).WantText("would pull in")
+	f.commit(grace, "Undo", "memory/pulls.md", "")
+
 	var many []string
 	for i := range 24 {
 		many = append(many, fmt.Sprintf("memory/many/%d.md", i), fmt.Sprint("Number ", i))

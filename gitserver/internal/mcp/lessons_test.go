@@ -107,3 +107,26 @@ func TestSources_reportsMarkLessonsForThoseWithoutCode(t *testing.T) {
 	withPassword := arguments{"text": "Text", "sources": []arguments{{"repository": "https://ada:hunter2@host/a", "path": "a.go"}}}
 	expect.Lacks(t, a.try("remember", withPassword, true), "hunter2")
 }
+
+func TestRevise_losesNothingAndStaysWithinItsPaths(t *testing.T) {
+	s := servertest.Start(t, gitserver.Config{})
+	a := writer(t, s, "work")
+	said := a.call("write", arguments{"path": "memory/keys.md", "content": "---\ntitle: Never\nowner: payments\nsources: [keys.go, Ada's talk]\n---\nRotate \x1b[1mnever.\n"})
+	expect.Contains(t, said, `cites "keys.go" without its repository`)
+	expect.Equal(t, "what a source's words find", found(t, s, "talk"), []string{"memory/keys.md"})
+	file := func() string {
+		return s.Do(t, servertest.Admin, "GET", servertest.ProjectPath+"/files/memory/keys.md", "").Body
+	}
+	a.call("revise", arguments{"path": "memory/keys.md", "verdict": "confirm"})
+	expect.Contains(t, file(), "\x1b[1mnever")
+	a.call("revise", arguments{"path": "memory/keys.md", "verdict": "correct", "text": "Rotate weekly."})
+	expect.Contains(t, file(), "owner: payments", "weekly")
+	expect.Lacks(t, file(), "Never")
+
+	minted := s.Do(t, servertest.Admin, "POST", servertest.ProjectPath+"/tokens",
+		`{"demand": "two", "access": "write", "person": {"name": "Ada", "email": "ada@example.com"}, "paths": ["memory/two/"]}`)
+	limited := connect(t, s, servertest.Decode[gitshelf.IssuedToken](t, minted, http.StatusCreated).Token)
+	limited.refused("write", arguments{"path": "memory/two/a.md", "content": "---\nsupersedes: keys\n---\nText\n"}, `would retire "memory/keys.md"`)
+	limited.call("write", arguments{"path": "memory/two/a.md", "content": "Text\n"})
+	limited.call("write", arguments{"path": "memory/two/b.md", "content": "---\nsupersedes: a\n---\nMore\n"})
+}

@@ -47,6 +47,18 @@ type Matter struct {
 	Supersedes []string
 	// otherSources are entries that cite no code, such as links. They are kept as they are.
 	otherSources []*yaml.Node
+	// entries are those that Sources were read from, which may have more fields, and comments.
+	entries []*yaml.Node
+}
+
+// OtherSources returns the entries that are only text, such as a link or a bare path.
+func (m Matter) OtherSources() (texts []string) {
+	for _, item := range m.otherSources {
+		if item.Value != "" {
+			texts = append(texts, item.Value)
+		}
+	}
+	return texts
 }
 
 // Split takes the two fields out of a text with LF line endings. Each is read by
@@ -91,7 +103,7 @@ func (m *Matter) take(field frontmatter.Field) bool {
 		case source.Path == "" || len(m.Sources) == MaxSources:
 			m.otherSources = append(m.otherSources, item)
 		default:
-			m.Sources = append(m.Sources, source)
+			m.Sources, m.entries = append(m.Sources, source), append(m.entries, item)
 		}
 	}
 	return true
@@ -127,6 +139,20 @@ func sourceOf(item *yaml.Node) (source gitshelf.LessonSource) {
 	return source
 }
 
+// keepRemarks gives a source's new entry the comments and the other fields of its old one.
+func keepRemarks(old, entry *yaml.Node) {
+	entry.HeadComment, entry.FootComment = old.HeadComment, old.FootComment
+	for pair := range slices.Chunk(old.Content, 2) {
+		at := slices.IndexFunc(entry.Content, func(node *yaml.Node) bool { return node.Value == pair[0].Value })
+		switch {
+		case at >= 0 && at%2 == 0:
+			entry.Content[at], entry.Content[at+1].LineComment = pair[0], pair[1].LineComment
+		case sourceOf(&yaml.Node{Kind: yaml.MappingNode, Content: pair}) == gitshelf.LessonSource{} && at < 0:
+			entry.Content = append(entry.Content, pair[0], cmp.Or(pair[1].Alias, pair[1]))
+		}
+	}
+}
+
 // Join is the reverse of Split.
 func (m Matter) Join(rest string) string {
 	type written struct {
@@ -142,6 +168,9 @@ func (m Matter) Join(rest string) string {
 	for _, source := range m.Sources {
 		var item yaml.Node
 		_ = item.Encode(written(source)) // strings cannot fail
+		if at := slices.IndexFunc(m.entries, func(entry *yaml.Node) bool { return sourceOf(entry).Path == source.Path }); at >= 0 {
+			keepRemarks(m.entries[at], &item)
+		}
 		fields.Sources = append(fields.Sources, &item)
 	}
 	fields.Sources, fields.Supersedes = append(fields.Sources, m.otherSources...), m.Supersedes

@@ -49,3 +49,11 @@ func TestIs(t *testing.T) {
 		expect.Equal(t, name, Is(name), want)
 	}
 }
+
+func TestJoin_keepsWhatElseASourceSays(t *testing.T) {
+	matter, rest := Split("---\nsources:\n  # the handler\n  - repo: host/a\n    path: a.go # was b.go\n    version: old\n    lines: 10-20\n---\nText\n")
+	matter.Sources[0].Version = "new"
+	joined := matter.Join(rest)
+	expect.Contains(t, joined, "# the handler", "path: a.go # was b.go", "version: new", "lines: 10-20")
+	expect.Lacks(t, joined, "old", "repo:")
+}

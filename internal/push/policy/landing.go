@@ -48,6 +48,8 @@ func (j Judge) CheckMerged(ctx context.Context, l Landing, merged odb.ID) error 
 		}
 		if !j.Caller.MayWrite(change.Path) {
 			forbidden.add(change.Path)
+		} else if err := j.checkSupersedes(merged, change); err != nil {
+			return err
 		}
 		return j.inspect(change, &found)
 	})

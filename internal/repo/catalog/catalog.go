@@ -8,6 +8,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -35,9 +36,11 @@ type Lesson struct {
 	Path string
 	Blob odb.ID
 	// Sources are those that name their repository, and so can be checked.
-	Sources    []Source
-	supersedes []string
-	words      wordSet
+	Sources []Source
+	// uncheckable is a path that it cites without a repository, or "".
+	uncheckable string
+	supersedes  []string
+	words       wordSet
 }
 
 // Source is a lesson's source with its id.
@@ -175,6 +178,13 @@ func Parse(name, text string) *Lesson {
 	for _, source := range matter.Sources {
 		if source.Repository != "" {
 			l.Sources = append(l.Sources, Source{lesson.SourceID(source), source})
+		} else {
+			l.uncheckable = source.Path
+		}
+	}
+	for _, other := range matter.OtherSources() {
+		if path.Ext(other) != "" && !strings.ContainsAny(other, " :") {
+			l.uncheckable = other
 		}
 	}
 	return l

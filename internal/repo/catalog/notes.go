@@ -37,6 +37,10 @@ func (c *Catalog) Notes(changes []gitshelf.PathChange) (notes []string) {
 			}
 		}
 		later[l] = false
+		if l.uncheckable != "" {
+			notes = append(notes, fmt.Sprintf("note: %.300q cites %.300q without its repository, so no change there marks it. "+
+				"Run: gitshelf-sandbox lesson confirm %s --source %s", l.Path, l.uncheckable, shell.Quote(l.Path), shell.Quote(l.uncheckable)))
+		}
 		notes = append(notes, c.idleClaims(l, change.Change == gitshelf.ChangeAdded)...)
 	}
 	if len(notes) > maxNotes {

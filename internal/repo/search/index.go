@@ -230,6 +230,9 @@ func searchedIn(text string) string {
 	for _, source := range matter.Sources {
 		text += "\n" + source.Path
 	}
+	for _, other := range matter.OtherSources() {
+		text += "\n" + other
+	}
 	return text
 }
 

@@ -138,6 +138,8 @@ func (c *checkout) movedOn(ctx context.Context, differing map[int]sighting, comm
 			// A version can come back, and then a checkout from in between is only older.
 			moved[i] = !lacking[s.base] || !c.git.Contains(ctx, s.base, commit)
 		}
+		// A new file that came and went is as absent as at the base.
+		moved[i] = moved[i] || s.base != "" && !lacking[s.base] && now[s.path] == "" && len(held[s.path]) > 0
 	}
 	return moved, err
 }

@@ -79,6 +79,8 @@ func TestJudge_tellsChangedFromOlder(t *testing.T) {
 	c.after("git merge -q --squash work; save squashed; git branch -qD work; publish", edited, current)
 	c.after("git revert --no-edit HEAD", edited, changed)
 	c.after("true", added, gone)
+	added.Version = strings.Repeat("2", 40) // It was edited again before it merged.
+	c.after("true", added, gone)
 
 	// The version came back, so a checkout from in between is older.
 	c.sh("publish")

@@ -13,6 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/document"
 	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -65,9 +66,9 @@ type Lesson struct {
 	Sources                       []Source
 	Stale                         bool
 	journal.Use
-	// Predecessors counts the lessons that would go with it.
-	Predecessors int
-	// AsRule is the text that a promotion would write, or "" if it cannot be promoted.
+	// Predecessors are the paths of the lessons that would go with it.
+	Predecessors []string
+	// AsRule is the text that a promotion would write, with unseen characters spelled out, or "" if it cannot be promoted.
 	AsRule string
 }
 
@@ -234,7 +235,10 @@ func (s *Service) describeAll(ctx context.Context, call access.Call, project jou
 func (s survey) describeEntry(entry catalog.Entry) (l Lesson, err error) {
 	l = Lesson{
 		Path: entry.Path, Blob: entry.Blob.String(), Landing: entry.Present().Landing.String(),
-		Stale: s.IsStale(entry.Path), Use: s.use(entry), Predecessors: len(s.lessons.WithPredecessors(entry.Lesson)) - 1,
+		Stale: s.IsStale(entry.Path), Use: s.use(entry),
+	}
+	for _, older := range s.lessons.WithPredecessors(entry.Lesson)[1:] {
+		l.Predecessors = append(l.Predecessors, older.Path)
 	}
 	if first := entry.Versions[0].Path; first != entry.Path {
 		l.MovedFrom = first
@@ -258,7 +262,7 @@ func (s survey) describeEntry(entry catalog.Entry) (l Lesson, err error) {
 		return l, err
 	}
 	text, err := catalog.Text(s.store, entry.Blob, math.MaxInt)
-	if l.AsRule = asRule(text); err != nil || len(entry.Versions) == 1 {
+	if l.AsRule = textfile.Reveal(asRule(text)); err != nil || len(entry.Versions) == 1 {
 		return l, err
 	}
 	before, err := catalog.Text(s.store, entry.Versions[len(entry.Versions)-2].Blob, math.MaxInt)

@@ -11,6 +11,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/repo/catalog"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
@@ -41,6 +42,13 @@ func (s *Service) Promote(ctx context.Context, call access.Call, project, name, 
 		}
 		stem := strings.TrimSuffix(path.Base(l.Path), path.Ext(l.Path))
 		rulePath, err := at.freePath(strings.TrimSuffix(rule.Folder, "/"), fileName(stem), []byte(text))
+		for _, imported := range rule.Imports(rulePath, text) {
+			// It would be an instruction too, which nobody was shown.
+			if entry, _ := at.store.Find(at.tree, imported); odb.IsRegular(entry) && !rule.Instructs(imported) {
+				return request, refusal.New(gitshelf.ErrRefused, "as a rule, %.300q would pull in %.300q", l.Path, imported).
+					Fix("edit the lesson first, and take the @ from before that name")
+			}
+		}
 		request.Message = "Promote " + l.Path + " to a rule"
 		request.Files = append([]gitshelf.FileEdit{{Path: rulePath, Content: []byte(text)}}, at.deletions(l)...)
 		return request, err

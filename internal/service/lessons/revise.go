@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/frontmatter"
 	"github.com/gitshelf/gitshelf/internal/base/lesson"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/textfile"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/repo/catalog"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -51,7 +53,7 @@ func (s *Service) Revise(ctx context.Context, call access.Call, project string, 
 		if err != nil {
 			return request, err
 		}
-		text, err := catalog.Text(at.store, l.Blob, math.MaxInt)
+		text, err := at.exactText(l)
 		if err != nil {
 			return request, err
 		}
@@ -74,6 +76,33 @@ func (s *Service) Revise(ctx context.Context, call access.Call, project string, 
 		return request, err
 	})
 	return done, err
+}
+
+// exactText has all that the file does, where the catalog's text is cleaned for showing.
+func (t tip) exactText(l *catalog.Lesson) (string, error) {
+	if shown, err := catalog.Text(t.store, l.Blob, math.MaxInt); shown == "" {
+		return "", err
+	}
+	content, err := t.store.Blob(l.Blob)
+	return textfile.WithLF(string(textfile.UTF8(content))), err
+}
+
+// withFieldsOf gives a correction the fields of the text that it replaces, but for those that sum that up.
+func withFieldsOf(old, corrected string) string {
+	if own, _ := frontmatter.Split(corrected); own != "" || strings.HasPrefix(old, "+++") {
+		return corrected
+	}
+	matter, _ := frontmatter.Split(old)
+	var kept strings.Builder
+	for _, field := range frontmatter.Fields(matter) {
+		if !slices.Contains([]string{"title", "summary", "description"}, strings.ToLower(field.Key)) {
+			kept.WriteString(field.Source())
+		}
+	}
+	if fields := strings.TrimSpace(kept.String()); fields != "" {
+		return "---\n" + fields + "\n---\n" + corrected
+	}
+	return corrected
 }
 
 func (t tip) asSeen(name, seen string) (*catalog.Lesson, error) {
@@ -108,7 +137,7 @@ func (t tip) revised(l *catalog.Lesson, r Revision, matter lesson.Matter, rest s
 		}
 		return matter, rest, err
 	}
-	_, given, rest, err := r.parts()
+	_, given, corrected, err := r.parts()
 	if err != nil {
 		return matter, "", err
 	}
@@ -118,7 +147,7 @@ func (t tip) revised(l *catalog.Lesson, r Revision, matter lesson.Matter, rest s
 	// The lesson's own claims stay as they are, also those on lessons that are gone.
 	more, err := t.older(l.Path, without(given.Supersedes, matter.Supersedes))
 	matter.Supersedes = slices.Concat(matter.Supersedes, without(more, matter.Supersedes))
-	return matter, rest, err
+	return matter, withFieldsOf(rest, corrected), err
 }
 
 func without(names, others []string) []string {
