@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
@@ -128,7 +130,11 @@ func (s *slot) attach(ctx context.Context) (Attached, error) {
 			return attached, err
 		}
 	}
-	if err := s.addWorktree(ctx, attached.Path, s.addBranch); err != nil || s.found.Review == "" {
+	// Side by side, since much of a checkout uses only one core.
+	var checkouts errgroup.Group
+	checkouts.Go(func() error { return s.fillDefault(ctx) })
+	checkouts.Go(func() error { return s.addWorktree(ctx, attached.Path, s.addBranch) })
+	if err := checkouts.Wait(); err != nil || s.found.Review == "" {
 		return attached, err
 	}
 	attached.Review = filepath.Join(filepath.Dir(s.dir), "review-"+s.found.Review[:12])

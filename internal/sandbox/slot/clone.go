@@ -18,10 +18,12 @@ const (
 	// defaultAgent commits when exec names no thread.
 	defaultAgent = "agent"
 	standIn      = "gitshelf-origin:"
+	// unfilledFile is in a clone's .git until its files are all there.
+	unfilledFile = "gitshelf-unfilled"
 )
 
 // clone works under a name that no branch can have, so the slot's folder is
-// either whole or absent.
+// either absent or a whole repository. Its files are for fillDefault to write.
 func (s *slot) clone(ctx context.Context) error {
 	partial := filepath.Join(filepath.Dir(s.dir), ".partial")
 	if err := os.RemoveAll(partial); err != nil {
@@ -47,7 +49,10 @@ func (s *slot) clone(ctx context.Context) error {
 	if err := s.narrow(ctx, partial); err != nil {
 		return err
 	}
-	if err := s.checkOutDefault(ctx, partial); err != nil {
+	if err := s.freeBranch(ctx, partial); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(partial, ".git", unfilledFile), nil, 0o664); err != nil {
 		return err
 	}
 	return os.Rename(partial, s.dir)
@@ -69,10 +74,10 @@ func (s *slot) narrow(ctx context.Context, dir string) error {
 	return nil
 }
 
-// checkOutDefault detaches HEAD if the run's branch is the default one, which
+// freeBranch detaches HEAD if the run's branch is the default one, which
 // can be checked out only once. With no commit to detach at, HEAD gets a name
 // that no run's branch can have.
-func (s *slot) checkOutDefault(ctx context.Context, dir string) error {
+func (s *slot) freeBranch(ctx context.Context, dir string) error {
 	head, err := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
 	if err != nil {
 		return err
@@ -80,14 +85,27 @@ func (s *slot) checkOutDefault(ctx context.Context, dir string) error {
 	switch taken := string(head) == "ref: refs/heads/"+s.spec.Branch+"\n"; {
 	case s.found.Head == "" && taken:
 		return s.git(dir, "symbolic-ref", "HEAD", "refs/heads/"+sandbox.DefaultFolder).Run(ctx)
-	case s.found.Head == "":
-		return nil
 	case taken:
-		if err := s.git(dir, "update-ref", "--no-deref", "HEAD", s.found.Head).Run(ctx); err != nil {
+		return s.git(dir, "update-ref", "--no-deref", "HEAD", s.found.Head).Run(ctx)
+	}
+	return nil
+}
+
+// fillDefault checks out a new clone's files.
+func (s *slot) fillDefault(ctx context.Context) error {
+	if !exists(s.gitPath(unfilledFile)) {
+		return nil
+	}
+	if s.found.Head != "" {
+		// A kill may have left the lock.
+		if err := os.RemoveAll(s.gitPath("index.lock")); err != nil {
+			return err
+		}
+		if err := s.git(s.dir, "read-tree", "--reset", "-u", "HEAD").Run(ctx); err != nil {
 			return err
 		}
 	}
-	return s.git(dir, "reset", "--quiet", "--hard", s.found.Head).Run(ctx)
+	return os.Remove(s.gitPath(unfilledFile))
 }
 
 // configure writes the settings at once, where git config would take a process for each.
