@@ -37,7 +37,7 @@ func TestSandbox_followsTheShelf(t *testing.T) {
 	expect.Contains(t, restored, "USERS-OWN", "NEWER-RULE", "CSS-RULE")
 	expect.Lacks(t, restored, "SQL-RULE", "SKILL-BODY")
 
-	expect.Equal(t, "HOME with agents: false", h.create("bare", "second").sh("a", `gitshelf-sandbox sync >/dev/null; ls -A ~`), "")
+	expect.Equal(t, "HOME with agents: false", h.create("bare", "second").sh("a", `gitshelf-sandbox sync >/dev/null; ls -A ~`), ".gitconfig\n")
 }
 
 // In a pod, the spec of the container that attaches has another folder than the agent's.

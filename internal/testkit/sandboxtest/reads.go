@@ -9,6 +9,17 @@ import (
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
+// reachesTheForge is false in a container, since the forge is on the host's loopback.
+func (w *world) reachesTheForge() bool { return w.Executor != "docker" }
+
+// directRefusal is what git says when it goes to a private repository by itself.
+func (w *world) directRefusal() string {
+	if w.reachesTheForge() {
+		return "could not read Username"
+	}
+	return "Failed to connect"
+}
+
 func otherRepositoriesComeThroughTheCache(w *world) {
 	type at = forgetest.Submodule
 	lib, deep, later := w.forge.Repo("acme/lib"), w.forge.Repo("acme/deep"), w.forge.Repo("acme/later")
@@ -32,7 +43,9 @@ func otherRepositoriesComeThroughTheCache(w *world) {
 	equal(w, "the submodules", w.sh("reads", inApp+"cat vendor/lib/README.md vendor/lib/deep/README.md; git status --short"), "acme/lib\nacme/deep")
 	equal(w, "the review", w.sh("reads", "git -C "+made.Slots[0].Review+" rev-parse --short=10 HEAD"), asked.ReviewSHA)
 	w.contains(progress.String(), `public" is not checked out`, `mine" is not checked out`, `theirs" is not checked out`)
-	equal(w, "a public one, by the private authority", w.sh("reads", inApp+"git submodule update -q --init public; cat public/README.md"), "other/public")
+	if w.reachesTheForge() {
+		equal(w, "a public one, by the private authority", w.sh("reads", inApp+"git submodule update -q --init public; cat public/README.md"), "other/public")
+	}
 	equal(w, "the slot's URL", w.sh("reads", inApp+"git remote get-url origin; git config remote.origin.url"), w.app.URL+"\n"+w.app.URL)
 
 	for repo, path := range map[*forgetest.Repo]string{w.app: "acme/app", listed: "acme/libs/one"} {
@@ -49,7 +62,7 @@ func otherRepositoriesComeThroughTheCache(w *world) {
 	equal(w, "a submodule that upstream added", w.sh("reads", "cd app/default; git pull -q; git submodule update -q --init later; cat later/README.md"), "acme/later")
 
 	// Its URL starts as the slot's does, so the helper is asked, and lets git try by itself.
-	w.failsWith("reads", "GIT_TERMINAL_PROMPT=0 git ls-remote "+secret.URL, "could not read Username")
+	w.failsWith("reads", "GIT_TERMINAL_PROMPT=0 git ls-remote "+secret.URL, w.directRefusal())
 	w.failsWith("reads", "GIT_TERMINAL_PROMPT=0 git ls-remote gitshelf-cache::"+w.forge.URL+"/acme/libs/../app2.git")
 	equal(w, "the fetches of a repository that is not listed", secret.Fetches(), 0)
 

@@ -62,7 +62,7 @@ func ticketIsFinishedFromInside(w *world) {
 		w.failsWith("ticket", inApp+"git push origin "+refspec)
 	}
 	for _, prefix := range []string{"", "gitshelf-cache::"} {
-		w.failsWith("ticket", "GIT_TERMINAL_PROMPT=0 git ls-remote "+prefix+url+"/acme/payroll.git", "could not read Username")
+		w.failsWith("ticket", "GIT_TERMINAL_PROMPT=0 git ls-remote "+prefix+url+"/acme/payroll.git", w.directRefusal())
 	}
 	equal(w, "whether the agent sees the forge's token", strings.Contains(w.sh("ticket", surroundings), secret), false)
 

@@ -11,7 +11,7 @@ CREATE TABLE lesson_uses (
 CREATE TABLE source_checks (
     project_uid TEXT COLLATE "C" NOT NULL,
     id          TEXT COLLATE "C" NOT NULL,
-    state       TEXT NOT NULL,
+    state       TEXT COLLATE "C" NOT NULL,
     as_of       BIGINT NOT NULL,
     PRIMARY KEY (project_uid, id)
 );
