@@ -51,6 +51,10 @@ func (a *access) trust(r Remote) error {
 	}
 	bundle, err := a.write("ca.pem", append(all, systemca.Read()...))
 	a.env = append(a.env, "GIT_SSL_CAINFO="+bundle)
+	// git reads a folder of authorities too. It takes one, where the variable may list several.
+	if info, err := os.Stat(os.Getenv("SSL_CERT_DIR")); err == nil && info.IsDir() {
+		a.env = append(a.env, "GIT_SSL_CAPATH="+os.Getenv("SSL_CERT_DIR"))
+	}
 	return err
 }
 

@@ -8,9 +8,11 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 )
@@ -24,8 +26,16 @@ type Site struct {
 	certificate tls.Certificate
 }
 
+// dropAuthorityFolder spares each git that this process sends to a forge from reading
+// the system's folder of authorities, which is two thirds of a small fetch's work.
+var dropAuthorityFolder = sync.OnceValue(func() error {
+	empty := filepath.Join(os.TempDir(), "gitshelf-no-authorities")
+	return errors.Join(os.MkdirAll(empty, 0o755), os.Setenv("SSL_CERT_DIR", empty))
+})
+
 // NewSite is for clients that cannot reach the loopback, such as pods.
 func NewSite(t testing.TB, ip string) Site {
+	must(t, dropAuthorityFolder())
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{
