@@ -66,7 +66,8 @@ operator: {podAnnotations: {revision: two}}
 cache: {podAnnotations: {revision: two}}`)
 	m.equal("the token, which a sealed key signed", fmt.Sprint(m.accepts(token)), "true")
 	m.equal("its pod", m.field("sandbox/steady", ".status.phase} {.status.podUid"), "Ready "+pod)
-	m.equal("its work", m.sh("steady", "cat app/work/draft.txt; cd /project; git pull -q; cat memory/before.md; "+note("after")), "draft\n# Note")
+	m.equal("its work", m.sh("steady", "cat app/work/draft.txt; cd /project; git pull -q; cat memory/before.md"), "draft\n# Note")
+	m.sh("steady", note("after"))
 
 	// The new agent takes the cache over.
 	fresh := m.app.Commit("main", forgetest.Files{"new.txt": "new"})

@@ -2,6 +2,7 @@
 package sandboxtest
 
 import (
+	"flag"
 	"reflect"
 	"runtime"
 	"slices"
@@ -27,26 +28,33 @@ type Target struct {
 	Vanish func(t *testing.T, options workspace.Options, name string)
 }
 
+var everyClause = flag.Bool("every-clause", false, "hold the confined local and Docker executors to outsideTheSandbox too")
+
 // contract is what every executor must do.
 var contract = []func(*world){
-	shelfIsSharedAcrossDemands, shelfIsFencedPerProject, tokenGrantsWhatTheDefinitionSays,
-	revokedTokenIsShownAndReplaced, closedDemandKeepsItsWork,
+	shelfIsSharedAcrossDemands, shelfIsFencedPerProject, revokedTokenIsShownAndReplaced,
 
-	slotsAttach, reviewCommitIsCheckedOut, fetchSeesUpstreamAndGoesStale, coldCloneFailsAndCanBeRunAgain,
-	borrowerSurvivesAForcePush, sshSlotNeedsItsKey, largeFilesTravelBothWays, cachesAreProbedAndEvicted,
-	otherRepositoriesComeThroughTheCache,
+	slotsAttach, reviewCommitIsCheckedOut, fetchSeesUpstreamAndGoesStale, largeFilesTravelBothWays, otherRepositoriesComeThroughTheCache,
 
-	branchIsPublished, pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, agentHoldsNoForgeCredential,
-	credentialsAreNotPublished, droppingWorkNeedsForce, workElsewhereFailsThePush,
-	upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork, agentPushesAndPulls,
-
-	githubAppFetchesAndPushes, agentSeesItsPullRequestThrough,
+	branchIsPublished, agentHoldsNoForgeCredential, agentPushesAndPulls, agentSeesItsPullRequestThrough,
 
 	execPassesStreamsAndStatus, execGivesATerminal, execEndsWithItsContext, commandRunsOnceAttached,
-	definitionReachesTheSandbox, noProjectNeedsNoServer, namesAreTaken,
+	definitionReachesTheSandbox, noProjectNeedsNoServer,
 
-	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, fileThatSeemsChangedIsNoWork,
-	allWorkComesBack, whatCannotBeSavedIsNamed,
+	suspendParksAndResumeRestores, failedResumeLosesNothing, unpublishedWorkStopsADeparture, allWorkComesBack,
+}
+
+// outsideTheSandbox is the rest of what every executor must do. The local and Docker executors
+// share the code for it, and differ only in how they start processes, so the quickest one stands for both.
+var outsideTheSandbox = []func(*world){
+	tokenGrantsWhatTheDefinitionSays, closedDemandKeepsItsWork, namesAreTaken,
+
+	coldCloneFailsAndCanBeRunAgain, borrowerSurvivesAForcePush, sshSlotNeedsItsKey, cachesAreProbedAndEvicted,
+
+	pushesAreSignedWithSSH, pushesAreSignedWithGPG, pushIsOnlyForPushedSlots, credentialsAreNotPublished, droppingWorkNeedsForce,
+	workElsewhereFailsThePush, upstreamsLFSStoreIsUsed, unpublishableIsRefusedAtCreation, renamedUpstreamGetsTheWork, githubAppFetchesAndPushes,
+
+	fileThatSeemsChangedIsNoWork, whatCannotBeSavedIsNamed,
 }
 
 // onThisMachine is more, for the executors that keep a sandbox's folders after
@@ -73,6 +81,9 @@ func Run(t *testing.T, on Target) {
 	clauses := contract
 	if !on.onCluster() {
 		clauses = slices.Concat(contract, onThisMachine)
+	}
+	if on.onCluster() || !on.isConfined() || *everyClause {
+		clauses = slices.Concat(clauses, outsideTheSandbox)
 	}
 	if on.isConfined() {
 		clauses = append(slices.Clone(clauses), noCredentialIsWithinReach, ticketIsFinishedFromInside)
