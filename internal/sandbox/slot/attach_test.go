@@ -175,8 +175,8 @@ func TestAttach_workIsGroupWritable(t *testing.T) {
 func TestAttach_afterAKill(t *testing.T) {
 	t.Parallel()
 	for step, leave := range map[string]string{
-		"read-tree":    `: > .git/index.lock`,
-		"worktree": `"$real" "$@"; echo initializing > .git/worktrees/fix/locked; rm ../agent/fix/README.md; : > .git/refs/heads/agent/fix.lock`,
+		"read-tree": `: > .git/index.lock`,
+		"worktree":  `"$real" "$@"; echo initializing > .git/worktrees/fix/locked; rm ../agent/fix/README.md; : > .git/refs/heads/agent/fix.lock`,
 	} {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()
