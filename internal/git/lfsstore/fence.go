@@ -48,7 +48,7 @@ func (f Fence) Open(repository forge.Remote, address string) (Store, error) {
 	if store.Credential, err = entry.Credential(store.URL); err != nil {
 		return store, err
 	}
-	if store.Credential.Password+store.Credential.BearerToken != "" && store.URL.IsExposed() && !strings.HasPrefix(entry.Match, "http://") {
+	if store.Credential.Token() != "" && store.URL.IsExposed() && !strings.HasPrefix(entry.Match, "http://") {
 		return Store{}, refusal.New(gitshelf.ErrForbidden, "%s, which would get the credential of the entry %q unencrypted", names(repository, store.Name), entry.Match).
 			Fix("have the file name an https URL, or allow that with an entry of git.credentials:\n  - match: %q", "http://"+store.URL.Folder())
 	}

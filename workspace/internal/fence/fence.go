@@ -5,7 +5,6 @@ package fence
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -59,9 +58,7 @@ func (f Fence) Admit(u repourl.URL) error {
 // downgraded reports whether u is the plain twin of an https URL, with which
 // whoever gives the inputs could put a token on the wire.
 func (e *Entry) downgraded(u repourl.URL) bool {
-	address, _ := netip.ParseAddr(u.Host)
-	return u.Scheme == repourl.HTTP && u.Port == "" && u.Host != "localhost" && !address.IsLoopback() &&
-		!strings.HasPrefix(e.Match, "http://") && e.CloneFor(u.Scheme) != plan.Credential{}
+	return u.IsExposed() && u.Port == "" && !strings.HasPrefix(e.Match, "http://") && e.CloneFor(u.Scheme) != plan.Credential{}
 }
 
 func (f Fence) unmatched(u repourl.URL) string {
