@@ -11,7 +11,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -146,19 +148,20 @@ func (s *slot) attach(ctx context.Context) (Attached, error) {
 
 // git runs in a folder of the slot, and leaves files that the group can write.
 func (s *slot) git(dir string, args ...string) git.Command {
-	command := checkingOut(dir, args...)
+	// Two checkouts run side by side, and more workers than cores would slow both.
+	command := checkingOut(max(runtime.GOMAXPROCS(0)/2, 1), dir, args...)
 	command.Lock = s.lock
 	return command
 }
 
 // checkingOut is a git that may write files. Of the sandbox's variables it has only those that let it skip LFS objects.
-func checkingOut(dir string, args ...string) git.Command {
-	everyCore := []git.Setting{{Key: "checkout.workers", Value: "0"}} // writing files is most of an attach
+func checkingOut(workers int, dir string, args ...string) git.Command {
+	parallel := []git.Setting{{Key: "checkout.workers", Value: strconv.Itoa(workers)}} // writing files is most of an attach
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return !slices.Contains(mount.LFSVariables, name)
 	})
-	return git.Command{Dir: dir, Args: args, Config: everyCore, Env: env, Umask: 0o002}
+	return git.Command{Dir: dir, Args: args, Config: parallel, Env: env, Umask: 0o002}
 }
 
 func exists(path string) bool {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -65,7 +66,7 @@ func (s submodules) checkOut(ctx context.Context, dir string) {
 
 // update lets git go nowhere but to the cache.
 func (s submodules) update(ctx context.Context, dir, path string) error {
-	command := checkingOut(dir, "submodule", "update", "--quiet", "--init", "--force", "--", path)
+	command := checkingOut(runtime.GOMAXPROCS(0), dir, "submodule", "update", "--quiet", "--init", "--force", "--", path)
 	command.Env = append(command.Env, "GIT_CONFIG_GLOBAL="+filepath.Join(s.spec.Scratch, settingsFile), "GIT_ALLOW_PROTOCOL="+transport, "GIT_LITERAL_PATHSPECS=1")
 	return command.Run(ctx)
 }

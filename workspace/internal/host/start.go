@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
@@ -41,7 +43,11 @@ func (e *Executor) start(ctx context.Context, f folder, progress io.Writer) (git
 
 // bringUp returns what of its saved work did not come back, or "".
 func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) (missing string, _ error) {
-	if err := e.attachCaches(ctx, f, progress); err != nil {
+	// A fetch mostly waits, so the box is furnished meanwhile.
+	var first errgroup.Group
+	first.Go(func() error { return e.attachCaches(ctx, f, progress) })
+	first.Go(func() error { return e.furnish(ctx, f) })
+	if err := first.Wait(); err != nil {
 		return "", err
 	}
 	s, err := e.prepare(ctx, f)
@@ -75,7 +81,7 @@ func (e *Executor) bringUp(ctx context.Context, f folder, progress io.Writer) (m
 	return attached.Missing, err
 }
 
-// prepare gives the sandbox a new box, furnished and with a keeper, but not yet started.
+// prepare gives a furnished box its spec and a keeper, but does not start it.
 func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	r, err := f.update(func(r *record) {
 		r.Start = newID()
@@ -90,20 +96,22 @@ func (e *Executor) prepare(ctx context.Context, f folder) (site, error) {
 	if err != nil {
 		return s, err
 	}
-	// One that is closing has all that it needs from its last start.
-	if !r.Closing {
-		if err := e.writeMountedFiles(ctx, s); err != nil {
-			return s, err
-		}
-		s.box.Env = s.env() // It names some of those files.
-	}
 	if err := s.writeSpec(); err != nil {
 		return s, err
 	}
 	return s, e.ensureKeeper(ctx, f, r)
 }
 
-func (e *Executor) writeMountedFiles(ctx context.Context, s site) error {
+// furnish writes the files that a box mounts. They stay for one that is started only to be closed.
+func (e *Executor) furnish(ctx context.Context, f folder) error {
+	r, err := f.read()
+	if err != nil {
+		return err
+	}
+	s, err := e.site(f, r)
+	if err != nil {
+		return err
+	}
 	helper, err := e.findHelper(!s.SharesLoopback())
 	if err == nil {
 		err = s.makeMounts()
