@@ -1,18 +1,18 @@
-// Package backend drives real sandboxes through the API alone, as a platform's backend does.
+// Package backend runs sandboxes through the API of a server on this machine. Package kubernetes does so on a cluster.
 package backend
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/testkit/backendtest"
+	"github.com/gitshelf/gitshelf/internal/testkit/dockertest"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -21,106 +21,38 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-const app = "acme/app"
-
-const definitions = `isolation: none
-git:
-  credentials:
-    - {match: "HOST/acme/", token: READ_TOKEN, push: {token: WRITE_TOKEN}}
-    - {match: "HOST/zeta-unannounced/", token: READ_TOKEN}
-workspaces:
-  fix:
-    services: [acme]
-    inputs: {repo: {}}
-    repos: {target: {url: {input: repo}}}
-    pushes: {target: {}}
-    command: |
-      cd "target/$GITSHELF_BRANCH"
-      test -f fixed && echo "found the fix" && exit
-      echo "fixing the café"
-      echo fixed > fixed && git add fixed && git commit -qm 'Fix the login'
-      gitshelf-sandbox remember 'Sessions last an hour' >/dev/null
-`
-
-type platform struct {
-	*testbed.Server
-	forge *forgetest.Forge
-	repo  *forgetest.Repo
-	token string
-}
-
-func start(t *testing.T) platform {
-	testbed.Slow(t)
-	t.Parallel()
+// start gives the server more variables, such as where its Docker engine is.
+func start(t *testing.T, executor, image string, env ...string) (*testbed.Server, *forgetest.Forge) {
 	forge, dir := forgetest.Start(t), t.TempDir()
 	file, state := filepath.Join(dir, "gitshelf.yaml"), "GITSHELF_STATE="+filepath.Join(dir, "state")
-	expect.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(definitions, "HOST", forge.Host)), 0o600))
+	expect.NoError(t, os.WriteFile(file, []byte(backendtest.Definitions(executor, image, forge)), 0o600))
 	s := testbed.Start(t, testbed.Options{
-		Flags: []string{"--project", app, "--workspaces", file, "--ca-file", forge.CAFile},
-		Env:   []string{state, "READ_TOKEN=" + forge.ReadToken, "WRITE_TOKEN=" + forge.WriteToken},
+		Flags: []string{"--project", backendtest.Project, "--workspaces", file, "--ca-file", forge.CAFile},
+		Env:   slices.Concat(env, []string{state}, backendtest.Variables(forge)),
 	})
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
-		for _, left := range expect.Must(s.API.ListSandboxes(ctx, app, "")) {
-			expect.Must(s.API.DeleteSandbox(ctx, app, left.Name, client.StopOptions{Force: true}))
+		for _, left := range expect.Must(s.API.ListSandboxes(ctx, backendtest.Project, "")) {
+			expect.Must(s.API.DeleteSandbox(ctx, backendtest.Project, left.Name, client.StopOptions{Force: true}))
 		}
 	})
-	return platform{s, forge, forge.Repo("acme/shop"), expect.Must(s.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})).Token}
+	return s, forge
 }
 
-func TestSandboxes_aServiceRunsOneFromStartToEnd(t *testing.T) {
-	p, ctx := start(t), t.Context()
-	service := p.Client(p.token)
-	request := gitshelf.SandboxRequest{Workspace: "fix", Name: "login", Person: gitshelf.Person{Name: "Ada", Email: "ada@example.com"}}
-	create := func(url string) (gitshelf.Sandbox, error) {
-		request.Inputs = map[string]string{"repo": url}
-		return service.CreateSandbox(ctx, app, request, "")
-	}
-	_, err := service.CreateSandbox(ctx, app, request, "")
-	expect.Refused(t, err, gitshelf.ErrInvalid, `add "repo": "VALUE" to inputs`)
-	_, err = create(strings.Replace(p.repo.URL, "/acme/", "/other/", 1))
-	expect.Contains(t, fmt.Sprint(err), "git.credentials", "an admin of the server")
-	expect.Lacks(t, fmt.Sprint(err), "zeta-unannounced")
-	expect.Equal(t, "requests to the forge", p.forge.Requests(), 0)
-	_, err = create(strings.Replace(p.repo.URL, "/shop", "/absent", 1))
-	expect.Contains(t, fmt.Sprint(err), "acme/absent")
+func runOne(t *testing.T, executor, image string, env ...string) {
+	server, forge := start(t, executor, image, env...)
+	token := backendtest.Run(t, server, forge, server.Restart)
+	expect.Lacks(t, server.Log(), token, forge.ReadToken, forge.WriteToken)
+}
 
-	made := expect.Value(create(p.repo.URL))(t)
-	expect.Equal(t, "the sandbox", []string{string(made.State), made.Demand, made.Branch}, []string{"ready", "login", "gitshelf/" + made.Name})
-	follow := func() string {
-		var log strings.Builder
-		expect.Equal(t, "the exit status", expect.Value(service.FollowSandbox(ctx, app, "login", &log))(t).ExitStatus, new(0))
-		return log.String()
-	}
-	expect.Contains(t, follow(), "fixing the café\n")
+func TestSandboxes_local(t *testing.T) {
+	testbed.Slow(t)
+	t.Parallel()
+	runOne(t, "local", "")
+}
 
-	_, err = service.DeleteSandbox(ctx, app, "login", client.StopOptions{})
-	path := "/api/v1/projects/acme/app/sandboxes/" + made.Name
-	expect.Refused(t, err, gitshelf.ErrConflict, "POST "+path+`/publish {"slot":"target"}`)
-	expect.Contains(t, err.Error(), "DELETE "+path+"?force=true")
-
-	suspended := expect.Value(service.SuspendSandbox(ctx, app, made.Name, client.StopOptions{}))(t)
-	if suspended.State != gitshelf.SandboxSuspended || suspended.Saved == "" || suspended.Unsaved != "" {
-		t.Errorf("suspended %+v", suspended)
-	}
-	_, err = service.PublishSandbox(ctx, app, "login", gitshelf.PublishRequest{}, "")
-	expect.Refused(t, err, gitshelf.ErrConflict, "POST "+path+"/resume")
-	expect.Value(service.ResumeSandbox(ctx, app, "login", ""))(t)
-	whole := follow()
-	expect.Contains(t, whole, "fixing the café\n", "found the fix\n")
-	sofar := expect.Value(service.SandboxLogs(ctx, app, "login"))(t)
-	expect.Equal(t, "the plain log", string(expect.Must(io.ReadAll(sofar))), whole)
-	expect.NoError(t, sofar.Close())
-
-	published := expect.Value(service.PublishSandbox(ctx, app, "login", gitshelf.PublishRequest{}, ""))(t)
-	expect.Equal(t, "upstream's branch", p.repo.Git("log", "-1", "--format=%H %an: %s", made.Branch), published.Commit+" Ada: Fix the login")
-
-	once := client.StopOptions{IdempotencyKey: "delete"}
-	deleted := expect.Value(service.DeleteSandbox(ctx, app, "login", once))(t)
-	p.Restart()
-	expect.Equal(t, "a repeat after a restart", expect.Value(p.Client(p.token).DeleteSandbox(ctx, app, "login", once))(t), deleted)
-	expect.Equal(t, "the sandboxes", len(expect.Must(p.API.ListSandboxes(ctx, app, ""))), 0)
-	expect.Lacks(t, p.Log(), p.token, p.forge.ReadToken, p.forge.WriteToken)
+func TestSandboxes_docker(t *testing.T) {
+	runOne(t, "docker", dockertest.Image, "DOCKER_HOST="+dockertest.Start(t).Host)
 }
 
 func TestTypeScript_theManualsProgramTakesADemandToItsClose(t *testing.T) {
@@ -128,13 +60,17 @@ func TestTypeScript_theManualsProgramTakesADemandToItsClose(t *testing.T) {
 	modules := expect.Must(filepath.Abs("../../.tools/typescript/node_modules"))
 	_, err := os.Stat(filepath.Join(modules, "openapi-fetch"))
 	testrun.Need(t, "TypeScript and openapi-fetch from npm", err == nil)
-	p, page := start(t), string(expect.Must(os.ReadFile("../../docs/typescript.md")))
+	testbed.Slow(t)
+	t.Parallel()
+	server, forge := start(t, "local", "")
+	repo, token := forge.Repo("acme/shop"), expect.Must(server.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})).Token
+	page := string(expect.Must(os.ReadFile("../../docs/typescript.md")))
 	block := func(language string) string {
 		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
 	}
 	folder := testbed.NewRepo(t)
-	folder.Env = append(folder.Env, "URL="+p.URL, "REPO="+p.repo.URL, "npm_config_offline=true", "npm_config_update_notifier=false")
-	folder.Write("backend.token", p.token+"\n")
+	folder.Env = append(folder.Env, "URL="+server.URL, "REPO="+repo.URL, "npm_config_offline=true", "npm_config_update_notifier=false")
+	folder.Write("backend.token", token+"\n")
 	// Each of these must fail to compile, or the enum is a mere string.
 	folder.Write("backend.mts", block("ts")+`
 // @ts-expect-error
@@ -149,5 +85,5 @@ export const delivery: Schemas["WebhookEnvelope"]["type"] = "gitshelf.person.add
 	expect.NoError(t, os.Symlink(modules, filepath.Join(folder.Dir, "node_modules")))
 	printed := folder.Shell(strings.Split(strings.TrimSpace(block("sh")), "\n")...)
 	expect.Contains(t, printed, "fixing the café\n", "published gitshelf/fix-login-", "Sessions last an hour", "fix-login is closed")
-	expect.Contains(t, p.repo.Git("log", "--branches=gitshelf/*", "--format=%an: %s"), "Your Name: Fix the login")
+	expect.Contains(t, repo.Git("log", "--branches=gitshelf/*", "--format=%an: %s"), "Your Name: Fix the login")
 }

@@ -183,6 +183,16 @@ func TestScreenshots_activity(t *testing.T) {
 	note := expect.Value(s.Client(agent).RaiseAttention(t.Context(), project, "rules/reviews.md asks for two reviewers, but payments has only one owner.\nWhich holds?"))(t)
 	testbed.Eventually(t, "the conflict opens", func() bool { return len(s.Events(project, gitshelf.EventAttentionOpened)) > 1 })
 
+	branch := gitshelf.PublishedBranch{Slot: "app", URL: "https://git.example/acme/app.git", Name: "gitshelf/shop-120", Commit: base}
+	pull := gitshelf.PullRequest{
+		Slot: "app", Number: 7, URL: "https://git.example/acme/app/pulls/7", Title: "Ask two reviewers for payments",
+		State: gitshelf.PullRequestOpen, Branch: branch.Name, Base: "main",
+	}
+	for _, outcome := range []gitshelf.Outcome{{Branch: &branch}, {PullRequest: &pull, Opened: true}} {
+		outcome.Sandbox, outcome.Demand = "shop-120", "SHOP-120"
+		expect.Value(s.Client(agent).ReportOutcome(t.Context(), project, outcome, ""))(t)
+	}
+
 	b := s.signIn(s.Owner)
 	for _, page := range [][2]string{
 		{"timeline", home + "/timeline"}, {"timeline-empty", home + "/timeline?person=nobody"}, {"lessons", home + "/lessons"},

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// gitlabAPI follows GitLab's API pages on projects, branches, merge requests, notes,
-// discussions and jobs, and its extractor of quick actions.
+// gitlabAPI follows GitLab's Go client for projects, branches and jobs, its API pages on merge
+// requests, notes and discussions, and its extractor of quick actions.
 type gitlabAPI struct{ *Pulls }
 
 // AsGitLab serves the repository's pull requests as merge requests. A forge can have one such repository.
