@@ -113,6 +113,9 @@ type TokenRequest struct {
 	// Paths are the files and folders of a shelf that the token may write.
 	// Nil allows all but other demands' folders.
 	Paths []string
+	// Pod, unless zero, binds the grant to a pod of the cluster that the server trusts. The grant
+	// then has no secret: that pod's ServiceAccount token opens it. TTL is PodGrantTTL when zero.
+	Pod Pod `json:",omitzero"`
 	// IdempotencyKey makes a repeat of the request return the first result.
 	IdempotencyKey string
 }
@@ -125,6 +128,7 @@ type Token struct {
 	Agent     string    `json:"agent,omitempty"`
 	Access    Access    `json:"access" enum:"read,write"`
 	Paths     []string  `json:"paths,omitempty"`
+	Pod       Pod       `json:"pod,omitzero" doc:"The one pod whose ServiceAccount token opens it"`
 	CreatedAt time.Time `json:"createdAt"`
 	ExpiresAt time.Time `json:"expiresAt"`
 	RevokedAt time.Time `json:"revokedAt,omitzero"`
@@ -135,7 +139,7 @@ type Token struct {
 // IssuedToken is a new grant with its secret.
 type IssuedToken struct {
 	ID        string    `json:"id"`
-	Token     string    `json:"token" doc:"The secret: git's password and the API's Bearer token"`
+	Token     string    `json:"token" doc:"The secret: git's password and the API's Bearer token. Empty for a grant that is bound to a pod"`
 	ExpiresAt time.Time `json:"expiresAt"`
 }
 

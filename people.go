@@ -121,6 +121,7 @@ type AuditEvent struct {
 	Credential *Credential `json:"credential,omitempty"`
 	Webhook    *Webhook    `json:"webhook,omitempty"`
 	OrgShelf   *OrgShelf   `json:"orgShelf,omitempty"`
+	Namespace  *Namespace  `json:"namespace,omitempty"`
 	Restore    *Restore    `json:"restore,omitempty"`
 	SigningKey string      `json:"signingKey,omitempty" doc:"The id of the key that signs from now on"`
 }

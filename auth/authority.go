@@ -15,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/oidc"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
 )
@@ -27,6 +28,7 @@ type Config struct {
 	// AdminToken opens everything. When it is empty, no secret does.
 	AdminToken string
 	OIDC       OIDC
+	Cluster    Cluster
 	// RootCAs are trusted for the identity provider; nil means the system's.
 	RootCAs *x509.CertPool
 	// Now is time.Now when nil.
@@ -43,6 +45,7 @@ type Authority struct {
 	sealer    *seal.Sealer
 	oidc      OIDC
 	issuer    *oidc.Issuer
+	cluster   trustedCluster
 	verified  verifiedSecrets
 
 	signingIn sync.Mutex
@@ -58,7 +61,7 @@ func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 	if cfg.Journal == nil || cfg.Sealer == nil {
 		return nil, errors.New("an authority needs a journal and a sealer: set both in auth.Config")
 	}
-	if err := cfg.OIDC.Check(); err != nil {
+	if err := errors.Join(cfg.OIDC.Check(), cfg.Cluster.Check(cfg.OIDC)); err != nil {
 		return nil, err
 	}
 	if cfg.Now == nil {
@@ -68,7 +71,12 @@ func NewAuthority(ctx context.Context, cfg Config) (*Authority, error) {
 	if _, err := keys.current(ctx); err != nil {
 		return nil, err
 	}
+	cluster, err := cfg.Cluster.trust(cfg.RootCAs, cfg.Now)
+	if err != nil {
+		return nil, err
+	}
 	return &Authority{
+		cluster:   cluster,
 		journal:   cfg.Journal,
 		keys:      keys,
 		verified:  newVerifiedSecrets(),
@@ -92,6 +100,9 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 		return Admin(), nil
 	case isStoredToken(secret):
 		return a.authenticateStored(ctx, secret)
+	case isOperatorCredential(secret):
+		namespace, token := wire.SplitOperatorCredential(secret)
+		return a.authenticateOperator(ctx, namespace, token)
 	case strings.HasPrefix(secret, delegatedPrefix):
 		return Caller{}, unauthenticated("a secret from git-lfs-authenticate opens only large files").Fix("use the SSH URL, or sign in: gitshelf login URL")
 	}
@@ -103,6 +114,12 @@ func (a *Authority) Authenticate(ctx context.Context, secret string) (Caller, er
 		return a.authenticateDemand(ctx, secret)
 	case a.oidc.Issuer:
 		return a.authenticateOIDC(ctx, secret)
+	case a.cluster.Issuer:
+		signed, err := a.podGrant(ctx, secret, a.cluster.issuer.VerifyWorkload)
+		if err != nil {
+			return Caller{}, err
+		}
+		return a.holderOfGrant(ctx, signed)
 	}
 	return Caller{}, otherIssuer(a.oidc.Issuer)
 }
@@ -155,6 +172,8 @@ func (a *Authority) refresh(ctx context.Context, c Caller) (Caller, error) {
 			return Caller{}, fmt.Errorf("look up token %q: %w", c.Actor.Token, err)
 		}
 		return a.holderOf(ctx, secret.Secret)
+	case c.credential == clusterNamespace:
+		return a.namespaceCaller(ctx, gitshelf.Namespace{Org: c.Org, Name: c.namespace})
 	case c.credential == oidcJWT:
 		return a.currentPerson(ctx, c)
 	case c.credential == sshKey:

@@ -98,6 +98,8 @@ func authorizeDemand(c Caller, action Action, target Target) error {
 
 func authorizeService(c Caller, action Action, target Target) error {
 	switch {
+	case c.namespace != "" && action != ReadProject && action != ManageDemands:
+		return forbidden("the operator only reads projects and manages their demands").Fix("use a service token")
 	case !slices.Contains([]Action{ReadProject, WriteProject, CreateProject, ManageDemands, SeeSandboxes, RunSandboxes}, action):
 		return forbidden("a service token cannot %s", action.phrase()).Fix("sign in as a person who may (gitshelf login URL), or " + useAdminToken)
 	case target.org() != c.Org:

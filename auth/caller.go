@@ -5,8 +5,9 @@
 // Ed25519. Its signature proves which grant it is; the grant's row in the
 // journal, read at every use, says whether it still holds. Personal and service
 // tokens are found by their hash, SSH keys by their fingerprint, and the JWTs
-// of an identity provider by issuer and subject. Nothing that can be withdrawn
-// is cached, so a removal holds from the next request on.
+// of an identity provider by issuer and subject. A trusted cluster's token
+// names a pod, or the operator. Nothing that can be withdrawn is cached, so a
+// removal holds from the next request on.
 //
 // It is not an API, and may change in any release.
 package auth
@@ -35,6 +36,8 @@ type Caller struct {
 
 	credential credential
 	delegation *delegation
+	// namespace is the one for which the operator asks.
+	namespace string
 	// memberships are those that Permit read for one decision.
 	memberships []journal.Member
 }
@@ -46,6 +49,7 @@ const (
 	storedToken credential = iota + 1
 	oidcJWT
 	sshKey
+	clusterNamespace
 )
 
 // Admin returns the caller that holds the admin token.

@@ -78,11 +78,14 @@ func (a *Authority) AuthenticateLFS(ctx context.Context, secret string) (Caller,
 }
 
 // CheckBacking refuses, with gitshelf.ErrUnauthenticated, a demand token whose
-// person was removed, or whose issuer could not mint it today. Any other error
-// says nothing about the token.
+// person or pod's namespace was removed, or whose issuer could not mint it today.
+// Any other error says nothing about the token.
 func (a *Authority) CheckBacking(ctx context.Context, token journal.Token, project journal.Project) error {
 	held := grant{token: token, project: project}
 	if err := a.checkGrantPerson(ctx, held); err != nil {
+		return err
+	}
+	if err := a.checkPodsNamespace(ctx, project, token.Pod); err != nil {
 		return err
 	}
 	may, err := a.MayIssue(ctx, token.IssuedBy, project)
@@ -113,6 +116,9 @@ func (a *Authority) MayIssue(ctx context.Context, issuer gitshelf.Actor, project
 // callerBehind returns the holder of an actor's credential as they now stand.
 // Someone who came with a JWT has the groups last seen.
 func (a *Authority) callerBehind(ctx context.Context, actor gitshelf.Actor) (Caller, error) {
+	if namespace, ok := namespaceBehind(actor); ok {
+		return a.namespaceCaller(ctx, namespace)
+	}
 	caller := Caller{credential: storedToken, Identity: gitshelf.Identity{Actor: actor}}
 	if actor.Token != oidcCredential(actor.Person.ID) {
 		return a.refresh(ctx, caller)

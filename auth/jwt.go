@@ -38,7 +38,11 @@ type demandClaims struct {
 
 // Sign returns the secret of a grant, signed with the key that it names. The
 // same grant gives the same secret, so a repeated request needs none stored.
+// A pod's grant has none.
 func (a *Authority) Sign(ctx context.Context, token journal.Token) (string, error) {
+	if token.Pod.UID != "" {
+		return "", nil
+	}
 	key, err := a.keys.find(ctx, token.KeyID)
 	if errors.Is(err, errUnknownKey) {
 		return "", refusal.New(gitshelf.ErrConflict, "token %s has expired and its signing key is gone", token.ID).

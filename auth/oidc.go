@@ -33,7 +33,7 @@ func (o OIDC) Check() error {
 		}
 		return nil
 	}
-	if u, err := url.Parse(o.Issuer); err != nil || !oidc.IsSafe(u) || u.User != nil || strings.ContainsAny(o.Issuer, "?#") {
+	if !isIssuerURL(o.Issuer) {
 		// It is not quoted, since it may hold a password.
 		return refusal.Failure("the OIDC issuer is not a plain https URL").
 			Fix("give --oidc-issuer as the iss of its tokens, such as https://id.example.com; http is for loopback only")
@@ -56,9 +56,18 @@ func (o OIDC) newIssuer(roots *x509.CertPool, now func() time.Time) *oidc.Issuer
 	return oidc.New(oidc.Config{
 		URL: o.Issuer, GroupsClaim: cmp.Or(o.GroupsClaim, "groups"), Now: now,
 		Audiences: slices.DeleteFunc([]string{o.Audience, o.ClientID}, func(audience string) bool { return audience == "" }),
-		// Fetches are rare, so no connection is kept.
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+		Transport: providerTransport(roots),
 	})
+}
+
+func isIssuerURL(issuer string) bool {
+	u, err := url.Parse(issuer)
+	return err == nil && oidc.IsSafe(u) && u.User == nil && !strings.ContainsAny(issuer, "?#")
+}
+
+// providerTransport keeps no connection, since fetches are rare.
+func providerTransport(roots *x509.CertPool) *http.Transport {
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
 }
 
 // LoginInfo says how to sign in.

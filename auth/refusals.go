@@ -48,6 +48,9 @@ func (g grant) revoked() error {
 
 // renewal makes a token that is no wider than this one, and as well attributed.
 func (g grant) renewal() string {
+	if pod := g.token.Pod; pod.UID != "" {
+		return fmt.Sprintf("have a person bind a new grant to the pod %s/%s; for a Sandbox: gitshelf workspace resume NAME", pod.Namespace, pod.Name)
+	}
 	command := createCommand(g.project.Name, g.token.Demand, g.token.Access)
 	if person := g.token.Person; person.Email != "" {
 		command += " --person " + shell.Quote(person.Name+" <"+person.Email+">")

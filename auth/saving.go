@@ -34,7 +34,14 @@ func (a *Authority) AuthenticateSaver(ctx context.Context, secret string) (Calle
 	if !errors.Is(refused, gitshelf.ErrUnauthenticated) {
 		return caller, refused
 	}
-	signed, ok := a.recall(ctx, strings.TrimSpace(secret))
+	secret = strings.TrimSpace(secret)
+	signed, ok := a.recall(ctx, secret)
+	if a.cluster.issued(secret) {
+		var err error
+		// A kubelet rotates no token of a pod that is stopping, or while the API server is away.
+		signed, err = a.podGrant(ctx, secret, a.cluster.issuer.VerifyLapsedWorkload)
+		ok = err == nil
+	}
 	if !ok || a.now().Sub(signed.expiry) > saveGrace {
 		return Caller{}, refused
 	}

@@ -77,7 +77,7 @@ func (c *Client) listSecrets(ctx context.Context, r request, filter SecretFilter
 func (c *Client) CreateToken(ctx context.Context, project string, request gitshelf.TokenRequest) (gitshelf.IssuedToken, error) {
 	body := wire.TokenRequest{
 		Demand: request.Demand, Title: request.Title, Description: request.Description,
-		Agent: request.Agent, Access: request.Access, Paths: request.Paths,
+		Agent: request.Agent, Access: request.Access, Paths: request.Paths, Pod: request.Pod,
 	}
 	if request.Person != (gitshelf.Person{}) {
 		body.Person = &request.Person

@@ -60,6 +60,8 @@ type Config struct {
 	SweepEvery time.Duration
 	// OIDC lets people use the platform's identity. The zero value leaves it off.
 	OIDC OIDCConfig
+	// Cluster lets pods use their own identity. The zero value leaves it off.
+	Cluster ClusterConfig
 	// CAFile adds a private certificate authority for outgoing connections.
 	CAFile string
 	// AllowEgress lets mirrors and webhooks reach these addresses although they
@@ -153,7 +155,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	_, caErr := c.rootCAs()
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkDatabase(), c.checkMasterKeys(), caErr, c.OIDC.check())
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkDatabase(), c.checkMasterKeys(), caErr, c.OIDC.check(), c.Cluster.check(c.OIDC))
 }
 
 // rootCAs adds CAFile to the system's authorities. Without one it is nil, which
@@ -212,3 +214,16 @@ type OIDCConfig struct {
 
 // check finds what is wrong before anything is written.
 func (c OIDCConfig) check() error { return auth.OIDC(c).Check() }
+
+// ClusterConfig names the Kubernetes cluster whose ServiceAccount tokens the server trusts.
+type ClusterConfig struct {
+	// Issuer is the URL in those tokens' iss, or "own" for the cluster that the server runs in.
+	Issuer string
+	// Operator is the NAMESPACE/NAME of the ServiceAccount that may act for the
+	// namespaces which organisations list. It may be empty.
+	Operator string
+}
+
+func (c ClusterConfig) check(people OIDCConfig) error {
+	return auth.Cluster(c).Check(auth.OIDC(people))
+}

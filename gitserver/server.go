@@ -110,7 +110,8 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		config.Vault = vault.Sealed{Journal: s.journal, Sealer: sealer}
 	}
 	authority, err := auth.NewAuthority(ctx, auth.Config{
-		Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, OIDC: auth.OIDC(config.OIDC), RootCAs: roots,
+		Journal: s.journal, Sealer: sealer, AdminToken: config.AdminToken, RootCAs: roots,
+		OIDC: auth.OIDC(config.OIDC), Cluster: auth.Cluster(config.Cluster),
 	})
 	if err != nil {
 		return err

@@ -30,6 +30,8 @@ const signInAgain = "sign in again: gitshelf login URL"
 // Config names the provider and what its JWTs must say.
 type Config struct {
 	URL string
+	// KeysURL, unless empty, takes the place of discovery.
+	KeysURL string
 	// Audiences are those of which a JWT must name one.
 	Audiences   []string
 	GroupsClaim string
@@ -58,26 +60,34 @@ func New(config Config) *Issuer {
 	return i
 }
 
-// Verify returns what a JWT proves. It refuses with gitshelf.ErrUnavailable
+// Verify returns what a JWT proves of a person. It refuses with gitshelf.ErrUnavailable
 // when only the provider could tell, since a 401 makes git erase a credential.
-// The libraries' errors are dropped, as they may quote the JWT.
 func (i *Issuer) Verify(ctx context.Context, jwt string) (Claims, error) {
+	token, err := i.verify(ctx, i.checks, jwt, signInAgain)
+	if err != nil {
+		return Claims{}, err
+	}
+	return claimsOf(token, i.config.GroupsClaim)
+}
+
+// verify drops the libraries' errors, as they may quote the JWT. getAnother is the fix for one that will not do.
+func (i *Issuer) verify(ctx context.Context, checks oidc.Config, jwt, getAnother string) (*oidc.IDToken, error) {
 	signature := &signatureCheck{keys: i.keys}
-	token, err := oidc.NewVerifier(i.config.URL, signature, &i.checks).Verify(ctx, jwt)
+	token, err := oidc.NewVerifier(i.config.URL, signature, &checks).Verify(ctx, jwt)
 	if signature.outage != nil {
-		return Claims{}, fmt.Errorf("%w: %w", refusal.New(gitshelf.ErrUnavailable, "the server cannot get the keys of the identity provider %s", i.config.URL).
+		return nil, fmt.Errorf("%w: %w", refusal.New(gitshelf.ErrUnavailable, "the server cannot get the keys of the identity provider %s", i.config.URL).
 			Fix("try again in a few seconds, or use a personal token; the server's log has the cause"), signature.outage)
 	}
 	if expired, ok := errors.AsType[*oidc.TokenExpiredError](err); ok {
-		return Claims{}, refuse("the JWT expired at %s", expired.Expiry.UTC().Format(time.RFC3339)).Fix(signInAgain)
+		return nil, refuse("the JWT expired at %s", expired.Expiry.UTC().Format(time.RFC3339)).Fix("%s", getAnother)
 	}
 	switch {
 	case err != nil || token.Subject == "":
-		return Claims{}, refuse("the JWT was altered, is not valid yet, names nobody, or has a key that %s does not publish", i.config.URL).Fix(signInAgain)
+		return nil, refuse("the JWT was altered, is not valid yet, names nobody, or has a key that %s does not publish", i.config.URL).Fix("%s", getAnother)
 	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return slices.Contains(i.config.Audiences, audience) }):
-		return Claims{}, refuse("the JWT is meant for another service").Fix("get one for the audience %s, or %s", i.config.Audiences[0], signInAgain)
+		return nil, refuse("the JWT is meant for another service").Fix("get one for the audience %s, or %s", i.config.Audiences[0], getAnother)
 	}
-	return claimsOf(token, i.config.GroupsClaim)
+	return token, nil
 }
 
 func refuse(format string, args ...any) refusal.Draft {

@@ -111,8 +111,11 @@ func (c *keyCache) fetch(ctx context.Context) *attempt {
 	return next
 }
 
-// download repeats the discovery, so that it follows keys that move.
-func (c *keyCache) download(ctx context.Context) ([]jose.JSONWebKey, error) {
+// keysURL repeats the discovery, so that it follows keys that move.
+func (c *keyCache) keysURL(ctx context.Context) (string, error) {
+	if c.config.KeysURL != "" {
+		return c.config.KeysURL, nil
+	}
 	var discovered struct {
 		KeysURL string `json:"jwks_uri"`
 	}
@@ -120,10 +123,15 @@ func (c *keyCache) download(ctx context.Context) ([]jose.JSONWebKey, error) {
 	if err == nil {
 		err = provider.Claims(&discovered)
 	}
+	return discovered.KeysURL, err
+}
+
+func (c *keyCache) download(ctx context.Context) ([]jose.JSONWebKey, error) {
+	keysURL, err := c.keysURL(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("discover the issuer: %w", err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, discovered.KeysURL, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, keysURL, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +141,7 @@ func (c *keyCache) download(ctx context.Context) ([]jose.JSONWebKey, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("get %s: %s", discovered.KeysURL, response.Status)
+		return nil, fmt.Errorf("get %s: %s", keysURL, response.Status)
 	}
 	return parseKeys(response.Body)
 }

@@ -70,7 +70,7 @@ type routeRow struct {
 
 // routes has every route.
 var routes = slices.Concat(shelfRoutes, attentionRoutes, mirrorRoutes, webhookRoutes,
-	backupRoutes, upkeepRoutes, purgeRoutes, searchRoutes, sessionRoutes, saveRoutes, sandboxRoutes, mcpRoutes, orgShelfRoutes)
+	backupRoutes, upkeepRoutes, purgeRoutes, searchRoutes, sessionRoutes, saveRoutes, sandboxRoutes, mcpRoutes, orgShelfRoutes, namespaceRoutes)
 
 var shelfRoutes = []routeRow{
 	{"GET" + api + "/openapi.json", "", everyone, 200},

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
@@ -92,14 +93,14 @@ func (w world) fill(route string) *strings.Replacer {
 	}
 	w.fillOrgShelf(route)
 	// Of two values for a blank, the first counts.
-	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), w.fillSave(route), []string{
+	return strings.NewReplacer(slices.Concat(w.fillAttention(route), w.fillMirror(route), w.fillWebhook(route), w.fillSave(route), w.fillNamespace(route), []string{
 		"{sandbox}", "box", "{org}", "acme", "{name}", name, "{person}", who, "{id}", id, "{path}", "MANIFEST.md",
 		"{oid}", oid, "{size}", strconv.Itoa(len(largeFile)), "UNIQUE", unique, "PUBLIC-KEY", newPublicKey(),
 	})...)
 }
 
 func TestAccess_everyRouteAndCaller(t *testing.T) {
-	w := newWorld(t, "--oidc-admin", "group:operators", "--token-rate", "10000", "--allow-egress", "127.0.0.1/32")
+	w := newWorld(t, append(cluster{oidctest.Start(t)}.flags(), "--oidc-admin", "group:operators", "--token-rate", "10000", "--allow-egress", "127.0.0.1/32")...)
 	all, checkDocumented := w.everyCaller(), w.documentChecker()
 	outsiders := demandElsewhere | stranger | unverifiedEmail | adminElsewhere | serviceElsewhere
 	absent := strings.NewReplacer(app, "acme/absent", "owner@", "absent@")

@@ -34,7 +34,7 @@ func TestEvent_sentences(t *testing.T) {
 
 // The audit log's types are in no project's timeline.
 func TestEvent_knowsEveryType(t *testing.T) {
-	audited := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|credential|session|server|backup|org-shelf)\.`)
+	audited := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|credential|session|server|backup|org-shelf|namespace)\.`)
 	files, _ := filepath.Glob("../../*.go")
 	types := 0
 	for _, file := range files {

@@ -111,6 +111,8 @@ var enumValues = map[string][]string{
 		"mirror.removed",
 		"mirror.sync-requested",
 		"mirror.updated",
+		"namespace.added",
+		"namespace.removed",
 		"operation.ended",
 		"operation.requested",
 		"org-shelf.removed",

@@ -97,6 +97,7 @@ func New(config Config) *API {
 	a.purgeRoutes()
 	a.searchRoutes()
 	a.orgShelfRoutes()
+	a.namespaceRoutes()
 	a.mcpRoutes()
 	a.sessionRoutes()
 	a.documentRoutes()

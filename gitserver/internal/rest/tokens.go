@@ -39,6 +39,7 @@ func (a *API) createToken(ctx context.Context, call access.Call, in *createToken
 		Access:      in.Body.Access,
 		TTL:         ttl,
 		Paths:       in.Body.Paths,
+		Pod:         in.Body.Pod,
 	}
 	if in.Body.Person != nil {
 		request.Person = *in.Body.Person

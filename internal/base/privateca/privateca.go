@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,6 +35,16 @@ func Read(file string) (Authority, error) {
 
 // HasCertificate reports whether any can be read.
 func (a Authority) HasCertificate() bool { return x509.NewCertPool().AppendCertsFromPEM(a) }
+
+// Certificates drops a private key that shares the file.
+func (a Authority) Certificates() (kept []byte) {
+	for block, rest := pem.Decode(a); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			kept = append(kept, pem.EncodeToMemory(block)...)
+		}
+	}
+	return kept
+}
 
 // Roots adds authorities to the system's. With none it is nil, which means the system's.
 func Roots(authorities ...Authority) *x509.CertPool {

@@ -115,7 +115,9 @@ func unsignedKeyID(m match) []byte {
 
 func demandToken(m match) []byte {
 	claims, _ := base64.RawURLEncoding.AppendDecode(nil, m.groups[1]) // what does not decode has no audience
-	if !bytes.Contains(claims, []byte(`"gitshelf:demand"`)) || !looksRandom(m.groups[2]) {
+	has := func(claim string) bool { return bytes.Contains(claims, []byte(claim)) }
+	isOurs := has(`"gitshelf:demand"`) || has(`"kubernetes.io"`) && has(`"gitshelf"`)
+	if !isOurs || !looksRandom(m.groups[2]) {
 		return nil
 	}
 	return m.groups[2]

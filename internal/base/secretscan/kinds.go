@@ -137,6 +137,8 @@ var kinds = []kind{
 	prefixed("a gitshelf admin token", "gitshelf_admin_", `([A-Z2-7]{26})`, nil),
 	// The mark is how {"alg":"EdDSA" starts in base64.
 	prefixed(DemandToken, "eyJhbGciOiJFZERTQS", `[\w-]{0,200}\.([\w-]+)\.([\w-]{86})`, demandToken),
+	// A pod's own token stands for one. These marks are for RS256 and ES256.
+	prefixed(DemandToken, "eyJhbGciOiJSUzI1Ni eyJhbGciOiJFUzI1Ni", `[\w-]{0,200}\.([\w-]+)\.([\w-]{86,})`, demandToken),
 	prefixed("a webhook signing secret", "whsec_", `([A-Za-z0-9+/]{32,})`, nil),
 }
 

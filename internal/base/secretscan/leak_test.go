@@ -105,7 +105,7 @@ func tokens(seed uint64) map[string][]string {
 		"a Shopify token":          {"shpat_" + hex(32)},
 		"a gitshelf token":         {"gsp_" + hex(64), "gss_" + hex(64), "gsl_" + jwt(`{"key":"k"}`, url(43))},
 		"a gitshelf admin token":   {"gitshelf_admin_" + base32(26)},
-		"a gitshelf demand token":  {jwt(`{"aud":["gitshelf:demand"]}`, url(86))},
+		"a gitshelf demand token":  {jwt(`{"aud":["gitshelf:demand"]}`, url(86)), "eyJhbGciOiJSUzI1NiIsImtpZCI6ImEifQ." + base64.RawURLEncoding.EncodeToString([]byte(`{"aud":["gitshelf"],"kubernetes.io":{}}`)) + "." + url(342)},
 		"a webhook signing secret": {"whsec_" + std(43) + "="},
 	}
 }

@@ -65,6 +65,7 @@ type TokenRequest struct {
 	Access      gitshelf.Access  `json:"access" allowed:"read,write"`
 	TTL         string           `json:"ttl,omitempty" example:"15m" doc:"15m by default, 24h at most"`
 	Paths       []string         `json:"paths,omitzero" doc:"Files and folders that it may write; by default all but other demands' folders"`
+	Pod         gitshelf.Pod     `json:"pod,omitzero" doc:"Binds it to a pod, whose ServiceAccount token is then its secret. Its ttl is 30d, by default and at most"`
 }
 
 // CommitRequest is gitshelf.CommitRequest with its bytes as text.

@@ -75,16 +75,17 @@ func (s *Service) revokeUnbackedIn(ctx context.Context, uid string, live []journ
 
 func (s *Service) unbacked(ctx context.Context, project journal.Project, tokens []journal.Token) ([]journal.Token, error) {
 	type backing struct {
-		issuer   gitshelf.Actor
-		person   gitshelf.Person
-		accounts string
+		issuer    gitshelf.Actor
+		person    gitshelf.Person
+		accounts  string
+		namespace string
 	}
 	sound := map[backing]bool{}
 	var found []journal.Token
 	for _, token := range tokens {
 		// A platform's many tokens have few backings. Tokens come oldest first,
 		// and a removal that spared an older one spares a newer one too.
-		key := backing{token.IssuedBy, token.Person, strings.Join(token.Accounts, " ")}
+		key := backing{token.IssuedBy, token.Person, strings.Join(token.Accounts, " "), token.Pod.Namespace}
 		if sound[key] {
 			continue
 		}

@@ -48,13 +48,16 @@ func (s *Service) CreateToken(ctx context.Context, call access.Call, name string
 	events, err := s.Writes.Commit(ctx, write.Request{
 		Call: call, Action: auth.ManageDemands, Project: project, Key: write.KeyOf(call, "token "+project.UID, request),
 		Decide: func(a *write.Attempt) error {
-			expiresAt, err := call.Expiry(a.Now, asked, gitshelf.DefaultTokenTTL)
+			expiresAt, err := call.Expiry(a.Now, asked, defaultTTL(request.Pod))
+			if err == nil {
+				err = s.checkBindable(ctx, call, project, request.Pod)
+			}
 			if err != nil {
 				return err
 			}
 			grant := gitshelf.Token{
 				ID: write.NewID(), Demand: request.Demand, Person: request.Person, Agent: request.Agent,
-				Access: request.Access, Paths: request.Paths, CreatedAt: a.Now, ExpiresAt: expiresAt, IssuedBy: call.Actor,
+				Access: request.Access, Paths: request.Paths, Pod: request.Pod, CreatedAt: a.Now, ExpiresAt: expiresAt, IssuedBy: call.Actor,
 			}
 			a.Tokens = append(a.Tokens, journal.Token{Token: grant, ProjectUID: project.UID, KeyID: keyID, Accounts: accounts})
 			a.Emit(gitshelf.Event{Type: gitshelf.EventTokenCreated, Grant: &grant})
@@ -78,11 +81,11 @@ func (s *Service) CreateToken(ctx context.Context, call access.Call, name string
 
 func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ gitshelf.TokenRequest, err error) {
 	request.IdempotencyKey, request.Agent = "", strings.TrimSpace(request.Agent)
-	request.TTL = cmp.Or(request.TTL, gitshelf.DefaultTokenTTL).Truncate(time.Millisecond)
+	request.TTL = cmp.Or(request.TTL, defaultTTL(request.Pod)).Truncate(time.Millisecond)
 	if request.Access != gitshelf.AccessRead && request.Access != gitshelf.AccessWrite {
 		return request, refusal.Invalid("%.50q is no access that a token can have", request.Access).Fix("give access as read or write")
 	}
-	if err := checkTokenTTL(request.TTL); err != nil {
+	if err := cmp.Or(input.CheckPod(request.Pod), checkTokenTTL(request.TTL, request.Pod)); err != nil {
 		return request, err
 	}
 	request.Title = strings.TrimSpace(request.Title)
@@ -151,13 +154,13 @@ const quietLapse = time.Hour
 // becomes the grant's issuer, which is how a service token is rotated.
 func (s *Service) RenewToken(ctx context.Context, call access.Call, name, id string, ttl time.Duration) (gitshelf.IssuedToken, error) {
 	project, err := s.Access.Open(ctx, call, name, auth.ManageDemands)
-	if err == nil {
-		err = checkTokenTTL(cmp.Or(ttl, gitshelf.DefaultTokenTTL))
-	}
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
 	stored, err := s.findToken(ctx, project, id)
+	if err == nil {
+		err = checkTokenTTL(cmp.Or(ttl, defaultTTL(stored.Pod)), stored.Pod)
+	}
 	if err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
@@ -167,7 +170,7 @@ func (s *Service) RenewToken(ctx context.Context, call access.Call, name, id str
 	stored.IssuedBy = call.Actor
 	token := stored
 	lapsed := s.Now().Sub(token.ExpiresAt) > quietLapse
-	if token.ExpiresAt, err = call.Expiry(s.Now(), ttl.Truncate(time.Millisecond), gitshelf.DefaultTokenTTL); err != nil {
+	if token.ExpiresAt, err = call.Expiry(s.Now(), ttl.Truncate(time.Millisecond), defaultTTL(token.Pod)); err != nil {
 		return gitshelf.IssuedToken{}, err
 	}
 	if token.KeyID, err = s.Authority.CurrentKeyID(ctx); err != nil {
@@ -211,8 +214,36 @@ func (s *Service) revive(ctx context.Context, call access.Call, project journal.
 	return err
 }
 
-func checkTokenTTL(ttl time.Duration) error {
-	if ttl < time.Second || ttl > gitshelf.MaxTokenTTL {
+// checkBindable lets a grant for no pod pass.
+func (s *Service) checkBindable(ctx context.Context, call access.Call, project journal.Project, pod gitshelf.Pod) error {
+	if pod.UID == "" {
+		return nil
+	}
+	if err := s.Authority.CheckPod(ctx, call.Caller, project, pod); err != nil {
+		return err
+	}
+	bound, err := s.Journal.PodToken(ctx, pod.UID)
+	switch {
+	case errors.Is(err, journal.ErrNotFound):
+		return nil
+	case err == nil && bound.RevokedAt.IsZero():
+		return refusal.New(gitshelf.ErrConflict, "the pod %s/%s has a grant already", pod.Namespace, pod.Name).Fix("bind another pod, or revoke that grant first")
+	}
+	return err
+}
+
+func defaultTTL(pod gitshelf.Pod) time.Duration {
+	if pod.UID != "" {
+		return gitshelf.PodGrantTTL
+	}
+	return gitshelf.DefaultTokenTTL
+}
+
+func checkTokenTTL(ttl time.Duration, pod gitshelf.Pod) error {
+	switch {
+	case pod.UID != "" && (ttl < time.Second || ttl > gitshelf.PodGrantTTL):
+		return refusal.Invalid("a pod's grant cannot last %s", ttl).Fix("give a ttl from 1s to 30d, or leave it out")
+	case pod.UID == "" && (ttl < time.Second || ttl > gitshelf.MaxTokenTTL):
 		return refusal.Invalid("a token cannot last %s", ttl).
 			Fix("give a ttl from 1s to 24h; for longer work, renew the token and replace its file before it expires")
 	}

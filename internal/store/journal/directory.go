@@ -52,6 +52,9 @@ type Directory interface {
 	// Members returns matching members in no particular order.
 	Members(ctx context.Context, query MemberQuery) ([]Member, error)
 
+	// Namespaces lists by name those of the trusted cluster that act for an organisation.
+	Namespaces(ctx context.Context, org string) ([]string, error)
+
 	// ServerSecret returns the sealed value of that name. If there is none, it
 	// stores candidate first, so that all replicas agree.
 	ServerSecret(ctx context.Context, name string, candidate []byte) ([]byte, error)
@@ -77,6 +80,8 @@ type Change struct {
 	SigningKeys []SigningKey
 	// OrgShelves replace the row of the same organisation.
 	OrgShelves []OrgShelf
+
+	AddedNamespaces, RemovedNamespaces []gitshelf.Namespace
 
 	CredentialRows
 	// WebhookRows are those of organisations.

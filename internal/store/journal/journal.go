@@ -99,6 +99,8 @@ type Demands interface {
 	Token(ctx context.Context, id string) (Token, error)
 	// Grant reads a token with its project, as every request of a sandbox does.
 	Grant(ctx context.Context, tokenID string) (Token, Project, error)
+	// PodToken finds the grant of the pod with that uid: the one that is not revoked, or else the newest.
+	PodToken(ctx context.Context, podUID string) (Token, error)
 	// ExtendToken stores a token's row without an event, unless the stored one
 	// expires later or is revoked.
 	ExtendToken(ctx context.Context, token Token) error

@@ -65,7 +65,7 @@ func Run(t *testing.T, open func(*testing.T) journal.Journal) {
 	}
 	for _, more := range []map[string]func(fixture){
 		replicasTests, archiveTests, upkeepTests, purgesTests, sessionsTests, overviewsTests, originsTests, settingsTests, savesTests,
-		orgShelvesTests, lessonsTests,
+		orgShelvesTests, clusterTests, lessonsTests,
 	} {
 		maps.Copy(tests, more)
 	}

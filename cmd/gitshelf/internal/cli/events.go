@@ -185,6 +185,8 @@ func describeAuditEvent(event gitshelf.AuditEvent) string {
 		return fmt.Sprintf("%s of %s", event.Key.Fingerprint, event.Key.Account)
 	case event.OrgShelf != nil:
 		return event.OrgShelf.Project
+	case event.Namespace != nil:
+		return event.Namespace.Name + " for " + event.Namespace.Org
 	case event.Credential != nil:
 		return fmt.Sprintf("%s/%s for %s", event.Credential.Org, event.Credential.Name, event.Credential.Match)
 	case event.Webhook != nil:

@@ -21,7 +21,7 @@ func orgCommand() *cobra.Command {
 		Use:     "org",
 		Short:   "Manage what an organisation's projects share",
 		Example: "  gitshelf org shelf acme acme/handbook",
-	}, orgShelf())
+	}, orgShelf(), orgNamespace())
 }
 
 func orgShelf() *cobra.Command {

@@ -65,6 +65,8 @@ func (s *settings) flags() *pflag.FlagSet {
 	s.storageFlags(flags)
 	s.workspaceFlags(flags)
 	s.oidcFlags(flags)
+	flags.StringVar(&s.server.Cluster.Issuer, "cluster-issuer", "", "trust the Kubernetes cluster whose ServiceAccount tokens have this issuer's `URL`, or own")
+	flags.StringVar(&s.server.Cluster.Operator, "cluster-operator", "", "the `namespace/name` of the ServiceAccount of that cluster's operator")
 	flags.StringVar(&s.server.CAFile, "ca-file", "", "PEM `file` of a private certificate authority, for outgoing connections")
 	flags.Var(duration(&s.server.KeepSaves), "keep-saves", "time for which the work that a stopped sandbox saved is kept")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")

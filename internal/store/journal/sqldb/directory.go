@@ -30,7 +30,7 @@ func (db *DB) Record(ctx context.Context, change journal.Change) error {
 	err := db.writeThroughDeadlocks(ctx, func(s session) error {
 		for _, storePart := range []func(session, journal.Change) error{
 			storeAudit, storeAccounts, storeSecrets, storePublicKeys, storeOrgMembers, storeSigningKeys,
-			storeCredentials, storeOrgWebhooks, storeOrgShelves, storeAbsorption,
+			storeCredentials, storeOrgWebhooks, storeOrgShelves, storeNamespaces, storeAbsorption,
 		} {
 			if err := storePart(s, change); err != nil {
 				return err

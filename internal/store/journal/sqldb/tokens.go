@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	upsertToken = `INSERT INTO tokens (id, project_uid, demand, live_until, body) VALUES ($1, $2, $3, $4, $5)
+	upsertToken = `INSERT INTO tokens (id, project_uid, demand, live_until, body, pod_uid) VALUES ($1, $2, $3, $4, $5, NULLIF($6, ''))
 		ON CONFLICT (id) DO UPDATE SET demand = excluded.demand, live_until = excluded.live_until, body = excluded.body
 		WHERE tokens.project_uid = excluded.project_uid`
 	// A revoked token's live_until is null, and so fails the comparison.
-	extendToken = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until <= $2`
-	selectToken = `SELECT body, project_uid FROM tokens WHERE id = $1`
-	selectGrant = `SELECT t.body, p.body, p.repo_seq, p.epoch FROM tokens t JOIN projects p ON p.uid = t.project_uid WHERE t.id = $1`
+	extendToken    = `UPDATE tokens SET live_until = $2, body = $3 WHERE id = $1 AND live_until <= $2`
+	selectToken    = `SELECT body, project_uid FROM tokens WHERE id = $1`
+	selectPodToken = `SELECT body, project_uid FROM tokens WHERE pod_uid = $1 ORDER BY live_until IS NULL, id DESC LIMIT 1`
+	selectGrant    = `SELECT t.body, p.body, p.repo_seq, p.epoch FROM tokens t JOIN projects p ON p.uid = t.project_uid WHERE t.id = $1`
 
 	selectTokens       = `SELECT body, project_uid FROM tokens WHERE project_uid = $1 AND id > $2 ORDER BY id LIMIT $3`
 	selectDemandTokens = `SELECT body, project_uid FROM tokens
@@ -54,7 +55,7 @@ func storeTokens(s session, write journal.Write) error {
 			return err
 		}
 		liveUntil := nanosIf(token.RevokedAt.IsZero(), token.ExpiresAt)
-		stored, err := s.exec(upsertToken, token.ID, write.Project.UID, demandKey(token.Demand), liveUntil, body)
+		stored, err := s.exec(upsertToken, token.ID, write.Project.UID, demandKey(token.Demand), liveUntil, body, token.Pod.UID)
 		if err != nil {
 			return err
 		}
@@ -77,6 +78,11 @@ func (db *DB) ExtendToken(ctx context.Context, token journal.Token) error {
 // Token implements journal.Journal.
 func (db *DB) Token(ctx context.Context, id string) (journal.Token, error) {
 	return firstRow(readAll(ctx, db, scanToken, selectToken, id))
+}
+
+// PodToken implements journal.Journal.
+func (db *DB) PodToken(ctx context.Context, podUID string) (journal.Token, error) {
+	return firstRow(readAll(ctx, db, scanToken, selectPodToken, podUID))
 }
 
 // Grant implements journal.Journal.
