@@ -108,6 +108,9 @@ func Key(namespace, url string) (string, error) {
 	return fmt.Sprintf("%s-%x", name, sum[:16]), nil
 }
 
+// IsKey reports whether a name has the form that Key gives.
+func IsKey(name string) bool { return keyShape.MatchString(name) }
+
 // Dir is the folder to mount for a key, in the cache at dir. It may be made,
 // and mounted, before the cache fills it.
 func Dir(dir, key string) string { return filepath.Join(dir, reposDir, key) }

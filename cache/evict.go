@@ -54,15 +54,10 @@ func (f folder) evict(policy Policy) (status Status, gone bool, err error) {
 	if status.Users, err = f.liveUsers(status.Users, policy); err != nil {
 		return status, false, err
 	}
-	bound := func() bool { return policy.Bound != nil && policy.Bound(status) }
-	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || bound() {
+	if len(status.Users) > 0 || time.Since(status.AttachedAt) < policy.TTL || policy.Bound != nil && policy.Bound(status) {
 		return status, false, nil
 	}
-	// Asked again, since measuring takes a while, and a kubelet mounts without the lock.
 	status.Size = size(status.Dir)
-	if bound() {
-		return status, false, nil
-	}
 	if policy.DryRun {
 		return status, true, nil
 	}

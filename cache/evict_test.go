@@ -3,12 +3,14 @@ package cache_test
 import (
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 )
 
 func (n *node) wantEvicted(count int, policy cache.Policy) {
@@ -49,6 +51,32 @@ func TestEvict_keepsWhatIsUsedBoundOrRecent(t *testing.T) {
 	n.attach(n.repo)
 	n.wantRefsOfUpstream()
 	n.wantEvicted(1, cache.Policy{Live: dead})
+}
+
+func TestTrim_takesTheOldestThatIsNotInUse(t *testing.T) {
+	n := newNode(t)
+	var total int64
+	for _, name := range []string{"mounted", "old", "new"} {
+		n.attach(n.repoOf(n.forge.Repo("acme/" + name)))
+	}
+	must(t, n.Release("box"))
+	for _, held := range expect.Value(n.List())(t) {
+		total += held.Size
+	}
+	policy := cache.Policy{Bound: func(held cache.Status) bool { return path.Base(held.Identity) == "mounted" }}
+	for _, step := range []struct {
+		budget int64
+		want   string
+	}{{total, ""}, {total - 1, "old"}, {0, "new"}, {0, ""}} {
+		evicted, left, err := n.Trim(t.Context(), step.budget, policy)
+		must(t, err)
+		got := ""
+		for _, gone := range evicted {
+			got, total = got+path.Base(gone.Identity), total-gone.Size
+		}
+		expect.Equal(t, "what went", got, step.want)
+		expect.Equal(t, "the bytes left", left, total)
+	}
 }
 
 func TestEvict_passesOverAnAttachInAnotherProcess(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache/internal/bare"
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/filelock"
+	"github.com/gitshelf/gitshelf/internal/git/forge"
 )
 
 const (
@@ -51,12 +52,14 @@ func (h *held) fetch(ctx context.Context, a ask) (record, error) {
 			return now, err
 		}
 	}
+	// Before the permit, since a wait for one credential must not hold up other repositories.
+	remote, failure := h.remote(ctx)
 	permit, err := h.takePermit(ctx)
 	if err != nil {
 		return now, err
 	}
 	defer filelock.Release(permit)
-	return h.fetchNow(ctx, repo)
+	return h.fetchNow(ctx, repo, remote, failure)
 }
 
 // mayShare holds that another credential's fetch proves nothing of this one.
@@ -76,7 +79,8 @@ func (h *held) takePermit(ctx context.Context) (*os.File, error) {
 	return filelock.Take(ctx, filelock.Exclusive, permits...)
 }
 
-func (h *held) fetchNow(ctx context.Context, repo bare.Repo) (record, error) {
+// fetchNow only records a failure that it is given.
+func (h *held) fetchNow(ctx context.Context, repo bare.Repo, remote forge.Remote, failure error) (record, error) {
 	started, err := h.update(ctx, func(r *record) {
 		r.Started++
 		if !repo.Present() {
@@ -86,7 +90,6 @@ func (h *held) fetchNow(ctx context.Context, repo bare.Repo) (record, error) {
 	if err != nil {
 		return started, err
 	}
-	remote, failure := h.remote(ctx)
 	if failure == nil && repo.Present() {
 		failure = repo.Fetch(ctx, remote)
 	} else if failure == nil {

@@ -50,6 +50,12 @@ func (c *Cache) hold(ctx context.Context, repo Repo) (*held, error) {
 	return h, nil
 }
 
+// Hold keeps the repository of a key from being evicted until release is called, as while it is being mounted.
+func (c *Cache) Hold(ctx context.Context, key string) (release func(), _ error) {
+	lock, err := filelock.Take(ctx, filelock.Shared, folder{c, key}.state(useLock))
+	return func() { filelock.Release(lock) }, err
+}
+
 // describe restates the repository. Once it is present, only a good fetch changes its entry.
 func (h *held) describe(r *record) {
 	r.Namespace, r.Identity = h.repo.Namespace, h.url.Identity()

@@ -17,9 +17,11 @@ import (
 )
 
 func gcCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "gc", Short: "Delete the unbound Repos that nothing has used lately, in every namespace", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "gc", Short: "Delete the unbound Repos that nothing has used lately", Args: cobra.NoArgs}
 	ttl := cmd.Flags().Duration("ttl", cache.DefaultTTL, "how long an attach keeps a Repo")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only print them")
+	var namespaces []string
+	addNamespaceFlag(cmd.Flags(), &namespaces)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, scheme, err := connect()
 		if err != nil {
@@ -29,7 +31,13 @@ func gcCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return collect(cmd.Context(), cluster, *ttl, cmd.OutOrStdout())
+		if namespaces == nil {
+			return collect(cmd.Context(), cluster, *ttl, cmd.OutOrStdout())
+		}
+		for _, namespace := range namespaces {
+			err = errors.Join(err, collect(cmd.Context(), client.NewNamespacedClient(cluster, namespace), *ttl, cmd.OutOrStdout()))
+		}
+		return err
 	}
 	return cmd
 }

@@ -10,13 +10,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -29,6 +29,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/version"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 )
 
 // Main runs the command in os.Args and returns its exit code.
@@ -46,9 +47,6 @@ func Main() int {
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(controllerCommand(), cacheCommand(), gcCommand(),
-		&cobra.Command{Use: "attach", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return inpod.Attach(cmd.Context(), os.Stderr)
-		}},
 		&cobra.Command{Use: "publish", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			return inpod.Publish(cmd.Context(), os.Stdin, os.Stdout, os.Stderr)
 		}},
@@ -69,26 +67,40 @@ func Main() int {
 }
 
 // common are the flags of both the controller and the cache agent.
-type common struct{ cacheDir, caFile, health, metrics string }
+type common struct {
+	caFile, health, metrics string
+	namespaces              []string
+}
+
+func addNamespaceFlag(flags *pflag.FlagSet, namespaces *[]string) {
+	flags.StringArrayVar(namespaces, "namespace", nil, "serve only this `namespace`; repeatable (default: all)")
+}
+
+// only is a cache's list of namespaces, which is nil for all.
+func only(namespaces ...string) (configs map[string]cache.Config) {
+	for _, namespace := range namespaces {
+		if configs == nil {
+			configs = map[string]cache.Config{}
+		}
+		configs[namespace] = cache.Config{}
+	}
+	return configs
+}
 
 func (c *common) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.cacheDir, "cache-dir", "/var/lib/gitshelf/cache", "the cache's `folder` on each node")
+	addNamespaceFlag(flags, &c.namespaces)
 	flags.StringVar(&c.caFile, "ca-file", "", "PEM `file` of a private certificate authority, for the server and the forges")
 	flags.StringVar(&c.health, "health-listen", ":8081", "`host:port` of /healthz and /readyz")
 	flags.StringVar(&c.metrics, "metrics-listen", ":8080", "`host:port` of /metrics; 0 turns it off")
 }
 
 func (c *common) newManager(options ctrl.Options) (ctrl.Manager, error) {
-	if !filepath.IsAbs(c.cacheDir) {
-		return nil, refusal.Failure("the cache's folder %q is not absolute", c.cacheDir).
-			Fix("pass --cache-dir such as /var/lib/gitshelf/cache")
-	}
 	config, scheme, err := connect()
 	if err != nil {
 		return nil, err
 	}
 	options.Scheme, options.HealthProbeBindAddress, options.Metrics = scheme, c.health, metrics.Options{BindAddress: c.metrics}
-	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
+	options.Cache.DefaultTransform, options.Cache.DefaultNamespaces = cache.TransformStripManagedFields(), only(c.namespaces...)
 	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		return nil, err
@@ -102,5 +114,6 @@ func connect() (*rest.Config, *runtime.Scheme, error) {
 		return nil, nil, refusal.Failure("find the cluster: %w", err).Fix("run this in a pod, or set KUBECONFIG")
 	}
 	scheme := runtime.NewScheme()
-	return config, scheme, errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	nodeapi.AddToScheme(scheme)
+	return config, scheme, errors.Join(corev1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }

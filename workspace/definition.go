@@ -23,6 +23,8 @@ type Definition struct {
 	// WorkGroup is the id of the group that owns /work.
 	WorkGroup *int
 	Resources Resources
+	// PodTemplate is for the kubernetes executor.
+	PodTemplate PodTemplate
 	// Expose lists more files and folders for a confined local sandbox to read.
 	// Each starts with / or ~/.
 	Expose  []string

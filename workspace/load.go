@@ -133,7 +133,7 @@ func readPackage(root yamlfile.Node, chain []string) (Definition, error) {
 		root.Fail(refusal.Invalid("the package is empty").Fix("write one definition in it, such as repos: {target: open}"))
 	}
 	for _, node := range root.Pairs() {
-		if slices.Contains([]string{"git", "executor", "isolation", "expose", "services", "project", "cache", "workspaces"}, node.Key) {
+		if slices.Contains([]string{"git", "executor", "isolation", "expose", "services", "podTemplate", "project", "cache", "workspaces"}, node.Key) {
 			node.Fail(refusal.Invalid("a package holds one definition, and cannot set %s", node.Key).Fix("leave %s to the gitshelf.yaml that uses it", node.Key))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // readDefinition lays what node says over the package that it uses, if any.
 func readDefinition(node yamlfile.Node, users []string) (d Definition, err error) {
 	fields := node.Fields("image", "command", "env", "user", "workGroup", "resources", "expose", "secrets", "token",
-		"saveEvery", "persist", "agents", "inputs", "repos", "reads", "pushes", "services", "use", "customize")
+		"saveEvery", "persist", "agents", "inputs", "repos", "reads", "pushes", "services", "podTemplate", "use", "customize")
 	if fields["use"].Written() {
 		if fields["repos"].Written() {
 			fields["repos"].Fail(refusal.Invalid("a definition that uses another has that one's slots").Fix("bind them with customize: {repos: {...}}"))
@@ -68,7 +68,7 @@ func (d *Definition) readProcess(fields map[string]yamlfile.Node) {
 	d.Resources.MilliCPU = cmp.Or(readMilliCPU(resources["cpu"]), d.Resources.MilliCPU)
 	d.Resources.MemoryBytes = cmp.Or(readBytes(resources["memory"]), d.Resources.MemoryBytes)
 	d.Resources.Processes = cmp.Or(readCount(resources["processes"]), d.Resources.Processes)
-	d.Expose = readExposed(fields["expose"])
+	d.Expose, d.PodTemplate = readExposed(fields["expose"]), readPodTemplate(fields["podTemplate"])
 	d.SaveEvery = cmp.Or(readDuration(fields["saveEvery"]), d.SaveEvery)
 	if fields["persist"].Written() {
 		d.Persist = fields["persist"].Texts()

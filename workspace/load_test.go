@@ -42,6 +42,9 @@ func sampleInGo(t *testing.T) Config {
 			Inputs: map[string]Input{"repo": {}, "base": {Default: new("main")}},
 			Repos:  []Slot{PerRun("target", "repo").AtInput("base"), Bound("docs", "https://github.com/acme/handbook.git").At("v3")},
 			Pushes: map[string]Push{"target": {Sign: true}},
+			PodTemplate: PodTemplate{
+				RuntimeClassName: "gvisor", NodeSelector: map[string]string{"pool": "1"}, Tolerations: []Toleration{{Key: "spot", Operator: "Exists", Seconds: new(int64(30))}},
+			},
 		}},
 	}
 }
@@ -85,7 +88,10 @@ func TestConfig_resolve(t *testing.T) {
 		Image: "registry.example/devbox:1", Command: []string{"agent", "--once"}, User: "1000:1000", WorkGroup: new(0),
 		Env:       []string{"GITSHELF_INPUT_BASE=main", "GITSHELF_INPUT_REPO=https://github.com/acme/app", "LEVEL=1.10"},
 		Resources: plan.Resources{MilliCPU: 500, MemoryBytes: 2 << 30},
-		Secrets:   []plan.SecretFile{{Secret: "model-key", Path: "/run/model"}}, SecretsDir: "/etc/gitshelf/secrets",
+		PodTemplate: plan.PodTemplate{
+			RuntimeClassName: "gvisor", NodeSelector: map[string]string{"pool": "1"}, Tolerations: []plan.Toleration{{Key: "spot", Operator: "Exists", Seconds: new(int64(30))}},
+		},
+		Secrets: []plan.SecretFile{{Secret: "model-key", Path: "/run/model"}}, SecretsDir: "/etc/gitshelf/secrets",
 		Slots: []plan.Slot{{
 			Name: "target", URL: "https://github.com/acme/app", Ref: "main", Entry: "github.com/acme/", Clone: plan.Credential{Token: "ACME_GIT_TOKEN"},
 			Push: &plan.Push{

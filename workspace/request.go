@@ -230,7 +230,7 @@ func (d Definition) newPlan(request Request, inputs map[string]string) plan.Plan
 	run := plan.Plan{
 		Name: request.Name, Workspace: request.Definition, Person: request.Person,
 		Image: d.Image, Command: slices.Clone(d.Command), User: d.User, WorkGroup: d.WorkGroup, Resources: plan.Resources(d.Resources),
-		SaveEvery: d.SaveEvery, Persist: slices.Clone(d.Persist), NoAgents: d.NoAgents,
+		SaveEvery: d.SaveEvery, Persist: slices.Clone(d.Persist), NoAgents: d.NoAgents, PodTemplate: d.PodTemplate.planned(),
 	}
 	if d.Repos != nil {
 		run.Branch, run.ReviewSHA = cmp.Or(request.Branch, "gitshelf/"+request.Name), strings.ToLower(request.ReviewSHA)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gitshelf/gitshelf/cache/mailbox"
 	"github.com/gitshelf/gitshelf/internal/base/socketpath"
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 )
@@ -87,7 +89,7 @@ func (m Mount) Ask(ctx context.Context, request Request) error {
 }
 
 func ask(ctx context.Context, socket string, request Request) (reply Reply, err error) {
-	conn, err := Dial(socket)
+	conn, err := reach(socket)
 	if err != nil {
 		return reply, err
 	}
@@ -113,6 +115,18 @@ func converse(ctx context.Context, conn *os.File, answers *bufio.Reader, request
 			return reply, errors.Join(json.Unmarshal(line, &reply), conn.SetReadDeadline(time.Time{}))
 		}
 	}
+}
+
+// reach goes through the pod's mailbox if a socket is there but cannot be connected to.
+func reach(socket string) (*os.File, error) {
+	conn, err := Dial(socket)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return conn, err
+	}
+	if conn, failure := mailbox.Call(mailbox.Dir, socket); failure == nil {
+		return conn, nil
+	}
+	return nil, err
 }
 
 // Dial connects to a socket, however long its path.

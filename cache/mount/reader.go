@@ -74,9 +74,9 @@ func (r Reader) Object(ctx context.Context, url string, object lfspointer.Pointe
 }
 
 func (r Reader) ask(ctx context.Context, request Request) (*Stream, error) {
-	conn, err := Dial(r.Socket)
+	conn, err := reach(r.Socket)
 	for began := time.Now(); err != nil && time.Since(began) < r.Patience && timing.Sleep(ctx, 50*time.Millisecond) == nil; {
-		conn, err = Dial(r.Socket)
+		conn, err = reach(r.Socket)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -23,9 +24,9 @@ import (
 type command func(context.Context, sandbox.Spec) error
 
 var executorCommands = map[string]command{
-	"run":                        runFirst,
+	"run":                        pid1.Run,
 	pid1.ConfinedCommand:         pid1.RunConfined,
-	sandbox.AttachCommand:        replying(attach),
+	sandbox.AttachCommand:        replying(attachAloud),
 	sandbox.UnpublishedCommand:   replying(export.Unpublished),
 	sandbox.ParkCommand:          replying(online(shelf.Park)),
 	sandbox.SaveCommand:          replying(online(save)),
@@ -52,20 +53,16 @@ func replying[Result any](work func(context.Context, sandbox.Spec) (Result, erro
 	}
 }
 
-// runFirst adds the authorities of the agent's image, since a pod attaches in another.
-func runFirst(ctx context.Context, spec sandbox.Spec) error {
-	if err := slot.WriteBundle(spec); err != nil {
-		fmt.Fprintln(os.Stderr, "warning: git may not trust the private authority:", err)
-	}
-	return pid1.Run(ctx, spec)
+func attachAloud(ctx context.Context, spec sandbox.Spec) (sandbox.Attached, error) {
+	return attach(ctx, spec, os.Stderr)
 }
 
-func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, err error) {
+func attach(ctx context.Context, spec sandbox.Spec, progress io.Writer) (attached sandbox.Attached, err error) {
 	// None is cut short by another's failure, since a repeat would have to mend that.
 	var all errgroup.Group
 	var slots []slot.Attached
 	all.Go(func() (err error) {
-		slots, err = slot.Attach(ctx, spec, os.Stderr)
+		slots, err = slot.Attach(ctx, spec, progress)
 		attached.Reviews = map[string]string{}
 		for _, ready := range slots {
 			attached.Reviews[ready.Name] = ready.Review
@@ -92,7 +89,7 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 				outdated = earlier.Outdated()
 			}
 			if err = pid1.AwaitRelays(ctx, spec); err == nil {
-				cloned, err = shelf.Attach(ctx, spec, outdated, os.Stderr)
+				cloned, err = shelf.Attach(ctx, spec, outdated, progress)
 			}
 			return err
 		})
@@ -102,17 +99,17 @@ func attach(ctx context.Context, spec sandbox.Spec) (attached sandbox.Attached, 
 		defer start.Close()
 	}
 	if start != nil && err == nil {
-		attached.Missing, err = start.Restore(ctx, cloned.Restored != "", os.Stderr)
+		attached.Missing, err = start.Restore(ctx, cloned.Restored != "", progress)
 	}
 	if err != nil {
 		return attached, err
 	}
 	// After the restoring, which may bring back a ~/.gitconfig.
 	if err := slot.Configure(spec); err != nil {
-		fmt.Fprintln(os.Stderr, "warning: only the slots' own git reads through the cache:", err)
+		fmt.Fprintln(progress, "warning: only the slots' own git reads through the cache:", err)
 	}
-	slot.CheckOutSubmodules(ctx, spec, slots, os.Stderr)
-	shelf.LoadAgents(ctx, spec, os.Stderr)
+	slot.CheckOutSubmodules(ctx, spec, slots, progress)
+	shelf.LoadAgents(ctx, spec, progress)
 	return attached, pid1.MarkAttached(spec)
 }
 

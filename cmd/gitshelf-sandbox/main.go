@@ -15,8 +15,10 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/version"
 	"github.com/gitshelf/gitshelf/internal/git/credential"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/container"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pid1"
+	"github.com/gitshelf/gitshelf/internal/sandbox/pod"
 	"github.com/gitshelf/gitshelf/internal/sandbox/pr"
 	"github.com/gitshelf/gitshelf/internal/sandbox/shelf"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
@@ -35,9 +37,11 @@ const usage = `Usage:
   gitshelf-sandbox ` + shelf.MCPUsage + `
   gitshelf-sandbox ` + pr.Usage + `
   gitshelf-sandbox ` + credential.Usage + `
+  gitshelf-sandbox ` + pod.EnterUsage + `
   gitshelf-sandbox version
 
 pr works on a slot's pull request, and those above it on the shelf. Each has --help.
+enter waits until a pod is bound and attached, and then runs the command in /work.
 The other commands that it knows are for the executor and for git.
 
 credential is a git credential helper. It reads the token file at every use and
@@ -105,6 +109,10 @@ func run(ctx context.Context, args []string) error {
 		return credential.Run(args, os.Stdin, os.Stdout)
 	case slot.Verb:
 		return slot.Serve(ctx, args, os.Stdin, os.Stdout, os.Stderr)
+	case sandbox.PodCommand:
+		return pod.Run(ctx, attach)
+	case sandbox.EnterCommand:
+		return pod.Enter(ctx, args)
 	case "idle":
 		return pid1.Idle(ctx, args)
 	case "hold":

@@ -26,11 +26,15 @@ ca:
   # Its key there.
   key: ca.crt
 
+# The only namespaces in which sandboxes can run, and in which the chart's pods have rights. They
+# must exist. Empty means all.
+namespaces: []
+
 server:
   # When off, the operator uses the server at inClusterURL.
   enabled: true
   # Where people reach the server, and what clone URLs start with. The default is https:// and
-  # ingress.host, else inClusterURL.
+  # the host of ingress or httpRoute, else inClusterURL.
   publicURL: ""
   # Where the operator and sandboxes reach it. The default is its Service, such as
   # http://gitshelf.NAMESPACE.svc:7420.
@@ -84,6 +88,14 @@ server:
       port: 22
       # Added to it.
       annotations: {}
+  # Lets pods use their own identity, as in docs/pod-identity.md. When off, each namespace needs a service token.
+  trustCluster: true
+  # Runs sandboxes for the API and the cockpit, as in docs/sandbox-api.md.
+  workspaces:
+    # A ConfigMap whose key gitshelf.yaml has executor: kubernetes. Empty runs none.
+    configMap: ""
+    # Where they run. The server gets the role gitshelf-workspaces there.
+    namespace: ""
   # Signing in, as in docs/people.md.
   oidc:
     # The identity provider's URL. Empty turns signing in off.
@@ -137,11 +149,24 @@ operator:
   tolerations: []
   affinity: {}
 
+# What the operator gives each pod that it makes.
+sandboxes:
+  # A Sandbox's or a workspace's own is laid over this. It takes runtimeClassName, nodeSelector,
+  # tolerations, annotations, labels, priorityClassName and sizeLimit.
+  podTemplate: {}
+  # More variables for the publisher, as in a container, such as https_proxy and no_proxy.
+  publisherEnv: []
+
 cache:
-  # The cache agent. Its nodeSelector and tolerations must cover every node where sandboxes run.
+  # The cache agent, which is a CSI driver. Its nodeSelector and tolerations must cover every
+  # node where sandboxes run.
   enabled: true
   # The cache's folder on each node.
   hostPath: /var/lib/gitshelf/cache
+  # The size past which a node evicts the caches that no pod mounts, oldest first.
+  budget: 20Gi
+  # The kubelet's folder on each node. Some distributions have another, as MicroK8s and k0s do.
+  kubeletDir: /var/lib/kubelet
   extraArgs: []
   env: []
   resources:
@@ -181,6 +206,14 @@ ingress:
   # These are added to the chart's own for ingress-nginx, and win.
   annotations: {}
 
+httpRoute:
+  # A Gateway API route for the server's HTTP.
+  enabled: false
+  # Such as git.example.com.
+  host: ""
+  # The Gateways that take it, as in an HTTPRoute. Name a listener that ends TLS.
+  parentRefs: []
+
 networkPolicy:
   # Limits what may connect to the chart's pods. Each list holds NetworkPolicy peers.
   enabled: false
@@ -198,3 +231,17 @@ serviceMonitor:
   labels: {}
   # How to verify the server, when it has a tlsSecret.
   tlsConfig: {}
+
+alerts:
+  # A PrometheusRule with files/alerts.yaml.
+  enabled: false
+  # Those by which your Prometheus selects it.
+  labels: {}
+
+dashboard:
+  # A ConfigMap with files/dashboard.json, for Grafana's sidecar.
+  enabled: false
+  # Those by which the sidecar selects it.
+  labels:
+    # The label that it looks for by default.
+    grafana_dashboard: "1"

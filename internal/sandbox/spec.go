@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,8 @@ type Spec struct {
 	Scratch string `json:"scratch"`
 	Work    string `json:"work"`
 	Home    string `json:"home"`
+	// Applied is set if a Sandbox resource describes it, and no workspace does.
+	Applied bool `json:"applied,omitempty"`
 	// NoAgents keeps the shelf from being loaded into coding agents.
 	NoAgents bool `json:"noAgents,omitempty"`
 	// Person is the author of every commit.
@@ -172,6 +175,14 @@ func (s Spec) Env(specFile string) []string {
 // SecretEnv returns the pair that names the folder of a Secret's files.
 func SecretEnv(secret, dir string) string {
 	return "GITSHELF_SECRET_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(secret)) + "=" + dir
+}
+
+// PushSetting says where a person writes a setting of a slot's push, such as "agent: true".
+func PushSetting(applied bool, name, slot, setting string) string {
+	if applied {
+		return fmt.Sprintf("in the Sandbox %s, give the slot %s push: {%s}", name, slot, setting)
+	}
+	return fmt.Sprintf("give the workspace's pushes.%s %s", slot, setting)
 }
 
 // ThreadEnv returns the pairs that make an agent thread the committer, and none for "".

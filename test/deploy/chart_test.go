@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -25,15 +26,15 @@ type combination struct {
 
 func combinations(t *testing.T) map[string]combination {
 	return map[string]combination{
-		"defaults": {"", "DaemonSet Deployment PersistentVolumeClaim Service Service StatefulSet", []string{
-			"--behind-proxy", "--server-url=http://trial-gitshelf.", "--image=", "--cache-dir=/var/lib/gitshelf/cache",
+		"defaults": {"", "CSIDriver DaemonSet Deployment PersistentVolumeClaim PodDisruptionBudget Service Service StatefulSet", []string{
+			"--cluster-issuer=own", "--budget=20Gi", "--behind-proxy", "--server-url=http://trial-gitshelf.", "--image=", "--cache-dir=/var/lib/gitshelf/cache",
 		}},
 		"server alone": {`{operator: {enabled: false}, cache: {enabled: false}, server: {ssh: {enabled: false}, volume: {existingClaim: old}}}`,
 			"Service StatefulSet", []string{`claimName: "old"`}},
 		"outside server": {`{server: {enabled: false, inClusterURL: "https://git.example.com/"}, ca: {secret: authority}, networkPolicy: {enabled: true}}`,
-			"DaemonSet Deployment NetworkPolicy NetworkPolicy", []string{`"--server-url=https://git.example.com"`, `secretName: "authority"`, "--ca-file="}},
+			"CSIDriver DaemonSet Deployment NetworkPolicy NetworkPolicy PodDisruptionBudget", []string{`"--server-url=https://git.example.com"`, `secretName: "authority"`, "--ca-file="}},
 		"ingress": {`{ingress: {enabled: true, host: git.example.com}, operator: {enabled: false}, networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`,
-			"DaemonSet Ingress NetworkPolicy NetworkPolicy PersistentVolumeClaim Service Service Service Service ServiceMonitor ServiceMonitor StatefulSet",
+			"CSIDriver DaemonSet Ingress NetworkPolicy NetworkPolicy PersistentVolumeClaim Service Service Service Service ServiceMonitor ServiceMonitor StatefulSet",
 			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n"}},
 		"scaled out": {`{operator: {enabled: false}, cache: {enabled: false}, server: {replicas: 3, database: {existingSecret: db, key: uri}, s3: {url: "s3://b/p"}}}`,
 			"Deployment PodDisruptionBudget Service Service", []string{
@@ -42,10 +43,10 @@ func combinations(t *testing.T) map[string]combination {
 				"livenessProbe:\n            httpGet: {path: /healthz", "preStop:", "terminationGracePeriodSeconds: 40",
 			}},
 		"own spread": {`server: {database: {existingSecret: db}, s3: {url: "s3://b"}, topologySpreadConstraints: [{topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}]}`,
-			"DaemonSet Deployment Deployment PodDisruptionBudget Service Service", []string{`"app.kubernetes.io/name":"gitshelf"}},"maxSkew":2,"topologyKey":"rack"`}},
+			"CSIDriver DaemonSet Deployment Deployment PodDisruptionBudget PodDisruptionBudget Service Service", []string{`"app.kubernetes.io/name":"gitshelf"}},"maxSkew":2,"topologyKey":"rack"`}},
 		"everything": {string(must(os.ReadFile("testdata/everything.yaml"))(t)),
-			"CronJob DaemonSet Deployment Ingress NetworkPolicy NetworkPolicy NetworkPolicy PersistentVolumeClaim " +
-				"Service Service Service Service Service ServiceMonitor ServiceMonitor ServiceMonitor StatefulSet",
+			"CSIDriver ConfigMap CronJob DaemonSet Deployment HTTPRoute Ingress NetworkPolicy NetworkPolicy NetworkPolicy PersistentVolumeClaim " +
+				"PodDisruptionBudget PrometheusRule Service Service Service Service Service ServiceMonitor ServiceMonitor ServiceMonitor StatefulSet",
 			[]string{
 				"--public-url=https://git.example.com:8443\n", "--ssh-url=ssh://git@git.example.com:2022", "--server-url=https://trial-gitshelf.",
 				"--tls-cert=", "--project=acme/web", "--allow-egress=10.0.0.0/8", "--drain-timeout=50s", "terminationGracePeriodSeconds: 60",
@@ -54,6 +55,7 @@ func combinations(t *testing.T) map[string]combination {
 				"--blobs=s3://bucket/prefix", "--presign-downloads=true", "AWS_SECRET_ACCESS_KEY", "https://s3.example.com",
 				"--max-push-size=5GiB", "--one", "--two", "--three", "--ttl=24h", "--image-pull-secret=two", "--image-pull-policy=Always",
 				`"--cache-dir=/mnt/fast disk/cache"`, `{"pool":"agents"}`, `proxy-read-timeout: "60"`, "backend-protocol: HTTPS", "release: prometheus",
+				"--namespace=default\n", `\"runtimeClassName\":\"gvisor\"`, "https_proxy", "--kubelet-dir=/var/lib/k0s/kubelet", "--workspaces=", "alert: GitshelfWorkLost",
 			}},
 	}
 }
@@ -97,21 +99,26 @@ func TestChart_renders(t *testing.T) {
 
 func TestChart_refusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
-		`image: {repository: ""}`:             "fix: docker build --file deploy/Dockerfile",
-		`image: {repository: "gitshelf:1"}`:   "fix: move it to image.tag",
-		`server: {existingSecret: ""}`:        "fix: set server.existingSecret",
-		`server: {enabled: false}`:            "fix: set server.inClusterURL",
-		`ca: {configMap: a, secret: b}`:       "both ca.configMap and ca.secret",
-		`ingress: {enabled: true}`:            "fix: set ingress.host",
-		`server: {service: {type: NodePort}}`: "fix: set server.tlsSecret",
-		`server: {oidc: {clientID: a}}`:       "fix: set server.oidc.issuer",
-		`server: {s3: {region: a}}`:           "fix: set server.s3.url",
-		`server: {publicUrl: "https://a"}`:    "publicUrl",
-		`server: {publicURL: a.example}`:      "publicURL",
-		`cache: {hostPath: /var}`:             "hostPath",
-		`cache: {hostPath: /var/..}`:          "hostPath",
-		`server: {replicas: 2}`:               "fix: set server.database.existingSecret",
-		`gc: {ttl: 7d}`:                       "ttl",
+		`image: {repository: ""}`:                     "fix: docker build --file deploy/Dockerfile",
+		`image: {repository: "gitshelf:1"}`:           "fix: move it to image.tag",
+		`server: {existingSecret: ""}`:                "fix: set server.existingSecret",
+		`server: {enabled: false}`:                    "fix: set server.inClusterURL",
+		`ca: {configMap: a, secret: b}`:               "both ca.configMap and ca.secret",
+		`ingress: {enabled: true}`:                    "fix: set ingress.host",
+		`server: {service: {type: NodePort}}`:         "fix: set server.tlsSecret",
+		`server: {oidc: {clientID: a}}`:               "fix: set server.oidc.issuer",
+		`server: {s3: {region: a}}`:                   "fix: set server.s3.url",
+		`server: {publicUrl: "https://a"}`:            "publicUrl",
+		`server: {publicURL: a.example}`:              "publicURL",
+		`cache: {hostPath: /var}`:                     "hostPath",
+		`cache: {hostPath: /var/..}`:                  "hostPath",
+		`server: {replicas: 2}`:                       "fix: set server.database.existingSecret",
+		`cache: {enabled: false}`:                     "fix: set cache.enabled=true",
+		`cache: {budget: 20GB}`:                       "budget",
+		`httpRoute: {enabled: true, host: a}`:         "httpRoute.parentRefs",
+		`server: {workspaces: {configMap: a}}`:        "fix: set both",
+		`sandboxes: {podTemplate: {runtimeClass: a}}`: "runtimeClass",
+		`gc: {ttl: 7d}`:                               "ttl",
 
 		`server: {database: {existingSecret: db}}`:                                                  "fix: set server.s3.url",
 		`server: {database: {existingSecret: "postgres://db/a"}}`:                                   "fix: put the URL in a file",
@@ -129,31 +136,33 @@ func TestChart_refusesBadValues(t *testing.T) {
 	}
 }
 
-// monitors stands in for the Prometheus operator's CRD, and checks no field.
-const monitors = `
+// standIn is one of the Prometheus operator's CRDs, by its plural and its kind, and checks no field.
+const standIn = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: servicemonitors.monitoring.coreos.com}
+metadata: {name: %[1]s.monitoring.coreos.com}
 spec:
   group: monitoring.coreos.com
   scope: Namespaced
-  names: {plural: servicemonitors, kind: ServiceMonitor}
+  names: {plural: %[1]s, kind: %[2]s}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `
 
 func TestChart_suitsTheAPIServer(t *testing.T) {
 	cluster := clustertest.Use(t)
 	space := cluster.Namespace(t, "dry")
-	const crd = "crd/servicemonitors.monitoring.coreos.com"
-	if cluster.Kubectl(t, "get", crd, "--ignore-not-found") == "" {
-		space.Apply(t, monitors)
-		t.Cleanup(func() { cluster.Kubectl(t, "delete", crd) })
-		cluster.Kubectl(t, "wait", crd, "--for", "condition=Established")
+	cluster.Define(t, "gateway-api")
+	for plural, kind := range map[string]string{"servicemonitors": "ServiceMonitor", "prometheusrules": "PrometheusRule"} {
+		if crd := "crd/" + plural + ".monitoring.coreos.com"; cluster.Kubectl(t, "get", crd, "--ignore-not-found") == "" {
+			space.Apply(t, fmt.Sprintf(standIn, plural, kind))
+			t.Cleanup(func() { cluster.Kubectl(t, "delete", crd) })
+			cluster.Kubectl(t, "wait", crd, "--for", "condition=Established")
+		}
 	}
 	space.Kubectl(t, "label", "namespace", space.Name, "pod-security.kubernetes.io/warn=restricted")
 	for name, test := range combinations(t) {
 		t.Run(name, func(t *testing.T) {
-			apply := space.Command("kubectl", "apply", "--dry-run=server", "--validate=strict", "--filename", "-")
+			apply := cluster.Command("kubectl", "apply", "--dry-run=server", "--validate=strict", "--filename", "-")
 			apply.Stdin = strings.NewReader(clustertest.Must(t, space.Chart(test.values, "template", "trial", "--dry-run=server")))
 			said, err := apply.CombinedOutput()
 			if err != nil {

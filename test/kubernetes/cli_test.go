@@ -8,7 +8,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
-// user runs the real command in a folder with a config.
+// user runs the real command in a folder with a config, unless that is "".
 type user struct {
 	*testbed.Repo
 	team *team
@@ -16,7 +16,9 @@ type user struct {
 
 func (m *team) user(config string, env ...string) user {
 	u := user{testbed.NewRepo(m.t), m}
-	u.Write("gitshelf.yaml", config)
+	if config != "" {
+		u.Write("gitshelf.yaml", config)
+	}
 	u.Env = append(append(u.Env, "KUBECONFIG="+m.cluster.Kubeconfig, "GITSHELF_NAMESPACE="+m.Name), env...)
 	return u
 }
@@ -61,6 +63,7 @@ git:
 workspaces:
   fix:
     image: %[3]s
+    podTemplate: {annotations: {example.com/own: "1"}, tolerations: [{key: agents, operator: Exists}], nodeSelector: {kubernetes.io/os: linux}}
     inputs: {docs: {}}
     repos: {app: "%[4]s", docs: {url: {input: docs}}}
 `
@@ -84,12 +87,14 @@ func commandLine(m *team) {
 	}
 
 	developer.run(create...)
+	m.contains(m.field("pod/"+m.pod("job"), ".metadata.annotations}{.spec.tolerations}{.spec.nodeSelector}{.spec.volumes[0]}{.spec.containers[1].env"),
+		`"example.com/own":"1"`, `"example.com/default":"$(kept)"`, `"key":"agents"`, `"kubernetes.io/os":"linux"`, `"sizeLimit":"50Gi"`, "no_proxy")
 	grant := m.server.Events(m.project, gitshelf.EventTokenCreated)[0].Grant
-	m.equal("the token's life", grant.ExpiresAt.Sub(grant.CreatedAt).String(), "1h0m0s")
+	m.equal("the grant's pod", grant.Pod.Name, m.pod("job"))
 	developer.run("workspace", "exec", "job", "--", "git", "-C", "app/gitshelf/job", "commit", "--allow-empty", "-m", "Work")
 	developer.run("workspace", "push", "job")
 	m.equal("upstream's branch", m.app.Git("log", "-1", "--format=%s", "gitshelf/job"), "Work")
-	m.contains(developer.run("status"), "NODE", m.field("sandbox/job", ".status.node"), "cached", "reachable")
+	m.contains(developer.run("status"), "NODE", m.field("sandbox.gitshelf.dev/job", ".status.node"), "cached", "reachable")
 	developer.run("workspace", "delete", "job")
 
 	admin.Write("gitshelf.yaml", reading)

@@ -6,10 +6,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/store/seal"
 	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/sandboxtest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -21,6 +23,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const values = `
 ca: {configMap: forge-ca}
+sandboxes: {podTemplate: {annotations: {example.com/default: "$(kept)"}}, publisherEnv: [{name: no_proxy, value: example.com}]}
 gc: {enabled: true, ttl: 1s, schedule: "0 0 1 1 *"}
 `
 
@@ -55,7 +58,10 @@ func TestCluster(t *testing.T) {
 			"badResourcesAreRefused": badResourcesAreRefused, "vanishedPodIsLost": vanishedPodIsLost,
 			"evictionWaitsForTheLastPod": evictionWaitsForTheLastPod, "commandLine": commandLine,
 			"killedContainerKeepsItsWork": killedContainerKeepsItsWork, "evictedPodSavesAKeyAndAll": evictedPodSavesAKeyAndAll,
-			"forcedDeleteKeepsTheLastSave": forcedDeleteKeepsTheLastSave,
+			"forcedDeleteKeepsTheLastSave": forcedDeleteKeepsTheLastSave, "podsTokenOpensNothingElse": podsTokenOpensNothingElse,
+			"jobCompletesAndIsRetried": jobCompletesAndIsRetried, "warmPodIsBound": warmPodIsBound,
+			"wipedCacheIsRefilled": wipedCacheIsRefilled, "fetchNeedsNoSocket": fetchNeedsNoSocket,
+			"deadlineAndTimeToLive": deadlineAndTimeToLive, "appliedSandboxIsPublished": appliedSandboxIsPublished,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -64,10 +70,12 @@ func TestCluster(t *testing.T) {
 		}
 	})
 	// These disturb the whole cluster.
+	t.Run("metricsMatchTheAlerts", func(t *testing.T) { metricsMatchTheAlerts(in.newTeam(t)) })
 	t.Run("killedPartsRecover", func(t *testing.T) { killedPartsRecover(in.newTeam(t)) })
 	t.Run("workOutlastsTheOperatorAndTheServer", func(t *testing.T) { workOutlastsTheOperatorAndTheServer(in.newTeam(t)) })
-	t.Run("upgradeKeepsSandboxes", func(t *testing.T) { upgradeKeepsSandboxes(in.newTeam(t)) })
 	t.Run("unreachableNodeLosesItsSandbox", func(t *testing.T) { unreachableNodeLosesItsSandbox(in.newTeam(t)) })
+	// Last, as it narrows the chart to its own namespaces.
+	t.Run("upgradeKeepsSandboxes", func(t *testing.T) { upgradeKeepsSandboxes(in.newTeam(t)) })
 }
 
 func (in installed) projectContract(t *testing.T) {
@@ -88,15 +96,18 @@ func (in installed) sandboxContract(t *testing.T) {
 	})
 }
 
-// namespace makes one whose sandboxes reach the organisation acme.
+// namespace makes one that acts for the organisation acme, and holds no token.
 func (in installed) namespace(t testing.TB) *clustertest.Namespace {
 	space := in.cluster.Namespace(t, "team")
-	token, err := in.release.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	create := space.Command("kubectl", "create", "secret", "generic", "gitshelf-service-token", "--from-file", "token=/dev/stdin")
-	create.Stdin = strings.NewReader(token.Token + "\n")
-	clustertest.Must(t, create)
+	expect.Value(in.release.API.AddNamespace(t.Context(), "acme", space.Name))(t)
 	return space
+}
+
+// useServiceToken makes the team's sandboxes get minted tokens, as where the server does not trust the cluster.
+func (m *team) useServiceToken(ttl time.Duration) {
+	m.check(m.release.API.RemoveNamespace(m.t.Context(), "acme", m.Name))
+	token := expect.Value(m.release.API.CreateServiceToken(m.t.Context(), "acme", client.SecretRequest{TTL: ttl}))(m.t)
+	create := m.Command("kubectl", "create", "secret", "generic", "gitshelf-service-token", "--from-file", "token=/dev/stdin")
+	create.Stdin = strings.NewReader(token.Token + "\n")
+	clustertest.Must(m.t, create)
 }

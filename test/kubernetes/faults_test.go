@@ -1,9 +1,13 @@
 package kubernetes
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"testing"
 
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/testkit/backendtest"
 	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -21,7 +25,7 @@ func killedPartsRecover(m *team) {
 	absent := m.newTeam(m.t)
 	absent.addRepo()
 	absent.start("brief", withApp, onNode(node))
-	absent.kubectl("delete", "sandbox", "brief")
+	absent.kubectl("delete", "sandbox.gitshelf.dev", "brief")
 
 	// This one is told to stop just as the server goes.
 	leaving := m.newTeam(m.t)
@@ -51,21 +55,39 @@ func killedPartsRecover(m *team) {
 	m.awaitPhase("patient", "Ready")
 	m.sh("patient", "git -C app/work fsck --no-progress; git -C app/work fetch -q; "+note("after"))
 	testbed.Eventually(m.t, "the journal has it", func() bool { return m.journal() == "ready" })
-	leaving.await("sandbox/leaving", ".status.parked", "refs/parked/leaving/")
+	leaving.await("sandbox.gitshelf.dev/leaving", ".status.parked", "refs/parked/leaving/")
 }
 
 func upgradeKeepsSandboxes(m *team) {
 	m.addRepo()
 	m.start("steady", withApp)
 	m.sh("steady", "echo draft > app/work/draft.txt; "+note("before"))
-	pod, token := m.field("sandbox/steady", ".status.podUid"), m.token("steady")
+	pod, token := m.field("sandbox.gitshelf.dev/steady", ".status.podUid"), m.token("steady")
 
-	m.release.Upgrade(m.t, values+`
-server: {existingSecret: keys, podAnnotations: {revision: two}}
-operator: {podAnnotations: {revision: two}}
-cache: {podAnnotations: {revision: two}}`)
-	m.equal("the token, which a sealed key signed", fmt.Sprint(m.accepts(token)), "true")
-	m.equal("its pod", m.field("sandbox/steady", ".status.phase} {.status.podUid"), "Ready "+pod)
+	// A copy that no pod mounts, for the budget to evict.
+	idle := m.newTeam(m.t)
+	idle.addRepo()
+	idle.start("brief", withApp)
+	node := idle.field("sandbox.gitshelf.dev/brief", ".status.node")
+	idle.kubectl("delete", "sandbox.gitshelf.dev", "brief")
+	m.equal("the unused copy within the budget", fmt.Sprint(idle.holds(node)), "true")
+
+	// The same upgrade lets the server run sandboxes, and narrows the chart to these namespaces.
+	backend := m.newTeam(m.t)
+	backend.prepareBackend()
+	m.release.Upgrade(m.t, values+fmt.Sprintf(`
+namespaces: [%s, %s, %[3]s]
+server: {existingSecret: keys, workspaces: {configMap: workspaces, namespace: %[3]s}}
+cache: {budget: 1Ki}`, m.Name, idle.Name, backend.Name))
+	m.eventually("the unused copy is evicted", func() error {
+		if idle.holds(node) {
+			return errors.New("it is there")
+		}
+		return nil
+	})
+	backend.serveBackend()
+	m.equal("the token", fmt.Sprint(m.accepts(token)), "true")
+	m.equal("its pod", m.field("sandbox.gitshelf.dev/steady", ".status.phase} {.status.podUid"), "Ready "+pod)
 	m.equal("its work", m.sh("steady", "cat app/work/draft.txt; cd /project; git pull -q; cat memory/before.md"), "draft\n# Note")
 	m.sh("steady", note("after"))
 
@@ -78,6 +100,20 @@ cache: {podAnnotations: {revision: two}}`)
 		return nil
 	})
 	m.equal("clones", fmt.Sprint(m.app.Clones()), "1")
+}
+
+// prepareBackend gives the chart's namespace the server's definitions, and the team's their credentials.
+func (m *team) prepareBackend() {
+	admin := m.user(backendtest.Definitions("kubernetes", m.cluster.Image, m.forge), backendtest.Variables(m.forge)...)
+	admin.run("up")
+	m.release.Kubectl(m.t, "create", "configmap", "workspaces", "--from-file", admin.Dir+"/gitshelf.yaml")
+}
+
+func (m *team) serveBackend() {
+	if _, err := m.server.API.Project(m.t.Context(), backendtest.Project); err != nil {
+		m.server.Create(backendtest.Project, gitshelf.KindShelf)
+	}
+	backendtest.Run(m.t.(*testing.T), m.server, m.forge, func() {})
 }
 
 func unreachableNodeLosesItsSandbox(m *team) {
@@ -99,7 +135,7 @@ func unreachableNodeLosesItsSandbox(m *team) {
 	m.awaitRevocation(token)
 	m.contains(m.awaitLoss("stranded"), "after its last save")
 	m.equal("the journal", m.journal(), "ready lost")
-	m.kubectl("patch", "sandbox", "stranded", "--type", "merge", "--patch", `{"spec": {"podTemplate": null}}`)
+	m.kubectl("patch", "sandbox.gitshelf.dev", "stranded", "--type", "merge", "--patch", `{"spec": {"podTemplate": null}}`)
 	m.resumesWith("stranded", state)
 
 	node := m.cluster.Kubectl(m.t, "create", "--filename", m.nodeManifest("departed"), "--output", "name")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
@@ -12,7 +13,9 @@ import (
 )
 
 func tokenOutlivesItsFirstSecret(m *team) {
+	m.useServiceToken(48 * time.Hour)
 	m.start("short", "token: {ttl: 24s}")
+	m.contains(m.field("sandbox.gitshelf.dev/short", conditionField("ServiceTokenExpiring", "message")), "expires at", "gitshelf service-token create acme")
 	first := m.token("short")
 	m.sh("short", note("early"))
 	m.equal("its user, capabilities and service account",
@@ -27,7 +30,7 @@ func tokenOutlivesItsFirstSecret(m *team) {
 	m.equal("grants", fmt.Sprint(len(m.server.Events(m.project, gitshelf.EventTokenCreated))), "1")
 
 	last := m.token("short")
-	m.kubectl("delete", "sandbox", "short")
+	m.kubectl("delete", "sandbox.gitshelf.dev", "short")
 	m.equal("the token after the deletion", fmt.Sprint(m.accepts(last)), "false")
 	m.equal("the journal", m.journal(), "ready deleted")
 }
@@ -42,24 +45,24 @@ func coldNodeClonesOnce(m *team) {
 	m.start("two", withApp, onNode(clustertest.ServerNode))
 	m.awaitPhase("one", "Ready")
 	m.start("three", withApp)
-	m.equal("the next sandbox's node", m.field("sandbox/three", ".status.node"), clustertest.ServerNode)
+	m.equal("the next sandbox's node", m.field("sandbox.gitshelf.dev/three", ".status.node"), clustertest.ServerNode)
 	m.equal("the nodes with a copy", m.field("repo/app", ".status.nodes[?(@.present==true)].name"), clustertest.ServerNode)
 	m.equal("clones", fmt.Sprint(m.app.Clones()), "1")
 
 	// Fetches that bring no news are no API writes.
-	version := m.field("repo/app", ".metadata.resourceVersion") + " " + m.field("sandbox/three", ".metadata.resourceVersion")
+	version := m.field("repo/app", ".metadata.resourceVersion") + " " + m.field("sandbox.gitshelf.dev/three", ".metadata.resourceVersion")
 	fresh := m.app.Commit("main", forgetest.Files{"new.txt": "new"})
 	m.equal("origin/main", m.sh("three", "cd app/work; git fetch -q; git rev-parse origin/main"), fresh)
 	m.sh("one", "cd app/work; git fetch -q")
-	m.equal("the versions", m.field("repo/app", ".metadata.resourceVersion")+" "+m.field("sandbox/three", ".metadata.resourceVersion"), version)
+	m.equal("the versions", m.field("repo/app", ".metadata.resourceVersion")+" "+m.field("sandbox.gitshelf.dev/three", ".metadata.resourceVersion"), version)
 
 	m.app.SetDown(true)
 	m.contains(m.sh("three", "cd app/work; git fetch"), "warning", "503")
-	m.await("sandbox/three", conditionField("Stale", "message"), "503")
-	m.equal("its phase", m.field("sandbox/three", ".status.phase"), "Ready")
+	m.await("sandbox.gitshelf.dev/three", conditionField("Stale", "message"), "503")
+	m.equal("its phase", m.field("sandbox.gitshelf.dev/three", ".status.phase"), "Ready")
 	m.app.SetDown(false)
 	m.sh("three", "cd app/work; git fetch -q")
-	m.await("sandbox/three", conditionField("Stale", "status"), "False")
+	m.await("sandbox.gitshelf.dev/three", conditionField("Stale", "status"), "False")
 }
 
 func publisherAloneHoldsTheKeys(m *team) {
@@ -81,7 +84,7 @@ func publisherAloneHoldsTheKeys(m *team) {
 
 	// It shares the pod's network, where nothing listens.
 	seen := m.sh("signed", `env; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ /proc/mounts
-		find /var/run/ /var/lib/gitshelf /work /project /repos /home /tmp -type f -exec cat {} + 2>/dev/null || true`)
+		find /var/run/ /var/lib/gitshelf /work /project /repos /home /tmp -type f ! -name gitshelf-sandbox -exec cat {} + 2>/dev/null || true`)
 	m.contains(seen, "GITSHELF_SANDBOX=signed")
 	for _, forbidden := range []string{m.forge.WriteToken, m.forge.ReadToken, strings.Split(string(key.Private), "\n")[2], "gitshelf-push", "idle"} {
 		if strings.Contains(seen, forbidden) {
@@ -99,13 +102,12 @@ func namespacesAreFenced(m *team) {
 	stranger.Apply(m.t, manifest("Repo", "app", fmt.Sprintf("url: %q", m.app.URL)))
 	stranger.submit("guest", withApp, onNode(clustertest.ServerNode))
 	stranger.awaitPhase("guest", "Failed")
-	m.contains(stranger.field("sandbox/guest", conditionField("Ready", "message")), "slot app", "acme/app")
+	m.contains(stranger.field("sandbox.gitshelf.dev/guest", conditionField("Ready", "message")), "slot app", "acme/app")
 	stranger.await("repo/app", conditionField("Ready", "reason"), "GitFailed")
 
 	stranger.project = m.server.Create("rival/"+m.Name, gitshelf.KindShelf).Name
 	stranger.submit("spy")
-	stranger.awaitPhase("spy", "Failed")
-	m.contains(stranger.field("sandbox/spy", conditionField("Ready", "message")), "only the organisation acme")
+	stranger.await("sandbox.gitshelf.dev/spy", conditionField("Ready", "message"), "gitshelf org namespace add rival "+stranger.Name)
 
 	elsewhere := m.forge.Repo("other/app")
 	m.Apply(m.t, secret("narrow", "password", m.forge.ReadToken, "match", m.forge.Host+"/acme/")+
@@ -116,23 +118,27 @@ func namespacesAreFenced(m *team) {
 	for name, secret := range map[string]string{"greedy": "flux", "greedier": "gitshelf-service-token"} {
 		m.submit(name, "podTemplate: {volumes: [{name: s, mountPath: /s, secret: {secretName: "+secret+"}}]}")
 		m.awaitPhase(name, "Failed")
-		m.contains(m.field("sandbox/"+name, conditionField("Ready", "message")), "no agent may have")
+		m.contains(m.field("sandbox.gitshelf.dev/"+name, conditionField("Ready", "message")), "no agent may have")
 	}
 }
 
 func badResourcesAreRefused(m *team) {
 	for text, want := range map[string]string{
-		manifest("Repo", "a", "url: /var/lib/gitshelf/cache"):                                                  "give an https or ssh URL",
-		manifest("Repo", "a", `url: "file:///etc"`):                                                            "give an https or ssh URL",
-		manifest("Repo", "a", `url: "https://me:secret@git.example/a"`):                                        "take the password out",
-		manifest("Repo", "a", `url: "git@git.example:a/b", interval: 1ms`):                                     "at least 1s",
-		manifest("Sandbox", "a", "image: a, branch: b"):                                                        "a branch with slots",
-		manifest("Sandbox", "a", `image: a, branch: b, slots: [{name: a, repo: a, url: "https://a:b@c/d"}]`):   "take the password out",
-		manifest("Sandbox", "a", "image: a, podTemplate: {imagePullPolicy: always}"):                           "IfNotPresent",
-		manifest("Sandbox", "a", "image: a, project: a/b"):                                                     "project and demand together",
-		manifest("Sandbox", "a", "image: a, branch: default/x, slots: [{name: a, repo: a}]"):                   "choose another branch",
-		manifest("Sandbox", "a", "image: a, podTemplate: {runAsUser: 0}"):                                      "runAsUser",
-		manifest("Sandbox", "a", "image: a, podTemplate: {volumes: [{name: a, mountPath: /a, hostPath: {}}]}"): "hostPath",
+		manifest("Repo", "a", "url: /var/lib/gitshelf/cache"):                                                            "give an https or ssh URL",
+		manifest("Repo", "a", `url: "file:///etc"`):                                                                      "give an https or ssh URL",
+		manifest("Repo", "a", `url: "https://me:secret@git.example/a"`):                                                  "take the password out",
+		manifest("Repo", "a", `url: "git@git.example:a/b", interval: 1ms`):                                               "at least 1s",
+		manifest("Sandbox", "a", "image: a, branch: b"):                                                                  "a branch with slots",
+		manifest("Sandbox", "a", `image: a, branch: b, slots: [{name: a, repo: a, url: "https://a:b@c/d"}]`):             "take the password out",
+		manifest("Sandbox", "a", "image: a, podTemplate: {imagePullPolicy: always}"):                                     "IfNotPresent",
+		manifest("Sandbox", "a", "image: a, project: a/b"):                                                               "project and demand together",
+		manifest("Sandbox", "a", "image: a, branch: default/x, slots: [{name: a, repo: a}]"):                             "choose another branch",
+		manifest("Sandbox", "a", "image: a, podTemplate: {runAsUser: 0}"):                                                "runAsUser",
+		manifest("Sandbox", "a", "image: a, podTemplate: {volumes: [{name: a, mountPath: /a, hostPath: {}}]}"):           "hostPath",
+		manifest("Sandbox", "a", "image: a, pod: {name: a}"):                                                             "give image for a pod that the operator makes",
+		manifest("Sandbox", "a", "pod: {name: a}, command: [a]"):                                                         "has its own command",
+		manifest("Sandbox", "a", "pod: {name: a}, branch: b, slots: [{name: a, repo: a, push: {secretRef: {name: a}}}]"): "has no publisher",
+		manifest("Sandbox", "a", "image: a, branch: b, slots: [{name: a, repo: a}], ttlAfterFinished: 1h"):               "give a project",
 	} {
 		apply := m.Command("kubectl", "apply", "--filename", "-")
 		apply.Stdin = strings.NewReader(text)
@@ -150,7 +156,7 @@ func badResourcesAreRefused(m *team) {
 
 	// The order of applying does not matter.
 	m.submit("early", withApp)
-	m.await("sandbox/early", conditionField("Ready", "reason"), "RepoMissing")
+	m.await("sandbox.gitshelf.dev/early", conditionField("Ready", "reason"), "RepoMissing")
 	m.addRepo()
 	m.awaitPhase("early", "Ready")
 }
@@ -162,16 +168,16 @@ func vanishedPodIsLost(m *team) {
 	m.kubectl("delete", "pod", m.pod("gone"))
 	m.awaitPhase("gone", "Lost")
 	m.awaitRevocation(token)
-	m.await("events", `.items[?(@.reason=="Lost")].message`, "gitshelf workspace resume gone")
-	m.await("sandbox/gone", ".status.parked", "refs/parked/gone/")
+	m.await("events", `.items[?(@.reason=="Lost")].message`, "spec.suspend")
+	m.await("sandbox.gitshelf.dev/gone", ".status.parked", "refs/parked/gone/")
 	m.equal("its pods", m.kubectl("get", "pods", "--output", "name"), "")
 
 	m.user("executor: kubernetes\n").run("workspace", "resume", "gone")
 	m.equal("what it parked as it went", m.sh("gone", "cat /project/memory/draft.md"), "draft")
 	m.sh("gone", note("back"))
-	m.kubectl("patch", "sandbox", "gone", "--type", "merge", "--patch", `{"spec": {"suspend": true}}`)
+	m.kubectl("patch", "sandbox.gitshelf.dev", "gone", "--type", "merge", "--patch", `{"spec": {"suspend": true}}`)
 	m.awaitPhase("gone", "Suspended")
-	m.equal("what is parked once all is pushed", m.field("sandbox/gone", ".status.parked"), "")
+	m.equal("what is parked once all is pushed", m.field("sandbox.gitshelf.dev/gone", ".status.parked"), "")
 	m.equal("the journal", m.journal(), "ready lost ready suspended")
 }
 
@@ -187,10 +193,10 @@ func evictionWaitsForTheLastPod(m *team) {
 	m.awaitPhase("last", "Ready")
 
 	m.kubectl("delete", "repo", "app")
-	spare.kubectl("delete", "sandboxes,repos", "--all")
+	spare.kubectl("delete", "sandboxes.gitshelf.dev,repos", "--all")
 	testbed.Eventually(m.t, "the copy that no pod mounts is evicted", func() bool { return !spare.holds(node) })
 	m.equal("the mounted copy", m.sh("last", "cd app/work; git fsck --no-progress; git show HEAD:README.md"), "acme/app")
-	m.kubectl("delete", "sandbox", "last")
+	m.kubectl("delete", "sandbox.gitshelf.dev", "last")
 	testbed.Eventually(m.t, "the other is evicted too", func() bool { return !m.holds(node) })
 }
 

@@ -55,9 +55,9 @@ func (m *team) awaitLoss(name string) (unsaved string) {
 				return nil
 			}
 		}
-		return fmt.Errorf("it is %s", m.field("sandbox/"+name, ".status"))
+		return fmt.Errorf("it is %s", m.field("sandbox.gitshelf.dev/"+name, ".status"))
 	})
-	m.equal("the status", m.field("sandbox/"+name, ".status.unsaved"), report.Unsaved)
+	m.equal("the status", m.field("sandbox.gitshelf.dev/"+name, ".status.unsaved"), report.Unsaved)
 	items, err := m.server.API.ListAttention(m.t.Context(), m.project, client.AttentionFilter{})
 	m.check(err)
 	var told string
@@ -90,13 +90,13 @@ func evictedPodSavesAKeyAndAll(m *team) {
 	clustertest.Must(m.t, evict)
 
 	m.equal("what is missing", m.awaitLoss("evicted"), "")
-	m.equal("what is parked, with a key in it", m.field("sandbox/evicted", ".status.parked"), "")
+	m.equal("what is parked, with a key in it", m.field("sandbox.gitshelf.dev/evicted", ".status.parked"), "")
 	m.resumesWith("evicted", state)
 	m.sh("evicted", "test -s /project/memory/key.md")
 
 	// kubectl asks nobody, and still destroys nothing.
 	m.work("evicted", "second")
-	m.kubectl("delete", "sandbox", "evicted")
+	m.kubectl("delete", "sandbox.gitshelf.dev", "evicted")
 	clone := m.server.Repo(testbed.AdminToken)
 	clone.Git("clone", "--quiet", "--no-local", m.app.Dir, ".")
 	recovery := clone.Command("gitshelf", "workspace", "recover", "evicted", "--project", m.project, "--slot", "app")
@@ -132,26 +132,30 @@ func (m *team) scale(component string, replicas int) {
 func workOutlastsTheOperatorAndTheServer(m *team) {
 	m.cluster.NeedNodes(m.t)
 	m.addRepo()
+	minted := m.newTeam(m.t)
+	minted.useServiceToken(0)
+	minted.addRepo()
 	m.submit("drained", withApp, savingSeldom, onNode("node2"))
-	m.submit("lapsed", withApp, savingOften, "token: {ttl: 30s}")
+	minted.submit("lapsed", withApp, savingOften, "token: {ttl: 30s}")
 	m.start("cut-off", withApp, savingOften)
 	m.awaitPhase("drained", "Ready")
-	m.awaitPhase("lapsed", "Ready")
+	minted.awaitPhase("lapsed", "Ready")
 
 	m.scale("operator", 0)
+	m.sh("cut-off", note("unattended"))
 	drained, cutOff := m.work("drained", "first"), m.work("cut-off", "first")
 	m.cluster.Kubectl(m.t, "drain", "node2", "--pod-selector", "gitshelf.dev/sandbox=drained", "--delete-emptydir-data")
 	m.cluster.Kubectl(m.t, "uncordon", "node2")
-	m.kubectl("patch", "sandbox", "drained", "--type", "merge", "--patch", `{"spec": {"podTemplate": {"nodeSelector": {"kubernetes.io/hostname": "node1"}}}}`)
+	m.kubectl("patch", "sandbox.gitshelf.dev", "drained", "--type", "merge", "--patch", `{"spec": {"podTemplate": {"nodeSelector": {"kubernetes.io/hostname": "node1"}}}}`)
 
 	m.eventually("the token has expired", func() error {
-		if expiry, err := time.Parse(time.RFC3339, m.field("sandbox/lapsed", ".status.token.expiresAt")); err != nil || time.Since(expiry) < time.Second {
+		if expiry, err := time.Parse(time.RFC3339, minted.field("sandbox.gitshelf.dev/lapsed", ".status.token.expiresAt")); err != nil || time.Since(expiry) < time.Second {
 			return fmt.Errorf("it lasts until %s", expiry)
 		}
 		return nil
 	})
-	lapsed := m.work("lapsed", "first")
-	m.kubectl("delete", "pod", m.pod("lapsed"))
+	lapsed := minted.work("lapsed", "first")
+	minted.kubectl("delete", "pod", minted.pod("lapsed"))
 
 	m.awaitSave("cut-off")
 	m.scale("server", 0)
@@ -163,9 +167,9 @@ func workOutlastsTheOperatorAndTheServer(m *team) {
 
 	m.equal("what the drain lost", m.awaitLoss("drained"), "")
 	m.resumesWith("drained", drained)
-	m.equal("its new node", m.field("sandbox/drained", ".status.node"), "node1")
-	m.equal("what was lost with the token", m.awaitLoss("lapsed"), "")
-	m.resumesWith("lapsed", lapsed)
+	m.equal("its new node", m.field("sandbox.gitshelf.dev/drained", ".status.node"), "node1")
+	m.equal("what was lost with the token", minted.awaitLoss("lapsed"), "")
+	minted.resumesWith("lapsed", lapsed)
 	m.contains(m.awaitLoss("cut-off"), "after its last save")
 	m.resumesWith("cut-off", cutOff)
 }

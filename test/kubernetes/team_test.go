@@ -30,7 +30,7 @@ func (in installed) newTeam(t testing.TB) *team {
 	// Before the forge and the server go.
 	t.Cleanup(func() {
 		if !t.Failed() {
-			m.kubectl("delete", "sandboxes,repos", "--all")
+			m.kubectl("delete", "sandboxes.gitshelf.dev,repos", "--all")
 		}
 	})
 	return m
@@ -110,7 +110,7 @@ func (m *team) await(object, path, text string) {
 func (m *team) awaitPhase(name, phase string) {
 	m.t.Helper()
 	m.eventually(name+" is "+phase, func() error {
-		got := m.field("sandbox/"+name, ".status.phase}: {"+conditionField("Ready", "message"))
+		got := m.field("sandbox.gitshelf.dev/"+name, ".status.phase}: {"+conditionField("Ready", "message"))
 		if strings.HasPrefix(got, phase) {
 			return nil
 		}
@@ -121,7 +121,7 @@ func (m *team) awaitPhase(name, phase string) {
 	})
 }
 
-func (m *team) pod(name string) string { return m.field("sandbox/"+name, ".status.pod") }
+func (m *team) pod(name string) string { return m.field("sandbox.gitshelf.dev/"+name, ".status.pod") }
 
 func (m *team) try(name, script string) (string, error) {
 	return m.Try("exec", m.pod(name), "--", "sh", "-ec", "exec 2>&1; "+script)
@@ -164,9 +164,14 @@ func (m *team) journal() string {
 
 // holds reports whether a node's disk has a copy of the app.
 func (m *team) holds(node string) bool {
+	return m.cluster.OnNode(m.t, node, "test", "-e", m.cacheDir()+"/HEAD").Run() == nil
+}
+
+// cacheDir is where a node has its copy of the app.
+func (m *team) cacheDir() string {
 	key, err := cache.Key(m.Name, m.app.URL)
 	m.check(err)
-	return m.cluster.OnNode(m.t, node, "test", "-e", cache.Dir("/var/lib/gitshelf/cache", key)).Run() == nil
+	return cache.Dir("/var/lib/gitshelf/cache", key)
 }
 
 func (m *team) check(err error) {

@@ -33,8 +33,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Repo is a code repository that the namespace's sandboxes can attach. Every
-          node probes it at once, and clones it when a sandbox there first needs it.
+          Repo is a code repository that the namespace's sandboxes can attach. Nodes
+          probe it at once, and each clones it when a sandbox there first needs it.
         properties:
           apiVersion:
             description: |-
@@ -191,14 +191,32 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              counts:
+                description: Counts sums Nodes up.
+                properties:
+                  failing:
+                    format: int32
+                    type: integer
+                  holding:
+                    format: int32
+                    type: integer
+                  reached:
+                    format: int32
+                    type: integer
+                required:
+                - failing
+                - holding
+                - reached
+                type: object
               lastAttachTime:
                 description: LastAttachTime is when a sandbox last started with the
                   repository.
                 format: date-time
                 type: string
               nodes:
-                description: Nodes has one entry for each node that runs the cache
-                  agent, written by that node alone.
+                description: |-
+                  Nodes has an entry for each prober, and for each node that holds it or fails to
+                  fetch it. A node writes its own.
                 items:
                   description: RepoNode is one node's view of a repository.
                   properties:
@@ -214,7 +232,7 @@ spec:
                     lastFetch:
                       description: |-
                         LastFetch is when a fetch last succeeded. To spare the API server, it lags
-                        by up to an hour while nothing else changes.
+                        by up to an hour while nothing else changes, and on a node that is no prober for as long.
                       format: date-time
                       type: string
                     name:
@@ -226,7 +244,7 @@ spec:
                     probeRequest:
                       description: |-
                         ProbeRequest repeats the Repo's annotation gitshelf.dev/probe. Giving that a
-                        new value makes every node probe again.
+                        new value makes the probers probe again.
                       type: string
                     probed:
                       description: Probed is true once the node has reached the remote.
@@ -250,6 +268,13 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              probers:
+                description: 'Probers are the nodes that probe it: all that run the
+                  cache agent, or three if there are over twenty.'
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

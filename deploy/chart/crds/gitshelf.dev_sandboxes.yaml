@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.exitCode
+      name: Exit
+      priority: 1
+      type: integer
     - jsonPath: .status.pod
       name: Pod
       priority: 1
@@ -69,8 +73,8 @@ spec:
             type: object
           spec:
             description: |-
-              SandboxSpec describes a sandbox. A change other than to suspend takes effect
-              at its next start.
+              SandboxSpec describes a sandbox. A change other than to suspend or
+              ttlAfterFinished takes effect at its next start.
             properties:
               agents:
                 description: Agents, when false, keeps the shelf from being loaded
@@ -93,6 +97,15 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              deadline:
+                description: Deadline is how long each start may last. The pod then
+                  saves its work and stops, also while the operator is down.
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
+                x-kubernetes-validations:
+                - message: give at least 1s
+                  rule: duration(self) >= duration('1s')
               demand:
                 description: Demand is the unit of work that the token is for.
                 maxLength: 100
@@ -321,6 +334,33 @@ spec:
                 - email
                 - name
                 type: object
+              pod:
+                description: Pod binds one that someone else makes, in place of Image.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  owner:
+                    description: Owner is what controls the pod, such as a Job. When
+                      it replaces the pod, the new one gets the saved work.
+                    properties:
+                      kind:
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give name or owner
+                  rule: has(self.name) != has(self.owner)
               podTemplate:
                 description: PodTemplate has the rest of the pod.
                 properties:
@@ -1310,6 +1350,15 @@ spec:
                     type: string
                   schedulerName:
                     type: string
+                  sizeLimit:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      SizeLimit bounds each of /work, /project, HOME and gitshelf's own folders: 50Gi unless it
+                      or the chart says otherwise. The kubelet evicts a pod that exceeds it.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   tolerations:
                     items:
                       description: |-
@@ -1781,8 +1830,8 @@ spec:
                 type: object
               project:
                 description: |-
-                  Project is the ORG/NAME whose shelf is cloned. Its token is minted with the
-                  key "token" of the namespace's Secret gitshelf-service-token.
+                  Project is the ORG/NAME whose shelf is cloned. Its organisation must list the
+                  namespace, or the namespace must have the Secret gitshelf-service-token.
                 maxLength: 165
                 pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*/[A-Za-z0-9][A-Za-z0-9._-]*$
                 type: string
@@ -1942,8 +1991,8 @@ spec:
                           type: object
                         secretRef:
                           description: |-
-                            SecretRef names a Secret that only the publisher mounts. It has Flux's keys,
-                            entry.json, and to sign, sign.identity or sign.private.asc.
+                            SecretRef names a Secret that only the publisher mounts. It has Flux's keys.
+                            To sign, it also has entry.json, and sign.identity or sign.private.asc.
                           properties:
                             name:
                               maxLength: 253
@@ -2024,8 +2073,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   ttl:
                     description: |-
-                      TTL is an hour unless it is given. The token is renewed after a third of it,
-                      and the kubelet can take minutes to show the new one.
+                      TTL is for a minted token, and an hour unless it is given. The token is renewed after a third
+                      of it, and the kubelet can take minutes to show the new one. A pod's own lasts ten minutes.
                     maxLength: 32
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -2034,8 +2083,12 @@ spec:
                       rule: duration(self) >= duration('1s') && duration(self) <=
                         duration('24h')
                 type: object
-            required:
-            - image
+              ttlAfterFinished:
+                description: TTLAfterFinished is how long after its command has ended
+                  the Sandbox is deleted. Its last save stays.
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
             type: object
             x-kubernetes-validations:
             - message: give a branch with slots, and none without
@@ -2046,13 +2099,28 @@ spec:
               rule: has(self.project) == has(self.demand)
             - message: the project cannot change; make another Sandbox
               rule: has(self.project) == has(oldSelf.project)
+            - message: give image for a pod that the operator makes, or pod to bind
+                one of your own
+              rule: has(self.image) != has(self.pod)
+            - message: image and pod cannot replace each other; make another Sandbox
+              rule: has(self.pod) == has(oldSelf.pod)
+            - message: your own pod has its own command, env, resources, podTemplate
+                and deadline; leave them out
+              rule: '!has(self.pod) || !(has(self.command) || has(self.env) || has(self.resources)
+                || has(self.podTemplate) || has(self.deadline))'
+            - message: your own pod has no publisher; leave push out, or give image
+                in place of pod
+              rule: '!has(self.pod) || !has(self.slots) || self.slots.all(slot, !has(slot.push))'
+            - message: without a project nothing is saved, so ttlAfterFinished would
+                delete unpublished work; give a project
+              rule: '!has(self.ttlAfterFinished) || has(self.project) || !has(self.branch)'
           status:
             description: SandboxStatus is what the operator reports.
             properties:
               conditions:
                 description: |-
-                  Conditions has Ready, Stale and TokenValid. The message of Ready says what
-                  the sandbox waits for, or why it failed or was lost.
+                  Conditions has Ready, Stale, TokenValid, ServiceTokenExpiring and SaveFailing. The
+                  message of Ready says what the sandbox waits for, or why it failed or was lost.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2111,12 +2179,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              container:
+                description: Container is the agent's, in a pod that it bound.
+                type: string
+              exitCode:
+                description: ExitCode is that of its command, or of the agent's container
+                  in a pod that it bound.
+                format: int32
+                type: integer
               failureCode:
                 description: FailureCode classifies a refusal that failed it, as the
                   server's API does.
                 type: string
+              finishedAt:
+                description: FinishedAt is when that was seen to have ended.
+                format: date-time
+                type: string
               node:
                 description: Node is where the last pod ran.
+                type: string
+              notices:
+                description: Notices are the warnings of its last attach.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that the operator
@@ -2136,6 +2219,7 @@ spec:
                 - Failed
                 - Lost
                 - Suspended
+                - Finished
                 type: string
               pod:
                 description: Pod is that of the present start, until it has gone.
@@ -2148,6 +2232,11 @@ spec:
                   ProjectUID is that of the project that it first got a token for. It gets
                   none for a later project of the same name.
                 type: string
+              refills:
+                description: Refills counts the times in the present start that its
+                  node lost a cache, and filled it again.
+                format: int32
+                type: integer
               restarts:
                 description: Restarts counts the times that the agent's container
                   came back in the present start.
@@ -2209,6 +2298,10 @@ spec:
               token:
                 description: Token is the live grant.
                 properties:
+                  bound:
+                    description: Bound is set if the pod's own ServiceAccount token
+                      opens it.
+                    type: boolean
                   expiresAt:
                     format: date-time
                     type: string

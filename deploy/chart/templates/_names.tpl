@@ -37,6 +37,8 @@ app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
 {{ .Values.server.publicURL | trimSuffix "/" }}
 {{- else if .Values.ingress.enabled -}}
 https://{{ .Values.ingress.host }}
+{{- else if .Values.httpRoute.enabled -}}
+https://{{ .Values.httpRoute.host }}
 {{- else -}}
 {{ include "gitshelf.inClusterURL" . }}
 {{- end -}}
@@ -46,7 +48,7 @@ https://{{ .Values.ingress.host }}
 {{- define "gitshelf.sshURL" -}}
 {{- $ssh := .Values.server.ssh -}}
 {{- $host := printf "%s-ssh.%s.svc" (include "gitshelf.name" .) .Release.Namespace -}}
-{{- if and (ne $ssh.service.type "ClusterIP") (or .Values.server.publicURL .Values.ingress.enabled) -}}
+{{- if and (ne $ssh.service.type "ClusterIP") (or .Values.server.publicURL .Values.ingress.enabled .Values.httpRoute.enabled) -}}
 {{- $host = regexReplaceAll ":[0-9]+$" (urlParse (include "gitshelf.publicURL" .)).host "" -}}
 {{- end -}}
 {{- $ssh.url | default (printf "ssh://git@%s:%d" $host (int $ssh.service.port) | trimSuffix ":22") -}}

@@ -39,10 +39,15 @@ imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources: {{ toJson (get $root.Values (last .)).resources }}
 securityContext:
-  allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
+  {{- if eq (last .) "cache" }}
+  # Only a privileged container's mounts reach the node.
+  privileged: true
+  {{- else }}
+  allowPrivilegeEscalation: false
   capabilities: {drop: [ALL]}
   seccompProfile: {type: RuntimeDefault}
+  {{- end }}
 {{- end -}}
 
 {{/* Takes a list, and prints its items to continue another. */}}
@@ -52,7 +57,13 @@ securityContext:
 {{- end }}
 {{- end -}}
 
-{{/* The next three take $. */}}
+{{/* The next four take $. */}}
+{{- define "gitshelf.namespaceFlags" -}}
+{{- range .Values.namespaces }}
+- --namespace={{ . }}
+{{- end }}
+{{- end -}}
+
 {{- define "gitshelf.caFlag" -}}
 {{- if or .Values.ca.configMap .Values.ca.secret -}}
 - --ca-file=/etc/gitshelf/ca/ca.crt
@@ -98,7 +109,7 @@ livenessProbe:
   failureThreshold: 6
 {{- end -}}
 
-{{/* A ServiceAccount, and its binding to the ClusterRole of the same name. */}}
+{{/* A ServiceAccount, bound to the ClusterRole of the same name in the namespaces that the chart serves. */}}
 {{- define "gitshelf.account" -}}
 {{- $root := first . -}}
 {{- $name := printf "%s-%s" (include "gitshelf.name" $root) (last .) -}}
@@ -108,13 +119,24 @@ metadata:
   name: {{ $name }}
   namespace: {{ quote $root.Release.Namespace }}
   labels: {{- include "gitshelf.labels" . | nindent 4 }}
+{{- range $root.Values.namespaces | default (list "") }}
 ---
+{{ include "gitshelf.binding" (dict "this" $ "name" (ternary $name (print $name "-sandboxes") (empty .)) "role" $name "namespace" .) }}
+{{- end }}
+{{- end -}}
+
+{{/* Binds a component's account to a ClusterRole. Takes a dict of this, name, role and namespace, which is empty for all. */}}
+{{- define "gitshelf.binding" -}}
+{{- $root := first .this -}}
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ if not .namespace }}Cluster{{ end }}RoleBinding
 metadata:
-  name: {{ $name }}
-  labels: {{- include "gitshelf.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "gitshelf.labels" .this | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .role }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $root.Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ include "gitshelf.name" $root }}-{{ last .this }}, namespace: {{ quote $root.Release.Namespace }}}
 {{- end -}}

@@ -10,6 +10,12 @@
 {{- if $server.ssh.enabled -}}
 {{- $flags = concat $flags (list "--ssh-listen=:2222" (print "--ssh-url=" (include "gitshelf.sshURL" .))) -}}
 {{- end -}}
+{{- if $server.trustCluster -}}
+{{- $flags = concat $flags (list "--cluster-issuer=own" (printf "--cluster-operator=%s/%s-operator" .Release.Namespace (include "gitshelf.name" .))) -}}
+{{- end -}}
+{{- if $server.workspaces.configMap -}}
+{{- $flags = append $flags "--workspaces=/etc/gitshelf/workspaces/gitshelf.yaml" -}}
+{{- end -}}
 {{- $oidc := $server.oidc -}}
 {{- range $flag, $value := dict "blobs" $server.s3.url "presign-downloads" $server.s3.presignDownloads "oidc-issuer" $oidc.issuer
   "oidc-client-id" $oidc.clientID "oidc-audience" $oidc.audience "oidc-groups-claim" $oidc.groupsClaim -}}
@@ -35,6 +41,9 @@
   valueFrom: {secretKeyRef: {name: {{ $secret }}, key: master-key}}
 - name: GITSHELF_OLD_MASTER_KEY
   valueFrom: {secretKeyRef: {name: {{ $secret }}, key: old-master-key, optional: true}}
+{{- with .Values.server.workspaces.namespace }}
+- {name: GITSHELF_NAMESPACE, value: {{ quote . }}}
+{{- end }}
 {{- with .Values.server.database }}
 {{- if .existingSecret }}
 - name: GITSHELF_DATABASE

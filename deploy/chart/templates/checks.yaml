@@ -13,6 +13,26 @@
 {{- if and .Values.operator.enabled (not $server.enabled) (not $server.inClusterURL) }}
 {{- fail "the server is off, so the operator has none\nfix: set server.inClusterURL to the URL at which pods reach your server" }}
 {{- end }}
+{{- if and .Values.operator.enabled (not .Values.cache.enabled) }}
+{{- fail "no sandbox can start without the cache agent, which gives each pod its volumes\nfix: set cache.enabled=true or operator.enabled=false" }}
+{{- end }}
+{{- with $server.workspaces }}
+{{- if ne (empty .configMap) (empty .namespace) }}
+{{- fail "server.workspaces is half set\nfix: set both its configMap and its namespace, or neither" }}
+{{- end }}
+{{- if and .namespace (or (not $.Values.operator.enabled) (and $.Values.namespaces (not (has .namespace $.Values.namespaces)))) }}
+{{- fail "no operator serves server.workspaces.namespace\nfix: set operator.enabled=true, and add it to namespaces if that is set" }}
+{{- end }}
+{{- end }}
+
+{{- if .Values.httpRoute.enabled }}
+{{- if not (and $server.enabled .Values.httpRoute.host .Values.httpRoute.parentRefs) }}
+{{- fail "the HTTPRoute needs a server, a host and a Gateway\nfix: set httpRoute.host, such as git.example.com, and httpRoute.parentRefs, such as [{name: public, namespace: gateways}]" }}
+{{- end }}
+{{- if (urlParse (include "gitshelf.publicURL" .)).path }}
+{{- fail "server.publicURL has a path, which the HTTPRoute would not strip\nfix: give the server a host of its own" }}
+{{- end }}
+{{- end }}
 
 {{- if .Values.ingress.enabled }}
 {{- if not $server.enabled }}

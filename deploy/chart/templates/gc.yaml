@@ -26,6 +26,7 @@ spec:
               command: [gitshelf-operator, gc]
               args:
                 - --ttl={{ .Values.gc.ttl }}
+                {{- include "gitshelf.namespaceFlags" . | indent 16 }}
                 {{- include "gitshelf.items" .Values.gc.extraArgs | indent 16 }}
               env: {{ toJson .Values.gc.env }}
               volumeMounts: [{name: tmp, mountPath: /tmp}]

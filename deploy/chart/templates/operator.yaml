@@ -1,6 +1,18 @@
 {{- if .Values.operator.enabled }}
 {{- $name := printf "%s-operator" (include "gitshelf.name" .) }}
 {{- $this := list . "operator" }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "gitshelf.selector" $this | nindent 6 }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -25,14 +37,24 @@ spec:
             {{- range .Values.image.pullSecrets }}
             - --image-pull-secret={{ . }}
             {{- end }}
-            - {{ print "--cache-dir=" .Values.cache.hostPath | quote }}
+            - --cache-account={{ .Release.Namespace }}/{{ include "gitshelf.name" . }}-cache
+            - {{ print "--cache-selector=app.kubernetes.io/component=cache,app.kubernetes.io/instance=" .Release.Name | quote }}
+            - --identity-file=/var/run/gitshelf/token
+            - {{ print "--pod-template=" (toJson .Values.sandboxes.podTemplate) | replace "$" "$$" | quote }}
+            - {{ print "--publisher-env=" (toJson .Values.sandboxes.publisherEnv) | replace "$" "$$" | quote }}
+            {{- include "gitshelf.namespaceFlags" . | indent 12 }}
             - {{ print "--server-url=" (include "gitshelf.inClusterURL" .) | quote }}
             {{- include "gitshelf.caFlag" . | nindent 12 }}
             {{- include "gitshelf.items" .Values.operator.extraArgs | indent 12 }}
           env: {{ toJson .Values.operator.env }}
           {{- include "gitshelf.health" . | nindent 10 }}
-          volumeMounts: {{- include "gitshelf.mounts" . | nindent 12 }}
-      volumes: {{- include "gitshelf.volumes" . | nindent 8 }}
+          volumeMounts:
+            - {name: identity, mountPath: /var/run/gitshelf, readOnly: true}
+            {{- include "gitshelf.mounts" . | nindent 12 }}
+      volumes:
+        - name: identity
+          projected: {sources: [{serviceAccountToken: {audience: gitshelf, expirationSeconds: 600, path: token}}]}
+        {{- include "gitshelf.volumes" . | nindent 8 }}
 ---
 {{ include "gitshelf.account" $this }}
 ---
@@ -42,16 +64,31 @@ metadata:
   name: {{ $name }}
   labels: {{- include "gitshelf.labels" $this | nindent 4 }}
 rules:
-  - {apiGroups: [gitshelf.dev], resources: [sandboxes], verbs: [get, list, watch, update, patch]}
+  - {apiGroups: [gitshelf.dev], resources: [sandboxes], verbs: [get, list, watch, update, patch, delete]}
+  - {apiGroups: [gitshelf.dev], resources: [attachments], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [gitshelf.dev], resources: [sandboxes/status, repos/status], verbs: [update, patch]}
   - {apiGroups: [gitshelf.dev], resources: [sandboxes/finalizers], verbs: [update]}
   - {apiGroups: [gitshelf.dev], resources: [repos], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete, patch]}
-  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
   # It writes each sandbox's token, and reads only the token that it mints those with.
   - {apiGroups: [""], resources: [secrets], verbs: [create, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [gitshelf-service-token], verbs: [get]}
+  # With these it lets the cache agents read the Secrets that Repos name.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    resourceNames: [gitshelf-cache-credentials]
+    verbs: [create, patch, delete, escalate, bind]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-nodes
+  labels: {{- include "gitshelf.labels" $this | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+---
+{{ include "gitshelf.binding" (dict "this" $this "name" (print $name "-nodes") "role" (print $name "-nodes") "namespace" "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -61,6 +98,9 @@ metadata:
   labels: {{- include "gitshelf.labels" $this | nindent 4 }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  # The cache agents' pods.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -14,8 +14,13 @@ metadata:
   {{- with $server.serviceAccountAnnotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
-automountServiceAccountToken: false
+# With it the server fetches the cluster's public keys, which any account may.
+automountServiceAccountToken: {{ or $server.trustCluster (not (empty $server.workspaces.configMap)) }}
 ---
+{{- with $server.workspaces.namespace }}
+{{ include "gitshelf.binding" (dict "this" $this "name" (print $name "-server") "role" (print $name "-workspaces") "namespace" .) }}
+---
+{{- end }}
 {{- if $scaledOut }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -102,6 +107,9 @@ spec:
             {{- if $server.tlsSecret }}
             - {name: tls, mountPath: /etc/gitshelf/tls, readOnly: true}
             {{- end }}
+            {{- if $server.workspaces.configMap }}
+            - {name: workspaces, mountPath: /etc/gitshelf/workspaces, readOnly: true}
+            {{- end }}
             {{- include "gitshelf.mounts" . | nindent 12 }}
       volumes:
         - name: data
@@ -113,6 +121,10 @@ spec:
         {{- with $server.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
+        {{- with $server.workspaces.configMap }}
+        - name: workspaces
+          configMap: {name: {{ quote . }}}
         {{- end }}
         {{- include "gitshelf.volumes" . | nindent 8 }}
 {{- end }}

@@ -94,6 +94,9 @@ func PushedSlot(p plan.Plan, name string) (int, error) {
 	}
 	choices := "run one of:\n  " + strings.Join(pushed, "\n  ")
 	switch {
+	case p.Workspace == "" && (len(pushed) == 0 || found >= 0 && p.Slots[found].Push == nil):
+		return 0, refusal.New(gitshelf.ErrRefused, "the Sandbox %s has no such slot with a push", p.Name).
+			Fix("give the slot in its spec.slots push: {secretRef: {name: SECRET}}, and suspend and resume it")
 	case len(p.Slots) == 0:
 		return 0, refusal.New(gitshelf.ErrRefused, "workspace %s has no repository, so there is nothing to push", p.Workspace).
 			Fix("give it repos and pushes, and create a new sandbox")

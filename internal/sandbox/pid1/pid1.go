@@ -69,6 +69,32 @@ func Idle(ctx context.Context, command []string) (err error) {
 	}
 }
 
+// overseenGrace leaves most of a pod's minute to its sidecar's last save.
+const overseenGrace = 15 * time.Second
+
+// Oversee is the first process of a container whose sidecar saves its work, and returns the command's status.
+// As PID 1 the command would ignore SIGTERM, and a kubelet stops a sidecar only after the other containers.
+func Oversee(ctx context.Context, command []string) int {
+	_, ended, err := adoptOrphans().start(command, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	if err != nil {
+		return cannotRun(command[0], err)
+	}
+	select {
+	case status := <-ended:
+		return status
+	case <-ctx.Done():
+	}
+	if os.Getpid() == 1 {
+		_ = syscall.Kill(-1, syscall.SIGTERM) // All may have ended.
+	}
+	select {
+	case status := <-ended:
+		return status
+	case <-time.After(overseenGrace):
+		return signalled + int(syscall.SIGKILL)
+	}
+}
+
 // runOnce keeps a container that was killed and came back from repeating the command's work.
 func runOnce(ctx context.Context, spec sandbox.Spec, children *reaper) error {
 	switch {

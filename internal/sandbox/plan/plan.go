@@ -54,6 +54,8 @@ type Plan struct {
 	// SecretsDir is the folder of Secrets that the config names, or "" for the
 	// one in the state folder.
 	SecretsDir string `json:"secretsDir,omitempty"`
+	// PodTemplate is for the kubernetes executor.
+	PodTemplate PodTemplate `json:"-"`
 	// Confinement is set for a local sandbox, unless it is to see all that its user does.
 	Confinement *Confinement `json:"confinement,omitempty"`
 }
@@ -89,6 +91,19 @@ type Resources struct {
 	MemoryBytes int64 `json:"memoryBytes,omitempty"`
 	// Processes is zero for the executor's default.
 	Processes int `json:"processes,omitempty"`
+}
+
+// PodTemplate says where and how a pod runs.
+type PodTemplate struct {
+	RuntimeClassName          string
+	NodeSelector, Annotations map[string]string
+	Tolerations               []Toleration
+}
+
+// Toleration is Kubernetes' own.
+type Toleration struct {
+	Key, Operator, Value, Effect string
+	Seconds                      *int64
 }
 
 // Confinement adjusts what a local sandbox sees of its host. Its paths are absolute.

@@ -5,6 +5,7 @@ package pr
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,9 +48,14 @@ type Result struct {
 var Verb = channel.Verb[Request, Result]{Name: "pull-request"}
 
 // NotAllowed is the refusal of an agent whose workspace does not give the slot a pullRequest.
-func NotAllowed(sandboxName, slot string) error {
+// applied is that of its spec.
+func NotAllowed(applied bool, sandboxName, slot string) error {
+	setting := fmt.Sprintf("pushes: {%s: {agent: true, pullRequest: true}}", slot)
+	if applied {
+		setting = sandbox.PushSetting(applied, sandboxName, slot, "agent: true, pullRequest: {}")
+	}
 	return refusal.New(gitshelf.ErrForbidden, "the workspace does not let its agent use the pull request of slot %s", slot).
-		Fix("ask a person to run gitshelf workspace pr --help outside the sandbox, or to set this and then suspend and resume %s:\n  pushes: {%s: {agent: true, pullRequest: true}}", sandboxName, slot)
+		Fix("ask a person to run gitshelf workspace pr --help outside the sandbox, or to set this and then suspend and resume %s:\n  %s", sandboxName, setting)
 }
 
 // ask sends a request for the slot of that name, which may be "".
@@ -59,7 +65,7 @@ func ask(ctx context.Context, spec sandbox.Spec, name string, request Request) (
 		return Result{}, err
 	}
 	if !slot.PullRequest {
-		return Result{}, NotAllowed(spec.Name, slot.Name)
+		return Result{}, NotAllowed(spec.Applied, spec.Name, slot.Name)
 	}
 	return Verb.Ask(ctx, channel.Caller{Socket: spec.Publisher, Slot: slot.Name}, request)
 }

@@ -31,7 +31,7 @@ func (p *push) checkAgentMay(ctx context.Context) error {
 
 func (j Job) leaveToAPerson(why, setting string) error {
 	return refusal.New(gitshelf.ErrForbidden, "%s", why).
-		Fix("a person can publish it, with %s, or give the workspace's pushes.%s %s: true, and suspend and resume the sandbox", j.pushFromOutside(), j.Slot, setting)
+		Fix("a person can publish it, with %s, or %s, and suspend and resume the sandbox", j.pushFromOutside(), j.setting(setting+": true"))
 }
 
 // isDefaultBranch asks upstream, as the cache may not have seen a change. But

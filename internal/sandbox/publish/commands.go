@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/sandbox"
 )
 
 // This file words the commands of a fix for their reader: the agent if it asked for
@@ -72,4 +73,12 @@ func (p *push) onBranch(commands ...string) string {
 		return job.thenPush(slices.Insert(commands, 0, p.gitCommand("checkout", cmp.Or(asked.Source.Branch, asked.Source.Commit), "--"))...)
 	}
 	return p.thenPush(commands...)
+}
+
+// setting says where a person writes one for the slot's push.
+func (j Job) setting(text string) string {
+	if j.Workspace == "" {
+		return sandbox.PushSetting(true, j.Sandbox, j.Slot, text)
+	}
+	return "in the workspace " + j.Workspace + ", give pushes." + j.Slot + " " + text
 }

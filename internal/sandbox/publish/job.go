@@ -20,6 +20,7 @@ import (
 // Asked and the Force that goes with it.
 type Job struct {
 	// Workspace, Sandbox and Slot are names, for the fix that a refusal prints.
+	// Workspace is "" for a Sandbox resource that was applied by hand.
 	Workspace, Sandbox, Slot string
 	URL, Branch              string
 	// Base is the branch, tag or commit that Branch was cut from, or "" for the default branch.

@@ -99,8 +99,8 @@ func (p *push) offerToAllow(paths []string) string {
 	if p.Asked != nil {
 		then = ", and suspend and resume the sandbox"
 	}
-	return fmt.Sprintf("if it is only an example, whoever keeps the config can allow it (in the workspace %s, give pushes.%s allowSecrets: [%s]%s); otherwise ",
-		p.Workspace, p.Slot, strings.Join(quoted, ", "), then)
+	allow := p.setting("allowSecrets: [" + strings.Join(quoted, ", ") + "]")
+	return fmt.Sprintf("if it is only an example, whoever keeps the config can allow it (%s%s); otherwise ", allow, then)
 }
 
 // stillAtTip returns the paths that hold a credential in the branch's last commit.

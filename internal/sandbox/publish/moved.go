@@ -87,6 +87,9 @@ func (p *push) checkRelated(up upstream) error {
 
 // renameFix says how to push to a repository's new URL, which may be unknown.
 func (j Job) renameFix(url string) string {
+	if j.Workspace == "" {
+		return fmt.Sprintf("give the slot's Repo the url %s, suspend and resume the Sandbox, and push again:\n  %s", cmp.Or(url, "NEW-URL"), j.pushFromOutside())
+	}
 	return fmt.Sprintf("in the repos of the workspace %s, set %s: %s, see that git.credentials covers it, and push again with that config:\n  %s",
 		j.Workspace, j.Slot, cmp.Or(url, "NEW-URL"), j.pushFromOutside())
 }

@@ -21,8 +21,12 @@ func (s *slot) checkPublishable(ctx context.Context) error {
 		return err
 	}
 	if format != "sha1" {
+		without := "set in the workspace's pushes:\n  " + s.Name + ": false"
+		if s.spec.Applied {
+			without = "take the slot's push out of the Sandbox"
+		}
 		return refusal.New(gitshelf.ErrRefused, "slot %q: %s has SHA-256 object ids, and a push can publish only to a repository with SHA-1 ids", s.Name, s.URL).
-			Fix("to work on it without publishing, set in the workspace's pushes:\n  %s: false", s.Name)
+			Fix("to work on it without publishing, %s", without)
 	}
 	listing, err := git.Command{GitDir: s.Cache, Args: []string{"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"}}.Text(ctx)
 	if err != nil {

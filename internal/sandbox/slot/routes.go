@@ -34,7 +34,7 @@ func Configure(spec sandbox.Spec) error {
 	if len(spec.Slots)+len(spec.Reads) == 0 && spec.CAFile == "" {
 		return nil
 	}
-	if err := errors.Join(WriteBundle(spec), writeRoutes(spec, nil)); err != nil {
+	if err := errors.Join(writeBundle(spec), writeRoutes(spec, nil)); err != nil {
 		return err
 	}
 	include := git.Setting{Key: "include.path", Value: filepath.Join(spec.Scratch, settingsFile)}
@@ -49,8 +49,8 @@ func Configure(spec sandbox.Spec) error {
 	return errors.Join(err, file.Close())
 }
 
-// WriteBundle joins the private authority to those of the image that it runs in, since git takes one file for all.
-func WriteBundle(spec sandbox.Spec) error {
+// writeBundle joins the private authority to those of the image that it runs in, since git takes one file for all.
+func writeBundle(spec sandbox.Spec) error {
 	if spec.CAFile == "" {
 		return nil
 	}

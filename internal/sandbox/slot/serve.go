@@ -165,7 +165,11 @@ func (o origin) pushRefusal() error {
 	if o.spec.Shelf != nil {
 		fix += "\nto tell them that it is ready:\n  " + noteCommand("Ready to be published, with: "+outside)
 	}
-	return refusal.Invalid("a sandbox holds no credential for %s, and its workspace does not give pushes.%s agent: true", o.url, o.slot).Fix("%s", fix)
+	lack := "its workspace does not give pushes." + o.slot + " agent: true"
+	if o.spec.Applied {
+		lack = "its Sandbox does not give the slot " + o.slot + " push: {agent: true}"
+	}
+	return refusal.Invalid("a sandbox holds no credential for %s, and %s", o.url, lack).Fix("%s", fix)
 }
 
 // refresh warns, on one line, if the cache cannot be brought up to date.

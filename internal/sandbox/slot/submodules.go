@@ -57,7 +57,7 @@ func (s submodules) checkOut(ctx context.Context, dir string) {
 		}
 		fmt.Fprintf(s.progress, "Checking out the submodule %q\n", folder)
 		if err := s.update(ctx, dir, submodule.Path); err != nil {
-			fmt.Fprintf(s.progress, "warning: the submodule %q is not checked out: %s\n", folder, whyNot(err))
+			fmt.Fprintf(s.progress, "warning: the submodule %q is not checked out: %s\n", folder, s.whyNot(err))
 			continue
 		}
 		s.checkOut(ctx, folder)
@@ -71,11 +71,14 @@ func (s submodules) update(ctx context.Context, dir, path string) error {
 	return command.Run(ctx)
 }
 
-func whyNot(err error) string {
+func (s submodules) whyNot(err error) string {
 	exit, ok := errors.AsType[*git.ExitError](err)
 	switch {
 	case !ok:
 		return err.Error()
+	case strings.Contains(exit.Stderr, "' not allowed") && s.spec.Applied:
+		return "the cache serves only those that the Sandbox's fence covers, and that upstream names on the slot's ref or its default branch\n" +
+			"fix: add it to spec.fence; git submodule update --init gets a public one"
 	case strings.Contains(exit.Stderr, "' not allowed"):
 		return "the cache serves only those that an entry of git.credentials covers, and that upstream names on the slot's ref or its default branch\n" +
 			"fix: add such an entry, or list it in the workspace's reads; git submodule update --init gets a public one"

@@ -16,8 +16,8 @@ type Namespace struct {
 	explained sync.Once
 }
 
-// Namespace makes one whose name starts with prefix. If the test fails, it
-// prints the pods' logs and the events.
+// Namespace makes one whose name starts with prefix, and whose pods must meet the restricted
+// standard. If the test fails, it prints the pods' logs and the events.
 func (c *Cluster) Namespace(t testing.TB, prefix string) *Namespace {
 	t.Helper()
 	n := &Namespace{Name: prefix + "-" + strings.ToLower(rand.Text()[:5]), cluster: c}
@@ -27,7 +27,7 @@ func (c *Cluster) Namespace(t testing.TB, prefix string) *Namespace {
 		// A cluster that outlives the tests must be left clean, before its operator goes.
 		c.Kubectl(t, "delete", "namespace", n.Name, "--ignore-not-found", fmt.Sprint("--wait=", c.script == ""), "--timeout", patience.String())
 	})
-	n.Kubectl(t, "label", "namespace", n.Name, "pod-security.kubernetes.io/enforce=privileged")
+	n.Kubectl(t, "label", "namespace", n.Name, "pod-security.kubernetes.io/enforce=restricted")
 	Eventually(t, "pods can be made", func() error {
 		_, err := n.Try("get", "serviceaccount", "default")
 		return err

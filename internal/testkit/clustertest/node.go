@@ -2,7 +2,9 @@ package clustertest
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -73,4 +75,13 @@ func (n *Namespace) provision(t testing.TB, claim string) {
 	apply := n.cluster.Command("kubectl", "apply", "--filename", "-")
 	apply.Stdin = strings.NewReader(fmt.Sprintf(volume, n.Name, claim, dir, ServerNode))
 	Must(t, apply)
+}
+
+// Define installs the CRDs that test/cluster/install has under that name. They stay.
+func (c *Cluster) Define(t testing.TB, name string) {
+	t.Helper()
+	c.NeedNodes(t)
+	folder := filepath.Join(os.Getenv("KUBE_TOOLS"), "crds", name) + "/"
+	c.Kubectl(t, "apply", "--server-side", "--filename", folder)
+	c.Kubectl(t, "wait", "crds", "--all", "--for", "condition=Established")
 }

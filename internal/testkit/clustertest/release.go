@@ -43,6 +43,7 @@ func (n *Namespace) Chart(values string, args ...string) *exec.Cmd {
 func (n *Namespace) Install(t testing.TB, values string) *Release {
 	t.Helper()
 	r := &Release{Namespace: n}
+	n.Kubectl(t, "label", "--overwrite", "namespace", n.Name, "pod-security.kubernetes.io/enforce=privileged")
 	if n.cluster.script != "" {
 		n.provision(t, ReleaseName)
 	}

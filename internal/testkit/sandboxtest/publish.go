@@ -122,7 +122,7 @@ func pushIsOnlyForPushedSlots(w *world) {
 // surroundings prints the agent's environment, the process list, and the files that it was given.
 const surroundings = `env; ps -ax -o args 2>/dev/null || cat /proc/[0-9]*/cmdline || true
 find "$GITSHELF_WORK" "$GITSHELF_SHELF" "$HOME" "$(dirname "$GITSHELF_SPEC")" \
-	"$(dirname "$(cat app/default/.git/objects/info/alternates)")" -type f -exec cat {} + 2>/dev/null || true`
+	"$(dirname "$(cat app/default/.git/objects/info/alternates)")" -xtype f -exec cat {} + 2>/dev/null || true`
 
 func agentHoldsNoForgeCredential(w *world) {
 	w.create("fix", "curious")

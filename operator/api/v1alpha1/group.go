@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=. output:crd:dir=../../../deploy/chart/crds
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=. paths=../../internal/nodeapi output:crd:dir=../../../deploy/chart/crds
 
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "gitshelf.dev", Version: "v1alpha1"}
@@ -22,7 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// ConditionReady is on both resources. Each status says what it means.
+// ConditionReady is on a Repo and on a Sandbox. Each status says what it means.
 const ConditionReady = "Ready"
 
 // SecretReference names a Secret in the same namespace.

@@ -1,10 +1,13 @@
 package v1alpha1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
 
 // PodTemplate is the part of a pod that a sandbox may choose. It has no way to
-// ask for the host's files, namespaces or privileges, or for a service account's
-// token, since the operator makes the pod with its own rights.
+// ask for the host's files, namespaces or privileges, or for a token that
+// opens the API server, since the operator makes the pod with its own rights.
 type PodTemplate struct {
 	// Labels are added to the pod's.
 	// +optional
@@ -53,6 +56,11 @@ type PodTemplate struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	FSGroup *int64 `json:"fsGroup,omitempty"`
+
+	// SizeLimit bounds each of /work, /project, HOME and gitshelf's own folders: 50Gi unless it
+	// or the chart says otherwise. The kubelet evicts a pod that exceeds it.
+	// +optional
+	SizeLimit *resource.Quantity `json:"sizeLimit,omitempty"`
 
 	// Volumes are mounted in the agent's container only.
 	// +listType=map

@@ -2,8 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Repo is a code repository that the namespace's sandboxes can attach. Every
-// node probes it at once, and clones it when a sandbox there first needs it.
+// Repo is a code repository that the namespace's sandboxes can attach. Nodes
+// probe it at once, and each clones it when a sandbox there first needs it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -67,7 +67,15 @@ type LFSStore struct {
 
 // RepoStatus is what the nodes and the operator report.
 type RepoStatus struct {
-	// Nodes has one entry for each node that runs the cache agent, written by that node alone.
+	// Probers are the nodes that probe it: all that run the cache agent, or three if there are over twenty.
+	// +listType=atomic
+	// +optional
+	Probers []string `json:"probers,omitempty"`
+	// Counts sums Nodes up.
+	// +optional
+	Counts RepoCounts `json:"counts,omitzero"`
+	// Nodes has an entry for each prober, and for each node that holds it or fails to
+	// fetch it. A node writes its own.
 	// +listType=map
 	// +listMapKey=name
 	// +optional
@@ -89,6 +97,13 @@ type RepoStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 }
 
+// RepoCounts are numbers of nodes.
+type RepoCounts struct {
+	Reached int32 `json:"reached"`
+	Holding int32 `json:"holding"`
+	Failing int32 `json:"failing"`
+}
+
 // RepoNode is one node's view of a repository.
 type RepoNode struct {
 	// Name is the node's.
@@ -102,11 +117,11 @@ type RepoNode struct {
 	// Generation is that of the Repo which this entry describes.
 	Generation int64 `json:"generation"`
 	// ProbeRequest repeats the Repo's annotation gitshelf.dev/probe. Giving that a
-	// new value makes every node probe again.
+	// new value makes the probers probe again.
 	// +optional
 	ProbeRequest string `json:"probeRequest,omitempty"`
 	// LastFetch is when a fetch last succeeded. To spare the API server, it lags
-	// by up to an hour while nothing else changes.
+	// by up to an hour while nothing else changes, and on a node that is no prober for as long.
 	// +optional
 	LastFetch *metav1.Time `json:"lastFetch,omitempty"`
 	// LastError is git's, if the last probe or fetch failed.

@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Stale",type=string,JSONPath=`.status.conditions[?(@.type=="Stale")].status`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.status.node`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Exit",type=integer,priority=1,JSONPath=`.status.exitCode`
 // +kubebuilder:printcolumn:name="Pod",type=string,priority=1,JSONPath=`.status.pod`
 // +kubebuilder:printcolumn:name="Status",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type Sandbox struct {
@@ -29,17 +30,26 @@ type Sandbox struct {
 	Status SandboxStatus `json:"status,omitzero"`
 }
 
-// SandboxSpec describes a sandbox. A change other than to suspend takes effect
-// at its next start.
+// SandboxSpec describes a sandbox. A change other than to suspend or
+// ttlAfterFinished takes effect at its next start.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.slots) && size(self.slots) > 0) == has(self.branch)",message="give a branch with slots, and none without"
 // +kubebuilder:validation:XValidation:rule="has(self.branch) || !has(self.reviewSha)",message="a review commit needs a slot"
 // +kubebuilder:validation:XValidation:rule="has(self.project) == has(self.demand)",message="give project and demand together"
 // +kubebuilder:validation:XValidation:rule="has(self.project) == has(oldSelf.project)",message="the project cannot change; make another Sandbox"
+// +kubebuilder:validation:XValidation:rule="has(self.image) != has(self.pod)",message="give image for a pod that the operator makes, or pod to bind one of your own"
+// +kubebuilder:validation:XValidation:rule="has(self.pod) == has(oldSelf.pod)",message="image and pod cannot replace each other; make another Sandbox"
+// +kubebuilder:validation:XValidation:rule="!has(self.pod) || !(has(self.command) || has(self.env) || has(self.resources) || has(self.podTemplate) || has(self.deadline))",message="your own pod has its own command, env, resources, podTemplate and deadline; leave them out"
+// +kubebuilder:validation:XValidation:rule="!has(self.pod) || !has(self.slots) || self.slots.all(slot, !has(slot.push))",message="your own pod has no publisher; leave push out, or give image in place of pod"
+// +kubebuilder:validation:XValidation:rule="!has(self.ttlAfterFinished) || has(self.project) || !has(self.branch)",message="without a project nothing is saved, so ttlAfterFinished would delete unpublished work; give a project"
 type SandboxSpec struct {
 	// Image needs only git and git-lfs.
 	// +kubebuilder:validation:MinLength=1
-	Image string `json:"image"`
+	// +optional
+	Image string `json:"image,omitempty"`
+	// Pod binds one that someone else makes, in place of Image.
+	// +optional
+	Pod *PodReference `json:"pod,omitempty"`
 	// Command starts in /work once all is attached. The sandbox outlives it.
 	// +listType=atomic
 	// +optional
@@ -55,8 +65,8 @@ type SandboxSpec struct {
 	// +optional
 	PodTemplate PodTemplate `json:"podTemplate,omitzero"`
 
-	// Project is the ORG/NAME whose shelf is cloned. Its token is minted with the
-	// key "token" of the namespace's Secret gitshelf-service-token.
+	// Project is the ORG/NAME whose shelf is cloned. Its organisation must list the
+	// namespace, or the namespace must have the Secret gitshelf-service-token.
 	// +kubebuilder:validation:MaxLength=165
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]*/[A-Za-z0-9][A-Za-z0-9._-]*$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the project cannot change; make another Sandbox"
@@ -123,10 +133,47 @@ type SandboxSpec struct {
 	// +optional
 	Agents *bool `json:"agents,omitempty"`
 
+	// Deadline is how long each start may last. The pod then saves its work and stops, also while the operator is down.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="give at least 1s"
+	// +optional
+	Deadline *metav1.Duration `json:"deadline,omitempty"`
+	// TTLAfterFinished is how long after its command has ended the Sandbox is deleted. Its last save stays.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	// +optional
+	TTLAfterFinished *metav1.Duration `json:"ttlAfterFinished,omitempty"`
+
 	// Suspend saves the sandbox's work to its project, and deletes the pod.
 	// Setting it and clearing it also starts a lost or failed sandbox again.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
+}
+
+// PodReference names a pod of the same namespace that has gitshelf's sidecar.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.owner)",message="give name or owner"
+type PodReference struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Name string `json:"name,omitempty"`
+	// Owner is what controls the pod, such as a Job. When it replaces the pod, the new one gets the saved work.
+	// +optional
+	Owner *PodOwner `json:"owner,omitempty"`
+}
+
+// PodOwner is a pod's controller.
+type PodOwner struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
 }
 
 // Person is the human on whose behalf the agent works.
@@ -152,8 +199,8 @@ type TokenGrant struct {
 	// +kubebuilder:validation:MinItems=1
 	// +optional
 	Paths []string `json:"paths,omitzero"`
-	// TTL is an hour unless it is given. The token is renewed after a third of it,
-	// and the kubelet can take minutes to show the new one.
+	// TTL is for a minted token, and an hour unless it is given. The token is renewed after a third
+	// of it, and the kubelet can take minutes to show the new one. A pod's own lasts ten minutes.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
@@ -213,8 +260,8 @@ type FenceEntry struct {
 
 // SlotPush says how the publisher pushes a slot's branch.
 type SlotPush struct {
-	// SecretRef names a Secret that only the publisher mounts. It has Flux's keys,
-	// entry.json, and to sign, sign.identity or sign.private.asc.
+	// SecretRef names a Secret that only the publisher mounts. It has Flux's keys.
+	// To sign, it also has entry.json, and sign.identity or sign.private.asc.
 	SecretRef SecretReference `json:"secretRef"`
 	// Sign re-creates the commits, signed.
 	// +optional

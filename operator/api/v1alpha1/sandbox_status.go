@@ -20,6 +20,8 @@ const (
 	SandboxLost SandboxPhase = "Lost"
 	// SandboxSuspended means that it has no pod, as was asked.
 	SandboxSuspended SandboxPhase = "Suspended"
+	// SandboxFinished means that the pod which it bound has run to its end, as a Job's does.
+	SandboxFinished SandboxPhase = "Finished"
 )
 
 // The conditions of a sandbox, beside ConditionReady.
@@ -29,6 +31,10 @@ const (
 	ConditionStale = "Stale"
 	// ConditionTokenValid is false while the demand token cannot be renewed.
 	ConditionTokenValid = "TokenValid"
+	// ConditionServiceTokenExpiring is true for the last 30 days of the namespace's service token.
+	ConditionServiceTokenExpiring = "ServiceTokenExpiring"
+	// ConditionSaveFailing is true while its last save has failed.
+	ConditionSaveFailing = "SaveFailing"
 )
 
 // The reasons of a starting sandbox's Ready condition that someone must act on.
@@ -38,15 +44,19 @@ const (
 	ReasonServiceTokenMissing = "ServiceTokenMissing"
 	ReasonPodRefused          = "PodRefused"
 	ReasonImageUnavailable    = "ImageUnavailable"
+	ReasonPodMissing          = "PodMissing"
 )
+
+// ReasonCacheLost is that of Ready while a running sandbox's node refills a cache that was wiped.
+const ReasonCacheLost = "CacheLost"
 
 // SandboxStatus is what the operator reports.
 type SandboxStatus struct {
-	// +kubebuilder:validation:Enum=Starting;Ready;Failed;Lost;Suspended
+	// +kubebuilder:validation:Enum=Starting;Ready;Failed;Lost;Suspended;Finished
 	// +optional
 	Phase SandboxPhase `json:"phase,omitempty"`
-	// Conditions has Ready, Stale and TokenValid. The message of Ready says what
-	// the sandbox waits for, or why it failed or was lost.
+	// Conditions has Ready, Stale, TokenValid, ServiceTokenExpiring and SaveFailing. The
+	// message of Ready says what the sandbox waits for, or why it failed or was lost.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -67,6 +77,21 @@ type SandboxStatus struct {
 	// PodUID tells that pod from another of its name.
 	// +optional
 	PodUID types.UID `json:"podUid,omitempty"`
+	// Container is the agent's, in a pod that it bound.
+	// +optional
+	Container string `json:"container,omitempty"`
+	// Notices are the warnings of its last attach.
+	// +optional
+	Notices string `json:"notices,omitempty"`
+	// Refills counts the times in the present start that its node lost a cache, and filled it again.
+	// +optional
+	Refills int32 `json:"refills,omitempty"`
+	// ExitCode is that of its command, or of the agent's container in a pod that it bound.
+	// +optional
+	ExitCode *int32 `json:"exitCode,omitempty"`
+	// FinishedAt is when that was seen to have ended.
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	// Node is where the last pod ran.
 	// +optional
 	Node string `json:"node,omitempty"`
@@ -137,6 +162,9 @@ type TokenStatus struct {
 	ID        string      `json:"id"`
 	ExpiresAt metav1.Time `json:"expiresAt"`
 	RenewAt   metav1.Time `json:"renewAt"`
+	// Bound is set if the pod's own ServiceAccount token opens it.
+	// +optional
+	Bound bool `json:"bound,omitempty"`
 }
 
 // Turn is one event for the project's journal.

@@ -46,8 +46,16 @@ func (a *Agent) report(ctx context.Context, repo *v1alpha1.Repo, t *tracked) err
 		}
 	}
 	entry, known := t.entry(a.Node, held)
+	if a.Metrics.unkept(t.name); held.Present && t.stopKeeping != nil {
+		a.Metrics.kept(t.name, held.FetchedAt, held.FetchError != "")
+	}
+	switch stored, isProber := a.entryIn(repo), a.isProber(repo); {
+	case !known && (isProber || stored == nil && !held.Present):
+		return nil
+	case stored == nil && !isProber && !entry.Present && entry.LastError == "":
+		return nil
 	// What was written counts too, as the cache of Repos may not show it yet.
-	if stored := a.entryIn(repo); !known || stored != nil && !isNews(entry, *stored) && (t.written == nil || !isNews(entry, *t.written)) {
+	case stored != nil && !isNews(entry, *stored, isProber) && (t.written == nil || !isNews(entry, *t.written, isProber)):
 		return nil
 	}
 	// An apply under the node's own name can touch no other node's entry.
@@ -79,7 +87,7 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	entry := v1alpha1.RepoNode{
-		Name: node, Probed: t.reached, Present: held.Present, Synced: held.Present && held.FetchError == "",
+		Name: node, Probed: t.reached || held.Present, Present: held.Present, Synced: held.Present && held.FetchError == "",
 		Generation: t.generation, ProbeRequest: t.answered, LastError: cmp.Or(t.failure, t.attachFailure),
 	}
 	switch {
@@ -98,8 +106,15 @@ func (t *tracked) entry(node string, held cache.Status) (_ v1alpha1.RepoNode, kn
 	return entry, t.tried
 }
 
-func isNews(entry, stored v1alpha1.RepoNode) bool {
-	if entry.LastFetch != nil && (stored.LastFetch == nil || entry.LastFetch.Sub(stored.LastFetch.Time) > lastFetchLag) {
+// isNews leaves out, for a node that is no prober, what changes on all nodes at once: every node receives each write.
+func isNews(entry, stored v1alpha1.RepoNode, isProber bool) bool {
+	if !isProber {
+		entry.ProbeRequest, entry.Probed = stored.ProbeRequest, stored.Probed
+		if entry.LastError == "" {
+			entry.Generation = stored.Generation
+		}
+	}
+	if isProber && entry.LastFetch != nil && (stored.LastFetch == nil || entry.LastFetch.Sub(stored.LastFetch.Time) > lastFetchLag) {
 		return true
 	}
 	entry.LastFetch, stored.LastFetch = nil, nil

@@ -2,8 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"sync"
 	"time"
 
@@ -19,7 +17,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -36,8 +33,9 @@ type tracked struct {
 	// ctx ends when the Repo changes or goes.
 	ctx    context.Context
 	cancel context.CancelFunc
-	// stopKeeping is nil while no pod claims it.
+	// stopKeeping is nil while no pod mounts it, and keptAt is when that began.
 	stopKeeping context.CancelFunc
+	keptAt      time.Time
 	// written is the entry that was last put in the Repo's status.
 	written *v1alpha1.RepoNode
 
@@ -54,9 +52,6 @@ type tracked struct {
 	failures  int
 	// attachFailure outlasts the good probes after it, as when the disk is full.
 	attachFailure string
-	// attaching cancels each claim's fetch. Its answer then waits to be delivered.
-	attaching map[claim.Box]context.CancelFunc
-	answers   map[claim.Box]claim.Answer
 }
 
 func (a *Agent) track(repo *v1alpha1.Repo) *tracked {
@@ -68,7 +63,7 @@ func (a *Agent) track(repo *v1alpha1.Repo) *tracked {
 	if t == nil || t.uid != repo.UID || t.generation < repo.Generation {
 		if t != nil {
 			t.cancel()
-			a.queue.AddAfter(sweepRequest, time.Second)
+			a.sweepSoon()
 		}
 		t = a.newTracked(repo)
 		a.repos[name] = t
@@ -85,14 +80,14 @@ func (a *Agent) forget(name client.ObjectKey) {
 	if t := a.repos[name]; t != nil {
 		t.cancel()
 		delete(a.repos, name)
+		a.Metrics.unkept(name)
 	}
 }
 
 func (a *Agent) newTracked(repo *v1alpha1.Repo) *tracked {
 	t := &tracked{
 		name: client.ObjectKeyFromObject(repo), uid: repo.UID, generation: repo.Generation,
-		source:    cache.Repo{Namespace: repo.Namespace, URL: repo.Spec.URL},
-		attaching: map[claim.Box]context.CancelFunc{}, answers: map[claim.Box]claim.Answer{},
+		source: cache.Repo{Namespace: repo.Namespace, URL: repo.Spec.URL},
 	}
 	t.ctx, t.cancel = context.WithCancel(a.ctx)
 	if repo.Spec.Interval != nil {
@@ -114,7 +109,7 @@ func (a *Agent) newTracked(repo *v1alpha1.Repo) *tracked {
 		}
 	}
 	for _, store := range repo.Spec.LFSStores {
-		t.source.Fence = append(t.source.Fence, a.storeEntry(t.ctx, repo.Namespace, store))
+		t.source.Fence = append(t.source.Fence, a.storeEntry(a.ctx, repo.Namespace, store))
 	}
 	// After a restart, what the status says of this generation stands.
 	if entry := a.entryIn(repo); entry != nil && entry.Generation == repo.Generation && entry.Probed && entry.LastError == "" {
@@ -137,10 +132,20 @@ func (a *Agent) storeEntry(ctx context.Context, namespace string, store v1alpha1
 	return entry
 }
 
+// rightPatience covers a change of the operator's leader.
+const rightPatience = 45 * time.Second
+
 // readSecret reads afresh, so a mended Secret is used at once, and none is kept.
 func (a *Agent) readSecret(ctx context.Context, name client.ObjectKey) (keys.Secret, error) {
 	var secret corev1.Secret
 	err := a.live.Get(ctx, name, &secret)
+	// The operator grants the right to it when it sees the Repo, which it may not have yet.
+	for began := time.Now(); apierrors.IsForbidden(err) && time.Since(began) < rightPatience && timing.Sleep(ctx, 200*time.Millisecond) == nil; {
+		err = a.live.Get(ctx, name, &secret)
+	}
+	if apierrors.IsForbidden(err) {
+		err = refusal.New(gitshelf.ErrUnavailable, "the cache agent has no right to the Secret %s yet", name).Fix("check that the operator runs, which grants that")
+	}
 	if apierrors.IsNotFound(err) {
 		err = refusal.New(gitshelf.ErrNotFound, "namespace %s has no Secret %s", name.Namespace, name.Name).Fix("create it, or run gitshelf up")
 	}
@@ -159,24 +164,4 @@ func (t *tracked) note(failure string) {
 		t.backoff = reprobe.Limit(t.failures)
 		t.failures++
 	}
-}
-
-func (t *tracked) peekAnswers() map[claim.Box]claim.Answer {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return maps.Clone(t.answers)
-}
-
-func (t *tracked) deliver(answers map[claim.Box]claim.Answer) (err error) {
-	for box, answer := range answers {
-		if failure := box.Put(answer); failure != nil {
-			err = errors.Join(err, failure)
-			continue
-		}
-		t.mu.Lock()
-		delete(t.answers, box)
-		delete(t.attaching, box)
-		t.mu.Unlock()
-	}
-	return err
 }

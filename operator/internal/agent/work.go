@@ -1,17 +1,16 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/gitshelf/gitshelf/cache"
-	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/operator/internal/claim"
+	"github.com/gitshelf/gitshelf/cache/mount"
+	"github.com/gitshelf/gitshelf/internal/base/timing"
 )
 
 // beside runs work outside the pass, and asks for another once it has ended.
@@ -23,11 +22,14 @@ func (a *Agent) beside(t *tracked, work func()) {
 }
 
 // probe starts one if it is due, and otherwise says how long until it is, or zero.
-func (a *Agent) probe(t *tracked) (wait time.Duration) {
+// A node that is no prober probes only to see the end of a failure of its own.
+func (a *Agent) probe(t *tracked, isProber bool) (wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	fresh := t.tried && t.answered == t.asked
 	switch wait := time.Until(t.checkedAt.Add(t.backoff)); {
+	case !isProber && t.failure == "":
+		return 0
 	case t.unfit != nil:
 		t.tried, t.failure, t.answered = true, t.unfit.Error(), t.asked
 		return 0
@@ -60,72 +62,30 @@ func text(err error) string {
 	return err.Error()
 }
 
-// keep serves the cache's socket and fetches on the interval, while a pod claims it.
-func (a *Agent) keep(t *tracked, claims []podClaim) {
-	claimed := slices.ContainsFunc(claims, func(c podClaim) bool { return c.Key == t.key })
-	switch {
-	case claimed && t.stopKeeping == nil:
-		var ctx context.Context
-		ctx, t.stopKeeping = context.WithCancel(t.ctx)
-		a.running.Go(func() {
-			for ctx.Err() == nil {
-				if err := a.cache.Keep(ctx, t.source); err != nil {
-					ctrl.Log.Error(err, "could not keep a cache", "repo", t.name)
-				}
-				select {
-				case <-ctx.Done():
-				case <-time.After(reprobe.First):
-				}
-			}
-		})
-	case !claimed && t.stopKeeping != nil:
+// keep serves the cache's socket and fetches on the interval, while a pod mounts it.
+func (a *Agent) keep(t *tracked) {
+	a.mu.Lock()
+	mounted := slices.ContainsFunc(slices.Collect(maps.Values(a.pods)), func(s *served) bool { return s.mounts(t.key) })
+	a.mu.Unlock()
+	// A wipe takes the socket too.
+	wiped := func() bool {
+		return time.Since(t.keptAt) > podInterval/2 && len(mount.Mount(cache.Dir(a.CacheDir, t.key)).Sockets()) == 0
+	}
+	if t.stopKeeping != nil && (!mounted || wiped()) {
 		t.stopKeeping()
 		t.stopKeeping = nil
 	}
-}
-
-// attach starts a fetch for each new claim, and cancels those of pods that have gone.
-func (a *Agent) attach(t *tracked, claims []podClaim) (err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for box, cancel := range t.attaching {
-		if !slices.ContainsFunc(claims, func(c podClaim) bool { return c.box == box }) {
-			cancel()
-			delete(t.attaching, box)
-			delete(t.answers, box)
-		}
-	}
-	for _, c := range unanswered(claims) {
-		switch {
-		case c.Key != t.key:
-			failure := refusal.Join("the URL of the Repo "+c.Repo+" changed as the sandbox started", "start it again")
-			err = errors.Join(err, c.box.Put(claim.Answer{Failure: failure}))
-		case t.attaching[c.box] == nil:
-			ctx, cancel := context.WithCancel(t.ctx)
-			t.attaching[c.box] = cancel
-			a.beside(t, func() {
-				defer cancel()
-				a.fetchFor(ctx, t, c)
-			})
-		}
-	}
-	return err
-}
-
-func (a *Agent) fetchFor(ctx context.Context, t *tracked, c podClaim) {
-	use := cache.Use{User: c.podUID, Ref: c.Ref, Branch: c.Branch, Review: c.Review, Checkout: c.Checkout}
-	if progress, err := c.box.Progress(); err == nil {
-		defer func() { _ = progress.Close() }()
-		use.Progress = progress
-	}
-	mount, err := a.cache.Attach(ctx, t.source, use)
-	// A claim that was cut short stays open, for the next generation or the next agent.
-	if ctx.Err() != nil {
+	if !mounted || t.stopKeeping != nil {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.attachFailure = text(err)
-	t.answers[c.box] = claim.Answer{Stale: mount.Stale, Failure: text(err)}
-	t.note(cmp.Or(text(err), mount.Stale))
+	var ctx context.Context
+	ctx, t.stopKeeping = context.WithCancel(t.ctx)
+	t.keptAt = time.Now()
+	a.running.Go(func() {
+		for ; ctx.Err() == nil; _ = timing.Sleep(ctx, reprobe.First) {
+			if err := a.cache.Keep(ctx, t.source); err != nil {
+				ctrl.Log.Error(err, "could not keep a cache", "repo", t.name)
+			}
+		}
+	})
 }

@@ -3,37 +3,60 @@ package controller
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
-// observe follows a pod that was made. It is nil if it has gone.
+// observe follows a pod that was made or bound. It is nil if it has gone.
 func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
+	if p.Spec.Pod != nil && pod != nil {
+		if ended, err := p.observeEnd(ctx, pod); ended || err != nil {
+			return err
+		}
+	}
 	if cause := lossReason(pod); cause != "" {
-		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, "start it again, with what it had saved: gitshelf workspace resume "+p.Name))
+		p.enter(v1alpha1.SandboxLost, refusal.Join(cause, p.startAgain()))
+		if pod != nil && pod.Status.Reason == "DeadlineExceeded" {
+			p.noteFinish()
+		}
 		return nil
 	}
 	p.Status.Node = pod.Spec.NodeName
-	unserved, err := p.readRepos(ctx)
-	if err != nil {
+	if err := p.readRepos(ctx); err != nil {
 		return err
 	}
-	if p.Status.Phase == v1alpha1.SandboxStarting {
-		p.observeStart(pod, unserved)
+	switch {
+	case p.Status.Phase != v1alpha1.SandboxStarting:
+	case !pods.IsServed(pod):
+		p.enter(v1alpha1.SandboxFailed, refusal.Join("gitshelf was upgraded while it started", p.startAgain()))
+	default:
+		attachment, err := p.release(ctx, pod)
+		if err != nil {
+			return p.hindered(err)
+		}
+		p.observeStart(pod, attachment.Status)
 	}
 	if p.Status.Phase == v1alpha1.SandboxReady {
+		attachment, err := p.findAttachment(ctx, pod)
+		if err != nil {
+			return err
+		}
+		if attachment != nil {
+			p.noteReport(attachment.Status)
+		}
 		p.noteStaleness()
 		p.noteRestarts(pod)
 	}
@@ -41,6 +64,16 @@ func (p *pass) observe(ctx context.Context, pod *corev1.Pod) error {
 		return p.keepToken(ctx, pod)
 	}
 	return nil
+}
+
+func (p *pass) startAgain() string {
+	switch {
+	case p.Spec.Pod != nil && p.Spec.Pod.Owner != nil && p.Spec.Project != "":
+		return "its owner's next pod gets what it had saved; or take that with: gitshelf workspace recover " + p.Name + " --project " + p.Spec.Project
+	case p.Annotations[names.Workspace] == "":
+		return "start it again, with what it had saved: set spec.suspend and clear it again, or run gitshelf workspace resume " + p.Name
+	}
+	return "start it again, with what it had saved: gitshelf workspace resume " + p.Name
 }
 
 // lossReason says why a pod is lost, or is "". One on a node that stays unreachable is
@@ -68,31 +101,67 @@ func hasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
-// readRepos takes each slot's staleness from its node's entry in its Repo, and
-// reports whether the node lacks one.
-func (p *pass) readRepos(ctx context.Context) (unserved bool, _ error) {
+// readRepos takes each slot's staleness from its node's entry in its Repo.
+func (p *pass) readRepos(ctx context.Context) error {
 	for i, slot := range p.Status.Slots {
 		var repo v1alpha1.Repo
 		if err := p.cached.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: slot.Repo}, &repo); client.IgnoreNotFound(err) != nil {
-			return false, err
+			return err
 		}
 		switch at := slices.IndexFunc(repo.Status.Nodes, func(node v1alpha1.RepoNode) bool { return node.Name == p.Status.Node }); {
 		case repo.Name == "":
 			p.Status.Slots[i].Stale = fmt.Sprintf("the Repo %s was deleted, so nothing fetches it", slot.Repo)
-		case at < 0:
-			unserved = true
-		case repo.Status.Nodes[at].Synced:
+		case at < 0 || repo.Status.Nodes[at].Synced:
 			p.Status.Slots[i].Stale = ""
 		default:
 			p.Status.Slots[i].Stale = repo.Status.Nodes[at].LastError
 		}
 	}
-	return unserved, nil
+	return nil
+}
+
+// noteReport follows what a running pod's node says of it.
+func (p *pass) noteReport(report nodeapi.AttachmentStatus) {
+	if report.CacheLost == "" {
+		p.set(v1alpha1.ConditionReady, true, string(v1alpha1.SandboxReady), p.runsOn())
+	} else {
+		p.blocked(v1alpha1.ReasonCacheLost, report.CacheLost)
+	}
+	if report.Refills > p.Status.Refills {
+		p.Status.Refills = report.Refills
+		p.warn("Refilled", "its node lost a cache, and has cloned it again. Commits that upstream has dropped since are missing: git fsck in a slot shows any")
+	}
+	switch {
+	case !p.Status.Saves:
+	case report.SaveFailure == "":
+		p.set(v1alpha1.ConditionSaveFailing, false, "Saved", "its last save worked")
+	case p.set(v1alpha1.ConditionSaveFailing, true, "SaveFailed", report.SaveFailure):
+		p.warn("SaveFailed", report.SaveFailure)
+	}
+	if p.Spec.Pod == nil {
+		p.noteExit(report.ExitCode)
+	}
+}
+
+func (p *pass) runsOn() string { return "it runs on node " + p.Status.Node }
+
+func (p *pass) noteExit(code *int32) {
+	if code != nil && p.Status.ExitCode == nil {
+		p.Status.ExitCode = code
+		p.noteFinish()
+	}
+}
+
+// noteFinish starts the time to live.
+func (p *pass) noteFinish() {
+	// Rounded up, as a timestamp is cut to the second, and a time to live must not be short.
+	p.Status.FinishedAt = cmp.Or(p.Status.FinishedAt, new(metav1.NewTime(p.now().Add(time.Second).Truncate(time.Second))))
+	p.outlivedItsTTL()
 }
 
 func (p *pass) noteRestarts(pod *corev1.Pod) {
 	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name != names.AgentContainer || status.RestartCount <= p.Status.Restarts {
+		if status.Name != cmp.Or(p.Status.Container, names.AgentContainer) || status.RestartCount <= p.Status.Restarts {
 			continue
 		}
 		p.Status.Restarts = status.RestartCount
@@ -101,7 +170,11 @@ func (p *pass) noteRestarts(pod *corev1.Pod) {
 		if ended := status.LastTerminationState.Terminated; ended != nil {
 			how = fmt.Sprintf(" (%s, status %d)", ended.Reason, ended.ExitCode)
 		}
-		p.warn("Restarted", "its processes were ended"+how+". Its files are kept, and its command is not run again")
+		then := ", and its command is not run again"
+		if p.Spec.Pod != nil {
+			then = ""
+		}
+		p.warn("Restarted", "its processes were ended"+how+". Its files are kept"+then)
 	}
 }
 
@@ -119,19 +192,21 @@ func (p *pass) noteStaleness() {
 	}
 }
 
-func (p *pass) observeStart(pod *corev1.Pod, unserved bool) {
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	var outcome inpod.Outcome
-	running := 0
-	for _, status := range statuses {
-		ended, waiting := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated), status.State.Waiting
-		if status.Name == names.AttachContainer && ended != nil {
-			_ = json.Unmarshal([]byte(ended.Message), &outcome) // a crash leaves its log there instead
-		}
-		switch {
-		case ended != nil && ended.ExitCode != 0:
-			p.enter(v1alpha1.SandboxFailed, cmp.Or(outcome.Failure,
-				fmt.Sprintf("the container %s ended with status %d (%s): %s", status.Name, ended.ExitCode, ended.Reason, ended.Message)))
+// observeStart judges our containers by name, since a webhook may have added others.
+func (p *pass) observeStart(pod *corev1.Pod, report nodeapi.AttachmentStatus) {
+	if report.Failure != "" {
+		p.enter(v1alpha1.SandboxFailed, report.Failure)
+		return
+	}
+	isOurs := func(name string) bool {
+		return p.Spec.Pod == nil && (name == names.AgentContainer || name == names.PublisherContainer)
+	}
+	running := map[string]bool{}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		running[status.Name] = status.State.Running != nil
+		switch ended, waiting := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated), status.State.Waiting; {
+		case isOurs(status.Name) && !report.Attached && ended != nil && ended.ExitCode != 0:
+			p.enter(v1alpha1.SandboxFailed, fmt.Sprintf("the container %s ended with status %d (%s): %s", status.Name, ended.ExitCode, ended.Reason, ended.Message))
 			return
 		case waiting != nil && slices.Contains(imageTroubles, waiting.Reason):
 			p.blocked(v1alpha1.ReasonImageUnavailable,
@@ -140,36 +215,59 @@ func (p *pass) observeStart(pod *corev1.Pod, unserved bool) {
 		case waiting != nil && strings.HasPrefix(waiting.Reason, "CreateContainer"):
 			p.blocked(v1alpha1.ReasonPodRefused, fmt.Sprintf("the container %s cannot be made: %s", status.Name, waiting.Message))
 			return
-		case status.State.Running != nil && status.Name != names.AttachContainer:
-			running++
 		}
 	}
-	if running < len(pod.Spec.Containers) {
-		p.waitFor(progress(pod, unserved))
+	if !report.Attached || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return isOurs(c.Name) && !running[c.Name] }) {
+		p.waitFor(p.progress(pod, report))
 		return
 	}
+	p.becomeReady(report)
+}
+
+func (p *pass) becomeReady(report nodeapi.AttachmentStatus) {
 	for i, slot := range p.Status.Slots {
-		p.Status.Slots[i].Review = outcome.Reviews[slot.Name]
+		p.Status.Slots[i].Review = report.Reviews[slot.Name]
 	}
-	p.Status.Saves, p.Status.Unrestored = pods.Saves(pod), outcome.Missing
-	p.enter(v1alpha1.SandboxReady, "it runs on node "+p.Status.Node)
-	p.noteLoss(gitshelf.SandboxReady, outcome.Missing)
+	p.Status.Saves, p.Status.Unrestored, p.Status.Notices = p.Spec.Project != "", report.Unrestored, report.Notices
+	if began, ok := p.began.Load(p.UID); ok {
+		p.Metrics.starts.Observe(p.now().Sub(began.(time.Time)).Seconds())
+	}
+	p.enter(v1alpha1.SandboxReady, p.runsOn())
+	p.noteLoss(gitshelf.SandboxReady, report.Unrestored)
 }
 
 var imageTroubles = []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 
-func progress(pod *corev1.Pod, unserved bool) (reason, message string) {
-	switch node := pod.Spec.NodeName; {
-	case node == "":
-		for _, condition := range pod.Status.Conditions {
-			if condition.Type == corev1.PodScheduled && condition.Message != "" {
-				return "Scheduling", "its pod waits for a node: " + condition.Message
-			}
+// agentPatience is how long a node may take to mount a pod's volumes before that is worth a word.
+const agentPatience = 20 * time.Second
+
+func (p *pass) progress(pod *corev1.Pod, report nodeapi.AttachmentStatus) (reason, message string) {
+	node, unmounted, since := pod.Spec.NodeName, true, p.now()
+	for _, condition := range pod.Status.Conditions {
+		switch {
+		case condition.Type == corev1.PodScheduled && node == "" && condition.Message != "":
+			return "Scheduling", "its pod waits for a node: " + condition.Message
+		case condition.Type == corev1.PodScheduled:
+			since = condition.LastTransitionTime.Time
+		case condition.Type == corev1.PodReadyToStartContainers:
+			unmounted = condition.Status != corev1.ConditionTrue
 		}
-		return "Scheduling", "its pod waits for a node"
-	case unserved:
-		return "Attaching", fmt.Sprintf("it waits for the cache agent of node %s; if that has none, give the DaemonSet the sandboxes' selector and tolerations", node)
-	default:
-		return "Attaching", "its pod is attaching on node " + node
 	}
+	for _, status := range pod.Status.InitContainerStatuses {
+		if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 && status.State.Running == nil {
+			return "Attaching", fmt.Sprintf("its pod waits for the init container %s, which ended with status %d", status.Name, ended.ExitCode)
+		}
+	}
+	switch {
+	case node == "":
+		return "Scheduling", "its pod waits for a node"
+	case report.Progress != "":
+		return "Attaching", fmt.Sprintf("node %s is fetching: %s", node, report.Progress)
+	case unmounted && p.now().Sub(since) > agentPatience:
+		return "Attaching", fmt.Sprintf("its pod waits for its volumes, and its Events say why; if node %s has no cache agent, "+
+			"give the DaemonSet the sandboxes' selector and tolerations", node)
+	case unmounted:
+		p.lookAgainIn(agentPatience)
+	}
+	return "Attaching", "its pod is attaching on node " + node
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -21,7 +23,7 @@ func after(d time.Duration) *metav1.Time { return new(metav1.NewTime(noon.Add(d)
 
 // passAtNoon has no cluster and no server, so a decision that reached for one would panic.
 func passAtNoon(phase v1alpha1.SandboxPhase) *pass {
-	return &pass{Sandboxes: &Sandboxes{now: func() time.Time { return noon }}, Sandbox: &v1alpha1.Sandbox{
+	return &pass{Sandboxes: &Sandboxes{Metrics: NewMetrics(), now: func() time.Time { return noon }}, Sandbox: &v1alpha1.Sandbox{
 		ObjectMeta: metav1.ObjectMeta{Name: "box"},
 		Spec:       v1alpha1.SandboxSpec{Project: project, Demand: "work"},
 		Status:     v1alpha1.SandboxStatus{Phase: phase, Starts: 1},
@@ -60,21 +62,24 @@ func TestObserveStart(t *testing.T) {
 		return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: "the kubelet's words"}}
 	}
 	const starting, failed = v1alpha1.SandboxStarting, v1alpha1.SandboxFailed
+	attached := nodeapi.AttachmentStatus{Attached: true}
 	for _, c := range []struct {
 		name, node      string
-		attach, agent   corev1.ContainerState
-		unserved        bool
+		injected, agent corev1.ContainerState
+		report          nodeapi.AttachmentStatus
 		phase           v1alpha1.SandboxPhase
 		reason, message string
 	}{
 		{name: "no node yet", phase: starting, reason: "Scheduling", message: "waits for a node"},
-		{name: "attaching", node: "n1", attach: running, phase: starting, reason: "Attaching", message: "attaching on node n1"},
-		{name: "no cache agent", node: "n1", attach: running, unserved: true, phase: starting, reason: "Attaching", message: "cache agent of node n1"},
-		{name: "attach refused", node: "n1", attach: ended(1, `{"failure":"no such ref"}`), phase: failed, reason: "Failed", message: "no such ref"},
-		{name: "attach crashed", node: "n1", attach: ended(2, "panic"), phase: failed, reason: "Failed", message: "status 2"},
-		{name: "no image", node: "n1", attach: ended(0, "{}"), agent: waiting("ImagePullBackOff"), phase: starting, reason: v1alpha1.ReasonImageUnavailable, message: "imagePullSecrets"},
-		{name: "no Secret", node: "n1", attach: ended(0, "{}"), agent: waiting("CreateContainerConfigError"), phase: starting, reason: v1alpha1.ReasonPodRefused, message: "the kubelet's words"},
-		{name: "running", node: "n1", attach: ended(0, "{}"), agent: running, phase: v1alpha1.SandboxReady, reason: "Ready", message: "runs on node n1"},
+		{name: "attaching", node: "n1", agent: running, phase: starting, reason: "Attaching", message: "attaching on node n1"},
+		{name: "cloning", node: "n1", report: nodeapi.AttachmentStatus{Progress: "Receiving objects: 5%"}, phase: starting, reason: "Attaching", message: "5%"},
+		{name: "attach refused", node: "n1", report: nodeapi.AttachmentStatus{Failure: "no such ref"}, phase: failed, reason: "Failed", message: "no such ref"},
+		{name: "attach crashed", node: "n1", agent: ended(2, "panic"), phase: failed, reason: "Failed", message: "status 2"},
+		{name: "no image", node: "n1", agent: waiting("ImagePullBackOff"), phase: starting, reason: v1alpha1.ReasonImageUnavailable, message: "imagePullSecrets"},
+		{name: "no Secret", node: "n1", agent: waiting("CreateContainerConfigError"), phase: starting, reason: v1alpha1.ReasonPodRefused, message: "the kubelet's words"},
+		{name: "only an injected sidecar runs", node: "n1", injected: running, report: attached, phase: starting, reason: "Attaching", message: "attaching"},
+		{name: "an injected one failed", node: "n1", injected: ended(1, ""), phase: starting, reason: "Attaching", message: "init container istio-proxy, which ended with status 1"},
+		{name: "running", node: "n1", injected: running, agent: running, report: attached, phase: v1alpha1.SandboxReady, reason: "Ready", message: "runs on node n1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := passAtNoon(starting)
@@ -82,10 +87,10 @@ func TestObserveStart(t *testing.T) {
 			p.observeStart(&corev1.Pod{
 				Spec: corev1.PodSpec{NodeName: c.node, Containers: []corev1.Container{{Name: names.AgentContainer}}},
 				Status: corev1.PodStatus{
-					InitContainerStatuses: []corev1.ContainerStatus{{Name: names.AttachContainer, State: c.attach}},
+					InitContainerStatuses: []corev1.ContainerStatus{{Name: "istio-proxy", State: c.injected}},
 					ContainerStatuses:     []corev1.ContainerStatus{{Name: names.AgentContainer, State: c.agent}},
 				},
-			}, c.unserved)
+			}, c.report)
 			ready := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionReady)
 			expect.Equal(t, "the phase", p.Status.Phase, c.phase)
 			expect.Equal(t, "the reason", ready.Reason, c.reason)
@@ -126,6 +131,18 @@ func TestStop_waitsForAPodOnlyUntilItsGraceIsOver(t *testing.T) {
 			expect.Equal(t, "stopped", expect.Must(p.stop(t.Context(), pod)), c.wait == 0)
 			expect.Equal(t, "the wait", p.again, c.wait)
 		})
+	}
+}
+
+func TestOutlivedItsTTL_sparesWorkThatWouldBeLostOrIsResumed(t *testing.T) {
+	for _, c := range []struct {
+		phase            v1alpha1.SandboxPhase
+		saveFailing, due bool
+	}{{v1alpha1.SandboxReady, false, true}, {v1alpha1.SandboxReady, true, false}, {v1alpha1.SandboxSuspended, false, false}, {v1alpha1.SandboxLost, true, true}} {
+		p := passAtNoon(c.phase)
+		p.Spec.TTLAfterFinished, p.Status.FinishedAt = &metav1.Duration{Duration: time.Minute}, after(-time.Hour)
+		p.set(v1alpha1.ConditionSaveFailing, c.saveFailing, "Any", "")
+		expect.Equal(t, fmt.Sprint(c), p.outlivedItsTTL(), c.due)
 	}
 }
 

@@ -1,18 +1,19 @@
 // Package controller is the operator: it runs each Sandbox as a pod, and sums up
 // what the nodes say of each Repo.
 //
-// Of Secrets it reads only a namespace's service token. It never execs.
+// Of Secrets it reads only a namespace's service token. It never execs: what a pod has to
+// say comes through its node, in an Attachment.
 package controller
 
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
@@ -31,7 +33,9 @@ const (
 	// finalizer holds a Sandbox until its work is saved and its token revoked.
 	finalizer = "gitshelf.dev/park-and-revoke"
 	repoIndex = "repos"
-	workers   = 8
+	// podIndex finds a Sandbox by the pod or the owner that it binds, and a pod by its owner.
+	podIndex = "pod"
+	workers  = 8
 	// retryInterval is the wait for what no watch announces, such as the server's return.
 	retryInterval = 5 * time.Second
 	passTimeout   = time.Minute
@@ -40,8 +44,8 @@ const (
 // Sandboxes reconciles Sandboxes.
 type Sandboxes struct {
 	pods.Settings
-	// HTTP reaches the server.
-	HTTP *http.Client
+	Server  *Server
+	Metrics *Metrics
 
 	cached client.Client
 	live   client.Reader
@@ -49,6 +53,8 @@ type Sandboxes struct {
 	now    func() time.Time
 	// lastServiceTokens maps a namespace to the token that it last had.
 	lastServiceTokens sync.Map
+	// began maps the uid of a starting sandbox to when it began.
+	began sync.Map
 }
 
 // SetUp adds the controller to a manager.
@@ -61,23 +67,29 @@ func (r *Sandboxes) SetUp(ctx context.Context, manager ctrl.Manager) error {
 		}
 		return repos
 	})
-	if err != nil {
+	if err = errors.Join(err, indexBindings(ctx, manager.GetFieldIndexer())); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(manager).
 		// Deletion changes the generation too.
 		For(&v1alpha1.Sandbox{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Owns(&corev1.Pod{}).
+		Owns(&nodeapi.Attachment{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.binding)).
 		Watches(&v1alpha1.Repo{}, handler.EnqueueRequestsFromMapFunc(r.attaching)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, ReconciliationTimeout: passTimeout}).
 		Complete(r)
 }
 
 // attaching returns the sandboxes that name a Repo.
-func (r *Sandboxes) attaching(ctx context.Context, repo client.Object) (requests []ctrl.Request) {
+func (r *Sandboxes) attaching(ctx context.Context, repo client.Object) []ctrl.Request {
+	return r.indexed(ctx, repo.GetNamespace(), repoIndex, repo.GetName())
+}
+
+func (r *Sandboxes) indexed(ctx context.Context, namespace, index, key string) (requests []ctrl.Request) {
 	var list v1alpha1.SandboxList
-	if err := r.cached.List(ctx, &list, client.InNamespace(repo.GetNamespace()), client.MatchingFields{repoIndex: repo.GetName()}); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "could not find a Repo's sandboxes")
+	if err := r.cached.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{index: key}); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "could not look sandboxes up", "index", index)
 	}
 	for _, s := range list.Items {
 		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&s)})
@@ -147,8 +159,13 @@ func (p *pass) advance(ctx context.Context) (stopped bool, err error) {
 	switch phase := p.Status.Phase; {
 	case !p.DeletionTimestamp.IsZero() || p.Spec.Suspend:
 		return p.leave(ctx, pod)
-	case phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost:
-		return p.stop(ctx, pod)
+	case p.outlivedItsTTL():
+		return false, client.IgnoreNotFound(p.cached.Delete(ctx, p.saved.DeepCopy(), client.Preconditions{UID: &p.UID}))
+	case hasStopped(phase):
+		if stopped, err := p.stop(ctx, pod); !stopped || err != nil {
+			return false, err
+		}
+		return p.followOwner(ctx)
 	case p.leaving():
 		// It was resumed before its suspension was through.
 		if stopped, err := p.leave(ctx, pod); !stopped {
@@ -166,6 +183,28 @@ func (p *pass) advance(ctx context.Context) (stopped bool, err error) {
 	return false, p.observe(ctx, pod)
 }
 
+// hasStopped reports whether a phase is the end of a start that nobody asked to end.
+func hasStopped(phase v1alpha1.SandboxPhase) bool {
+	return phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost || phase == v1alpha1.SandboxFinished
+}
+
+// outlivedItsTTL also asks for a pass at the time when it will have.
+func (p *pass) outlivedItsTTL() bool {
+	switch {
+	case p.Spec.TTLAfterFinished == nil || p.Status.FinishedAt == nil:
+		return false
+	// It is being resumed, which begins a new start.
+	case p.Status.Phase == v1alpha1.SandboxSuspended || p.leaving():
+		return false
+	// Its pod has the only copy of its work.
+	case p.Status.Phase == v1alpha1.SandboxReady && meta.IsStatusConditionTrue(p.Status.Conditions, v1alpha1.ConditionSaveFailing):
+		return false
+	}
+	left := p.until(p.Status.FinishedAt.Add(p.Spec.TTLAfterFinished.Duration))
+	p.lookAgainIn(left)
+	return left <= 0
+}
+
 // findPod returns nil if the present start has none.
 func (p *pass) findPod(ctx context.Context) (*corev1.Pod, error) {
 	if p.Status.Pod == "" {
@@ -177,7 +216,7 @@ func (p *pass) findPod(ctx context.Context) (*corev1.Pod, error) {
 		// The cache may not have it yet.
 		err = p.live.Get(ctx, key, pod)
 	}
-	if err != nil || !metav1.IsControlledBy(pod, p.Sandbox) || p.Status.PodUID != "" && p.Status.PodUID != pod.UID {
+	if err != nil || p.Spec.Pod == nil && !metav1.IsControlledBy(pod, p.Sandbox) || p.Status.PodUID != "" && p.Status.PodUID != pod.UID {
 		return nil, client.IgnoreNotFound(err)
 	}
 	p.Status.PodUID = pod.UID

@@ -20,7 +20,10 @@ import (
 
 // The operator learns what a pod saved from the server, since a pod can go unseen.
 
-const savePoll = time.Second
+const (
+	savePoll       = time.Second
+	reasonWorkLost = "WorkLost"
+)
 
 // ending is what the server knows of a pod that has stopped.
 type ending struct {
@@ -71,8 +74,8 @@ func lastWords(pod *corev1.Pod) string {
 	if pod == nil {
 		return ""
 	}
-	for _, status := range pod.Status.ContainerStatuses {
-		if ended := status.State.Terminated; status.Name == names.AgentContainer && ended != nil {
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if ended := status.State.Terminated; ended != nil {
 			if at := strings.LastIndex(ended.Message, sandbox.NotSaved); at >= 0 {
 				return ": " + strings.TrimSpace(ended.Message[at+len(sandbox.NotSaved):])
 			}
@@ -108,15 +111,15 @@ func (p *pass) noteEnding(end ending) {
 		return
 	}
 	p.Status.Unsaved = clip.Bytes(p.unsaved, maxMessageBytes)
-	if isLost {
-		p.noteLoss(gitshelf.SandboxLost, p.unsaved)
+	if isLost || p.Status.Phase == v1alpha1.SandboxFinished {
+		p.noteLoss(names.State(p.Status.Phase), p.unsaved)
 	}
 }
 
 // noteLoss completes this start's queued report of a state.
 func (p *pass) noteLoss(state gitshelf.SandboxState, unsaved string) {
 	if unsaved != "" {
-		p.warn("WorkLost", unsaved)
+		p.warn(reasonWorkLost, unsaved)
 	}
 	at := slices.IndexFunc(p.Status.Unreported, func(turn v1alpha1.Turn) bool { return turn.State == string(state) && turn.Start == p.Status.Starts })
 	if at < 0 {
@@ -131,5 +134,6 @@ func (p *pass) noteLoss(state gitshelf.SandboxState, unsaved string) {
 
 // awaitsEnding reports whether a report has to wait until it is known what the pod saved.
 func (p *pass) awaitsEnding(turn v1alpha1.Turn) bool {
-	return turn.State == string(gitshelf.SandboxLost) && turn.Start == p.Status.Starts && p.Status.Saves
+	isEnd := turn.State == string(gitshelf.SandboxLost) || turn.State == string(gitshelf.SandboxSuspended)
+	return isEnd && turn.Start == p.Status.Starts && p.Status.Saves
 }

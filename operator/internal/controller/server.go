@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	shelfclient "github.com/gitshelf/gitshelf/client"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/base/wire"
+	"github.com/gitshelf/gitshelf/internal/git/credential"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
@@ -22,40 +25,82 @@ import (
 // reportPatience is how long a deletion waits for a server that is away.
 const reportPatience = 10 * time.Minute
 
-// server returns a client with the service token of the sandbox's own namespace.
-func (p *pass) server(ctx context.Context) (*shelfclient.Client, error) {
+// Server is how the operator reaches gitshelf's.
+type Server struct {
+	URL  string
+	HTTP *http.Client
+	// IdentityFile has the operator's own ServiceAccount token for the server. It may be "".
+	IdentityFile string
+}
+
+func (s *Server) client(token string) (*shelfclient.Client, error) {
+	return shelfclient.New(shelfclient.Config{URL: s.URL, Token: token, HTTPClient: s.HTTP})
+}
+
+// serviceToken returns "" for a namespace that has none.
+func serviceToken(ctx context.Context, live client.Reader, namespace string) (string, error) {
 	var secret corev1.Secret
-	err := p.live.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: names.ServiceTokenSecret}, &secret)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, err
+	err := live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: names.ServiceTokenSecret}, &secret)
+	return string(secret.Data[names.ServiceTokenKey]), client.IgnoreNotFound(err)
+}
+
+// connection acts for a sandbox's namespace.
+type connection struct {
+	*shelfclient.Client
+	// asService is set if it does so with that namespace's service token, and not as the operator.
+	asService bool
+}
+
+// server takes the namespace's service token if it has one, and otherwise the operator's own identity.
+func (p *pass) server(ctx context.Context) (connection, error) {
+	token, err := serviceToken(ctx, p.live, p.Namespace)
+	if err != nil {
+		return connection{}, err
 	}
-	token := string(secret.Data[names.ServiceTokenKey])
-	if token == "" {
-		org, _, _ := strings.Cut(p.Spec.Project, "/")
-		return nil, missingError{v1alpha1.ReasonServiceTokenMissing, refusal.Join(
-			fmt.Sprintf("namespace %s has no Secret %s with the key %s", p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey),
-			fmt.Sprintf("gitshelf service-token create %s | kubectl --namespace %s create secret generic %s --from-file %s=/dev/stdin",
-				org, p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey))}
+	if token != "" {
+		p.lastServiceTokens.Store(p.Namespace, token)
+		server, err := p.Server.client(token)
+		return connection{server, true}, err
 	}
-	p.lastServiceTokens.Store(p.Namespace, token)
-	return p.clientWith(token)
+	identity, err := credential.ReadToken(p.Server.IdentityFile)
+	if err != nil {
+		return connection{}, p.noCredential(refusal.Failure("the operator has no identity of its own").Fix("start it with --identity-file"))
+	}
+	server, err := p.Server.client(wire.OperatorCredential(gitshelf.Namespace{Org: p.org(), Name: p.Namespace}, identity))
+	if err == nil {
+		_, err = server.Whoami(ctx)
+	}
+	if errors.Is(err, gitshelf.ErrUnauthenticated) {
+		err = p.noCredential(err)
+	}
+	return connection{Client: server}, err
+}
+
+func (p *pass) org() string {
+	org, _, _ := strings.Cut(strings.ToLower(p.Spec.Project), "/")
+	return org
+}
+
+// noCredential names both ways to get one.
+func (p *pass) noCredential(refused error) error {
+	why, fix := refusal.Split(refused.Error())
+	return missingError{v1alpha1.ReasonServiceTokenMissing, refusal.Join(
+		fmt.Sprintf("%s, and namespace %s has no Secret %s with the key %s", why, p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey),
+		fmt.Sprintf("%s\nor: gitshelf service-token create %s | kubectl --namespace %s create secret generic %s --from-file %s=/dev/stdin",
+			fix, p.org(), p.Namespace, names.ServiceTokenSecret, names.ServiceTokenKey))}
 }
 
 // serverForLeaving falls back on the token that the namespace last had, since a
 // namespace that is deleted loses its Secrets along with its sandboxes.
 func (p *pass) serverForLeaving(ctx context.Context) (*shelfclient.Client, error) {
 	server, err := p.server(ctx)
-	if last, ok := p.lastServiceTokens.Load(p.Namespace); err != nil && ok && p.Status.Token != nil {
+	if last, ok := p.lastServiceTokens.Load(p.Namespace); err != nil && ok && p.Status.Token != nil && !p.Status.Token.Bound {
 		p.leavingWith = last.(string)
 	}
 	if err != nil && p.leavingWith != "" {
-		return p.clientWith(p.leavingWith)
+		return p.Server.client(p.leavingWith)
 	}
-	return server, err
-}
-
-func (p *pass) clientWith(token string) (*shelfclient.Client, error) {
-	return shelfclient.New(shelfclient.Config{URL: p.ServerURL, Token: token, HTTPClient: p.HTTP})
+	return server.Client, err
 }
 
 // checkProject ties the sandbox to its project's uid, and from then on refuses a

@@ -8,7 +8,9 @@ import (
 	"path"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +20,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 	"github.com/gitshelf/gitshelf/operator/internal/pods"
 )
 
@@ -28,16 +31,50 @@ func (e missingError) Error() string { return e.message }
 
 // begin saves the pod's name before there is a pod, so that none is ever unknown.
 func (p *pass) begin(ctx context.Context) error {
-	p.Status.Starts++
-	p.Status.Phase, p.Status.Pod, p.Status.PodUID, p.Status.Node = v1alpha1.SandboxStarting, pods.Name(p.Sandbox), "", ""
-	p.Status.Restarts, p.Status.FailureCode, p.Status.TokenRequest = 0, "", p.Annotations[names.NewToken]
-	p.Status.Unrestored = ""
-	p.waitFor("Starting", "its pod is being made")
+	status := &p.Status
+	status.Starts++
+	status.Phase, status.Pod, status.PodUID, status.Node, status.Container = v1alpha1.SandboxStarting, "", "", "", ""
+	status.Restarts, status.Refills, status.FailureCode, status.TokenRequest = 0, 0, "", p.Annotations[names.NewToken]
+	status.Unrestored, status.Notices, status.ExitCode, status.FinishedAt = "", "", nil, nil
+	if p.Spec.Pod == nil {
+		status.Pod = pods.Name(p.Sandbox)
+	}
+	p.began.Store(p.UID, p.now())
+	// Its time is then that of this start, and not of the last stop.
+	meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionReady)
+	p.waitFor("Starting", "it is being given a pod")
 	return p.save(ctx)
 }
 
+// launch makes a pod, or binds the one that the spec names.
 func (p *pass) launch(ctx context.Context) error {
-	err := p.makePod(ctx)
+	obtain := p.makePod
+	if p.Spec.Pod != nil {
+		obtain = p.bindPod
+	}
+	slots, err := p.bindSlots(ctx)
+	var pod *corev1.Pod
+	if err == nil {
+		pod, err = obtain(ctx, slots)
+	}
+	if err != nil {
+		return p.hindered(err)
+	}
+	p.Status.Pod, p.Status.PodUID, p.Status.Slots = pod.Name, pod.UID, nil
+	for _, slot := range slots {
+		p.Status.Slots = append(p.Status.Slots, v1alpha1.SlotStatus{
+			Name: slot.Name, Repo: slot.Repo.Name, URL: slot.URL, Path: path.Join(sandbox.WorkDir, slot.Name, p.Spec.Branch),
+		})
+	}
+	err = p.observe(ctx, pod)
+	for _, slot := range slots {
+		p.touch(ctx, slot.Repo)
+	}
+	return err
+}
+
+// hindered says what a start waits for, or fails it. It returns an error that is neither.
+func (p *pass) hindered(err error) error {
 	missing, isMissing := errors.AsType[missingError](err)
 	refused, isRefusal := errors.AsType[*gitshelf.Error](err)
 	switch {
@@ -60,32 +97,56 @@ func (p *pass) launch(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) makePod(ctx context.Context) error {
-	slots, err := p.bindSlots(ctx)
+func (p *pass) makePod(ctx context.Context, slots []pods.Slot) (*corev1.Pod, error) {
+	token, err := p.prepareToken(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p.Status.Slots = nil
-	for _, slot := range slots {
-		p.Status.Slots = append(p.Status.Slots, v1alpha1.SlotStatus{
-			Name: slot.Name, Repo: slot.Repo.Name, URL: slot.URL, Path: path.Join(sandbox.WorkDir, slot.Name, p.Spec.Branch),
-		})
-	}
-	if p.tokenIsDue() {
-		if err := p.grant(ctx); err != nil {
-			return err
-		}
-	}
-	pod := p.Build(p.Sandbox, slots)
+	pod := p.Build(p.Sandbox, slots, token)
 	if err := p.cached.Create(ctx, pod); err != nil {
-		return err
+		return nil, err
 	}
 	p.Status.PodUID = pod.UID
-	p.waitFor("Scheduling", "its pod waits for a node")
-	for _, slot := range slots {
-		p.touch(ctx, slot.Repo)
+	return pod, p.cached.Create(ctx, p.Attachment(p.Sandbox, slots, pod))
+}
+
+// release lets a starting pod's node attach it, once it has a grant and a node. It returns the pod's Attachment.
+func (p *pass) release(ctx context.Context, pod *corev1.Pod) (*nodeapi.Attachment, error) {
+	attachment, err := p.findAttachment(ctx, pod)
+	// The pass that made the pod was cut short.
+	if err == nil && attachment == nil {
+		var slots []pods.Slot
+		if slots, err = p.bindSlots(ctx); err == nil {
+			attachment = p.Attachment(p.Sandbox, slots, pod)
+			err = p.cached.Create(ctx, attachment)
+		}
 	}
-	return nil
+	if err == nil && p.Spec.Project != "" && p.Status.Token == nil {
+		err = p.grant(ctx, pod)
+		// A failure would delete a pod that is someone else's, and is still unused.
+		if _, isRefusal := errors.AsType[*gitshelf.Error](err); isRefusal && !isTransient(err) && p.Spec.Pod != nil {
+			err = missingError{v1alpha1.ReasonPodRefused, err.Error()}
+		}
+	}
+	if err != nil || pod.Spec.NodeName == "" || attachment.Labels[names.Node] != "" {
+		return attachment, err
+	}
+	labelled := attachment.DeepCopy()
+	metav1.SetMetaDataLabel(&labelled.ObjectMeta, names.Node, names.NodeLabel(pod.Spec.NodeName))
+	return attachment, p.cached.Patch(ctx, labelled, client.MergeFrom(attachment))
+}
+
+// findAttachment returns nil if the pod has none. It may be another sandbox's.
+func (p *pass) findAttachment(ctx context.Context, pod *corev1.Pod) (*nodeapi.Attachment, error) {
+	attachment, key := &nodeapi.Attachment{}, client.ObjectKey{Namespace: p.Namespace, Name: string(pod.UID)}
+	err := p.cached.Get(ctx, key, attachment)
+	if err != nil && p.Status.Phase == v1alpha1.SandboxStarting {
+		err = p.live.Get(ctx, key, attachment) // The cache may not have it yet.
+	}
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return attachment, nil
 }
 
 func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
@@ -116,10 +177,7 @@ func (p *pass) bindSlots(ctx context.Context) (slots []pods.Slot, _ error) {
 	}
 	var forge []string
 	for _, repo := range repos.Items {
-		if ref := repo.Spec.SecretRef; ref != nil {
-			forge = append(forge, ref.Name)
-		}
-		forge = append(forge, pods.StoreSecrets(repo.Spec.LFSStores)...)
+		forge = append(forge, pods.RepoSecrets(&repo)...)
 	}
 	var sandboxes v1alpha1.SandboxList
 	if err := p.cached.List(ctx, &sandboxes, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {

@@ -1,7 +1,7 @@
 package controller
 
 import (
-	"strings"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 const (
@@ -30,6 +31,9 @@ func (p *pass) warn(reason, message string) {
 
 func (p *pass) emitNotes() {
 	for _, n := range p.notes {
+		if n.reason == reasonWorkLost {
+			p.Metrics.losses.WithLabelValues(p.Namespace).Inc()
+		}
 		p.events.Eventf(p.saved, nil, n.kind, n.reason, "Reconcile", "%s", clip.Bytes(n.message, maxNoteBytes))
 	}
 	p.notes = nil
@@ -74,18 +78,20 @@ func (p *pass) leaving() bool {
 func (p *pass) enter(phase v1alpha1.SandboxPhase, message string) {
 	p.Status.Phase = phase
 	p.set(v1alpha1.ConditionReady, phase == v1alpha1.SandboxReady, string(phase), message)
+	p.began.Delete(p.UID)
 	if phase != v1alpha1.SandboxReady {
-		meta.RemoveStatusCondition(&p.Status.Conditions, v1alpha1.ConditionStale)
-		meta.RemoveStatusCondition(&p.Status.Conditions, v1alpha1.ConditionTokenValid)
+		p.Status.Conditions = slices.DeleteFunc(p.Status.Conditions, func(c metav1.Condition) bool { return c.Type != v1alpha1.ConditionReady })
 	}
 	kind, reason := corev1.EventTypeNormal, ""
 	if phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
 		kind, reason = corev1.EventTypeWarning, message
+	}
+	if hasStopped(phase) {
 		// Its pod and token are still to be ended.
 		p.lookAgainIn(0)
 	}
 	p.notes = append(p.notes, note{kind, string(phase), message})
-	p.queueReport(gitshelf.SandboxState(strings.ToLower(string(phase))), reason)
+	p.queueReport(names.State(phase), reason)
 }
 
 func (p *pass) queueReport(state gitshelf.SandboxState, reason string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 )
 
 // graceMargin is how long after its grace a pod may take to be seen gone.
@@ -37,8 +38,8 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 	case !deleting:
 		queued := p.Status.Unreported
 		p.enter(v1alpha1.SandboxSuspended, "it is suspended")
-		// The journal already has the end of one that failed or was lost.
-		if phase == v1alpha1.SandboxFailed || phase == v1alpha1.SandboxLost {
+		// The journal already has the end of one that stopped by itself.
+		if hasStopped(phase) {
 			p.Status.Unreported = queued
 		} else {
 			p.noteLoss(gitshelf.SandboxSuspended, p.unsaved)
@@ -46,8 +47,8 @@ func (p *pass) leave(ctx context.Context, pod *corev1.Pod) (done bool, err error
 	case phase == v1alpha1.SandboxFailed && p.Status.Starts == 1: // it never ran
 	case !slices.ContainsFunc(p.Status.Unreported, isDeletion):
 		p.queueReport(gitshelf.SandboxDeleted, "")
-		if phase == v1alpha1.SandboxLost {
-			p.unsaved = "" // The report of the loss has it.
+		if phase == v1alpha1.SandboxLost || phase == v1alpha1.SandboxFinished {
+			p.unsaved = "" // The report of that end has it.
 		}
 		p.noteLoss(gitshelf.SandboxDeleted, p.unsaved)
 	}
@@ -59,7 +60,8 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 	if p.Status.Saves && p.Status.StoppingSince == nil {
 		p.Status.StoppingSince = new(metav1.NewTime(p.now()))
 	}
-	if pod != nil && pod.DeletionTimestamp.IsZero() {
+	// A pod of someone else's that has ended stays, with its log.
+	if pod != nil && pod.DeletionTimestamp.IsZero() && (p.Spec.Pod == nil || !hasEnded(pod)) {
 		p.lookAgainIn(retryInterval)
 		return false, client.IgnoreNotFound(p.cached.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}))
 	}
@@ -78,6 +80,13 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 		p.lookAgainIn(retryInterval)
 		return false, nil
 	}
+	if p.Status.PodUID != "" {
+		attachment := &nodeapi.Attachment{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: string(p.Status.PodUID)}}
+		if err := p.cached.Delete(ctx, attachment); client.IgnoreNotFound(err) != nil {
+			return false, err
+		}
+	}
+	p.began.Delete(p.UID)
 	p.noteEnding(ending)
 	p.Status.Pod, p.Status.PodUID, p.Status.Saves, p.Status.StoppingSince = "", "", false, nil
 	return true, nil

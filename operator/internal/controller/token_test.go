@@ -36,17 +36,20 @@ func (n *namespace) replaceToken(t *testing.T, server *testbed.Server) {
 	n.serviceToken = expect.Must(server.API.CreateServiceToken(t.Context(), "acme", shelfclient.SecretRequest{}))
 }
 
+func (p *pass) mint(t *testing.T) (gitshelf.IssuedToken, error) {
+	return p.issue(t.Context(), expect.Must(p.server(t.Context())).Client, gitshelf.Pod{})
+}
+
 // startSandbox returns a sandbox that has its first token.
 func startSandbox(t *testing.T) (*testbed.Server, *namespace, *pass) {
 	server, secrets := testbed.Start(t, testbed.Options{}), &namespace{}
 	server.Create(project, gitshelf.KindShelf)
 	secrets.replaceToken(t, server)
-	p := &pass{Sandboxes: &Sandboxes{live: secrets, now: time.Now}, Sandbox: &v1alpha1.Sandbox{
+	p := &pass{Sandboxes: &Sandboxes{live: secrets, now: time.Now, Server: &Server{URL: server.URL}}, Sandbox: &v1alpha1.Sandbox{
 		ObjectMeta: metav1.ObjectMeta{Name: "box", UID: "uid"},
 		Spec:       v1alpha1.SandboxSpec{Project: project, Demand: "work"},
 	}}
-	p.ServerURL = server.URL
-	p.Status.Token = &v1alpha1.TokenStatus{ID: expect.Must(p.issue(t.Context())).ID}
+	p.Status.Token = &v1alpha1.TokenStatus{ID: expect.Must(p.mint(t)).ID}
 	return server, secrets, p
 }
 
@@ -54,7 +57,7 @@ func TestIssue_handsTheGrantToARotatedServiceToken(t *testing.T) {
 	server, secrets, p := startSandbox(t)
 	old := secrets.serviceToken
 	secrets.replaceToken(t, server)
-	renewed := expect.Must(p.issue(t.Context()))
+	renewed := expect.Must(p.mint(t))
 	expect.NoError(t, server.API.RevokeServiceToken(t.Context(), "acme", old.ID))
 	_, err := server.Client(renewed.Token).Project(t.Context(), project)
 	expect.NoError(t, err)
@@ -66,7 +69,7 @@ func TestIssue_refusesAProjectThatTookTheName(t *testing.T) {
 	server.Create(project, gitshelf.KindShelf)
 
 	p.Status.Token, p.Status.Starts = nil, 2
-	_, err := p.issue(t.Context())
+	_, err := p.mint(t)
 	expect.Refused(t, err, gitshelf.ErrNotFound, "another has its name")
 	p.queueReport(gitshelf.SandboxFailed, "a reason")
 	p.report(t.Context())
@@ -81,7 +84,7 @@ func TestIssue_judgesASandboxWithoutAUIDByItsAge(t *testing.T) {
 	created := expect.Must(server.API.Project(t.Context(), project)).CreatedAt
 	issue := func(status v1alpha1.SandboxStatus, made time.Time) error {
 		p.Status, p.CreationTimestamp = status, metav1.NewTime(made.Truncate(time.Second))
-		_, err := p.issue(t.Context())
+		_, err := p.mint(t)
 		if err == nil && p.Status.ProjectUID != uid {
 			t.Errorf("the sandbox is tied to %q", p.Status.ProjectUID)
 		}

@@ -66,13 +66,16 @@ func (e *Executor) Exec(ctx context.Context, name string, process gitshelf.Proce
 // short, which Kubernetes would not.
 func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process gitshelf.Process) (status int, err error) {
 	id := rand.Text()
+	if s.Spec.Pod != nil {
+		process.Args = append([]string{names.Helper, sandbox.EnterCommand}, process.Args...)
+	}
 	args := slices.Concat([]string{id}, process.Env, []string{"--"}, process.Args)
 	if process.Terminal != nil {
 		process.Args = append([]string{names.Helper, "supervise"}, args...)
-		status, err = e.stream(ctx, s, names.AgentContainer, process)
+		status, err = e.stream(ctx, s, agentContainer(s), process)
 	} else {
 		helper := gitshelf.Process{Args: append([]string{names.Helper, "supervise", container.FramedFlag}, args...)}
-		err = e.converse(ctx, s, names.AgentContainer, helper, func(to io.Writer, from io.Reader) (err error) {
+		err = e.converse(ctx, s, agentContainer(s), helper, func(to io.Writer, from io.Reader) (err error) {
 			status, err = container.Converse(to, from, process.Stdin, process.Stdout, process.Stderr)
 			return err
 		})
@@ -83,7 +86,7 @@ func (e *Executor) supervise(ctx context.Context, s *v1alpha1.Sandbox, process g
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	// It fails if the pod has gone.
-	_, _ = e.stream(stopping, s, names.AgentContainer, gitshelf.Process{Args: []string{names.Helper, "supervise", "--stop", id}, Stdout: io.Discard})
+	_, _ = e.stream(stopping, s, agentContainer(s), gitshelf.Process{Args: []string{names.Helper, "supervise", "--stop", id}, Stdout: io.Discard})
 	return 0, cmp.Or(ctx.Err(), err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 // searchTimeout bounds a forced departure's look for work, as its node may be unreachable.
@@ -45,7 +46,7 @@ func (e *Executor) leave(ctx context.Context, name string, d port.Departure, end
 	if err != nil {
 		return gitshelf.Sandbox{}, err
 	}
-	d.Plan, d.From, d.Saves = planOf(s), stateOf(s), s.Status.Saves
+	d.Plan, d.From, d.Saves = planOf(s), names.State(s.Status.Phase), s.Status.Saves
 	before := e.describeFully(ctx, s)
 	dropped := e.rescue(ctx, s, d)
 	if ctx.Err() != nil || dropped != nil && !d.Force {

@@ -134,10 +134,13 @@ func (e *Executor) unbindAllBut(ctx context.Context, wanted []string) error {
 }
 
 func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request string) ([]gitshelf.CachedRepository, error) {
-	isOld := func(node v1alpha1.RepoNode) bool { return node.ProbeRequest != request }
-	waits := func(repo v1alpha1.Repo) bool {
-		return len(repo.Status.Nodes) == 0 || slices.ContainsFunc(repo.Status.Nodes, isOld)
+	// answered returns the entries of the probers that have answered this request.
+	answered := func(repo v1alpha1.Repo) []v1alpha1.RepoNode {
+		return slices.DeleteFunc(slices.Clone(repo.Status.Nodes), func(node v1alpha1.RepoNode) bool {
+			return node.ProbeRequest != request || !slices.Contains(repo.Status.Probers, node.Name)
+		})
 	}
+	waits := func(repo v1alpha1.Repo) bool { return len(answered(repo)) < max(len(repo.Status.Probers), 1) }
 	for deadline := time.Now().Add(probePatience); ; {
 		repos, err := e.repos.list(ctx)
 		repos = slices.DeleteFunc(repos, func(repo v1alpha1.Repo) bool { return !slices.Contains(wanted, repo.Name) })
@@ -151,7 +154,7 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 		}
 		shown := []gitshelf.CachedRepository{}
 		for _, repo := range repos {
-			repo.Status.Nodes = slices.DeleteFunc(repo.Status.Nodes, isOld)
+			repo.Status.Nodes = answered(repo)
 			one := describeRepo(repo, nil)
 			if len(repo.Status.Nodes) == 0 {
 				one.Error = refusal.Join("no node has probed it yet", "see gitshelf status in a while, and check that the chart's cache agent runs")
@@ -165,7 +168,7 @@ func (e *Executor) awaitProbes(ctx context.Context, wanted []string, request str
 // holdsRepo reports whether a sandbox that is live, or about to be, names the Repo.
 // Resuming any other registers its Repos again.
 func holdsRepo(s v1alpha1.Sandbox, repo v1alpha1.Repo) bool {
-	stopped := s.Status.Pod == "" && (s.Spec.Suspend || s.Status.Phase == v1alpha1.SandboxFailed || s.Status.Phase == v1alpha1.SandboxLost)
+	stopped := s.Status.Pod == "" && (s.Spec.Suspend || s.Status.Phase != "" && s.Status.Phase != v1alpha1.SandboxStarting)
 	return !stopped && s.Namespace == repo.Namespace &&
 		slices.ContainsFunc(s.Spec.Slots, func(slot v1alpha1.Slot) bool { return slot.Repo == repo.Name })
 }

@@ -49,6 +49,7 @@ func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 	if p.Person != (gitshelf.Person{}) {
 		s.Spec.Person = new(v1alpha1.Person(p.Person))
 	}
+	s.Spec.PodTemplate = placement(p.PodTemplate)
 	env := p.Env
 	for i, file := range p.Secrets {
 		env = append(env[:len(env):len(env)], sandbox.SecretEnv(file.Secret, file.Path))
@@ -70,6 +71,24 @@ func newSandbox(p plan.Plan, known inventory) (*v1alpha1.Sandbox, error) {
 		})
 	}
 	return s, setUser(&s.Spec.PodTemplate, p)
+}
+
+func placement(asked plan.PodTemplate) v1alpha1.PodTemplate {
+	template := v1alpha1.PodTemplate{NodeSelector: asked.NodeSelector, Annotations: asked.Annotations}
+	if asked.RuntimeClassName != "" {
+		template.RuntimeClassName = &asked.RuntimeClassName
+	}
+	for _, t := range asked.Tolerations {
+		template.Tolerations = append(template.Tolerations, corev1.Toleration{
+			Key: t.Key, Operator: corev1.TolerationOperator(t.Operator), Value: t.Value, Effect: corev1.TaintEffect(t.Effect), TolerationSeconds: t.Seconds,
+		})
+	}
+	return template
+}
+
+// agentContainer is the one in which a sandbox's commands run.
+func agentContainer(s *v1alpha1.Sandbox) string {
+	return cmp.Or(s.Status.Container, names.AgentContainer)
 }
 
 func slotPush(slot plan.Slot, known inventory) *v1alpha1.SlotPush {
@@ -117,7 +136,7 @@ func setUser(template *v1alpha1.PodTemplate, p plan.Plan) error {
 
 // planOf has as much of a plan as refusals and a push need, also for a Sandbox that was applied by hand.
 func planOf(s *v1alpha1.Sandbox) plan.Plan {
-	p := plan.Plan{Name: s.Name, Workspace: cmp.Or(s.Annotations[names.Workspace], s.Name), Project: s.Spec.Project, Demand: s.Spec.Demand, Branch: s.Spec.Branch}
+	p := plan.Plan{Name: s.Name, Workspace: s.Annotations[names.Workspace], Project: s.Spec.Project, Demand: s.Spec.Demand, Branch: s.Spec.Branch}
 	for _, slot := range s.Spec.Slots {
 		planned := plan.Slot{Name: slot.Name, URL: slot.URL}
 		if slot.Push != nil {
@@ -129,23 +148,22 @@ func planOf(s *v1alpha1.Sandbox) plan.Plan {
 	return p
 }
 
-func stateOf(s *v1alpha1.Sandbox) gitshelf.SandboxState {
-	return gitshelf.SandboxState(strings.ToLower(string(cmp.Or(s.Status.Phase, v1alpha1.SandboxStarting))))
-}
-
 func condition(s *v1alpha1.Sandbox, kind string) metav1.Condition {
 	return *cmp.Or(meta.FindStatusCondition(s.Status.Conditions, kind), &metav1.Condition{})
 }
 
 func describe(s *v1alpha1.Sandbox) gitshelf.Sandbox {
 	shown := gitshelf.Sandbox{
-		Name: s.Name, Workspace: s.Annotations[names.Workspace], Executor: "kubernetes", State: stateOf(s), Branch: s.Spec.Branch,
+		Name: s.Name, Workspace: s.Annotations[names.Workspace], Executor: "kubernetes", State: names.State(s.Status.Phase), Branch: s.Spec.Branch,
 		ProjectName: s.Spec.Project, Demand: s.Spec.Demand, Work: sandbox.WorkDir, Slots: []gitshelf.SandboxSlot{},
 		Parked: s.Status.Parked, Node: s.Status.Node, CreatedAt: s.CreationTimestamp.Time,
 		ProjectUID: s.Status.ProjectUID, Unsaved: port.JoinLosses(s.Status.Unsaved, s.Status.Unrestored),
 	}
 	if s.Status.SavedAt != nil {
 		shown.SavedAt = s.Status.SavedAt.UTC()
+	}
+	if s.Status.ExitCode != nil {
+		shown.ExitStatus = new(int(*s.Status.ExitCode))
 	}
 	if s.Status.Pod == "" {
 		shown.Saved = s.Status.Saved
@@ -161,6 +179,12 @@ func describe(s *v1alpha1.Sandbox) gitshelf.Sandbox {
 	}
 	if token := condition(s, v1alpha1.ConditionTokenValid); token.Status == metav1.ConditionFalse {
 		shown.Warnings = []string{token.Message}
+	}
+	if ready := condition(s, v1alpha1.ConditionReady); ready.Reason == v1alpha1.ReasonCacheLost {
+		shown.Warnings = append(shown.Warnings, ready.Message)
+	}
+	if expiring := condition(s, v1alpha1.ConditionServiceTokenExpiring); expiring.Status == metav1.ConditionTrue {
+		shown.Warnings = append(shown.Warnings, expiring.Message)
 	}
 	for _, slot := range s.Status.Slots {
 		shown.Slots = append(shown.Slots, gitshelf.SandboxSlot{

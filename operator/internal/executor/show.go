@@ -18,7 +18,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 // tick is how often a follower is shown a sandbox that has not changed.
@@ -54,10 +53,10 @@ func (e *Executor) Get(ctx context.Context, name string) (gitshelf.Sandbox, erro
 	return shown, nil
 }
 
-// describeFully also asks the pod whether its command has ended, which the operator cannot.
+// describeFully also asks the pod whether its command has ended, which its status shows a second later.
 func (e *Executor) describeFully(ctx context.Context, s *v1alpha1.Sandbox) gitshelf.Sandbox {
 	shown := describe(s)
-	if len(s.Spec.Command) > 0 && checkReady(s) == nil {
+	if shown.ExitStatus == nil && len(s.Spec.Command) > 0 && checkReady(s) == nil {
 		ctx, cancel := context.WithTimeout(ctx, 5*tick)
 		defer cancel()
 		shown.ExitStatus, _ = port.Ask[*int](ctx, e.helper(s), sandbox.ExitStatusCommand, nil, io.Discard) // then it is not known
@@ -65,7 +64,7 @@ func (e *Executor) describeFully(ctx context.Context, s *v1alpha1.Sandbox) gitsh
 	return shown
 }
 
-// List leaves the commands' exit statuses out, as each would take an exec.
+// List implements the port.
 func (e *Executor) List(ctx context.Context) ([]gitshelf.Sandbox, error) {
 	sandboxes, err := e.sandboxes.list(ctx)
 	shown := []gitshelf.Sandbox{}
@@ -146,15 +145,12 @@ func (e *Executor) Logs(ctx context.Context, name string, w io.Writer) error {
 	if err != nil || checkReady(s) != nil {
 		return err
 	}
-	return explain(e.copyLog(ctx, s.Status.Pod, corev1.PodLogOptions{Container: names.AgentContainer}, w))
-}
-
-func (e *Executor) copyLog(ctx context.Context, pod string, options corev1.PodLogOptions, w io.Writer) error {
-	log, err := e.pods.request("GET").Name(pod).SubResource("log").VersionedParams(&options, e.parameters).Stream(ctx)
+	options := &corev1.PodLogOptions{Container: agentContainer(s)}
+	log, err := e.pods.request("GET").Name(s.Status.Pod).SubResource("log").VersionedParams(options, e.parameters).Stream(ctx)
 	if err != nil {
-		return err
+		return explain(err)
 	}
 	defer func() { _ = log.Close() }()
 	_, err = io.Copy(w, log)
-	return err
+	return explain(err)
 }

@@ -7,16 +7,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
-	"github.com/gitshelf/gitshelf/internal/base/timing"
 	port "github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/sandbox/plan"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -29,7 +26,9 @@ const (
 	undoTimeout      = 2 * time.Minute
 )
 
-var blockedReasons = []string{v1alpha1.ReasonRepoMissing, v1alpha1.ReasonServiceTokenMissing, v1alpha1.ReasonPodRefused, v1alpha1.ReasonImageUnavailable}
+var blockedReasons = []string{
+	v1alpha1.ReasonRepoMissing, v1alpha1.ReasonServiceTokenMissing, v1alpha1.ReasonPodRefused, v1alpha1.ReasonImageUnavailable, v1alpha1.ReasonPodMissing,
+}
 
 // Create implements the port.
 func (e *Executor) Create(ctx context.Context, p plan.Plan, progress io.Writer) (gitshelf.Sandbox, error) {
@@ -93,7 +92,7 @@ func (e *Executor) freeName(ctx context.Context, name string) error {
 		return err
 	}
 	if old.Status.Phase != v1alpha1.SandboxFailed || old.Status.Starts > 1 {
-		return port.NameTaken(name, stateOf(old))
+		return port.NameTaken(name, names.State(old.Status.Phase))
 	}
 	if err = e.sandboxes.delete(ctx, name, metav1.Preconditions{UID: &old.UID}); err == nil {
 		_, err = e.awaitGone(ctx, old)
@@ -103,8 +102,7 @@ func (e *Executor) freeName(ctx context.Context, name string) error {
 
 // awaitStart follows a start that was just asked for, until it is ready or has come to nothing.
 func (e *Executor) awaitStart(ctx context.Context, s *v1alpha1.Sandbox, progress io.Writer) (_ *v1alpha1.Sandbox, outcome error) {
-	shown := &narrator{Executor: e, to: progress}
-	defer shown.end()
+	var shown string
 	asked, generation := time.Now(), s.Generation
 	s, err := e.follow(ctx, s, func(s *v1alpha1.Sandbox, gone bool) bool {
 		switch ready := condition(s, v1alpha1.ConditionReady); {
@@ -113,14 +111,16 @@ func (e *Executor) awaitStart(ctx context.Context, s *v1alpha1.Sandbox, progress
 		case ready.ObservedGeneration < generation:
 			outcome = checkOperator(asked)
 		case s.Status.Phase == v1alpha1.SandboxReady:
+			fmt.Fprint(progress, s.Status.Notices)
 			return true
 		case slices.Contains(blockedReasons, ready.Reason):
 			outcome = asRefusal(gitshelf.ErrUnavailable, ready.Message)
 		// Not before its pod and token have gone.
 		case s.Status.Phase != v1alpha1.SandboxStarting && s.Status.Pod == "" && len(s.Status.Unreported) == 0:
 			outcome = asRefusal(cmp.Or(gitshelf.Code(s.Status.FailureCode), gitshelf.ErrUnavailable), ready.Message)
-		case s.Status.Phase == v1alpha1.SandboxStarting:
-			shown.tell(ctx, s, ready.Message)
+		case s.Status.Phase == v1alpha1.SandboxStarting && ready.Message != shown:
+			shown = ready.Message
+			fmt.Fprintf(progress, "Sandbox %s: %s\n", s.Name, shown)
 		}
 		return outcome != nil
 	})
@@ -141,47 +141,4 @@ func asRefusal(code gitshelf.Code, text string) error {
 		fix = "mend that, and run this again"
 	}
 	return refusal.New(code, "%s", message).Fix("%s", fix)
-}
-
-// narrator says what a start waits for, and copies the attach container's log.
-type narrator struct {
-	*Executor
-	mu      sync.Mutex
-	to      io.Writer
-	last    string
-	stop    context.CancelFunc
-	copying sync.WaitGroup
-}
-
-func (n *narrator) Write(p []byte) (int, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.to.Write(p)
-}
-
-func (n *narrator) tell(ctx context.Context, s *v1alpha1.Sandbox, message string) {
-	if n.to == io.Discard {
-		return
-	}
-	if message != n.last {
-		n.last = message
-		fmt.Fprintf(n, "Sandbox %s: %s\n", s.Name, message)
-	}
-	if n.stop != nil || s.Status.Node == "" {
-		return
-	}
-	ctx, n.stop = context.WithCancel(ctx)
-	n.copying.Go(func() {
-		// There is no log until the container has started.
-		for apierrors.IsBadRequest(n.copyLog(ctx, s.Status.Pod, corev1.PodLogOptions{Container: names.AttachContainer, Follow: true}, n)) {
-			_ = timing.Sleep(ctx, pollInterval)
-		}
-	})
-}
-
-func (n *narrator) end() {
-	if n.stop != nil {
-		n.stop()
-	}
-	n.copying.Wait()
 }

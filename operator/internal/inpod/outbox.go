@@ -58,9 +58,11 @@ func (o Orders) Report(ctx context.Context, outcome gitshelf.Outcome) {
 
 // keepDelivering sends what an outage held back.
 func keepDelivering(ctx context.Context) {
-	box, _ := ownOutbox() // Report says why there is none
-	for box != nil && timing.Sleep(ctx, deliveryInterval) == nil {
-		_ = box.deliver(ctx) // it is tried again
+	for timing.Sleep(ctx, deliveryInterval) == nil {
+		// There is no spec until the pod is bound. Report says what else may be wrong.
+		if box, _ := ownOutbox(); box != nil {
+			_ = box.deliver(ctx) // it is tried again
+		}
 	}
 }
 

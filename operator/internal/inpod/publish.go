@@ -1,3 +1,4 @@
+// Package inpod is the publisher, which gitshelf's image runs beside the agent's container.
 package inpod
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/git/lfsstore"
 	"github.com/gitshelf/gitshelf/internal/git/repourl"
@@ -169,6 +171,9 @@ func (o Orders) job(slot PushedSlot, url, secretsDir string) (job publish.Job, e
 	}
 	secret := mounted(secretsDir, slot.secretFor(u))
 	credential, entry, err := secret.ForPush(u)
+	if err == nil && entry.Match == "" && url != slot.URL {
+		err = refusal.New(gitshelf.ErrForbidden, "the Secret %s has no match, so it is only for the slot's own URL", secret.Name).Fix("")
+	}
 	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && refused.Code == gitshelf.ErrForbidden && url != slot.URL {
 		refused.Fix = widenFix(secret, entry, u)
 	}
@@ -180,8 +185,15 @@ func (o Orders) job(slot PushedSlot, url, secretsDir string) (job publish.Job, e
 		Committer: cmp.Or(entry.Committer, entry.Signer), Squash: slot.Squash, Fence: slot.fence(secretsDir), Cache: slot.Cache, Dir: slot.dir(),
 		Workspace: o.Workspace, Agent: slot.Agent, DefaultBranch: slot.DefaultBranch, AllowSecrets: slot.AllowSecrets,
 	}
+	if slot.Squash && !slot.Sign && job.Committer.Name == "" && o.Workspace == "" {
+		job.Committer = gitshelf.Person{Name: o.Sandbox, Email: git.AgentEmail(o.Sandbox)}
+	}
 	if !slot.Sign {
 		return job, nil
+	}
+	if entry.Signer.Name == "" && o.Workspace == "" {
+		return job, refusal.New(gitshelf.ErrRefused, "slot %s is signed, and the push Secret %s does not say by whom", slot.Name, secret.Name).
+			Fix(`give it the key %s, such as {"signer": {"name": "Your Bot", "email": "bot@example.com"}}`, keys.EntryJSON)
 	}
 	job.Committer, job.SSHSigningKey, job.GPGSigningKey = entry.Signer, secret.Data[keys.SignIdentity], secret.Data[keys.SignGPG]
 	if len(job.SSHSigningKey)+len(job.GPGSigningKey) == 0 {

@@ -64,7 +64,7 @@ func (o Orders) PullRequestOf(name string) (pullrequest.Branch, error) {
 		return pullrequest.Branch{}, err
 	}
 	if slot.PullRequest == nil {
-		return pullrequest.Branch{}, pr.NotAllowed(o.Sandbox, slot.Name)
+		return pullrequest.Branch{}, pr.NotAllowed(o.Workspace == "", o.Sandbox, slot.Name)
 	}
 	if err := publish.CheckNotMoved(slot.dir()); err != nil {
 		return pullrequest.Branch{}, err

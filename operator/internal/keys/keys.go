@@ -31,7 +31,7 @@ const (
 
 // gitshelf's own keys.
 const (
-	// Match is the prefix of the repositories that a clone Secret is for.
+	// Match is the prefix of the repositories that a Secret is for.
 	Match = "match"
 	// Passphrase is that of Identity, where Password is for https.
 	Passphrase = "identity.passphrase"
@@ -44,6 +44,7 @@ const (
 // Entry says what a push Secret is.
 type Entry struct {
 	// Match is that of the credential entry. The publisher pushes nowhere else.
+	// Without one, as in a Secret of Flux's, it pushes only to the URLs that the Sandbox names.
 	Match string `json:"match"`
 	// Signer commits what is signed, and Committer an unsigned squash.
 	Signer    gitshelf.Person `json:"signer,omitzero"`
@@ -84,12 +85,19 @@ func (s Secret) ForRead(u repourl.URL) (forge.Credential, error) {
 
 // ForPush returns what opens u, and the Secret's entry.
 func (s Secret) ForPush(u repourl.URL) (credential forge.Credential, entry Entry, err error) {
-	if json.Unmarshal(s.file(EntryJSON), &entry) != nil {
-		return credential, entry, refusal.New(gitshelf.ErrNotFound, "the push Secret %s is absent, or has no valid %s", s.Name, EntryJSON).
-			Fix(`run gitshelf up, or give it that key with a value such as {"match": %q}`, u.Folder())
+	switch _, hasEntry := s.Data[EntryJSON]; {
+	case len(s.Data) == 0:
+		return credential, entry, refusal.New(gitshelf.ErrNotFound, "the push Secret %s is absent or empty", s.Name).
+			Fix("run gitshelf up, or create it with the keys %s and %s", Username, Password)
+	case hasEntry && json.Unmarshal(s.file(EntryJSON), &entry) != nil:
+		return credential, entry, refusal.Invalid("the %s of the push Secret %s is not valid", EntryJSON, s.Name).
+			Fix(`take that key out, or give it a value such as {"match": %q}`, u.Folder())
 	}
-	if err := s.admit(entry.Match, u); err != nil {
-		return credential, entry, err
+	if _, fenced := s.Data[Match]; fenced || entry.Match != "" {
+		entry.Match = cmp.Or(entry.Match, s.text(Match))
+		if err := s.admit(entry.Match, u); err != nil {
+			return credential, entry, err
+		}
 	}
 	credential, err = s.credential(u)
 	switch {
@@ -108,8 +116,10 @@ func (s Secret) ForAPI(u repourl.URL) (credential forge.Credential, entry Entry,
 	if _, entry, err = s.ForPush(u); err != nil {
 		return credential, entry, err
 	}
-	if entry.API != "" && pullrequest.CheckAPI(entry.API) != nil {
-		return credential, entry, pullrequest.CheckAPI(entry.API)
+	if entry.API != "" {
+		if err := pullrequest.CheckAPI(entry.API); err != nil {
+			return credential, entry, err
+		}
 	}
 	credential, err = s.credential(repourl.URL{Scheme: repourl.HTTPS})
 	return credential, entry, err

@@ -33,6 +33,18 @@ func TestSecret_opensOnlyWhatItIsFor(t *testing.T) {
 	}
 }
 
+func TestSecret_ofFluxPushesAsItIs(t *testing.T) {
+	secret := Secret{Name: "s", Data: map[string][]byte{Username: []byte("git"), Password: []byte("token")}}
+	u := expect.Must(RemoteURL("https://git.example/acme/app"))
+	credential, _, err := secret.ForPush(u)
+	expect.NoError(t, err)
+	expect.Equal(t, "the password", credential.Password, "token")
+
+	secret.Data[Match] = []byte("git.example/other/")
+	_, _, err = secret.ForPush(u)
+	expect.Refused(t, err, gitshelf.ErrForbidden, "is outside that")
+}
+
 func TestSecret_holdsAGitHubApp(t *testing.T) {
 	given := expect.Must(githubapp.FromSecret("s", forgetest.Start(t).InstallApp().Secret))
 	secret := Secret{Name: "s", Data: given.Secret()}

@@ -3,9 +3,13 @@
 package names
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
 )
 
 // Labels and annotations.
@@ -26,15 +30,14 @@ const (
 	NewToken = "gitshelf.dev/new-token"
 	// TokenExpiry annotates a pod. A change makes the kubelet project the new token at once.
 	TokenExpiry = "gitshelf.dev/token-expiry"
-	// Probe annotates a Repo. A new value makes every node probe it again.
+	// Probe annotates a Repo. A new value makes its probers probe it again.
 	Probe = "gitshelf.dev/probe"
-	// Spec annotates a pod with what its helper reads, and Claims with what it
-	// asks of its node's cache.
-	Spec   = "gitshelf.dev/spec"
-	Claims = "gitshelf.dev/claims"
-	// Reads annotates a pod with what it may read through that cache without mounting it.
-	Reads = "gitshelf.dev/reads"
+	// Node labels an Attachment, once its pod may start, with the NodeLabel of that pod's node.
+	Node = "gitshelf.dev/node"
 )
+
+// NodeLabel fits any node's name into a label's value.
+func NodeLabel(node string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(node))) }
 
 // PushRecord annotates a Sandbox with what its publisher must know of a slot after a
 // resume. Each slot has its own, so that pushes side by side lose nothing.
@@ -44,7 +47,6 @@ func PushRecord(slot string) string {
 
 // The containers of a sandbox's pod.
 const (
-	AttachContainer    = "attach"
 	AgentContainer     = "agent"
 	PublisherContainer = "publisher"
 )
@@ -70,3 +72,11 @@ func IsOwnSecret(name string) bool {
 
 // Literal keeps the kubelet from expanding $(NAME) in a variable's value.
 func Literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+// State is a phase as the journal and the CLI call it. A pod that has finished leaves its sandbox as a suspension does.
+func State(phase v1alpha1.SandboxPhase) gitshelf.SandboxState {
+	if phase == v1alpha1.SandboxFinished {
+		return gitshelf.SandboxSuspended
+	}
+	return gitshelf.SandboxState(strings.ToLower(string(cmp.Or(phase, v1alpha1.SandboxStarting))))
+}

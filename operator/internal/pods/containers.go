@@ -8,9 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/gitshelf/gitshelf/cache/mount"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
-	"github.com/gitshelf/gitshelf/internal/sandbox/loading"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
@@ -29,27 +27,9 @@ func unprivileged() *corev1.SecurityContext {
 	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
 }
 
-// attachContainer has the agent's resources, which the pod holds for it anyway.
-func (b builder) attachContainer() corev1.Container {
-	uid := corev1.EnvVar{Name: inpod.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
-	heeded := slices.Concat(loading.FolderVariables, mount.LFSVariables)
-	agents := slices.DeleteFunc(slices.Clone(b.sandbox.Spec.Env), func(v corev1.EnvVar) bool { return !slices.Contains(heeded, v.Name) })
-	return corev1.Container{
-		Name: names.AttachContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: []string{names.Operator, "attach"},
-		Env: slices.Concat(literals(b.spec().Env(sandbox.SpecFile)), []corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}, uid}, lastOfEach(agents)),
-		VolumeMounts: append(b.sharedMounts(),
-			corev1.VolumeMount{Name: binVolume, MountPath: inpod.BinDir}, corev1.VolumeMount{Name: shelfVolume, MountPath: inpod.ShelfVolumeDir}),
-		Resources: b.sandbox.Spec.Resources, SecurityContext: unprivileged(),
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-	}
-}
-
 func (b builder) agentContainer() corev1.Container {
 	s := b.sandbox.Spec
-	mounts := append(b.sharedMounts(), corev1.VolumeMount{Name: binVolume, MountPath: names.Helper, SubPath: path.Base(names.Helper), ReadOnly: true})
-	if s.Project != "" {
-		mounts = append(mounts, corev1.VolumeMount{Name: shelfVolume, MountPath: sandbox.ProjectDir, SubPath: inpod.ShelfFolder})
-	}
+	mounts := b.agentMounts()
 	if b.servesAgent() {
 		mounts = append(mounts, corev1.VolumeMount{Name: channelVolume, MountPath: path.Dir(inpod.Socket), ReadOnly: true})
 	}
@@ -59,8 +39,8 @@ func (b builder) agentContainer() corev1.Container {
 		})
 	}
 	return corev1.Container{
-		Name: names.AgentContainer, Image: s.Image, ImagePullPolicy: s.PodTemplate.ImagePullPolicy, Command: []string{names.Helper, "run"},
-		Env:        lastOfEach(slices.Concat([]corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}}, s.Env, literals(b.spec().Env(sandbox.SpecFile)))),
+		Name: names.AgentContainer, Image: s.Image, ImagePullPolicy: s.PodTemplate.ImagePullPolicy, Command: []string{names.Helper, sandbox.PodCommand},
+		Env:        lastOfEach(slices.Concat([]corev1.EnvVar{{Name: "HOME", Value: sandbox.HomeDir}}, s.Env, literals(b.spec(b.cacheDir).Env(sandbox.SpecFile)))),
 		WorkingDir: sandbox.WorkDir, VolumeMounts: mounts, Resources: s.Resources, SecurityContext: unprivileged(),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
@@ -80,7 +60,7 @@ func (b builder) publisherContainers() []corev1.Container {
 		mounts = append(mounts, corev1.VolumeMount{Name: pushVolume(i), MountPath: path.Join(inpod.SecretsDir, secret), ReadOnly: true})
 	}
 	// It has the authority, and the token with which the publisher reports events.
-	mounts = append(mounts, corev1.VolumeMount{Name: runVolume, MountPath: sandbox.RunDir, ReadOnly: true})
+	mounts = append(mounts, b.runMounts()...)
 	// Under idle, which waits for the orphans that a first process inherits.
 	command := []string{names.Helper, "idle", names.Operator, inpod.ServeAgentCommand}
 	env := []string{inpod.OrdersVariable + "=" + asJSON(b.orders())}
@@ -96,7 +76,7 @@ func (b builder) publisherContainers() []corev1.Container {
 	security.RunAsUser, security.ReadOnlyRootFilesystem = new(int64(publisherUser)), new(true)
 	return []corev1.Container{{
 		Name: names.PublisherContainer, Image: b.Image, ImagePullPolicy: b.PullPolicy, Command: command,
-		Env: literals(env), VolumeMounts: mounts,
+		Env: slices.Concat(b.PublisherEnv, literals(env)), VolumeMounts: mounts,
 		Resources: publisherResources, SecurityContext: security,
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
@@ -17,7 +18,8 @@ import (
 )
 
 const (
-	defaultUser = 1000
+	defaultUser      = 1000
+	defaultSizeLimit = "50Gi"
 	// Grace is the time in which a stopping sandbox saves and parks its work.
 	Grace = time.Minute
 	// maxPreferredNodes keeps a pod small in a large cluster.
@@ -36,15 +38,17 @@ type Settings struct {
 	Image       string
 	PullPolicy  corev1.PullPolicy
 	PullSecrets []string
-	// CacheDir is the cache's folder on each node.
-	CacheDir string
 	// ServerURL is where pods reach the server.
 	ServerURL string
 	// CA holds private certificate authorities, or is nil.
 	CA []byte
+	// Defaults has the placement, the metadata and the size limit that a sandbox's own template is laid over.
+	Defaults v1alpha1.PodTemplate
+	// PublisherEnv is added to each publisher's, such as for a proxy.
+	PublisherEnv []corev1.EnvVar
 }
 
-// SecretName is that of the Secret with a sandbox's token. The uid keeps it
+// SecretName is that of the Secret with a sandbox's minted token. The uid keeps it
 // apart from an earlier sandbox of the same name.
 func SecretName(s *v1alpha1.Sandbox) string { return fmt.Sprintf("%s-%.5s", s.Name, s.UID) }
 
@@ -68,13 +72,13 @@ type builder struct {
 }
 
 // Build returns the pod of the sandbox's present start.
-func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot) *corev1.Pod {
-	b, template := builder{settings, s, slots}, s.Spec.PodTemplate.DeepCopy()
+func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot, token Token) *corev1.Pod {
+	b, template := builder{settings, s, slots}, settings.template(s)
 	pod := &corev1.Pod{ObjectMeta: Owned(s, Name(s)), Spec: corev1.PodSpec{
-		InitContainers: []corev1.Container{b.attachContainer()},
-		Containers:     append([]corev1.Container{b.agentContainer()}, b.publisherContainers()...),
-		Volumes:        b.volumes(),
-		Hostname:       hostname(s.Name),
+		// There is no init container, whose end a kubelet takes a second to see.
+		Containers: append([]corev1.Container{b.agentContainer()}, b.publisherContainers()...),
+		Volumes:    b.volumes(template, token),
+		Hostname:   hostname(s.Name),
 		// A container that is killed for its memory comes back over the same /work.
 		RestartPolicy:                 corev1.RestartPolicyAlways,
 		TerminationGracePeriodSeconds: new(int64(Grace.Seconds())),
@@ -92,11 +96,21 @@ func (settings Settings) Build(s *v1alpha1.Sandbox, slots []Slot) *corev1.Pod {
 		}
 	}
 	pod.Labels = over(template.Labels, pod.Labels)
-	pod.Annotations = over(over(keepFromAutoscalers, template.Annotations), map[string]string{
-		names.Spec: asJSON(b.spec()), names.Claims: asJSON(b.claims()), "kubectl.kubernetes.io/default-container": names.AgentContainer,
-		names.Reads: asJSON(b.reads()),
-	})
+	pod.Annotations = over(over(keepFromAutoscalers, template.Annotations), map[string]string{"kubectl.kubernetes.io/default-container": names.AgentContainer})
+	if deadline := s.Spec.Deadline; deadline != nil {
+		pod.Spec.ActiveDeadlineSeconds = new(int64(deadline.Round(time.Second).Seconds()))
+	}
 	return pod
+}
+
+// template lays a sandbox's over the defaults.
+func (settings Settings) template(s *v1alpha1.Sandbox) *v1alpha1.PodTemplate {
+	own, defaults := s.Spec.PodTemplate.DeepCopy(), settings.Defaults.DeepCopy()
+	own.Labels, own.Annotations = over(defaults.Labels, own.Labels), over(defaults.Annotations, own.Annotations)
+	own.NodeSelector, own.Tolerations = over(defaults.NodeSelector, own.NodeSelector), append(defaults.Tolerations, own.Tolerations...)
+	own.RuntimeClassName, own.PriorityClassName = cmp.Or(own.RuntimeClassName, defaults.RuntimeClassName), cmp.Or(own.PriorityClassName, defaults.PriorityClassName)
+	own.SizeLimit = cmp.Or(own.SizeLimit, defaults.SizeLimit, new(resource.MustParse(defaultSizeLimit)))
+	return own
 }
 
 // hostname makes a label of a name, which may hold dots.

@@ -55,7 +55,7 @@ func TestCheckSecrets(t *testing.T) {
 
 func TestBuild_keepsThePushSecretAndTheCacheFromTheAgent(t *testing.T) {
 	s := pushing("push")
-	pod := Settings{CacheDir: "/cache"}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))})
+	pod := Settings{}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))}, OwnToken)
 	var withSecret, withCache []string
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		for _, mount := range container.VolumeMounts {
@@ -63,18 +63,18 @@ func TestBuild_keepsThePushSecretAndTheCacheFromTheAgent(t *testing.T) {
 			if volume.Secret != nil {
 				withSecret = append(withSecret, container.Name)
 			}
-			if volume.HostPath != nil {
+			if volume.CSI != nil && volume.CSI.VolumeAttributes[names.RepoAttribute] != "" {
 				withCache = append(withCache, container.Name)
 				expect.Equal(t, container.Name+"'s cache is read-only", mount.ReadOnly, true)
 			}
 		}
 	}
 	expect.Equal(t, "the containers with the Secret", withSecret, []string{names.PublisherContainer})
-	expect.Equal(t, "the containers with the cache", slices.Compact(withCache), []string{names.AttachContainer, names.AgentContainer, names.PublisherContainer})
+	expect.Equal(t, "the containers with the cache", slices.Compact(withCache), []string{names.AgentContainer, names.PublisherContainer})
 }
 
 func TestBuild_prefersANodeByItsShareOfTheSlots(t *testing.T) {
-	pod := Settings{}.Build(&v1alpha1.Sandbox{}, []Slot{{Repo: repoOn("app", "half", "whole")}, {Repo: repoOn("lib", "whole")}})
+	pod := Settings{}.Build(&v1alpha1.Sandbox{}, []Slot{{Repo: repoOn("app", "half", "whole")}, {Repo: repoOn("lib", "whole")}}, NoToken)
 	weights := map[string]int32{}
 	for _, term := range pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
 		weights[term.Preference.MatchFields[0].Values[0]] = term.Weight
@@ -85,11 +85,11 @@ func TestBuild_prefersANodeByItsShareOfTheSlots(t *testing.T) {
 func TestBuild_keepsAutoscalersAwayUnlessToldOtherwise(t *testing.T) {
 	const karpenter, autoscaler = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	s := &v1alpha1.Sandbox{}
-	if got := (Settings{}).Build(s, nil).Annotations; got[karpenter] != "true" || got[autoscaler] != "false" {
+	if got := (Settings{}).Build(s, nil, NoToken).Annotations; got[karpenter] != "true" || got[autoscaler] != "false" {
 		t.Errorf("by default they are %q and %q", got[karpenter], got[autoscaler])
 	}
 	s.Spec.PodTemplate.Annotations = map[string]string{autoscaler: "true"}
-	if got := (Settings{}).Build(s, nil).Annotations; got[karpenter] != "true" || got[autoscaler] != "true" {
+	if got := (Settings{}).Build(s, nil, NoToken).Annotations; got[karpenter] != "true" || got[autoscaler] != "true" {
 		t.Errorf("with one overridden they are %q and %q", got[karpenter], got[autoscaler])
 	}
 }
@@ -107,15 +107,15 @@ func TestBuild_checksThatTheBranchIsPublishableAtTheFirstStartOnly(t *testing.T)
 		s := pushing("push")
 		s.Status.Starts = starts
 		b := builder{sandbox: s, slots: []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))}}
-		expect.Equal(t, "whether it is checked", b.spec().Slots[0].CheckPublishable, want)
+		expect.Equal(t, "whether it is checked", b.spec(b.cacheDir).Slots[0].CheckPublishable, want)
 	}
 }
 
 func TestBuild_letsTheAgentReachThePublisherButWriteNothingOfIts(t *testing.T) {
-	for agent, want := range map[bool][]string{false: {"cache-0", runVolume}, true: {"cache-0", runVolume, channelVolume}} {
+	for agent, want := range map[bool][]string{false: {nodeVolume, "cache-0", nodeVolume}, true: {nodeVolume, "cache-0", nodeVolume, channelVolume}} {
 		s := pushing("push")
 		s.Spec.Slots[0].Push.Agent = agent
-		pod := Settings{}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))})
+		pod := Settings{}.Build(s, []Slot{expect.Must(Bind(s.Spec.Slots[0], repoOn("app")))}, OwnToken)
 		var shared []string
 		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
 			if slices.ContainsFunc(pod.Spec.Containers[1].VolumeMounts, func(other corev1.VolumeMount) bool { return other.Name == mount.Name }) {
@@ -125,4 +125,15 @@ func TestBuild_letsTheAgentReachThePublisherButWriteNothingOfIts(t *testing.T) {
 		}
 		expect.Equal(t, "the shared volumes", shared, want)
 	}
+}
+
+func TestBuild_laysTheTemplateOverTheDefaults(t *testing.T) {
+	settings, s := Settings{Defaults: v1alpha1.PodTemplate{
+		RuntimeClassName: new("gvisor"), NodeSelector: map[string]string{"pool": "agents", "disk": "any"}, Tolerations: []corev1.Toleration{{Key: "agents"}},
+	}}, &v1alpha1.Sandbox{}
+	s.Spec.PodTemplate = v1alpha1.PodTemplate{NodeSelector: map[string]string{"disk": "fast"}, Tolerations: []corev1.Toleration{{Key: "gpu"}}}
+	pod := settings.Build(s, nil, NoToken).Spec
+	expect.Equal(t, "the runtime class", *pod.RuntimeClassName, "gvisor")
+	expect.Equal(t, "the selector", pod.NodeSelector, map[string]string{"pool": "agents", "disk": "fast"})
+	expect.Equal(t, "the tolerations", pod.Tolerations, []corev1.Toleration{{Key: "agents"}, {Key: "gpu"}})
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
-	"github.com/gitshelf/gitshelf/operator/internal/claim"
 	"github.com/gitshelf/gitshelf/operator/internal/inpod"
 	"github.com/gitshelf/gitshelf/operator/internal/keys"
 	"github.com/gitshelf/gitshelf/operator/internal/names"
+	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 )
 
 // Slot is a sandbox's slot with the Repo that it names. Its URL is always set.
@@ -45,21 +45,24 @@ func Bind(slot v1alpha1.Slot, repo *v1alpha1.Repo) (Slot, error) {
 	return Slot{Slot: slot, Repo: repo, Key: key}, err
 }
 
-func (s Slot) mountPath() string { return path.Join(sandbox.ReposDir, s.Key) }
-
 // PushSecrets returns the names of a sandbox's, sorted.
 func PushSecrets(s *v1alpha1.Sandbox) (secrets []string) {
 	for _, slot := range s.Spec.Slots {
 		if slot.Push != nil {
-			secrets = append(append(secrets, slot.Push.SecretRef.Name), StoreSecrets(slot.Push.LFSStores)...)
+			secrets = append(append(secrets, slot.Push.SecretRef.Name), storeSecrets(slot.Push.LFSStores)...)
 		}
 	}
 	slices.Sort(secrets)
 	return slices.Compact(secrets)
 }
 
-// StoreSecrets returns the names of those that open LFS stores.
-func StoreSecrets(stores []v1alpha1.LFSStore) (secrets []string) {
+// RepoSecrets returns the names of those that a node needs to fetch a Repo.
+func RepoSecrets(repo *v1alpha1.Repo) []string {
+	return storeSecrets(append(slices.Clone(repo.Spec.LFSStores), v1alpha1.LFSStore{SecretRef: repo.Spec.SecretRef}))
+}
+
+// storeSecrets returns the names of those that open LFS stores.
+func storeSecrets(stores []v1alpha1.LFSStore) (secrets []string) {
 	for _, store := range stores {
 		if store.SecretRef != nil {
 			secrets = append(secrets, store.SecretRef.Name)
@@ -105,22 +108,22 @@ func CheckSecrets(s *v1alpha1.Sandbox, forge []string) error {
 	return nil
 }
 
-func (b builder) spec() sandbox.Spec {
+func (b builder) spec(cacheDir func(Slot) string) sandbox.Spec {
 	s := b.sandbox.Spec
 	spec := sandbox.Spec{
 		Name: b.sandbox.Name, Start: Name(b.sandbox), Helper: names.Helper, Scratch: sandbox.ScratchDir, Work: sandbox.WorkDir,
 		Command: s.Command, Branch: s.Branch, ReviewSHA: strings.ToLower(s.ReviewSHA), ParkOnExit: true,
-		Home: sandbox.HomeDir, NoAgents: s.Agents != nil && !*s.Agents, CAFile: b.caFile(),
+		Applied: b.sandbox.Annotations[names.Workspace] == "", Home: sandbox.HomeDir, NoAgents: s.Agents != nil && !*s.Agents, CAFile: b.caFile(),
 	}
-	if b.hasReader() {
-		spec.Reads, spec.Reader = s.Reads, path.Join(readerDir, claim.ReaderSocket)
+	if len(b.slots)+len(s.Reads) > 0 {
+		spec.Reads, spec.Reader = s.Reads, path.Join(sandbox.RunDir, names.ReaderSocket)
 	}
 	if s.Person != nil {
 		spec.Person = gitshelf.Person(*s.Person)
 	}
 	for _, slot := range b.slots {
 		spec.Slots = append(spec.Slots, sandbox.Slot{
-			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Sparse: slot.Sparse, Cache: slot.mountPath(),
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Sparse: slot.Sparse, Cache: cacheDir(slot),
 			CheckPublishable: slot.Push != nil && b.sandbox.Status.Starts == 1,
 			AgentPushes:      slot.Push != nil && slot.Push.Agent,
 			PullRequest:      slot.Push != nil && slot.Push.PullRequest != nil,
@@ -132,7 +135,7 @@ func (b builder) spec() sandbox.Spec {
 	if project := strings.ToLower(s.Project); project != "" {
 		spec.Shelf = &sandbox.Shelf{
 			Project: project, Demand: s.Demand, Server: b.ServerURL, CloneURL: b.ServerURL + "/" + project + ".git",
-			Dir: sandbox.ProjectDir, TokenFile: path.Join(sandbox.RunDir, TokenKey), CAFile: b.caFile(), Restore: b.sandbox.Status.Parked,
+			Dir: sandbox.ProjectDir, TokenFile: path.Join(sandbox.RunDir, names.TokenFile), CAFile: b.caFile(), Restore: b.sandbox.Status.Parked,
 		}
 		spec.Saving = &sandbox.Saving{
 			Every: sandbox.DefaultSaveEvery, Persist: s.Persist, SandboxUID: string(b.sandbox.UID),
@@ -145,47 +148,29 @@ func (b builder) spec() sandbox.Spec {
 	return spec
 }
 
-// Saves reports whether a pod saves its work. One that an older release made does not.
-func Saves(pod *corev1.Pod) bool {
-	var spec sandbox.Spec
-	return json.Unmarshal([]byte(pod.Annotations[names.Spec]), &spec) == nil && spec.Saving != nil
+// Attachment returns what a pod's node is to give it. The pod is one of Build's, or has passed CheckSidecar.
+func (settings Settings) Attachment(s *v1alpha1.Sandbox, slots []Slot, pod *corev1.Pod) *nodeapi.Attachment {
+	agent := AgentContainer(pod)
+	spec := builder{settings, s, slots}.spec(func(slot Slot) string {
+		return mountPath(agent, names.Volume(pod, names.RepoAttribute, slot.Repo.Name))
+	})
+	attachment := &nodeapi.Attachment{ObjectMeta: Owned(s, string(pod.UID)), Spec: nodeapi.AttachmentSpec{Pod: pod.Name, Sandbox: asJSON(spec), Fence: s.Spec.Fence}}
+	for _, slot := range slots {
+		attachment.Spec.Repos = append(attachment.Spec.Repos, slot.Repo.Name)
+	}
+	for _, variable := range agent.Env {
+		if slices.Contains(mount.LFSVariables, variable.Name) {
+			attachment.Spec.LFSVariables = append(attachment.Spec.LFSVariables, variable.Name+"="+variable.Value)
+		}
+	}
+	return attachment
 }
 
 func (b builder) caFile() string {
 	if b.CA == nil {
 		return ""
 	}
-	return path.Join(sandbox.RunDir, CAKey)
-}
-
-func (b builder) claims() []claim.Claim {
-	claims := []claim.Claim{}
-	for _, slot := range b.slots {
-		claims = append(claims, claim.Claim{
-			Slot: slot.Name, Repo: slot.Repo.Name, Key: slot.Key,
-			Ref: slot.Ref, Branch: b.sandbox.Spec.Branch, Review: strings.ToLower(b.sandbox.Spec.ReviewSHA), Checkout: b.checkout(slot.Sparse),
-		})
-	}
-	return claims
-}
-
-func (b builder) checkout(sparse []string) mount.Checkout {
-	var env []string
-	for _, variable := range b.sandbox.Spec.Env {
-		env = append(env, variable.Name+"="+variable.Value)
-	}
-	return mount.NewCheckout(sparse, env)
-}
-
-func (b builder) hasReader() bool { return len(b.slots)+len(b.sandbox.Spec.Reads) > 0 }
-
-func (b builder) reads() claim.Reads {
-	s := b.sandbox.Spec
-	reads := claim.Reads{Branch: s.Branch, Reads: s.Reads, Fence: s.Fence, SkipLFS: b.checkout(nil).SkipLFS}
-	for _, slot := range b.slots {
-		reads.Slots = append(reads.Slots, cache.ReaderSlot{URL: slot.URL, Ref: slot.Ref})
-	}
-	return reads
+	return path.Join(sandbox.RunDir, names.CAFile)
 }
 
 func (b builder) pushedSlots() []Slot {
@@ -199,12 +184,12 @@ func (b builder) servesAgent() bool {
 
 func (b builder) orders() inpod.Orders {
 	orders := inpod.Orders{
-		Workspace: cmp.Or(b.sandbox.Annotations[names.Workspace], b.sandbox.Name), Sandbox: b.sandbox.Name,
-		Branch: b.sandbox.Spec.Branch, CAFile: b.caFile(), Person: b.spec().Person.Name, Demand: b.sandbox.Spec.Demand,
+		Workspace: b.sandbox.Annotations[names.Workspace], Sandbox: b.sandbox.Name,
+		Branch: b.sandbox.Spec.Branch, CAFile: b.caFile(), Person: b.spec(b.cacheDir).Person.Name, Demand: b.sandbox.Spec.Demand,
 	}
 	for _, slot := range b.pushedSlots() {
 		orders.Slots = append(orders.Slots, inpod.PushedSlot{
-			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: slot.mountPath(),
+			Name: slot.Name, URL: slot.URL, Ref: slot.Ref, Cache: b.cacheDir(slot),
 			Secret: slot.Push.SecretRef.Name, Sign: slot.Push.Sign, Squash: slot.Push.Squash, Stores: slot.Push.LFSStores,
 			Agent: slot.Push.Agent, DefaultBranch: slot.Push.DefaultBranch, AllowSecrets: slot.Push.AllowSecrets, PullRequest: slot.Push.PullRequest,
 		})
@@ -212,7 +197,7 @@ func (b builder) orders() inpod.Orders {
 	return orders
 }
 
-func asJSON[Value sandbox.Spec | []claim.Claim | claim.Reads | inpod.Orders](value Value) string {
+func asJSON[Value sandbox.Spec | inpod.Orders](value Value) string {
 	text, _ := json.Marshal(value) // plain data cannot fail
 	return string(text)
 }

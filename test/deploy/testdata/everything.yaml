@@ -1,6 +1,8 @@
 image: {pullPolicy: Always, pullSecrets: [one, two]}
 ca: {configMap: authority, key: bundle.pem}
+namespaces: [default]
 server:
+  workspaces: {configMap: definitions, namespace: default}
   publicURL: https://git.example.com:8443/
   tlsSecret: certificate
   projects: [acme/app, acme/web]
@@ -27,7 +29,11 @@ server:
       requiredDuringSchedulingIgnoredDuringExecution:
         nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]
 operator: {replicas: 2, extraArgs: [--one], env: [{name: A, value: "1"}]}
+sandboxes:
+  podTemplate: {runtimeClassName: gvisor, tolerations: [{key: agents, operator: Exists}], sizeLimit: 5Gi}
+  publisherEnv: [{name: https_proxy, value: "http://proxy.example.com:3128"}]
 cache:
+  kubeletDir: /var/lib/k0s/kubelet
   hostPath: /mnt/fast disk/cache
   nodeSelector: {pool: agents}
   tolerations: [{key: agents, operator: Exists}]
@@ -40,8 +46,11 @@ ingress:
   className: nginx
   tlsSecret: public
   annotations: {nginx.ingress.kubernetes.io/proxy-read-timeout: "60"}
+httpRoute: {enabled: true, host: git.example.com, parentRefs: [{name: public, namespace: gateways}]}
 networkPolicy:
   enabled: true
   serverFrom: [{namespaceSelector: {matchLabels: {agents: "true"}}}]
   metricsFrom: [{namespaceSelector: {matchLabels: {monitoring: "true"}}}]
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
+alerts: {enabled: true, labels: {release: prometheus}}
+dashboard: {enabled: true}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"net"
 	"net/url"
@@ -204,7 +203,7 @@ func (s site) writeAuthority(ctx context.Context, file string) error {
 	}
 	certificates, err := privateca.Read(file)
 	if err == nil {
-		err = durable.WriteFile(filepath.Join(s.box.Mounts.Run, authorityFile), certificatesOnly(certificates), 0o644)
+		err = durable.WriteFile(filepath.Join(s.box.Mounts.Run, authorityFile), certificates.Certificates(), 0o644)
 	}
 	if err != nil || !strings.HasPrefix(s.record.Server, "https:") {
 		return err
@@ -220,15 +219,5 @@ func (s site) writeAuthority(ctx context.Context, file string) error {
 	case !signed:
 		return os.RemoveAll(target)
 	}
-	return durable.WriteFile(target, certificatesOnly(certificates), 0o644)
-}
-
-// certificatesOnly drops a private key that shares the file.
-func certificatesOnly(text []byte) (kept []byte) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			kept = append(kept, pem.EncodeToMemory(block)...)
-		}
-	}
-	return kept
+	return durable.WriteFile(target, certificates.Certificates(), 0o644)
 }

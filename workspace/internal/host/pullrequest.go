@@ -49,7 +49,7 @@ func (p publisher) PullRequestOf(slotName string) (pullrequest.Branch, error) {
 	}
 	slot := r.Plan.Slots[at]
 	if slot.Push.PullRequest == nil {
-		return pullrequest.Branch{}, pr.NotAllowed(r.Plan.Name, slot.Name)
+		return pullrequest.Branch{}, pr.NotAllowed(false, r.Plan.Name, slot.Name)
 	}
 	if err := publish.CheckNotMoved(p.folder.path(publishDir, slot.Name)); err != nil {
 		return pullrequest.Branch{}, err

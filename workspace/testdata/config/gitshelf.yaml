@@ -19,6 +19,7 @@ workspaces:
     env: {LEVEL: 1.10}
     user: "1000:1000"
     workGroup: 0
+    podTemplate: {runtimeClassName: gvisor, nodeSelector: {pool: "1"}, tolerations: [{key: spot, operator: Exists, tolerationSeconds: 30}]}
     resources: {cpu: 500m, memory: 2Gi}
     secrets: {model-key: /run/model}
     token: {access: write, paths: [memory/, "demand/{demand}/"], ttl: 1h}

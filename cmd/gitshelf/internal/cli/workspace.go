@@ -7,18 +7,22 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/workspace"
 )
 
 const (
-	configFlag     = "config"
-	configVariable = "GITSHELF_CONFIG"
-	defaultConfig  = "gitshelf.yaml"
-	shortConfig    = "gitshelf.yml"
+	configFlag        = "config"
+	configVariable    = "GITSHELF_CONFIG"
+	namespaceVariable = "GITSHELF_NAMESPACE"
+	defaultConfig     = "gitshelf.yaml"
+	shortConfig       = "gitshelf.yml"
+	clusterTimeout    = 15 * time.Second
 )
 
 func workspaceCommands() []*cobra.Command {
@@ -57,7 +61,37 @@ func onDefinitions(cmd *cobra.Command, act managedAction) *cobra.Command {
 // onSandboxes completes a command that also works where there is no gitshelf.yaml.
 func onSandboxes(cmd *cobra.Command, act managedAction) *cobra.Command {
 	cmd.ValidArgsFunction = completeSandbox
-	return onManager(cmd, optionalConfig, act)
+	return onManager(cmd, optionalConfig, func(ctx context.Context, m managed, args []string) error {
+		err := act(ctx, m, args)
+		if !errors.Is(err, gitshelf.ErrNotFound) || len(args) == 0 || m.manager.Config().Executor != "" || !isAbsent(configPath(cmd)) {
+			return err
+		}
+		if _, here := m.manager.Get(ctx, args[0]); !errors.Is(here, gitshelf.ErrNotFound) {
+			return err
+		}
+		return onCluster(cmd, act, args, err)
+	})
+}
+
+// onCluster repeats a command on kubectl's cluster, if that has the sandbox which this machine lacks.
+// So one that kubectl made needs no gitshelf.yaml.
+func onCluster(cmd *cobra.Command, act managedAction, args []string, notHere error) error {
+	manager, err := openManager(cmd, workspace.Config{Executor: "kubernetes"})
+	if err != nil {
+		return notHere
+	}
+	defer func() { _ = manager.Close() }()
+	asking, cancel := context.WithTimeout(cmd.Context(), clusterTimeout)
+	defer cancel()
+	if _, err := manager.Get(asking, args[0]); err != nil {
+		return notHere
+	}
+	// A script that repeats these must not reach for a stranger of the same name.
+	if cmd.Name() == "delete" || cmd.Name() == "suspend" {
+		return refusal.New(gitshelf.ErrNotFound, "this machine has no sandbox named %q, and kubectl's cluster has one", args[0]).
+			Fix("if you mean that one, set %s to its namespace, and run this again", namespaceVariable)
+	}
+	return act(cmd.Context(), managed{newPrinter(cmd), manager}, args)
 }
 
 func onManager(cmd *cobra.Command, load func(*cobra.Command) (workspace.Config, error), act managedAction) *cobra.Command {
@@ -94,10 +128,13 @@ func isAbsent(path string) bool {
 
 func optionalConfig(cmd *cobra.Command) (workspace.Config, error) {
 	path := configPath(cmd)
-	if path == defaultConfig && isAbsent(path) {
-		return workspace.Config{}, nil
+	switch {
+	case path != defaultConfig || !isAbsent(path):
+		return workspace.Load(path)
+	case os.Getenv(namespaceVariable) != "":
+		return workspace.Config{Executor: "kubernetes"}, nil
 	}
-	return workspace.Load(path)
+	return workspace.Config{}, nil
 }
 
 func completeSandbox(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
