@@ -102,7 +102,8 @@ func TestPodGrant_opensOnlyForItsPod(t *testing.T) {
 	}
 
 	expired := k.token(pod, "default", gitshelf.ClusterAudience, -time.Minute)
-	w.save(expired, "a", wire.SaveRequest{}, "work", http.StatusOK)
+	w.save(k.tokenOf(pod), "a", wire.SaveRequest{}, "work", http.StatusOK)
+	w.save(expired, "a", wire.SaveRequest{Version: "v2"}, "more work", http.StatusOK)
 
 	_, err = w.API.CreateToken(ctx, "acme/other", binding(pod))
 	expect.Refused(t, err, gitshelf.ErrConflict, "has a grant already")

@@ -115,7 +115,7 @@ func TestWithhold_decidesEveryType(t *testing.T) {
 			}
 		}
 	}
-	auditOnly := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|org-shelf|credential|server|backup)\.`)
+	auditOnly := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|org-shelf|namespace|credential|server|backup)\.`)
 	declaration := regexp.MustCompile(`EventType = "(.+?)"`)
 	found := 0
 	for _, file := range expect.Must(filepath.Glob("../../../*.go")) {

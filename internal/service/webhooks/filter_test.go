@@ -64,7 +64,7 @@ func TestCheckFilter_takesEveryTypeOfAProjectsEvent(t *testing.T) {
 			}
 		}
 	}
-	onlyInAudit := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|org-shelf|credential|backup|server)\.`)
+	onlyInAudit := regexp.MustCompile(`^(person|secret|key|signing-key|master-key|org-shelf|namespace|credential|backup|server)\.`)
 	if types = slices.DeleteFunc(types, onlyInAudit.MatchString); len(types) < 20 {
 		t.Fatalf("found only %v", types)
 	}
