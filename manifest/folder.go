@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -22,6 +24,7 @@ type folder struct {
 	opened   bool
 	items    []item           // in git order
 	manifest object.TreeEntry // zero if the tree holds none here
+	pages    plumbing.Hash    // the tree of PagesFolder, or zero
 }
 
 // item is a subfolder or a document.
@@ -73,13 +76,32 @@ func (u *update) open(f *folder) error {
 	}
 	f.opened, f.items = true, make([]item, 0, len(entries))
 	for _, entry := range entries {
-		f.add(entry, old[entry.Name])
+		// Most entries are as they were, and in the same order.
+		at, found := 0, len(old) > 0 && old[0] == entry
+		if !found {
+			at, found = slices.BinarySearchFunc(old, entry, inGitOrder)
+		}
+		var was object.TreeEntry
+		if old = old[at:]; found {
+			was, old = old[0], old[1:]
+		}
+		f.add(entry, was)
 	}
 	return nil
 }
 
-// readPrevious loads f.oldPage and returns the folder's previous entries by name.
-func (u *update) readPrevious(f *folder, entries []object.TreeEntry) (map[string]object.TreeEntry, error) {
+func inGitOrder(a, b object.TreeEntry) int {
+	key := func(entry object.TreeEntry) string {
+		if entry.Mode == filemode.Dir {
+			return entry.Name + "/"
+		}
+		return entry.Name
+	}
+	return strings.Compare(key(a), key(b))
+}
+
+// readPrevious loads f.oldPage and returns the folder's previous entries.
+func (u *update) readPrevious(f *folder, entries []object.TreeEntry) ([]object.TreeEntry, error) {
 	if !f.unchanged() {
 		var err error
 		if entries, err = u.readTree(f.path, f.oldID); err != nil {
@@ -88,16 +110,16 @@ func (u *update) readPrevious(f *folder, entries []object.TreeEntry) (map[string
 	}
 	if f.oldPage == nil {
 		text, err := u.readManifest(f.path, entries)
+		var pages []string
+		if at, found := slices.BinarySearchFunc(entries, object.TreeEntry{Name: PagesFolder, Mode: filemode.Dir}, inGitOrder); err == nil && found {
+			pages, err = u.readPages(f, entries[at].Hash)
+		}
 		if err != nil {
 			return nil, err
 		}
-		f.oldPage = parsePage(text)
+		f.oldPage = parsePage(append(pages, text)...)
 	}
-	byName := make(map[string]object.TreeEntry, len(entries))
-	for _, entry := range entries {
-		byName[entry.Name] = entry
-	}
-	return byName, nil
+	return entries, nil
 }
 
 func (f *folder) add(entry, old object.TreeEntry) {
@@ -106,6 +128,8 @@ func (f *folder) add(entry, old object.TreeEntry) {
 		if entry.Mode != filemode.Dir {
 			f.manifest = entry
 		}
+	case entry.Name == PagesFolder && entry.Mode == filemode.Dir:
+		f.pages = entry.Hash
 	case entry.Mode == filemode.Dir:
 		f.items = append(f.items, item{entry: entry, sub: f.subfolder(entry, old)})
 	case isGitDotFile(entry.Name):

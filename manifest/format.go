@@ -12,7 +12,7 @@ const budget = 16 << 10
 
 // marker names the format. Updates reuse the previous tree's rows and files, so
 // raise the number whenever any tree would get different manifests.
-const marker = "<!-- gitshelf manifest, format 3 -->\n"
+const marker = "<!-- gitshelf manifest, format 4 -->\n"
 
 const (
 	rootHeader = marker + `# Manifest
@@ -22,9 +22,11 @@ A large section links to a manifest of its own.
 This file is generated on every push and edits to it are overwritten. To change
 a row, edit the document's first heading and paragraph, or the ` + "`title` and\n`summary`" + ` in its front matter.
 `
-	tableHeader = "\n| Path | Title | Summary |\n|---|---|---|\n"
-	noDocuments = "\nNo documents yet.\n"
-	cutNote     = "\nThe root folder has too many entries to list. Run `git ls-files` to see them all.\n"
+	tableHeader    = "\n| Path | Title | Summary |\n|---|---|---|\n"
+	foldersHeading = "\n## Folders\n\n"
+	pagesHeading   = "\n## Pages\n\nIn the order of the names. Each page starts at the one given.\n\n"
+	noDocuments    = "\nNo documents yet.\n"
+	cutNote        = "\nThe root folder has too many entries to list. Run `git ls-files` to see them all.\n"
 
 	rowPrefix   = "| `"
 	linkPrefix  = "- [`"
@@ -63,23 +65,14 @@ func formatRow(path string, desc description) string {
 	return "| " + pathSpan(path) + " | " + escapeText(desc.Title) + " | " + escapeText(desc.Summary) + " |\n"
 }
 
-func subfolderLinks(parent string, names []string) string {
-	if len(names) == 0 {
-		return ""
+// formatLink links to the manifest of a folder below parent, from one where up leads to parent.
+func formatLink(parent, up string, folders ...string) string {
+	shown := parent
+	for _, name := range folders {
+		// PathEscape would leave ":" and "&", which can form a scheme or an entity.
+		shown, up = shown+name+"/", up+strings.ReplaceAll(url.QueryEscape(name), "+", "%20")+"/"
 	}
-	var out strings.Builder
-	out.WriteString("\n## Folders\n\n")
-	for _, name := range names {
-		out.WriteString(formatLink(parent, name))
-	}
-	return out.String()
-}
-
-// formatLink links from parent's manifest to that of its subfolder name.
-func formatLink(parent, name string) string {
-	// PathEscape would leave ":" and "&", which can form a scheme or an entity.
-	segment := strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
-	return "- [" + pathSpan(parent+name+"/"+Name) + "](" + segment + "/" + Name + ")\n"
+	return "- [" + pathSpan(shown+Name) + "](" + up + Name + ")"
 }
 
 // page is a manifest of the previous tree, read back so that unchanged
@@ -91,13 +84,16 @@ type page struct {
 
 type pageRow struct{ path, line string }
 
-func parsePage(text string) *page {
+// parsePage takes a manifest with its pages.
+func parsePage(texts ...string) *page {
 	p := &page{linked: map[string]bool{}}
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, rowPrefix); ok {
-			p.rows = append(p.rows, pageRow{path: parsePathSpan(rest), line: line})
-		} else if rest, ok := strings.CutPrefix(line, linkPrefix); ok {
-			p.linked[strings.TrimSuffix(parsePathSpan(rest), Name)] = true
+	for _, text := range texts {
+		for line := range strings.Lines(text) {
+			if rest, ok := strings.CutPrefix(line, rowPrefix); ok {
+				p.rows = append(p.rows, pageRow{path: parsePathSpan(rest), line: line})
+			} else if rest, ok := strings.CutPrefix(line, linkPrefix); ok {
+				p.linked[strings.TrimSuffix(parsePathSpan(rest), Name)] = true
+			}
 		}
 	}
 	// Git order is the order of full paths; only the root's sections depart from it.

@@ -3,7 +3,7 @@
 //
 // The files are a pure function of the tree's other files. The root manifest
 // stays under 16 KiB by moving sections into manifests of their own, and those
-// split by subfolder in turn. An update takes what it needs to know about
+// split by subfolder and into pages. An update takes what it needs to know about
 // unchanged files and folders from the previous tree's manifests, so its cost
 // follows the folders that changed even when nothing is cached.
 //
@@ -73,7 +73,7 @@ func NewBuilder() *Builder {
 // or the zero hash to build from scratch. Its manifests are trusted, so never
 // pass a tree that has not been through Update.
 func (b *Builder) Update(src Source, previous, tree plumbing.Hash) ([]File, error) {
-	u := &update{builder: b, src: src}
+	u := &update{builder: b, src: src, knownIDs: map[string]plumbing.Hash{}}
 	root, err := u.rootFolder(previous, tree)
 	if err == nil {
 		err = u.syncRoot(root)
@@ -89,4 +89,6 @@ type update struct {
 	builder *Builder
 	src     Source
 	edits   []File
+	// knownIDs spares the previous tree's pages from being hashed again.
+	knownIDs map[string]plumbing.Hash
 }

@@ -83,7 +83,7 @@ func TestBuilder_Update_placement(t *testing.T) {
 		"all fits":           {shelf{}.fill("rules/%d.md", 30).fill("memory/%d.md", 30), nil},
 		"largest moves":      {shelf{}.fill("rules/%d.md", 30).fill("memory/a/%d.md", 45), []string{"memory"}},
 		"until the rest fit": {shelf{}.fill("rules/%d.md", 50).fill("index/%d.md", 40).fill("memory/%d.md", 45), []string{"memory", "rules"}},
-		"flat folder":        {shelf{}.fill("memory/%d.md", 300), []string{"memory"}},
+		"flat folder":        {shelf{}.fill("memory/%d.md", 120), []string{"memory"}},
 		"recursive split": {
 			shelf{"demand/c/.gitkeep": regular("")}.fill("demand/a/x/%d.md", 80).fill("demand/b/x/%d.md", 1),
 			[]string{"demand", "demand/a", "demand/a/x", "demand/b"},

@@ -28,7 +28,7 @@ func edit(t *rapid.T, files shelf) {
 	case 1, 9, 10:
 		thin(t, files)
 	case 0: // About 70 of these fill a manifest.
-		files.fill(folder+"n%d.md", rapid.SampledFrom([]int{75, 40, 68, 5}).Draw(t, "documents"))
+		files.fill(folder+"n%d.md", rapid.SampledFrom([]int{75, 40, 68, 5, 160}).Draw(t, "documents"))
 	case 2:
 		maps.DeleteFunc(files, func(name string, _ file) bool { return strings.HasPrefix(name, folder) && !IsManifest(name) })
 	case 3:
@@ -37,7 +37,7 @@ func edit(t *rapid.T, files shelf) {
 		files["README.md"] = regular(anyContent.Draw(t, "content"))
 		delete(files, folder+anyName.Draw(t, "name"))
 	case 5:
-		stray := rapid.SampledFrom([]string{folder, folder + "alone/", folder + "alone/too/", ""}).Draw(t, "stray")
+		stray := rapid.SampledFrom([]string{folder, folder + "alone/", folder + "alone/too/", folder + PagesFolder + "/stray/", ""}).Draw(t, "stray")
 		files[stray+Name] = file{anyContent.Draw(t, "content"), anyMode.Draw(t, "mode")}
 	case 6:
 		tamper(t, files)

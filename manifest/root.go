@@ -21,7 +21,7 @@ func (s *section) frame() string {
 	heading := sectionHeading(s.name)
 	switch {
 	case s.moved:
-		return heading + "\n" + formatLink("", s.name)
+		return heading + "\n" + formatLink("", "", s.name) + "\n"
 	case s.weight == 0:
 		return heading + noDocuments
 	default:
@@ -61,8 +61,7 @@ func (u *update) syncRoot(root *folder) error {
 		out.WriteString(text)
 	}
 	out.WriteString(files)
-	u.write(root, cutRoot(out.String()))
-	return nil
+	return u.write(root, cutRoot(out.String()), nil)
 }
 
 // sections weighs the four standard sections, then any other top-level folder.

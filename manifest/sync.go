@@ -3,6 +3,7 @@ package manifest
 import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // syncOwn gives f a manifest of its own, and makes those below it right.
@@ -19,26 +20,30 @@ func (u *update) syncOwn(f *folder) error {
 	}
 	header := folderHeader(f.path)
 	if len(header)+len(tableHeader)+weight >= budget {
-		return u.split(f, header)
+		return u.split(f)
 	}
 	rows, err := u.allRows(f)
 	if err != nil {
 		return err
 	}
-	u.write(f, header+table(rows))
+	if err := u.write(f, header+table(rows), nil); err != nil {
+		return err
+	}
 	return u.clearSubfolders(f)
 }
 
 // split lists f's own documents and links to a manifest in each subfolder that
 // has any.
-func (u *update) split(f *folder, header string) error {
-	rows, err := u.directRows(f)
-	if err != nil {
-		return err
-	}
-	var linked []string
-	for _, it := range f.items {
+func (u *update) split(f *folder) error {
+	lines := make([]line, 0, len(f.items))
+	for i := range f.items {
+		it := &f.items[i]
 		if it.sub == nil {
+			row, err := u.row(f, it)
+			if err != nil {
+				return err
+			}
+			lines = append(lines, line{first: it.entry.Name, row: row})
 			continue
 		}
 		own, err := u.hasDocuments(it.sub)
@@ -49,11 +54,11 @@ func (u *update) split(f *folder, header string) error {
 			return err
 		}
 		if own {
-			linked = append(linked, it.entry.Name)
+			lines = append(lines, line{first: it.entry.Name, target: []string{it.entry.Name}})
 		}
 	}
-	u.write(f, header+table(rows)+subfolderLinks(f.path, linked))
-	return nil
+	text, pages := paginate(f.path, lines)
+	return u.write(f, text, pages)
 }
 
 func (u *update) sync(f *folder, ownManifest bool) error {
@@ -74,6 +79,9 @@ func (u *update) clear(f *folder) error {
 	if f.manifest.Name != "" {
 		u.edits = append(u.edits, File{Path: f.path + Name})
 	}
+	if err := u.setPages(f, nil); err != nil {
+		return err
+	}
 	return u.clearSubfolders(f)
 }
 
@@ -89,10 +97,19 @@ func (u *update) clearSubfolders(f *folder) error {
 	return nil
 }
 
-// write records an edit unless f already holds this manifest.
-func (u *update) write(f *folder, text string) {
-	content := []byte(text)
-	if f.manifest.Mode != filemode.Regular || f.manifest.Hash != plumbing.ComputeHash(plumbing.BlobObject, content) {
-		u.edits = append(u.edits, File{Path: f.path + Name, Content: content})
+// write gives an open folder that manifest, and those pages and no others.
+func (u *update) write(f *folder, text string, pages map[string]string) error {
+	u.writeOver(f.manifest, f.path+Name, text)
+	return u.setPages(f, pages)
+}
+
+// writeOver records an edit unless the present entry has this text.
+func (u *update) writeOver(present object.TreeEntry, path, text string) {
+	id, known := u.knownIDs[text]
+	if !known {
+		id = plumbing.ComputeHash(plumbing.BlobObject, []byte(text))
+	}
+	if present.Mode != filemode.Regular || present.Hash != id {
+		u.edits = append(u.edits, File{Path: path, Content: []byte(text)})
 	}
 }

@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,6 +20,8 @@ func push(t testing.TB, pattern string, n int, added string) (s *store, previous
 	return s, s.put(files), s.put(after)
 }
 
+var pagePath = regexp.MustCompile(PagesFolder + `/.*`)
+
 func TestBuilder_Update_readsFollowTheChange(t *testing.T) {
 	for name, tc := range map[string]struct {
 		pattern, added string
@@ -28,9 +31,9 @@ func TestBuilder_Update_readsFollowTheChange(t *testing.T) {
 		// Each folder on the way costs its two trees and its old manifest.
 		// The new blob and the check of the old root's marker cost one read each.
 		"one demand":      {"demand/%d/plan.md", "demand/7/new.md", "demand/7/" + Name, 11},
-		"a new demand":    {"demand/%d/plan.md", "demand/new/plan.md", "demand/new/" + Name + " demand/" + Name, 9},
+		"a new demand":    {"demand/%d/plan.md", "demand/new/plan.md", "demand/new/" + Name + " demand/PAGE", 9},
 		"another section": {"demand/%d/plan.md", "rules/new.md", Name, 9},
-		"a flat folder":   {"memory/%d.md", "memory/new.md", "memory/" + Name, 8},
+		"a flat folder":   {"memory/%d.md", "memory/new.md", "memory/PAGE", 8},
 		"empty folders":   {"demand/%d/.gitkeep", "demand/7/new.md", Name, 9},
 	} {
 		sizes := []int{1000}
@@ -44,13 +47,14 @@ func TestBuilder_Update_readsFollowTheChange(t *testing.T) {
 				edits, err := NewBuilder().Update(s, previous, tree)
 				var edited []string
 				for _, e := range edits {
-					edited = append(edited, e.Path)
+					edited = append(edited, pagePath.ReplaceAllString(e.Path, "PAGE"))
 				}
 				if err != nil || strings.Join(edited, " ") != tc.edited {
 					t.Errorf("edited %q (error %v), want %s", edited, err, tc.edited)
 				}
-				if s.reads > tc.maxReads {
-					t.Errorf("%d reads with a cold cache, want at most %d", s.reads, tc.maxReads)
+				// A wide folder's pages are read too, at three reads for each, and they hold about 75 entries.
+				if limit := tc.maxReads + n/20; s.reads > limit {
+					t.Errorf("%d reads with a cold cache, want at most %d", s.reads, limit)
 				}
 			})
 		}

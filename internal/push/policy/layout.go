@@ -43,6 +43,7 @@ const (
 	outsideSections
 	outsideDemandFolder
 	reservedName
+	amongPages
 	overlongName
 	notUTF8
 )
@@ -56,6 +57,8 @@ func ruleBroken(change odb.Change) layoutRule {
 		return notUTF8
 	case fold(name) == fold(manifest.Name) && (isFolder || name != manifest.Name):
 		return reservedName
+	case !isFolder && !manifest.IsManifest(name) && strings.Contains(fold("/"+change.Path+"/"), fold("/"+manifest.PagesFolder+"/")):
+		return amongPages
 	case folder == "" && isFolder && !slices.Contains(sections, name),
 		folder == "" && !isFolder && !slices.Contains(rootFiles, name):
 		return outsideSections
@@ -94,6 +97,9 @@ func (j Judge) refuseLayout(l Landing, m *misfit) error {
 	case notUTF8:
 		return j.fix(refuse("a name must be UTF-8, so that macOS can check it out: %s", listPaths(m.paths)),
 			"give it another name", l.commands("Rename a file in UTF-8", rename(first, strings.ToValidUTF8(first, "_")))...)
+	case amongPages:
+		return j.fix(refuse("%s, in any letter case, is the folder in which the server generates a manifest's pages: %s", manifest.PagesFolder, listPaths(m.paths)),
+			"move it elsewhere", l.commands("Move a file out of a reserved folder", j.moveHome(first, "moved"+shortExtension(first))...)...)
 	case reservedName:
 		return j.fix(refuse("%s, in any letter case, is the name of the file that the server generates: %s", manifest.Name, listPaths(m.paths)),
 			"give it another name", l.commands("Rename a reserved name", rename(first, numbered(first)))...)

@@ -51,7 +51,7 @@ func CheckOrgName(org string) error {
 
 // CheckDemandID holds an id to what can name its folder on any system.
 func CheckDemandID(id string) error {
-	if !demandID.MatchString(id) || strings.EqualFold(id, "README.md") || strings.EqualFold(id, manifest.Name) {
+	if !demandID.MatchString(id) || strings.EqualFold(id, "README.md") || strings.EqualFold(id, manifest.Name) || strings.EqualFold(id, manifest.PagesFolder) {
 		return refusal.Invalid("%.120q is no demand id", id).
 			Fix("give demand as up to 100 letters, digits, '.', '_' and '-', such as fix-login; it names the folder demand/<id>/")
 	}

@@ -89,7 +89,8 @@ func (r *Rewrite) learnQuotes(from, to odb.ID) error {
 			continue
 		}
 		err := r.eachLine(id, func(line string) {
-			if strings.HasPrefix(line, "| `") && !staying[line] {
+			// A link to a page names that page's first document.
+			if (strings.HasPrefix(line, "| `") || strings.Contains(line, "): from `")) && !staying[line] {
 				r.shelf.quotes[strings.TrimSpace(line)], r.shelf.replaced[id] = true, true
 			}
 		})
