@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
 	"github.com/gitshelf/gitshelf/internal/repo"
@@ -62,6 +63,7 @@ func (s *Service) Push(
 		return nil, err
 	}
 	defer began.Release()
+	ctx = git.ForOwner(ctx, git.Owner{Project: project.UID, Caller: call.Owner()})
 	defer func() { err = s.overtaken(ctx, project, began.Diagnose(err)) }()
 
 	// Take the pack into quarantine, and check all that needs no lock.
