@@ -1,9 +1,12 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"strings"
+	"time"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -43,8 +46,8 @@ func (r *Receiver) Offer(ctx context.Context, snapshot *repo.Snapshot, project j
 	if err != nil {
 		return offer, err
 	}
-	// However stale the client is, it has one of these within twice its lag.
-	for distance, last := 1, tip; last.FirstParent() != nil; distance *= 2 {
+	// A client sends again all that landed between the newest of these that it has and its own base.
+	for distance, last := 1, tip; last.FirstParent() != nil; distance += 1 + distance/denseHaves {
 		last = tip.Back(distance)
 		offer.Haves = append(offer.Haves, last.ID)
 	}
@@ -54,8 +57,35 @@ func (r *Receiver) Offer(ctx context.Context, snapshot *repo.Snapshot, project j
 		return offer, nil
 	}
 	demand, err := r.Journal.Demand(ctx, project.UID, demandID)
-	if err == nil && !demand.LastLanded.IsZero() {
-		offer.Haves = append(offer.Haves, demand.LastLanded)
+	if err != nil {
+		return offer, err
 	}
-	return offer, err
+	if !demand.LastLanded.IsZero() {
+		offer.Haves = append(offer.Haves, demand.LastLanded)
+		return offer, nil
+	}
+	// Its sandbox cloned after it was opened. A landing's time is cut to the second, so that second's last may have come later.
+	for _, moment := range []time.Time{demand.OpenedAt, demand.OpenedAt.Add(-time.Second)} {
+		cloned, err := tipAt(store, tip, moment)
+		if err != nil {
+			return offer, err
+		}
+		if !slices.Contains(offer.Haves, cloned) {
+			offer.Haves = slices.Insert(offer.Haves, 0, cloned)
+		}
+	}
+	return offer, nil
+}
+
+// denseHaves is how many of the last landings are all offered. Further back, the gaps grow to a sixteenth of the distance.
+const denseHaves = 16
+
+// tipAt returns the last landing up to that moment, or the shelf's first commit.
+func tipAt(store *odb.Store, tip *odb.Node, moment time.Time) (_ odb.ID, err error) {
+	distance := sort.Search(tip.Height(), func(distance int) bool {
+		landing, failure := store.Commit(tip.Back(distance).ID)
+		err = cmp.Or(err, failure)
+		return failure != nil || !landing.Committer.When.After(moment)
+	})
+	return tip.Back(distance).ID, err
 }

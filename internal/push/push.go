@@ -8,6 +8,7 @@ package push
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -106,6 +107,8 @@ type Push struct {
 
 	// Received is the pack that the client sent, or nil.
 	Received *odb.Pack
+	// thinned is Received as deltas against stored objects, or zero.
+	thinned journal.Pack
 	// uploads are in the blob store, and no write names them yet.
 	uploads []journal.Pack
 	// fresh holds the pushed commits that no ref reached when the push arrived.
@@ -125,7 +128,7 @@ func (r *Receiver) Receive(
 		return nil, err
 	}
 	if err = p.prepare(ctx, snapshot, request, pack); err == nil {
-		err = p.uploadIfLarge(ctx)
+		err = p.readyForJournal(ctx)
 	}
 	if err != nil {
 		p.Close()
@@ -166,21 +169,56 @@ func (p *Push) IsSmallLanding() bool {
 		!p.judge.Importing && p.Received != nil && p.Received.InMemory()
 }
 
-// uploadIfLarge sends the received pack to the blob store now, since an upload
-// under the project's lock would hold up every other push.
-func (p *Push) uploadIfLarge(ctx context.Context) error {
-	if p.Received == nil || p.Received.Size <= journal.MaxInlinePack {
+// readyForJournal thins or uploads the received pack now, since under the project's
+// lock either would hold up every other push.
+func (p *Push) readyForJournal(ctx context.Context) (err error) {
+	if p.Received == nil {
 		return nil
+	}
+	done := p.store.LimitLargeReads(ctx)
+	p.thinned, err = p.thin(ctx, p.Received)
+	done()
+	if err != nil || p.thinned.Data != nil || p.Received.Size <= journal.MaxInlinePack {
+		return err
 	}
 	if err := p.Quota.Admit(ctx, p.judge.Project, p.Received.Size); err != nil {
 		return err
 	}
-	_, err := p.forJournal(ctx, p.Received)
+	_, err = p.whole(ctx, p.Received)
 	return err
 }
 
-// forJournal returns the pack as a journal row holds it, uploading a large one once.
-func (p *Push) forJournal(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
+// Only a pack between these sizes is worth the try to store it as deltas.
+const minThinned, maxThinned = 8 << 10, 16 << 20
+
+// thin returns the zero Pack if the whole one is to be stored. Only a shelf has wide folders that each push changes.
+func (p *Push) thin(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
+	if p.judge.Project.Kind != gitshelf.KindShelf || pack.Size < minThinned || pack.Size > maxThinned {
+		return journal.Pack{}, nil
+	}
+	thin, err := p.store.Thin(ctx, pack, int(min(pack.Size*3/4, journal.MaxInlinePack)))
+	switch {
+	case errors.Is(err, odb.ErrNotThin) || errors.Is(err, odb.ErrUnreadable) || err == nil && thin.IsEmpty():
+		return journal.Pack{}, nil
+	case err != nil:
+		return journal.Pack{}, err
+	}
+	return journal.Pack{Checksum: thin.Checksum(), Size: int64(len(thin.Data)), Data: thin.Data}, nil
+}
+
+// forJournal returns the received pack, or the one that the server made, as a journal row holds it.
+func (p *Push) forJournal(ctx context.Context, pack *odb.Pack) (thin journal.Pack, err error) {
+	if thin = p.thinned; pack != p.Received {
+		thin, err = p.thin(ctx, pack)
+	}
+	if thin.Data != nil || err != nil {
+		return thin, err
+	}
+	return p.whole(ctx, pack)
+}
+
+// whole uploads a large pack once.
+func (p *Push) whole(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
 	if pack.Size <= journal.MaxInlinePack {
 		data := make([]byte, pack.Size)
 		_, err := io.ReadFull(pack.Content(), data)

@@ -35,11 +35,21 @@ func rollUpCount(sizes []int64) int {
 	return count
 }
 
+// weight is about the size that a pack will have once merged. A push's has whole copies of
+// wide trees, and would otherwise soon outweigh the rest of a shelf, and have it rewritten.
+func weight(pack *odb.Pack) int64 {
+	const pushBytes, objectBytes = 4 << 20, 1 << 10
+	if pack.Size > pushBytes {
+		return pack.Size
+	}
+	return min(pack.Size, int64(pack.Objects())*objectBytes)
+}
+
 func splitForRollUp(packs []*odb.Pack) (small, large []*odb.Pack) {
-	packs = slices.SortedFunc(slices.Values(packs), func(a, b *odb.Pack) int { return cmp.Compare(a.Size, b.Size) })
+	packs = slices.SortedFunc(slices.Values(packs), func(a, b *odb.Pack) int { return cmp.Compare(weight(a), weight(b)) })
 	sizes := make([]int64, len(packs))
 	for i, pack := range packs {
-		sizes[i] = pack.Size
+		sizes[i] = weight(pack)
 	}
 	count := rollUpCount(sizes)
 	return packs[:count], packs[count:]
@@ -120,7 +130,7 @@ func (c *bareCopy) swapPacks(old []*odb.Pack, merged *odb.Pack) error {
 
 const (
 	// maxListedBytes bounds the packs whose objects are listed in process.
-	maxListedBytes = 4 << 20
+	maxListedBytes = 32 << 20
 	// maxWalkedBytes leaves larger trees and commits unread, which only costs deltas.
 	maxWalkedBytes = 1 << 20
 	maxNamedPath   = 200
@@ -156,7 +166,7 @@ type lister struct {
 }
 
 func listObjects(small, large []*odb.Pack) string {
-	cache, facts := odb.NewCache(maxListedBytes), odb.NewFacts()
+	cache, facts := odb.NewCache(4*maxWalkedBytes), odb.NewFacts()
 	l, except := lister{store: odb.NewStore(cache, facts, small), unlisted: map[odb.ID]bool{}}, odb.NewStore(cache, facts, large)
 	var all []odb.ID
 	for _, pack := range small {

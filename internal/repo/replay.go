@@ -8,8 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf/internal/base/outage"
 	"github.com/gitshelf/gitshelf/internal/git"
@@ -122,31 +125,39 @@ func (c *bareCopy) identify(next *state, project journal.Project) (err error) {
 // install spares small packs a process, since a writer may be catching up under the project's lock.
 func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 	var small []*odb.Pack
+	held := 0
 	for _, pack := range packs {
 		if next.hasPack(pack.Checksum) {
 			continue
 		}
-		if indexed, err := odb.Reindex(pack.Data); err == nil {
-			small = append(small, indexed.Open())
-			continue
+		made, err := odb.Reindex(pack.Data)
+		if err != nil && !errors.Is(err, odb.ErrTooLarge) {
+			// A thin pack's bases are in the packs before it.
+			made, err = odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, small)).Thicken(pack.Data)
 		}
-		opened, err := c.index(pack)
+		if err == nil {
+			small, held = append(small, made.Open()), held+len(made.Data)
+		}
+		// git must see the earlier packs too.
+		if err != nil || held > maxHeldBytes {
+			if err := c.moveIn(next, small); err != nil {
+				return err
+			}
+			small, held = nil, 0
+		}
 		if err != nil {
-			return fmt.Errorf("index pack %s: %w", pack.Checksum, err)
+			if err := c.indexWithGit(next, pack); err != nil {
+				return fmt.Errorf("index pack %s: %w", pack.Checksum, err)
+			}
 		}
-		next.packs = append(next.packs, opened)
 	}
 	return c.moveIn(next, small)
 }
 
-func (c *bareCopy) index(pack journal.Pack) (*odb.Pack, error) {
-	if err := c.indexWithGit(pack); err != nil {
-		return nil, err
-	}
-	return odb.OpenPack(packDir(c.gitDir), pack.Checksum)
-}
+// maxHeldBytes bounds the packs that wait in memory to be joined.
+const maxHeldBytes = 8 << 20
 
-func (c *bareCopy) indexWithGit(pack journal.Pack) error {
+func (c *bareCopy) indexWithGit(next *state, pack journal.Pack) error {
 	content := &source{from: bytes.NewReader(pack.Data)}
 	if pack.BlobKey != "" {
 		stored, err := c.Blobs.Open(c.ctx, pack.BlobKey)
@@ -156,13 +167,25 @@ func (c *bareCopy) indexWithGit(pack journal.Pack) error {
 		defer func() { _ = stored.Close() }()
 		content.from = stored
 	}
-	err := c.Git.Run(c.ctx, git.Command{GitDir: c.gitDir, Args: []string{"index-pack", "--stdin"}, Stdin: content})
-	if err == nil {
+	said, err := c.Git.Output(c.ctx, git.Command{GitDir: c.gitDir, Args: []string{"index-pack", "--stdin", "--fix-thin"}, Stdin: content})
+	if err != nil {
+		c.removeUnfinishedPacks()
+		if failure := content.failure.Load(); failure != nil {
+			return fmt.Errorf("%w: %w", errSource, *failure)
+		}
+		return err
+	}
+	// A thin pack gets another checksum as it is completed.
+	checksum := pack.Checksum
+	if pack.BlobKey == "" {
+		checksum = plumbing.NewHash(strings.TrimSpace(strings.TrimPrefix(string(said), "pack")))
+	}
+	if next.hasPack(checksum) {
 		return nil
 	}
-	c.removeUnfinishedPacks()
-	if failure := content.failure.Load(); failure != nil {
-		return fmt.Errorf("%w: %w", errSource, *failure)
+	opened, err := odb.OpenPack(packDir(c.gitDir), checksum)
+	if err == nil {
+		next.packs = append(next.packs, opened)
 	}
 	return err
 }

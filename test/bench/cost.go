@@ -28,7 +28,11 @@ func cpuOf(t testing.TB, pid int) (spent time.Duration) {
 }
 
 // cost is that of one operation.
-type cost struct{ wall, cpu time.Duration }
+type cost struct {
+	wall, cpu time.Duration
+	// cpuMeanwhile leaves out what the server spent between operations.
+	cpuMeanwhile time.Duration
+}
 
 // contender does an operation on a server that does nothing else.
 type contender struct {
@@ -49,13 +53,15 @@ func race(t testing.TB, rounds int, contenders []contender) []cost {
 			if c.prepare != nil {
 				c.prepare(round + 1)
 			}
-			start := time.Now()
+			before, start := cpuOf(t, c.pid), time.Now()
 			c.do(round + 1)
 			costs[i].wall += time.Since(start)
+			costs[i].cpuMeanwhile += cpuOf(t, c.pid) - before
 		}
 	}
 	for i, c := range contenders {
 		costs[i].wall /= time.Duration(rounds)
+		costs[i].cpuMeanwhile /= time.Duration(rounds)
 		costs[i].cpu = (costs[i].cpu + cpuOf(t, c.pid)) / time.Duration(rounds)
 	}
 	return costs

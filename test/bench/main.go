@@ -19,11 +19,12 @@ type scale struct {
 	clients, pushesEach int
 	writers, pushes     int
 	history             int
+	flat                []int
 }
 
 var (
-	fullScale  = scale{documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000}
-	smokeScale = scale{documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4}
+	fullScale  = scale{documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000, flat: []int{500, 5000}}
+	smokeScale = scale{documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4, flat: []int{4}}
 )
 
 type part struct {
@@ -31,7 +32,7 @@ type part struct {
 	measure func(testing.TB, scale) []table
 }
 
-var parts = []part{{"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas}, {"growth", measureGrowth}}
+var parts = []part{{"flat", measureFlat}, {"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas}, {"growth", measureGrowth}}
 
 // program runs the parts that were asked for.
 type program struct {
@@ -43,7 +44,7 @@ func main() {
 	if root := os.Getenv(backendVariable); root != "" {
 		serveBackend(root)
 	}
-	only := flag.String("only", "peers,rate,replicas,growth", "the `parts` to run")
+	only := flag.String("only", "flat,peers,rate,replicas,growth", "the `parts` to run")
 	smoke := flag.Bool("smoke", false, "do so little that the figures mean nothing")
 	flag.Parse()
 	p := program{only: strings.Split(*only, ","), scale: fullScale}

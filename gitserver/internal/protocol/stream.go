@@ -174,7 +174,7 @@ func (s *Server) fetchStateful(ctx context.Context, call access.Call, project st
 		}()
 
 		command := git.Command{Args: []string{"upload-pack", "--strict", b.Snapshot.GitDir()}, Stdin: stdin, Stdout: out, Lengthy: true}
-		if err = b.Git.Run(ctx, command); err != nil && ctx.Err() != nil {
+		if err = b.Git.Run(git.ForOwner(ctx, ownerOf(call, b)), command); err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return err

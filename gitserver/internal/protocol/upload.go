@@ -48,8 +48,17 @@ func (s *Server) Fetch(ctx context.Context, call access.Call, project string, ve
 	isCached := func(snapshot *repo.Snapshot) bool {
 		return !request.isLarge() && s.answers.Has(answerKey(snapshot, version, request))
 	}
+	if behind, ok := parsePull(request.small); ok && version == V2 {
+		answer, err := s.answerPull(ctx, call, project, behind, isCached)
+		if err == nil && answer != nil {
+			_, err = out.Write(answer)
+		}
+		if err != nil || answer != nil {
+			return err
+		}
+	}
 	err := s.service.Reads.ServeObjects(ctx, call, project, isCached, func(b browse.Browser) error {
-		return s.runUploadPack(ctx, b, version, request, out)
+		return s.runUploadPack(ctx, ownerOf(call, b), b, version, request, out)
 	})
 	if exit, ok := errors.AsType[*git.ExitError](err); ok && clientsFault.MatchString(exit.Stderr) {
 		return fmt.Errorf("%w: %w", errBadFetch, err)
@@ -63,14 +72,20 @@ var (
 			Fix("use a git client, and see what there is to fetch with git ls-remote")
 )
 
+func ownerOf(call access.Call, b browse.Browser) git.Owner {
+	return git.Owner{Project: b.Project.UID, Caller: call.Owner()}
+}
+
 func answerKey(snapshot *repo.Snapshot, version Version, request *FetchRequest) packcache.Key {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %s %d %s", snapshot.GitDir(), snapshot.Version(), version, request.small))
 }
 
 // runUploadPack answers a request, with what git said to the same one if it can.
 // The caller is authorized, and the snapshot current.
-func (s *Server) runUploadPack(ctx context.Context, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
-	run := func(ctx context.Context, out io.Writer) error { return s.backend(ctx, b, version, request, out) }
+func (s *Server) runUploadPack(ctx context.Context, owner git.Owner, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
+	run := func(ctx context.Context, out io.Writer) error {
+		return s.backend(git.ForOwner(ctx, owner), b, version, request, out)
+	}
 	if request.isLarge() {
 		return run(ctx, out)
 	}

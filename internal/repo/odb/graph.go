@@ -108,6 +108,9 @@ func (n *Node) Back(distance int) *Node {
 	return n
 }
 
+// Height counts the first parents down to a root.
+func (n *Node) Height() int { return int(n.height) }
+
 // FirstParent returns nil for a root commit.
 func (n *Node) FirstParent() *Node {
 	if len(n.Parents) == 0 {

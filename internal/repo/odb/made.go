@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// MadePack is a self-contained pack in memory.
+// MadePack is a pack in memory. It is self-contained, unless it came from [Store.Thin].
 type MadePack struct {
 	Data    []byte
 	entries []indexEntry
@@ -21,14 +21,25 @@ type MadePack struct {
 
 func newMadePack() *MadePack { return &MadePack{Data: []byte("PACK\x00\x00\x00\x02\x00\x00\x00\x00")} }
 
-var deflaters = sync.Pool{New: func() any {
-	w, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is valid
-	return w
-}}
+func deflatersAt(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		w, _ := zlib.NewWriterLevel(nil, level) // the level is valid
+		return w
+	}}
+}
+
+var deflaters, storers = deflatersAt(zlib.BestSpeed), deflatersAt(zlib.NoCompression)
+
+// storedTreeBytes is the size from which a tree is not compressed. It is mostly ids, and soon becomes a delta.
+const storedTreeBytes = 32 << 10
 
 func (p *MadePack) add(id ID, object rawObject) {
 	offset := len(p.Data)
-	p.Data = appendDeflated(appendHeader(p.Data, object.kind, int64(len(object.data))), object.data)
+	writers := deflaters
+	if object.kind == plumbing.TreeObject && len(object.data) >= storedTreeBytes {
+		writers = storers
+	}
+	p.Data = appendDeflated(appendHeader(p.Data, object.kind, int64(len(object.data))), object.data, writers)
 	p.note(id, offset)
 }
 
@@ -52,10 +63,10 @@ func appendHeader(to []byte, kind plumbing.ObjectType, size int64) []byte {
 	return binary.AppendUvarint(append(to, first|0x80), uint64(size>>4))
 }
 
-func appendDeflated(to, data []byte) []byte {
+func appendDeflated(to, data []byte, writers *sync.Pool) []byte {
 	buffer := bytes.NewBuffer(to)
-	w := deflaters.Get().(*zlib.Writer)
-	defer deflaters.Put(w)
+	w := writers.Get().(*zlib.Writer)
+	defer writers.Put(w)
 	w.Reset(buffer)
 	_, _ = w.Write(data) // a buffer does not fail
 	_ = w.Close()

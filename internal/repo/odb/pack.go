@@ -66,6 +66,9 @@ func OpenPack(dir string, checksum ID) (*Pack, error) {
 	return p, nil
 }
 
+// Objects counts them.
+func (p *Pack) Objects() int { return p.index.count }
+
 // InMemory reports whether the pack has no files.
 func (p *Pack) InMemory() bool { return p.file == nil }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -12,7 +14,7 @@ import (
 const (
 	// MaxSmallPack and maxSmallPackInflated bound a pack that VerifySmallPack takes, as sent and inflated.
 	MaxSmallPack         = 192 << 10
-	maxSmallPackInflated = 1 << 20
+	maxSmallPackInflated = 2 << 20
 	maxSmallPackObjects  = 1000
 	maxPlainName         = 255
 )
@@ -103,7 +105,7 @@ func (v packVerifier) unproven(id ID) bool {
 
 const plainPerson = ` [^<>\n]+ <[^<>\n]*> (?:0|[1-9][0-9]{0,9}) [-+][0-9]{4}\n`
 
-var plainCommit = regexp.MustCompile(`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author` + plainPerson + `committer` + plainPerson + `\n`)
+var plainCommit = regexp.MustCompile(`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author` + plainPerson + `committer` + plainPerson + `(?:gpgsig [^\n]*\n(?: [^\n]*\n)*)?\n`)
 
 func (v packVerifier) commit(id ID) bool {
 	if !v.unproven(id) || !v.is(id, plumbing.CommitObject) {
@@ -175,5 +177,7 @@ func (v packVerifier) entry(entry, was Entry, siblings []Entry) bool {
 // files. Those start with a dot, perhaps after code points that macOS ignores or
 // a backslash, or are short names of Windows, which have a tilde.
 func isPlainName(name string) bool {
-	return name != "" && len(name) <= maxPlainName && name[0] != '.' && name[0] < 0x80 && !strings.ContainsAny(name, `/\~`)
+	first, _ := utf8.DecodeRuneInString(name)
+	isVisible := first < utf8.RuneSelf || unicode.IsLetter(first) || unicode.IsNumber(first)
+	return name != "" && len(name) <= maxPlainName && first != '.' && isVisible && !strings.ContainsAny(name, `/\~`)
 }

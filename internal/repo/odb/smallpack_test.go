@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	plainTree   = "100644 a.b\x00$40000 a\x00@100755 b c\x00$"
-	plainCommit = "%^" + signatures + "\nSubject\n"
+	plainTree    = "100644 a.b\x00$40000 a\x00@100755 b c\x00$"
+	plainCommit  = "%^" + signatures + "\nSubject\n"
+	foreignTree  = "100644 été.md\x00$100644 教訓.md\x00$"
+	signedCommit = "%^" + signatures + "gpgsig -----BEGIN SSH SIGNATURE-----\n \n U1NI\n -----END SSH SIGNATURE-----\n\nSubject\n"
 )
 
 // pushOf packs a commit and its tree. In the tree, a $ stands for the empty
@@ -32,6 +34,7 @@ func pushOf(tree, commit string) []byte {
 // FuzzVerifySmallPack holds that VerifySmallPack takes nothing that git would refuse.
 func FuzzVerifySmallPack(f *testing.F) {
 	f.Add(plainTree, plainCommit)
+	f.Add(foreignTree, signedCommit)
 	for _, tree := range []string{
 		"100644 b\x00$100644 a\x00$", "100644 a\x00$100644 a\x00$", "100644 a\x00$100644 a.b\x00$40000 a\x00@", "100644 \x00$",
 		"40000 .git\x00@", "40000 .GIT\x00@", "40000 git~1\x00@", "40000 \u200c.git\x00@", "40000 a\\.git\x00@", "40000 ..\x00@", "100644 a/b\x00$",
@@ -53,7 +56,7 @@ func FuzzVerifySmallPack(f *testing.F) {
 		r, sent := shared(t), pushOf(tree, commit)
 		verified := r.VerifySmallPack(sent)
 		if verified == nil {
-			if tree == plainTree && commit == plainCommit {
+			if tree == plainTree && commit == plainCommit || tree == foreignTree && commit == signedCommit {
 				t.Fatal("a plain push is left to git")
 			}
 			return

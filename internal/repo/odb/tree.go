@@ -19,8 +19,8 @@ type Entry = object.TreeEntry
 var EmptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
 
 const (
-	// keptEntries bounds the small parsed trees that a store keeps, to about 2 MB.
-	keptEntries = 24_000
+	// keptEntries bounds the small parsed trees that a store keeps, to about 5 MB.
+	keptEntries = 64_000
 	// largestKept bounds the one large tree that it keeps beside them.
 	largestKept = 100_000
 )

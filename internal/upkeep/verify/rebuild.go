@@ -144,6 +144,10 @@ func (r *rebuild) index(ctx context.Context, pack journal.Pack) (fault string, _
 		return "", nil
 	}
 	r.indexed[pack.Checksum] = true
+	// One in the database may have deltas against earlier packs.
+	if pack.BlobKey == "" {
+		return "", r.git(ctx, bytes.NewReader(pack.Data), nil, "index-pack", "--threads=1", "--stdin", "--fix-thin")
+	}
 	if err := os.Rename(incoming, path); err != nil {
 		return "", err
 	}
