@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -23,36 +22,26 @@ type listRefs struct {
 
 // parseListRefs leaves anything but a well-formed ls-refs to git.
 func parseListRefs(request []byte) (l listRefs, ok bool) {
-	from, inArguments := bytes.NewReader(request), false
-	for {
-		line, kind, err := readPacket(from)
-		prefix, isPrefix := strings.CutPrefix(line, "ref-prefix ")
-		switch {
-		case err != nil:
-			return l, false
-		case kind == flush:
-			if len(l.prefixes) > maxRefPrefixes {
-				l.prefixes = nil
-			}
-			return l, ok
-		case kind == delimiter && ok && !inArguments:
-			inArguments = true
-		case !ok && line == "command=ls-refs":
-			ok = true
-		case !inArguments && (line == "object-format=sha1" || strings.HasPrefix(line, "agent=")):
-		case inArguments && line == "symrefs":
+	ok = parseCommand(request, "ls-refs", func(argument string) bool {
+		switch prefix, isPrefix := strings.CutPrefix(argument, "ref-prefix "); {
+		case argument == "symrefs":
 			l.symrefs = true
-		case inArguments && line == "peel":
+		case argument == "peel":
 			l.peel = true
-		case inArguments && line == "unborn":
+		case argument == "unborn":
 			l.unborn = true
-		case inArguments && isPrefix:
+		case isPrefix:
 			prefix, _, _ = strings.Cut(prefix, "\x00") // as git reads it
 			l.prefixes = append(l.prefixes, prefix)
 		default:
-			return l, false
+			return false
 		}
+		return true
+	})
+	if len(l.prefixes) > maxRefPrefixes {
+		l.prefixes = nil
 	}
+	return l, ok
 }
 
 // lists shows the server's own refs only to a client that asks for them by name.

@@ -2,6 +2,7 @@
 package protocol
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
@@ -46,6 +47,28 @@ func readPacket(r io.Reader) (string, packetKind, error) {
 		return "", 0, fmt.Errorf("a packet is cut short: %w", io.ErrUnexpectedEOF)
 	}
 	return strings.TrimSuffix(string(payload), "\n"), dataPacket, nil
+}
+
+// parseCommand reports whether a request is that command of protocol v2, with no unusual
+// capability, and with only arguments that take accepts.
+func parseCommand(request []byte, command string, take func(argument string) bool) (ok bool) {
+	from, inArguments := bytes.NewReader(request), false
+	for {
+		line, kind, err := readPacket(from)
+		switch {
+		case err != nil:
+			return false
+		case kind == flush:
+			return ok
+		case kind == delimiter && ok && !inArguments:
+			inArguments = true
+		case !ok && line == "command="+command:
+			ok = true
+		case !inArguments && (line == "object-format=sha1" || strings.HasPrefix(line, "agent=")):
+		case !inArguments || !take(line):
+			return false
+		}
+	}
 }
 
 // appendLine adds a pkt-line of text, which is cut if one cannot hold it.

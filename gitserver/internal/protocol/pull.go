@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,36 +31,24 @@ type pull struct {
 
 // parsePull leaves to git whatever is shallow, filtered or otherwise unusual.
 func parsePull(request []byte) (p pull, ok bool) {
-	from, inArguments := bytes.NewReader(request), false
-	for {
-		line, kind, err := readPacket(from)
-		verb, id, _ := strings.Cut(line, " ")
-		switch {
-		case err != nil:
-			return p, false
-		case kind == flush:
-			return p, ok && len(p.wants) > 0 && len(p.haves) > 0
-		case kind == delimiter && ok && !inArguments:
-			inArguments = true
-		case !ok && line == "command=fetch":
-			ok = true
-		case !inArguments && (line == "object-format=sha1" || strings.HasPrefix(line, "agent=")):
-		case !inArguments:
-			return p, false
+	ok = parseCommand(request, "fetch", func(argument string) bool {
+		switch verb, id, _ := strings.Cut(argument, " "); {
 		case verb == "want" && plumbing.IsHash(id):
 			p.wants = append(p.wants, plumbing.NewHash(id))
 		case verb == "have" && plumbing.IsHash(id):
 			p.haves = append(p.haves, plumbing.NewHash(id))
-		case line == "thin-pack":
+		case argument == "thin-pack":
 			p.thin = true
-		case line == "include-tag":
+		case argument == "include-tag":
 			p.includeTag = true
-		case line == "done":
+		case argument == "done":
 			p.done = true
-		case line != "ofs-delta" && line != "no-progress":
-			return p, false
+		default:
+			return argument == "ofs-delta" || argument == "no-progress"
 		}
-	}
+		return true
+	})
+	return p, ok && len(p.wants) > 0 && len(p.haves) > 0
 }
 
 // pullTurns bounds the answers that are being made, each of which may read some megabytes.

@@ -79,20 +79,11 @@ func Oversee(ctx context.Context, command []string) int {
 	if err != nil {
 		return cannotRun(command[0], err)
 	}
-	select {
-	case status := <-ended:
-		return status
-	case <-ctx.Done():
-	}
-	if os.Getpid() == 1 {
-		_ = syscall.Kill(-1, syscall.SIGTERM) // All may have ended.
-	}
-	select {
-	case status := <-ended:
-		return status
-	case <-time.After(overseenGrace):
-		return signalled + int(syscall.SIGKILL)
-	}
+	return awaitStatus(ctx, ended, overseenGrace, func() {
+		if os.Getpid() == 1 {
+			_ = syscall.Kill(-1, syscall.SIGTERM) // All may have ended.
+		}
+	})
 }
 
 // runOnce keeps a container that was killed and came back from repeating the command's work.
@@ -119,12 +110,19 @@ func runCommand(ctx context.Context, spec sandbox.Spec, children *reaper) int {
 	if err != nil {
 		return cannotRun(spec.Command[0], err)
 	}
+	return awaitStatus(ctx, ended, grace, func() {
+		_ = syscall.Kill(-pid, syscall.SIGTERM) // it may have ended
+	})
+}
+
+// awaitStatus returns a command's. Once ctx ends it calls terminate, and waits only for the grace.
+func awaitStatus(ctx context.Context, ended <-chan int, grace time.Duration, terminate func()) int {
 	select {
 	case status := <-ended:
 		return status
 	case <-ctx.Done():
 	}
-	_ = syscall.Kill(-pid, syscall.SIGTERM) // it may have ended
+	terminate()
 	select {
 	case status := <-ended:
 		return status
