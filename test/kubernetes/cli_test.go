@@ -88,7 +88,7 @@ func commandLine(m *team) {
 
 	developer.run(create...)
 	m.contains(m.field("pod/"+m.pod("job"), ".metadata.annotations}{.spec.tolerations}{.spec.nodeSelector}{.spec.volumes[0]}{.spec.containers[1].env"),
-		`"example.com/own":"1"`, `"example.com/default":"$(kept)"`, `"key":"agents"`, `"kubernetes.io/os":"linux"`, `"sizeLimit":"50Gi"`, "no_proxy")
+		`"example.com/own":"1"`, `"example.com/default":"$(kept)"`, `"key":"agents"`, `"kubernetes.io/os":"linux"`, `"sizeLimit":"50Gi"`, "https_proxy")
 	grant := m.server.Events(m.project, gitshelf.EventTokenCreated)[0].Grant
 	m.equal("the grant's pod", grant.Pod.Name, m.pod("job"))
 	developer.run("workspace", "exec", "job", "--", "git", "-C", "app/gitshelf/job", "commit", "--allow-empty", "-m", "Work")

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const values = `
 ca: {configMap: forge-ca}
-sandboxes: {podTemplate: {annotations: {example.com/default: "$(kept)"}}, publisherEnv: [{name: no_proxy, value: example.com}]}
+sandboxes: {podTemplate: {annotations: {example.com/default: "$(kept)"}}, publisherEnv: [{name: https_proxy, valueFrom: {secretKeyRef: {name: proxy, key: url, optional: true}}}]}
 gc: {enabled: true, ttl: 1s, schedule: "0 0 1 1 *"}
 `
 
@@ -62,6 +62,7 @@ func TestCluster(t *testing.T) {
 			"jobCompletesAndIsRetried": jobCompletesAndIsRetried, "warmPodIsBound": warmPodIsBound,
 			"wipedCacheIsRefilled": wipedCacheIsRefilled, "fetchNeedsNoSocket": fetchNeedsNoSocket,
 			"deadlineAndTimeToLive": deadlineAndTimeToLive, "appliedSandboxIsPublished": appliedSandboxIsPublished,
+			"injectedSidecarIsNotTheSandbox": injectedSidecarIsNotTheSandbox, "fullVolumeEvictsAndSaves": fullVolumeEvictsAndSaves,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/testkit/clustertest"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
+	"github.com/gitshelf/gitshelf/internal/testkit/proxytest"
 )
 
 // onItsNode runs a script beside a sandbox's pod, as root.
@@ -69,7 +70,8 @@ func deadlineAndTimeToLive(m *team) {
 
 func appliedSandboxIsPublished(m *team) {
 	m.addRepo()
-	m.Apply(m.t, secret("flux-push", "username", "git", "password", m.forge.WriteToken))
+	proxy := proxytest.Start(m.t, m.cluster.Host)
+	m.Apply(m.t, secret("flux-push", "username", "git", "password", m.forge.WriteToken)+secret("proxy", "url", proxy.URL))
 	m.start("applied", "branch: work, slots: [{name: app, repo: app, push: {secretRef: {name: flux-push}, squash: true}}]")
 	m.contains(m.sh("applied", "cd app/work; echo a > a; git add a; git commit -qm Work; git push || true"), "its Sandbox does not give the slot app push: {agent: true}")
 
@@ -80,6 +82,7 @@ func appliedSandboxIsPublished(m *team) {
 	user.Shell("kubectl config set-context --current --namespace " + m.Name)
 	user.run("workspace", "push", "applied")
 	m.equal("upstream's branch", m.app.Git("log", "-1", "--format=%s", "work"), "Work")
+	m.contains(strings.Join(proxy.Requests(m.t), "\n"), "CONNECT "+m.forge.Host)
 	m.contains(user.refused("workspace", "delete", "applied"), "set GITSHELF_NAMESPACE")
 }
 

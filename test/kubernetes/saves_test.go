@@ -173,3 +173,16 @@ func workOutlastsTheOperatorAndTheServer(m *team) {
 	m.contains(m.awaitLoss("cut-off"), "after its last save")
 	m.resumesWith("cut-off", cutOff)
 }
+
+func fullVolumeEvictsAndSaves(m *team) {
+	m.cluster.NeedNodes(m.t)
+	m.addRepo()
+	m.start("full", withApp, savingOften, "podTemplate: {sizeLimit: 20Mi}")
+	state := m.work("full", "first")
+	m.awaitSave("full")
+	m.sh("full", "head -c 30000000 /dev/zero > ~/download")
+
+	m.awaitLoss("full")
+	m.contains(m.field("sandbox.gitshelf.dev/full", conditionField("Ready", "message")), "podTemplate.sizeLimit")
+	m.resumesWith("full", state)
+}

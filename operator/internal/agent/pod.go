@@ -78,10 +78,6 @@ func (s *served) hasStarted() bool {
 	return s.nodeDir != "" && err == nil
 }
 
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 func (a *Agent) reconcilePod(ctx context.Context, name types.NamespacedName) (ctrl.Result, error) {
 	pod := &corev1.Pod{}
 	if err := a.cached.Get(ctx, name, pod); client.IgnoreNotFound(err) != nil {
@@ -122,7 +118,7 @@ func (a *Agent) serve(name types.NamespacedName, pod *corev1.Pod) (*served, erro
 	a.mu.Unlock()
 	switch {
 	// The kubelet takes the volumes away before it says that the pod has ended.
-	case s != nil && s.uid == pod.UID && !hasEnded(pod) && (s.nodeDir == "" || isFurnished(s.nodeDir)):
+	case s != nil && s.uid == pod.UID && !names.HasEnded(pod) && (s.nodeDir == "" || isFurnished(s.nodeDir)):
 		return s, nil
 	case s != nil:
 		s.cancel()
@@ -133,7 +129,7 @@ func (a *Agent) serve(name types.NamespacedName, pod *corev1.Pod) (*served, erro
 			return nil, err
 		}
 	}
-	if pod.UID == "" || hasEnded(pod) {
+	if pod.UID == "" || names.HasEnded(pod) {
 		return nil, nil
 	}
 	s, err := a.findVolumes(pod)

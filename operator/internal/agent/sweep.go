@@ -14,6 +14,7 @@ import (
 	"github.com/gitshelf/gitshelf/cache"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 )
 
 const (
@@ -58,7 +59,7 @@ func (a *Agent) sweep(ctx context.Context) error {
 		}
 	}
 	for _, pod := range pods.Items {
-		live[string(pod.UID)] = !hasEnded(&pod)
+		live[string(pod.UID)] = !names.HasEnded(&pod)
 		for _, key := range a.hostPathKeys(&pod) {
 			byPath[key] = true
 		}

@@ -131,7 +131,7 @@ func (p *pass) bindPod(ctx context.Context, slots []pods.Slot) (*corev1.Pod, err
 
 // observeEnd reports whether a bound pod has finished. A Job's can do so before it was ever seen to be ready.
 func (p *pass) observeEnd(ctx context.Context, pod *corev1.Pod) (finished bool, _ error) {
-	if !hasEnded(pod) {
+	if !names.HasEnded(pod) {
 		return false, nil
 	}
 	p.Status.Node = pod.Spec.NodeName

@@ -91,14 +91,15 @@ func lossReason(pod *corev1.Pod) string {
 	switch {
 	case !pod.DeletionTimestamp.IsZero():
 		return strings.TrimSuffix(fmt.Sprintf("its pod on node %s was deleted: %s", pod.Spec.NodeName, detail), ": ")
-	case hasEnded(pod):
-		return strings.TrimSuffix(fmt.Sprintf("its pod on node %s has ended: %s", pod.Spec.NodeName, detail), ": ")
+	case !names.HasEnded(pod):
+	case detail == "" || strings.Contains(detail, "EmptyDir"):
+		// A kubelet may give no reason for an eviction after which the containers ended well.
+		return fmt.Sprintf("its pod on node %s was evicted, as when a volume outgrows the Sandbox's podTemplate.sizeLimit: %s",
+			pod.Spec.NodeName, cmp.Or(strings.TrimSpace(detail), "the pod's Events say why"))
+	default:
+		return fmt.Sprintf("its pod on node %s has ended: %s", pod.Spec.NodeName, detail)
 	}
 	return ""
-}
-
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
 // readRepos takes each slot's staleness from its node's entry in its Repo.
@@ -264,7 +265,7 @@ func (p *pass) progress(pod *corev1.Pod, report nodeapi.AttachmentStatus) (reaso
 	case report.Progress != "":
 		return "Attaching", fmt.Sprintf("node %s is fetching: %s", node, report.Progress)
 	case unmounted && p.now().Sub(since) > agentPatience:
-		return "Attaching", fmt.Sprintf("its pod waits for its volumes, and its Events say why; if node %s has no cache agent, "+
+		return "Attaching", fmt.Sprintf("its pod waits for its volumes or its runtime, and its Events say why; if node %s has no cache agent, "+
 			"give the DaemonSet the sandboxes' selector and tolerations", node)
 	case unmounted:
 		p.lookAgainIn(agentPatience)

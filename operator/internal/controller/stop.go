@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/operator/api/v1alpha1"
+	"github.com/gitshelf/gitshelf/operator/internal/names"
 	"github.com/gitshelf/gitshelf/operator/internal/nodeapi"
 )
 
@@ -61,12 +62,12 @@ func (p *pass) stop(ctx context.Context, pod *corev1.Pod) (stopped bool, _ error
 		p.Status.StoppingSince = new(metav1.NewTime(p.now()))
 	}
 	// A pod of someone else's that has ended stays, with its log.
-	if pod != nil && pod.DeletionTimestamp.IsZero() && (p.Spec.Pod == nil || !hasEnded(pod)) {
+	if pod != nil && pod.DeletionTimestamp.IsZero() && (p.Spec.Pod == nil || !names.HasEnded(pod)) {
 		p.lookAgainIn(retryInterval)
 		return false, client.IgnoreNotFound(p.cached.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}))
 	}
 	// One on a node that cannot be reached never goes, so it is left behind.
-	if pod != nil && !hasEnded(pod) {
+	if pod != nil && !names.HasEnded(pod) {
 		if wait := p.until(pod.DeletionTimestamp.Add(graceMargin)); wait > 0 {
 			p.lookAgainIn(wait)
 			return false, nil

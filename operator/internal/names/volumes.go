@@ -36,3 +36,8 @@ func Volume(pod *corev1.Pod, attribute, value string) string {
 	}
 	return ""
 }
+
+// HasEnded reports whether a pod has stopped for good, so that its volumes are gone.
+func HasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
