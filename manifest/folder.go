@@ -25,6 +25,9 @@ type folder struct {
 	items    []item           // in git order
 	manifest object.TreeEntry // zero if the tree holds none here
 	pages    plumbing.Hash    // the tree of PagesFolder, or zero
+
+	revised  bool
+	revision *revision // nil if the folder must be opened
 }
 
 // item is a subfolder or a document.
@@ -90,14 +93,14 @@ func (u *update) open(f *folder) error {
 	return nil
 }
 
-func inGitOrder(a, b object.TreeEntry) int {
-	key := func(entry object.TreeEntry) string {
-		if entry.Mode == filemode.Dir {
-			return entry.Name + "/"
-		}
-		return entry.Name
+func inGitOrder(a, b object.TreeEntry) int { return strings.Compare(orderOf(a), orderOf(b)) }
+
+// orderOf is what git sorts an entry by.
+func orderOf(entry object.TreeEntry) string {
+	if entry.Mode == filemode.Dir {
+		return entry.Name + "/"
 	}
-	return strings.Compare(key(a), key(b))
+	return entry.Name
 }
 
 // readPrevious loads f.oldPage and returns the folder's previous entries.

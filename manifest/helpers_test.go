@@ -90,6 +90,37 @@ func newStore() *store {
 func (s *store) Tree(id plumbing.Hash) ([]object.TreeEntry, error) { return read(s, s.trees, id) }
 func (s *store) Blob(id plumbing.Hash) ([]byte, error)             { return read(s, s.blobs, id) }
 
+func (s *store) Find(tree plumbing.Hash, name string) (object.TreeEntry, error) {
+	entries, err := s.Tree(tree)
+	if at := slices.IndexFunc(entries, func(entry object.TreeEntry) bool { return entry.Name == name }); at >= 0 {
+		return entries[at], nil
+	}
+	return object.TreeEntry{}, err
+}
+
+func (s *store) Align(trees []plumbing.Hash, visit func(string, []object.TreeEntry) error) error {
+	rows := map[string][2]object.TreeEntry{}
+	for side, tree := range trees {
+		entries, err := s.Tree(tree)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			row := rows[orderOf(entry)]
+			row[side] = entry
+			rows[orderOf(entry)] = row
+		}
+	}
+	for _, order := range slices.Sorted(maps.Keys(rows)) {
+		if row := rows[order]; row[0] != row[1] {
+			if err := visit(strings.TrimSuffix(order, "/"), row[:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func read[T any](s *store, objects map[plumbing.Hash]T, id plumbing.Hash) (T, error) {
 	s.reads++
 	value, ok := objects[id]

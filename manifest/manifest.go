@@ -33,6 +33,11 @@ func IsManifest(path string) bool {
 type Source interface {
 	// Tree returns a tree's entries in git order. Callers must not modify the slice.
 	Tree(id plumbing.Hash) ([]object.TreeEntry, error)
+	// Find returns the entry at a path under a tree, or the zero entry.
+	Find(tree plumbing.Hash, path string) (object.TreeEntry, error)
+	// Align visits, in git order, each name on which the trees differ, with its entry in each.
+	// A file and a folder of one name are separate visits.
+	Align(trees []plumbing.Hash, visit func(name string, entries []object.TreeEntry) error) error
 	// Blob returns a whole blob, normally of 5 MiB or less.
 	Blob(id plumbing.Hash) ([]byte, error)
 }
@@ -45,10 +50,11 @@ type File struct {
 }
 
 // With the caches' own overhead, a description takes at most 1.2 KB and a
-// weight about 200 bytes: 20 MB in all.
+// weight or a page's outline about 200 bytes: 22 MB in all.
 const (
 	cachedDescriptions = 14_000
 	cachedWeights      = 16_000
+	cachedOutlines     = 8_000
 )
 
 // Builder computes manifests. It holds bounded caches keyed by content, is safe
@@ -56,6 +62,7 @@ const (
 type Builder struct {
 	descriptions *lru.Cache[blobKey, description]
 	weights      *lru.Cache[[sha256.Size]byte, int]
+	outlines     *lru.Cache[plumbing.Hash, outline]
 }
 
 // NewBuilder returns a Builder with empty caches.
@@ -63,7 +70,8 @@ func NewBuilder() *Builder {
 	// lru.New fails only for a size that is not positive.
 	descriptions, _ := lru.New[blobKey, description](cachedDescriptions)
 	weights, _ := lru.New[[sha256.Size]byte, int](cachedWeights)
-	return &Builder{descriptions: descriptions, weights: weights}
+	outlines, _ := lru.New[plumbing.Hash, outline](cachedOutlines)
+	return &Builder{descriptions: descriptions, weights: weights, outlines: outlines}
 }
 
 // Update returns the edits that make tree's manifest files right, and only

@@ -220,6 +220,14 @@ func (f *failingSource) Tree(id plumbing.Hash) ([]object.TreeEntry, error) {
 	return f.store.Tree(f.lose(id))
 }
 
+func (f *failingSource) Find(tree plumbing.Hash, name string) (object.TreeEntry, error) {
+	return f.store.Find(f.lose(tree), name)
+}
+
+func (f *failingSource) Align(trees []plumbing.Hash, visit func(string, []object.TreeEntry) error) error {
+	return f.store.Align([]plumbing.Hash{f.lose(trees[0]), f.lose(trees[1])}, visit)
+}
+
 func TestBuilder_Update_concurrent(t *testing.T) {
 	want := built(t, shelf{}.fill("demand/%d/a.md", 80))
 	b := NewBuilder()

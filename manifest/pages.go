@@ -22,87 +22,102 @@ const PagesFolder = "MANIFEST.pages"
 // pageBudget is the size that every manifest stays under.
 const pageBudget = 32 << 10
 
+// pageUp leads from a page to its folder.
+const pageUp = "../../"
+
 // line is a document's row, or a link to a subfolder or a page.
 type line struct {
-	// first is the name of the folder's first entry that it stands for.
-	first string
+	// order is the name of the folder's first entry that it stands for, with a slash if that is a folder.
+	order string
 	row   string
-	// target is the folder of a link's manifest, within the one that is listed.
-	target []string
+	// page is the key of the page that it links to.
+	page string
+	// inPage is its text in a page, once that is known.
+	inPage string
+	// kept is set on a line that stands for all those of a page of the previous tree.
+	kept *oldPage
 }
+
+func (l line) first() string { return strings.TrimSuffix(l.order, "/") }
 
 // render writes the line into a manifest from which up leads to the folder at path.
 func (l line) render(path, up string) string {
 	switch {
 	case l.row != "":
 		return l.row
-	case l.target[0] == PagesFolder:
-		return formatLink(path, up, l.target...) + ": from " + pathSpan(l.first) + "\n"
+	case up == pageUp && l.inPage != "":
+		return l.inPage
+	case l.page != "":
+		return formatLink(path, up, PagesFolder, l.page) + ": from " + pathSpan(l.first()) + "\n"
 	}
-	return formatLink(path, up, l.target...) + "\n"
+	return formatLink(path, up, l.first()) + "\n"
 }
 
 // listing is one manifest's text. The lines are all pages, or else rows and subfolders.
-func listing(path string, lines []line, texts []string) string {
-	parts := append(make([]string, 0, len(lines)+3), folderHeader(path), tableHeader)
-	for i, l := range lines {
+func (u *update) listing(path, up string, lines []line) (string, error) {
+	lines, err := u.unfold(path, lines, func(int) bool { return true })
+	var rows, links []string
+	heading := foldersHeading
+	for _, l := range lines {
 		if l.row != "" {
-			parts = append(parts, texts[i])
-		}
-	}
-	if len(parts) == 2 {
-		parts = parts[:1]
-	}
-	headed := false
-	for i, l := range lines {
-		switch {
-		case l.row != "":
+			rows = append(rows, l.row)
 			continue
-		case headed:
-		case l.target[0] == PagesFolder:
-			parts = append(parts, pagesHeading)
-		default:
-			parts = append(parts, foldersHeading)
 		}
-		parts, headed = append(parts, texts[i]), true
+		if links = append(links, l.render(path, up)); l.page != "" {
+			heading = pagesHeading
+		}
 	}
-	return strings.Join(parts, "")
+	parts := []string{folderHeader(path)}
+	if len(rows) > 0 {
+		parts = append(append(parts, tableHeader), rows...)
+	}
+	if len(links) > 0 {
+		parts = append(append(parts, heading), links...)
+	}
+	return strings.Join(parts, ""), err
 }
 
-func renderAll(lines []line, path, up string) (texts []string, size int) {
-	texts = make([]string, len(lines))
-	for i, l := range lines {
-		texts[i] = l.render(path, up)
-		size += len(texts[i])
-	}
-	return texts, size
-}
+func pageAt(path, key string) string { return path + PagesFolder + "/" + key + "/" + Name }
+
+// asItWas stands for the text of a page that the previous tree has at the same path.
+const asItWas = "\x00"
 
 // paginate returns a folder's manifest, and its pages by their paths.
-func paginate(path string, lines []line) (string, map[string]string) {
+func (u *update) paginate(path string, lines []line) (text string, pages map[string]string, err error) {
 	room := pageBudget - 1 - len(folderHeader(path)) - len(tableHeader) - max(len(foldersHeading), len(pagesHeading))
-	pages := map[string]string{}
-	pathOf := func(key string) string { return path + PagesFolder + "/" + key + "/" + Name }
+	pages = map[string]string{}
 	for level := 0; ; level++ {
-		texts, size := renderAll(lines, path, "../../")
-		starts := pageStarts(lines, texts, level, room)
+		offsets, count := make([]int, len(lines)+1), 0
+		for i, l := range lines {
+			if l.kept != nil {
+				offsets[i+1], count = offsets[i]+l.kept.size, count+l.kept.lines
+				continue
+			}
+			lines[i].inPage = l.render(path, pageUp)
+			offsets[i+1], count = offsets[i]+len(lines[i].inPage), count+1
+		}
+		starts := pageStarts(lines, offsets, level, room)
 		// Only lines that each fill a page can fail to become fewer.
-		if size <= room || len(starts) == len(lines) {
-			texts, _ = renderAll(lines, path, "")
-			return listing(path, lines, texts), pages
+		if offsets[len(lines)] <= room || len(starts) == count {
+			text, err = u.listing(path, "", lines)
+			return text, pages, err
 		}
 		var index []line
 		for i, start := range starts {
-			end := len(lines)
+			within := lines[start:]
 			if i+1 < len(starts) {
-				end = starts[i+1]
+				within = lines[start:starts[i+1]]
 			}
 			key := ""
-			for number := uint32(rank(lines[start].first, level)); key == "" || pages[pathOf(key)] != ""; number++ {
+			for number := uint32(rank(within[0].first(), level)); key == "" || pages[pageAt(path, key)] != ""; number++ {
 				key = fmt.Sprintf("%08x", number)
 			}
-			pages[pathOf(key)] = listing(path, lines[start:end], texts[start:end])
-			index = append(index, line{first: lines[start].first, target: []string{PagesFolder, key}})
+			if text = asItWas; len(within) > 1 || within[0].kept == nil || within[0].kept.key != key {
+				if text, err = u.listing(path, pageUp, within); err != nil {
+					return "", nil, err
+				}
+			}
+			pages[pageAt(path, key)], index = text, append(index, line{order: within[0].order, page: key})
 		}
 		lines = index
 	}
@@ -110,11 +125,11 @@ func paginate(path string, lines []line) (string, map[string]string) {
 
 // pageStarts cuts lines that do not fit before the one of the highest rank, and then each part likewise.
 // A rank depends only on a name, so a new line changes its own page, and seldom splits it.
-func pageStarts(lines []line, texts []string, level, room int) []int {
+func pageStarts(lines []line, offsets []int, level, room int) []int {
 	count := len(lines)
-	ranks, offsets := make([]uint64, count), make([]int, count+1)
+	ranks := make([]uint64, count)
 	for i, l := range lines {
-		ranks[i], offsets[i+1] = rank(l.first, level), offsets[i]+len(texts[i])
+		ranks[i] = rank(l.first(), level)
 	}
 	// The part that a line would cut lies between its nearest neighbours of higher rank.
 	starts, waiting := []int{0}, []int{0}
@@ -181,6 +196,17 @@ func (u *update) setPages(f *folder, wanted map[string]string) error {
 	if err := u.manifestsUnder(f.path+PagesFolder+"/", f.pages, present); err != nil {
 		return err
 	}
+	u.replacePages(present, wanted)
+	return nil
+}
+
+func (u *update) replacePages(present map[string]object.TreeEntry, wanted map[string]string) {
+	for path, text := range wanted {
+		if text == asItWas {
+			delete(wanted, path)
+			delete(present, path)
+		}
+	}
 	for _, path := range slices.Sorted(maps.Keys(wanted)) {
 		u.writeOver(present[path], path, wanted[path])
 		delete(present, path)
@@ -188,5 +214,4 @@ func (u *update) setPages(f *folder, wanted map[string]string) error {
 	for _, path := range slices.Sorted(maps.Keys(present)) {
 		u.edits = append(u.edits, File{Path: path})
 	}
-	return nil
 }

@@ -31,6 +31,9 @@ func (u *update) weighUncached(f *folder) (int, error) {
 	if f.knownInline() {
 		return len(f.oldPage.rowsUnder(f.path)), nil
 	}
+	if r, err := u.revise(f); r != nil || err != nil {
+		return budget, err
+	}
 	if err := u.open(f); err != nil {
 		return 0, err
 	}

@@ -11,6 +11,11 @@ func (u *update) syncOwn(f *folder) error {
 	if f.knownLinked() {
 		return nil
 	}
+	if r, err := u.revise(f); err != nil {
+		return err
+	} else if r != nil {
+		return u.syncRevised(r)
+	}
 	if err := u.open(f); err != nil {
 		return err
 	}
@@ -35,30 +40,57 @@ func (u *update) syncOwn(f *folder) error {
 // split lists f's own documents and links to a manifest in each subfolder that
 // has any.
 func (u *update) split(f *folder) error {
+	lines, err := u.linesOf(f)
+	if err == nil {
+		err = u.syncSubfolders(f)
+	}
+	if err != nil {
+		return err
+	}
+	text, pages, err := u.paginate(f.path, lines)
+	if err != nil {
+		return err
+	}
+	return u.write(f, text, pages)
+}
+
+// linesOf returns those of a split folder's items.
+func (u *update) linesOf(f *folder) ([]line, error) {
 	lines := make([]line, 0, len(f.items))
 	for i := range f.items {
 		it := &f.items[i]
+		l, listed := line{order: orderOf(it.entry)}, true
+		var err error
 		if it.sub == nil {
-			row, err := u.row(f, it)
-			if err != nil {
-				return err
-			}
-			lines = append(lines, line{first: it.entry.Name, row: row})
+			l.row, err = u.row(f, it)
+		} else {
+			listed, err = u.hasDocuments(it.sub)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if listed {
+			lines = append(lines, l)
+		}
+	}
+	return lines, nil
+}
+
+// syncSubfolders gives a manifest to each that has documents.
+func (u *update) syncSubfolders(f *folder) error {
+	for _, it := range f.items {
+		if it.sub == nil {
 			continue
 		}
 		own, err := u.hasDocuments(it.sub)
+		if err == nil {
+			err = u.sync(it.sub, own)
+		}
 		if err != nil {
 			return err
 		}
-		if err := u.sync(it.sub, own); err != nil {
-			return err
-		}
-		if own {
-			lines = append(lines, line{first: it.entry.Name, target: []string{it.entry.Name}})
-		}
 	}
-	text, pages := paginate(f.path, lines)
-	return u.write(f, text, pages)
+	return nil
 }
 
 func (u *update) sync(f *folder, ownManifest bool) error {

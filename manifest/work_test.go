@@ -71,8 +71,8 @@ func TestBuilder_Update_weighingStopsAtTheBudget(t *testing.T) {
 	}
 	next, _, other := push(t, "demand/%d/plan.md", 400, "demand/8/new.md")
 	next.reads = 0
-	if _, err := b.Update(next, previous, other); err != nil || next.reads > 11 {
-		t.Errorf("warm: %d reads (error %v), want at most 11", next.reads, err)
+	if _, err := b.Update(next, previous, other); err != nil || next.reads > 13 {
+		t.Errorf("warm: %d reads (error %v), want at most 13", next.reads, err)
 	}
 }
 

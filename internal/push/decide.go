@@ -97,7 +97,7 @@ func (p *Push) Decide(ctx context.Context, snapshot *repo.Snapshot, d *journal.D
 	if err := s.recordOrigins(ctx); err != nil {
 		return nil, nil, err
 	}
-	packs, err := s.neededPacks()
+	packs, err := s.neededPacks(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -203,7 +203,7 @@ func (s *decision) adoptDefaultBranch() {
 	}
 }
 
-func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
+func (s *decision) neededPacks(ctx context.Context) (packs []*odb.Pack, err error) {
 	var tips []odb.ID
 	for _, change := range s.draft.Refs {
 		if !change.New.IsZero() && !s.store.IsStored(change.New) {
@@ -213,7 +213,7 @@ func (s *decision) neededPacks() (packs []*odb.Pack, err error) {
 	if len(tips) > 0 && s.Received != nil {
 		packs = append(packs, s.Received)
 	}
-	made, err := s.store.PackMade(tips...)
+	made, err := s.store.ThinMade(ctx, journal.MaxInlinePack, tips...)
 	if err != nil || made.IsEmpty() {
 		return packs, err
 	}

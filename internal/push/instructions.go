@@ -1,10 +1,10 @@
 package push
 
 import (
+	"bytes"
 	"context"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/base/rule"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
@@ -56,13 +56,15 @@ func (in *instructions) noteSkill(folder odb.Change) error {
 		return nil
 	}
 	for _, side := range []odb.Entry{folder.Old, folder.New} {
-		entries, err := in.store.Tree(odb.Subtree(side))
+		listing, err := in.store.Listing(odb.Subtree(side))
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(entries, func(entry odb.Entry) bool { return strings.EqualFold(entry.Name, rule.SkillFile) }) {
-			in.skills[folder.Path] = true
-			break
+		for name := range listing.Names() {
+			if bytes.EqualFold(name, []byte(rule.SkillFile)) {
+				in.skills[folder.Path] = true
+				return nil
+			}
 		}
 	}
 	return nil

@@ -185,7 +185,7 @@ func (s *decision) accept(ctx context.Context, l policy.Landing, review *review,
 	pushed := l.Gained.Tip
 	tree, largestManifest, err := s.withManifests(s.store, l.OldTip.Tree, merged)
 	if err == nil {
-		err = s.judge.CheckLanded(ctx, tree, largestManifest)
+		err = s.judge.CheckLanded(ctx, l.OldTip.Tree, tree, largestManifest)
 	}
 	if err != nil {
 		return verdict{}, err

@@ -132,13 +132,17 @@ func (p *Push) survey(ctx context.Context, refs repo.Refs) error {
 		}
 	}
 	p.fresh = map[odb.ID]bool{}
-	for _, commit := range p.store.Gained(tips, known) {
+	var base odb.ID
+	for i, commit := range p.store.Gained(tips, known) {
+		if parent := commit.FirstParent(); i == 0 && parent != nil {
+			base = parent.Tree
+		}
 		p.fresh[commit.ID] = true
 		trees = append(trees, commit.Tree)
 	}
 	// Packs store the newest trees whole and the older as deltas of them.
 	slices.Reverse(trees)
-	return p.judge.CheckShapes(ctx, trees)
+	return p.judge.CheckShapes(ctx, base, trees...)
 }
 
 func (p *Push) appendCommit(ctx context.Context, nodes []*odb.Node, id odb.ID) ([]*odb.Node, error) {

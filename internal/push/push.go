@@ -107,8 +107,8 @@ type Push struct {
 
 	// Received is the pack that the client sent, or nil.
 	Received *odb.Pack
-	// thinned is Received as deltas against stored objects, or zero.
-	thinned journal.Pack
+	// thinned is a Received that git has checked, as deltas against stored objects. It may be nil.
+	thinned *odb.Pack
 	// uploads are in the blob store, and no write names them yet.
 	uploads []journal.Pack
 	// fresh holds the pushed commits that no ref reached when the push arrived.
@@ -175,50 +175,42 @@ func (p *Push) readyForJournal(ctx context.Context) (err error) {
 	if p.Received == nil {
 		return nil
 	}
-	done := p.store.LimitLargeReads(ctx)
-	p.thinned, err = p.thin(ctx, p.Received)
-	done()
-	if err != nil || p.thinned.Data != nil || p.Received.Size <= journal.MaxInlinePack {
+	if err := p.thin(ctx); err != nil || p.thinned != nil || p.Received.Size <= journal.MaxInlinePack {
 		return err
 	}
 	if err := p.Quota.Admit(ctx, p.judge.Project, p.Received.Size); err != nil {
 		return err
 	}
-	_, err = p.whole(ctx, p.Received)
+	_, err = p.forJournal(ctx, p.Received)
 	return err
 }
 
 // Only a pack between these sizes is worth the try to store it as deltas.
 const minThinned, maxThinned = 8 << 10, 16 << 20
 
-// thin returns the zero Pack if the whole one is to be stored. Only a shelf has wide folders that each push changes.
-func (p *Push) thin(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
-	if p.judge.Project.Kind != gitshelf.KindShelf || pack.Size < minThinned || pack.Size > maxThinned {
-		return journal.Pack{}, nil
+// thin is for a pack that git has completed with whole trees. Only a shelf has wide folders that each push changes.
+func (p *Push) thin(ctx context.Context) error {
+	pack := p.Received
+	if p.judge.Project.Kind != gitshelf.KindShelf || pack.InMemory() || pack.Size < minThinned || pack.Size > maxThinned {
+		return nil
 	}
+	defer p.store.LimitLargeReads(ctx)()
 	thin, err := p.store.Thin(ctx, pack, int(min(pack.Size*3/4, journal.MaxInlinePack)))
 	switch {
-	case errors.Is(err, odb.ErrNotThin) || errors.Is(err, odb.ErrUnreadable) || err == nil && thin.IsEmpty():
-		return journal.Pack{}, nil
-	case err != nil:
-		return journal.Pack{}, err
+	case errors.Is(err, odb.ErrNotThin) || errors.Is(err, odb.ErrUnreadable):
+		return nil
+	case err == nil && !thin.IsEmpty():
+		p.thinned = thin.Open()
 	}
-	return journal.Pack{Checksum: thin.Checksum(), Size: int64(len(thin.Data)), Data: thin.Data}, nil
+	return err
 }
 
-// forJournal returns the received pack, or the one that the server made, as a journal row holds it.
-func (p *Push) forJournal(ctx context.Context, pack *odb.Pack) (thin journal.Pack, err error) {
-	if thin = p.thinned; pack != p.Received {
-		thin, err = p.thin(ctx, pack)
+// forJournal returns the received pack, or the one that the server made, as a journal row
+// holds it. It uploads a large one once. That is never thin, since a checkpoint may come to name it.
+func (p *Push) forJournal(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
+	if pack == p.Received && p.thinned != nil {
+		pack = p.thinned
 	}
-	if thin.Data != nil || err != nil {
-		return thin, err
-	}
-	return p.whole(ctx, pack)
-}
-
-// whole uploads a large pack once.
-func (p *Push) whole(ctx context.Context, pack *odb.Pack) (journal.Pack, error) {
 	if pack.Size <= journal.MaxInlinePack {
 		data := make([]byte, pack.Size)
 		_, err := io.ReadFull(pack.Content(), data)

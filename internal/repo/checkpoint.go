@@ -32,16 +32,24 @@ func (m *Manager) DeleteBlobs(keys ...string) {
 	}
 }
 
-// checkpoint stores the whole repository, when enough has happened since the
-// last one. That bounds both a rebuild and the packs that the database holds.
-func (c *bareCopy) checkpoint(ctx context.Context) error {
+// checkpointBytes of packs in the database make a checkpoint due, however few events brought them.
+const checkpointBytes = 16 << 20
+
+// checkpoint stores the whole repository if isWanted says so, which bounds both a rebuild and the packs
+// that the database holds. It waits for a replica that is making one, since that may die before it has.
+func (c *bareCopy) checkpoint(ctx context.Context, isWanted func(*state) bool) error {
+	ctx, release, err := c.Leases.Wait(ctx, "checkpoint/"+c.uid)
+	if err != nil {
+		return err
+	}
+	defer release()
 	held := c.hold()
 	if held == nil {
 		return nil
 	}
 	defer held.release()
 	last, err := c.lastCheckpoint(ctx)
-	if err != nil || held.at.Seq-last.Seq < c.CheckpointEvery {
+	if err != nil || held.at.Seq <= last.Seq || !isWanted(held) {
 		return err
 	}
 	known, err := c.storedPacks(ctx, last, held.at.Seq)
@@ -124,7 +132,13 @@ func (c *bareCopy) maintainLater(current *state) {
 }
 
 func (c *bareCopy) mayBeDue(seq int64) bool {
-	return c.CheckpointEvery > 0 && seq-c.checkpointed.Load() >= c.CheckpointEvery
+	return c.CheckpointEvery > 0 && (seq-c.checkpointed.Load() >= c.CheckpointEvery || c.inlineBytes.Load() >= checkpointBytes)
+}
+
+func (c *bareCopy) countInline(packs []journal.Pack) {
+	for _, pack := range packs {
+		c.inlineBytes.Add(int64(len(pack.Data)))
+	}
 }
 
 func (c *bareCopy) maintain() error {
@@ -138,26 +152,46 @@ func (c *bareCopy) maintain() error {
 	_, err := c.lastCheckpoint(c.ctx)
 	due := c.mayBeDue(seq)
 	if err == nil && (len(small) >= minRollUp || due && len(small) > 1) {
-		err = c.repack()
+		err = c.repack(c.ctx, c.rollUp)
 	}
 	if err == nil && due {
-		err = c.checkpointUnderLease()
+		err = c.checkpoint(c.ctx, func(held *state) bool { return c.mayBeDue(held.at.Seq) })
 	}
 	if err != nil && due {
 		// Not again at the very next push.
 		c.checkpointed.Store(seq - c.CheckpointEvery + c.CheckpointEvery/10)
+		c.inlineBytes.Store(checkpointBytes - checkpointBytes/10)
 	}
 	return err
 }
 
-// checkpointUnderLease waits for a replica that is making one, since it may die before it has.
-func (c *bareCopy) checkpointUnderLease() error {
-	ctx, release, err := c.Leases.Wait(c.ctx, "checkpoint/"+c.uid)
+// Shrink is for a project that is about to be refused for its quota. It packs the repository tightly, and
+// makes that a checkpoint if it takes fewer bytes than those given. It tries once for each state.
+func (m *Manager) Shrink(ctx context.Context, uid string, bytes int64) (smaller bool) {
+	project, err := m.Journal.Project(ctx, uid)
 	if err != nil {
-		return err
+		return false
 	}
-	defer release()
-	return c.checkpoint(ctx)
+	snapshot, err := m.Acquire(ctx, project)
+	if err != nil {
+		return false
+	}
+	defer snapshot.Release()
+	c := snapshot.copy
+	if c.shrunk.Load() == snapshot.Seq() {
+		return false
+	}
+	if err = c.repack(ctx, c.tighten); err == nil {
+		err = c.checkpoint(ctx, func(held *state) bool { return held.size() < bytes })
+	}
+	if err != nil {
+		m.Log.Warn("could not repack a project that has reached its quota", "project", project.Name, "cause", err)
+		return false
+	}
+	c.shrunk.Store(snapshot.Seq())
+	// Another request may have made the checkpoint meanwhile.
+	last, _ := c.lastCheckpoint(ctx)
+	return last.Seq >= snapshot.Seq()
 }
 
 // lastCheckpoint is the zero value if there is none.
@@ -165,7 +199,9 @@ func (c *bareCopy) lastCheckpoint(ctx context.Context) (last journal.Checkpoint,
 	checkpoints, err := c.Journal.Checkpoints(ctx, c.uid)
 	if len(checkpoints) > 0 {
 		last = checkpoints[0]
-		c.checkpointed.Store(last.Seq)
+		if c.checkpointed.Swap(last.Seq) < last.Seq {
+			c.inlineBytes.Store(0)
+		}
 	}
 	return last, err
 }

@@ -71,16 +71,17 @@ func (c *bareCopy) apply(next *state, writes []journal.Write, staged []*odb.Pack
 	savedHead := next.head
 	for _, write := range writes {
 		next.applyWrite(write)
+		c.countInline(write.Packs)
 	}
 	return next.save(c.gitDir, savedHead)
 }
 
-// moveIn joins the small packs that are in memory, since each file costs every reader.
+// moveIn joins the small packs that are in memory, since each file costs every reader and git reads no thin one.
 func (c *bareCopy) moveIn(next *state, packs []*odb.Pack) error {
 	isSmall := func(pack *odb.Pack) bool { return pack.InMemory() && pack.Size <= journal.MaxInlinePack }
 	small := slices.DeleteFunc(slices.Clone(packs), func(pack *odb.Pack) bool { return !isSmall(pack) })
-	if len(small) > 1 {
-		joined, err := odb.Join(small...)
+	if len(small) > 1 || slices.ContainsFunc(small, (*odb.Pack).IsThin) {
+		joined, err := odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, packs)).Join(small...)
 		if err != nil {
 			return err
 		}

@@ -30,6 +30,10 @@ type bareCopy struct {
 	maintaining atomic.Bool
 	// checkpointed is a sequence number from which the next checkpoint is counted. It may lag.
 	checkpointed atomic.Int64
+	// inlineBytes counts the packs that the database has gained since, as far as this copy has seen.
+	inlineBytes atomic.Int64
+	// shrunk is the sequence number at which Shrink last tried.
+	shrunk atomic.Int64
 
 	checks checks
 	// confirmed spares the journal a question when the last write moved no ref.

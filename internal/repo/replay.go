@@ -89,6 +89,7 @@ func (c *bareCopy) replay(next *state, project journal.Project) error {
 		for _, entry := range entries {
 			packs, changes, next.at.Seq = append(packs, entry.Packs...), append(changes, entry.Refs...), entry.Seq
 		}
+		c.countInline(packs)
 		if err := c.install(next, packs); err != nil {
 			return fmt.Errorf("replay entries %d to %d: %w", entries[0].Seq, next.at.Seq, err)
 		}
@@ -130,16 +131,13 @@ func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 		if next.hasPack(pack.Checksum) {
 			continue
 		}
-		made, err := odb.Reindex(pack.Data)
-		if err != nil && !errors.Is(err, odb.ErrTooLarge) {
-			// A thin pack's bases are in the packs before it.
-			made, err = odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, small)).Thicken(pack.Data)
-		}
+		// A thin pack's bases are in the packs before it.
+		made, err := odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, small)).Reindex(pack.Data)
 		if err == nil {
 			small, held = append(small, made.Open()), held+len(made.Data)
 		}
 		// git must see the earlier packs too.
-		if err != nil || held > maxHeldBytes {
+		if err != nil || held > maxHeldBytes || len(small) == maxHeldPacks {
 			if err := c.moveIn(next, small); err != nil {
 				return err
 			}
@@ -154,8 +152,8 @@ func (c *bareCopy) install(next *state, packs []journal.Pack) error {
 	return c.moveIn(next, small)
 }
 
-// maxHeldBytes bounds the packs that wait in memory to be joined.
-const maxHeldBytes = 8 << 20
+// These bound the packs that wait in memory to be joined.
+const maxHeldBytes, maxHeldPacks = 8 << 20, 128
 
 func (c *bareCopy) indexWithGit(next *state, pack journal.Pack) error {
 	content := &source{from: bytes.NewReader(pack.Data)}

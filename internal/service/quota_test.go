@@ -3,6 +3,7 @@ package service
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/git/lfspointer"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
+	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
 
 func (y *yard) setQuota(quota gitshelf.Quota) {
@@ -28,6 +31,7 @@ func TestQuota_refusesWithAFixThatWorks(t *testing.T) {
 		"a commit's large file": func() error { return y.write("index/large.bin", noise(int(y.config.Limits.ShelfBlobBytes)+1)) },
 	} {
 		y.setQuota(gitshelf.QuotaDefault)
+		y.service.copies.Shrink(y.ctx, y.uid, y.usage().Repository) // as a refusal would
 		before, packs := y.usage(), len(y.storedPacks())
 		err := add()
 		if !errors.Is(err, gitshelf.ErrTooLarge) || y.usage() != before || len(y.storedPacks()) != packs {
@@ -39,6 +43,27 @@ func TestQuota_refusesWithAFixThatWorks(t *testing.T) {
 		y.setQuota(gitshelf.Quota(quota))
 		y.check(add())
 	}
+}
+
+func TestQuota_repacksBeforeItRefuses(t *testing.T) {
+	y, draft := newYard(t, func(c *Config) { c.Quota = 500 << 10 }), noise(100<<10)
+	for n := range 12 {
+		y.check(y.write(fmt.Sprintf("index/draft-%d.bin", n), fmt.Append(draft, n)))
+	}
+	if err := y.write("index/other.bin", noise(450<<10)); !errors.Is(err, gitshelf.ErrTooLarge) {
+		t.Errorf("what cannot fit gave %v", err)
+	}
+	y.expectSound()
+}
+
+func TestCheckpoint_followsTheBytesInTheDatabase(t *testing.T) {
+	y := newYard(t, func(c *Config) { c.CheckpointEvery = 1000 })
+	for n := range 90 {
+		y.check(y.write(fmt.Sprintf("index/%d.bin", n), noise(190<<10)))
+	}
+	testbed.Eventually(t, "there is a checkpoint", func() bool {
+		return len(expect.Value(y.config.Journal.Checkpoints(y.ctx, y.uid))(t)) == 1
+	})
 }
 
 func TestQuota_isAnEventAndTheSameOnEveryReplica(t *testing.T) {
@@ -55,8 +80,8 @@ func TestQuota_isAnEventAndTheSameOnEveryReplica(t *testing.T) {
 	}
 	content := noise(1000)
 	y.check(errors.Join(y.writeLarge(), y.send(shelf, content), y.send(shelf, content)))
-	first := y.usage()
 	y.checkpoint()
+	first := y.usage()
 	if y.service = y.replica(nil); y.usage() != first || first.LFS != 1000 || first.Repository/journal.MaxInlinePack != 1 {
 		t.Errorf("the usage was %+v, and is %+v", first, y.usage())
 	}

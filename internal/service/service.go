@@ -179,7 +179,7 @@ func (s *Service) Close() error {
 // wire makes the parts, each after those that it uses.
 func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper) {
 	db := c.Journal
-	meter := quota.Meter{Journal: db, Default: c.Quota, Reserve: c.Reserve}
+	meter := quota.Meter{Journal: db, Default: c.Quota, Reserve: c.Reserve, Shrink: s.copies.Shrink}
 	objects := lfs.Store{Blobs: c.Blobs, Ledger: &lfs.Ledger{Journal: db, Meter: meter, Now: c.Now}}
 	receiver := &push.Receiver{
 		Journal: db, Copies: s.copies, LFS: objects, Quota: meter, Git: c.Git, Limits: c.Limits, ConflictGrace: c.ConflictGrace,

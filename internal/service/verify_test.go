@@ -195,9 +195,9 @@ func TestVerify_takesNoPassingFailureForDamage(t *testing.T) {
 
 func TestVerify_checkpointThatDroppedAnUnreachableObject(t *testing.T) {
 	h := newHistory(t)
-	h.sql(`INSERT INTO entry_packs SELECT project_uid, 3, ordinal + 9, checksum, size, blob_key, data FROM entry_packs WHERE seq = 7`)
-	h.sql(`DELETE FROM entry_packs WHERE seq = 7`)
-	h.sql(`DELETE FROM entries WHERE seq = 7`)
-	h.sql(`UPDATE projects SET repo_seq = 6`)
+	h.sql(`INSERT INTO entry_packs SELECT project_uid, 3, ordinal + 9, checksum, size, blob_key, data FROM entry_packs WHERE seq = 5 AND blob_key <> ''`)
+	h.sql(`DELETE FROM entry_packs WHERE seq > 4`)
+	h.sql(`DELETE FROM entries WHERE seq > 4`)
+	h.sql(`UPDATE projects SET repo_seq = 4`)
 	h.expectFinding(gitshelf.DamageObjects, "the newest checkpoint lacks object", "gitshelf restore")
 }

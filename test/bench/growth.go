@@ -30,9 +30,9 @@ func measureGrowth(t testing.TB, s scale) []table {
 	} {
 		server := testbed.Start(t, unhurried)
 		p := gitshelfPeer(server)
-		variant.fill(p.clone(t, "first"))
+		first := variant.fill(p.clone(t, "first"))
 		if variant.history > 0 {
-			stored = storedByFlood(t, server, variant.layout, s)
+			stored = storedByFlood(t, server, variant.layout, first, s)
 			p.pid = server.PID()
 		}
 		writer, reader := p.clone(t, "pusher"), p.clone(t, "puller")
@@ -73,17 +73,16 @@ func pulling(t testing.TB, p peer, r *testbed.Repo) contender {
 	}
 }
 
-func storedByFlood(t testing.TB, server *testbed.Server, shelf layout, s scale) table {
+func storedByFlood(t testing.TB, server *testbed.Server, shelf layout, clone *testbed.Repo, s scale) table {
 	sizes := func() []int64 {
-		usage, err := server.API.Usage(t.Context(), project)
-		check(t, err)
+		inUse := storedBytes(t, server)
 		server.Stop() // which folds the database's log in
 		defer server.Restart()
 		of := func(name string) int64 { return sizeOf(t, filepath.Join(server.DataDir, name)) }
-		return []int64{of("journal.db"), usage.Repository, of("blobs"), of("repos")}
+		return []int64{of("journal.db"), inUse, of("blobs"), of("repos")}
 	}
 	before := sizes()
-	flood(t, shelf, s.writers, s.history, server)
+	flood(t, shelf, clone, s.writers, s.history, server)
 	cells := []string{"For each push"}
 	for i, after := range sizes() {
 		cells = append(cells, fmt.Sprintf("%.1f KB", float64(after-before[i])/1000/float64(s.history)))

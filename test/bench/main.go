@@ -20,11 +20,12 @@ type scale struct {
 	writers, pushes     int
 	history             int
 	flat                []int
+	flatRate            int
 }
 
 var (
-	fullScale  = scale{documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000, flat: []int{500, 5000}}
-	smokeScale = scale{documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4, flat: []int{4}}
+	fullScale  = scale{documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000, flat: []int{500, 5000, 20_000}, flatRate: 5000}
+	smokeScale = scale{documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4, flat: []int{4}, flatRate: 4}
 )
 
 type part struct {

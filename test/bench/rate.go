@@ -12,32 +12,59 @@ import (
 )
 
 func measureRate(t testing.TB, s scale) []table {
-	return rateOf(t, s, "One server", testbed.Start(t, unhurried))
+	return ratesOf(t, s, "One server", func() []*testbed.Server { return []*testbed.Server{testbed.Start(t, unhurried)} })
 }
 
 func measureReplicas(t testing.TB, s scale) []table {
-	return rateOf(t, s, "Three replicas", testbed.StartStorage(t).StartReplicas(t, 3, unhurried).Replicas...)
+	storage := testbed.StartStorage(t)
+	return ratesOf(t, s, "Three replicas", func() []*testbed.Server { return storage.Fresh(t).StartReplicas(t, 3, unhurried).Replicas })
 }
 
-func rateOf(t testing.TB, s scale, name string, servers ...*testbed.Server) []table {
-	shelf := layout{s.documents, perFolder}
-	shelf.fill(gitshelfPeer(servers[0]).clone(t, "first"))
-	spent := flood(t, shelf, s.writers, s.pushes, servers...)
-	if landed := len(servers[0].Events(project, gitshelf.EventPush)); landed != 1+s.pushes {
-		t.Fatalf("%d of %d pushes have an event", landed, 1+s.pushes)
+// shape is a shelf's documents, and what each push does to them.
+type shape interface {
+	// fill pushes the documents, and returns the clone that did.
+	fill(*testbed.Repo) *testbed.Repo
+	// change returns the files of a writer's nth push.
+	change(writer, n int) map[string]string
+}
+
+func ratesOf(t testing.TB, s scale, name string, start func() []*testbed.Server) []table {
+	rates := table{{fmt.Sprintf("%s, %d writers, %d pushes", name, s.writers, s.pushes), "Pushes a second", "Server CPU for each", "Stored for each"}}
+	for _, shelf := range []shape{layout{s.documents, perFolder}, flat(s.flatRate)} {
+		servers := start()
+		clone := shelf.fill(gitshelfPeer(servers[0]).clone(t, "first"))
+		before := storedBytes(t, servers[0])
+		spent := flood(t, shelf, clone, s.writers, s.pushes, servers...)
+		if landed := len(servers[0].Events(project, gitshelf.EventPush)); landed != 1+s.pushes {
+			t.Fatalf("%d of %d pushes have an event", landed, 1+s.pushes)
+		}
+		rates = append(rates, []string{
+			fmt.Sprint(shelf), fmt.Sprintf("%.0f", float64(time.Second)/float64(spent.wall)), row("", []cost{spent}, cpuIn)[1],
+			fmt.Sprintf("%.1f KB", float64(storedBytes(t, servers[0])-before)/1000/float64(s.pushes)),
+		})
+		for _, server := range servers {
+			server.Stop()
+		}
 	}
-	return []table{{
-		{fmt.Sprintf("%d writers in process, %d pushes", s.writers, s.pushes), "Pushes a second", "Server CPU for each"},
-		{name, fmt.Sprintf("%.0f", float64(time.Second)/float64(spent.wall)), row("", []cost{spent}, cpuIn)[1]},
-	}}
+	return []table{rates}
 }
 
-// flood lands pushes from writers who each have a demand and a document. Each
-// request goes to the next server.
-func flood(t testing.TB, shelf layout, count, pushes int, servers ...*testbed.Server) cost {
-	writers := make([]*writer, count)
-	for i := range writers {
-		writers[i] = newWriter(t, servers[0], fmt.Sprint("writer-", i), shelf.path(i))
+// storedBytes is what a quota counts.
+func storedBytes(t testing.TB, server *testbed.Server) int64 {
+	usage, err := server.API.Usage(t.Context(), project)
+	check(t, err)
+	return usage.Repository
+}
+
+// flood lands pushes from writers who each have a demand. Each request goes to the next server.
+// The commits are made beforehand, since real clients do not share the server's cores.
+func flood(t testing.TB, shelf shape, clone *testbed.Repo, count, pushes int, servers ...*testbed.Server) cost {
+	writers, work := newWriters(t, servers[0], clone, count), make([][]prepared, count)
+	for i, w := range writers {
+		for n := i; n < pushes; n += count {
+			work[i] = append(work[i], w.commit(shelf.change(i, n)))
+		}
+		w.objects, w.packs = nil, nil
 	}
 	cpu := func() (sum time.Duration) {
 		for _, server := range servers {
@@ -45,14 +72,14 @@ func flood(t testing.TB, shelf layout, count, pushes int, servers ...*testbed.Se
 		}
 		return sum
 	}
-	var requests, taken atomic.Int64
+	var requests atomic.Int64
 	next := func() string { return servers[int(requests.Add(1))%len(servers)].CloneURL(project) }
 	var running sync.WaitGroup
 	start, before := time.Now(), cpu()
-	for _, w := range writers {
+	for i, w := range writers {
 		running.Go(func() {
-			for n := taken.Add(1); n <= int64(pushes); n = taken.Add(1) {
-				w.push(document(2e6+int(n)), next)
+			for _, commit := range work[i] {
+				w.push(commit, next)
 			}
 		})
 	}

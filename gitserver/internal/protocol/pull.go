@@ -23,10 +23,10 @@ const (
 	maxPulledBytes   = 512 << 10
 )
 
-// pull is protocol v2's fetch command, as a whole clone sends it to catch up.
+// pull is protocol v2's fetch command, as git sends it to make a whole clone or to catch one up.
 type pull struct {
-	wants, haves           []odb.ID
-	thin, includeTag, done bool
+	wants, haves                    []odb.ID
+	thin, offsets, includeTag, done bool
 }
 
 // parsePull leaves to git whatever is shallow, filtered or otherwise unusual.
@@ -43,12 +43,14 @@ func parsePull(request []byte) (p pull, ok bool) {
 			p.includeTag = true
 		case argument == "done":
 			p.done = true
+		case argument == "ofs-delta":
+			p.offsets = true
 		default:
-			return argument == "ofs-delta" || argument == "no-progress"
+			return argument == "no-progress"
 		}
 		return true
 	})
-	return p, ok && len(p.wants) > 0 && len(p.haves) > 0
+	return p, ok && len(p.wants) > 0
 }
 
 // pullTurns bounds the answers that are being made, each of which may read some megabytes.
@@ -84,7 +86,9 @@ func (p pull) answer(ctx context.Context, b browse.Browser) ([]byte, error) {
 	if len(missing) > maxPulledCommits || slices.ContainsFunc(missing, func(commit *odb.Node) bool { return len(commit.Parents) == 0 }) {
 		return nil, nil
 	}
-	if tagged, err := p.bringsTag(b, missing); tagged || err != nil {
+	if tagged, err := p.bringsTag(b, func(id odb.ID) bool {
+		return slices.ContainsFunc(missing, func(commit *odb.Node) bool { return commit.ID == id })
+	}); tagged || err != nil {
 		return nil, unlessTooMuch(err)
 	}
 	pack, err := b.Store.PackChanges(missing, p.thin, maxPulledBytes)
@@ -99,11 +103,15 @@ func (p pull) answer(ctx context.Context, b browse.Browser) ([]byte, error) {
 		}
 		out = append(appendLine(out, "ready"), "0001"...)
 	}
-	out = appendLine(out, "packfile")
+	return append(appendPack(appendLine(out, "packfile"), pack), flushPacket...), nil
+}
+
+// appendPack adds some of a pack's bytes, in the band that carries them.
+func appendPack(to, pack []byte) []byte {
 	for chunk := range slices.Chunk(pack, maxPacket-5) {
-		out = append(fmt.Appendf(out, "%04x\x01", len(chunk)+5), chunk...)
+		to = append(fmt.Appendf(to, "%04x\x01", len(chunk)+5), chunk...)
 	}
-	return append(out, flushPacket...), nil
+	return to
 }
 
 func unlessTooMuch(err error) error {
@@ -133,14 +141,13 @@ func storedCommits(ctx context.Context, store *odb.Store, ids []odb.ID) (commits
 }
 
 // bringsTag reports whether git might add an annotated tag to the pack.
-func (p pull) bringsTag(b browse.Browser, sent []*odb.Node) (bool, error) {
+func (p pull) bringsTag(b browse.Browser, isSent func(odb.ID) bool) (bool, error) {
 	for _, ref := range b.Snapshot.Refs() {
 		if !p.includeTag || !strings.HasPrefix(ref.Name, "refs/tags/") {
 			continue
 		}
 		target, kind, err := b.Store.Peel(ref.ID)
-		isSent := slices.ContainsFunc(sent, func(commit *odb.Node) bool { return commit.ID == target })
-		if err != nil || target != ref.ID && (isSent || kind != plumbing.CommitObject) {
+		if err != nil || target != ref.ID && (isSent(target) || kind != plumbing.CommitObject) {
 			return true, err
 		}
 	}

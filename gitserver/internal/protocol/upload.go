@@ -48,8 +48,14 @@ func (s *Server) Fetch(ctx context.Context, call access.Call, project string, ve
 	isCached := func(snapshot *repo.Snapshot) bool {
 		return !request.isLarge() && s.answers.Has(answerKey(snapshot, version, request))
 	}
-	if behind, ok := parsePull(request.small); ok && version == V2 {
-		answer, err := s.answerPull(ctx, call, project, behind, isCached)
+	switch p, ok := parsePull(request.small); {
+	case !ok || version != V2:
+	case len(p.haves) == 0:
+		if served, err := s.serveClone(ctx, call, project, p, request, out); served || err != nil {
+			return err
+		}
+	default:
+		answer, err := s.answerPull(ctx, call, project, p, isCached)
 		if err == nil && answer != nil {
 			_, err = out.Write(answer)
 		}

@@ -3,6 +3,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -101,28 +102,39 @@ type combiner struct {
 	bothChanged func(path string, ours, theirs odb.Entry) (odb.Entry, error)
 }
 
+// folder makes their changes to ours, so it takes no longer for a writer who is far behind.
 func (c combiner) folder(prefix string, base, ours, theirs odb.ID) (odb.ID, error) {
-	var merged []odb.Entry
-	decided := map[string]odb.Entry{}
-	keep := func(entry odb.Entry) { merged = append(merged, entry) }
-	err := c.Store.AlignAll([]odb.ID{base, ours, theirs}, keep, func(name string, sides []odb.Entry) error {
-		entry, err := c.entry(prefix+name, sides[0], sides[1], sides[2])
-		if err != nil || entry.Mode == filemode.Empty {
-			return err
+	listing, err := c.Store.Listing(ours)
+	if err != nil {
+		return odb.ID{}, err
+	}
+	var removed, added []odb.Entry
+	err = c.Store.Align([]odb.ID{base, theirs}, func(name string, sides []odb.Entry) error {
+		our := listing.Lookup(name, cmp.Or(sides[0].Mode, sides[1].Mode))
+		entry, err := c.entry(prefix+name, sides[0], our, sides[1])
+		if entry.Mode != filemode.Empty {
+			added = append(added, odb.Entry{Name: name, Mode: entry.Mode, Hash: entry.Hash})
 		}
-		if other, taken := decided[name]; taken {
-			_, err := c.bothChanged(prefix+name, other, entry)
-			return err
-		}
-		entry.Name = name
-		decided[name] = entry
-		keep(entry)
-		return nil
+		removed = append(removed, our)
+		return err
 	})
 	if err != nil {
 		return odb.ID{}, err
 	}
-	return c.Store.PutTree(merged), nil
+	merged := listing.With(removed, added)
+	var displaced []odb.Entry
+	for _, entry := range added {
+		if other := merged.Namesake(entry); other != (odb.Entry{}) {
+			if _, err := c.bothChanged(prefix+entry.Name, other, entry); err != nil {
+				return odb.ID{}, err
+			}
+			displaced = append(displaced, other)
+		}
+	}
+	if len(displaced) > 0 {
+		merged = merged.With(displaced, nil)
+	}
+	return c.Store.PutListing(merged), nil
 }
 
 func (c combiner) entry(path string, base, ours, theirs odb.Entry) (odb.Entry, error) {

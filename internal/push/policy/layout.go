@@ -161,10 +161,17 @@ func quoteAll(words []string) string {
 // fold maps names that macOS or Windows take for one file to one string. This
 // is Unicode's canonical caseless match.
 func fold(name string) string {
-	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if asciiStart(name) == name {
 		return strings.ToLower(name)
 	}
 	return norm.NFD.String(cases.Fold().String(norm.NFD.String(name)))
+}
+
+func asciiStart(name string) string {
+	if end := strings.IndexFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }); end >= 0 {
+		return name[:end]
+	}
+	return name
 }
 
 // checkCollisions compares each added name with the others in its folder.
@@ -174,7 +181,7 @@ func (j Judge) checkCollisions(l Landing, merged odb.ID, added map[string][]stri
 		if err != nil {
 			return err
 		}
-		entries, err := j.Store.Tree(tree.Hash)
+		listing, err := j.Store.Listing(tree.Hash)
 		if err != nil {
 			return err
 		}
@@ -182,9 +189,16 @@ func (j Judge) checkCollisions(l Landing, merged odb.ID, added map[string][]stri
 		for _, name := range added[folder] {
 			newcomers[fold(name)] = name
 		}
-		for _, entry := range entries {
-			if name, ok := newcomers[fold(entry.Name)]; ok && name != entry.Name {
-				return j.refuseCollision(l, folder+name, folder+entry.Name)
+		// For more than a few, one pass over all the names is quicker than a search for each.
+		prefixes := []string{""}
+		if len(newcomers) <= 8 {
+			prefixes = slices.Sorted(maps.Keys(newcomers))
+		}
+		for _, prefix := range prefixes {
+			for other := range listing.NamesLike(asciiStart(prefix)) {
+				if name, ok := newcomers[fold(string(other))]; ok && name != string(other) {
+					return j.refuseCollision(l, folder+name, folder+string(other))
+				}
 			}
 		}
 	}

@@ -83,19 +83,20 @@ func (j Judge) RefuseOversize(ctx context.Context, blob odb.ID, ranges []Range) 
 
 // CheckLanded holds the tree that the server made to the limits of a pushed one.
 // Pushes that each fit can merge into a tree that nobody could push to again.
-func (j Judge) CheckLanded(ctx context.Context, tree odb.ID, largestManifest int) error {
+func (j Judge) CheckLanded(ctx context.Context, oldTip, tree odb.ID, largestManifest int) error {
 	if max(j.Store.LargestMadeTree(), largestManifest) > maxStructureBytes {
 		return refusal.New(gitshelf.ErrTooLarge, "a folder would have so many files that its listing or manifest passes %s", humanize.IBytes(maxStructureBytes)).
 			Fix("spread the folder's files over subfolders")
 	}
-	return j.CheckShapes(ctx, []odb.ID{tree})
+	return j.CheckShapes(ctx, oldTip, tree)
 }
 
-// CheckShapes refuses trees that nobody could check out.
-func (j Judge) CheckShapes(ctx context.Context, trees []odb.ID) error {
+// CheckShapes refuses trees that nobody could check out. Like is zero, or a tree that passed and is much like the first.
+func (j Judge) CheckShapes(ctx context.Context, like odb.ID, trees ...odb.ID) error {
 	measurer := j.Store.Measurer(j.Limits.TreeDepth)
 	for _, tree := range trees {
-		shape, err := measurer.Measure(tree)
+		shape, err := measurer.Measure(tree, like)
+		like = tree
 		switch err = errors.Join(err, ctx.Err()); {
 		case errors.Is(err, odb.ErrTooDeep):
 			return refusal.New(gitshelf.ErrTooLarge, "tree %s has a path more than %d folders deep", tree, j.Limits.TreeDepth).
@@ -130,7 +131,7 @@ func (j Judge) CheckCommits(ctx context.Context, pack *odb.Pack, surveyed map[od
 	for _, id := range slices.DeleteFunc(commits, j.Store.IsStored) {
 		commit, err := j.Store.Node(ctx, id)
 		if err == nil && !surveyed[id] {
-			err = j.CheckShapes(ctx, []odb.ID{commit.Tree})
+			err = j.CheckShapes(ctx, odb.ID{}, commit.Tree)
 		}
 		if err == nil && len(commit.Parents) > 2 {
 			err = j.checkOctopus(commit)
@@ -147,7 +148,7 @@ func (j Judge) CheckCommits(ctx context.Context, pack *odb.Pack, surveyed map[od
 func (j Judge) checkOctopus(merge *odb.Node) error {
 	measurer, listings := j.Store.Measurer(j.Limits.TreeDepth), 0
 	for _, parent := range merge.Parents {
-		shape, err := measurer.Measure(parent.Tree)
+		shape, err := measurer.Measure(parent.Tree, odb.ID{})
 		if errors.Is(err, odb.ErrCorrupt) || errors.Is(err, odb.ErrBusy) {
 			return err
 		}

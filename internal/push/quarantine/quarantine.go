@@ -33,6 +33,8 @@ type Quarantine struct {
 	packs       []*odb.Pack
 	// unwritten is a received pack that git has had no need to see, or nil.
 	unwritten *odb.Pack
+	// store has the bases of its deltas.
+	store *odb.Store
 	// heldBytes is its share of heldRoom.
 	heldBytes int64
 }
@@ -64,7 +66,11 @@ func (q *Quarantine) onDisk() (err error) {
 	if q.unwritten == nil {
 		return nil
 	}
-	written, err := q.unwritten.MoveTo(q.packDir())
+	whole, err := q.store.Join(q.unwritten)
+	if err != nil {
+		return err
+	}
+	written, err := whole.Save(q.packDir())
 	if err == nil {
 		q.packs, q.unwritten = append(q.packs, written), nil
 	}

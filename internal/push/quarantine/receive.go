@@ -18,6 +18,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 // Old versions of git and other tools wrote these harmless faults into
@@ -41,7 +42,7 @@ var ErrIncomplete = errors.New("the pack refers to a missing object")
 // Received is a pack that was checked. Every object that its objects refer
 // to exists, so a ref may point at any of them.
 type Received struct {
-	// Pack is nil when the push brought no objects. It is open until Close.
+	// Pack is nil when the push brought no new objects. It is open until Close.
 	Pack *odb.Pack
 	// Largest is the size of the largest object sent.
 	Largest int64
@@ -64,8 +65,12 @@ func (q *Quarantine) Receive(ctx context.Context, store *odb.Store, content io.R
 		return Received{}, nil
 	}
 	// With its deltas resolved, the pack may be far larger than it was sent.
-	if plain := store.VerifySmallPack(tee.held); plain != nil && q.hold(len(plain.Data)) {
-		q.unwritten = plain.Open()
+	switch plain := store.VerifySmallPack(tee.held, journal.MaxInlinePack); {
+	case plain == nil:
+	case plain.IsEmpty():
+		return Received{}, nil
+	case q.hold(len(plain.Data)):
+		q.unwritten, q.store = plain.Open(), store
 		return Received{Pack: q.unwritten, Largest: stats.Largest}, nil
 	}
 	if err := tee.spill(); err != nil {

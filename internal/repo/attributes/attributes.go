@@ -57,7 +57,7 @@ type Reader struct {
 
 type folder struct {
 	tree    odb.ID
-	entries []odb.Entry
+	listing odb.Listing
 	file    *file
 }
 
@@ -116,7 +116,7 @@ func (r *Reader) states(root odb.ID, name string) (decided, error) {
 		if err := r.enter(depth, tree); err != nil {
 			return nil, err
 		}
-		tree = odb.Lookup(r.last[depth].entries, segment, filemode.Dir).Hash
+		tree = r.last[depth].listing.Lookup(segment, filemode.Dir).Hash
 	}
 	states := decided{}
 	for depth := len(segments) - 1; depth >= 0; depth-- {
@@ -138,13 +138,13 @@ func (r *Reader) enter(depth int, tree odb.ID) error {
 	if depth < len(r.last) && r.last[depth].tree == tree {
 		return nil
 	}
-	entries, err := r.store.Tree(tree)
+	listing, err := r.store.Listing(tree)
 	if err != nil {
 		return err
 	}
-	parsed, err := r.file(odb.Lookup(entries, FileName, filemode.Regular))
+	parsed, err := r.file(listing.Lookup(FileName, filemode.Regular))
 	if err == nil {
-		r.last = append(r.last[:depth], folder{tree, entries, parsed})
+		r.last = append(r.last[:depth], folder{tree, listing, parsed})
 	}
 	return err
 }

@@ -117,29 +117,33 @@ func folderOf(objects *odb.Store, tree odb.ID) (odb.ID, error) {
 
 // advance reads only the lessons that it does not have.
 func (c *Catalog) advance(objects *odb.Store, folder odb.ID) (*Catalog, error) {
-	from, kept := c.folder, slices.Clone(c.lessons)
+	from, kept := c.folder, c.lessons
 	// A reader with an older snapshot lacks the tree of a newer catalog.
 	if !from.IsZero() && !objects.Has(from) {
 		from, kept = odb.ID{}, nil
 	}
-	removed := map[string]bool{}
-	var added []*Lesson
+	next := &Catalog{folder: folder}
+	next.lessons = make([]*Lesson, 0, len(kept)+1)
+	// Git's order is that of full paths.
 	err := eachChange(objects, from, folder, func(change odb.Change) (err error) {
-		if removed[change.Path] = true; !odb.IsRegular(change.New) {
+		before, replaces := slices.BinarySearchFunc(kept, change.Path, byPath)
+		if next.lessons, kept = append(next.lessons, kept[:before]...), kept[before:]; replaces {
+			kept = kept[1:]
+		}
+		if !odb.IsRegular(change.New) {
 			return nil
 		}
 		l := c.Find(change.Path)
 		if l == nil || l.Blob != change.New.Hash {
 			l, err = read(objects, change.Path, change.New.Hash)
 		}
-		added = append(added, l)
+		next.lessons = append(next.lessons, l)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	next := &Catalog{folder: folder, lessons: append(slices.DeleteFunc(kept, func(l *Lesson) bool { return removed[l.Path] }), added...)}
-	slices.SortFunc(next.lessons, func(a, b *Lesson) int { return strings.Compare(a.Path, b.Path) })
+	next.lessons = append(next.lessons, kept...)
 	next.succession = sync.OnceValue(next.resolve)
 	return next, nil
 }
@@ -190,9 +194,11 @@ func Parse(name, text string) *Lesson {
 	return l
 }
 
+func byPath(l *Lesson, name string) int { return strings.Compare(l.Path, name) }
+
 // Find returns the lesson at a path, retired or not, or nil.
 func (c *Catalog) Find(name string) *Lesson {
-	at, found := slices.BinarySearchFunc(c.lessons, name, func(l *Lesson, name string) int { return strings.Compare(l.Path, name) })
+	at, found := slices.BinarySearchFunc(c.lessons, name, byPath)
 	if !found {
 		return nil
 	}

@@ -40,7 +40,7 @@ func (f *Facts) key(id ID) cacheKey { return cacheKey{serial: f.serial, id: id} 
 func NewCache(budget int) *Cache {
 	c := &Cache{budget: budget, permits: make(chan struct{}, maxLargeReaders)}
 	c.objects, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, evicted rawObject) { // fails only on a size below 1
-		c.used -= cap(evicted.data) + cacheOverhead
+		c.used -= evicted.cost()
 	})
 	return c
 }
@@ -54,11 +54,12 @@ func (c *Cache) get(key cacheKey) (rawObject, bool) {
 func (c *Cache) add(key cacheKey, object rawObject) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if cap(object.data) > c.budget/8 || c.objects.Contains(key) {
+	if object.cost() > c.budget/8 {
 		return
 	}
+	c.objects.Remove(key)
 	c.objects.Add(key, object)
-	c.used += cap(object.data) + cacheOverhead
+	c.used += object.cost()
 	for c.used > c.budget {
 		c.objects.RemoveOldest()
 	}
@@ -88,6 +89,8 @@ type Facts struct {
 	mu      sync.RWMutex
 	nodes   map[ID]*Node
 	touched map[ID]touched
+
+	reach reach
 }
 
 type peeled struct {
@@ -100,7 +103,10 @@ func NewFacts() *Facts {
 	// These fail only on a size below 1.
 	shapes, _ := lru.New[ID, Shape](rememberedShapes)
 	peels, _ := lru.New[ID, peeled](rememberedPeels)
-	return &Facts{serial: serials.Add(1), shapes: shapes, peeled: peels, nodes: map[ID]*Node{}, touched: map[ID]touched{}}
+	return &Facts{
+		serial: serials.Add(1), shapes: shapes, peeled: peels, nodes: map[ID]*Node{}, touched: map[ID]touched{},
+		reach: reach{turn: make(chan struct{}, 1)},
+	}
 }
 
 func (f *Facts) node(id ID) *Node {

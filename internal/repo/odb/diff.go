@@ -1,6 +1,7 @@
 package odb
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -56,17 +57,26 @@ func (s *Store) Introduced(commit *Node, visit func(Change) error) error {
 }
 
 func (s *Store) introduced(prefix string, trees []ID, visit func(Change) error) error {
-	return s.Align(trees, func(name string, entries []Entry) error {
-		if slices.Contains(entries[1:], entries[0]) {
-			return nil
+	if slices.Contains(trees[1:], trees[0]) {
+		return nil
+	}
+	// The other parents may be far behind, so they are only asked about what differs from the first.
+	others, err := s.listAll(trees[2:])
+	if err != nil {
+		return err
+	}
+	return s.Align([]ID{trees[1], trees[0]}, func(name string, entries []Entry) error {
+		change := Change{Path: prefix + name, Old: entries[0], New: entries[1]}
+		subtrees := []ID{change.New.Hash, change.Old.Hash}
+		for _, listing := range others {
+			other := listing.Lookup(name, cmp.Or(change.New.Mode, change.Old.Mode))
+			if other == change.New {
+				return nil
+			}
+			subtrees = append(subtrees, other.Hash)
 		}
-		change := Change{Path: prefix + name, Old: entries[1], New: entries[0]}
 		if err := visit(change); err != nil || !change.IsFolder() {
 			return err
-		}
-		subtrees := make([]ID, len(entries))
-		for i, entry := range entries {
-			subtrees[i] = entry.Hash
 		}
 		return s.introduced(change.Path+"/", subtrees, visit)
 	})
@@ -76,55 +86,47 @@ func (s *Store) introduced(prefix string, trees []ID, visit func(Change) error) 
 // order, with that name's entry in each tree. A file and a folder of one name
 // are separate visits. The slice is reused between visits.
 func (s *Store) Align(trees []ID, visit func(name string, entries []Entry) error) error {
-	return s.AlignAll(trees, func(Entry) {}, visit)
-}
-
-// AlignAll is Align that also passes each entry on which the trees agree to same.
-func (s *Store) AlignAll(trees []ID, same func(Entry), visit func(name string, entries []Entry) error) (err error) {
-	rests := make([][]Entry, len(trees))
-	for i, id := range trees {
-		if rests[i], err = s.Tree(id); err != nil {
-			return err
-		}
+	listings, err := s.listAll(trees)
+	if err != nil {
+		return err
 	}
-	row := make([]Entry, len(trees))
-	for {
-		shared := sharedStart(rests)
-		for _, entry := range rests[0][:shared] {
-			same(entry)
-		}
-		for i := range rests {
-			rests[i] = rests[i][shared:]
-		}
-		var first Entry
-		for _, rest := range rests {
-			if len(rest) > 0 && (first.Name == "" || compareEntries(rest[0], first) < 0) {
-				first = rest[0]
+	if len(trees) != 2 || len(listings[0].data) < wideBytes {
+		return align(listings, visit)
+	}
+	pair := [2]ID(trees)
+	differences, known := s.differences[pair]
+	if !known {
+		tooMany := align(slices.Clone(listings), func(_ string, entries []Entry) error {
+			if differences = append(differences, [2]Entry(entries)); len(differences) > maxKeptDifferences {
+				return ErrStop
 			}
-		}
-		if first.Name == "" {
 			return nil
+		})
+		if tooMany != nil {
+			return align(listings, visit)
 		}
-		for i, rest := range rests {
-			row[i] = Entry{}
-			if len(rest) > 0 && compareEntries(rest[0], first) == 0 {
-				row[i], rests[i] = rest[0], rest[1:]
-			}
+		if len(s.differences) == maxKeptPairs {
+			clear(s.differences)
 		}
-		if err := visit(first.Name, row); err != nil {
+		s.differences[pair] = differences
+	}
+	for _, entries := range differences {
+		if err := visit(cmp.Or(entries[0].Name, entries[1].Name), entries[:]); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-// sharedStart counts the entries with which all the lists start.
-func sharedStart(lists [][]Entry) int {
-	for at := range lists[0] {
-		for _, list := range lists[1:] {
-			if at == len(list) || list[at] != lists[0][at] {
-				return at
-			}
+// These bound what a store remembers of wide trees, since each rule of a push compares the same few pairs.
+const maxKeptPairs, maxKeptDifferences = 32, 16
+
+func (s *Store) listAll(trees []ID) (listings []Listing, err error) {
+	listings = make([]Listing, len(trees))
+	for i, id := range trees {
+		if listings[i], err = s.Listing(id); err != nil {
+			return nil, err
 		}
 	}
-	return len(lists[0])
+	return listings, nil
 }

@@ -20,6 +20,9 @@ func (p *Pack) Retire() error {
 // MoveTo renames or writes the pack's files into dir, the index last, since
 // that is what makes git see a pack. It returns the pack opened in its new place.
 func (p *Pack) MoveTo(dir string) (*Pack, error) {
+	if p.thin {
+		return nil, fmt.Errorf("pack %s is thin, and git could not read it", p.Checksum)
+	}
 	if p.InMemory() {
 		return p.writeTo(PackPath(dir, p.Checksum))
 	}

@@ -60,7 +60,7 @@ func FuzzReindex(f *testing.F) {
 		}
 		want, err := os.ReadFile(theirs + ".idx")
 		r.Check(errors.Join(err, os.Remove(theirs+".idx")))
-		made, err := odb.Reindex(data)
+		made, err := r.Reindex(data)
 		r.Check(err)
 		dir := t.TempDir()
 		pack, err := made.Save(dir)
@@ -117,9 +117,10 @@ func FuzzTree(f *testing.F) {
 			return
 		}
 		var got strings.Builder
+		listing, _ := r.Listing(id)
 		for _, entry := range entries {
 			fmt.Fprintf(&got, "%06o %s\t%s\x00", uint32(entry.Mode), entry.Hash, entry.Name)
-			if odb.Lookup(entries, entry.Name, entry.Mode) != entry {
+			if listing.Lookup(entry.Name, entry.Mode) != entry {
 				t.Errorf("%q is not found", entry.Name)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 
 const (
 	// largeBytes is the most that an object may have to be read without a permit.
-	largeBytes = 1 << 20
+	largeBytes = 2 << 20
 	// maxLargeReaders is how many requests hold large objects at once.
 	maxLargeReaders = 2
 	// permitTimeout is how long one waits for its permit.

@@ -13,13 +13,17 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// MadePack is a pack in memory. It is self-contained, unless it came from [Store.Thin].
+// MadePack is a pack in memory. It is self-contained, unless it says that it is thin.
 type MadePack struct {
 	Data    []byte
 	entries []indexEntry
+	thin    bool
 }
 
-func newMadePack() *MadePack { return &MadePack{Data: []byte("PACK\x00\x00\x00\x02\x00\x00\x00\x00")} }
+// packMagic precedes the count of objects.
+const packMagic = "PACK\x00\x00\x00\x02"
+
+func newMadePack() *MadePack { return &MadePack{Data: []byte(packMagic + "\x00\x00\x00\x00")} }
 
 func deflatersAt(level int) *sync.Pool {
 	return &sync.Pool{New: func() any {
@@ -30,17 +34,17 @@ func deflatersAt(level int) *sync.Pool {
 
 var deflaters, storers = deflatersAt(zlib.BestSpeed), deflatersAt(zlib.NoCompression)
 
-// storedTreeBytes is the size from which a tree is not compressed. It is mostly ids, and soon becomes a delta.
-const storedTreeBytes = 32 << 10
+// minDeflated is the size under which compression saves less than its tables cost.
+const minDeflated = 128
 
 func (p *MadePack) add(id ID, object rawObject) {
 	offset := len(p.Data)
-	writers := deflaters
-	if object.kind == plumbing.TreeObject && len(object.data) >= storedTreeBytes {
-		writers = storers
-	}
-	p.Data = appendDeflated(appendHeader(p.Data, object.kind, int64(len(object.data))), object.data, writers)
+	p.Data = appendWhole(p.Data, object, deflaters)
 	p.note(id, offset)
+}
+
+func appendWhole(to []byte, object rawObject, writers *sync.Pool) []byte {
+	return appendDeflated(appendHeader(to, object.kind, int64(len(object.data))), object.data, writers)
 }
 
 // note indexes the entry that runs from offset to the end.
@@ -64,6 +68,9 @@ func appendHeader(to []byte, kind plumbing.ObjectType, size int64) []byte {
 }
 
 func appendDeflated(to, data []byte, writers *sync.Pool) []byte {
+	if len(data) < minDeflated {
+		writers = storers
+	}
 	buffer := bytes.NewBuffer(to)
 	w := writers.Get().(*zlib.Writer)
 	defer writers.Put(w)
@@ -76,7 +83,7 @@ func appendDeflated(to, data []byte, writers *sync.Pool) []byte {
 // Open returns the pack for reading. It has no files until it is moved.
 func (p *MadePack) Open() *Pack {
 	pack := newPack(p.Checksum(), nil, int64(len(p.Data)), makeIndex(p.entries, p.Checksum()))
-	pack.data = p.Data
+	pack.data, pack.thin = p.Data, p.thin
 	return pack
 }
 

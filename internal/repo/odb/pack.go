@@ -9,10 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 )
 
-// Pack is an open, self-contained pack with its index. It is safe for
+// Pack is an open pack with its index. One on disk is self-contained. It is safe for
 // concurrent use, and closes when its last holder releases it.
 type Pack struct {
 	Checksum ID
@@ -20,9 +21,13 @@ type Pack struct {
 
 	serial uint64
 	// The content is in file, or else in data.
-	file    *os.File
-	data    []byte
-	index   index
+	file  *os.File
+	data  []byte
+	index index
+	// thin says that some deltas have their bases in older packs.
+	thin bool
+	// order returns the places in the index, by their objects' offsets.
+	order   func() []uint32
 	holders atomic.Int64
 	retired atomic.Bool
 }
@@ -37,6 +42,7 @@ func PackPath(dir string, checksum ID) string {
 
 func newPack(checksum ID, file *os.File, size int64, x index) *Pack {
 	p := &Pack{Checksum: checksum, Size: size, serial: serials.Add(1), file: file, index: x}
+	p.order = sync.OnceValue(p.sortByOffset)
 	p.Retain()
 	return p
 }
@@ -71,6 +77,9 @@ func (p *Pack) Objects() int { return p.index.count }
 
 // InMemory reports whether the pack has no files.
 func (p *Pack) InMemory() bool { return p.file == nil }
+
+// IsThin reports whether only a store that has the older packs can read it. Such a pack is in memory.
+func (p *Pack) IsThin() bool { return p.thin }
 
 // Retain adds a holder.
 func (p *Pack) Retain() { p.holders.Add(1) }
@@ -112,8 +121,7 @@ func (p *Pack) IDs() iter.Seq[ID] {
 	}
 }
 
-// order returns the places in the index, by their objects' offsets.
-func (p *Pack) order() []uint32 {
+func (p *Pack) sortByOffset() []uint32 {
 	order := make([]uint32, p.index.count)
 	for i := range order {
 		order[i] = uint32(i)
@@ -122,6 +130,19 @@ func (p *Pack) order() []uint32 {
 		return cmp.Compare(p.index.offset(int(a)), p.index.offset(int(b)))
 	})
 	return order
+}
+
+// placeAt finds the entry that starts at an offset, by its place in order.
+func (p *Pack) placeAt(offset int64) (n int, found bool) {
+	return slices.BinarySearchFunc(p.order(), offset, func(i uint32, offset int64) int { return cmp.Compare(p.index.offset(int(i)), offset) })
+}
+
+// endOf returns the offset at which the nth entry ends.
+func (p *Pack) endOf(n int) int64 {
+	if n+1 == p.index.count {
+		return p.Size - int64(idSize)
+	}
+	return p.index.offset(int(p.order()[n+1]))
 }
 
 // CheckCovers fails unless packs hold every object that others hold.

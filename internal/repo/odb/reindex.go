@@ -15,20 +15,20 @@ import (
 // maxReindexBytes bounds what Reindex holds in memory.
 const maxReindexBytes = 8 << 20
 
-// Reindex makes the index of a small, self-contained pack that was checked
-// before, without starting a process. It fails with ErrTooLarge for one that
-// inflates too far.
-func Reindex(data []byte) (*MadePack, error) {
+// Reindex makes the index of a small pack that was checked before, without starting a process. If
+// it is thin, its bases must be stored. It fails with ErrTooLarge for one that inflates too far.
+func (s *Store) Reindex(data []byte) (*MadePack, error) {
 	x, err := explode(data, maxReindexBytes)
 	if err != nil {
 		return nil, err
 	}
-	if len(x.resolved) != x.count {
+	pack := &MadePack{Data: data, thin: len(x.resolved) < x.count}
+	if !s.complete(x) {
 		return nil, fmt.Errorf("%w: a delta has no base", errBadEntry)
 	}
-	pack := &MadePack{Data: data}
 	for _, p := range x.resolved {
 		pack.entries = append(pack.entries, p.indexEntry)
+		s.cache.add(s.shared.key(p.id), p.object) // the next pack's base
 	}
 	return pack, nil
 }

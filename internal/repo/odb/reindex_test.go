@@ -19,7 +19,7 @@ func completedPack(t *testing.T) []byte {
 	tip := r.CommitOf(r.TreeOf(map[string]string{"file": version(2)}), base)
 	r.Flush(tip)
 	thin := r.Git(tip.ID.String()+"\n^"+base.ID.String()+"\n", "pack-objects", "--revs", "--thin", "--stdout", "--no-reuse-object")
-	if _, err := odb.Reindex([]byte(thin)); err == nil {
+	if _, err := gittest.New(t).Reindex([]byte(thin)); err == nil {
 		t.Error("a thin pack was indexed")
 	}
 	path := filepath.Join(t.TempDir(), "completed.pack")
@@ -32,7 +32,7 @@ func completedPack(t *testing.T) []byte {
 func TestReindex_writesWhatGitDoes(t *testing.T) {
 	for name, data := range map[string][]byte{"by id": deltaPack(t), "by offset": deltaPack(t, "--delta-base-offset"), "completed": completedPack(t)} {
 		r, dir := gittest.New(t), t.TempDir()
-		made, err := odb.Reindex(data)
+		made, err := r.Reindex(data)
 		r.Check(err)
 		pack, err := made.Save(dir)
 		r.Check(err)
@@ -45,7 +45,7 @@ func TestReindex_writesWhatGitDoes(t *testing.T) {
 			t.Errorf("%s: the index is not git's", name)
 		}
 		data[len(data)/2]++
-		if _, err := odb.Reindex(data); !errors.Is(err, odb.ErrCorrupt) {
+		if _, err := r.Reindex(data); !errors.Is(err, odb.ErrCorrupt) {
 			t.Errorf("%s: a damaged pack gave %v", name, err)
 		}
 	}
@@ -55,7 +55,7 @@ func TestReindex_leavesALargeObjectToGit(t *testing.T) {
 	r := gittest.New(t)
 	made, err := r.PackMade(r.CommitOf(r.TreeOf(map[string]string{"file": strings.Repeat("a", 9<<20)})).ID)
 	r.Check(err)
-	if _, err := odb.Reindex(made.Data); !errors.Is(err, odb.ErrTooLarge) {
+	if _, err := r.Reindex(made.Data); !errors.Is(err, odb.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

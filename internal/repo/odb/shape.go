@@ -1,6 +1,7 @@
 package odb
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -47,9 +48,10 @@ func (s *Store) Measurer(maxDepth int) *Measurer {
 	return &Measurer{store: s, maxDepth: maxDepth, seen: map[ID]Shape{}}
 }
 
-// Measure returns the tree's shape.
-func (m *Measurer) Measure(tree ID) (Shape, error) {
-	shape, err := m.measure(tree, Shape{})
+// Measure returns the tree's shape. Like is zero, or a tree that was measured before and
+// has most of the same entries, which then need not be looked at.
+func (m *Measurer) Measure(tree, like ID) (Shape, error) {
+	shape, err := m.measure(tree, like, Shape{})
 	if err == nil {
 		err = m.check(shape)
 	}
@@ -68,38 +70,33 @@ func (m *Measurer) check(shape Shape) error {
 	return nil
 }
 
-// measure gives up on the way down, before the folders above fill memory.
-func (m *Measurer) measure(tree ID, above Shape) (Shape, error) {
+func (m *Measurer) known(tree ID) (Shape, bool) {
 	if shape, ok := m.seen[tree]; ok {
+		return shape, true
+	}
+	return m.store.shared.shapes.Get(tree)
+}
+
+// measure gives up on the way down, before the folders above fill memory.
+func (m *Measurer) measure(tree, like ID, above Shape) (Shape, error) {
+	if shape, ok := m.known(tree); ok {
 		return shape, nil
 	}
-	if shape, ok := m.store.shared.shapes.Get(tree); ok {
-		return shape, nil
-	}
-	entries, err := m.store.Tree(tree)
+	listing, err := m.store.Listing(tree)
 	if err != nil {
 		return Shape{}, err
 	}
-	own := listingBytes(entries)
+	own := int32(len(listing.data))
 	above.Depth, above.Listings = above.Depth+1, above.Listings+own
 	if err := m.check(above); err != nil {
 		return Shape{}, err
 	}
-	shape, count := Shape{Depth: 1, Listings: own}, int64(len(entries))
-	for _, entry := range entries {
-		path := int32(len(entry.Name))
-		if entry.Mode == filemode.Dir {
-			child, err := m.measure(entry.Hash, above)
-			if err != nil {
-				return Shape{}, err
-			}
-			shape.Depth, shape.Listings = max(shape.Depth, child.Depth+1), max(shape.Listings, child.Listings+own)
-			path, count = path+1+child.Path, count+int64(child.Entries)
-		}
-		shape.Path = max(shape.Path, path)
+	shape, exact, err := m.revise(tree, like, above)
+	if err == nil && !exact {
+		shape, err = m.sum(listing, above)
 	}
-	shape.Entries = int32(min(count, math.MaxInt32))
-	if err := m.check(shape); err != nil {
+	shape.Listings += own
+	if err = cmp.Or(err, m.check(shape)); err != nil {
 		return Shape{}, err
 	}
 	m.seen[tree] = shape
@@ -107,9 +104,69 @@ func (m *Measurer) measure(tree ID, above Shape) (Shape, error) {
 	return shape, nil
 }
 
-func listingBytes(entries []Entry) (size int32) {
-	for _, entry := range entries {
-		size += int32(len("100644 ") + len(entry.Name) + 1 + idSize)
+// sum returns the shape of a listing's entries, without its own bytes.
+func (m *Measurer) sum(listing Listing, above Shape) (Shape, error) {
+	shape := Shape{Depth: 1}
+	for i := range listing.Len() {
+		var child Shape
+		name := listing.key(i)
+		if name.isFolder {
+			var err error
+			if child, err = m.measure(listing.id(i), ID{}, above); err != nil {
+				return Shape{}, err
+			}
+		}
+		shape = shape.with(child.under(len(name.name)))
 	}
-	return size
+	return shape, nil
+}
+
+// revise is sum from the shape of a similar tree. It is not exact if an entry that set one of the bounds has gone.
+func (m *Measurer) revise(tree, like ID, above Shape) (shape Shape, exact bool, _ error) {
+	before, exact := m.known(like)
+	if !exact || !m.store.Has(like) {
+		return Shape{}, false, nil
+	}
+	old, err := m.store.Listing(like)
+	if err != nil {
+		return Shape{}, false, err
+	}
+	before.Listings -= int32(len(old.data))
+	shape = before
+	err = m.store.Align([]ID{like, tree}, func(name string, entries []Entry) (err error) {
+		var was, is Shape
+		known := true
+		if entries[0].Mode == filemode.Dir {
+			was, known = m.known(entries[0].Hash)
+		}
+		if entries[1].Mode == filemode.Dir {
+			is, err = m.measure(entries[1].Hash, entries[0].Hash, above)
+		}
+		if entries[0].Mode != filemode.Empty {
+			was = was.under(len(name))
+		}
+		if entries[1].Mode != filemode.Empty {
+			is = is.under(len(name))
+		}
+		lowers := func(was, is, bound int32) bool { return was == bound && is < was }
+		exact = exact && known && shape.Entries < math.MaxInt32 &&
+			!lowers(was.Depth, is.Depth, before.Depth) && !lowers(was.Path, is.Path, before.Path) && !lowers(was.Listings, is.Listings, before.Listings)
+		shape.Entries -= was.Entries
+		shape = shape.with(is)
+		return err
+	})
+	return shape, exact, err
+}
+
+// under is what a folder of this shape adds to its parent's under a name. A file has the zero shape.
+func (s Shape) under(nameBytes int) Shape {
+	s.Path += int32(nameBytes) + min(s.Depth, 1)
+	return s.with(Shape{Depth: s.Depth + 1, Entries: 1})
+}
+
+func (s Shape) with(part Shape) Shape {
+	return Shape{
+		Depth: max(s.Depth, part.Depth), Path: max(s.Path, part.Path), Listings: max(s.Listings, part.Listings),
+		Entries: int32(min(int64(s.Entries)+int64(part.Entries), math.MaxInt32)),
+	}
 }

@@ -14,22 +14,27 @@ import (
 const (
 	// MaxSmallPack and maxSmallPackInflated bound a pack that VerifySmallPack takes, as sent and inflated.
 	MaxSmallPack         = 192 << 10
-	maxSmallPackInflated = 2 << 20
+	maxSmallPackInflated = 8 << 20
 	maxSmallPackObjects  = 1000
 	maxPlainName         = 255
 )
+
+// verifiers bounds the packs that are inflated in memory at once. None waits for anything meanwhile.
+var verifiers = make(chan struct{}, 4)
 
 // VerifySmallPack spares an everyday push the process of git index-pack --strict. It takes
 // only a small pack that git plainly would, and returns nil for any other, which
 // git must then judge. So it refuses nothing, and need not know git's odd cases.
 //
-// The result is self-contained. It is written anew, so git never has to read
-// compressed data or a delta that only this package has read.
-func (s *Store) VerifySmallPack(sent []byte) *MadePack {
-	if len(sent) > MaxSmallPack || !bytes.HasPrefix(sent, []byte("PACK\x00\x00\x00\x02")) {
+// The result has what the store lacks, and is thin unless that would have more than maxThin bytes. It
+// is written anew, so git never has to read compressed data or a delta that only this package has read.
+func (s *Store) VerifySmallPack(sent []byte, maxThin int) *MadePack {
+	if len(sent) > MaxSmallPack || !bytes.HasPrefix(sent, []byte(packMagic)) {
 		return nil
 	}
-	v := packVerifier{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
+	verifiers <- struct{}{}
+	defer func() { <-verifiers }()
+	v := &packVerifier{Store: NewStore(s.cache, s.shared, s.stored), sound: map[ID]bool{}}
 	v.permit = &permit{never: true} // a small pack may name a large parent or base
 	x, err := explode(sent, maxSmallPackInflated)
 	if err != nil || x.count > maxSmallPackObjects || !v.complete(x) {
@@ -53,7 +58,19 @@ func (s *Store) VerifySmallPack(sent []byte) *MadePack {
 			return nil
 		}
 	}
-	return v.pack(ids)
+	t := v.newThinner(maxThin, func(id ID) bool {
+		_, sent := v.made[id]
+		return sent && !v.IsStored(id)
+	})
+	for _, id := range ids {
+		v.passed = append(v.passed, revision{id: id})
+	}
+	for _, next := range v.passed {
+		if t.add(next.id, next.of) != nil {
+			return v.pack(ids)
+		}
+	}
+	return t.pack.finish()
 }
 
 // complete resolves the deltas of a thin pack, and reports whether none is left.
@@ -81,10 +98,15 @@ type packVerifier struct {
 	*Store
 	// sound are the pack's commits and trees that have passed.
 	sound map[ID]bool
+	// passed has the objects that the commits bring, each after the one that it replaces.
+	passed []revision
 }
 
+// revision is an object with the one that was at its path before, or zero.
+type revision struct{ id, of ID }
+
 // agreesWithStored is git's test for a collision of hashes.
-func (v packVerifier) agreesWithStored(p *packed) bool {
+func (v *packVerifier) agreesWithStored(p *packed) bool {
 	if !v.IsStored(p.id) {
 		return true
 	}
@@ -92,13 +114,13 @@ func (v packVerifier) agreesWithStored(p *packed) bool {
 	return err == nil && stored.kind == p.object.kind && bytes.Equal(stored.data, p.object.data)
 }
 
-func (v packVerifier) is(id ID, want plumbing.ObjectType) bool {
+func (v *packVerifier) is(id ID, want plumbing.ObjectType) bool {
 	kind, err := v.Kind(id)
 	return err == nil && kind == want
 }
 
 // unproven reports whether id is in the pack and has yet to pass.
-func (v packVerifier) unproven(id ID) bool {
+func (v *packVerifier) unproven(id ID) bool {
 	_, sent := v.made[id]
 	return sent && !v.sound[id]
 }
@@ -107,7 +129,7 @@ const plainPerson = ` [^<>\n]+ <[^<>\n]*> (?:0|[1-9][0-9]{0,9}) [-+][0-9]{4}\n`
 
 var plainCommit = regexp.MustCompile(`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author` + plainPerson + `committer` + plainPerson + `(?:gpgsig [^\n]*\n(?: [^\n]*\n)*)?\n`)
 
-func (v packVerifier) commit(id ID) bool {
+func (v *packVerifier) commit(id ID) bool {
 	if !v.unproven(id) || !v.is(id, plumbing.CommitObject) {
 		return v.is(id, plumbing.CommitObject)
 	}
@@ -124,53 +146,47 @@ func (v packVerifier) commit(id ID) bool {
 	if err == nil && len(parents) > 0 {
 		before, _, err = v.Links(parents[0])
 	}
+	v.passed = append(v.passed, revision{id: id})
 	v.sound[id] = err == nil && v.tree(tree, before)
 	return v.sound[id]
 }
 
 // tree judges only the entries that differ from those of before, which is
 // stored, has passed, or is zero.
-func (v packVerifier) tree(id, before ID) bool {
+func (v *packVerifier) tree(id, before ID) bool {
 	if !v.unproven(id) || !v.is(id, plumbing.TreeObject) {
 		return v.is(id, plumbing.TreeObject)
 	}
-	entries, err := v.Tree(id)
-	if err != nil || !bytes.Equal(encodeTree(entries), v.made[id].data) {
-		return false
-	}
-	for i := 1; i < len(entries); i++ {
-		if compareEntries(entries[i-1], entries[i]) >= 0 {
-			return false
-		}
-	}
-	old, err := v.Tree(before)
+	listings, err := v.listAll([]ID{before, id})
 	if err != nil {
 		return false
 	}
-	for _, entry := range entries {
-		for len(old) > 0 && compareEntries(old[0], entry) < 0 {
-			old = old[1:]
-		}
-		var was Entry
-		if len(old) > 0 && compareEntries(old[0], entry) == 0 {
-			was = old[0]
-		}
-		if was != entry && !v.entry(entry, was, entries) {
-			return false
-		}
+	listing := listings[1]
+	if !bytes.Equal(listing.data, v.made[id].data) || !listing.isSorted() {
+		return false
 	}
-	v.sound[id] = true
-	return true
+	v.passed = append(v.passed, revision{id, before})
+	v.sound[id] = align(listings, func(_ string, entries []Entry) error {
+		if entries[1] != (Entry{}) && !v.entry(entries[1], entries[0], listing) {
+			return ErrStop
+		}
+		return nil
+	}) == nil
+	return v.sound[id]
 }
 
-func (v packVerifier) entry(entry, was Entry, siblings []Entry) bool {
+func (v *packVerifier) entry(entry, was Entry, siblings Listing) bool {
 	switch {
-	case !isPlainName(entry.Name):
+	case !isPlainName(entry.Name) || siblings.Namesake(entry) != Entry{}:
 		return false
 	case entry.Mode == filemode.Dir:
-		return Lookup(siblings, entry.Name, filemode.Regular) == Entry{} && v.tree(entry.Hash, was.Hash)
+		return v.tree(entry.Hash, was.Hash)
+	case IsRegular(was):
+		v.passed = append(v.passed, revision{entry.Hash, was.Hash})
+	default:
+		v.passed = append(v.passed, revision{id: entry.Hash})
 	}
-	return IsRegular(entry) && Lookup(siblings, entry.Name, filemode.Dir) == Entry{} && v.is(entry.Hash, plumbing.BlobObject)
+	return IsRegular(entry) && v.is(entry.Hash, plumbing.BlobObject)
 }
 
 // isPlainName leaves to git each name that it might take for one of its own

@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/gittest"
 )
 
@@ -54,7 +55,7 @@ func FuzzVerifySmallPack(f *testing.F) {
 	shared := gittest.Shared(f)
 	f.Fuzz(func(t *testing.T, tree, commit string) {
 		r, sent := shared(t), pushOf(tree, commit)
-		verified := r.VerifySmallPack(sent)
+		verified := r.VerifySmallPack(sent, 1<<20)
 		if verified == nil {
 			if tree == plainTree && commit == plainCommit || tree == foreignTree && commit == signedCommit {
 				t.Fatal("a plain push is left to git")
@@ -89,24 +90,28 @@ func TestVerifySmallPack_completesAThinPackAsGitSendsIt(t *testing.T) {
 	}
 	news := fmt.Sprintf("%s\n^%s\n", history[3].ID, history[0].ID)
 	thin := pack(news, "--thin")
-	if _, err := odb.Reindex(thin); err == nil {
+	if _, err := server.Reindex(thin); err == nil {
 		t.Fatal("the pack is not thin")
 	}
-	if server.VerifySmallPack(thin) != nil || server.VerifySmallPack(pack(news)) != nil {
+	if server.VerifySmallPack(thin, 1<<20) != nil || server.VerifySmallPack(pack(news), 1<<20) != nil {
 		t.Error("verified for commits whose parent is missing")
 	}
 	server.Index(pack(history[0].ID.String()))
 	for at := 0; at < len(thin); at += 7 {
 		spoiled := bytes.Clone(thin)
-		if spoiled[at]++; server.VerifySmallPack(spoiled) != nil {
+		if spoiled[at]++; server.VerifySmallPack(spoiled, 1<<20) != nil {
 			t.Errorf("verified for a pack whose byte %d is changed", at)
 		}
 	}
-	verified := server.VerifySmallPack(thin)
+	verified := server.VerifySmallPack(thin, 1<<20)
 	if verified == nil {
 		t.Fatal("a plain push is left to git")
 	}
-	if got, want := idsOf(server.Index(verified.Data)), idsOf(client.Index(pack(news))); !slices.Equal(got, want) {
+	server.Stage(verified.Open())
+	whole := expect.Value(server.Join(verified.Open()))(t)
+	gittest.New(t).Git(string(whole.Data), "index-pack", "--stdin")
+	server.Git(string(verified.Data), "index-pack", "--stdin", "--fix-thin", "--strict")
+	if got, want := idsOf(verified.Open()), idsOf(client.Index(pack(news))); !slices.Equal(got, want) {
 		t.Errorf("the pack has %s, want %s", got, want)
 	}
 	server.Git("", "fsck", "--strict", history[3].ID.String())
@@ -121,7 +126,7 @@ func TestJoin_makesAPackThatGitIndexesAlike(t *testing.T) {
 	packs := []*odb.Pack{made.Open(), r.Index(deltaPack(t, "--delta-base-offset")), r.Index(deltaPack(t))}
 	for range packs {
 		packs = append(packs[1:], packs[0])
-		joined, err := odb.Join(packs...)
+		joined, err := r.Join(packs...)
 		r.Check(err)
 		ours, theirs := gittest.New(t), gittest.New(t)
 		saved, err := joined.Save(ours.Dir + "/objects/pack")

@@ -33,26 +33,37 @@ var (
 type rawObject struct {
 	kind plumbing.ObjectType
 	data []byte
+	// listing is zero until a tree is first listed.
+	listing Listing
 }
+
+// cost is roughly the memory that the object takes in a cache.
+func (o rawObject) cost() int { return cap(o.data) + 4*cap(o.listing.starts) + cacheOverhead }
 
 // Store is one request's view of a repository. It is not safe for concurrent
 // use, and does not retain the packs that it is given.
 type Store struct {
 	cache  *Cache
 	shared *Facts
-	// local holds facts about objects that the repository may never gain.
+	// local holds the nodes of commits that the repository may never gain.
 	local *Facts
 
 	stored []*Pack
 	staged []*Pack
 	made   map[ID]rawObject
 	permit *permit
-	parsed parsedTrees
+
+	listings     map[ID]Listing
+	listingBytes int
+	differences  map[[2]ID][][2]Entry
 }
 
 // NewStore returns a view of packs. Facts belong to that one repository.
 func NewStore(cache *Cache, facts *Facts, packs []*Pack) *Store {
-	return &Store{cache: cache, shared: facts, local: NewFacts(), stored: packs, made: map[ID]rawObject{}}
+	return &Store{
+		cache: cache, shared: facts, local: &Facts{nodes: map[ID]*Node{}}, stored: packs, made: map[ID]rawObject{},
+		listings: map[ID]Listing{}, differences: map[[2]ID][][2]Entry{},
+	}
 }
 
 // Rebase moves the view to a later state of the repository. It keeps the
@@ -60,7 +71,6 @@ func NewStore(cache *Cache, facts *Facts, packs []*Pack) *Store {
 func (s *Store) Rebase(packs []*Pack) {
 	s.stored = packs
 	clear(s.made)
-	s.parsed = parsedTrees{}
 }
 
 // Stage makes a pack that is not yet part of the repository readable.
@@ -74,8 +84,13 @@ func (s *Store) Has(id ID) bool {
 
 // IsStored reports whether the repository itself holds the object.
 func (s *Store) IsStored(id ID) bool {
-	pack, _ := locate(s.stored, id)
-	return pack != nil
+	// Most that a request asks about is recent.
+	for _, pack := range slices.Backward(s.stored) {
+		if _, ok := pack.index.find(id); ok {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Store) isPacked(id ID) bool {
@@ -131,7 +146,13 @@ func (s *Store) Kind(id ID) (plumbing.ObjectType, error) {
 	if object, ok := s.atHand(id); ok {
 		return object.kind, nil
 	}
-	return fromPack(s, id, (*Pack).kind)
+	return fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (plumbing.ObjectType, error) {
+		end, err := p.chainEnd(r, offset)
+		if err == nil && end.kind.IsDelta() {
+			return s.Kind(end.baseID)
+		}
+		return end.kind, err
+	})
 }
 
 // Size returns the size of an object that exists.
@@ -149,11 +170,16 @@ func (s *Store) Blob(id ID) ([]byte, error) { return s.read(id, plumbing.BlobObj
 func (s *Store) Raw(id ID, kind plumbing.ObjectType) ([]byte, error) { return s.read(id, kind) }
 
 func (s *Store) read(id ID, want plumbing.ObjectType) ([]byte, error) {
+	object, err := s.typed(id, want)
+	return object.data, err
+}
+
+func (s *Store) typed(id ID, want plumbing.ObjectType) (rawObject, error) {
 	object, err := s.object(id)
 	if err == nil && object.kind != want {
-		return nil, fmt.Errorf("object %s is a %s, not a %s", id, object.kind, want)
+		return rawObject{}, fmt.Errorf("object %s is a %s, not a %s", id, object.kind, want)
 	}
-	return object.data, err
+	return object, err
 }
 
 func (s *Store) object(id ID) (rawObject, error) {
@@ -161,7 +187,7 @@ func (s *Store) object(id ID) (rawObject, error) {
 		return object, nil
 	}
 	return fromPack(s, id, func(p *Pack, r *entryReader, offset int64) (rawObject, error) {
-		object, err := p.read(r, s.cache, offset)
+		object, err := p.read(r, s, offset)
 		if err == nil && object.kind == plumbing.TreeObject {
 			s.cache.add(s.shared.key(id), object)
 		}
@@ -172,7 +198,7 @@ func (s *Store) object(id ID) (rawObject, error) {
 // Put makes an object in memory. It keeps data, which must not change.
 func (s *Store) Put(kind plumbing.ObjectType, data []byte) ID {
 	id := plumbing.ComputeHash(kind, data)
-	s.made[id] = rawObject{kind, data}
+	s.made[id] = rawObject{kind: kind, data: data}
 	return id
 }
 

@@ -1,16 +1,13 @@
 package odb
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // A thin pack has deltas against objects that it lacks. On a shelf each push changes a few
@@ -58,7 +55,7 @@ func (s *Store) PackChanges(commits []*Node, thin bool, maxBytes int) ([]byte, e
 	return t.pack.finish().Data, nil
 }
 
-// Thin packs all that a readable pack adds to the stored ones, for [Store.Thicken]. It fails with ErrNotThin beyond maxBytes.
+// Thin packs all that a readable pack adds to the stored ones. It fails with ErrNotThin beyond maxBytes.
 func (s *Store) Thin(ctx context.Context, pack *Pack, maxBytes int) (*MadePack, error) {
 	if pack.index.count > maxSmallPackObjects {
 		return nil, ErrNotThin
@@ -67,33 +64,51 @@ func (s *Store) Thin(ctx context.Context, pack *Pack, maxBytes int) (*MadePack, 
 		_, inPack := pack.index.find(id)
 		return inPack && !s.IsStored(id)
 	})
-	ids, err := pack.Commits()
-	if err != nil {
-		return nil, err
+	commits, err := pack.Commits()
+	if err == nil {
+		err = t.commits(ctx, commits)
 	}
+	for id := range pack.IDs() {
+		if err == nil {
+			err = t.add(id, ID{})
+		}
+	}
+	return t.pack.finish(), err
+}
+
+// ThinMade is PackMade for a thin pack, unless that would have more than maxBytes.
+func (s *Store) ThinMade(ctx context.Context, maxBytes int, commits ...ID) (*MadePack, error) {
+	t := s.newThinner(maxBytes, func(id ID) bool {
+		_, made := s.made[id]
+		return made && !s.isPacked(id)
+	})
+	err := t.commits(ctx, slices.DeleteFunc(slices.Clone(commits), func(id ID) bool { return !t.wanted(id) }))
+	if errors.Is(err, ErrNotThin) || errors.Is(err, ErrUnreadable) {
+		return s.PackMade(commits...)
+	}
+	return t.pack.finish(), err
+}
+
+// commits packs the wanted ones that these reach.
+func (t *thinner) commits(ctx context.Context, ids []ID) error {
 	var tips []*Node
 	for _, id := range ids {
-		node, err := s.Node(ctx, id)
+		node, err := t.Node(ctx, id)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		tips = append(tips, node)
 	}
-	commits, _ := s.unstored(tips)
+	commits, _ := t.unstored(tips)
 	for _, commit := range commits {
 		if !t.wanted(commit.ID) { // It is in another staged pack.
 			continue
 		}
 		if err := t.commit(commit); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for id := range pack.IDs() {
-		if err := t.add(id, ID{}); err != nil {
-			return nil, err
-		}
-	}
-	return t.pack.finish(), nil
+	return nil
 }
 
 func (t *thinner) commit(commit *Node) error {
@@ -128,13 +143,17 @@ func (t *thinner) add(id, base ID) error {
 		return err
 	}
 	offset := len(t.pack.Data)
-	delta, err := t.delta(object, base)
+	if _, made := t.made[id]; made {
+		t.cache.add(t.shared.key(id), object) // the rules or the next landing read it
+	}
+	delta, err := t.deltaTo(id, object, base)
 	switch {
 	case err != nil:
 		return err
 	case delta == nil:
 		t.pack.add(id, object)
 	default:
+		t.pack.thin = t.pack.thin || !t.held[base]
 		t.pack.Data = append(appendHeader(t.pack.Data, plumbing.REFDeltaObject, int64(len(delta))), base[:]...)
 		t.pack.Data, t.held[base] = appendDeflated(t.pack.Data, delta, deflaters), true
 		t.pack.note(id, offset)
@@ -159,39 +178,39 @@ func (t *thinner) spend(id ID) (rawObject, error) {
 	return t.object(id)
 }
 
-// delta returns nil unless there is a good one, against a base that the reader has by now.
-func (t *thinner) delta(object rawObject, base ID) ([]byte, error) {
+// deltaTo returns nil unless there is a good one, against a base that the reader has by now.
+func (t *thinner) deltaTo(id ID, object rawObject, base ID) ([]byte, error) {
 	if !t.deltas || base.IsZero() || len(object.data) < minDeltaBytes || !t.held[base] && !t.IsStored(base) {
 		return nil, nil
 	}
-	old, err := t.spend(base)
-	if err != nil || old.kind != object.kind || len(old.data) < minDeltaBytes {
+	if old, err := t.spend(base); err != nil || len(old.data) < minDeltaBytes {
 		return nil, err
 	}
-	delta := packfile.DiffDelta(old.data, object.data)
-	if len(delta) > len(object.data)/2 {
-		return nil, nil
-	}
-	// It may become the only copy.
-	if rebuilt, err := applyDelta(old.data, delta); err != nil || !bytes.Equal(rebuilt, object.data) {
-		return nil, fmt.Errorf("%w: a delta against %s came out wrong", ErrNotThin, base)
-	}
-	return delta, nil
+	return t.delta(id, base, len(object.data)/2)
 }
 
-// Thicken makes a self-contained pack of one from [Store.Thin], whose bases are stored.
-func (s *Store) Thicken(thin []byte) (*MadePack, error) {
-	x, err := explode(thin, 2*maxThinRead)
+// delta returns one that makes an object of a base, or nil if it would pass limit bytes.
+func (s *Store) delta(id, base ID, limit int) (delta []byte, _ error) {
+	object, err := s.object(id)
 	if err != nil {
 		return nil, err
 	}
-	if !s.complete(x) {
-		return nil, fmt.Errorf("%w: a delta has no base", errBadEntry)
+	old, err := s.object(base)
+	switch {
+	case err != nil || old.kind != object.kind:
+		return nil, err
+	case object.kind == plumbing.TreeObject:
+		listings, err := s.listAll([]ID{base, id})
+		if err != nil {
+			return nil, err
+		}
+		delta = treeDelta(listings[0], listings[1], limit)
+	default:
+		delta = textDelta(old.data, object.data)
 	}
-	pack := newMadePack()
-	for _, p := range x.resolved {
-		pack.add(p.id, p.object)
-		s.cache.add(s.shared.key(p.id), p.object) // the next pack's base
+	// It may become the only copy, and a listing is not the bytes of a tree with odd modes.
+	if len(delta) > limit || !rebuilds(old.data, delta, object.data) {
+		return nil, nil
 	}
-	return pack.finish(), nil
+	return delta, nil
 }

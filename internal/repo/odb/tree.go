@@ -18,57 +18,12 @@ type Entry = object.TreeEntry
 // EmptyTree is known to git whether or not a repository holds it.
 var EmptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
 
-const (
-	// keptEntries bounds the small parsed trees that a store keeps, to about 5 MB.
-	keptEntries = 64_000
-	// largestKept bounds the one large tree that it keeps beside them.
-	largestKept = 100_000
-)
-
-// parsedTrees spare each rule of a push from parsing the same few trees again.
-type parsedTrees struct {
-	byID    map[ID][]Entry
-	entries int
-	// large is the last large tree. Without it, looking up each file of a large
-	// folder would parse that folder once for each.
-	large ID
-}
-
-func (p *parsedTrees) keep(id ID, entries []Entry) {
-	switch {
-	case len(entries) > largestKept:
-		return
-	case len(entries) > keptEntries/2:
-		delete(p.byID, p.large)
-		p.large = id
-	default:
-		p.entries += len(entries) + 1
-	}
-	if p.entries > keptEntries {
-		*p = parsedTrees{entries: len(entries)}
-	}
-	if p.byID == nil {
-		p.byID = map[ID][]Entry{}
-	}
-	p.byID[id] = entries
-}
-
-// Tree returns a tree's entries in git's order, which the caller must not
-// change. The zero id is an empty tree.
+// Tree returns a tree's entries in git's order. The zero id is an empty tree.
+// To find or compare a few of them, use its Listing.
 func (s *Store) Tree(id ID) ([]Entry, error) {
-	if entries, ok := s.parsed.byID[id]; ok || id.IsZero() || id == EmptyTree {
-		return entries, nil
-	}
-	data, err := s.read(id, plumbing.TreeObject)
-	if err != nil {
-		return nil, err
-	}
-	entries, ok := parseTree(string(data))
-	if !ok {
-		return nil, fmt.Errorf("%w: tree %s is malformed", ErrCorrupt, id)
-	}
-	s.parsed.keep(id, entries)
-	return entries, nil
+	listing, err := s.Listing(id)
+	entries, _ := parseTree(string(listing.data)) // a listing is well formed
+	return entries, err
 }
 
 // parseTree slices one string, where go-git's decoder would allocate for each entry.
@@ -99,8 +54,6 @@ func cutMode(text string) (_ filemode.FileMode, rest string, ok bool) {
 	return canonicalMode(filemode.FileMode(mode)), rest, err == nil
 }
 
-const regularMode = "100644 "
-
 // canonicalMode reads a mode as git does, which lets odd ones through fsck.
 func canonicalMode(mode filemode.FileMode) filemode.FileMode {
 	switch kind := mode & 0o170000; {
@@ -127,33 +80,14 @@ func encodeTree(entries []Entry) []byte {
 	}
 	data := make([]byte, 0, size)
 	for _, entry := range entries {
-		if entry.Mode == filemode.Regular {
-			data = append(data, regularMode...)
-		} else {
-			data = append(strconv.AppendUint(data, uint64(entry.Mode), 8), ' ')
-		}
-		data = append(append(append(data, entry.Name...), 0), entry.Hash[:]...)
+		data = appendEntry(data, entry)
 	}
 	return data
 }
 
-// compareEntries is git's order, in which a folder's name ends with a slash.
-func compareEntries(a, b Entry) int {
-	shared := min(len(a.Name), len(b.Name))
-	if order := strings.Compare(a.Name[:shared], b.Name[:shared]); order != 0 {
-		return order
-	}
-	return sortByte(a, shared) - sortByte(b, shared)
-}
-
-func sortByte(e Entry, at int) int {
-	switch {
-	case at < len(e.Name):
-		return int(e.Name[at])
-	case e.Mode == filemode.Dir:
-		return '/'
-	}
-	return 0
+func appendEntry(to []byte, entry Entry) []byte {
+	to = append(strconv.AppendUint(to, uint64(entry.Mode), 8), ' ')
+	return append(append(append(to, entry.Name...), 0), entry.Hash[:]...)
 }
 
 // Find returns the entry at path under root, or the zero Entry. The empty path
@@ -164,11 +98,11 @@ func (s *Store) Find(root ID, path string) (Entry, error) {
 		return found, nil
 	}
 	for name := range strings.SplitSeq(path, "/") {
-		entries, err := s.Tree(Subtree(found))
+		listing, err := s.Listing(Subtree(found))
 		if err != nil {
 			return Entry{}, err
 		}
-		found = cmp.Or(Lookup(entries, name, filemode.Regular), Lookup(entries, name, filemode.Dir))
+		found = cmp.Or(listing.Lookup(name, filemode.Regular), listing.Lookup(name, filemode.Dir))
 	}
 	return found, nil
 }
@@ -182,15 +116,6 @@ func Subtree(e Entry) ID {
 		return e.Hash
 	}
 	return plumbing.ZeroHash
-}
-
-// Lookup searches entries for a folder of that name if like is filemode.Dir,
-// and otherwise for anything else. It returns the zero Entry if there is none.
-func Lookup(entries []Entry, name string, like filemode.FileMode) Entry {
-	if at, ok := slices.BinarySearchFunc(entries, Entry{Name: name, Mode: like}, compareEntries); ok {
-		return entries[at]
-	}
-	return Entry{}
 }
 
 // Edit sets the file at Path, or removes it when Mode is zero.
@@ -225,47 +150,32 @@ func (s *Store) editFolder(tree ID, prefix string, edits []Edit) (ID, error) {
 			files[name] = edit
 		}
 	}
-	old, err := s.Tree(tree)
+	old, err := s.Listing(tree)
 	if err != nil {
 		return ID{}, err
 	}
-	entries := make([]Entry, 0, len(old)+len(files)+len(folders))
-	subtrees := map[string]ID{}
-	// taken holds the edited names that the result has so far.
-	taken := map[string]bool{}
-	for _, entry := range old {
-		_, fileEdited := files[entry.Name]
-		_, folderEdited := folders[entry.Name]
-		switch isFolder := entry.Mode == filemode.Dir; {
-		case isFolder && folderEdited:
-			subtrees[entry.Name] = entry.Hash
-		case isFolder || !fileEdited:
-			entries = append(entries, entry)
-			if fileEdited || folderEdited {
-				taken[entry.Name] = true
-			}
-		}
-	}
-	var added []Entry
+	var removed, added []Entry
 	for name, edit := range files {
+		removed = append(removed, Entry{Name: name, Mode: filemode.Regular})
 		if edit.Mode != filemode.Empty {
 			added = append(added, Entry{Name: name, Mode: edit.Mode, Hash: edit.ID})
 		}
 	}
 	for name, within := range folders {
-		id, err := s.editFolder(subtrees[name], prefix+name+"/", within)
+		id, err := s.editFolder(old.Lookup(name, filemode.Dir).Hash, prefix+name+"/", within)
 		if err != nil {
 			return ID{}, err
 		}
+		removed = append(removed, Entry{Name: name, Mode: filemode.Dir})
 		if id != EmptyTree {
 			added = append(added, Entry{Name: name, Mode: filemode.Dir, Hash: id})
 		}
 	}
+	edited := old.With(removed, added)
 	for _, entry := range added {
-		if taken[entry.Name] {
+		if edited.Namesake(entry) != (Entry{}) {
 			return ID{}, &ClashError{Path: prefix + entry.Name}
 		}
-		taken[entry.Name] = true
 	}
-	return s.PutTree(append(entries, added...)), nil
+	return s.PutListing(edited), nil
 }

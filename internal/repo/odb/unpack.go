@@ -2,7 +2,6 @@ package odb
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,7 @@ import (
 )
 
 // seek positions r at the data of the entry at offset, and for a delta also
-// returns the offset of its base.
+// returns the offset of its base. That is zero if a thin pack lacks it.
 func (p *Pack) seek(r *entryReader, offset int64) (e entry, base int64, err error) {
 	r.source.Reset(p.from(offset))
 	if e, err = r.header(); err != nil || !e.kind.IsDelta() {
@@ -22,7 +21,7 @@ func (p *Pack) seek(r *entryReader, offset int64) (e entry, base int64, err erro
 	if e.kind == plumbing.REFDeltaObject {
 		base, _ = p.index.find(e.baseID)
 	}
-	if base < packHeaderSize {
+	if base < packHeaderSize && (!p.thin || e.kind == plumbing.OFSDeltaObject) {
 		return e, 0, fmt.Errorf("%w: a delta has no base", errBadEntry)
 	}
 	return e, base, nil
@@ -41,20 +40,22 @@ func (p *Pack) size(r *entryReader, offset int64) (int64, error) {
 	return deltaResultSize(delta)
 }
 
-// kind returns an object's type, which is that of the end of its delta chain.
-func (p *Pack) kind(r *entryReader, offset int64) (plumbing.ObjectType, error) {
+// chainEnd returns the entry that ends an object's chain of deltas, and so has its type.
+// In a thin pack that may be a delta too.
+func (p *Pack) chainEnd(r *entryReader, offset int64) (entry, error) {
 	for range p.index.count {
 		e, base, err := p.seek(r, offset)
-		if err != nil || !e.kind.IsDelta() {
-			return e.kind, err
+		if err != nil || base == 0 {
+			return e, err
 		}
 		offset = base
 	}
-	return plumbing.InvalidObject, errDeltaLoop
+	return entry{}, errDeltaLoop
 }
 
 // Commits returns the ids of the pack's commits. It reads each header once,
 // where asking for each object's kind would follow each chain of deltas.
+// No thin pack of this package's has a commit as a delta.
 func (p *Pack) Commits() (ids []ID, _ error) {
 	r := entryReaders.Get().(*entryReader)
 	defer entryReaders.Put(r)
@@ -63,7 +64,7 @@ func (p *Pack) Commits() (ids []ID, _ error) {
 		offset := p.index.offset(int(i))
 		e, base, err := p.seek(r, offset)
 		if err == nil && base > offset {
-			e.kind, err = p.kind(r, base)
+			e, err = p.chainEnd(r, base)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: pack %s: %w", ErrCorrupt, p.Checksum, err)
@@ -77,40 +78,61 @@ func (p *Pack) Commits() (ids []ID, _ error) {
 
 var errDeltaLoop = fmt.Errorf("%w: a delta chain loops", errBadEntry)
 
-// read inflates an object, starting from the nearest cached base.
-func (p *Pack) read(r *entryReader, cache *Cache, offset int64) (rawObject, error) {
+// read inflates an object, starting from the nearest cached base. The store has those that a thin pack lacks.
+func (p *Pack) read(r *entryReader, s *Store, offset int64) (rawObject, error) {
 	var deltas []int64
-	object, cached := cache.get(p.key(offset))
-	for !cached {
+	object, found := s.cache.get(p.key(offset))
+	for !found {
 		e, base, err := p.seek(r, offset)
+		switch {
+		case err != nil:
+		case len(deltas) == p.index.count:
+			err = errDeltaLoop
+		case !e.kind.IsDelta():
+			object.kind, found = e.kind, true
+			if object.data, err = inflate(r, e); err == nil {
+				s.cache.add(p.key(offset), object)
+			}
+		case base == 0:
+			deltas, found = append(deltas, offset), true
+			object, err = s.object(e.baseID)
+		default:
+			deltas, offset = append(deltas, offset), base
+			object, found = s.cache.get(p.key(offset))
+		}
 		if err != nil {
 			return rawObject{}, err
 		}
-		if !e.kind.IsDelta() {
-			object.kind = e.kind
-			if object.data, err = inflate(r, e); err != nil {
-				return rawObject{}, err
-			}
-			cache.add(p.key(offset), object)
-			break
-		}
-		if len(deltas) == p.index.count {
-			return rawObject{}, errDeltaLoop
-		}
-		deltas, offset = append(deltas, offset), base
-		object, cached = cache.get(p.key(offset))
 	}
-	for _, offset := range slices.Backward(deltas) {
-		var err error
-		if object.data, err = p.patch(r, object.data, offset); err != nil {
+	if len(deltas) == 0 {
+		return object, nil
+	}
+	built := ropeOf(object.data)
+	for i, offset := range slices.Backward(deltas) {
+		delta, err := p.delta(r, offset)
+		if err != nil {
 			return rawObject{}, err
 		}
-		cache.add(p.key(offset), object)
+		if built.size() >= wideBytes && len(delta) <= built.size()/16 {
+			if next, ok := built.patch(delta); ok {
+				if built = next; i == 0 {
+					s.cache.add(p.key(offset), built.flatten(object.kind))
+				}
+				continue
+			}
+		}
+		data, err := applyDelta(built.flatten(object.kind).data, delta)
+		if err != nil {
+			return rawObject{}, err
+		}
+		built = ropeOf(data)
+		s.cache.add(p.key(offset), built.flatten(object.kind))
 	}
-	return object, nil
+	return built.flatten(object.kind), nil
 }
 
-func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) {
+// delta reads one, once its result may be held in memory.
+func (p *Pack) delta(r *entryReader, offset int64) ([]byte, error) {
 	e, _, err := p.seek(r, offset)
 	if err != nil {
 		return nil, err
@@ -119,12 +141,8 @@ func (p *Pack) patch(r *entryReader, base []byte, offset int64) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	_, skip := binary.Uvarint(delta) // applyDelta refuses malformed sizes
-	size, _ := binary.Uvarint(delta[max(skip, 0):])
-	if err := r.permit.admit(size); err != nil {
-		return nil, err
-	}
-	return applyDelta(base, delta)
+	_, size, _, _ := cutSizes(delta) // applyDelta refuses malformed sizes
+	return delta, r.permit.admit(size)
 }
 
 func inflate(r *entryReader, e entry) ([]byte, error) {
@@ -144,65 +162,4 @@ func inflate(r *entryReader, e entry) ([]byte, error) {
 		return nil, cmp.Or(err, errBadEntry)
 	}
 	return data, nil
-}
-
-var errBadDelta = fmt.Errorf("%w: a delta does not fit its base", errBadEntry)
-
-// applyDelta must take every delta that git takes, or one push could store an
-// object that the server cannot read. go-git's refuses an empty base.
-func applyDelta(base, delta []byte) ([]byte, error) {
-	var sizes [2]uint64
-	for i := range sizes {
-		size, length := binary.Uvarint(delta)
-		if length <= 0 {
-			return nil, errBadDelta
-		}
-		sizes[i], delta = size, delta[length:]
-	}
-	if sizes[1] > MaxObjectBytes {
-		return nil, ErrTooLarge
-	}
-	result := make([]byte, 0, sizes[1])
-	for len(delta) > 0 {
-		var piece []byte
-		piece, delta = nextPiece(base, delta)
-		if len(piece) == 0 || len(piece) > cap(result)-len(result) {
-			return nil, errBadDelta
-		}
-		result = append(result, piece...)
-	}
-	if sizes[0] != uint64(len(base)) || len(result) != cap(result) {
-		return nil, errBadDelta
-	}
-	return result, nil
-}
-
-// nextPiece reads one instruction. The piece is empty if it is malformed.
-func nextPiece(base, delta []byte) (piece, rest []byte) {
-	opcode, rest := int(delta[0]), delta[1:]
-	if opcode&0x80 == 0 {
-		if opcode > len(rest) {
-			return nil, nil
-		}
-		return rest[:opcode], rest[opcode:]
-	}
-	// Each low bit says that one byte follows: four of offset, three of size.
-	var fields uint64
-	for i := range 7 {
-		if opcode&(1<<i) == 0 {
-			continue
-		}
-		if len(rest) == 0 {
-			return nil, nil
-		}
-		fields, rest = fields|uint64(rest[0])<<(8*i), rest[1:]
-	}
-	offset, size := fields&0xffffffff, fields>>32
-	if size == 0 {
-		size = 0x10000
-	}
-	if offset+size > uint64(len(base)) {
-		return nil, nil
-	}
-	return base[offset : offset+size], rest
 }

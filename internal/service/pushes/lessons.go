@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/gitshelf/gitshelf/internal/push/policy"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -23,7 +23,8 @@ func (s *Service) LessonNotes(ctx context.Context, project journal.Project, even
 	}
 	defer snapshot.Release()
 	objects := snapshot.Store()
-	tree, _, err := objects.Links(plumbing.NewHash(events[at].Commit))
+	// Main may be further on. Going back for each of many pushes at once would read the same lessons over and over.
+	tree, _, err := objects.Links(snapshot.Refs().Get(policy.MainRef))
 	if err != nil {
 		return nil
 	}

@@ -19,6 +19,8 @@ type Meter struct {
 	Default int64
 	// Reserve refuses every project on a full disk. It may be nil.
 	Reserve *reserve.Reserve
+	// Shrink, unless nil, stores a repository anew if that takes fewer bytes than it does now, and reports whether it may have.
+	Shrink func(ctx context.Context, projectUID string, bytes int64) bool
 }
 
 // Limit is the project's limit in force, or zero.
@@ -44,6 +46,9 @@ func (m Meter) Admit(ctx context.Context, project gitshelf.Project, more int64) 
 		return err
 	}
 	usage, err := m.Usage(ctx, project)
+	if err == nil && more > usage.Quota-usage.Total() && m.Shrink != nil && m.Shrink(ctx, project.UID, usage.Repository) {
+		usage, err = m.Usage(ctx, project)
+	}
 	if err != nil || more <= usage.Quota-usage.Total() {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -110,7 +111,12 @@ func (r *rebuild) moveRefs(entry journal.Entry) {
 func (r *rebuild) install(ctx context.Context, packs []journal.Pack) error {
 	for _, pack := range packs {
 		fault, err := r.index(ctx, pack)
+		exit, gitFailed := errors.AsType[*git.ExitError](err)
 		switch {
+		case gitFailed && strings.Contains(exit.Stderr, "unresolved delta"):
+			if r.isWhole { // Otherwise a lost pack explains it.
+				r.damaged(gitshelf.DamageObjects, r.fix(), "%s lacks an object that pack %s has deltas against", r.name, pack.Checksum)
+			}
 		case err != nil:
 			return err
 		case fault == "":

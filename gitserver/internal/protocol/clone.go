@@ -1,0 +1,92 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
+	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/odb"
+	"github.com/gitshelf/gitshelf/internal/service/access"
+)
+
+// serveClone copies a shelf's stored entries into a pack, and keeps that for the next who asks.
+// It sends nothing if git must answer, or if the answer is kept already.
+func (s *Server) serveClone(ctx context.Context, call access.Call, project string, p pull, request *FetchRequest, out io.Writer) (served bool, err error) {
+	var clone *odb.Clone
+	var held *repo.Snapshot
+	err = s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) (err error) {
+		if s.answers.Has(answerKey(b.Snapshot, V2, request)) {
+			return nil
+		}
+		switch clone, err = p.planClone(ctx, b); {
+		case errors.Is(err, odb.ErrCorrupt):
+			b.Snapshot.CheckForDamage() // so that git gets a sound copy
+			return nil
+		case err != nil || clone == nil:
+			return unlessTooMuch(err)
+		}
+		held, err = b.Snapshot.Hold()
+		return err
+	})
+	if held == nil {
+		return false, err
+	}
+	defer held.Release()
+	wanted := packcache.Request{Key: answerKey(held, V2, request), Dir: held.GitDir(), Estimate: clone.Size}
+	err = s.answers.Serve(ctx, wanted, out, func() (packcache.Producer, error) {
+		heldLonger, err := held.Hold()
+		return func(_ context.Context, out io.Writer) error {
+			defer heldLonger.Release()
+			return sendClone(clone, out)
+		}, err
+	})
+	if errors.Is(err, packcache.ErrBypass) {
+		err = sendClone(clone, out)
+	}
+	return true, err
+}
+
+// planClone returns nil for what is left to git. Only a shelf has a branch that is never rewritten.
+func (p pull) planClone(ctx context.Context, b browse.Browser) (*odb.Clone, error) {
+	if b.Project.Kind != gitshelf.KindShelf || !p.done || !p.offsets {
+		return nil, nil
+	}
+	wants, err := storedCommits(ctx, b.Store, p.wants)
+	if err != nil || len(wants) < len(p.wants) {
+		return nil, err
+	}
+	if tagged, err := p.bringsTag(b, func(odb.ID) bool { return true }); tagged || err != nil {
+		return nil, err
+	}
+	main, err := b.Store.Node(ctx, b.Snapshot.Refs().Get(b.Snapshot.Head()))
+	if err != nil {
+		return nil, err
+	}
+	return b.Store.Clone(ctx, main, wants)
+}
+
+func sendClone(clone *odb.Clone, out io.Writer) error {
+	band := &packBand{to: out, packets: appendLine(nil, "packfile")}
+	if err := clone.Send(band); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, flushPacket)
+	return err
+}
+
+// packBand passes each write on as one, in packets.
+type packBand struct {
+	to      io.Writer
+	packets []byte
+}
+
+func (b *packBand) Write(pack []byte) (int, error) {
+	b.packets = appendPack(b.packets, pack)
+	_, err := b.to.Write(b.packets)
+	b.packets = b.packets[:0]
+	return len(pack), err
+}
