@@ -10,30 +10,22 @@ import (
 // ErrBusy means that every process is taken and the queue is full.
 var ErrBusy = errors.New("too many git processes are waiting")
 
-// Owner is whom a command is run for. The zero value is the server's own work.
-type Owner struct{ Project, Caller string }
-
-type ownerKey struct{}
-
-// ForOwner has the commands that run under the context count against that owner's share.
-func ForOwner(ctx context.Context, owner Owner) context.Context {
-	return context.WithValue(ctx, ownerKey{}, owner)
-}
-
 // queue shares processes fairly. A free one goes to the project that has the fewest, and within
-// that to the caller who has the fewest. A lengthy command cannot be taken back from a slow
-// reader, so those never get all processes, and one project or caller never gets all of those.
+// that to the caller who has the fewest. Equals take turns. A lengthy command cannot be taken
+// back, so those never get all processes, and one project or caller never gets all of those.
 type queue struct {
 	processes, maxWaiting int
 	// The most lengthy commands of all, of one project and of one caller.
 	lengthy, lengthyOfProject, lengthyOfCaller int
 
 	mu sync.Mutex
-	// running and waiting are oldest first.
+	// Of waiting commands with an equal claim, the first starts. Each owner's are oldest first.
 	running, waiting []*place
 }
 
 type place struct {
+	owners *Owners
+	// Owner is the one of them in whose turn it started.
 	Owner
 	lengthy bool
 	// started is closed when it has a process, and evicted when a full queue needs its place.
@@ -63,9 +55,9 @@ func (q *queue) Waiting() int {
 	return len(q.waiting)
 }
 
-func (q *queue) enter(ctx context.Context, lengthy bool) (leave func(), err error) {
-	owner, _ := ctx.Value(ownerKey{}).(Owner)
-	self := &place{Owner: owner, lengthy: lengthy, started: make(chan struct{}), evicted: make(chan struct{})}
+func (q *queue) enter(ctx context.Context, owners *Owners, lengthy bool) (leave func(), err error) {
+	owners.waitIn(q)
+	self := &place{owners: owners, lengthy: lengthy, started: make(chan struct{}), evicted: make(chan struct{})}
 	leave = func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -105,15 +97,39 @@ func (l load) with(p *place) load {
 // dispatch starts all that may start.
 func (q *queue) dispatch() {
 	for len(q.running) < q.processes && len(q.waiting) > 0 {
-		var total load
-		projects, callers := map[string]load{}, map[Owner]load{}
-		for _, p := range q.running {
-			total, projects[p.Project], callers[p.Owner] = total.with(p), projects[p.Project].with(p), callers[p.Owner].with(p)
+		next, owner := q.next()
+		if next == nil {
+			return
 		}
-		best, least := -1, 0
-		for i, p := range q.waiting {
-			project, caller := projects[p.Project], callers[p.Owner]
-			hasItsShare := p.Project != "" && (project.lengthy >= q.lengthyOfProject || caller.lengthy >= q.lengthyOfCaller)
+		next.Owner = owner
+		close(next.started)
+		q.running = append(q.running, next)
+		var others, own []*place
+		for _, p := range q.waiting {
+			switch {
+			case p == next:
+			case slices.Equal(p.owners.all(), []Owner{owner}):
+				own = append(own, p)
+			default:
+				others = append(others, p)
+			}
+		}
+		q.waiting = append(others, own...)
+	}
+}
+
+// next returns the command that has the best claim to a process, if any has, and whose claim that is.
+func (q *queue) next() (best *place, claimant Owner) {
+	var total load
+	projects, callers := map[string]load{}, map[Owner]load{}
+	for _, p := range q.running {
+		total, projects[p.Project], callers[p.Owner] = total.with(p), projects[p.Project].with(p), callers[p.Owner].with(p)
+	}
+	least := 0
+	for _, p := range q.waiting {
+		for _, owner := range p.owners.all() {
+			project, caller := projects[owner.Project], callers[owner]
+			hasItsShare := owner.Project != "" && (project.lengthy >= q.lengthyOfProject || caller.lengthy >= q.lengthyOfCaller)
 			if p.lengthy && (total.lengthy >= q.lengthy || hasItsShare) {
 				continue
 			}
@@ -122,28 +138,34 @@ func (q *queue) dispatch() {
 			if !p.lengthy {
 				holds = project.short*q.processes + caller.short
 			}
-			if p.Project == "" && !p.lengthy {
+			if owner.Project == "" && !p.lengthy {
 				holds = 0
 			}
-			if best < 0 || holds < least {
-				best, least = i, holds
+			if best == nil || holds < least {
+				best, claimant, least = p, owner, holds
 			}
 		}
-		if best < 0 {
-			return
-		}
-		close(q.waiting[best].started)
-		q.running = append(q.running, q.waiting[best])
-		q.waiting = slices.Delete(q.waiting, best, best+1)
 	}
+	return best, claimant
 }
 
-// evict refuses the newest command of the owner who has the most waiting.
+// evict refuses the newest command of the owner who has the most waiting. A
+// shared command is judged by its owner who has the fewest.
 func (q *queue) evict() {
-	counts, victim := map[Owner]int{}, 0
+	counts := map[Owner]int{}
+	for _, p := range q.waiting {
+		for _, owner := range p.owners.all() {
+			counts[owner]++
+		}
+	}
+	victim, most := 0, 0
 	for i, p := range q.waiting {
-		if counts[p.Owner]++; counts[p.Owner] >= counts[q.waiting[victim].Owner] {
-			victim = i
+		fewest := len(q.waiting)
+		for _, owner := range p.owners.all() {
+			fewest = min(fewest, counts[owner])
+		}
+		if fewest >= most {
+			victim, most = i, fewest
 		}
 	}
 	close(q.waiting[victim].evicted)

@@ -22,6 +22,7 @@ type Options struct {
 type Runner struct {
 	*queue
 	program string
+	owner   Owner
 }
 
 // NewRunner finds git on PATH, and checks that it will do.
@@ -56,9 +57,17 @@ func checkVersion(version string) error {
 	return nil
 }
 
+// For returns a Runner on the same queue, whose commands are that owner's unless their context names one.
+func (r *Runner) For(owner Owner) *Runner {
+	return &Runner{queue: r.queue, program: r.program, owner: owner}
+}
+
+// Owner is what For was given.
+func (r *Runner) Owner() Owner { return r.owner }
+
 // Run waits for a free process, runs the command and waits for it to end.
 func (r *Runner) Run(ctx context.Context, c Command) error {
-	leave, err := r.enter(ctx, c.Lengthy)
+	leave, err := r.enter(ctx, ownersOf(ctx, r.owner), c.Lengthy)
 	if err != nil {
 		return err
 	}

@@ -210,7 +210,7 @@ func (s *sender) pack(ctx context.Context, moves []remote.Command, maxBytes int6
 	}
 	pack := &spool{file: file, most: maxBytes}
 	if slices.ContainsFunc(moves, func(move remote.Command) bool { return !move.New.IsZero() }) {
-		err = s.Git.Run(ctx, git.Command{
+		err = s.Git.For(git.Owner{Project: s.project.UID, Caller: "mirror"}).Run(ctx, git.Command{
 			GitDir: s.snapshot.GitDir(), Args: s.packArgs(), Stdin: s.revisions(moves), Stdout: pack, Lengthy: true,
 		})
 	}

@@ -106,7 +106,7 @@ func TestLimits_clientsThatStallOrHangUpLeaveNothing(t *testing.T) {
 				clients = append(clients, begin(c), begin(c), begin(c))
 			}
 			if name == "hang up" {
-				testbed.Eventually(t, "git runs, and packs arrive", func() bool { h := c.holdings(); return h.children >= 9 && h.litter >= 9 })
+				testbed.Eventually(t, "git runs, and packs arrive", func() bool { h := c.holdings(); return h.children >= 3 && h.litter >= 9 })
 				server.stillServes()
 				for _, client := range clients {
 					_ = client.Close()

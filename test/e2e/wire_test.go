@@ -142,42 +142,37 @@ func children(t *testing.T, pid int) string {
 	return string(bytes.TrimSpace(all))
 }
 
-// begin sends a request's head and the start of its body, and reads nothing.
-func (p project) begin(service string, length int, body string) net.Conn {
+// beginFetch sends a request, and reads nothing.
+func (p project) beginFetch(token, body string) net.Conn {
 	conn := must(net.Dial("tcp", strings.TrimPrefix(p.URL, "http://")))(p.t)
 	p.t.Cleanup(func() { _ = conn.Close() })
-	must(fmt.Fprintf(conn, "POST /%s.git/%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n"+
-		"Content-Type: application/x-%[2]s-request\r\nContent-Length: %[4]d\r\n\r\n%s", p.name, service, testbed.AdminToken, length, body))(p.t)
+	must(fmt.Fprintf(conn, "POST /%s.git/git-upload-pack HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n"+
+		"Content-Type: application/x-git-upload-pack-request\r\nContent-Length: %d\r\n\r\n%s", p.name, token, len(body), body))(p.t)
 	return conn
 }
 
-// uncachedFetch is too long for the pack cache, so its client paces git.
+// uncachedFetch is too long for the pack cache.
 func uncachedFetch(tip string) string {
 	return strings.Repeat(packet("want "+tip+"\n"), 1000) + "0000" + packet("done\n")
 }
 
 func TestLimits_gitProcessesAndTheirQueue(t *testing.T) {
-	p := start(t, gitshelf.KindPlain, "--max-git-processes", "2", "--git-queue", "1")
+	p, gate := startGated(t, "--max-git-processes", "2", "--git-queue", "1")
 	a := p.admin()
-	tip := a.Save("noise.dat", noise(1, 30<<20))
+	tip := a.Save("noise.dat", noise(1, 1<<10))
 	a.Git("push")
-	want := uncachedFetch(tip)
-	slow := []net.Conn{p.begin("git-upload-pack", len(want), want), p.begin("git-upload-pack", len(want), want)}
-	testbed.Eventually(t, "one fetch waits", func() bool {
-		response, err := http.Get(p.URL + "/metrics")
-		if err != nil {
-			return false
-		}
-		defer func() { _ = response.Body.Close() }()
-		return strings.Contains(string(must(io.ReadAll(response.Body))(t)), "gitshelf_git_processes_waiting 1")
-	})
+	gate.shut()
+	greedy := p.readToken("greedy")
+	slow := []net.Conn{p.beginFetch(greedy, uncachedFetch(tip)), p.beginFetch(greedy, uncachedFetch(tip))}
+	p.awaitProcesses(1, 1)
 
-	p.Repo(testbed.AdminToken).Refused("the server is busy", "clone", p.CloneURL(p.name), ".")
+	p.Repo(greedy).Refused("the server is busy", "clone", p.CloneURL(p.name), ".")
 	a.Save("small", "a push does not wait for slow clones")
 	a.Git("push")
 	for _, conn := range slow {
 		_ = conn.Close()
 	}
 	testbed.Eventually(t, "the fetches end", func() bool { return children(t, p.PID()) == "" })
+	gate.open()
 	p.admin()
 }

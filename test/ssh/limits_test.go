@@ -160,7 +160,11 @@ func TestHangUp_leavesNothingBehind(t *testing.T) {
 		current.send(wantPack("2", commit))
 		push := begin(t, client, "git-receive-pack "+plain, "0")
 		push.send(createBranch(commit) + halfAPack)
-		s.awaitMetric(gitProcesses, 3)
+		// The two that have asked for their packs hold no process, though they read no further.
+		for _, x := range []*exchange{old, current} {
+			must(io.ReadFull(x.out, make([]byte, 100_000)))(t)
+		}
+		s.awaitMetric(gitProcesses, 1)
 		testbed.Eventually(t, "the pack is arriving", func() bool { return s.spooled() == 1 })
 
 		if wholeConnection {

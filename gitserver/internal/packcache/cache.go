@@ -9,21 +9,22 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/spool"
 )
 
 const (
 	// maxAnswer is the largest answer that is kept.
-	maxAnswer  = 128 << 20
-	maxBytes   = 4 * maxAnswer
+	maxAnswer = 128 << 20
+	maxBytes  = 4 * maxAnswer
+	// maxEntries is for a process that may open many files.
 	maxEntries = 128
 	// spareBytes of the disk are left for pushes, and for an answer that outgrows its estimate.
-	spareBytes = maxAnswer
+	spareBytes = spool.SpareBytes
 	// lifetime covers a burst of sandboxes. It also bounds how long the disk
 	// holds what was purged.
 	lifetime = time.Minute
@@ -51,6 +52,8 @@ type Request struct {
 	Dir string
 	// Estimate is the most bytes that the answer is likely to have.
 	Estimate int64
+	// Owner waits for the answer. The producer's git runs at the first turn of any who does.
+	Owner git.Owner
 }
 
 // Serve sends the answer. If there is none, it makes a file and calls start,
@@ -81,30 +84,33 @@ func (c *Cache) join(request Request, start func() (Producer, error)) (*entry, e
 	if at := c.find(request.Key); at >= 0 {
 		e := c.open[at]
 		e.readers++
+		if !e.hasEnded() {
+			e.owners.Add(request.Owner)
+		}
 		c.open = append(slices.Delete(c.open, at, at+1), e)
 		return e, nil
 	}
 	if request.Estimate > maxAnswer || !c.fitsOnDisk(request) || !c.makeRoom(request.Estimate) {
 		return nil, ErrBypass
 	}
-	file, err := os.CreateTemp(request.Dir, "answer-")
+	file, err := spool.Unnamed(request.Dir)
 	if err != nil {
 		return nil, ErrBypass
 	}
-	_ = os.Remove(file.Name()) // or it goes with its folder
 	produce, err := start()
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	e := &entry{key: request.Key, estimate: request.Estimate, file: file, readers: 1, stop: stop, grown: make(chan struct{}), ended: make(chan struct{})}
+	e.owners.Add(request.Owner)
 	e.expiry = time.AfterFunc(lifetime, func() { c.withdraw(e) })
 	c.open = append(c.open, e)
 	go func() {
 		defer close(e.ended)
 		defer stop()
 		// Before any reader learns of a failure, or its retry would meet it again.
-		if e.err = produce(ctx, e); e.err != nil || e.length() > maxAnswer {
+		if e.err = produce(git.ForOwners(ctx, &e.owners), e); e.err != nil || e.length() > maxAnswer {
 			c.withdraw(e)
 		}
 	}()
@@ -120,13 +126,7 @@ func (c *Cache) fitsOnDisk(request Request) bool {
 	return needed <= freeBytes(request.Dir)
 }
 
-var freeBytes = func(dir string) int64 {
-	var disk unix.Statfs_t
-	if unix.Statfs(dir, &disk) != nil {
-		return 0
-	}
-	return int64(disk.Bavail * uint64(disk.Bsize))
-}
+var freeBytes, fileLimit = spool.FreeBytes, spool.FileLimit
 
 // makeRoom closes idle entries. Those that are being read count, and stay.
 func (c *Cache) makeRoom(needed int64) bool {
@@ -135,7 +135,7 @@ func (c *Cache) makeRoom(needed int64) bool {
 		for _, e := range c.open {
 			bytes += e.length() + e.toCome()
 		}
-		if len(c.open) < maxEntries && bytes <= maxBytes {
+		if len(c.open) < min(maxEntries, fileLimit()/16) && bytes <= maxBytes {
 			return true
 		}
 		idle := slices.IndexFunc(c.open, func(e *entry) bool { return e.readers == 0 })

@@ -25,8 +25,9 @@ type source struct {
 
 func run(t *testing.T, test func(*testing.T, *source)) {
 	dir := t.TempDir()
-	measure := freeBytes
-	defer func() { freeBytes = measure }()
+	measure, limit := freeBytes, fileLimit
+	defer func() { freeBytes, fileLimit = measure, limit }()
+	fileLimit = func() int { return 1 << 20 }
 	synctest.Test(t, func(t *testing.T) {
 		s := &source{dir: dir, free: 2 * maxBytes, release: make(chan struct{})}
 		freeBytes = func(string) int64 { return s.free }
@@ -146,8 +147,15 @@ func TestCache_keepsRoomForAnswersUnderWay(t *testing.T) {
 	}
 }
 
-func TestFreeBytes(t *testing.T) {
-	if dir := t.TempDir(); freeBytes(dir) <= 0 || freeBytes(dir+"/missing") != 0 {
-		t.Errorf("the disk has %d bytes free", freeBytes(dir))
-	}
+func TestCache_followsTheLimitOnOpenFiles(t *testing.T) {
+	run(t, func(t *testing.T, s *source) {
+		fileLimit = func() int { return 256 }
+		close(s.release)
+		for key := range byte(maxEntries) {
+			s.read(t.Context(), key).is(t, "headtail", nil)
+		}
+		if len(s.cache.open) != 16 {
+			t.Errorf("%d files are open", len(s.cache.open))
+		}
+	})
 }

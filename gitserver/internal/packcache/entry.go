@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/git"
 )
 
 // entry is one answer, which may still be growing.
@@ -13,6 +15,7 @@ type entry struct {
 	key      Key
 	estimate int64
 	file     *os.File
+	owners   git.Owners
 	stop     context.CancelFunc
 	expiry   *time.Timer
 	// readers and withdrawn belong to the cache's mutex.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/spool"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
@@ -173,8 +174,11 @@ func (s *Server) fetchStateful(ctx context.Context, call access.Call, project st
 			}
 		}()
 
-		command := git.Command{Args: []string{"upload-pack", "--strict", b.Snapshot.GitDir()}, Stdin: stdin, Stdout: out, Lengthy: true}
-		if err = b.Git.Run(git.ForOwner(ctx, ownerOf(call, b)), command); err != nil && ctx.Err() != nil {
+		dir := b.Snapshot.GitDir()
+		err = spool.Through(ctx, dir, ownerOf(call, b), out, func(out io.Writer) error {
+			return b.Git.Run(ctx, git.Command{Args: []string{"upload-pack", "--strict", dir}, Stdin: stdin, Stdout: out, Lengthy: true})
+		})
+		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return err

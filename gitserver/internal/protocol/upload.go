@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/spool"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
@@ -90,12 +91,15 @@ func answerKey(snapshot *repo.Snapshot, version Version, request *FetchRequest) 
 // The caller is authorized, and the snapshot current.
 func (s *Server) runUploadPack(ctx context.Context, owner git.Owner, b browse.Browser, version Version, request *FetchRequest, out io.Writer) error {
 	run := func(ctx context.Context, out io.Writer) error {
-		return s.backend(git.ForOwner(ctx, owner), b, version, request, out)
+		return s.backend(ctx, b, version, request, out)
+	}
+	runUncached := func() error {
+		return spool.Through(ctx, b.Snapshot.GitDir(), owner, out, func(out io.Writer) error { return run(ctx, out) })
 	}
 	if request.isLarge() {
-		return run(ctx, out)
+		return runUncached()
 	}
-	wanted := packcache.Request{Key: answerKey(b.Snapshot, version, request), Dir: b.Snapshot.GitDir(), Estimate: b.Snapshot.Size()}
+	wanted := packcache.Request{Key: answerKey(b.Snapshot, version, request), Dir: b.Snapshot.GitDir(), Estimate: b.Snapshot.Size(), Owner: owner}
 	err := s.answers.Serve(ctx, wanted, out, func() (packcache.Producer, error) {
 		held, err := b.Snapshot.Hold()
 		return func(ctx context.Context, out io.Writer) error {
@@ -104,7 +108,7 @@ func (s *Server) runUploadPack(ctx context.Context, owner git.Owner, b browse.Br
 		}, err
 	})
 	if errors.Is(err, packcache.ErrBypass) {
-		return run(ctx, out)
+		return runUncached()
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/document"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
+	"github.com/gitshelf/gitshelf/internal/git/spool"
 	"github.com/gitshelf/gitshelf/internal/repo/lfs"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
@@ -84,7 +85,9 @@ func (b Browser) stream(ctx context.Context, id odb.ID, done func()) io.ReadClos
 		defer done()
 		// A reader that is abandoned must not hold git, or the snapshot, for good.
 		defer context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })()
-		writer.CloseWithError(b.git(ctx, git.Command{Args: []string{"cat-file", "blob", id.String()}, Stdout: writer}, ""))
+		writer.CloseWithError(spool.Through(ctx, b.Snapshot.GitDir(), b.Git.Owner(), writer, func(out io.Writer) error {
+			return b.git(ctx, git.Command{Args: []string{"cat-file", "blob", id.String()}, Stdout: out}, "")
+		}))
 	}()
 	return reader
 }

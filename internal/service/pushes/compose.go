@@ -26,6 +26,7 @@ func (s *Service) Commit(ctx context.Context, call access.Call, name string, req
 		return gitshelf.Event{}, err
 	}
 	request.IdempotencyKey = ""
+	ctx = forCaller(ctx, call, project)
 	events, err := s.Compose(ctx, write.Request{Call: call, Project: project, Key: write.KeyOf(call, "commit "+project.UID, request)},
 		func(a *write.Attempt, p *push.Push) (push.Purpose, error) {
 			return push.Purpose{}, p.Compose(ctx, a.Snapshot, request, a.Now)
@@ -54,6 +55,7 @@ type Composer func(*write.Attempt, *push.Push) (push.Purpose, error)
 func (s *Service) Compose(ctx context.Context, request write.Request, prepare Composer) (_ []gitshelf.Event, err error) {
 	defer func() { s.count(1, []push.Result{{}}, err) }()
 	s.Writes.WarmCopy(ctx, request.Project)
+	ctx = forCaller(ctx, request.Call, request.Project)
 	var refused error
 	request.Decide = func(a *write.Attempt) error {
 		refused = nil

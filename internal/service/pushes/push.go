@@ -63,7 +63,7 @@ func (s *Service) Push(
 		return nil, err
 	}
 	defer began.Release()
-	ctx = git.ForOwner(ctx, git.Owner{Project: project.UID, Caller: call.Owner()})
+	ctx = forCaller(ctx, call, project)
 	defer func() { err = s.overtaken(ctx, project, began.Diagnose(err)) }()
 
 	// Take the pack into quarantine, and check all that needs no lock.
@@ -138,4 +138,9 @@ func outcome(err error) string {
 	}
 	public, _ := refusal.Public(err)
 	return string(public.Code)
+}
+
+// forCaller has the git of a write count against its caller's share.
+func forCaller(ctx context.Context, call access.Call, project journal.Project) context.Context {
+	return git.ForOwner(ctx, git.Owner{Project: project.UID, Caller: call.Owner()})
 }

@@ -49,18 +49,20 @@ func read[Result any](ctx context.Context, s *Service, call access.Call, name st
 	if err != nil {
 		return result, err
 	}
-	return readIn(ctx, s, project, snapshot, do)
+	return readIn(ctx, s, call, project, snapshot, do)
 }
 
 // readIn releases the snapshot.
 func readIn[Result any](
-	ctx context.Context, s *Service, project journal.Project, snapshot *repo.Snapshot, do func(browse.Browser) (Result, error),
+	ctx context.Context, s *Service, call access.Call, project journal.Project, snapshot *repo.Snapshot,
+	do func(browse.Browser) (Result, error),
 ) (result Result, err error) {
 	defer snapshot.Release()
 	store := snapshot.Store()
 	defer store.LimitLargeReads(ctx)()
 	result, err = do(browse.Browser{
-		Project: project.Project, Snapshot: snapshot, Store: store, Git: s.Git,
+		Project: project.Project, Snapshot: snapshot, Store: store,
+		Git: s.Git.For(git.Owner{Project: project.UID, Caller: call.Owner()}),
 		LFS: lfs.NewInventory(s.LFS, project.UID), Origins: s.Journal,
 	})
 	return result, snapshot.Diagnose(err)
@@ -129,6 +131,6 @@ func (s *Service) ServeObjects(ctx context.Context, call access.Call, name strin
 	if err != nil {
 		return repo.Explain(err)
 	}
-	_, err = readIn(ctx, s, project, snapshot, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
+	_, err = readIn(ctx, s, call, project, snapshot, func(b browse.Browser) (struct{}, error) { return struct{}{}, serve(b) })
 	return err
 }

@@ -110,7 +110,7 @@ func (s *Service) Caution(ctx context.Context, call access.Call, name, path stri
 	if err != nil {
 		return "", err
 	}
-	return readIn(ctx, s, project, snapshot, func(b browse.Browser) (string, error) {
+	return readIn(ctx, s, call, project, snapshot, func(b browse.Browser) (string, error) {
 		if project.Kind != gitshelf.KindShelf || !lesson.Is(path) {
 			return "", nil
 		}

@@ -60,6 +60,7 @@ func (u unreadable) Unwrap() error { return u.error }
 // Project checks one project as of now, while the caller holds lease.Blobs. An
 // error says nothing of damage: the check could not be made.
 func (v Verifier) Project(ctx context.Context, project gitshelf.Project, step func(doing string)) (gitshelf.Verification, error) {
+	ctx = git.ForOwner(ctx, git.Owner{Project: project.UID, Caller: "verify"})
 	for attempt := 1; ; attempt++ {
 		c := &check{Verifier: v, step: step, project: journal.Project{Project: project}, result: gitshelf.Verification{Projects: 1}}
 		err := c.runInOneEpoch(ctx)
