@@ -21,11 +21,18 @@ type scale struct {
 	history             int
 	flat                []int
 	flatRate            int
+	days                []daySize
 }
 
 var (
-	fullScale  = scale{documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000, flat: []int{500, 5000, 20_000}, flatRate: 5000}
-	smokeScale = scale{documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4, flat: []int{4}, flatRate: 4}
+	fullScale = scale{
+		documents: 2000, rounds: 100, clients: 16, pushesEach: 3, writers: 64, pushes: 3200, history: 20_000,
+		flat: []int{500, 5000, 20_000}, flatRate: 5000, days: []daySize{{50, 5, 200}, {500, 50, 200}},
+	}
+	smokeScale = scale{
+		documents: 40, rounds: 2, clients: 2, pushesEach: 1, writers: 2, pushes: 4, history: 4,
+		flat: []int{4}, flatRate: 4, days: []daySize{{3, 2, 100}},
+	}
 )
 
 type part struct {
@@ -33,7 +40,7 @@ type part struct {
 	measure func(testing.TB, scale) []table
 }
 
-var parts = []part{{"flat", measureFlat}, {"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas}, {"growth", measureGrowth}}
+var parts = []part{{"flat", measureFlat}, {"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas}, {"growth", measureGrowth}, {"day", measureDay}}
 
 // program runs the parts that were asked for.
 type program struct {
@@ -45,7 +52,7 @@ func main() {
 	if root := os.Getenv(backendVariable); root != "" {
 		serveBackend(root)
 	}
-	only := flag.String("only", "flat,peers,rate,replicas,growth", "the `parts` to run")
+	only := flag.String("only", "flat,peers,rate,replicas,growth,day", "the `parts` to run")
 	smoke := flag.Bool("smoke", false, "do so little that the figures mean nothing")
 	flag.Parse()
 	p := program{only: strings.Split(*only, ","), scale: fullScale}
