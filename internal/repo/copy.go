@@ -41,6 +41,8 @@ type bareCopy struct {
 
 	stateMu sync.Mutex
 	current *state
+	// openFiles is the number of descriptors that current holds: one for each pack.
+	openFiles atomic.Uint64
 }
 
 // confirmation says that the history of a project's row includes a copy's position.
@@ -76,6 +78,10 @@ func (c *bareCopy) publish(next *state) {
 	c.stateMu.Lock()
 	previous := c.current
 	c.current = next
+	c.openFiles.Store(0)
+	if next != nil {
+		c.openFiles.Store(uint64(len(next.packs)))
+	}
 	c.stateMu.Unlock()
 	if previous != nil {
 		previous.release()

@@ -28,6 +28,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
 	"github.com/gitshelf/gitshelf/internal/store/blob"
@@ -38,7 +40,7 @@ import (
 )
 
 const (
-	// maxOpen bounds the descriptors and memory that idle copies hold.
+	// maxOpen bounds the memory that idle copies hold.
 	maxOpen          = 128
 	objectCacheBytes = 16 << 20
 	scratchFolder    = "tmp"
@@ -187,7 +189,6 @@ func (m *Manager) pin(uid string) (*bareCopy, error) {
 	}
 	c, ok := m.open[uid]
 	if !ok {
-		m.closeIdle()
 		c = newBareCopy(m, uid)
 		m.open[uid] = c
 	}
@@ -200,23 +201,39 @@ func (m *Manager) pin(uid string) (*bareCopy, error) {
 func (m *Manager) unpin(c *bareCopy) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c.users--
+	if c.users--; c.users == 0 {
+		m.closeIdle()
+	}
 	m.busy.Done()
 }
 
-// closeIdle makes room for one more open copy. The files stay on disk.
+// closeIdle closes the copies that were used longest ago, until the idle ones
+// are within their bounds. The files stay on disk.
 func (m *Manager) closeIdle() {
-	for len(m.open) >= maxOpen {
+	for budget := idleFileBudget(); ; {
 		var oldest *bareCopy
+		var files uint64
 		for _, c := range m.open {
-			if c.users == 0 && (oldest == nil || c.lastUse < oldest.lastUse) {
+			if c.users > 0 {
+				continue
+			}
+			files += c.openFiles.Load()
+			if oldest == nil || c.lastUse < oldest.lastUse {
 				oldest = c
 			}
 		}
-		if oldest == nil {
+		if oldest == nil || len(m.open) <= maxOpen && files <= budget {
 			return
 		}
 		oldest.publish(nil)
 		delete(m.open, oldest.uid)
 	}
+}
+
+// idleFileBudget is a quarter of the files that the process may have open. The rest
+// is for copies in use, connections, git's pipes, the database and the pack cache.
+func idleFileBudget() uint64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // If it fails, no idle copy stays open, which is safe.
+	return limit.Cur / 4
 }
