@@ -123,6 +123,7 @@ exec %[2]s "$@"
 	// By a shell, since a file that this process wrote may still be open in another test's fork.
 	testbed.NewRepo(t).Shell("cd "+shell.Quote(g.dir), "printf %s "+shell.Quote(script)+" >git", "chmod +x git")
 	server := testbed.Start(t, testbed.Options{Flags: flags, Env: []string{"PATH=" + g.dir + ":" + os.Getenv("PATH")}})
+	t.Cleanup(g.open) // or a failure would wait for the server to drain
 	return create(t, server, "acme/app", gitshelf.KindPlain), g
 }
 
@@ -132,7 +133,7 @@ func (g gate) shut() {
 	}
 }
 
-func (g gate) open() { must(0, os.Remove(filepath.Join(g.dir, "shut")))(g.t) }
+func (g gate) open() { must(0, os.RemoveAll(filepath.Join(g.dir, "shut")))(g.t) }
 
 // order has each fetch's protocol.
 func (g gate) order() []string {
