@@ -36,10 +36,13 @@ func (c *Client) ListFiles(ctx context.Context, project, ref, folder string) (gi
 	return call[gitshelf.Tree](ctx, c, to(routes.ListFiles, project).where(query{"ref": ref, "path": folder}))
 }
 
+// refsPerPage is the most that the server gives. Without a limit it would not page.
+const refsPerPage = 1000
+
 // ListRefs returns the visible refs, by name.
 func (c *Client) ListRefs(ctx context.Context, project string) ([]gitshelf.Ref, error) {
-	return list(ctx, c, to(routes.ListRefs, project),
-		func(page wire.RefList) ([]gitshelf.Ref, string) { return page.Refs, "" })
+	return list(ctx, c, to(routes.ListRefs, project).where(query{"limit": number(refsPerPage)}),
+		func(page wire.RefList) ([]gitshelf.Ref, string) { return page.Refs, page.Next })
 }
 
 // History returns one page of commits, newest first.

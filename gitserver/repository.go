@@ -2,6 +2,7 @@ package gitserver
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 	"net"
 	"net/http"
@@ -125,6 +126,9 @@ func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gits
 		if err == nil {
 			var event gitshelf.Event
 			for event, err = range events {
+				if err == nil {
+					event, err = unshared(event)
+				}
 				if err != nil {
 					break
 				}
@@ -138,6 +142,15 @@ func (s *Server) WatchMatchingEvents(ctx context.Context, project string, q gits
 		}
 		yield(gitshelf.Event{}, err)
 	}
+}
+
+// unshared copies a stream's event, so that a caller who changes it changes no other stream's.
+func unshared(event gitshelf.Event) (own gitshelf.Event, _ error) {
+	encoded, err := json.Marshal(event)
+	if err == nil {
+		err = json.Unmarshal(encoded, &own)
+	}
+	return own, err
 }
 
 // inProcessURL is under a reserved domain, so that it can never name a real host.

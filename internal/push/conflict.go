@@ -102,6 +102,9 @@ func (s *decision) itemFor(ctx context.Context, pushed *odb.Node, paths []string
 			return item, pushed.ID, nil
 		}
 	}
+	if s.judge.Caller.IsDemand() && len(items) >= policy.MaxDemandConflicts {
+		return journal.AttentionItem{}, odb.ID{}, s.judge.RefuseConflictUnkept(paths)
+	}
 	id := uuid.Must(uuid.NewV7()).String()
 	return journal.AttentionItem{
 		Owner: s.judge.Caller.Owner(),

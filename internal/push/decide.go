@@ -49,7 +49,8 @@ type decision struct {
 	// demand is the row of the demand whose work this is, or nil.
 	demand *journal.Demand
 	// created holds the refs that earlier commands of this push make.
-	created []string
+	created  []string
+	holdings holdings
 
 	pathBudget, commitBudget int
 }

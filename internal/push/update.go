@@ -22,6 +22,11 @@ func (s *decision) update(ctx context.Context, command Command) (verdict, error)
 	if err := s.checkMovable(command); err != nil {
 		return verdict{}, err
 	}
+	if current.IsZero() {
+		if err := s.checkRoomForRef(ctx); err != nil {
+			return verdict{}, err
+		}
+	}
 	before, err := s.commitAt(ctx, current)
 	if err != nil {
 		return verdict{}, err
@@ -127,6 +132,11 @@ func (s *decision) park(ctx context.Context, command Command, work *odb.Node) (v
 			if err := s.judge.CheckParked(ctx, s.freshRange(command.Ref, work)); err != nil {
 				return verdict{}, err
 			}
+		}
+	}
+	if command.Old.IsZero() {
+		if err := s.takeRoomToPark(); err != nil {
+			return verdict{}, err
 		}
 	}
 	change := journal.RefChange{Name: command.Ref, Old: command.Old, New: command.New, Owner: s.judge.Caller.Owner()}

@@ -35,6 +35,15 @@ func (r Refs) Under(prefix string) Refs {
 	return r[start:end]
 }
 
+// After returns the refs whose names sort after name.
+func (r Refs) After(name string) Refs {
+	at, found := slices.BinarySearchFunc(r, name, compareRef)
+	if found {
+		at++
+	}
+	return r[at:]
+}
+
 // with returns the refs after changes, of which the last for a name wins.
 func (r Refs) with(changes []journal.RefChange) Refs {
 	final := make(map[string]odb.ID, len(changes))

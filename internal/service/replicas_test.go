@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -55,7 +56,7 @@ func TestCommit_aRepeatOnAnotherReplicaIsNotTakenForTheLostWrite(t *testing.T) {
 	})
 	told, err := s.put(cutOff, keyed, "", "memory/a.md", "a")
 	s.check(err)
-	refs, err := cutOff.Reads.Refs(t.Context(), asAdmin, shelf)
+	refs, _, err := cutOff.Reads.Refs(t.Context(), asAdmin, shelf, input.Page{})
 	if s.check(err); told.After != landed.After || refs[0].ID != landed.After {
 		t.Errorf("the journal has %s; the replica answered %s, and serves %s", landed.After, told.After, refs[0].ID)
 	}

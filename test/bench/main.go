@@ -40,7 +40,10 @@ type part struct {
 	measure func(testing.TB, scale) []table
 }
 
-var parts = []part{{"flat", measureFlat}, {"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas}, {"growth", measureGrowth}, {"day", measureDay}}
+var parts = []part{
+	{"flat", measureFlat}, {"peers", comparePeers}, {"rate", measureRate}, {"replicas", measureReplicas},
+	{"growth", measureGrowth}, {"streams", measureStreams}, {"day", measureDay},
+}
 
 // program runs the parts that were asked for.
 type program struct {
@@ -52,7 +55,7 @@ func main() {
 	if root := os.Getenv(backendVariable); root != "" {
 		serveBackend(root)
 	}
-	only := flag.String("only", "flat,peers,rate,replicas,growth,day", "the `parts` to run")
+	only := flag.String("only", "flat,peers,rate,replicas,growth,streams,day", "the `parts` to run")
 	smoke := flag.Bool("smoke", false, "do so little that the figures mean nothing")
 	flag.Parse()
 	p := program{only: strings.Split(*only, ","), scale: fullScale}

@@ -15,6 +15,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/routes"
 	"github.com/gitshelf/gitshelf/internal/base/wire"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/input"
 )
 
 const bytesType = "application/octet-stream"
@@ -40,9 +41,15 @@ type RefParam struct {
 	Ref string `query:"ref" doc:"A branch, a tag or a commit id; the default branch when absent"`
 }
 
-func (a *API) listRefs(ctx context.Context, call access.Call, in *ProjectParams) (*answer[wire.RefList], error) {
-	refs, err := a.service.Reads.Refs(ctx, call, in.project())
-	return reply(wire.RefList{Refs: list(refs)}, err)
+type listRefsInput struct {
+	ProjectParams
+	After string `query:"after" doc:"The next of the page before"`
+	Limit int    `query:"limit" minimum:"0" doc:"The most refs to return, up to 1,000. Without limit and after, the answer has every ref"`
+}
+
+func (a *API) listRefs(ctx context.Context, call access.Call, in *listRefsInput) (*answer[wire.RefList], error) {
+	refs, next, err := a.service.Reads.Refs(ctx, call, in.project(), input.Page{After: in.After, Limit: in.Limit})
+	return reply(wire.RefList{Refs: list(refs), Next: next}, err)
 }
 
 type readFileInput struct {

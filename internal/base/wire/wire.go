@@ -134,9 +134,10 @@ type AttentionList struct {
 	Next  string                   `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
 }
 
-// RefList is every visible ref, by name.
+// RefList is the visible refs, or one page of them, by name.
 type RefList struct {
 	Refs []gitshelf.Ref `json:"refs"`
+	Next string         `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
 }
 
 // SigningKey names the key that signs new tokens.

@@ -3,7 +3,9 @@ package reads
 
 import (
 	"context"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
@@ -68,17 +70,44 @@ func readIn[Result any](
 	return result, snapshot.Diagnose(err)
 }
 
-// Refs lists the refs that a clone sees.
-func (s *Service) Refs(ctx context.Context, call access.Call, name string) ([]gitshelf.Ref, error) {
-	return read(ctx, s, call, name, func(b browse.Browser) ([]gitshelf.Ref, error) {
+// Refs lists by name the refs that a clone sees, and returns the next page's cursor.
+// A caller who asks for no page gets them all.
+func (s *Service) Refs(ctx context.Context, call access.Call, name string, page input.Page) (_ []gitshelf.Ref, next string, _ error) {
+	refs, err := read(ctx, s, call, name, func(b browse.Browser) ([]gitshelf.Ref, error) {
+		limit, err := input.Limit(page.Limit, input.MaxLimit)
+		if err != nil {
+			return nil, err
+		}
 		refs := []gitshelf.Ref{}
-		for _, ref := range b.Snapshot.Refs() {
-			if !strings.HasPrefix(ref.Name, git.ServerRefs) {
-				refs = append(refs, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
+		for _, ref := range b.Snapshot.Refs().After(refAt(page.After)) {
+			if strings.HasPrefix(ref.Name, git.ServerRefs) {
+				continue
 			}
+			if len(refs) == limit && page != (input.Page{}) {
+				next = refCursor(refs[limit-1].Name)
+				break
+			}
+			refs = append(refs, gitshelf.Ref{Name: ref.Name, ID: ref.ID.String()})
 		}
 		return refs, nil
 	})
+	return refs, next, err
+}
+
+// refCursor quotes a name that is not UTF-8, since JSON would change it.
+func refCursor(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+// refAt is the reverse of refCursor.
+func refAt(cursor string) string {
+	if name, err := strconv.Unquote(cursor); err == nil {
+		return name
+	}
+	return cursor
 }
 
 // ReadFile opens a file, which the caller closes.

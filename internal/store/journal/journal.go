@@ -130,6 +130,8 @@ type Repositories interface {
 	Entries(ctx context.Context, uid string, after, through int64) ([]Entry, error)
 	// RefOwner says who created a ref that exists.
 	RefOwner(ctx context.Context, uid, ref string) (string, error)
+	// CountRefs counts the refs that exist of those that an owner created.
+	CountRefs(ctx context.Context, uid, owner string) (int, error)
 
 	// Checkpoints returns the project's checkpoints, newest first: at most two.
 	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
@@ -186,6 +188,19 @@ type EventQuery struct {
 	// Latest takes the page from the end of the matches instead of the start.
 	// The page is still in sequence order, and more then means earlier ones.
 	Latest bool
+}
+
+// DemandOf returns the demand that an event is about, or "".
+func DemandOf(event gitshelf.Event) string {
+	switch {
+	case event.Demand != "":
+		return event.Demand
+	case event.Grant != nil:
+		return event.Grant.Demand
+	case event.Attention != nil:
+		return event.Attention.Demand
+	}
+	return event.Actor.Demand
 }
 
 // TokenQuery selects a page of tokens, ordered by id.

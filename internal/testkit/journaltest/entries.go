@@ -89,6 +89,9 @@ func refOwner(f fixture) {
 	f.fails("in another project", read(f.j.RefOwner(f.Context(), other.UID, ref)).err, journal.ErrNotFound)
 	f.fails("in another case", read(f.j.RefOwner(f.Context(), project.UID, "refs/heads/Topic")).err, journal.ErrNotFound)
 	equal(f, "moved", ownerAfter(journal.RefChange{Name: ref, Old: hash(1), New: hash(2), Owner: "demand:b"}).must(f), "demand:a")
+	equal(f, "its creator's refs", read(f.j.CountRefs(f.Context(), project.UID, "demand:a")).must(f), 1)
+	equal(f, "its mover's refs", read(f.j.CountRefs(f.Context(), project.UID, "demand:b")).must(f), 0)
+	equal(f, "those in another project", read(f.j.CountRefs(f.Context(), other.UID, "demand:a")).must(f), 0)
 	f.fails("deleted", ownerAfter(journal.RefChange{Name: ref, Old: hash(2)}).err, journal.ErrNotFound)
 	equal(f, "made again", ownerAfter(journal.RefChange{Name: ref, New: hash(3), Owner: "demand:c"}).must(f), "demand:c")
 }

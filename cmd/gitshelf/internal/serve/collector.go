@@ -27,10 +27,12 @@ func tuneCollector(ctx context.Context) {
 	debug.SetGCPercent(gcPercent)
 	debug.SetMemoryLimit(leastMemoryLimit)
 	var heap liveHeap
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for limit := int64(leastMemoryLimit); timing.Sleep(ctx, sampleEvery) == nil; {
 		metrics.Read(sample)
-		if next := heap.limitAfter(int64(sample[0].Value.Uint64())); next != limit {
+		// Go counts stacks toward the limit, and those of a few hundred open streams would leave the heap no room.
+		live, stacks := int64(sample[0].Value.Uint64()), int64(sample[1].Value.Uint64())
+		if next := heap.limitAfter(live) + stacks; next != limit {
 			limit = next
 			debug.SetMemoryLimit(limit)
 		}

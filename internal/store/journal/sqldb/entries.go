@@ -27,6 +27,7 @@ const (
 		ON CONFLICT (project_uid, ref) DO UPDATE SET owner = excluded.owner`
 	deleteRefOwner = `DELETE FROM ref_owners WHERE project_uid = $1 AND ref = $2`
 	selectRefOwner = `SELECT owner FROM ref_owners WHERE project_uid = $1 AND ref = $2`
+	countOwnedRefs = `SELECT COUNT(*) FROM ref_owners WHERE project_uid = $1 AND owner = $2`
 )
 
 type refChangeBody struct {
@@ -73,6 +74,11 @@ func storeRefOwners(s session, write journal.Write) (err error) {
 // RefOwner implements journal.Journal.
 func (db *DB) RefOwner(ctx context.Context, uid, ref string) (string, error) {
 	return firstRow(readAll(ctx, db, scanColumn[string], selectRefOwner, uid, []byte(ref)))
+}
+
+// CountRefs implements journal.Journal.
+func (db *DB) CountRefs(ctx context.Context, uid, owner string) (int, error) {
+	return firstRow(readAll(ctx, db, scanColumn[int], countOwnedRefs, uid, owner))
 }
 
 // Entries implements journal.Journal.

@@ -24,25 +24,13 @@ func storeEvents(s session, write journal.Write) error {
 		if err != nil {
 			return err
 		}
-		demand := demandKey(demandOf(event))
+		demand := demandKey(journal.DemandOf(event))
 		about := sql.NullString{String: demand, Valid: demand != ""}
 		if err := s.do(insertEvent, write.Project.UID, event.Seq, string(event.Type), about, body); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func demandOf(event gitshelf.Event) string {
-	switch {
-	case event.Demand != "":
-		return event.Demand
-	case event.Grant != nil:
-		return event.Grant.Demand
-	case event.Attention != nil:
-		return event.Attention.Demand
-	}
-	return event.Actor.Demand
 }
 
 // Events implements journal.Journal.

@@ -34,6 +34,7 @@ func TestSQLite_plans(t *testing.T) {
 		selectCheckpoints:    "project_uid=?",
 		selectCheckpointSeqs: "project_uid=?",
 		selectRefOwner:       "project_uid=? AND ref=?",
+		countOwnedRefs:       "project_uid=?",
 		deleteRefOwner:       "project_uid=? AND ref=?",
 
 		selectGrant:            "id=?",

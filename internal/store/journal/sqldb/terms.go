@@ -47,7 +47,7 @@ func eventTerms(event gitshelf.Event) []int64 {
 	terms := []int64{everyEvent}
 	passes := func(filter journal.EventFilter) { terms = append(terms, filterTerms(filter)...) }
 	family, _, _ := strings.Cut(string(event.Type), ".")
-	passes(journal.EventFilter{Type: string(event.Type), Demand: demandOf(event), Person: event.Actor.Person.Name})
+	passes(journal.EventFilter{Type: string(event.Type), Demand: journal.DemandOf(event), Person: event.Actor.Person.Name})
 	passes(journal.EventFilter{Type: family, Person: event.Actor.Person.Email})
 	if event.Grant != nil {
 		passes(journal.EventFilter{Person: event.Grant.Person.Name})
