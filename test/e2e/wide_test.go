@@ -66,6 +66,40 @@ func TestWideShelf_storesAndSendsOnlyWhatChanged(t *testing.T) {
 	expect.Equal(t, "the rebuilt tip", fresh.Git("rev-parse", "HEAD"), tip)
 }
 
+func TestWideShelf_clonesInProcessWhatGitWould(t *testing.T) {
+	p := startWide(t)
+	writer := p.agent("writer")
+	objectsOf := func(r *testbed.Repo) string { return r.Git("cat-file", "--batch-all-objects", "--batch-check") }
+	for _, step := range []string{
+		"git push origin HEAD:main", "git push origin HEAD:refs/heads/side", "git push origin :side",
+		"git push origin HEAD:refs/parked/writer/aside", "git push origin HEAD:main",
+	} {
+		writer.Save("memory/step.md", "# "+step+fmt.Sprint(len(objectsOf(writer))))
+		writer.Shell(step)
+		var clones [2]string
+		for i, version := range []string{"2", "0"} {
+			r := p.Repo(testbed.AdminToken)
+			said := expect.Value(r.Try("-c", "protocol.version="+version, "-c", "fetch.fsckObjects", "clone", "--no-checkout", "--progress", p.CloneURL(p.name), "."))(t)
+			expect.Equal(t, "git answered", strings.Contains(said, "remote: Total"), version == "0")
+			clones[i] = objectsOf(r)
+		}
+		if clones[0] != clones[1] {
+			t.Fatalf("after %s, the two clones have different objects", step)
+		}
+	}
+}
+
+func TestWideShelf_purgeTakesAPagesFirstName(t *testing.T) {
+	p := startWide(t)
+	_, from, _ := strings.Cut(strings.Split(p.admin().Read("memory/MANIFEST.md"), "\n- [")[2], "from `")
+	name, _, _ := strings.Cut(from, "`")
+	expect.Value(p.API.Purge(t.Context(), p.name, gitshelf.PurgeRequest{Paths: []string{"memory/" + name}, Confirm: p.name}))(t)
+	after := p.admin()
+	expect.Lacks(t, after.Git("cat-file", "--batch-all-objects", "--batch"), name)
+	after.Save("memory/later.md", "# Later\n")
+	after.Git("push")
+}
+
 func TestWideShelf_pagesAreTheServers(t *testing.T) {
 	p := startWide(t)
 	bounded := p.Clone(p.name, p.token("bounded", "memory/mine.md"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver/internal/packcache"
+	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
@@ -18,6 +19,7 @@ import (
 func (s *Server) serveClone(ctx context.Context, call access.Call, project string, p pull, request *FetchRequest, out io.Writer) (served bool, err error) {
 	var clone *odb.Clone
 	var held *repo.Snapshot
+	var owner git.Owner
 	err = s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) (err error) {
 		if s.answers.Has(answerKey(b.Snapshot, V2, request)) {
 			return nil
@@ -29,6 +31,7 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 		case err != nil || clone == nil:
 			return unlessTooMuch(err)
 		}
+		owner = ownerOf(call, b)
 		held, err = b.Snapshot.Hold()
 		return err
 	})
@@ -36,7 +39,7 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 		return false, err
 	}
 	defer held.Release()
-	wanted := packcache.Request{Key: answerKey(held, V2, request), Dir: held.GitDir(), Estimate: clone.Size}
+	wanted := packcache.Request{Key: answerKey(held, V2, request), Dir: held.GitDir(), Estimate: clone.Size, Owner: owner}
 	err = s.answers.Serve(ctx, wanted, out, func() (packcache.Producer, error) {
 		heldLonger, err := held.Hold()
 		return func(_ context.Context, out io.Writer) error {
