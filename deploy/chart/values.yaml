@@ -88,7 +88,7 @@ server:
       port: 22
       # Added to it.
       annotations: {}
-  # Lets pods use their own identity, as in docs/pod-identity.md. When off, each namespace needs a service token.
+  # Lets pods use their own identity, as in docs/kubernetes.md. When off, each namespace needs a service token.
   trustCluster: true
   # Runs sandboxes for the API and the cockpit, as in docs/sandbox-api.md.
   workspaces:

@@ -64,7 +64,7 @@ func TestTypeScript_theManualsProgramTakesADemandToItsClose(t *testing.T) {
 	t.Parallel()
 	server, forge := start(t, "local", "")
 	repo, token := forge.Repo("acme/shop"), expect.Must(server.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})).Token
-	page := string(expect.Must(os.ReadFile("../../docs/typescript.md")))
+	page := strings.NewReplacer("```sh", "```", "```bash", "```sh").Replace(string(expect.Must(os.ReadFile("../../docs/backend.md")))) // its sh blocks are the curl example's
 	block := func(language string) string {
 		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
 	}
