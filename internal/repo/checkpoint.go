@@ -49,7 +49,7 @@ func (c *bareCopy) checkpoint(ctx context.Context, isWanted func(*state) bool) e
 	}
 	defer held.release()
 	last, err := c.lastCheckpoint(ctx)
-	if err != nil || held.at.Seq <= last.Seq || !isWanted(held) {
+	if err != nil || held.at.Seq < last.Seq || !isWanted(held) {
 		return err
 	}
 	known, err := c.storedPacks(ctx, last, held.at.Seq)
@@ -163,35 +163,6 @@ func (c *bareCopy) maintain() error {
 		c.inlineBytes.Store(checkpointBytes - checkpointBytes/10)
 	}
 	return err
-}
-
-// Shrink is for a project that is about to be refused for its quota. It packs the repository tightly, and
-// makes that a checkpoint if it takes fewer bytes than those given. It tries once for each state.
-func (m *Manager) Shrink(ctx context.Context, uid string, bytes int64) (smaller bool) {
-	project, err := m.Journal.Project(ctx, uid)
-	if err != nil {
-		return false
-	}
-	snapshot, err := m.Acquire(ctx, project)
-	if err != nil {
-		return false
-	}
-	defer snapshot.Release()
-	c := snapshot.copy
-	if c.shrunk.Load() == snapshot.Seq() {
-		return false
-	}
-	if err = c.repack(ctx, c.tighten); err == nil {
-		err = c.checkpoint(ctx, func(held *state) bool { return held.size() < bytes })
-	}
-	if err != nil {
-		m.Log.Warn("could not repack a project that has reached its quota", "project", project.Name, "cause", err)
-		return false
-	}
-	c.shrunk.Store(snapshot.Seq())
-	// Another request may have made the checkpoint meanwhile.
-	last, _ := c.lastCheckpoint(ctx)
-	return last.Seq >= snapshot.Seq()
 }
 
 // lastCheckpoint is the zero value if there is none.

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
@@ -80,22 +81,44 @@ func (c *bareCopy) apply(next *state, writes []journal.Write, staged []*odb.Pack
 func (c *bareCopy) moveIn(next *state, packs []*odb.Pack) error {
 	isSmall := func(pack *odb.Pack) bool { return pack.InMemory() && pack.Size <= journal.MaxInlinePack }
 	small := slices.DeleteFunc(slices.Clone(packs), func(pack *odb.Pack) bool { return !isSmall(pack) })
-	if len(small) > 1 || slices.ContainsFunc(small, (*odb.Pack).IsThin) {
-		joined, err := odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, packs)).Join(small...)
-		if err != nil {
-			return err
-		}
-		packs = append(slices.DeleteFunc(slices.Clone(packs), isSmall), joined.Open())
+	if len(small) == 1 && !small[0].IsThin() {
+		small = nil
 	}
 	for _, pack := range packs {
-		if next.hasPack(pack.Checksum) {
+		if slices.Contains(small, pack) {
 			continue
 		}
-		moved, err := pack.MoveTo(packDir(c.gitDir))
-		if err != nil {
+		if err := c.addPack(next, pack); err != nil {
 			return err
 		}
+	}
+	if len(small) == 0 {
+		return nil
+	}
+	return c.joinIn(next, small)
+}
+
+func (c *bareCopy) joinIn(next *state, packs []*odb.Pack) error {
+	joined, err := odb.NewStore(c.cache, next.facts, slices.Concat(next.packs, packs)).Join(packs...)
+	if half := len(packs) / 2; half > 0 && errors.Is(err, odb.ErrTooLarge) {
+		if err := c.joinIn(next, packs[:half]); err != nil {
+			return err
+		}
+		return c.joinIn(next, packs[half:])
+	}
+	if err != nil {
+		return err
+	}
+	return c.addPack(next, joined.Open())
+}
+
+func (c *bareCopy) addPack(next *state, pack *odb.Pack) error {
+	if next.hasPack(pack.Checksum) {
+		return nil
+	}
+	moved, err := pack.MoveTo(packDir(c.gitDir))
+	if err == nil {
 		next.packs = append(next.packs, moved)
 	}
-	return nil
+	return err
 }

@@ -32,8 +32,7 @@ type bareCopy struct {
 	checkpointed atomic.Int64
 	// inlineBytes counts the packs that the database has gained since, as far as this copy has seen.
 	inlineBytes atomic.Int64
-	// shrunk is the sequence number at which Shrink last tried.
-	shrunk atomic.Int64
+	shrinking   shrinking
 
 	checks checks
 	// confirmed spares the journal a question when the last write moved no ref.

@@ -76,20 +76,6 @@ func (c *bareCopy) rollUp(ctx context.Context, held *state, dir string) (merged 
 	return merged, small, large, err
 }
 
-// tighten has git look for deltas among all packs but the largest, since a writer waits.
-func (c *bareCopy) tighten(ctx context.Context, held *state, dir string) (merged *odb.Pack, small, large []*odb.Pack, err error) {
-	const maxTightened = 128 << 20
-	for _, pack := range held.packs {
-		if pack.Size <= maxTightened {
-			small = append(small, pack)
-		} else {
-			large = append(large, pack)
-		}
-	}
-	merged, err = c.mergeWithGit(ctx, small, large, dir)
-	return merged, small, large, err
-}
-
 // repack puts a merged pack in the place of those that went into it.
 func (c *bareCopy) repack(ctx context.Context, merge merger) error {
 	held := c.hold()

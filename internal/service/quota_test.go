@@ -48,6 +48,9 @@ func TestQuota_refusesWithAFixThatWorks(t *testing.T) {
 func TestQuota_repacksBeforeItRefuses(t *testing.T) {
 	y, draft := newYard(t, func(c *Config) { c.Quota = 500 << 10 }), noise(100<<10)
 	for n := range 12 {
+		if n == 4 {
+			y.checkpoint() // which the tighter one must replace
+		}
 		y.check(y.write(fmt.Sprintf("index/draft-%d.bin", n), fmt.Append(draft, n)))
 	}
 	if err := y.write("index/other.bin", noise(450<<10)); !errors.Is(err, gitshelf.ErrTooLarge) {
@@ -169,5 +172,20 @@ func TestQuota_aPurgeIsNeverRefusedAndFreesRoom(t *testing.T) {
 		y.pass(pastGrace)
 	}
 	y.expectObject(kept, true)
+	y.expectSound()
+}
+
+func TestReplay_joinsThinPacksWhoseBasesAreLarge(t *testing.T) {
+	y, contents := newYard(t), map[string][]byte{}
+	for n := range 14 {
+		contents[fmt.Sprint("index/", n)] = bytes.Repeat(fmt.Appendf(nil, "%8d\n", n), 170_000)
+	}
+	for _, more := range []string{"", "more"} {
+		for name, content := range contents {
+			y.check(y.write(name, append(content, more...)))
+		}
+	}
+	y.service = y.replica(nil)
+	y.check(y.write("rules/a.md", []byte("after")))
 	y.expectSound()
 }

@@ -20,6 +20,10 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 	var clone *odb.Clone
 	var held *repo.Snapshot
 	var owner git.Owner
+	endTurn, err := s.awaitCloneTurn(ctx, call, project)
+	if err != nil {
+		return false, err
+	}
 	err = s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) (err error) {
 		if s.answers.Has(answerKey(b.Snapshot, V2, request)) {
 			return nil
@@ -35,6 +39,7 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 		held, err = b.Snapshot.Hold()
 		return err
 	})
+	endTurn()
 	if held == nil {
 		return false, err
 	}
@@ -51,6 +56,21 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 		err = sendClone(clone, out)
 	}
 	return true, err
+}
+
+// awaitCloneTurn has one clone of a project planned at a time, so that the next finds its answer
+// kept. Only one of a caller's waits among the others'.
+func (s *Server) awaitCloneTurn(ctx context.Context, call access.Call, project string) (end func(), _ error) {
+	endOwn, err := s.cloneTurns.Lock(ctx, project+" "+call.Owner())
+	if err != nil {
+		return nil, err
+	}
+	endShared, err := s.cloneTurns.Lock(ctx, project)
+	if err != nil {
+		endOwn()
+		return nil, err
+	}
+	return func() { endShared(); endOwn() }, nil
 }
 
 // planClone returns nil for what is left to git. Only a shelf has a branch that is never rewritten.

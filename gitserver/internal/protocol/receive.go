@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/keylock"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push"
@@ -24,9 +25,10 @@ const pushCapabilities = "report-status report-status-v2 delete-refs side-band-6
 
 // Server answers git clients. It is safe for concurrent use.
 type Server struct {
-	service *service.Service
-	limits  limits.Limits
-	backend Backend
+	service    *service.Service
+	limits     limits.Limits
+	backend    Backend
+	cloneTurns keylock.Set
 	fetchMemory
 }
 

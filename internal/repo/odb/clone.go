@@ -21,14 +21,16 @@ const (
 	maxClonedObjects = 1 << 20
 	// maxSideCommits bounds the commits beside the main line, which are walked for each clone.
 	maxSideCommits = 400
+	// maxMadeBytes bounds the entries that are not copied, such as deltas whose bases a clone leaves out.
+	maxMadeBytes = 8 << 20
 )
 
 // Clone is a pack of all that some commits reach. Its entries are still in the store's packs, and were checked.
 type Clone struct {
 	// Size is that of the whole pack.
-	Size    int64
-	objects int
-	parts   []clonePart
+	Size               int64
+	objects, madeBytes int
+	parts              []clonePart
 }
 
 // clonePart is some made bytes, and then a run of a stored pack.
@@ -163,6 +165,9 @@ func (s *Store) eachReached(ctx context.Context, tips []*Node, maxCommits int, a
 
 func (c *Clone) add(_ ID, made []byte, copied extent) error {
 	c.objects++
+	if c.madeBytes += len(made); c.madeBytes > maxMadeBytes {
+		return ErrNotThin
+	}
 	to := copied.offset + int64(len(copied.data))
 	if last := len(c.parts) - 1; last >= 0 && made == nil && c.parts[last].pack == copied.pack && c.parts[last].to == copied.offset {
 		c.parts[last].to = to

@@ -25,8 +25,14 @@ const (
 
 // Join makes one self-contained pack of some that the store can read, the oldest first. It copies
 // entries without inflating them, and takes a repeated object once. The bases that thin packs lack are
-// added uncompressed, since the next Merge drops most of them.
-func (s *Store) Join(packs ...*Pack) (*MadePack, error) { return s.join(packs, false, math.MaxInt32) }
+// added uncompressed, since the next Merge drops most of them. For more than one pack, it fails with
+// ErrTooLarge if those bases are too many to hold at once.
+func (s *Store) Join(packs ...*Pack) (*MadePack, error) {
+	if len(packs) == 1 {
+		return s.join(packs, false, math.MaxInt32) // maxThinRead bounds the bases of one
+	}
+	return s.join(packs, false, maxMergedBytes/2)
+}
 
 // Merge is Join for a pack that is to last. It fails with ErrUnreadable if that is work for git.
 func (s *Store) Merge(packs ...*Pack) (*MadePack, error) { return s.join(packs, true, maxMergedBytes) }

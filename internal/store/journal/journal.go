@@ -136,7 +136,7 @@ type Repositories interface {
 	// Checkpoints returns the project's checkpoints, newest first: at most two.
 	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
 	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
-	// newer than all others, and the project still has the epoch and the event
+	// newer than all others or replaces the newest with fewer bytes, and the project still has the epoch and the event
 	// that it was made from. It keeps the one before and every entry after that
 	// one; older checkpoints and entries go (their events and receipts stay).
 	AddCheckpoint(ctx context.Context, uid string, epoch int64, checkpoint Checkpoint) error

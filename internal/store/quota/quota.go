@@ -46,7 +46,8 @@ func (m Meter) Admit(ctx context.Context, project gitshelf.Project, more int64) 
 		return err
 	}
 	usage, err := m.Usage(ctx, project)
-	if err == nil && more > usage.Quota-usage.Total() && m.Shrink != nil && m.Shrink(ctx, project.UID, usage.Repository) {
+	room := usage.Quota - usage.Total()
+	if mayFit := more < room+usage.Repository; err == nil && more > room && mayFit && m.Shrink != nil && m.Shrink(ctx, project.UID, usage.Repository) {
 		usage, err = m.Usage(ctx, project)
 	}
 	if err != nil || more <= usage.Quota-usage.Total() {

@@ -20,6 +20,7 @@ const (
 	insertCheckpoint     = `INSERT INTO checkpoints (project_uid, seq, body) VALUES ($1, $2, $3)`
 	selectCheckpoints    = `SELECT body, seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
 	selectCheckpointSeqs = `SELECT seq FROM checkpoints WHERE project_uid = $1 ORDER BY seq DESC`
+	deleteCheckpoint     = `DELETE FROM checkpoints WHERE project_uid = $1 AND seq = $2`
 	deleteCheckpoints    = `DELETE FROM checkpoints WHERE project_uid = $1 AND seq < $2`
 	deleteEntries        = `DELETE FROM entries WHERE project_uid = $1 AND seq <= $2`
 	deleteEntryPacks     = `DELETE FROM entry_packs WHERE project_uid = $1 AND seq <= $2`
@@ -55,6 +56,9 @@ func (db *DB) AddCheckpoint(ctx context.Context, uid string, epoch int64, checkp
 		if locked == 0 {
 			return cmp.Or(err, journal.ErrMoved)
 		}
+		if err := dropIfLarger(s, uid, checkpoint); err != nil {
+			return err
+		}
 		earlier, err := storeCheckpoint(s, uid, checkpoint)
 		if err != nil || len(earlier) == 0 {
 			return err
@@ -65,6 +69,22 @@ func (db *DB) AddCheckpoint(ctx context.Context, uid string, epoch int64, checkp
 		return fmt.Errorf("add checkpoint %d to project %q: %w", checkpoint.Seq, uid, err)
 	}
 	return nil
+}
+
+// dropIfLarger makes way for a smaller checkpoint of the same moment as the newest.
+func dropIfLarger(s session, uid string, next journal.Checkpoint) error {
+	newest, err := all(s, scanCheckpoint, selectCheckpoints+" LIMIT 1", uid)
+	if len(newest) == 0 || newest[0].Seq != next.Seq || bytesOf(newest[0]) <= bytesOf(next) {
+		return err
+	}
+	return s.do(deleteCheckpoint, uid, next.Seq)
+}
+
+func bytesOf(checkpoint journal.Checkpoint) (size int64) {
+	for _, pack := range checkpoint.Packs {
+		size += pack.Size
+	}
+	return size
 }
 
 // storeCheckpoint returns the checkpoints that were there before, newest first.

@@ -35,9 +35,7 @@ func (db *DB) Usage(ctx context.Context, uid string) (usage journal.Usage, err e
 		if usage.Repository, err = firstRow(all(s, scanColumn[int64], sumEntryPacks, uid, newest.Seq)); err != nil {
 			return err
 		}
-		for _, pack := range newest.Packs {
-			usage.Repository += pack.Size
-		}
+		usage.Repository += bytesOf(newest)
 		if usage.Saves, err = firstRow(all(s, scanColumn[int64], sumSaves, uid)); err != nil {
 			return err
 		}
