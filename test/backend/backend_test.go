@@ -64,7 +64,7 @@ func TestTypeScript_theManualsProgramTakesADemandToItsClose(t *testing.T) {
 	t.Parallel()
 	server, forge := start(t, "local", "")
 	repo, token := forge.Repo("acme/shop"), expect.Must(server.API.CreateServiceToken(t.Context(), "acme", client.SecretRequest{})).Token
-	page := strings.NewReplacer("```sh", "```", "```bash", "```sh").Replace(string(expect.Must(os.ReadFile("../../docs/backend.md")))) // its sh blocks are the curl example's
+	page := string(expect.Must(os.ReadFile("../../docs/backend.md")))
 	block := func(language string) string {
 		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
 	}
@@ -83,7 +83,7 @@ export const access: Schemas["TokenRequest"]["access"] = "admin";
 export const delivery: Schemas["WebhookEnvelope"]["type"] = "gitshelf.person.added";
 `)
 	expect.NoError(t, os.Symlink(modules, filepath.Join(folder.Dir, "node_modules")))
-	printed := folder.Shell(strings.Split(strings.TrimSpace(block("sh")), "\n")...)
+	printed := folder.Shell(strings.Split(strings.TrimSpace(block("bash")), "\n")...)
 	expect.Contains(t, printed, "fixing the café\n", "published gitshelf/fix-login-", "Sessions last an hour", "fix-login is closed")
 	expect.Contains(t, repo.Git("log", "--branches=gitshelf/*", "--format=%an: %s"), "Your Name: Fix the login")
 }

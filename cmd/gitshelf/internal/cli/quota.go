@@ -17,7 +17,7 @@ func quotaCommands() []*cobra.Command {
 		Short: "Show what a project stores, or set its quota",
 		Long: `Show what a project stores, or set its quota.
 
-SIZE limits the repository and its LFS objects together. It may also be none,
+SIZE limits the repository, its LFS objects and saved work. It may also be none,
 or default for the server's --quota. Only an admin of the server can set it.`,
 		Example: `  gitshelf project quota acme/app
   gitshelf project quota acme/app 5GiB

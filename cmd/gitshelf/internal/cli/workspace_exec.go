@@ -26,7 +26,7 @@ func workspaceExec() *cobra.Command {
 		Long: `Run a command in a sandbox, in its work folder. It gets this command's input
 and gives it its output and exit status. It has a TTY when both are terminals.`,
 		Example: `  gitshelf workspace exec fix-login -- sh
-  gitshelf workspace exec fix-login --agent planner -- git -C /project commit -am 'Plan the fix'`,
+  gitshelf workspace exec fix-login --agent planner -- gitshelf-sandbox sync -m 'Plan the fix'`,
 	}, func(ctx context.Context, m managed, args []string) error {
 		process.Args, process.Stdin, process.Stdout, process.Stderr = args[1:], os.Stdin, m.stdout, m.stderr
 		if err := checkAssignments(process.Env); err != nil {

@@ -3,7 +3,7 @@ executor: local
 # Without bubblewrap, and only for an agent that may read all that you can:
 # isolation: none
 
-# The shelf that each sandbox gets at /project. It needs a server: gitshelf serve.
+# The shelf that each sandbox gets at $GITSHELF_SHELF. It needs a server: gitshelf serve.
 # project: acme/app
 
 git:
