@@ -116,7 +116,7 @@ func TestCopy_healsOneBadByte(t *testing.T) {
 
 func TestCopy_isRepackedAndCheckpointedWithoutLosingAnObject(t *testing.T) {
 	p := start(t, gitshelf.KindShelf)
-	a, dir := p.agent("a"), copyOf(p)
+	a, dir := p.admin(), copyOf(p)
 	a.Git("checkout", "-b", "gone")
 	unreachable := a.Save("memory/large.txt", noise(1, 1<<20))
 	a.Git("push", "origin", "gone")

@@ -98,7 +98,7 @@ var treeLimits = []limit{
 		return p.listing(size, p.blob(""))
 	})},
 	{name: "trees inside each other", kind: plain, most: 16 << 20, says: "more than 16 MiB", overOnly: true, try: pushes(func(p *rawPack, size int) item {
-		return p.at("d", p.listing(size-29, p.blob("")))
+		return p.at("d", p.listing(size-28, p.blob("")))
 	})},
 	{name: "a commit", kind: plain, most: 16 << 20, says: "larger than 16 MiB", try: func(c capped, size int) error {
 		p := new(rawPack)

@@ -17,6 +17,7 @@ import (
 // serveClone copies a shelf's stored entries into a pack, and keeps that for the next who asks.
 // It sends nothing if git must answer, or if the answer is kept already.
 func (s *Server) serveClone(ctx context.Context, call access.Call, project string, p pull, request *FetchRequest, out io.Writer) (served bool, err error) {
+	isCached := func(snapshot *repo.Snapshot) bool { return s.answers.Has(answerKey(snapshot, V2, request)) }
 	var clone *odb.Clone
 	var held *repo.Snapshot
 	var owner git.Owner
@@ -24,8 +25,8 @@ func (s *Server) serveClone(ctx context.Context, call access.Call, project strin
 	if err != nil {
 		return false, err
 	}
-	err = s.service.Reads.Serve(ctx, call, project, func(b browse.Browser) (err error) {
-		if s.answers.Has(answerKey(b.Snapshot, V2, request)) {
+	err = s.service.Reads.ServeObjects(ctx, call, project, isCached, func(b browse.Browser) (err error) {
+		if isCached(b.Snapshot) {
 			return nil
 		}
 		switch clone, err = p.planClone(ctx, b); {
