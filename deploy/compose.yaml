@@ -78,16 +78,33 @@ services:
 
   store:
     profiles: [scaled]
-    image: ${GITSHELF_MINIO_IMAGE:-minio/minio:RELEASE.2025-04-22T22-12-26Z}
-    # A folder is a bucket.
-    entrypoint: [sh, -ec, "mkdir -p /data/gitshelf; exec minio server /data"]
+    image: ${GITSHELF_SEAWEEDFS_IMAGE:-chrislusf/seaweedfs:4.18}
+    security_opt: ["no-new-privileges:true"]
+    # Only S3 asks for the key, so the other parts listen on loopback.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        export AWS_SECRET_ACCESS_KEY="$$(cat /secrets/s3-key)"
+        exec weed -logtostderr server -dir=/data -ip=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0 \
+          -volume.max=0 -master.volumeSizeLimitMB=1024 -volume.preStopSeconds=0 -master.telemetry=false
     environment:
-      MINIO_ROOT_USER: gitshelf
-      MINIO_ROOT_PASSWORD_FILE: /secrets/s3-key
-      MINIO_BROWSER: "off"
-    volumes: ["store:/data", "secrets:/secrets:ro"]
+      AWS_ACCESS_KEY_ID: gitshelf
+      # Take one volume file at a time, so that a small disk will do.
+      WEED_MASTER_VOLUME_GROWTH_COPY_1: "1"
+    # Not "store": that was MinIO's volume, whose files SeaweedFS cannot read.
+    volumes: ["blobs:/data", "secrets:/secrets:ro"]
     healthcheck:
-      test: [CMD, mc, ready, local]
+      # The first check that finds the store running makes the bucket.
+      test:
+        - CMD-SHELL
+        - |
+          has() { wget -q -O /dev/null "http://127.0.0.1:$$1"; }
+          has 8333/healthz || exit 1
+          has 8888/buckets/gitshelf/ && exit
+          printf '%s\n' 'fs.configure -locationPrefix /buckets/gitshelf/ -fsync -apply' 's3.bucket.create -name gitshelf' |
+            weed shell -master 127.0.0.1:9333
+          has 8888/buckets/gitshelf/
       interval: 2s
       start_period: 2m
     depends_on: *after-secrets
@@ -108,7 +125,7 @@ services:
       GITSHELF_DATA: /data/gitshelf
       GITSHELF_DATABASE: postgres://gitshelf@database/gitshelf?sslmode=disable
       GITSHELF_BLOBS: s3://gitshelf
-      AWS_ENDPOINT_URL: http://store:9000
+      AWS_ENDPOINT_URL: http://store:8333
       AWS_ACCESS_KEY_ID: gitshelf
       GITSHELF_LISTEN: ":7420"
       GITSHELF_PUBLIC_URL: ${GITSHELF_PUBLIC_URL:-http://127.0.0.1:7430}
@@ -145,4 +162,4 @@ volumes:
   data:
   secrets:
   database:
-  store:
+  blobs:
