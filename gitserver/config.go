@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/datadir"
+	"github.com/gitshelf/gitshelf/internal/base/egress"
 	"github.com/gitshelf/gitshelf/internal/base/limits"
 	"github.com/gitshelf/gitshelf/internal/base/privateca"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -67,6 +68,15 @@ type Config struct {
 	// AllowEgress lets mirrors and webhooks reach these addresses although they
 	// are loopback, private or link-local.
 	AllowEgress []netip.Prefix
+	// EgressProxy is the http or https URL of a proxy that carries the connections
+	// of mirrors and webhooks, by CONNECT. It may hold a user name and password.
+	EgressProxy string
+	// EgressProxyResolves sends the proxy host names, and not the addresses that
+	// the server has judged. The proxy must then keep out private ones itself.
+	EgressProxyResolves bool
+	// MirrorPace is, by host name, the least time between a mirror's pushes. The
+	// default is ten seconds for GitHub's hosts and none for others. Zero is none.
+	MirrorPace map[string]time.Duration
 	// Vault keeps the secrets of mirrors and webhooks. The default is the
 	// journal, sealed with MasterKey.
 	Vault mirror.Vault
@@ -154,8 +164,19 @@ func (c Config) withDefaults() (Config, error) {
 		c.AdminToken, tokenErr = cleanAdminToken(c.AdminToken)
 	}
 	_, caErr := c.rootCAs()
+	_, proxyErr := egress.ParseProxy(c.EgressProxy, c.EgressProxyResolves)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkDatabase(), c.checkMasterKeys(), caErr, c.OIDC.check(), c.Cluster.check(c.OIDC))
+	return c, errors.Join(dirErr, urlErr, limitsErr, graceErr, tokenErr, c.checkDatabase(), c.checkMasterKeys(), caErr, proxyErr, c.checkMirrorPace(), c.OIDC.check(), c.Cluster.check(c.OIDC))
+}
+
+func (c Config) checkMirrorPace() error {
+	for host, pace := range c.MirrorPace {
+		if _, err := netip.ParseAddr(host); pace < 0 || host == "" || err != nil && strings.ContainsAny(host, ":/@* ") {
+			return refusal.Failure("a mirror pace needs a bare host name and a time that is not negative").
+				Fix("give one such as github.example.com=10s, with no scheme, port or path")
+		}
+	}
+	return nil
 }
 
 // rootCAs adds CAFile to the system's authorities. Without one it is nil, which

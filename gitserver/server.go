@@ -106,6 +106,10 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	proxy, err := egress.ParseProxy(config.EgressProxy, config.EgressProxyResolves)
+	if err != nil {
+		return err
+	}
 	if config.Vault == nil {
 		config.Vault = vault.Sealed{Journal: s.journal, Sealer: sealer}
 	}
@@ -125,7 +129,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
 		SignInURL: paths.URLs{Prefix: config.PublicURL}.SignInLink(),
 		Limits:    config.Limits, ConflictGrace: config.ConflictGrace, KeepSaves: config.KeepSaves,
-		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots},
+		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots, Proxy: proxy}, MirrorPace: config.MirrorPace,
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,
 		CopyBytes: config.CopyBytes, Quota: config.Quota, SweepEvery: config.SweepEvery,
 		Log: config.Logger, Metrics: metrics.registry, Now: time.Now,

@@ -47,6 +47,15 @@ server:
   projects: []
   # Private ranges that mirrors and webhooks may reach, such as 10.0.0.0/8.
   allowEgress: []
+  egressProxy:
+    # An HTTP proxy for mirrors and webhooks, such as http://proxy.example.com:3128.
+    url: ""
+    # In place of url, a Secret that holds one with a login.
+    existingSecret: ""
+    # Its key there.
+    key: url
+    # Sends the proxy host names, not addresses. It must then refuse private addresses itself.
+    resolves: false
   # How long pushes and clones have to finish when the pod stops.
   drainSeconds: 25
   # More than one needs a database.

@@ -73,8 +73,10 @@ type Config struct {
 	Git       *git.Runner
 	Vault     mirror.Vault
 	// Egress makes the connections of mirrors and webhooks.
-	Egress   egress.Guard
-	ReposDir string
+	Egress egress.Guard
+	// MirrorPace is by host the least time between pushes to one repository.
+	MirrorPace map[string]time.Duration
+	ReposDir   string
 	// Reserve is the room that is kept for a full disk. It may be nil.
 	Reserve *reserve.Reserve
 	// PublicURL is the base of clone URLs, or "" if there is none.
@@ -234,7 +236,8 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 	s.Mirrors = &mirrors.Service{Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Now: c.Now}
 	s.Mirrors.Engine = engine.New(engine.Config{
 		Journal: db, Copies: s.copies, Leases: leases, LFS: objects, Git: c.Git, Vault: c.Vault,
-		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: githubapp.NewTokens()},
+		Dialer:     remote.Dialer{Guard: c.Egress, Stall: c.Limits.Stall, Scratch: s.copies.Scratch, Tokens: githubapp.NewTokens(), Pauses: remote.NewPauses()},
+		Pace:       c.MirrorPace,
 		StepBytes:  min(c.Limits.PushBytes, mirrorStepBytes),
 		RetryDelay: c.RetryDelay, OutageGrace: c.OutageGrace, Alert: s.Mirrors.Alert, Log: c.Log, Now: c.Now,
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -45,6 +46,9 @@ func (a advisor) credentialFlags() string {
 }
 
 func (a advisor) onFailure(f journal.MirrorFailure) string {
+	if !f.RetryAt.IsZero() {
+		return "wait: the remote asked for a pause until " + f.RetryAt.UTC().Format(time.RFC3339) + ", and the mirror tries again then"
+	}
 	switch remote.Cause(f.Cause) {
 	case remote.Credential:
 		return a.onCredential()
@@ -59,6 +63,9 @@ func (a advisor) onFailure(f journal.MirrorFailure) string {
 			commands(a.add(a.mirror.URL, "--known-hosts", shell.Quote(f.Offer)))
 	case remote.Address:
 		return f.Offer
+	case remote.Proxy:
+		return "have the server's operator check --egress-proxy, and that the proxy allows CONNECT to the remote's port. " +
+			"One that goes by host names needs --egress-proxy-resolves. The mirror keeps trying; to try now:" + commands(a.sync())
 	case remote.Certificate:
 		return "mend the remote's certificate, or have the server started with its authority in --ca-file"
 	case remote.NotFound:
@@ -93,12 +100,24 @@ func (a advisor) onRef(ref journal.StoppedRef) string {
 		return "overwrite the remote's, after which its clones must move to the new history:" + commands(a.force(ref))
 	case remote.Protected:
 		return "let the mirror's credential pass the remote's protection, or lift it; then:" + commands(a.sync())
+	case remote.Secret:
+		return "if the secret is real, revoke it and erase the file from history, since a commit that deletes it does not help:" + commands(a.purge()) +
+			"\nor, if it is not, open its unblock URL as the GitHub user whose token the mirror has, and within three hours:" + commands(a.sync())
+	case remote.TooLarge:
+		return "erase the file from history, since a commit that deletes it does not help, and then add it again with Git LFS:" + commands(a.purge())
+	case remote.Workflow:
+		return "on GitHub, give a classic token the scope workflow, or a fine-grained token or an app write access to Workflows " +
+			"(an app's installation must accept that); then:" + commands(a.sync())
 	case remote.LFS:
 		return "turn Git LFS on for the repository there, or mend what it says; then:" + commands(a.sync())
 	case causeMissingLFS:
 		return "in a clone that has the file, upload it:" + commands("git lfs push --all origin", a.sync())
 	}
 	return "mend what the remote says; then:" + commands(a.sync())
+}
+
+func (a advisor) purge() string {
+	return "gitshelf project purge " + a.project.Name + " --path PATH --rewrite-mirrors"
 }
 
 // bringIn makes the remote's value part of the project, after which the mirror

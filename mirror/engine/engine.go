@@ -53,6 +53,8 @@ type Config struct {
 	StepBytes int64
 	// RetryDelay is the first wait after a failure.
 	RetryDelay time.Duration
+	// Pace is by host the least time between pushes to one repository, in place of the built-in one.
+	Pace map[string]time.Duration
 	// OutageGrace is how long a remote may be down before a person is asked.
 	OutageGrace time.Duration
 	// Alert makes these the mirror's open attention items.
@@ -145,7 +147,7 @@ func (e *Engine) Restart(ctx context.Context, projectUID, name string) {
 }
 
 func (e *Engine) work(ctx context.Context, k key) error {
-	m, err := e.Journal.Mirror(ctx, k.projectUID, k.name)
+	m, err := e.mirrorInTurn(ctx, k)
 	if errors.Is(err, journal.ErrNotFound) || err == nil && !isDue(m) {
 		return nil
 	}
@@ -160,6 +162,18 @@ func (e *Engine) work(ctx context.Context, k key) error {
 		e.Log.Warn("could not run a mirror", "project", t.project.Name, "mirror", k.name, "cause", err)
 	}
 	return err
+}
+
+// mirrorInTurn reads a mirror once it may push, so that the try covers the writes that came meanwhile.
+func (e *Engine) mirrorInTurn(ctx context.Context, k key) (journal.Mirror, error) {
+	m, err := e.Journal.Mirror(ctx, k.projectUID, k.name)
+	if err != nil || !isDue(m) || e.paceOf(m) == 0 {
+		return m, err
+	}
+	if err := e.awaitTurn(ctx, m, m.Progress.PushedAt); err != nil {
+		return m, err
+	}
+	return e.Journal.Mirror(ctx, k.projectUID, k.name)
 }
 
 // Probe returns the heads and tags of a remote that lets the secret push.

@@ -32,13 +32,19 @@ func (s *sender) plan(ctx context.Context) (moves []remote.Command, _ error) {
 			s.claims.settle(name, move.New)
 			continue
 		}
-		switch why, err := s.objection(ctx, move); {
+		why, err := s.objection(ctx, move)
+		if err != nil {
+			return nil, err
+		}
+		switch futile, err := s.wouldBeRefused(ctx, move); {
 		case err != nil:
 			return nil, err
-		case why == nil:
-			moves = append(moves, move)
+		case why != nil:
+			s.stop(move, why, nil)
+		case futile:
+			s.stopped = append(s.stopped, s.stoppedBefore[name])
 		default:
-			s.stop(move, why)
+			moves = append(moves, move)
 		}
 	}
 	return moves, nil
@@ -113,10 +119,6 @@ func diverged(move remote.Command) *remote.Failure {
 // batches groups moves into pushes, in the order that they must go.
 func (s *sender) batches(moves []remote.Command) (batches [][]remote.Command) {
 	var first, deletions, others, doubtful []remote.Command
-	refusedBefore := map[string]bool{}
-	for _, stopped := range s.progress.Stopped {
-		refusedBefore[stopped.Ref] = true
-	}
 	for _, move := range moves {
 		switch {
 		case move.Ref == s.snapshot.Head() && move.Old.IsZero():
@@ -125,7 +127,7 @@ func (s *sender) batches(moves []remote.Command) (batches [][]remote.Command) {
 		case move.New.IsZero():
 			// The name may be in the way: a and a/b cannot both exist.
 			deletions = append(deletions, move)
-		case refusedBefore[move.Ref]:
+		case s.stoppedBefore[move.Ref].Ref != "":
 			doubtful = append(doubtful, move)
 		default:
 			others = append(others, move)

@@ -32,16 +32,22 @@ type sender struct {
 	theirs map[string]odb.ID
 	past   purged.Past
 
-	stopped []journal.StoppedRef
-	splits  int
+	// stoppedBefore is by ref what the last try stopped.
+	stoppedBefore map[string]journal.StoppedRef
+	stopped       []journal.StoppedRef
+	splits        int
 }
 
-func (s *sender) stop(move remote.Command, why *remote.Failure) {
-	stopped := gitshelf.StoppedRef{Ref: move.Ref, Cause: string(why.Cause), Message: why.Message}
-	if !move.Old.IsZero() {
-		stopped.Remote = move.Old.String()
+func (s *sender) stop(move remote.Command, why *remote.Failure, refusal *journal.PushRefusal) {
+	stopped := gitshelf.StoppedRef{Ref: move.Ref, Remote: remoteValue(move), Cause: string(why.Cause), Message: why.Message}
+	s.stopped = append(s.stopped, journal.StoppedRef{StoppedRef: stopped, Deleted: move.New.IsZero(), Refusal: refusal})
+}
+
+func remoteValue(move remote.Command) string {
+	if move.Old.IsZero() {
+		return ""
 	}
-	s.stopped = append(s.stopped, journal.StoppedRef{StoppedRef: stopped, Deleted: move.New.IsZero()})
+	return move.Old.String()
 }
 
 func (s *sender) sendAll(ctx context.Context) ([]journal.StoppedRef, error) {
@@ -96,7 +102,7 @@ func (s *sender) send(ctx context.Context, moves []remote.Command) error {
 	}
 	for _, move := range moves {
 		move.Old = s.theirs[move.Ref]
-		s.stop(move, refused[move.Ref])
+		s.stop(move, refused[move.Ref], s.refusalOf(move, refused[move.Ref], len(moves) == 1))
 	}
 	return nil
 }
@@ -140,6 +146,10 @@ func (s *sender) pushOnce(ctx context.Context, moves []remote.Command, maxPackBy
 	if err := s.uploadLargeFiles(ctx, moves); err != nil {
 		return refuseAll(moves, err)
 	}
+	if err := s.awaitTurn(ctx, s.mirror, s.progress.PushedAt); err != nil {
+		return nil, err
+	}
+	s.progress.PushedAt = s.Now()
 	for _, move := range moves {
 		s.claims.add(move.Ref, move.New)
 	}

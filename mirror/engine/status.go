@@ -25,7 +25,7 @@ const (
 const maxAlerts = 20
 
 func mayPass(f *journal.MirrorFailure) bool {
-	return f.Cause == string(remote.Unreachable) || f.Cause == string(causeInternal)
+	return f.Cause == string(remote.Unreachable) || f.Cause == string(remote.Proxy) || f.Cause == string(causeInternal)
 }
 
 // IsDiverged reports whether a ref stopped for history that only the remote

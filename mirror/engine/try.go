@@ -23,6 +23,9 @@ type try struct {
 	began    time.Time
 	progress journal.MirrorProgress
 	claims   claims
+	// limited means that the remote refused for a rate limit, which ends at retryAt if it said so.
+	limited bool
+	retryAt time.Time
 }
 
 func (t *try) run(ctx context.Context) error {
@@ -37,11 +40,15 @@ func (t *try) run(ctx context.Context) error {
 			t.claims.add(ref.Name, ref.ID)
 		}
 	}
-	stopped, err := t.push(ctx)
-	if ctx.Err() != nil || errors.Is(err, journal.ErrMoved) {
-		return errors.Join(ctx.Err(), err)
+	// A try in a pause makes no request, and still ends, so that a sync gets its answer.
+	if !t.isPaused() {
+		stopped, err := t.push(ctx)
+		if ctx.Err() != nil || errors.Is(err, journal.ErrMoved) {
+			return errors.Join(ctx.Err(), err)
+		}
+		t.conclude(stopped, err)
 	}
-	t.conclude(stopped, err)
+	t.progress.Tried, t.progress.TriedAt = t.mirror.Wanted, t.began
 	// Items first, so that whoever sees the state also finds them.
 	if err := t.alert(ctx); err != nil {
 		return err
@@ -49,7 +56,7 @@ func (t *try) run(ctx context.Context) error {
 	if err := t.save(ctx); err != nil || t.progress.Cursor == t.mirror.Wanted {
 		return err
 	}
-	return errUnfinished
+	return t.unfinished()
 }
 
 // push returns the refs that stay behind.
@@ -60,6 +67,14 @@ func (t *try) push(ctx context.Context) ([]journal.StoppedRef, error) {
 	}
 	far := t.Dialer.Open(target)
 	defer far.Close()
+	defer func() { t.retryAt, t.limited = far.Limited() }()
+	stoppedBefore := map[string]journal.StoppedRef{}
+	for _, ref := range t.progress.Stopped {
+		stoppedBefore[ref.Ref] = ref
+		if ref.Cause == string(remote.Workflow) && ref.Refusal.Asked != t.mirror.Asked {
+			far.RenewToken()
+		}
+	}
 	theirs, err := far.Refs(ctx)
 	if err != nil {
 		return nil, err
@@ -69,7 +84,7 @@ func (t *try) push(ctx context.Context) ([]journal.StoppedRef, error) {
 		return nil, err
 	}
 	defer snapshot.Release()
-	s := &sender{try: t, far: far, snapshot: snapshot, store: snapshot.Store(), theirs: theirs}
+	s := &sender{try: t, far: far, snapshot: snapshot, store: snapshot.Store(), theirs: theirs, stoppedBefore: stoppedBefore}
 	stopped, err := s.sendAll(ctx)
 	if head := snapshot.Head(); slices.Contains(t.claims.ours[head], s.theirs[head]) && s.store.Has(s.theirs[head]) {
 		t.progress.Commit = s.theirs[head].String()
@@ -82,7 +97,6 @@ func (t *try) push(ctx context.Context) ([]journal.StoppedRef, error) {
 
 func (t *try) conclude(stopped []journal.StoppedRef, err error) {
 	p, earlier := &t.progress, t.progress.Failure
-	p.Tried, p.TriedAt = t.mirror.Wanted, t.began
 	if err == nil {
 		p.Failure, p.Stopped = nil, stopped
 		if len(stopped) == 0 {
@@ -91,6 +105,7 @@ func (t *try) conclude(stopped []journal.StoppedRef, err error) {
 		return
 	}
 	p.Failure = FailureOf(err, t.began)
+	p.Failure.RetryAt = t.retryAt
 	if earlier != nil {
 		p.Failure.Since = earlier.Since
 	}

@@ -14,15 +14,17 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/clip"
+	"github.com/gitshelf/gitshelf/internal/base/egress"
 )
 
 // Cause is one word for what went wrong.
 type Cause string
 
-// The causes. Only Unreachable is expected to pass by itself.
+// The causes. Only Unreachable and Proxy are expected to pass by themselves.
 const (
 	Unreachable Cause = "unreachable"
 	Address     Cause = "address"
+	Proxy       Cause = "proxy"
 	Certificate Cause = "certificate"
 	HostKey     Cause = "host-key"
 	Credential  Cause = "credential"
@@ -31,6 +33,9 @@ const (
 	Protocol    Cause = "protocol"
 	LFS         Cause = "lfs"
 	Protected   Cause = "protected"
+	Secret      Cause = "secret"
+	TooLarge    Cause = "too-large"
+	Workflow    Cause = "workflow"
 	Refused     Cause = "refused"
 )
 
@@ -41,6 +46,8 @@ type Failure struct {
 	// Offer is what would mend it, if the remote or the guard says: the new URL
 	// for Moved, a known_hosts line for HostKey, the fix for Address.
 	Offer string
+	// Lasting means that the same commits are refused again until a person acts.
+	Lasting bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -101,6 +108,12 @@ func (s *scrubber) broken(err error) *Failure {
 	}
 	if guarded, ok := errors.AsType[*gitshelf.Error](err); ok {
 		return &Failure{Cause: Address, Message: guarded.Message, Offer: guarded.Fix}
+	}
+	if proxy, ok := errors.AsType[*egress.ProxyError](err); ok {
+		if proxy.Onward() {
+			return fail(Unreachable, "%v", proxy)
+		}
+		return fail(Proxy, "%v", proxy)
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fail(Certificate, "the remote's certificate is not trusted: %s", s.clean(untrusted.Err.Error()))

@@ -50,6 +50,8 @@ func FuzzReport(f *testing.F) {
 	f.Add(packet("\x02"+fuzzedSecret+"\r")+packet("\x01"+moved)+"0000", true)
 	f.Add(packet("unpack ok")+packet("ng "+ref+" protected "+fuzzedSecret)+"0000", false)
 	f.Add(packet("\x03fatal"), true)
+	secret := "\x02GH009: —— Key\x1b ——\n locations:\n - commit: 1234567\n path: " + fuzzedSecret + "\n https://a/unblock-secret/" + strings.Repeat("b", maxQuoted)
+	f.Add(strings.Repeat(packet(secret), 5)+packet("\x01"+packet("unpack ok")+packet("ng "+ref+" declined")+"0000")+"0000", true)
 	f.Fuzz(func(t *testing.T, input string, banded bool) {
 		var answer report
 		if err := answer.read(strings.NewReader(input), banded); err != nil {

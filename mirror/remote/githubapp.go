@@ -18,7 +18,17 @@ func (h *overHTTPS) grant() githubapp.Grant {
 	}}
 }
 
+// RenewToken drops a GitHub App's token, which lacks any permission that was granted after it was made.
+func (r *Remote) RenewToken() {
+	if h, ok := r.transport.(*overHTTPS); ok && h.Secret.GitHubApp != nil {
+		h.tokens.Forget(h.grant())
+	}
+}
+
 func (h *overHTTPS) appToken(ctx context.Context) (string, error) {
+	if err := h.web.heeding.await(ctx); err != nil {
+		return "", err
+	}
 	token, err := h.tokens.Get(ctx, h.web.client, h.grant())
 	answer, answered := errors.AsType[*forgeapi.Error](err)
 	switch {

@@ -143,12 +143,15 @@ func (r *report) refusals(commands []Command, s *scrubber) map[string]*Failure {
 	refused := map[string]*Failure{}
 	for _, c := range commands {
 		reason, answered := r.results[c.Ref]
-		switch said := reason + ". " + r.messages.String(); {
+		said := reason + ". " + r.messages.String()
+		switch byGitHub := githubRefusal(reason+"\n"+r.messages.String(), s); {
 		case r.unpack != "ok":
 			refused[c.Ref] = fail(Refused, "the remote could not take the objects%s", s.quote(r.unpack+". "+r.messages.String()))
 		case !answered:
 			refused[c.Ref] = fail(Refused, "the remote gave no answer for it%s", s.quote(r.messages.String()))
 		case reason == "":
+		case byGitHub != nil:
+			refused[c.Ref] = byGitHub
 		case protection.MatchString(strings.ReplaceAll(said, c.Ref, "")):
 			refused[c.Ref] = fail(Protected, "it is protected on the remote%s", s.quote(said))
 		default:

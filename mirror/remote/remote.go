@@ -28,6 +28,7 @@ type Dialer struct {
 	// Scratch makes a folder that the caller removes.
 	Scratch func() (string, error)
 	Tokens  *githubapp.Tokens
+	Pauses  *Pauses
 }
 
 // Target is a repository and the way into it.
@@ -56,7 +57,8 @@ type transport interface {
 
 // Open connects to nothing yet.
 func (d Dialer) Open(target Target) *Remote {
-	w := &web{client: d.Guard.Client(), stall: d.Stall, scrubber: &scrubber{}}
+	heed := &heeding{Transport: d.Guard.Transport(), pauses: d.Pauses, account: target.account()}
+	w := &web{client: egress.Client(heed), heeding: heed, stall: d.Stall, scrubber: &scrubber{}}
 	if target.URL.Scheme == repourl.SSH {
 		return &Remote{web: w, transport: &overSSH{Dialer: d, Target: target, scrubber: w.scrubber}}
 	}

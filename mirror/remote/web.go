@@ -21,6 +21,7 @@ var userAgent = "git/2.0 gitshelf/" + version.String()
 // web makes the HTTPS requests of git and LFS.
 type web struct {
 	client   *http.Client
+	heeding  *heeding
 	stall    time.Duration
 	scrubber *scrubber
 }
@@ -65,6 +66,9 @@ func explained(err error, explain func(*statusError) *Failure) error {
 
 // do sends a request, and has read take a successful answer.
 func (w *web) do(ctx context.Context, r request, read func(io.Reader) error) error {
+	if err := w.heeding.await(ctx); err != nil {
+		return err
+	}
 	dog := newWatchdog(ctx, w.stall)
 	defer dog.stop()
 	var body io.Reader
@@ -76,6 +80,10 @@ func (w *web) do(ctx context.Context, r request, read func(io.Reader) error) err
 		return fail(Protocol, "the remote named a URL that is not https")
 	}
 	outgoing.Header, outgoing.ContentLength = r.header, r.size
+	// An LFS action may ask for chunks, for a front that refuses a large Content-Length. Go would drop the header.
+	if body != nil && strings.EqualFold(r.header.Get("Transfer-Encoding"), "chunked") {
+		outgoing.ContentLength, outgoing.TransferEncoding = -1, []string{"chunked"}
+	}
 	outgoing.Header.Set("User-Agent", userAgent)
 	if _, secret, ok := strings.Cut(r.header.Get("Authorization"), " "); ok {
 		w.scrubber.hide(secret)

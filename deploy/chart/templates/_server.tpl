@@ -50,6 +50,17 @@
   valueFrom: {secretKeyRef: {name: {{ quote .existingSecret }}, key: {{ quote .key }}}}
 {{- end }}
 {{- end }}
+{{- with .Values.server.egressProxy }}
+{{- if .existingSecret }}
+- name: GITSHELF_EGRESS_PROXY
+  valueFrom: {secretKeyRef: {name: {{ quote .existingSecret }}, key: {{ quote .key }}}}
+{{- else if .url }}
+- {name: GITSHELF_EGRESS_PROXY, value: {{ quote .url }}}
+{{- end }}
+{{- if .resolves }}
+- {name: GITSHELF_EGRESS_PROXY_RESOLVES, value: "true"}
+{{- end }}
+{{- end }}
 {{- if or .Values.ca.configMap .Values.ca.secret }}
 - {name: GITSHELF_CA_FILE, value: /etc/gitshelf/ca/ca.crt}
 {{- end }}

@@ -16,6 +16,17 @@
 {{- if and .Values.operator.enabled (not .Values.cache.enabled) }}
 {{- fail "no sandbox can start without the cache agent, which gives each pod its volumes\nfix: set cache.enabled=true or operator.enabled=false" }}
 {{- end }}
+{{- with $server.egressProxy }}
+{{- if or (contains "@" .url) (contains ":" .existingSecret) }}
+{{- fail "the egress proxy's login would be in the pod's spec\nfix: put its URL in a Secret, and set only server.egressProxy.existingSecret, to that Secret's name" }}
+{{- end }}
+{{- if and .url .existingSecret }}
+{{- fail "server.egressProxy has both a url and an existingSecret\nfix: clear one" }}
+{{- end }}
+{{- if or (and .resolves (not .url) (not .existingSecret)) (and .url (not (regexMatch "^https?://[^/?#]+/?$" .url))) }}
+{{- fail "server.egressProxy names no HTTP proxy\nfix: set server.egressProxy.url, such as http://proxy.example.com:3128" }}
+{{- end }}
+{{- end }}
 {{- with $server.workspaces }}
 {{- if ne (empty .configMap) (empty .namespace) }}
 {{- fail "server.workspaces is half set\nfix: set both its configMap and its namespace, or neither" }}

@@ -29,6 +29,8 @@ type Guard struct {
 	Allow []netip.Prefix
 	// RootCAs are the system's when nil.
 	RootCAs *x509.CertPool
+	// Proxy, unless it is nil, carries every connection.
+	Proxy *Proxy
 }
 
 // Check refuses, with gitshelf.ErrRefused, an address that may not be dialled.
@@ -49,6 +51,9 @@ func (g Guard) DialContext(ctx context.Context, network, address string) (net.Co
 }
 
 func (g Guard) dial(ctx context.Context, resolver *net.Resolver, network, address string) (net.Conn, error) {
+	if g.Proxy != nil {
+		return g.dialByProxy(ctx, resolver, address)
+	}
 	var mu sync.Mutex
 	var tried []netip.AddrPort
 	dialer := net.Dialer{Timeout: connectTimeout, Resolver: resolver, Control: func(_, resolved string, _ syscall.RawConn) error {
@@ -72,16 +77,21 @@ func (g Guard) dial(ctx context.Context, resolver *net.Resolver, network, addres
 	return dialer.DialContext(ctx, network, tried[max(allowed, 0)].String())
 }
 
-// Client returns a new client that dials through the guard. It follows no
-// redirect, and uses no proxy, behind which the address could not be judged.
-func (g Guard) Client() *http.Client {
+// Transport returns a new transport that dials through the guard. It speaks
+// HTTP/1.1 only, and ignores the proxy variables, which would bypass the guard.
+func (g Guard) Transport() *http.Transport {
+	return &http.Transport{
+		DialContext:         g.DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: g.RootCAs, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: connectTimeout,
+		IdleConnTimeout:     idleTimeout,
+	}
+}
+
+// Client returns a client that follows no redirect.
+func Client(transport http.RoundTripper) *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{
-			DialContext:         g.DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: g.RootCAs, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: connectTimeout,
-			IdleConnTimeout:     idleTimeout,
-		},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }

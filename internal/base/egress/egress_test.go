@@ -54,7 +54,7 @@ func TestGuard_Client_judgesWhatANameResolvesTo(t *testing.T) {
 	}))
 	defer server.Close()
 	status := func(g Guard) (int, error) {
-		response, err := g.Client().Get(strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
+		response, err := Client(g.Transport()).Get(strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
 		if err != nil {
 			return 0, err
 		}

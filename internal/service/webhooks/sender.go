@@ -30,8 +30,7 @@ const (
 	defaultTimeout = 20 * time.Second
 	maxAnswerBytes = 64 << 10
 	// drainTimeout is how long an answer's body is read, to keep its connection.
-	drainTimeout  = time.Second
-	maxRetryAfter = time.Hour
+	drainTimeout = time.Second
 )
 
 // Sender is safe for concurrent use.
@@ -57,12 +56,10 @@ type Outcome struct {
 
 // NewSender returns a sender that connects through guard.
 func NewSender(guard egress.Guard, now func() time.Time) *Sender {
-	client := guard.Client()
-	if transport, ok := client.Transport.(*http.Transport); ok {
-		transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = maxPerReceiver, maxAnswerBytes
-		transport.DisableCompression = true
-	}
-	return &Sender{sending: keylock.Set{Holders: maxPerReceiver}, client: client, now: now, timeout: defaultTimeout}
+	transport := guard.Transport()
+	transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = maxPerReceiver, maxAnswerBytes
+	transport.DisableCompression = true
+	return &Sender{sending: keylock.Set{Holders: maxPerReceiver}, client: egress.Client(transport), now: now, timeout: defaultTimeout}
 }
 
 // Close ends the idle connections.
@@ -119,18 +116,15 @@ func (s *Sender) judge(response *http.Response) Outcome {
 	if outcome.Status/100 == 3 {
 		outcome.Failure += ", and redirects are not followed"
 	}
-	header := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		outcome.RetryAfter = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(header); err == nil {
-		outcome.RetryAfter = date.Sub(s.now())
-	}
-	outcome.RetryAfter = min(max(outcome.RetryAfter, 0), maxRetryAfter)
+	outcome.RetryAfter = egress.RetryAfter(response.Header, s.now())
 	return outcome
 }
 
 // describe uses its own words, as Go's quote the URL or what the receiver sent.
 func describe(err error) string {
+	if proxy, ok := errors.AsType[*egress.ProxyError](err); ok {
+		return proxy.Error()
+	}
 	timeout, _ := errors.AsType[net.Error](err)
 	switch {
 	case errors.Is(err, gitshelf.ErrRefused):

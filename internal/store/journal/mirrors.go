@@ -95,6 +95,8 @@ type MirrorProgress struct {
 	Cursor, Tried int64
 	// TriedAt is when that try began.
 	TriedAt, SyncedAt time.Time
+	// PushedAt is when the last push began.
+	PushedAt time.Time `json:",omitzero"`
 	// Commit is the last value of the default branch that reached the remote.
 	Commit string
 	// OverwriteSeq is that of the last Overwrite that was taken into the refs.
@@ -113,6 +115,8 @@ type MirrorFailure struct {
 	Offer string
 	// Since is when the failures in a row began.
 	Since time.Time
+	// RetryAt is the end of a pause that the remote asked for.
+	RetryAt time.Time `json:",omitzero"`
 }
 
 // StoppedRef is a ref that a try could not move.
@@ -120,6 +124,20 @@ type StoppedRef struct {
 	gitshelf.StoppedRef
 	// Deleted means that the project no longer has the ref.
 	Deleted bool
+	// Refusal is set if the remote turned it down once it had the pack.
+	Refusal *PushRefusal `json:",omitempty"`
+}
+
+// PushRefusal is what decides when a refused pack is sent again.
+type PushRefusal struct {
+	// Value is what the ref was to move to.
+	Value plumbing.Hash
+	// Asked is the mirror's Asked at the time.
+	Asked int64
+	// Lasting means that those commits are refused until a person acts.
+	Lasting bool
+	// Since is when the first try of that value began, and At when the last was refused.
+	Since, At time.Time
 }
 
 // MirrorRef says from which values a mirror may move a remote ref: the one that

@@ -8,6 +8,7 @@ package workqueue
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -137,6 +138,16 @@ func (p *Pool[Key]) work(key Key, w *worker) {
 	}
 }
 
+// After is an error of Work whose retry waits at least that long, unless it is hurried.
+func After(wait time.Duration, err error) error { return postponed{err, wait} }
+
+type postponed struct {
+	error
+	wait time.Duration
+}
+
+func (p postponed) Unwrap() error { return p.error }
+
 // persist returns when a run succeeds, or ctx ends.
 func (p *Pool[Key]) persist(ctx context.Context, key Key, w *worker) {
 	for retries := 0; ctx.Err() == nil; {
@@ -145,7 +156,8 @@ func (p *Pool[Key]) persist(ctx context.Context, key Key, w *worker) {
 			stopWatching()
 			return
 		}
-		hurried := w.pause(ctx, p.config.Backoff.Delay(retries))
+		later, _ := errors.AsType[postponed](err)
+		hurried := w.pause(ctx, max(later.wait, p.config.Backoff.Delay(retries)))
 		stopWatching()
 		retries++
 		if hurried {

@@ -93,6 +93,16 @@ func TestPool_backsOffUntilHurried(t *testing.T) {
 	})
 }
 
+func TestPool_waitsAsLongAsWorkAsks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, nil, func(context.Context, string) error { return After(10*time.Minute, errors.New("limited")) })
+		r.Wake("a")
+		if runs := r.after(15*time.Minute, "a"); !slices.Equal(runs, []time.Duration{0, 10 * time.Minute}) {
+			t.Errorf("ran at %v", runs)
+		}
+	})
+}
+
 func TestPool_Restart_cancelsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, nil, takeASecond)

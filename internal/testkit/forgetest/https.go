@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 func (f *Forge) startHTTPS(site Site) {
@@ -37,6 +38,9 @@ func (f *Forge) Front() (url string, forwardTo func(hostPort string)) {
 	return "https://" + f.listenHTTPS(proxy), func(hostPort string) { behind.Store(&hostPort) }
 }
 
+// API serves the paths under /api/ alone.
+func (f *Forge) API() http.Handler { return &f.api }
+
 func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 	if strings.HasPrefix(request.URL.Path, "/api/") {
 		f.api.ServeHTTP(w, request)
@@ -47,6 +51,7 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "Repository not found.", http.StatusNotFound)
 		return
 	}
+	chunked := len(request.TransferEncoding) > 0
 	// CGI refuses a chunked body, so it is read first. git http-backend inflates a gzipped one.
 	body, err := io.ReadAll(request.Body)
 	if err != nil {
@@ -59,7 +64,12 @@ func (f *Forge) serveHTTP(w http.ResponseWriter, request *http.Request) {
 		repo.locked(func() { repo.counts.clones++ })
 	}
 	now := repo.admit(request.Context())
+	maps.Copy(w.Header(), now.limit.Header)
 	switch {
+	case now.limit.Status != 0:
+		http.Error(w, now.limit.Message, now.limit.Status)
+	case now.chunked && request.Method == http.MethodPut && !chunked:
+		http.Error(w, "The request entity is too large.", http.StatusRequestEntityTooLarge)
 	case now.down:
 		http.Error(w, "The forge is down.", http.StatusServiceUnavailable)
 	case now.suffixed && !strings.Contains(request.URL.Path, ".git/"):
@@ -119,6 +129,7 @@ func (r *Repo) serveGit(w http.ResponseWriter, request *http.Request, rest strin
 		backend.ServeHTTP(w, request)
 		return
 	}
+	r.locked(func() { r.pushes = append(r.pushes, time.Now()) })
 	if now.beforePush != nil {
 		now.beforePush()
 	}
@@ -129,5 +140,5 @@ func (r *Repo) serveGit(w http.ResponseWriter, request *http.Request, rest strin
 	}
 	maps.Copy(w.Header(), answer.Header())
 	w.WriteHeader(answer.Code)
-	_, _ = answer.Body.WriteTo(w)
+	_, _ = w.Write(now.rule.reword(answer.Body.Bytes()))
 }

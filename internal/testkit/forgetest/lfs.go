@@ -109,7 +109,11 @@ func (r *Repo) serveBatch(w http.ResponseWriter, request *http.Request, now sett
 	for i, object := range batch.Objects {
 		switch has := r.hasLFS(object.OID); {
 		case has != upload:
-			batch.Objects[i].Actions = map[string]lfsLink{batch.Operation: r.lfsLink("/objects/"+object.OID, upload)}
+			link := r.lfsLink("/objects/"+object.OID, upload)
+			if upload && now.chunked {
+				link.Header["Transfer-Encoding"] = "chunked"
+			}
+			batch.Objects[i].Actions = map[string]lfsLink{batch.Operation: link}
 		case !has:
 			batch.Objects[i].Error = &lfsError{Code: http.StatusNotFound, Message: "Object does not exist"}
 		}

@@ -2,7 +2,9 @@ package forgetest
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"time"
 )
 
 // switches vary how a repository answers, and count what it was asked.
@@ -10,11 +12,15 @@ type switches struct {
 	mu       sync.Mutex
 	settings settings
 	counts   counts
+	pushes   []time.Time
 }
 
 type settings struct {
 	anonymous, down, suffixed bool
 	redirect                  string
+	chunked                   bool
+	limit                     Limit
+	rule                      Rule
 	// held is closed on release.
 	held                  chan struct{}
 	beforePush, afterPush func()
@@ -39,6 +45,19 @@ func (s *switches) RedirectTo(url string) { s.locked(func() { s.settings.redirec
 
 // RequireSuffix redirects a URL without .git to the one with it, as GitLab does.
 func (s *switches) RequireSuffix() { s.locked(func() { s.settings.suffixed = true }) }
+
+// RequireChunks has each LFS upload action ask for chunked transfer, as git-lfs reads it,
+// and refuses an upload without, as Azure DevOps refuses a large Content-Length.
+func (s *switches) RequireChunks() { s.locked(func() { s.settings.chunked = true }) }
+
+// SetLimit replaces the rate limit. The zero Limit is none.
+func (s *switches) SetLimit(limit Limit) { s.locked(func() { s.settings.limit = limit }) }
+
+// Pushes returns when each HTTPS push had arrived with its pack, refused ones too.
+func (s *switches) Pushes() (times []time.Time) {
+	s.locked(func() { times = slices.Clone(s.pushes) })
+	return times
+}
 
 // BeforePush calls do when a push has seen the refs, and has yet to change them. It is for HTTPS.
 func (s *switches) BeforePush(do func()) { s.locked(func() { s.settings.beforePush = do }) }

@@ -194,6 +194,7 @@ the data folder:
   GITSHELF_ADMIN_TOKEN      the token that opens everything (admin.token)
   GITSHELF_MASTER_KEY       32 bytes in base64 that seal stored secrets (master.key)
   GITSHELF_OLD_MASTER_KEY   the key before that one, for the start that changes it
+  GITSHELF_EGRESS_PROXY     the URL of --egress-proxy, when it holds a login
 
 Once it listens, it prints its URL and what to type next; with --json, one line
 that has url, sshUrl and data.

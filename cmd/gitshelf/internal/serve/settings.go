@@ -71,6 +71,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.Var(duration(&s.server.KeepSaves), "keep-saves", "time for which the work that a stopped sandbox saved is kept")
 	flags.Var(duration(&s.server.ConflictGrace), "conflict-grace", "time that an agent has to mend a conflict before a person is asked")
 	flags.Var((*ranges)(&s.server.AllowEgress), "allow-egress", "let mirrors and webhooks reach this private or loopback `CIDR`; repeatable")
+	s.egressFlags(flags)
 	flags.Var(duration(&s.server.RetryDelay), "retry-delay", "first wait of a mirror or webhook that failed; it then doubles")
 	flags.Var(duration(&s.server.OutageGrace), "outage-grace", "time that a mirror or webhook may be down before a person is asked")
 	flags.Var(duration(&s.drainTimeout), "drain-timeout", "time that requests have to finish when the server stops")
@@ -99,7 +100,7 @@ func (s *settings) flags() *pflag.FlagSet {
 // complete fills from the environment what the command line left out.
 func (s *settings) complete(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) { err = errors.Join(err, setFromVariable(flag)) })
-	if err != nil {
+	if err = errors.Join(err, s.checkEgressFlags(flags)); err != nil {
 		return err
 	}
 	s.server.AdminToken = os.Getenv("GITSHELF_ADMIN_TOKEN")
