@@ -94,10 +94,13 @@ func TestCopy_healsOneBadByte(t *testing.T) {
 	for i, damage := range damages {
 		damage()
 		must(pushFile(a, fmt.Sprintf("memory/%d.md", i)))(t) // so that no answer from before the damage is served
-		testbed.Eventually(t, "a clone succeeds", func() bool {
-			_, err := p.Repo(testbed.AdminToken).Try("clone", "--quiet", p.CloneURL(p.name), ".")
-			return err == nil
-		})
+		// The first is made in process, and the second by git, which reads the small files too.
+		for _, version := range []string{"2", "0"} {
+			testbed.Eventually(t, "a clone succeeds", func() bool {
+				_, err := p.Repo(testbed.AdminToken).Try("-c", "protocol.version="+version, "clone", "--quiet", p.CloneURL(p.name), ".")
+				return err == nil
+			})
+		}
 		checkJournal(p)
 	}
 	for _, damage := range damages {
