@@ -32,6 +32,16 @@ var (
 // AddStyles has the group's pages load the stylesheet.
 func AddStyles(group *frame.Group) { group.AddAsset("diff.css", styles) }
 
+// PageOf is the page of changes that a request's "path" and "after" ask for.
+// What is no count of files asks for the first.
+func PageOf(r *frame.Request) browse.PageQuery {
+	page := browse.PageQuery{Path: r.Query("path")}
+	if skip, err := strconv.ParseUint(r.Query("after"), 10, 30); err == nil {
+		page.Skip = int(skip)
+	}
+	return page
+}
+
 // File renders one file's changes. Its name leads to link, and a diff that was
 // cut to whole. Either may be left empty, and whole left out.
 func File(diff browse.FileDiff, link string, whole ...string) (template.HTML, error) {

@@ -12,7 +12,15 @@ import (
 // anchorPrefix keeps a document's ids apart from those of the page around it.
 const anchorPrefix = "user-content-"
 
-var lineAnchor = regexp.MustCompile(`^L\d+$`)
+var lineAnchor = regexp.MustCompile(`^L(\d+)(-L\d+)?$`)
+
+// namedAnchor is the id for a name that a document gives or links to, or "" for none.
+func namedAnchor(name string) string {
+	if name == "" {
+		return ""
+	}
+	return anchorPrefix + strings.TrimPrefix(strings.ToLower(name), anchorPrefix)
+}
 
 // Place says where a document is, and so where its relative links lead.
 type Place struct {
@@ -36,15 +44,16 @@ func (p Place) link(destination string) string {
 	case target.Host != "":
 		return "https:" + target.String()
 	}
-	fragment := target.Fragment
-	if fragment != "" && (target.Path == "" || !lineAnchor.MatchString(fragment)) {
-		fragment = anchorPrefix + strings.TrimPrefix(strings.ToLower(fragment), anchorPrefix)
+	fragment, query := namedAnchor(target.Fragment), p.Query
+	if lines := lineAnchor.FindStringSubmatch(target.Fragment); lines != nil && target.Path != "" {
+		// The server does not get the fragment, and must choose the page that has the line.
+		fragment, query = target.Fragment, "?line="+lines[1]+strings.Replace(p.Query, "?", "&", 1)
 	}
 	anchor := (&url.URL{Fragment: fragment}).String()
 	if target.Path == "" {
 		return "#" + strings.TrimPrefix(anchor, "#")
 	}
-	return p.Pages + p.resolve(target.Path) + p.Query + anchor
+	return p.Pages + p.resolve(target.Path) + query + anchor
 }
 
 // image returns the URL of an image in the repository, and "" for any other.

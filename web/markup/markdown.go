@@ -73,7 +73,7 @@ func (r *Renderer) render(ctx context.Context, source []byte, place Place) (_ st
 var sanitizer = func() *bluemonday.Policy {
 	p := bluemonday.NewPolicy()
 	p.AllowElements(plainTags...)
-	p.AllowElements("div", "span")
+	p.AllowElements("center", "div", "span")
 	p.AllowURLSchemes("http", "https", "mailto")
 	p.AllowRelativeURLs(true)
 	p.RequireNoFollowOnFullyQualifiedLinks(true)
@@ -81,8 +81,9 @@ var sanitizer = func() *bluemonday.Policy {
 	p.AllowAttrs("href", "title", "aria-label").OnElements("a")
 	p.AllowAttrs("alt", "title").OnElements("img")
 	p.AllowAttrs("src").Matching(regexp.MustCompile(`^/[^/\\]`)).OnElements("img")
-	p.AllowAttrs("width", "height", "start").Matching(bluemonday.Integer).OnElements("img", "ol")
-	p.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("td", "th")
+	for _, rule := range keptAttributes {
+		p.AllowAttrs(rule.name).Matching(rule.values).OnElements(rule.tags...)
+	}
 	p.AllowAttrs("type").Matching(regexp.MustCompile(`^checkbox$`)).OnElements("input")
 	p.AllowAttrs("checked", "disabled").OnElements("input")
 	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + anchorPrefix)).Globally()

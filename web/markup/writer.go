@@ -31,11 +31,12 @@ type writer struct {
 	linkBytes int
 	languages map[string]chroma.Lexer
 	// open are the tags that the document's own HTML has yet to close.
-	open []string
+	open []openTag
 }
 
 func (w *writer) RegisterFuncs(to renderer.NodeRendererFuncRegisterer) {
 	on(to, ast.KindHeading, ast.WalkContinue, w.heading)
+	on(to, ast.KindBlockquote, ast.WalkContinue, quote)
 	on(to, ast.KindLink, ast.WalkContinue, w.link)
 	on(to, ast.KindLinkReferenceDefinition, ast.WalkSkipChildren, w.definition)
 	on(to, ast.KindAutoLink, ast.WalkSkipChildren, w.autoLink)
@@ -65,6 +66,35 @@ func (w *writer) heading(n *ast.Heading, source []byte) (start, end string) {
 	id := w.anchors.next(plainText(n, source))
 	return fmt.Sprintf(`<h%d id="%s">`, n.Level, id),
 		fmt.Sprintf(`<a class="md-anchor" href="#%s" aria-label="Link to this heading"></a></h%d>`+"\n", id, n.Level)
+}
+
+// alertTitles are GitHub's alerts, by the line that starts one.
+var alertTitles = map[string]string{
+	"[!NOTE]": "Note", "[!TIP]": "Tip", "[!IMPORTANT]": "Important", "[!WARNING]": "Warning", "[!CAUTION]": "Caution",
+}
+
+func quote(n *ast.Blockquote, source []byte) (start, end string) {
+	start, end = "<blockquote>\n", "</blockquote>\n"
+	first, ok := n.FirstChild().(*ast.Paragraph)
+	if !ok || first.Lines().Len() == 0 {
+		return start, end
+	}
+	line := first.Lines().At(0)
+	title := alertTitles[strings.ToUpper(strings.TrimSpace(string(line.Value(source))))]
+	if _, isText := first.FirstChild().(*ast.Text); title == "" || !isText {
+		return start, end
+	}
+	for {
+		text, isText := first.FirstChild().(*ast.Text)
+		if !isText || text.Segment.Start >= line.Stop {
+			break
+		}
+		first.RemoveChild(first, text)
+	}
+	if !first.HasChildren() {
+		n.RemoveChild(n, first)
+	}
+	return `<blockquote class="md-` + strings.ToLower(title) + `"><p class="md-alert">` + title + "</p>\n", end
 }
 
 func (w *writer) link(n *ast.Link, _ []byte) (start, end string) {

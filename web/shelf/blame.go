@@ -23,7 +23,10 @@ func (p *pages) loadBlame(r *frame.Request) (documentView, error) {
 	var commits []odb.ID
 	var records map[string]*browse.Record
 	err := look(r, func(b browse.Browser) (err error) {
-		if err := view.read(r, b); err != nil || view.LineCount > browse.MaxBlameLines {
+		switch err := view.read(r, b); {
+		case err == nil && r.Query("line") != "":
+			return elsewhere(view.Place.Link("blame", "after", view.pageWith(r.Query("line"), runsPerPage)))
+		case err != nil || view.LineCount > browse.MaxBlameLines:
 			return err
 		}
 		if commits, err = b.Blame(r.Context(), p.memo, view.Document); err != nil {

@@ -3,6 +3,7 @@ package shelf
 import (
 	"errors"
 	"html/template"
+	"strconv"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -16,6 +17,8 @@ const (
 	linesPerPage = 1000
 	bytesPerPage = 256 << 10
 	longestLine  = 20_000
+	// linesAbove is how many come before a line that cannot be on a page of the usual length.
+	linesAbove = 10
 )
 
 type documentView struct {
@@ -53,6 +56,9 @@ func (p *pages) loadDocument(r *frame.Request) (documentView, error) {
 	if err := look(r, func(b browse.Browser) error { return view.read(r, b) }); err != nil {
 		return view, err
 	}
+	if r.Query("line") != "" {
+		return view, elsewhere(view.Place.Link("doc", "view", "source", "after", view.pageWith(r.Query("line"), linesPerPage)))
+	}
 	if (view.Markdown || view.IsImage) && r.Query("view") != "source" {
 		view.Mode = "rendered"
 	}
@@ -62,6 +68,21 @@ func (p *pages) loadDocument(r *frame.Request) (documentView, error) {
 	}
 	view.Pager = frame.PagerTo(r, view.Body.Next)
 	return view, nil
+}
+
+// pageWith returns the "after" of a page that has the line, where pages hold at
+// least that many short lines. A line that the file lacks is taken for its last.
+func (v *documentView) pageWith(line string, perPage int) string {
+	number, _ := strconv.Atoi(line) // what is no number leads to the first page
+	above := max(min(number, v.LineCount)-1, 0)
+	skip := above - above%perPage
+	if _, next, _ := pageOfText(v.Text, skip); next != 0 && next <= above {
+		skip = above - linesAbove
+	}
+	if skip <= 0 {
+		return ""
+	}
+	return strconv.Itoa(skip)
 }
 
 func (v *documentView) read(r *frame.Request, b browse.Browser) (err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/repo"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/web/diffview"
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
@@ -56,8 +57,8 @@ type changesView struct {
 }
 
 func loadCommit(r *frame.Request) (view changesView, _ error) {
-	err := look(r, func(b browse.Browser) error {
-		if err := view.compare(r, b, "", r.PathValue("id")); err != nil {
+	err := look(r, func(b browse.Browser) (err error) {
+		if view.Changes, err = b.CommitChanges(r.Context(), r.PathValue("id"), diffview.PageOf(r)); err != nil {
 			return err
 		}
 		records, err := b.Records(r.Context(), plumbing.NewHash(view.To))
@@ -66,24 +67,29 @@ func loadCommit(r *frame.Request) (view changesView, _ error) {
 		}
 		return err
 	})
-	return view, err
+	return view.placed(r), err
 }
 
 func loadComparison(r *frame.Request) (view changesView, _ error) {
-	err := look(r, func(b browse.Browser) error { return view.compare(r, b, r.Query("from"), r.Query("to")) })
-	return view, err
+	err := look(r, func(b browse.Browser) (err error) {
+		view.Changes, err = b.Changes(r.Context(), browse.ChangeQuery{From: r.Query("from"), To: r.Query("to"), PageQuery: diffview.PageOf(r)})
+		return err
+	})
+	return view.placed(r), err
 }
 
-func (v *changesView) compare(r *frame.Request, b browse.Browser, from, to string) (err error) {
-	v.Changes, err = b.Changes(r.Context(), browse.ChangeQuery{From: from, To: to, Path: r.Query("path"), Skip: skipped(r)})
+func (v changesView) placed(r *frame.Request) changesView {
 	v.Place, v.Pager = placeOf(r).On(v.To).At(r.Query("path")), frame.PagerTo(r, v.Next)
-	return err
+	return v
 }
 
 // FileLink leads to a changed file, on the side that has it.
 func (v changesView) FileLink(file browse.FileDiff) string {
 	at := v.Place.At(file.Path)
 	if file.Change == gitshelf.ChangeDeleted {
+		if v.OfMerge {
+			return "" // either parent may have had it
+		}
 		at = at.On(v.From)
 	}
 	return at.Link("doc")

@@ -3,7 +3,10 @@ package shelf_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -64,7 +67,7 @@ func TestHistory_keptWorkStaysItsMakers(t *testing.T) {
 	f.want(f.get(f.URL.Blame(shelf, "", note)), ".blamed .title, .blamed bdi, .claim", "Late|Bo|late|coder")
 	// Bo never saw the version that was dropped, so whoever dropped it must show.
 	history := f.get(f.URL.History(shelf, "", note))
-	f.want(history, ".commits li:nth-child(-n+2) .title", "Land a push|Late")
+	f.want(history, ".commits li:nth-child(-n+2) .title", "Settle|Late")
 }
 
 func TestHistory_survivesAPurge(t *testing.T) {
@@ -106,18 +109,142 @@ func TestHistory_agreesWithGitAcrossMergesAndRenames(t *testing.T) {
 	c.git("merge", "--no-ff", "-m", "Land the drop", "dropper")
 	c.git("push")
 
-	f.want(f.get(f.URL.History(plain, "", "b")), ".commits .title", "Land the drop|Dropped|Last|Move|Merge|Side|Main|Start")
+	f.want(f.get(f.URL.History(plain, "", "b")), ".commits .title", "Drop|Dropped|Last|Move|Side|Main|Start")
+	c.wantGitsBlame(plain, "b")
+}
+
+func (c checkout) wantGitsBlame(project, file string) {
+	c.f.t.Helper()
 	var got, want []string
-	for _, run := range f.get(f.URL.Blame(plain, "", "b")).Find(".blame").EachIter() {
+	for _, run := range c.f.get(c.f.URL.Blame(project, "", file)).Find(".blame").EachIter() {
 		for range run.Find("code").Length() {
 			got = append(got, path.Base(run.Find(".title").AttrOr("href", "")))
 		}
 	}
-	for line := range strings.Lines(c.git("blame", "--root", "-ls", "b")) {
+	for line := range strings.Lines(c.git("blame", "--root", "-ls", file)) {
 		want = append(want, line[:40])
 	}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("blame gives\n%s\nand git\n%s", got, want)
+		c.f.t.Errorf("blame of %s gives\n%s\nand git\n%s", file, got, want)
+	}
+}
+
+// Each step moves the file and rewrites some of it, so that some steps are too unlike to be renames.
+func TestHistory_followsRenamesAsGitDoes(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, plain, change("Start", "start", "start"))
+	c, random := f.clone(plain, webtest.Admin), rand.New(rand.NewPCG(1, 1))
+	newLine := func() string { return fmt.Sprintf("%x %s\n", random.Uint64(), strings.Repeat("x", random.IntN(40))) }
+	var names []string
+	for file := range 12 {
+		var lines []string
+		for step := range 3 {
+			for len(lines) < 14 {
+				lines = append(lines, newLine())
+			}
+			for _, at := range random.Perm(len(lines))[:random.IntN(10)] {
+				lines[at] = newLine()
+			}
+			if step > 0 {
+				f.check(os.Remove(filepath.Join(c.dir, fmt.Sprint(file, "-", step-1))))
+			}
+			name := fmt.Sprint(file, "-", step)
+			c.save(name, name, strings.Join(lines, ""))
+		}
+		names = append(names, fmt.Sprint(file, "-2"))
+	}
+	c.git("push")
+	lengths := map[int]bool{}
+	for _, name := range names {
+		log := strings.Fields(c.git("log", "--follow", "--format=%s", name))
+		f.want(f.get(f.URL.History(plain, "", name)), ".commits .title", strings.Join(log, "|"))
+		c.wantGitsBlame(plain, name)
+		lengths[len(log)] = true
+	}
+	if !lengths[1] || !lengths[3] {
+		t.Errorf("the steps are not on both sides of git's threshold: %v", lengths)
+	}
+}
+
+// numbered is fourteen lines, with some words replaced, given as old and new in turn.
+func numbered(replacements ...string) string {
+	const words = "alpha bravo charlie delta echo foxtrot golf hotel india juliett kilo lima mike november "
+	return strings.ReplaceAll(strings.NewReplacer(replacements...).Replace(words), " ", " is a word\n")
+}
+
+func TestHistory_followsARenameThatAnEditCrossed(t *testing.T) {
+	for _, pulls := range []bool{false, true} {
+		f := start(t)
+		f.commit(webtest.Admin, shelf, change("Write", note, numbered()))
+		mover, editor := f.clone(shelf, webtest.Admin), f.clone(shelf, webtest.Admin)
+		const moved = "memory/moved.md"
+		mover.git("mv", note, moved)
+		mover.save("Move", moved, numbered("alpha", "first"))
+		mover.git("push")
+		editor.save("Edit", note, numbered("november", "last"))
+		if pulls {
+			editor.git("pull", "--no-rebase", "--no-edit")
+			f.want(f.get(f.URL.History(shelf, "", moved)), ".commits .title", "Move|Write")
+		}
+		editor.git("push")
+		if pulls {
+			f.wantCount(f.get(f.URL.Commit(shelf, editor.git("rev-parse", "HEAD"))), ".diff", 0)
+		}
+		f.want(f.get(f.URL.History(shelf, "", moved)), ".commits .title", "Edit|Move|Write")
+		f.want(f.get(f.URL.History(shelf, "", "")), ".commits li:nth-child(-n+3) .title", "Edit|Move|Write")
+		editor.git("pull", "--ff-only")
+		editor.wantGitsBlame(shelf, moved)
+	}
+}
+
+func TestHistory_followsAMoveAndARewriteInOnePush(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, shelf, change("Write", note, numbered()))
+	c := f.clone(shelf, webtest.Admin)
+	c.git("mv", note, "memory/moved.md")
+	c.git("commit", "-m", "Move")
+	c.save("Rewrite", "memory/moved.md", "all new\n")
+	c.git("push")
+	f.want(f.get(f.URL.History(shelf, "", "memory/moved.md")), ".commits .title", "Rewrite|Move|Write")
+}
+
+func TestCommit_aMergeShowsWhatItsMakerDecided(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, plain, change("Write", "a", numbered(), "b", "base\n"))
+	c := f.clone(plain, webtest.Admin)
+	f.commit(webtest.Admin, plain, change("Theirs", "a", numbered("alpha", "first"), "b", "theirs\n", "c", "new\n"))
+	c.save("Mine", "a", numbered("november", "last"))
+	c.git("pull", "--no-rebase", "--no-commit")
+	c.git("checkout", "HEAD", "b")
+	c.save("Merge", "a", numbered("alpha", "first", "golf", "smuggled", "november", "last"))
+	c.git("push")
+	f.want(f.get(f.URL.Commit(plain, "main")), ".diff .title, .removed td, .added td", "a|golf is a word|smuggled is a word|b|theirs|base")
+	f.want(f.get(f.URL.History(plain, "", "a")), ".commits .title", "Merge|Theirs|Mine|Write")
+	f.want(f.get(f.URL.History(plain, "", "c")), ".commits .title", "Theirs")
+}
+
+func TestHistory_leavesOutAMergeThatKeptBothAdditions(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, shelf, change("Write", note, "base\n"))
+	c := f.clone(shelf, webtest.Admin)
+	f.check(os.WriteFile(filepath.Join(c.dir, ".git", "info", "attributes"), []byte("* merge=union\n"), 0o600))
+	f.commit(webtest.Admin, shelf, change("Theirs", note, "base\ntheirs\n"))
+	c.save("Mine", note, "base\nmine\n")
+	c.git("pull", "--no-rebase", "--no-edit")
+	c.git("push")
+	f.want(f.get(f.URL.History(shelf, "", note)), ".commits .title", "Mine|Theirs|Write")
+}
+
+func TestDocument_aLineLeadsToItsPage(t *testing.T) {
+	f := start(t)
+	f.commit(webtest.Admin, plain, change("Write", "short", strings.Repeat("a\n", 2500), "wide", strings.Repeat(strings.Repeat("a", 999)+"\n", 900)))
+	for _, link := range []string{f.URL.Document(plain, "", "short"), f.URL.Document(plain, "", "wide"), f.URL.Blame(plain, "", "wide")} {
+		for _, line := range []string{"1", "264", "900"} {
+			f.wantCount(f.get(link+"?line="+line), "#L"+line, 1)
+		}
+	}
+	for line, want := range map[string]string{"1000": "#L1000", "1001": "#L1001", "9999": "#L2500", "x": "#L1", "-5": "#L1"} {
+		f.wantCount(f.get(f.URL.Document(plain, "", "short")+"?line="+line), want, 1)
 	}
 }
 

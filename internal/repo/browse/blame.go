@@ -32,7 +32,7 @@ func (b Browser) Blame(ctx context.Context, memo *Memo, document Document) ([]od
 		return nil, err
 	}
 	lines := linediff.Split(document.Text)
-	bl := blamer{walker: b.walker(ctx, math.MaxInt), browser: b, memo: memo, result: make([]odb.ID, len(lines))}
+	bl := blamer{walker: b.walker(ctx, math.MaxInt), memo: memo, result: make([]odb.ID, len(lines))}
 	all := make([]blamedLine, len(lines))
 	for i := range all {
 		all[i] = blamedLine{i, i}
@@ -65,10 +65,9 @@ func (s *suspect) version() version { return version{s.commit.ID, s.path} }
 
 type blamer struct {
 	*walker
-	browser Browser
-	memo    *Memo
-	queue   []*suspect
-	result  []odb.ID
+	memo   *Memo
+	queue  []*suspect
+	result []odb.ID
 }
 
 func (b *blamer) suspect(commit *odb.Node, path string, text []string, lines []blamedLine) (err error) {
@@ -127,10 +126,13 @@ func (b *blamer) try(s *suspect) error {
 			return b.suspect(parent, s.path, s.text, s.lines)
 		}
 	}
-	if path, err := b.formerPath(s.commit.FirstParent(), s.commit, s.path, file); err != nil {
-		return err
-	} else if path != s.path {
-		return b.suspect(s.commit.Parents[0], path, s.text, s.lines)
+	paths := make([]string, len(earlier))
+	for i, parent := range s.commit.Parents {
+		if paths[i], earlier[i], err = b.formerFile(parent, s.commit, s.path); err != nil {
+			return err
+		} else if earlier[i].Hash == file.Hash {
+			return b.suspect(parent, paths[i], s.text, s.lines)
+		}
 	}
 	if s.text == nil {
 		content, err := b.browser.content(file, maxTextBytes)
@@ -140,13 +142,7 @@ func (b *blamer) try(s *suspect) error {
 		s.text = linediff.Split(content.Text)
 	}
 	for i, parent := range s.commit.Parents {
-		path := s.path
-		if len(s.commit.Parents) > 1 && !earlier[i].Mode.IsFile() && len(s.lines) > 0 {
-			if path, earlier[i], err = b.mergedFrom(s, parent); err != nil {
-				return err
-			}
-		}
-		if err := b.passOn(s, parent, path, earlier[i]); err != nil {
+		if err := b.passOn(s, parent, paths[i], earlier[i]); err != nil {
 			return err
 		}
 	}
@@ -154,31 +150,6 @@ func (b *blamer) try(s *suspect) error {
 		b.result[line.final] = s.commit.ID
 	}
 	return nil
-}
-
-// mergedFrom finds the file that a merge carried over from a name that only this
-// parent has. At least half of that file's lines must be in the suspect's.
-func (b *blamer) mergedFrom(s *suspect, parent *odb.Node) (path string, file odb.Entry, err error) {
-	most := 0
-	err = b.Diff(parent.Tree, s.commit.Tree, func(change odb.Change) error {
-		if !change.Deleted() || !odb.IsRegular(change.Old) {
-			return nil
-		}
-		if err := b.check(); err != nil {
-			return err
-		}
-		content, err := b.browser.content(change.Old, maxTextBytes)
-		if err != nil || strings.Count(content.Text, "\n") > maxDiffLines {
-			return err
-		}
-		text := linediff.Split(content.Text)
-		shared := len(slices.DeleteFunc(linediff.Match(text, s.text), func(match int) bool { return match == linediff.New }))
-		if shared > most && 2*shared >= len(text) {
-			most, path, file = shared, change.Path, change.Old
-		}
-		return nil
-	})
-	return path, file, err
 }
 
 // passOn hands the parent those of the suspect's lines that its file has too.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/git"
 	"github.com/gitshelf/gitshelf/internal/repo/linediff"
 	"github.com/gitshelf/gitshelf/internal/repo/odb"
@@ -28,13 +31,18 @@ const (
 	maxFilesTotal = 100_000
 )
 
+// PageQuery selects a page of changed files.
+type PageQuery struct {
+	// Path keeps only this file or folder. A file alone is cut later.
+	Path string
+	Skip int
+}
+
 // ChangeQuery selects a page of the files in which two commits differ.
 type ChangeQuery struct {
 	// From is the first parent of To when empty.
 	From, To string
-	// Path keeps only this file or folder. A file alone is cut later.
-	Path string
-	Skip int
+	PageQuery
 }
 
 // Changes is one page of differing files. A shelf's manifests are left out
@@ -44,11 +52,15 @@ type Changes struct {
 	Files    []FileDiff
 	// Total counts the files of all pages, and Next is the Skip of the next, or 0.
 	Total, Next int
+	// OfMerge says that these are only a merge's own changes, without what it brought together.
+	OfMerge bool
 }
 
 // FileDiff is how one file changed.
 type FileDiff struct {
-	Path           string
+	Path string
+	// From is the path that a renamed file had.
+	From           string
 	Change         gitshelf.Change
 	Added, Removed int
 	Hunks          []linediff.Hunk
@@ -56,6 +68,17 @@ type FileDiff struct {
 	Note string
 	// Cut says that later lines were left out.
 	Cut bool
+	// Reverted says that the change has been undone since.
+	Reverted bool
+}
+
+// fileChange is a change whose lines have yet to be compared.
+type fileChange struct {
+	odb.Change
+	from     string
+	reverted bool
+	// resumed says that another changed the file since the change before it in the list.
+	resumed bool
 }
 
 // CompareTexts compares two versions of a text.
@@ -100,35 +123,100 @@ func (b Browser) Changes(ctx context.Context, query ChangeQuery) (Changes, error
 	if err != nil {
 		return Changes{}, err
 	}
-	path := strings.Trim(query.Path, "/")
-	changes := Changes{From: ends.From, To: ends.To}
+	changes, err := b.CompareTrees(ctx, from, to, func(string) bool { return true }, query.PageQuery)
+	changes.From, changes.To = ends.From, ends.To
+	return changes, err
+}
+
+// CommitChanges returns what a commit's maker changed. For a merge that leaves
+// out the work that it brought together, unless it is a shelf's landing.
+func (b Browser) CommitChanges(ctx context.Context, ref string, page PageQuery) (Changes, error) {
+	commit, err := b.node(ctx, ref)
+	if err != nil {
+		return Changes{}, err
+	}
+	landing, err := b.isLanding(ctx, commit)
+	if err != nil {
+		return Changes{}, err
+	}
+	if landing || len(commit.Parents) < 2 {
+		return b.Changes(ctx, ChangeQuery{To: commit.ID.String(), PageQuery: page})
+	}
+	own, err := b.walker(ctx, math.MaxInt).ownChanges(commit, "")
+	if errors.Is(err, errTired) {
+		err = refusal.New(gitshelf.ErrTooLarge, "the merge is too large to show").
+			Fix("see it in a clone:\n  git show --remerge-diff %s", commit.ID)
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	changes, err := b.ListChanges(ctx, own, page)
+	changes.From, changes.To, changes.OfMerge = commit.Parents[0].ID.String(), commit.ID.String(), true
+	return changes, err
+}
+
+// CompareTrees returns a page of the differing files that keep accepts.
+func (b Browser) CompareTrees(ctx context.Context, from, to odb.ID, keep func(path string) bool, page PageQuery) (Changes, error) {
+	var changes []odb.Change
+	path, shown := strings.Trim(page.Path, "/"), 0
+	err := b.Store.Diff(from, to, func(change odb.Change) error {
+		switch {
+		case !keep(change.Path):
+		case b.shows(change, path):
+			changes = append(changes, change)
+			if shown++; shown == maxFilesTotal {
+				return odb.ErrStop
+			}
+		case change.Deleted() && b.shows(change, "") && len(changes) < maxFilesTotal:
+			changes = append(changes, change) // a shown file may have come from here
+		}
+		return ctx.Err()
+	})
+	if err != nil && !errors.Is(err, odb.ErrStop) {
+		return Changes{}, err
+	}
+	return b.ListChanges(ctx, changes, page)
+}
+
+// ListChanges returns a page of these changes, with their renames found.
+func (b Browser) ListChanges(ctx context.Context, changes []odb.Change, page PageQuery) (Changes, error) {
+	listed, path := make([]fileChange, len(changes)), strings.Trim(page.Path, "/")
+	for i, change := range changes {
+		listed[i].Change = change
+	}
+	listed, err := b.walker(ctx, math.MaxInt).pairRenames(listed, func(change odb.Change) bool { return b.shows(change, path) })
+	if err != nil {
+		return Changes{}, err
+	}
+	return b.pageOf(listed, page)
+}
+
+func (b Browser) pageOf(all []fileChange, page PageQuery) (Changes, error) {
+	path := strings.Trim(page.Path, "/")
+	all = slices.DeleteFunc(all, func(change fileChange) bool { return !b.shows(change.Change, path) })
+	changes := Changes{Total: len(all)}
 	lines, bytes := 0, int64(0)
-	err = b.Store.Diff(from, to, func(change odb.Change) error {
-		if !b.shows(change, path) {
-			return ctx.Err()
+	for at := page.Skip; at < len(all); at++ {
+		if len(changes.Files) == filesPerPage || lines >= linesPerPage || bytes >= bytesPerPage {
+			changes.Next = at
+			break
 		}
-		switch changes.Total++; {
-		case changes.Total == maxFilesTotal:
-			return odb.ErrStop
-		case changes.Total <= query.Skip || changes.Next > 0:
-			return nil
-		case len(changes.Files) == filesPerPage || lines >= linesPerPage || bytes >= bytesPerPage:
-			changes.Next = changes.Total - 1
-			return nil
-		}
-		limit := linesPerFile
+		change, limit := all[at], linesPerFile
 		if change.Path == path {
 			limit = linesAlone
 		}
-		before, after, err := b.bothSides(change)
-		diff, kept := diffOf(change, before, after, limit)
+		before, after, err := b.bothSides(change.Change)
+		if err != nil {
+			return changes, err
+		}
+		diff, kept := diffOf(change.Change, before, after, limit)
+		diff.From, diff.Reverted = change.from, change.reverted
+		if change.resumed {
+			diff.Note = strings.TrimSpace("A later change, after someone else had changed the file. " + diff.Note)
+		}
 		changes.Files, lines, bytes = append(changes.Files, diff), lines+kept, bytes+int64(len(before.Text)+len(after.Text))
-		return err
-	})
-	if errors.Is(err, odb.ErrStop) {
-		err = nil
 	}
-	return changes, err
+	return changes, nil
 }
 
 func (b Browser) shows(change odb.Change, path string) bool {

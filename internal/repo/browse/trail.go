@@ -41,7 +41,8 @@ type Trail struct {
 // Trail lists the commits that changed a file or folder.
 //
 // Unlike git log it never leaves the line of first parents, where git would
-// hide both a change and the merge that dropped it.
+// hide both a change and the merge that dropped it. It lists a merge only for
+// changes of its own, and a shelf's landing only if none of its commits is listed.
 func (b Browser) Trail(ctx context.Context, ref, path string, skip int) (Trail, error) {
 	return b.trail(b.walker(ctx, math.MaxInt), ref, path, skip, revisionsPerPage)
 }
@@ -60,7 +61,7 @@ func (b Browser) trail(w *walker, ref, path string, skip, limit int) (Trail, err
 	if err != nil {
 		return Trail{}, err
 	}
-	t := tracer{walker: w, generated: b.IsGenerated, path: strings.Trim(path, "/"), wanted: skip + limit}
+	t := tracer{walker: w, path: strings.Trim(path, "/"), wanted: skip + limit}
 	if limit > 1 {
 		t.wanted++ // to learn whether the page is the last
 	}
@@ -104,114 +105,154 @@ func (b Browser) Contains(ctx context.Context, ref, commit string) (bool, error)
 // tracer collects revisions. Its path follows renames.
 type tracer struct {
 	*walker
-	generated func(path string) bool
-	path      string
-	wanted    int
-	found     []odb.ID
-	paths     []string
+	path   string
+	wanted int
+	found  []odb.ID
+	paths  []string
+}
+
+func (t *tracer) isDone() bool { return len(t.found) >= t.wanted }
+
+func (t *tracer) add(commit *odb.Node, path string) {
+	t.found, t.paths = append(t.found, commit.ID), append(t.paths, path)
 }
 
 func (t *tracer) trace(commit *odb.Node) (err error) {
-	for ; commit != nil && len(t.found) < t.wanted; commit = commit.FirstParent() {
+	for ; commit != nil && !t.isDone(); commit = commit.FirstParent() {
 		if commit, err = t.skip(commit, t.path); err != nil {
 			return err
 		}
-		entry, same, err := t.compare(commit)
-		switch {
-		case err != nil || same == 0:
-		case len(commit.Parents) > 1:
-			err = t.traceMerge(commit, entry)
-		default:
-			err = t.add(commit, entry)
+		switch differs, err := t.differs(commit, commit.FirstParent(), t.path); {
+		case err != nil:
+			return err
+		case !differs:
+			continue
 		}
-		if err != nil {
+		merged := t.path
+		if len(commit.Parents) < 2 {
+			t.add(commit, t.path)
+		} else if merged, err = t.traceMerge(commit); err != nil {
+			return err
+		}
+		if err := t.followRename(commit, merged); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// compare returns the commit's entry, and the index of the first parent that
-// has the same, or -1.
-func (t *tracer) compare(commit *odb.Node) (entry odb.Entry, same int, err error) {
-	if entry, err = t.entry(commit, t.path); err != nil || len(commit.Parents) == 0 && entry == (odb.Entry{}) {
-		return entry, 0, err
-	}
-	for i, parent := range commit.Parents {
-		if theirs, err := t.entry(parent, t.path); err != nil || theirs == entry {
-			return entry, i, err
-		}
-	}
-	return entry, -1, nil
+func (t *tracer) differs(commit, other *odb.Node, path string) (bool, error) {
+	ours, errOurs := t.entry(commit, path)
+	theirs, errTheirs := t.entry(other, path)
+	return ours != theirs, errors.Join(errOurs, errTheirs)
 }
 
-// traceMerge lists the merged commits that changed the path, after the merge
-// itself unless they account for it: they start from what the first parent has,
-// and arrive at the result.
-func (t *tracer) traceMerge(merge *odb.Node, result odb.Entry) error {
-	at, path := len(t.found), t.path
-	var starts, arrives bool
-	for _, commit := range slices.Backward(odb.Exclusive(merge.Parents[1:], merge.Parents[:1])) {
-		if starts && arrives && len(t.found) >= t.wanted {
-			break
-		}
-		if may, err := t.mayTouch(commit, t.path); err != nil {
-			return err
-		} else if !may {
-			continue
-		}
-		entry, same, err := t.compare(commit)
-		if err != nil {
-			return err
-		} else if same >= 0 {
-			continue
-		}
-		if result.Mode == filemode.Dir {
-			starts, arrives = true, true
-		}
-		if !starts {
-			if starts, err = t.startsFrom(commit, merge.Parents[0]); err != nil {
-				return err
-			}
-		}
-		arrives = arrives || entry.Hash == result.Hash
-		if err := t.add(commit, entry); err != nil {
-			return err
-		}
-	}
-	if starts && arrives {
+// followRename moves on to the file's name in the first parent. Merged is its name
+// before the commits that were merged, which may have renamed and then rewritten it.
+func (t *tracer) followRename(commit *odb.Node, merged string) error {
+	if t.isDone() {
 		return nil
 	}
-	regenerated, err := t.onlyRegenerated(merge, path, result)
-	if err == nil && !regenerated {
-		t.found, t.paths = slices.Insert(t.found, at, merge.ID), slices.Insert(t.paths, at, path)
+	former, file, err := t.formerFile(commit.FirstParent(), commit, t.path)
+	t.path = former
+	if file.Mode == filemode.Empty {
+		t.path = merged
 	}
 	return err
 }
 
-// startsFrom reports whether commit changed the version of the path that other has.
-func (t *tracer) startsFrom(commit, other *odb.Node) (bool, error) {
-	version, err := t.entry(other, t.path)
-	if err != nil || len(commit.Parents) == 0 {
-		return version == odb.Entry{}, err
+// traceMerge lists a merge that changed the path, or the merged commits that did,
+// or both. It returns what the file was called before those commits.
+func (t *tracer) traceMerge(merge *odb.Node) (former string, _ error) {
+	before := len(t.found)
+	landing, err := t.browser.isLanding(t.ctx, merge)
+	if err == nil && !landing {
+		err = t.addIfChanged(merge, t.path)
 	}
-	for _, parent := range commit.Parents {
-		if before, err := t.entry(parent, t.path); err != nil || before == version {
-			return true, err
+	former = t.path
+	// Pushed commits have a manifest only as they pulled it.
+	if err == nil && (!landing || !t.browser.IsGenerated(t.path)) {
+		former, err = t.traceMerged(merge)
+	}
+	if err != nil || len(t.found) > before {
+		return former, err
+	}
+	regenerated, err := t.onlyRegenerated(merge)
+	if err == nil && !regenerated {
+		t.add(merge, t.path)
+	}
+	return former, err
+}
+
+func (t *tracer) traceMerged(merge *odb.Node) (former string, _ error) {
+	// Each line of history may know the file by another name.
+	names := map[odb.ID]string{}
+	former = t.path
+	if err := t.nameIn(merge.Parents[1:], merge, t.path, names); err != nil {
+		return former, err
+	}
+	for _, commit := range slices.Backward(odb.Exclusive(merge.Parents[1:], merge.Parents[:1])) {
+		former = names[commit.ID]
+		may, err := t.mayTouch(commit, former)
+		if err == nil && (may || len(commit.Parents) > 1) {
+			err = t.addIfChanged(commit, former)
+		}
+		if err != nil || t.isDone() {
+			return former, err
+		}
+		if !may && len(commit.Parents) == 1 {
+			names[commit.Parents[0].ID] = former
+		} else if err := t.nameIn(commit.Parents, commit, former, names); err != nil {
+			return former, err
+		}
+		if parent := commit.FirstParent(); parent != nil {
+			former = names[parent.ID]
 		}
 	}
-	return false, nil
+	return former, nil
+}
+
+// nameIn notes what the parents call the file that commit has at path.
+func (t *tracer) nameIn(parents []*odb.Node, commit *odb.Node, path string, names map[odb.ID]string) (err error) {
+	for _, parent := range parents {
+		if _, named := names[parent.ID]; !named {
+			if names[parent.ID], _, err = t.formerFile(parent, commit, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addIfChanged lists a commit if its maker changed the path.
+func (t *tracer) addIfChanged(commit *odb.Node, path string) error {
+	changed, err := t.differs(commit, commit.FirstParent(), path)
+	if err == nil && !changed && len(commit.Parents) > 1 {
+		changed, err = t.differs(commit, commit.Parents[1], path)
+	}
+	if err == nil && changed && len(commit.Parents) > 1 {
+		var own []odb.Change
+		t.effort--
+		own, err = t.ownChanges(commit, path)
+		changed = len(own) > 0
+	}
+	if err == nil && changed {
+		t.add(commit, path)
+	}
+	return err
 }
 
 // onlyRegenerated reports whether a merge changed nothing in a folder but its
 // manifests, which a push to another folder can do.
-func (t *tracer) onlyRegenerated(merge *odb.Node, path string, result odb.Entry) (bool, error) {
-	before, err := t.entry(merge.Parents[0], path)
+func (t *tracer) onlyRegenerated(merge *odb.Node) (bool, error) {
+	before, errBefore := t.entry(merge.Parents[0], t.path)
+	result, errResult := t.entry(merge, t.path)
+	err := errors.Join(errBefore, errResult)
 	if err != nil || before.Mode != filemode.Dir || result.Mode != filemode.Dir {
 		return false, err
 	}
 	err = t.Diff(before.Hash, result.Hash, func(change odb.Change) error {
-		if change.IsFolder() || t.generated(change.Path) {
+		if change.IsFolder() || t.browser.IsGenerated(change.Path) {
 			return nil
 		}
 		return odb.ErrStop
@@ -220,12 +261,6 @@ func (t *tracer) onlyRegenerated(merge *odb.Node, path string, result odb.Entry)
 		return false, nil
 	}
 	return true, err
-}
-
-func (t *tracer) add(commit *odb.Node, entry odb.Entry) (err error) {
-	t.found, t.paths = append(t.found, commit.ID), append(t.paths, t.path)
-	t.path, err = t.formerPath(commit.FirstParent(), commit, t.path, entry)
-	return err
 }
 
 // walkPatience bounds a walk through history. What it learns is kept, so the
@@ -237,13 +272,14 @@ var errTired = errors.New("the walk has taken too long")
 // walker follows a path through history within bounds.
 type walker struct {
 	*odb.Store
-	ctx    context.Context
-	until  time.Time
-	effort int
+	browser Browser
+	ctx     context.Context
+	until   time.Time
+	effort  int
 }
 
 func (b Browser) walker(ctx context.Context, effort int) *walker {
-	return &walker{Store: b.Store, ctx: ctx, until: time.Now().Add(walkPatience), effort: effort}
+	return &walker{Store: b.Store, browser: b, ctx: ctx, until: time.Now().Add(walkPatience), effort: effort}
 }
 
 func (w *walker) check() error {
@@ -279,26 +315,4 @@ func (w *walker) entry(commit *odb.Node, path string) (odb.Entry, error) {
 		return odb.Entry{}, nil
 	}
 	return w.Find(commit.Tree, path)
-}
-
-// formerPath returns where parent had the file that commit has at path, if
-// commit moved it there unchanged. Otherwise it returns path.
-func (w *walker) formerPath(parent, commit *odb.Node, path string, file odb.Entry) (string, error) {
-	if parent == nil || !odb.IsRegular(file) {
-		return path, nil
-	}
-	if before, err := w.entry(parent, path); err != nil || before.Mode != filemode.Empty {
-		return path, err
-	}
-	err := w.Diff(parent.Tree, commit.Tree, func(change odb.Change) error {
-		if !change.Deleted() || change.Old.Hash != file.Hash {
-			return w.ctx.Err()
-		}
-		path = change.Path
-		return odb.ErrStop
-	})
-	if errors.Is(err, odb.ErrStop) {
-		err = nil
-	}
-	return path, err
 }
