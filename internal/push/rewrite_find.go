@@ -285,16 +285,18 @@ func (s *decision) landedBy(landing *odb.Node) (lander, error) {
 	if err != nil {
 		return lander{}, err
 	}
-	trailer := func(name string) string {
-		_, rest, _ := strings.Cut(commit.Message, "\nGitshelf-"+name+": ")
-		value, _, _ := strings.Cut(rest, "\n")
-		return value
-	}
 	actor := s.draft.Actor
 	return lander{
-		sameWriter: trailer("Demand") == actor.Demand && trailer("Agent") == actor.Agent &&
+		sameWriter: serverTrailer(commit.Message, "Demand") == actor.Demand && serverTrailer(commit.Message, "Agent") == actor.Agent &&
 			commit.Author.Email == authorOf(actor, s.draft.Now).Email,
-		sameToken: trailer("Token") == actor.Token,
+		sameToken: serverTrailer(commit.Message, "Token") == actor.Token,
 		second:    commit.Committer.When.Unix(),
 	}, nil
+}
+
+// serverTrailer reads one of the Gitshelf- trailers of a landing's message.
+func serverTrailer(message, name string) string {
+	_, rest, _ := strings.Cut(message, "\nGitshelf-"+name+": ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
 }

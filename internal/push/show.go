@@ -35,11 +35,34 @@ type viewer struct {
 // Show compares an unresolved conflict's commit with main as it is now. With
 // only, it shows that one path.
 func (p *Push) Show(ctx context.Context, snapshot *repo.Snapshot, item gitshelf.AttentionItem, only string) (gitshelf.AttentionView, error) {
-	view := gitshelf.AttentionView{AttentionItem: item, Conflicts: []gitshelf.Conflict{}}
+	d, held, err := p.disputeNow(ctx, snapshot, item)
+	if err != nil {
+		return gitshelf.AttentionView{}, err
+	}
+	return p.show(item, d, held, only)
+}
+
+// disputeNow also returns the changes that a resolution would turn into a proposal.
+func (p *Push) disputeNow(ctx context.Context, snapshot *repo.Snapshot, item gitshelf.AttentionItem) (dispute, map[string]odb.Change, error) {
 	d, err := p.dispute(ctx, snapshot.Refs().Get(policy.MainRef), plumbing.NewHash(item.Commit))
 	if err != nil {
-		return view, err
+		return d, nil, err
 	}
+	held, err := p.heldFrom(ctx, d)
+	return d, held, err
+}
+
+// landsAlong reports whether a path's change lands whatever a person chooses.
+func (d dispute) landsAlong(held map[string]odb.Change) func(path string) bool {
+	return func(path string) bool {
+		_, conflicts := d.find(path)
+		_, waits := held[path]
+		return !conflicts && !waits && !manifest.IsManifest(path)
+	}
+}
+
+func (p *Push) show(item gitshelf.AttentionItem, d dispute, held map[string]odb.Change, only string) (gitshelf.AttentionView, error) {
+	view := gitshelf.AttentionView{AttentionItem: item, Conflicts: []gitshelf.Conflict{}}
 	v, shown := viewer{store: p.store, dispute: d, perFile: textPerFile, budget: textPerView}, d.paths[:min(len(d.paths), maxConflictPaths)]
 	view.Version, view.Truncated = d.version(), len(shown) < len(d.paths)
 	if only != "" {
@@ -56,19 +79,11 @@ func (p *Push) Show(ctx context.Context, snapshot *repo.Snapshot, item gitshelf.
 		}
 		view.Conflicts = append(view.Conflicts, conflict)
 	}
-	held, err := p.heldFrom(ctx, d)
-	if err != nil {
-		return view, err
-	}
 	for _, change := range byPath(held)[:min(len(held), maxConflictPaths)] {
 		view.Held = append(view.Held, gitshelf.PathChange{Path: readable(change.Path), Change: browse.ChangeOf(change)})
 	}
 	budget := browse.PathBudget
-	changes, whole, err := browse.ChangedPaths(p.store, d.main.Tree, d.tree, &budget, func(path string) bool {
-		_, conflicts := d.find(path)
-		_, waits := held[path]
-		return !conflicts && !waits && !manifest.IsManifest(path)
-	})
+	changes, whole, err := browse.ChangedPaths(p.store, d.main.Tree, d.tree, &budget, d.landsAlong(held))
 	if err != nil {
 		return view, err
 	}

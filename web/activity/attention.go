@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/attention"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/narrate"
@@ -26,9 +27,12 @@ type inboxRow struct {
 
 type itemView struct {
 	gitshelf.AttentionView
-	Title, Icon string
-	Steps       []step
-	Proposals   []proposedFile
+	// Lands and Waits are the diffs of what lands with it, and of what becomes a proposal.
+	Lands, Waits diffList
+	Choices      []attention.Choice
+	Title, Icon  string
+	Steps        []step
+	Proposals    []proposedFile
 	// PulledInFiles are on main already, and would become instructions.
 	PulledInFiles []proposedFile
 	conflictForm
@@ -45,6 +49,7 @@ func registerAttention(site *frame.Site, group *frame.Group) {
 	site.Get(paths.ProjectRoute+"/attention", frame.NewPage(group, "inbox.html", frame.TabAttention, loadInbox).Show)
 	item := frame.NewPage(group, "item.html", frame.TabAttention, loadItem)
 	site.Get(paths.ProjectRoute+"/attention/{id}", item.Show)
+	site.Get(paths.ProjectRoute+"/attention/{id}/changes", frame.NewPage(group, "changes.html", frame.TabAttention, loadItemChanges).Show)
 	site.Post(paths.ProjectRoute+"/attention/{id}", item.Form(resolveItem))
 }
 
@@ -63,13 +68,17 @@ func loadInbox(r *frame.Request) (inboxView, error) {
 	items, next, err := r.Service.Attention.Inbox(r.Context(), r.Call, r.Project.Name, state, r.Paging(listPage))
 	view := inboxView{State: state, Tabs: stateTabs(r, string(state), "Open", "Pending", "Resolved"), Pager: r.Pager(next)}
 	for _, item := range items {
-		detail := item.Message
-		if len(item.Paths) > 1 {
-			detail = strings.Join(item.Paths, ", ")
-		}
-		view.Items = append(view.Items, inboxRow{item, narrate.Item(item.AttentionItem), itemIcon(item.Kind), narrate.FirstLine(detail)})
+		view.Items = append(view.Items, newInboxRow(item))
 	}
 	return view, err
+}
+
+func newInboxRow(item attention.InboxItem) inboxRow {
+	detail := item.Message
+	if len(item.Paths) > 1 {
+		detail = strings.Join(item.Paths, ", ")
+	}
+	return inboxRow{item, narrate.Item(item.AttentionItem), itemIcon(item.Kind), narrate.FirstLine(detail)}
 }
 
 func itemIcon(kind gitshelf.AttentionKind) string {
@@ -89,11 +98,14 @@ func itemIcon(kind gitshelf.AttentionKind) string {
 }
 
 func loadItem(r *frame.Request) (itemView, error) {
-	item, err := r.Service.Attention.Show(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), "")
+	report, err := r.Service.Attention.Report(r.Context(), r.Call, r.Project.Name, r.PathValue("id"), browse.PageQuery{})
 	if err != nil {
 		return itemView{}, err
 	}
+	item := report.AttentionView
 	view := itemView{AttentionView: item, Title: narrate.Item(item.AttentionItem), Icon: itemIcon(item.Kind), conflictForm: newConflictForm(r, item)}
+	view.Lands, view.Waits = itemDiffs(r, report)
+	view.Choices = report.Choices
 	view.Proposals, view.PulledInFiles = newProposedFiles(r, item.Proposed), newProposedFiles(r, item.PulledIn)
 	view.Strays = slices.DeleteFunc(view.Strays, func(typed stray) bool {
 		return slices.ContainsFunc(view.Proposals, func(file proposedFile) bool { return file.Path == typed.Path && file.Seed != nil })

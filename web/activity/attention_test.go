@@ -2,6 +2,7 @@ package activity_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -96,6 +97,36 @@ func TestConflict_resolvesEachFileItsOwnWay(t *testing.T) {
 		Want(http.StatusBadRequest).WantText("Nothing decides")
 	page.Submit("#resolve", choice(gone), "kept", choice(dropped), "delete").Want(http.StatusOK).WantText("The conflict is resolved")
 	f.wantFiles(odd, "\nboth\n", crlf, "both\r\n", binary, "\x00pushed", gone, "", dropped, "", "index/other.md", "other\n")
+	f.admin.Get(link).Want(http.StatusOK).WantText(binary+" Took what was pushed", crlf+" Edited the file", dropped+" Deleted the file",
+		gone+" Took what was pushed: no file", "What landed")
+}
+
+func TestConflict_saysWhatWasChosenAlsoAfterAPurge(t *testing.T) {
+	f := start(t)
+	const rule = "rules/a.md"
+	f.Write("memory/leak.md", "oops")
+	link := f.conflict([]string{file, "base\n", rule, "base\n"}, []string{file, "main\n", rule, "main\n"}, []string{file, "pushed\n", rule, "pushed\n"})
+	f.admin.Get(link).Submit("#resolve", choice(file), "both", choice(rule), "kept").Want(http.StatusOK)
+	before := f.admin.Get(link).WantText(file+" Kept both", rule+" Took what was pushed, as a proposal").Text("#chosen, #changes")
+	_, err := f.API.Purge(t.Context(), project, gitshelf.PurgeRequest{Paths: []string{"memory/leak.md"}, Confirm: project})
+	f.ok(err)
+	if after := f.admin.Get(link).Want(http.StatusOK).Text("#chosen, #changes"); after != before {
+		t.Errorf("after the purge it shows %q, and before %q", after, before)
+	}
+	f.admin.Get(f.URL.Demand(project, "fix")).Want(http.StatusOK).WantText("changed on main")
+}
+
+func TestConflict_allThatLandsCanBeReached(t *testing.T) {
+	f := start(t)
+	pushed := []string{file, "pushed\n"}
+	for n := range 52 {
+		pushed = append(pushed, fmt.Sprintf("index/n%02d.md", n), fmt.Sprintln("text", n))
+	}
+	link := f.conflict([]string{file, "base\n"}, []string{file, "main\n"}, pushed)
+	page := f.admin.Get(link).WantText("text 49", "See 2 more files")
+	f.wantCount(f.admin.Get(page.Find(".rest a").AttrOr("href", "")).WantText("text 50", "text 51"), ".diff", 2)
+	f.admin.Post(link, "dismiss", "1")
+	f.wantCount(f.admin.Get(link).WantText("The push was dropped", file+" Kept what main had"), ".diff", 0)
 }
 
 const file = "index/a.md"

@@ -24,12 +24,7 @@ const (
 )
 
 type conflictForm struct {
-	Files      []conflictFile
-	Others     []pathLink
-	MoreOthers int
-	// Waiting are the changes to instructions, which become a proposal.
-	Waiting     []pathLink
-	MoreWaiting int
+	Files []conflictFile
 	// Earlier is what had landed before the item.
 	Earlier     []pathLink
 	MoreEarlier int
@@ -61,14 +56,6 @@ type stray struct{ Path, Text string }
 func newConflictForm(r *frame.Request, item gitshelf.AttentionView) (form conflictForm) {
 	for _, conflict := range item.Conflicts {
 		form.Files = append(form.Files, newConflictFile(r, conflict))
-	}
-	item.Changes, form.MoreOthers = cut(item.Changes, pathsShown)
-	for _, change := range item.Changes {
-		form.Others = append(form.Others, pathLink{change, r.Site.URL.Commit(r.Project.Name, item.Commit)})
-	}
-	item.Held, form.MoreWaiting = cut(item.Held, pathsShown)
-	for _, change := range item.Held {
-		form.Waiting = append(form.Waiting, pathLink{change, r.Site.URL.Commit(r.Project.Name, item.Commit)})
 	}
 	item.Landed, form.MoreEarlier = cut(item.Landed, pathsShown)
 	for _, change := range item.Landed {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/service/attention"
 	"github.com/gitshelf/gitshelf/internal/service/events"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/web/frame"
@@ -35,10 +36,10 @@ type demandsView struct {
 
 type demandView struct {
 	gitshelf.Demand
-	Changes            []pathLink
-	Total, MoreChanges int
-	// Partial says that Changes lacks some pushes, or some of a push's paths.
-	Partial      bool
+	Work demandWork
+	// Items are its conflicts, proposals and notes that are not resolved.
+	Items        []inboxRow
+	MoreItems    bool
 	Pushes       []row
 	Lessons      []lessonRow
 	MoreLessons  bool
@@ -59,6 +60,7 @@ func registerDemands(site *frame.Site, group *frame.Group) {
 	site.Get(paths.ProjectRoute+"/demands", frame.NewPage(group, "demands.html", frame.TabDemands, loadDemands).Show)
 	demand := frame.NewPage(group, "demand.html", frame.TabDemands, loadDemand)
 	site.Get(one, demand.Show)
+	site.Get(one+"/changes", frame.NewPage(group, "changes.html", frame.TabDemands, loadDemandChanges).Show)
 	site.Post(one+"/revoke", demand.Form(revokeToken))
 	closing := frame.NewPage(group, "demand_close.html", frame.TabDemands, loadClosing)
 	site.Get(one+"/close", closing.Show)
@@ -81,9 +83,12 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 	}
 	view.Demand, view.Parked = demand.Demand, demand.Parked
 	view.Branches, view.PullRequests, view.Unverified = demand.Branches, demand.PullRequests, demand.Unverified
-	view.Changes, view.MoreChanges = cut(netChanges(r, demand.Pushes), pathsShown)
-	view.Total = len(view.Changes) + view.MoreChanges
-	view.Partial = demand.PushCount > len(demand.Pushes) || slices.ContainsFunc(demand.Pushes, func(push gitshelf.Event) bool { return push.Truncated })
+	if view.Work, err = loadWork(r, demand.ID, browse.PageQuery{}); err != nil {
+		return view, err
+	}
+	if err := view.loadItems(r); err != nil {
+		return view, err
+	}
 	slices.Reverse(demand.Pushes)
 	latest, _ := cut(demand.Pushes, pushesShown)
 	view.Pushes = newRows(r, latest)
@@ -96,6 +101,21 @@ func loadDemand(r *frame.Request) (view demandView, _ error) {
 		view.Tokens, err = loadTokens(r, demand.ID)
 	}
 	return view, err
+}
+
+func (v *demandView) loadItems(r *frame.Request) error {
+	for _, state := range []gitshelf.AttentionState{gitshelf.AttentionOpen, gitshelf.AttentionPending} {
+		filter := attention.Filter{State: state, Demand: v.ID}
+		items, next, err := r.Service.Attention.List(r.Context(), r.Call, r.Project.Name, filter, input.Page{Limit: listPage})
+		if err != nil {
+			return err
+		}
+		for _, item := range items {
+			v.Items = append(v.Items, newInboxRow(attention.InboxItem{AttentionItem: item}))
+		}
+		v.MoreItems = v.MoreItems || next != ""
+	}
+	return nil
 }
 
 // lessonRow is one file of a lesson, as the demand wrote it.
@@ -135,31 +155,6 @@ func lessonRows(r *frame.Request, lessons []events.Lesson) (rows []lessonRow) {
 func loadTokens(r *frame.Request, demand string) (liveTokens, error) {
 	tokens, next, err := r.Service.Demands.Tokens(r.Context(), r.Call, r.Project.Name, demand, false, input.Page{Limit: listPage})
 	return liveTokens{List: tokens, More: next != ""}, err
-}
-
-// netChanges sums up what pushes, oldest first, did to each path of the default
-// branch. A revert is not the demand's own work.
-func netChanges(r *frame.Request, pushes []gitshelf.Event) (changes []pathLink) {
-	net := map[string]gitshelf.Change{}
-	for _, push := range pushes {
-		if push.Reverts != "" || push.Ref != "refs/heads/"+r.Project.DefaultBranch {
-			continue
-		}
-		for _, now := range push.Paths {
-			switch before := net[now.Path]; {
-			case before == gitshelf.ChangeAdded && now.Change == gitshelf.ChangeDeleted:
-				delete(net, now.Path)
-			case before == gitshelf.ChangeDeleted:
-				net[now.Path] = gitshelf.ChangeModified
-			case before != gitshelf.ChangeAdded:
-				net[now.Path] = now.Change
-			}
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(net)) {
-		changes = append(changes, pathLink{gitshelf.PathChange{Path: path, Change: net[path]}, r.Site.URL.History(r.Project.Name, "", path)})
-	}
-	return changes
 }
 
 func revokeToken(r *frame.Request) (string, error) {

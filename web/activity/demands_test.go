@@ -2,7 +2,9 @@ package activity_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
@@ -18,7 +20,7 @@ func TestDemand_showsItsWorkAndRevokesAndCloses(t *testing.T) {
 	f.admin.Get(f.URL.Demands(project)).Want(http.StatusOK).WantText("fix lesson Ada 2 pushes")
 
 	page := f.admin.Get(f.URL.Demand(project, "fix")).Want(http.StatusOK).WantText("Retry twice The third try never helps.", "Tidy")
-	if got := page.Text("#changes li"); got != "memory/retry.md added" {
+	if got := page.Text("#changes summary"); got != "memory/retry.md added +3" {
 		t.Errorf("it changed %q", got)
 	}
 	reader := f.member("Grace", gitshelf.AccessRead)
@@ -62,7 +64,34 @@ func TestDemand_revertsOnlyWhatWasConfirmed(t *testing.T) {
 	f.commit(agent, "More", "index/late.md", "late")
 	page = page.Submit("#confirm").Want(http.StatusConflict).WantText("index/late.md deleted")
 	f.wantFiles("index/late.md", "late")
-	page.Submit("#confirm").Want(http.StatusOK).WantText("Reverted 2 files", "Grace reverted the demand fix on main", "removed since")
+	page.Submit("#confirm").Want(http.StatusOK).WantText("Reverted 2 files", "Grace reverted the demand fix on main", "removed since", "partly reverted")
 	f.wantFiles("memory/a.md", "", "index/late.md", "", "index/shared.md", "theirs")
 	f.admin.Get(page.Link).WantText("Nothing to revert")
+}
+
+func TestDemand_aLongDiffGoesOnElsewhere(t *testing.T) {
+	f := start(t)
+	files := []string{"index/a-long.md", strings.Repeat("line\n", 450)}
+	for n := range 52 {
+		files = append(files, fmt.Sprintf("index/%d.md", n), fmt.Sprintln(n))
+	}
+	f.commit(f.agent("fix", "Ada"), "Much", files...)
+	page := f.admin.Get(f.URL.Demand(project, "fix")).WantText("53 files changed", "See 3 more files")
+	rest := f.admin.Get(page.Find(".rest a").AttrOr("href", "")).Want(http.StatusOK)
+	f.wantCount(rest, ".diff", 3)
+	f.wantCount(f.admin.Get(rest.Find(".diff-note a").AttrOr("href", "")), "tr.added", 450)
+}
+
+func TestDemand_aRevertIsSeenAfterARenameAndBesideLaterWork(t *testing.T) {
+	f := start(t)
+	agent := f.agent("fix", "Ada")
+	f.commit(agent, "Learn", "index/a.md", "a lesson\n")
+	f.commit(f.API, "Move", "index/a.md", "", "index/b.md", "a lesson\n")
+	link := f.URL.Demand(project, "fix")
+	f.admin.Get(link + "/revert").Submit("#confirm").WantText("1 reverted, 0 not")
+	f.commit(agent, "Again", "index/a.md", "a better one\n")
+	page := f.admin.Get(link).WantText("partly reverted")
+	if got := page.Text(".diff:has(.reverted) td"); got != "a lesson" {
+		t.Errorf("it shows %q as reverted", got)
+	}
 }

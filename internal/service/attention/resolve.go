@@ -10,6 +10,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/repo"
+	"github.com/gitshelf/gitshelf/internal/repo/browse"
 	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/service/write"
@@ -36,28 +37,63 @@ func (s *Service) findUnresolved(ctx context.Context, project journal.Project, i
 
 // Show returns an item, with the sides of a conflict or a proposal, or of one path of it.
 func (s *Service) Show(ctx context.Context, call access.Call, name, id, path string) (view gitshelf.AttentionView, err error) {
-	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
-	if err != nil {
+	project, item, err := s.openItem(ctx, call, name, id)
+	view.AttentionItem = item
+	if err != nil || !hasChanges(item) || item.State == gitshelf.AttentionResolved {
 		return view, err
 	}
-	item, err := s.findAttention(ctx, project, id)
-	view.AttentionItem = item.AttentionItem
-	if err != nil || item.Kind != gitshelf.AttentionConflict && item.Kind != gitshelf.AttentionProposal || item.State == gitshelf.AttentionResolved {
-		return view, err
-	}
-	// The row again, so that the copy has a commit that was kept a moment ago.
-	if project, err = s.Journal.Project(ctx, project.UID); err != nil {
-		return view, err
-	}
-	err = s.Pushes.Inspect(ctx, call, project, func(snapshot *repo.Snapshot, p *push.Push) (err error) {
+	err = s.inspect(ctx, call, project, func(snapshot *repo.Snapshot, p *push.Push) (err error) {
 		show := p.Show
 		if item.Kind == gitshelf.AttentionProposal {
 			show = p.ShowProposal
 		}
-		view, err = show(ctx, snapshot, item.AttentionItem, path)
+		view, err = show(ctx, snapshot, item, path)
 		return err
 	})
 	return view, err
+}
+
+type (
+	// Report is what Show returns, with the lines that land and the choices that were made.
+	Report = push.Report
+	// Choice is what became of a path that conflicted.
+	Choice = push.Choice
+)
+
+// Report returns an item with a page of its changes.
+func (s *Service) Report(ctx context.Context, call access.Call, name, id string, page browse.PageQuery) (report Report, err error) {
+	project, item, err := s.openItem(ctx, call, name, id)
+	report.AttentionItem = item
+	if err != nil || !hasChanges(item) {
+		return report, err
+	}
+	err = s.inspect(ctx, call, project, func(snapshot *repo.Snapshot, p *push.Push) (err error) {
+		report, err = p.Report(ctx, snapshot, item, page)
+		return err
+	})
+	return report, err
+}
+
+func hasChanges(item gitshelf.AttentionItem) bool {
+	return item.Kind == gitshelf.AttentionConflict || item.Kind == gitshelf.AttentionProposal
+}
+
+func (s *Service) openItem(ctx context.Context, call access.Call, name, id string) (journal.Project, gitshelf.AttentionItem, error) {
+	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return project, gitshelf.AttentionItem{}, err
+	}
+	item, err := s.findAttention(ctx, project, id)
+	return project, item.AttentionItem, err
+}
+
+// inspect reads the project's row again, so that the copy has a commit that was kept a moment ago.
+func (s *Service) inspect(ctx context.Context, call access.Call, project journal.Project, look func(*repo.Snapshot, *push.Push) error) error {
+	project, err := s.Journal.Project(ctx, project.UID)
+	if err != nil {
+		return err
+	}
+	return s.Pushes.Inspect(ctx, call, project, look)
 }
 
 // Resolve resolves or dismisses an item. For a conflict that is a landing.

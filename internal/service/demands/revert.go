@@ -2,10 +2,12 @@ package demands
 
 import (
 	"context"
+	"math"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/push"
 	"github.com/gitshelf/gitshelf/internal/push/policy"
@@ -68,21 +70,47 @@ func (s *Service) describeRevert(ctx context.Context, call access.Call, project 
 
 // planRevert takes the demand's landings up to a sequence number from the journal.
 func (s *Service) planRevert(ctx context.Context, p *push.Push, project journal.Project, demand string, through int64, tip plumbing.Hash) (push.Undo, error) {
+	landings, err := s.landings(ctx, project, demand, through)
+	if err != nil {
+		return push.Undo{}, err
+	}
+	return p.PlanRevert(ctx, demand, landings, tip)
+}
+
+// Landings returns all of a demand's pushes to the default branch and its
+// reverts, oldest first, without their commits and paths.
+func (s *Service) Landings(ctx context.Context, call access.Call, name, id string) ([]gitshelf.Event, error) {
+	project, err := s.Access.Open(ctx, call, name, auth.ReadProject)
+	if err != nil {
+		return nil, err
+	}
+	demand, err := s.findDemand(ctx, project, id)
+	if err != nil {
+		return nil, err
+	}
+	landings, err := s.landings(ctx, project, demand.ID, math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	return landings, s.Events.Withhold(ctx, call, project, landings)
+}
+
+func (s *Service) landings(ctx context.Context, project journal.Project, demand string, through int64) (landings []gitshelf.Event, _ error) {
 	const pageSize = 100
-	var landings []gitshelf.Event
 	for query := (journal.EventQuery{Type: gitshelf.EventPush, Demand: demand, Limit: pageSize}); ; {
 		events, more, err := s.Journal.Events(ctx, project.UID, query)
 		if err != nil {
-			return push.Undo{}, err
+			return nil, err
 		}
 		for _, event := range events {
 			query.After = event.Seq
-			if event.Ref == policy.MainRef && event.Seq <= through {
-				landings = append(landings, gitshelf.Event{Before: event.Before, After: event.After, Reverts: event.Reverts})
+			if event.Ref == "refs/heads/"+project.DefaultBranch && event.Seq <= through {
+				event.Commits, event.Paths, event.Held = nil, nil, nil
+				landings = append(landings, event)
 			}
 		}
 		if !more {
-			return p.PlanRevert(ctx, demand, landings, tip)
+			return landings, nil
 		}
 	}
 }
