@@ -87,7 +87,7 @@ func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 func (s *Server) withCockpit(parts transportParts, next http.Handler) http.Handler {
 	s.cockpit = web.NewSite(frame.Config{
 		Service: s.service, Authority: parts.authority, Admission: parts.admission, Sealer: parts.sealer,
-		PublicURL: parts.config.PublicURL, Draining: s.draining,
+		PublicURL: parts.config.PublicURL, Draining: s.draining, Closing: s.closing,
 	})
 	return web.Before(s.cockpit, next)
 }

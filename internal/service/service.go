@@ -37,6 +37,7 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/projects"
 	"github.com/gitshelf/gitshelf/internal/service/pushes"
 	"github.com/gitshelf/gitshelf/internal/service/reads"
+	"github.com/gitshelf/gitshelf/internal/service/receipts"
 	"github.com/gitshelf/gitshelf/internal/service/saves"
 	"github.com/gitshelf/gitshelf/internal/service/searches"
 	"github.com/gitshelf/gitshelf/internal/service/upkeep"
@@ -122,6 +123,7 @@ type Service struct {
 	Projects   *projects.Service
 	Pushes     *pushes.Service
 	Reads      *reads.Service
+	Receipts   *receipts.Service
 	Saves      *saves.Service
 	Searches   *searches.Service
 	Upkeep     *upkeep.Service
@@ -233,6 +235,7 @@ func (s *Service) wire(lifetime context.Context, c Config, leases *lease.Keeper)
 		Journal: db, Access: s.Access, Writes: s.writes, Authority: c.Authority, Demands: s.Demands,
 		SignInURL: c.SignInURL, Now: c.Now,
 	}
+	s.Receipts = &receipts.Service{Journal: db, Leases: leases, Now: c.Now}
 	s.Mirrors = &mirrors.Service{Journal: db, Access: s.Access, Writes: s.writes, Copies: s.copies, Now: c.Now}
 	s.Mirrors.Engine = engine.New(engine.Config{
 		Journal: db, Copies: s.copies, Leases: leases, LFS: objects, Git: c.Git, Vault: c.Vault,

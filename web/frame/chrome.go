@@ -17,9 +17,9 @@ type Data[View any] struct {
 // Chrome is what every page knows beside its own view.
 type Chrome struct {
 	Tab Tab
-	// Refusal is why a form was refused. The layout shows it, and Notice.
-	Refusal *gitshelf.Error
-	Notice  string
+	// Refusal is why a form was refused. The layout shows it, Notice and Warning.
+	Refusal         *gitshelf.Error
+	Notice, Warning string
 
 	request *Request
 	group   *Group

@@ -16,6 +16,7 @@ import (
 const (
 	sessionCookie = "session"
 	noticeCookie  = "notice"
+	warningCookie = "warning"
 )
 
 var errNoSession = refusal.New(gitshelf.ErrUnauthenticated, "you are not signed in").Fix("sign in")
@@ -31,6 +32,7 @@ func (r *Request) StartSession(caller auth.Caller) error {
 		return err
 	}
 	r.setCookie(sessionCookie, secret, time.Until(expiresAt))
+	r.Call.Caller = caller
 	return nil
 }
 
@@ -69,6 +71,11 @@ func (r *Request) CheckSession() error {
 // Notify has the next page say what was done.
 func (r *Request) Notify(format string, args ...any) {
 	r.Keep(noticeCookie, fmt.Sprintf("%.500s", fmt.Sprintf(format, args...)), time.Minute)
+}
+
+// Warn is Notify for what was done, but is not all well.
+func (r *Request) Warn(format string, args ...any) {
+	r.Keep(warningCookie, fmt.Sprintf("%.500s", fmt.Sprintf(format, args...)), time.Minute)
 }
 
 // Keep leaves a text with the browser, which can neither read nor forge it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
+	"github.com/gitshelf/gitshelf/web/advice"
 	"github.com/gitshelf/gitshelf/web/paths"
 )
 
@@ -27,6 +28,7 @@ import (
 //	empty ICON TITLE TEXT COMMAND… what stands in for an empty list
 //	pager PAGER, tabs LINKS        links below a list; a row of tabs
 //	quote WORD                     one word of a shell command
+//	advice FIX                     a fix that names the page's fields and buttons
 //	bytes N, number N, count N NOUN, short ID, sentence TEXT
 func (s *Site) helpers() template.FuncMap {
 	funcs := s.plainHelpers()
@@ -47,7 +49,7 @@ func (s *Site) plainHelpers() template.FuncMap {
 	return template.FuncMap{
 		"url": func() paths.URLs { return s.URL }, "icon": icon, "ago": ago, "avatar": avatar,
 		"quote": shell.Quote, "bytes": anyInteger(Bytes), "number": anyInteger(humanize.Comma), "count": count,
-		"short": func(id string) string { return id[:min(len(id), 7)] }, "sentence": sentence,
+		"short": func(id string) string { return id[:min(len(id), 7)] }, "sentence": sentence, "advice": advice.ForPage,
 	}
 }
 

@@ -99,7 +99,7 @@ func (p *Page[View]) Fragment(r *Request, name string, view View) ([]byte, error
 }
 
 func (p *Page[View]) render(r *Request, view View, refused *gitshelf.Error) error {
-	chrome := Chrome{request: r, group: p.group, Tab: p.tab, Refusal: refused, Notice: r.Take(noticeCookie)}
+	chrome := Chrome{request: r, group: p.group, Tab: p.tab, Refusal: refused, Notice: r.Take(noticeCookie), Warning: r.Take(warningCookie)}
 	html, err := p.execute("layout", Data[View]{Chrome: chrome, View: view})
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (p *Page[View]) execute(name string, data Data[View]) ([]byte, error) {
 	if err := parsed.ExecuteTemplate(&html, name, data); err != nil {
 		return nil, fmt.Errorf("render a page: %w", err)
 	}
-	return revealUnseen(html.Bytes()), nil
+	return markForms(revealUnseen(html.Bytes())), nil
 }
 
 // spend counts a page or a form against the viewer's rate, but not its images.

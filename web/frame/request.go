@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"strconv"
@@ -34,6 +35,26 @@ func (r *Request) Query(name string) string { return r.Request.URL.Query().Get(n
 // Field returns a field of the form that was sent, without white space around
 // it. For a document's text, use PostFormValue.
 func (r *Request) Field(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
+
+// SealField returns the value for a hidden field that brings a secret back with
+// the next form. The page cannot read it, and it opens only in this session and project.
+func (r *Request) SealField(name, secret string) string {
+	if secret == "" {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(r.Sealer.Seal(r.fieldPurpose(name), []byte(secret)))
+}
+
+// SealedField returns the secret that SealField hid in a field, or "".
+func (r *Request) SealedField(name string) string {
+	sealed, _ := base64.RawURLEncoding.DecodeString(r.Field(name))
+	secret, _ := r.Sealer.Open(r.fieldPurpose(name), sealed) // a forgery opens as nothing
+	return string(secret)
+}
+
+func (r *Request) fieldPurpose(name string) string {
+	return strings.Join([]string{"field", name, r.Project.UID, r.cookie(sessionCookie)}, " ")
+}
 
 // Here is this page's own link, with parameters set as by paths.URLs.With.
 func (r *Request) Here(pairs ...string) string {

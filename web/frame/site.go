@@ -11,6 +11,7 @@
 // A handler runs only for someone who is signed in and, under
 // paths.ProjectRoute, may read the project. It then calls core as that person.
 // Forms need no token: a POST must show by its headers that it is from this site.
+// A form that is sent twice runs its handler once: see submission.go.
 package frame
 
 import (
@@ -42,6 +43,8 @@ type Config struct {
 	PublicURL string
 	// Draining ends when live streams must.
 	Draining context.Context
+	// Closing ends when a form's work must, which goes on without its browser.
+	Closing context.Context
 }
 
 // Site serves the paths under paths.Root. Its routes are all added before it serves.
@@ -108,6 +111,11 @@ func (s *Site) Handle(route Route, h Handler) {
 	}
 }
 
+// HasProvider reports whether a browser can sign in through an identity provider.
+func (s *Site) HasProvider() bool {
+	return s.Service.People.LoginInfo().ClientID != "" && s.PublicURL != ""
+}
+
 // Routes lists what was added.
 func (s *Site) Routes() []Route { return s.routes }
 
@@ -135,7 +143,11 @@ func (s *Site) serve(route Route, h Handler) http.Handler {
 		release, err := r.admit(route)
 		if err == nil {
 			defer release()
-			err = h(r)
+			if r.PostForm.Get(SubmissionField) != "" {
+				err = r.submit(route, h)
+			} else {
+				err = h(r)
+			}
 		}
 		if err == nil {
 			return

@@ -176,9 +176,11 @@ type Session struct {
 	// AdminProof ties a session of the admin token to that token's value.
 	AdminProof []byte `json:"adminProof,omitempty"`
 	// SealedLink is in the row that lets a repeated request get the same link.
-	SealedLink []byte    `json:"sealedLink,omitempty"`
-	CreatedAt  time.Time `json:"createdAt"`
-	ExpiresAt  time.Time `json:"expiresAt"`
+	SealedLink []byte `json:"sealedLink,omitempty"`
+	// SealedReceipt is in a row of package receipts, which signs nobody in.
+	SealedReceipt []byte    `json:"sealedReceipt,omitempty"`
+	CreatedAt     time.Time `json:"createdAt"`
+	ExpiresAt     time.Time `json:"expiresAt"`
 }
 
 // Settings describe the installation, and so stay out of a backup.

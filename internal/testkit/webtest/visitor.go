@@ -2,6 +2,7 @@ package webtest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/PuerkitoBio/goquery"
+
+	"github.com/gitshelf/gitshelf/web/frame"
 )
 
 // Visitor keeps cookies and follows redirects, as a browser does.
@@ -116,7 +119,8 @@ func (p *Page) WantText(texts ...string) *Page {
 }
 
 // Submit sends the one form that the selector picks, with the values that it
-// shows but for the given fields.
+// shows but for the given fields. Each call is a submission of its own, unless
+// they include frame.SubmissionField.
 func (p *Page) Submit(selector string, fields ...string) *Page {
 	t := p.visitor.server.t
 	t.Helper()
@@ -130,6 +134,7 @@ func (p *Page) Submit(selector string, fields ...string) *Page {
 			shown = append(shown, field.AttrOr("name", ""), valueOf(field))
 		}
 	}
+	shown = append(shown, frame.SubmissionField, rand.Text())
 	return p.visitor.Post(form.AttrOr("action", p.Link), append(shown, fields...)...)
 }
 
