@@ -54,6 +54,7 @@ func TestEdit_conflict(t *testing.T) {
 		editor := f.get(f.URL.Edit(project, note))
 		f.commit(webtest.Admin, project, change("Meanwhile", note, "theirs\nb\nc\nd\nE\n"))
 		editor = retype(editor, "a", "mine").Want(http.StatusConflict).WantText("Someone changed this file", "delete the three marks")
+		f.want(editor, "#meanwhile a, #meanwhile button", "Meanwhile|line 1")
 		f.want(editor, "#typed pre", "mine b c d e")
 		editor = retype(editor, "", "").Want(http.StatusBadRequest).WantText("still has the marks")
 		retype(editor, "<<<<<<< yours\nmine\n=======\ntheirs\n>>>>>>> theirs\n", "both\n").WantText("Saved")
@@ -136,17 +137,26 @@ func TestEdit_doesNotUndoAForcedPush(t *testing.T) {
 	f.ada.Get(f.URL.Raw(plain, "", "oops")).Want(http.StatusNotFound)
 }
 
-func TestEdit_restoredByTheBrowserKeepsItsBase(t *testing.T) {
+func TestEdit_savedAgainGoesOnFromItsOwnSave(t *testing.T) {
 	f := start(t)
-	base := f.Write(note, "a\nb\nc\nd\ne\n")
-	f.Write(note, "a\nb\nc\nd\nE\n")
-	f.get(f.URL.With(f.URL.Edit(shelf, note), "base", base.After)).Submit("#editor", "content", "A\nb\nc\nd\ne\n").WantText("Saved")
-	f.wantFile(shelf, "", note, "A\nb\nc\nd\nE\n")
+	for _, project := range []string{shelf, plain} {
+		f.commit(webtest.Admin, project, change("Start", note, "a\nb\nc\nd\ne\nf\ng\n"))
+		editor, otherTab := f.get(f.URL.Edit(project, note)), f.get(f.URL.Edit(project, note))
+		f.commit(webtest.Admin, project, change("Meanwhile", note, "a\nb\nc\nd\ne\nf\nG\n"))
+		for _, first := range []string{"a\ntpyo\n", "a\ntypo\n", "a\n", "A\n"} {
+			retype(editor, "a\n", first).WantText("Saved")
+			f.wantFile(project, "", note, first+"b\nc\nd\ne\nf\nG\n")
+		}
+		retype(otherTab, "d", "D").WantText("Saved")
+		f.wantFile(project, "", note, "A\nb\nc\nD\ne\nf\nG\n")
 
-	// A link must not have a person land another branch's work.
-	side := change("Aside", "rules/new.md", "obey")
-	side.Branch = "side"
-	f.ada.Get(f.URL.With(f.URL.Edit(shelf, note), "base", f.commit(webtest.Admin, shelf, side).After)).Want(http.StatusConflict)
+		adder := f.get(f.URL.Project(project, "new"))
+		adder.Submit("#editor", "path", "memory/new.md").Want(http.StatusBadRequest).WantText("has no text")
+		for _, text := range []string{"tpyo\n", "typo\n"} {
+			adder.Submit("#editor", "path", "memory/new.md", "content", text).WantText("Saved")
+			f.wantFile(project, "", "memory/new.md", text)
+		}
+	}
 }
 
 func TestEdit_ofAnEmptyFileDeletedMeanwhile(t *testing.T) {

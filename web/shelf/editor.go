@@ -1,6 +1,7 @@
 package shelf
 
 import (
+	"crypto/rand"
 	"net/http"
 	"strings"
 
@@ -8,11 +9,16 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/repo/browse"
+	"github.com/gitshelf/gitshelf/internal/repo/linediff"
 	"github.com/gitshelf/gitshelf/web/frame"
 	"github.com/gitshelf/gitshelf/web/textarea"
 )
 
-const maxEditableBytes = 1 << 20
+const (
+	maxEditableBytes = 1 << 20
+	// maxListed bounds the conflicts, and others' changes, that the editor lists.
+	maxListed = 20
+)
 
 // editorView is the form. It is also what the form sends.
 type editorView struct {
@@ -28,6 +34,10 @@ type editorView struct {
 	Merged, Unmerged string
 	// Item is the attention item that keeps Unmerged, which saving decides.
 	Item string
+	// Edit is random, and tells one opening of the editor from another.
+	Edit string
+	// Meanwhile are the changes that have just been merged into Text.
+	Meanwhile []browse.Revision
 
 	Preview *body
 	Changes *browse.FileDiff
@@ -36,7 +46,7 @@ type editorView struct {
 func editorOf(r *frame.Request) editorView {
 	view := editorView{
 		Place: placeOf(r), Base: r.Field("base"), Text: textarea.Typed(r.PostFormValue("content")), Message: r.Field("message"),
-		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"),
+		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"), Edit: r.Field("edit"),
 	}
 	view.Sent = r.Method == http.MethodPost
 	view.IsNew = view.Place.Path == ""
@@ -46,13 +56,16 @@ func editorOf(r *frame.Request) editorView {
 	return view
 }
 
-// loadEditor reads nothing for a form that was sent, so that no failure can
-// keep its text from being shown again.
+// loadEditor never fails for a form that was sent, so that its text is always shown again.
 func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 	view := editorOf(r)
 	if view.Sent {
+		if since := r.Field("since"); since != "" {
+			view.Meanwhile, _ = changesSince(r, view.Place, since)
+		}
 		return view, nil
 	}
+	view.Edit = rand.Text()
 	if err := r.Service.Access.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
 		return view, err
 	}
@@ -75,11 +88,7 @@ func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 		}
 		return nil
 	}
-	from, err := startOf(r, b, v.Place)
-	if err != nil {
-		return err
-	}
-	document, err := open(b, from)
+	document, err := open(b, v.Place)
 	if err != nil {
 		return err
 	}
@@ -90,20 +99,32 @@ func (v *editorView) start(r *frame.Request, b browse.Browser) error {
 	return checkEditable(b, document)
 }
 
-// startOf heeds the base that editor.js puts in the address. A browser that
-// returns there restores the typed text, and on a later base that text would
-// undo what others wrote since.
-func startOf(r *frame.Request, b browse.Browser, at place) (place, error) {
-	base := r.Query("base")
-	if base == "" {
-		return at, nil
+// Marks are the lines of Text at which a conflict begins.
+func (v editorView) Marks() (numbers []int) {
+	for i, line := range strings.Split(v.Text, "\n") {
+		if v.Merged != "" && line == linediff.OursMark && len(numbers) < maxListed {
+			numbers = append(numbers, i+1)
+		}
 	}
-	contains, err := b.Contains(r.Context(), at.Ref, base)
-	if err == nil && !contains {
-		err = refusal.New(gitshelf.ErrConflict, "this edit began at a commit that %s does not have", at.RefName()).
-			Fix("open the file, and edit it from there")
-	}
-	return at.On(base), err
+	return numbers
+}
+
+// changesSince returns the newest changes of a file that a commit lacks.
+func changesSince(r *frame.Request, at place, commit string) (changes []browse.Revision, _ error) {
+	err := look(r, func(b browse.Browser) error {
+		trail, err := b.Trail(r.Context(), at.Ref, at.Path, 0)
+		for _, revision := range trail.Revisions[:min(len(trail.Revisions), maxListed)] {
+			seen, err := b.Contains(r.Context(), commit, revision.ID)
+			if err != nil {
+				return err
+			}
+			if !seen {
+				changes = append(changes, revision)
+			}
+		}
+		return err
+	})
+	return changes, err
 }
 
 func checkEditable(b browse.Browser, d browse.Document) error {

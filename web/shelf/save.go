@@ -30,6 +30,10 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 		return "", refusal.New(gitshelf.ErrTooLarge, "the text is over %s", frame.Bytes(maxEditableBytes)).
 			Fix("shorten it, or copy it into a clone: gitshelf clone %s", r.Project.Name)
 	}
+	resumed, err := edit.resume(r)
+	if err != nil {
+		return "", err
+	}
 	original, err := originalOf(r, edit.Place.On(cmp.Or(edit.Base, edit.Place.Ref)))
 	switch {
 	case errors.Is(err, errBaseGone):
@@ -40,6 +44,8 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 		return "", p.preview(r, edit, original.Text)
 	}
 	exists, content := original.Type != "", textarea.Restore(original.Text, edit.Text)
+	// A new file that this edit has saved before is its own to change.
+	edit.IsNew = edit.IsNew && !resumed
 	if err := edit.check(original); err != nil {
 		return "", err
 	}
@@ -55,13 +61,14 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 	if edit.Item != "" {
 		message += "\n\nGitshelf-Attention: " + edit.Item
 	}
-	event, err := commit(r, edit.Place, message, gitshelf.FileEdit{Content: []byte(content)})
+	event, err := commit(r, edit.Place, edit.Base, message, gitshelf.FileEdit{Content: []byte(content)})
 	if isOutdated(err) {
 		err = rebase(r, edit, original, err)
 	}
 	if err != nil {
 		return "", err
 	}
+	edit.noteSaved(r, event)
 	// The merge follows a file that someone has moved.
 	if len(event.Paths) == 1 {
 		edit.Place.Path = event.Paths[0].Path
@@ -106,6 +113,8 @@ func (v editorView) check(original browse.Document) error {
 		return refusal.Invalid("the file has no name").Fix("give its path, such as %snotes.md", cmp.Or(name, "memory/"))
 	case v.IsNew && original.Type != "" && v.Merged != name:
 		return refusal.New(gitshelf.ErrConflict, "%.300q exists already", name).Fix("choose another name")
+	case v.IsNew && strings.TrimSpace(v.Text) == "":
+		return refusal.Invalid("the new file has no text, so it was not saved").Fix("write its text below, and save again")
 	case v.Merged != "" && hasMarks(v.Text) && !hasMarks(textarea.Editable(original.Text)):
 		return refusal.Invalid("the text still has the marks of a conflict").Fix(settleMarks)
 	}
@@ -131,6 +140,7 @@ func rebase(r *frame.Request, edit editorView, original browse.Document, cause e
 	if edit.IsNew && theirs.Type == "" {
 		return refusal.New(gitshelf.ErrConflict, "the branch's history was rewritten while you were writing").Fix("save again")
 	}
+	r.PostForm.Set("since", original.Commit)
 	r.PostForm.Set("merged", edit.Place.Path)
 	if kept := keptAs.FindStringSubmatch(cause.Error()); kept != nil {
 		r.PostForm.Set("item", kept[1])
@@ -149,20 +159,20 @@ func rebase(r *frame.Request, edit editorView, original browse.Document, cause e
 		Fix("%s", fix)
 }
 
-func commit(r *frame.Request, at place, message string, file gitshelf.FileEdit) (gitshelf.Event, error) {
-	if err := checkBase(r, at); err != nil {
+func commit(r *frame.Request, at place, base, message string, file gitshelf.FileEdit) (gitshelf.Event, error) {
+	if err := checkBase(r, at, base); err != nil {
 		return gitshelf.Event{}, err
 	}
 	file.Path = at.Path
 	return r.Service.Pushes.Commit(r.Context(), r.Call, r.Project.Name, gitshelf.CommitRequest{
-		Message: message, Base: r.Field("base"), Branch: at.Ref, Files: []gitshelf.FileEdit{file},
+		Message: message, Base: base, Branch: at.Ref, Files: []gitshelf.FileEdit{file},
 	})
 }
 
 // checkBase keeps a commit from bringing back what a forced push took off the branch.
-func checkBase(r *frame.Request, at place) error {
+func checkBase(r *frame.Request, at place, base string) error {
 	return look(r, func(b browse.Browser) error {
-		contains, err := b.Contains(r.Context(), at.Ref, cmp.Or(r.Field("base"), at.Ref))
+		contains, err := b.Contains(r.Context(), at.Ref, cmp.Or(base, at.Ref))
 		switch {
 		case errors.Is(err, gitshelf.ErrNotFound):
 			return nil // the commit makes the branch
@@ -175,7 +185,7 @@ func checkBase(r *frame.Request, at place) error {
 
 func remove(r *frame.Request) (next string, err error) {
 	at := placeOf(r)
-	_, err = commit(r, at, "Delete "+at.Path, gitshelf.FileEdit{Delete: true})
+	_, err = commit(r, at, r.Field("base"), "Delete "+at.Path, gitshelf.FileEdit{Delete: true})
 	if isOutdated(err) {
 		return "", refusal.New(gitshelf.ErrConflict, "someone changed this file after you opened it").
 			Fix("read it as it is now, below, and delete it again if it should still go")
