@@ -22,7 +22,9 @@ type passKind struct {
 
 var (
 	sessionPass = passKind{"gsc_", 12 * time.Hour, unauthenticated("the session has ended").Fix("sign in again")}
-	linkPass    = passKind{"gso_", 10 * time.Minute, unauthenticated("the link has been used, or has expired").Fix("get a new one: gitshelf cockpit")}
+	linkPass    = passKind{"gso_", 10 * time.Minute, unauthenticated("the link has been used, or has expired").Fix("ask whoever sent it for a new one, or get your own: gitshelf cockpit")}
+	// invitationPass is a link that lasts long enough to be sent to someone.
+	invitationPass = passKind{linkPass.prefix, 24 * time.Hour, linkPass.ended}
 )
 
 // StartSession returns a secret that stands for the caller in the cockpit. Only
@@ -42,6 +44,11 @@ func (a *Authority) EndSession(ctx context.Context, secret string) error {
 		return fmt.Errorf("end a session: %w", err)
 	}
 	return nil
+}
+
+// IssueInvitation is [Authority.IssueLink] for a link that is sent to its person.
+func (a *Authority) IssueInvitation(ctx context.Context, c Caller) (secret string, expiresAt time.Time, err error) {
+	return a.issuePass(ctx, invitationPass, c)
 }
 
 func (k passKind) hash(secret string) []byte { return hashOf(k.prefix + secret) }

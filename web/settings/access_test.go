@@ -55,6 +55,27 @@ func TestMembers(t *testing.T) {
 	ada.Get(s.URL.Org("acme")).Submit("li:contains('Ada') .remove").Want(http.StatusOK).WantText("You are in no project")
 }
 
+func TestMembers_removalNamesTheAccessThatRemains(t *testing.T) {
+	s, ada := start(t, gitserver.Config{})
+	s.Person("Bo", webtest.Project, gitshelf.AccessWrite)
+	must(s.API.SetMember(t.Context(), "zeta", client.Grantee{Person: webtest.Email("Bo")}, gitshelf.AccessRead))(t)
+	stale := ada.Get(s.URL.Org("acme")).Submit("#add", "who", webtest.Email("Bo"))
+	stale.Submit("li:contains('Bo') .remove").WantText("Removed Bo, who still has write access as a member of acme/app.")
+	stale.Submit("li:contains('Bo') .change").Want(http.StatusConflict).WantText("no longer a member")
+	ada.Get(s.URL.Settings(webtest.Project, "members")).Submit(".remove").WantText("no access here any more")
+}
+
+func TestMembers_onlyAServersAdminMakesSignInLinks(t *testing.T) {
+	s, ada := start(t, gitserver.Config{})
+	link := s.URL.Org("acme", "members")
+	page := ada.Get(link).Submit("#add", "who", "bo@example.com").WantText("an admin of the server can make")
+	if page.Find("form.link").Length() > 0 {
+		t.Error("an organisation's admin is offered the link")
+	}
+	ada.Post(link+"/link", "person", "bo@example.com").Want(http.StatusForbidden)
+	s.SignIn(webtest.Admin).Get(link).Submit("li:contains('bo@') .link").WantText("It works once, within 1 day")
+}
+
 func TestTokens_areShownOnceAndRevoked(t *testing.T) {
 	s, ada := start(t, gitserver.Config{})
 	for link, isRight := range map[string]func(gitshelf.Identity) bool{

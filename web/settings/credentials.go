@@ -39,7 +39,7 @@ func registerSecrets(site *frame.Site, group *frame.Group, route string) {
 			return "", err
 		}
 		view, _ := loadSecrets(r) // the secret matters more than the list
-		view.Shown = &shown{"token", issued.Token}
+		view.Shown = &shown{What: "token", Secret: issued.Token}
 		return "", page.Render(r, view)
 	}))
 	site.Post(route+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {
@@ -137,7 +137,7 @@ func registerGrants(site *frame.Site, group *frame.Group) {
 			return "", err
 		}
 		view, _ := loadGrants(r) // the secret matters more than the list
-		view.Shown = &shown{"token", issued.Token}
+		view.Shown = &shown{What: "token", Secret: issued.Token}
 		return "", page.Render(r, view)
 	}))
 	site.Post(projectRoute+"/tokens/{id}/revoke", page.Form(func(r *frame.Request) (string, error) {

@@ -57,7 +57,7 @@ type place struct {
 }
 
 // shown is a secret on the one page that ever has it.
-type shown struct{ What, Secret string }
+type shown struct{ What, Secret, Note string }
 
 func scopeOf(r *frame.Request) access.Scope {
 	return access.Scope{Org: strings.ToLower(r.PathValue("org")), Project: r.PathValue("name")}

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"embed"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"path"
@@ -47,18 +48,24 @@ type view struct {
 func load(r *frame.Request) (view, error) {
 	links, next := r.Site.URL, r.Query("next")
 	v := view{Action: links.With(links.SignIn(), "next", next)}
-	if offersProvider(r) {
+	if r.HasProvider() {
 		// The login must start on the host that it returns to, which gets its cookie.
 		v.Provider = links.With(absolute(r).At("sign-in", "provider"), "next", next)
 	}
 	return v, nil
 }
 
+const useOwnToken = "paste a personal token or the admin token, or get a link: gitshelf cockpit"
+
 func byToken(r *frame.Request) (string, error) {
 	if r.Field("token") == "" {
-		return "", refusal.Invalid("the token is empty").Fix("paste a personal token or the admin token, or get a link: gitshelf cockpit")
+		return "", refusal.Invalid("the token is empty").Fix(useOwnToken)
 	}
 	caller, err := r.Authority.Authenticate(r.Context(), r.Field("token"))
+	// Unless its fix is about a person, it advises a demand's or a service's token, which this page refuses.
+	if refused, ok := errors.AsType[*gitshelf.Error](err); ok && refused.Code == gitshelf.ErrUnauthenticated && !strings.Contains(refused.Fix, "gitshelf person ") {
+		return "", refusal.New(refused.Code, "%s", refused.Message).Fix(useOwnToken)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +77,11 @@ func byLink(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return enter(r, caller, "")
+	if r.Query("invited") == "" {
+		return enter(r, caller, "")
+	}
+	r.Notify("Welcome. Your link is used up, so create a token here and keep it: it signs you in from now on.")
+	return enter(r, caller, r.Site.URL.Account("tokens"))
 }
 
 // enter starts the session, and goes on to next only if that is a page of the cockpit.
@@ -104,14 +115,10 @@ type pending struct {
 	ExpiresAt time.Time
 }
 
-func offersProvider(r *frame.Request) bool {
-	return r.Service.People.LoginInfo().ClientID != "" && r.PublicURL != ""
-}
-
 func absolute(r *frame.Request) paths.URLs { return paths.URLs{Prefix: r.PublicURL} }
 
 func leaveForProvider(r *frame.Request) (string, error) {
-	if !offersProvider(r) {
+	if !r.HasProvider() {
 		return "", refusal.New(gitshelf.ErrNotFound, "this server has no single sign-on").
 			Fix("use a token, or start the server with --oidc-issuer, --oidc-client-id and --public-url")
 	}

@@ -7,7 +7,7 @@ function takeSecret() {
   form.elements.secret.value = location.hash.slice(1);
   form.querySelector(".field").hidden = true;
   form.querySelector("button").focus();
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
 }
 
 if (form) {

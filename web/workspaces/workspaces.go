@@ -1,4 +1,4 @@
-// Package workspaces shows an executor's sandboxes and caches, and starts sandboxes.
+// Package workspaces shows an executor's sandboxes and caches, and starts and stops sandboxes.
 package workspaces
 
 import (
@@ -6,6 +6,7 @@ import (
 	"embed"
 	"html/template"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,7 @@ type pages struct{ desk *sandboxes.Desk }
 
 type listView struct {
 	sandboxes.View
+	Rows []row
 	// Starts are those of which the executor does not tell.
 	Starts   []sandboxes.Start
 	Executor string
@@ -45,7 +47,9 @@ func Register(site *frame.Site, desk *sandboxes.Desk) {
 	p := pages{desk}
 	group := site.Group(files, template.FuncMap{"tone": func(state string) string { return tones[state] }})
 	form := frame.NewPage(group, "start.html", frame.TabWorkspaces, p.loadForm)
-	site.Get("/workspaces", frame.NewPage(group, "list.html", frame.TabWorkspaces, p.loadList).Show)
+	list := frame.NewPage(group, "list.html", frame.TabWorkspaces, p.loadList)
+	site.Get("/workspaces", list.Show)
+	site.Post("/workspaces", list.Form(p.tend))
 	site.Get("/workspaces/new", form.Show)
 	site.Post("/workspaces/new", form.Form(p.start))
 	site.HasWorkspaces = true
@@ -57,8 +61,10 @@ func (p pages) loadList(r *frame.Request) (view listView, err error) {
 	if view.View, err = p.desk.View(r.Context(), r.Call); err != nil {
 		return view, err
 	}
-	if slices.ContainsFunc(view.Starts, func(start sandboxes.Start) bool { return start.Failure == nil }) ||
-		slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return sandbox.State == gitshelf.SandboxStarting }) {
+	starting := slices.ContainsFunc(view.Starts, func(start sandboxes.Start) bool { return start.Failure == nil }) ||
+		slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return sandbox.State == gitshelf.SandboxStarting })
+	// A refusal must stay until it is read.
+	if starting && r.Method != http.MethodPost {
 		r.Writer.Header().Set("Refresh", refreshSeconds)
 		view.Refreshes = true
 	}
@@ -66,6 +72,13 @@ func (p pages) loadList(r *frame.Request) (view listView, err error) {
 		return slices.ContainsFunc(view.Sandboxes, func(sandbox gitshelf.Sandbox) bool { return isOf(sandbox, start) })
 	})
 	view.Executor, view.MayStart = cmp.Or(p.desk.Manager.Config().Executor, "local"), sandboxes.MayStart(r.Call) == nil
+	for _, sandbox := range view.Sandboxes {
+		listed := row{Sandbox: sandbox}
+		if view.MayStart {
+			listed.Buttons = buttonsOf(r, sandbox)
+		}
+		view.Rows = append(view.Rows, listed)
+	}
 	return view, nil
 }
 
@@ -74,7 +87,7 @@ func isOf(sandbox gitshelf.Sandbox, start sandboxes.Start) bool {
 }
 
 const (
-	// patience is long enough for the fence to refuse while the form is still there.
+	// patience is long enough for most failures to come while the form is still there.
 	patience = time.Second
 
 	inputField = "input:"
@@ -169,5 +182,5 @@ func (p pages) start(r *frame.Request) (string, error) {
 		}
 		request.Inputs[in.Name] = in.Value
 	}
-	return r.Site.URL.Workspaces(), p.desk.Start(r.Call, request, patience)
+	return r.Site.URL.Workspaces(), p.desk.Start(r.Context(), r.Call, request, patience)
 }

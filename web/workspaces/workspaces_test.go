@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,12 +28,25 @@ type cluster struct {
 	down     error
 	plans    chan plan.Plan
 	outcomes chan error
+	// left is what a failed start has left behind.
+	left atomic.Pointer[gitshelf.Sandbox]
 }
 
 func (c *cluster) connect(executor.Settings) (executor.Cluster, error) { return c, nil }
 
 func (c *cluster) List(context.Context) ([]gitshelf.Sandbox, error) {
 	return append([]gitshelf.Sandbox{}, c.status.Sandboxes...), c.down
+}
+
+func (c *cluster) Get(_ context.Context, name string) (gitshelf.Sandbox, error) {
+	if left := c.left.Load(); left != nil {
+		return *left, nil
+	}
+	return gitshelf.Sandbox{}, executor.NoSuchSandbox(name)
+}
+
+func (c *cluster) Delete(context.Context, string, bool) (gitshelf.Sandbox, error) {
+	return *c.left.Swap(nil), nil
 }
 
 func (c *cluster) Repositories(context.Context) (all []gitshelf.CachedRepository, _ error) {
@@ -109,11 +123,14 @@ func TestWorkspaces_aPersonSeesOnlyTheirProjects(t *testing.T) {
 	ada := s.SignIn(s.Person("Ada", webtest.Project, gitshelf.AccessAdmin))
 	page := ada.Get(s.URL.Workspaces()).Want(http.StatusOK).WantText("Caches on node-a", "Used by ours", "Caches on node-b", "stale", "status 0")
 	page.WantText("without-uid")
-	if text := page.Text("main"); strings.Contains(text, "hidden") || strings.Contains(text, "Start a sandbox") {
+	if text := page.Text("main"); strings.Contains(text, "hidden") || strings.Contains(text, "Start a sandbox") || strings.Contains(text, "Delete") {
 		t.Errorf("Ada sees %s", text)
 	}
 	ada.Get(s.URL.Workspaces() + "/new").Want(http.StatusForbidden)
 	ada.Post(s.URL.Workspaces()+"/new", "name", "box", "input:repo", app).Want(http.StatusForbidden)
+	for _, action := range []string{"suspend", "resume", "delete", "dismiss"} {
+		ada.Post(s.URL.Workspaces(), "name", "ours", "do", action).Want(http.StatusForbidden)
+	}
 }
 
 func TestWorkspaces_tellsOnlyAdminsWhyTheExecutorIsDown(t *testing.T) {
@@ -122,15 +139,6 @@ func TestWorkspaces_tellsOnlyAdminsWhyTheExecutorIsDown(t *testing.T) {
 	if page := s.SignIn(s.Person("Ada", "", "")).Get(s.URL.Workspaces()).WantText("does not answer"); strings.Contains(page.Body, "route") {
 		t.Error("Ada sees the cause")
 	}
-}
-
-// wantFailure finds a failure on the form or, on a slow machine, in the list.
-func wantFailure(t *testing.T, admin *webtest.Visitor, page *webtest.Page, want string) {
-	t.Helper()
-	for page.Header.Get("Refresh") != "" {
-		page = admin.Get(page.Link)
-	}
-	page.WantText(want)
 }
 
 func TestStart_passesTheFence(t *testing.T) {
@@ -149,12 +157,13 @@ func TestStart_passesTheFence(t *testing.T) {
 		"": "is empty",
 	} {
 		page := form.Submit("#start", "name", "box", "input:repo", repo)
-		if wantFailure(t, admin, page, want); strings.Contains(page.Body, secret) {
+		if page.WantText(want); strings.Contains(page.Body, secret) {
 			t.Error("the page repeats the secret")
 		}
 	}
-	wantFailure(t, admin, menu.Submit("#start", "name", "box", "input:repo", "https://forge.example/acme/other.git"), "cannot be")
-	wantFailure(t, admin, form.Submit("#start", "name", webtest.Hostile, "input:repo", app), "no name for a sandbox")
+	menu.Submit("#start", "name", "box", "input:repo", "https://forge.example/acme/other.git").WantText("cannot be")
+	form.Submit("#start", "name", webtest.Hostile, "input:repo", app).WantText("no name for a sandbox")
+	admin.Get(s.URL.Workspaces()).WantText("No sandboxes")
 	if len(c.plans) > 0 {
 		t.Fatalf("the executor got %+v", <-c.plans)
 	}
@@ -176,7 +185,23 @@ func TestStart_aSlowOneLeavesThePageAndShowsItsFailure(t *testing.T) {
 	form.Submit("#start", "name", "box", "input:repo", app).Want(http.StatusConflict)
 	c.outcomes <- errors.New("the image is missing\nfix: push it")
 	testbed.Eventually(t, "the start ends", func() bool { return admin.Get(s.URL.Workspaces()).Header.Get("Refresh") == "" })
-	admin.Get(s.URL.Workspaces()).WantText("box failed", "The image is missing", "Fix: push it")
+	admin.Get(s.URL.Workspaces()).WantText("box failed", "The image is missing", "Fix: push it").Submit(".dismiss").WantText("No sandboxes")
 	// This one never ends, and must not keep the server from stopping.
 	form.Submit("#start", "name", "box", "input:repo", app).WantText("box starting")
+}
+
+func TestStart_refusedOnTheFormLeavesNoFailedSandbox(t *testing.T) {
+	c := &cluster{}
+	s := start(t, c)
+	form := s.SignIn(webtest.Admin).Get(s.URL.Workspaces() + "/new")
+	// On a busy machine a failure can come too late for the form.
+	testbed.Eventually(t, "the form shows the failure", func() bool {
+		c.left.Store(&gitshelf.Sandbox{Name: "box", State: gitshelf.SandboxFailed, CreatedAt: time.Now().Add(time.Minute)})
+		c.outcomes <- errors.New("the repository is missing")
+		page := form.Submit("#start", "name", "box", "input:repo", app)
+		return strings.Contains(page.Text("[role=alert]"), "The repository is missing")
+	})
+	if c.left.Load() != nil {
+		t.Error("the failed sandbox is still there")
+	}
 }

@@ -123,7 +123,7 @@ func (s *Service) checkKnownHosts(lines string) error {
 	}
 	err := s.Engine.Dialer.CheckKnownHosts(lines)
 	if errors.Is(err, remote.ErrKnownHosts) || len(lines) > maxKnownHostsBytes {
-		return refusal.Invalid("knownHosts is not up to 64 KiB in the format of known_hosts").
+		return refusal.Invalid("the known hosts are not up to 64 KiB in the format of known_hosts").
 			Fix("give lines of HOST KIND KEY as ssh-keyscan prints them, or leave it out to be shown the key that the host offers")
 	}
 	return err

@@ -154,7 +154,7 @@ func (d *Desk) change(ctx context.Context, call access.Call, projectName string,
 	return operation, explainTo(project, err)
 }
 
-func (d *Desk) apply(ctx context.Context, project journal.Project, c change, t *task) (err error) {
+func (d *Desk) apply(ctx context.Context, project journal.Project, c change, t *task) error {
 	if t.repeat {
 		// By now the name may be that of a later sandbox.
 		sandbox, err := d.get(ctx, project, t.Sandbox)
@@ -165,20 +165,13 @@ func (d *Desk) apply(ctx context.Context, project journal.Project, c change, t *
 			return noSuchSandbox(project, t.Sandbox)
 		}
 	}
-	var sandbox gitshelf.Sandbox
-	switch c.Action {
-	case gitshelf.SandboxPublish:
+	if c.Action == gitshelf.SandboxPublish {
 		published, err := d.Manager.Push(ctx, t.Sandbox, gitshelf.PushRequest{Slot: c.Publish.Slot, Message: c.Publish.Message, Force: c.Force})
 		published.Notes = rewordEach(project, published.Notes)
 		t.Publication = &published
 		return err
-	case gitshelf.SandboxSuspend:
-		sandbox, err = d.Manager.Suspend(ctx, t.Sandbox, workspace.StopOptions{Force: c.Force})
-	case gitshelf.SandboxResume:
-		sandbox, err = d.Manager.Resume(ctx, t.Sandbox, workspace.ResumeOptions{})
-	case gitshelf.SandboxDelete:
-		sandbox, err = d.Manager.Delete(ctx, t.Sandbox, workspace.StopOptions{Force: c.Force})
 	}
+	sandbox, err := d.move(ctx, c.Action, t.Sandbox, c.Force)
 	t.Result = new(present(project, sandbox))
 	return err
 }

@@ -21,7 +21,7 @@ const (
 )
 
 // Start is a request that is under way, or that failed. It is kept in memory,
-// since the executor keeps nothing of a request that the fence refused.
+// since the executor may keep nothing of it.
 type Start struct {
 	Name, Definition string
 	At               time.Time
@@ -30,12 +30,15 @@ type Start struct {
 }
 
 // Start passes a request to the manager, and waits for it no longer than
-// patience. A failure after that is among the Starts.
-func (d *Desk) Start(call access.Call, request workspace.Request, patience time.Duration) error {
+// patience. A failure before that leaves nothing behind, and a later one is among the Starts.
+func (d *Desk) Start(ctx context.Context, call access.Call, request workspace.Request, patience time.Duration) error {
 	if err := MayStart(call); err != nil {
 		return err
 	}
 	request.Person = authorOf(call)
+	if err := d.Manager.Check(request); err != nil {
+		return explain(err)
+	}
 	start, ended := &Start{Name: request.Name, Definition: request.Definition, At: time.Now()}, make(chan error, 1)
 	if err := d.remember(start); err != nil {
 		return err
@@ -51,7 +54,29 @@ func (d *Desk) Start(call access.Call, request workspace.Request, patience time.
 		}
 	}
 	_ = d.settle(start, nil) // the caller shows the failure
+	if err != nil {
+		d.clearAway(ctx, call, *start)
+	}
 	return err
+}
+
+// clearAway deletes the failed sandbox that a start may have left with the executor.
+// If that fails too, the sandbox stays on the page, with its button.
+func (d *Desk) clearAway(ctx context.Context, call access.Call, start Start) {
+	if left, err := d.Manager.Get(ctx, start.Name); err == nil && left.State == gitshelf.SandboxFailed && IsMadeSince(left, start.At) {
+		_, _ = d.tend(ctx, call, left, change{Action: gitshelf.SandboxDelete, Name: left.Name})
+	}
+}
+
+// Dismiss forgets a start that failed.
+func (d *Desk) Dismiss(call access.Call, name string) error {
+	if err := MayStart(call); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.starts = slices.DeleteFunc(d.starts, func(old *Start) bool { return old.Failure != nil && old.Name == name })
+	return nil
 }
 
 // createAsNamed adds no suffix, since an admin sees every name. A sandbox of no project has no journal.
