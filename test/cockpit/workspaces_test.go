@@ -2,6 +2,7 @@ package cockpit
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +48,6 @@ workspaces:
 		b.fill("[name=name]", "fix-login")
 		b.fill("[type=url]", url)
 		b.shoot("workspaces-start")
-		// A refusal is on the form or, if it was slow, in the list.
 		b.load(chromedp.Click(chromedp.CSS("#start .primary")))
 	}
 	submit(strings.Replace(repo.URL, "/acme/", "/other/", 1))
@@ -68,6 +68,26 @@ workspaces:
 	if events := s.Events(project, gitshelf.EventSandboxReady); len(events) != 1 {
 		t.Errorf("the project has these events of the sandbox: %+v", events)
 	}
+
+	cli.Shell("gitshelf workspace exec fix-login -- sh -c 'echo draft > target/gitshelf/fix-login/draft.txt'")
+	b.follow(".suspend button")
+	b.wantText("Stopped fix-login.", "suspended")
+	b.load(chromedp.Click(chromedp.CSS(".resume button")))
+	b.awaitText("fix-login ready")
+	b.followTo(http.StatusConflict, ".delete button")
+	b.shoot("workspaces-refused")
+	b.wantText("1 uncommitted file", `press "Delete anyway"`)
+	b.follow(".force button")
+	b.wantText("Deleted fix-login", "No sandboxes")
+
+	// The executor fails this one. Only if that was slow is it in the list, with a button.
+	submit(strings.Replace(repo.URL, "/shop", "/absent", 1))
+	if b.count("#start") == 0 {
+		b.awaitText("fix-login failed")
+		b.follow(":is(.delete, .dismiss) button")
+	}
+	b.open("/-/workspaces")
+	b.wantText("No sandboxes")
 }
 
 // awaitText is waitText for a page that loads itself again, and so may be gone
