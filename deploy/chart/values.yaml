@@ -62,7 +62,7 @@ server:
   replicas: 1
   # With a database and s3, the server is a Deployment that claims no volume.
   database:
-    # A Secret that holds the PostgreSQL URL, password included.
+    # A Secret that holds the PostgreSQL URL, password included. A new password needs no restart.
     existingSecret: ""
     # Its key there.
     key: url

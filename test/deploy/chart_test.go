@@ -38,7 +38,8 @@ func combinations(t *testing.T) map[string]combination {
 			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n"}},
 		"scaled out": {`{operator: {enabled: false}, cache: {enabled: false}, server: {replicas: 3, database: {existingSecret: db, key: uri}, s3: {url: "s3://b/p"}}}`,
 			"Deployment PodDisruptionBudget Service Service", []string{
-				"replicas: 3\n", "name: GITSHELF_DATABASE\n", `{name: "db", key: "uri"}`, "key: master-key", "- name: data\n          emptyDir: {}",
+				"replicas: 3\n", `"file:/etc/gitshelf/database/url"`, "mountPath: /etc/gitshelf/database,",
+				`secretName: "db", items: [{key: "uri", path: url}]`, "key: master-key", "- name: data\n          emptyDir: {}",
 				"maxUnavailable: 1\n", "{maxUnavailable: 0, maxSurge: 1}", `"topologyKey":"kubernetes.io/hostname"`, `"topologyKey":"topology.kubernetes.io/zone"`,
 				"livenessProbe:\n            httpGet: {path: /healthz", "preStop:", "terminationGracePeriodSeconds: 40",
 			}},

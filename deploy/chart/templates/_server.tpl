@@ -44,11 +44,9 @@
 {{- with .Values.server.workspaces.namespace }}
 - {name: GITSHELF_NAMESPACE, value: {{ quote . }}}
 {{- end }}
-{{- with .Values.server.database }}
-{{- if .existingSecret }}
-- name: GITSHELF_DATABASE
-  valueFrom: {secretKeyRef: {name: {{ quote .existingSecret }}, key: {{ quote .key }}}}
-{{- end }}
+{{- if .Values.server.database.existingSecret }}
+{{- /* A file, which follows its Secret when the password is rotated. */}}
+- {name: GITSHELF_DATABASE, value: "file:/etc/gitshelf/database/url"}
 {{- end }}
 {{- with .Values.server.egressProxy }}
 {{- if .existingSecret }}

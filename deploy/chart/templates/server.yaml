@@ -104,6 +104,9 @@ spec:
             failureThreshold: 6
           volumeMounts:
             - {name: data, mountPath: /data}
+            {{- if $scaledOut }}
+            - {name: database, mountPath: /etc/gitshelf/database, readOnly: true}
+            {{- end }}
             {{- if $server.tlsSecret }}
             - {name: tls, mountPath: /etc/gitshelf/tls, readOnly: true}
             {{- end }}
@@ -118,6 +121,10 @@ spec:
           {{- else }}
           persistentVolumeClaim: {claimName: {{ $server.volume.existingClaim | default $name | quote }}}
           {{- end }}
+        {{- with $server.database.existingSecret }}
+        - name: database
+          secret: {secretName: {{ quote . }}, items: [{key: {{ quote $server.database.key }}, path: url}], defaultMode: 0440}
+        {{- end }}
         {{- with $server.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}, defaultMode: 0440}

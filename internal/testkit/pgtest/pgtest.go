@@ -36,7 +36,18 @@ type Server struct {
 // Start skips the test if PostgreSQL is not installed, or fails it in the full run.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{Password: rand.Text(), t: t, install: install(t)}
+	return start(t, findPrograms(t))
+}
+
+// StartNewest is Start with the release that test/install adds beside the machine's own.
+func StartNewest(t testing.TB) *Server {
+	t.Helper()
+	return start(t, findNewest(t))
+}
+
+func start(t testing.TB, bin string) *Server {
+	t.Helper()
+	s := &Server{Password: rand.Text(), t: t, install: install(t, bin)}
 	s.install.initialize(t, s.Password)
 	s.Address = freeAddress(t) // Only now, or another may take the port meanwhile.
 	t.Cleanup(s.Kill)
@@ -92,15 +103,20 @@ func run(ctx context.Context, url, statements string) error {
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
+	host, port, _ := net.SplitHostPort(s.Address)
+	// Without fsync a commit still outlives the process, if not the machine.
+	s.launch(s.install.command("postgres", "-h", host, "-p", port, "-k", "", "-F",
+		"-c", "shared_buffers=16MB", "-c", "max_connections=200", "-c", "jit=off", "-c", "dynamic_shared_memory_type=mmap",
+		"-c", "wal_keep_size=64MB", "-c", "wal_retrieve_retry_interval=100ms"))
+}
+
+// launch returns once the process answers a query.
+func (s *Server) launch(process *exec.Cmd) {
+	s.t.Helper()
 	logPath := filepath.Join(s.install.home, "log")
 	log, err := os.Create(logPath)
 	check(s.t, err)
 	defer func() { _ = log.Close() }()
-	host, port, _ := net.SplitHostPort(s.Address)
-	// Without fsync a commit still outlives the process, if not the machine.
-	process := s.install.command("postgres", "-h", host, "-p", port, "-k", "", "-F",
-		"-c", "shared_buffers=16MB", "-c", "max_connections=200", "-c", "jit=off", "-c", "dynamic_shared_memory_type=mmap",
-		"-c", "wal_keep_size=64MB", "-c", "wal_retrieve_retry_interval=100ms")
 	process.Stdout, process.Stderr = log, log
 	check(s.t, process.Start())
 
@@ -111,7 +127,7 @@ func (s *Server) Restart() {
 	for run(running, s.url("postgres"), "SELECT 1") != nil {
 		if running.Err() != nil {
 			text, _ := os.ReadFile(logPath)
-			s.t.Fatalf("PostgreSQL did not start:\n%s", text)
+			s.t.Fatalf("%s did not start:\n%s", process.Path, text)
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

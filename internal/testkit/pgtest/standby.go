@@ -14,7 +14,7 @@ import (
 // StartStandby runs a second server, which streams the log of this one.
 func (s *Server) StartStandby() *Server {
 	s.t.Helper()
-	standby := &Server{Password: s.Password, t: s.t, install: install(s.t), Address: freeAddress(s.t)}
+	standby := &Server{Password: s.Password, t: s.t, install: install(s.t, s.install.bin), Address: freeAddress(s.t)}
 	s.t.Cleanup(standby.Kill)
 	standby.Follow(s)
 	return standby

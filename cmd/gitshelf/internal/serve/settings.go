@@ -140,7 +140,7 @@ func (s *settings) logger(w io.Writer) *slog.Logger {
 }
 
 func (s *settings) storageFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.server.Database, "database", "", "keep the journal in PostgreSQL at this `URL`, with the password in PGPASSWORD; needs --blobs and GITSHELF_MASTER_KEY (default: in the data folder)")
+	flags.StringVar(&s.server.Database, "database", "", "keep the journal in PostgreSQL at this `URL`, with the password in PGPASSWORD, or at the one in file:PATH; needs --blobs and GITSHELF_MASTER_KEY (default: in the data folder)")
 	flags.StringVar(&s.server.Blobs, "blobs", "",
 		"keep large packs and LFS objects at `s3://BUCKET/PREFIX`, reached through the AWS_* variables (default: in the data folder)")
 	flags.BoolVar(&s.server.PresignDownloads, "presign-downloads", false, "send LFS downloads straight to S3, which clients must be able to reach")

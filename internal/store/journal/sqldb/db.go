@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/pressly/goose/v3"
 
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
@@ -23,8 +22,9 @@ import (
 type DB struct {
 	readers, writers  *pool
 	isUniqueViolation func(error) bool
-	// pgConfig and standbys are nil for SQLite.
-	pgConfig *pgx.ConnConfig
+	// postgres and standbys are nil for SQLite, which has no budget either.
+	postgres *address
+	budget   budget
 	standbys *standbys
 	// retryWrite is nil unless RetryWritesWith has set it.
 	retryWrite func(write func() error) error

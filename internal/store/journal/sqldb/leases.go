@@ -18,7 +18,7 @@ const (
 )
 
 // Shared implements journal.Replicas. A SQLite file is in one server's locked folder.
-func (db *DB) Shared() bool { return db.pgConfig != nil }
+func (db *DB) Shared() bool { return db.postgres != nil }
 
 // TakeLease implements journal.Replicas.
 func (db *DB) TakeLease(ctx context.Context, lease journal.Lease, term time.Duration) error {

@@ -12,14 +12,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
 const (
-	// Locks have their own pool of connections, so that a holder can still write.
-	lockConnections    = 8
 	connectionPatience = 2 * time.Second
 	// The database frees the lock of a server that has been silent for five of these.
 	heartbeat   = 2 * time.Second
@@ -36,27 +33,34 @@ const (
 
 // peers reaches the other servers through PostgreSQL.
 type peers struct {
-	config *pgx.ConnConfig
-	conns  *sql.DB
+	db *DB
+	// conns are for locks alone, so that a holder can still write.
+	conns *sql.DB
 	// sender starts this server's announcements.
 	sender string
 }
 
 // OpenPeers implements journal.Replicas.
 func (db *DB) OpenPeers() journal.Peers {
-	if db.pgConfig == nil {
+	if db.postgres == nil {
 		return nil
 	}
-	conns := stdlib.OpenDB(*db.pgConfig)
-	conns.SetMaxOpenConns(lockConnections)
-	conns.SetMaxIdleConns(lockConnections)
-	conns.SetConnMaxIdleTime(time.Minute)
-	return &peers{config: db.pgConfig, conns: conns, sender: rand.Text() + " "}
+	conns := db.postgres.open(nil)
+	conns.SetMaxOpenConns(db.budget.locks)
+	conns.SetMaxIdleConns(db.budget.locks)
+	db.budget.limitAge(conns)
+	return &peers{db: db, conns: conns, sender: rand.Text() + " "}
 }
 
 func (p *peers) Close() error { return p.conns.Close() }
 
+var errLocksBusy = errors.New("every connection for locks is in use")
+
 func (p *peers) Lock(ctx context.Context, name string) (unlock func(), _ error) {
+	// A pooler leaves so few that waiting for one would put all projects' writes in a row.
+	if p.db.budget.pooled && p.conns.Stats().InUse >= p.db.budget.locks {
+		return nil, errLocksBusy
+	}
 	waiting, cancel := context.WithTimeout(ctx, connectionPatience)
 	conn, err := p.conns.Conn(waiting)
 	cancel()
@@ -98,14 +102,13 @@ func discardConnection(conn *sql.Conn) {
 }
 
 func (p *peers) Announce(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
-	defer cancel()
-	_, err := p.conns.ExecContext(ctx, `SELECT pg_notify($1, $2)`, channel, p.sender+name)
+	// It takes a reader's connection, since every one for locks may be waiting.
+	_, err := readAll(ctx, p.db, scanColumn[string], `SELECT pg_notify($1, $2)::text`, channel, p.sender+name)
 	return err
 }
 
 func (p *peers) Listen(ctx context.Context, heard func(name string)) error {
-	conn, err := pgx.ConnectConfig(ctx, p.config)
+	conn, err := p.db.postgres.connect(ctx)
 	if err != nil {
 		return err
 	}

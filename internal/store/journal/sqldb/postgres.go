@@ -1,7 +1,6 @@
 package sqldb
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql"
@@ -10,15 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/gitshelf/gitshelf/internal/base/outage"
@@ -36,37 +32,48 @@ const (
 	lockSchema     = `SELECT pg_advisory_xact_lock(1734964339, 1)`
 	selectEncoding = `SELECT current_setting('server_encoding')`
 
-	maxIdleTime = 5 * time.Minute
+	// postgresPatience is how long the database may leave a request unanswered.
+	postgresPatience = 10 * time.Second
 )
 
-// OpenPostgres opens the journal in the database at a postgres:// URL, and
-// brings its schema up to date. The PG* variables fill what the URL leaves out.
-// Any number of processes may do so at once.
+// OpenPostgres opens the journal in the database at a postgres:// URL, or at the one
+// in file:PATH, and brings its schema up to date. The PG* variables fill what the
+// URL leaves out. Any number of processes may do so at once.
 func OpenPostgres(ctx context.Context, url string) (*DB, error) {
-	config, size, err := parsePostgresURL(url)
+	at, err := parseAddress(url)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{isUniqueViolation: func(err error) bool { return postgresCode(err) == uniqueViolation }, pgConfig: config}
+	pooled, err := at.isPooled(ctx)
+	if err != nil {
+		return nil, at.failedToOpen(err)
+	}
+	db := &DB{
+		isUniqueViolation: func(err error) bool { return postgresCode(err) == uniqueViolation },
+		postgres:          &at, budget: planBudget(at.poolSize, pooled),
+	}
 	db.standbys = newStandbys(db)
-	writing := config.Copy()
-	writing.OnNotice = db.standbys.onNotice
-	db.writers, db.readers = newPostgresPool(writing, size/2), newPostgresPool(config, size-size/2)
+	db.writers = db.newPostgresPool(at.open(db.standbys.onNotice), db.budget.writers)
+	db.readers = db.newPostgresPool(at.open(nil), db.budget.readers)
 	db.writers.setUp = func(s session) error {
 		return s.do(setUpWrite, strconv.FormatInt(s.watch.patience.Milliseconds(), 10))
 	}
 	if err := db.startPostgres(ctx); err != nil {
-		if fix := fixForPostgres(err); fix != "" {
-			err = refusal.Failure("%w", err).Fix("%s", fix)
-		}
-		return nil, errors.Join(fmt.Errorf("open the journal in the database %q at %s: %w", config.Database, config.Host, err), db.Close())
+		return nil, errors.Join(at.failedToOpen(err), db.Close())
 	}
 	return db, nil
 }
 
-func newPostgresPool(config *pgx.ConnConfig, size int) *pool {
-	p := newPool(stdlib.OpenDB(*config), size)
-	p.conns.SetConnMaxIdleTime(maxIdleTime)
+func (a address) failedToOpen(err error) error {
+	if fix := fixForPostgres(err); fix != "" {
+		err = refusal.Failure("%w", err).Fix("%s", fix)
+	}
+	return fmt.Errorf("open the journal in the database %q at %s: %w", a.config.Database, a.config.Host, err)
+}
+
+func (db *DB) newPostgresPool(conns *sql.DB, size int) *pool {
+	db.budget.limitAge(conns)
+	p := newPool(conns, size)
 	p.classify, p.patience = classifyPostgres, postgresPatience
 	return p
 }
@@ -87,51 +94,6 @@ func (db *DB) startPostgres(ctx context.Context) error {
 		}
 		return db.migrate(ctx, goose.DialectPostgres, "migrations/postgres")
 	})
-}
-
-const (
-	// postgresPatience is how long the database may leave a request unanswered.
-	postgresPatience = 10 * time.Second
-	// connectPatience leaves time for a second host in the URL.
-	connectPatience = postgresPatience / 2
-	// poolSizeParameter has the name that pgx's own pool gives it.
-	poolSizeParameter = "pool_max_conns"
-	defaultPoolSize   = 16
-)
-
-// plainURL refuses a password with a bare @, /, ? or #. Part of it would be
-// taken for the host or the database, which errors name. So would a
-// password parameter that no ? comes before.
-var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?#]*@)?[^@#?=]*(\?[^@#]*)?$`)
-
-// CheckPostgresURL refuses what OpenPostgres could not read.
-func CheckPostgresURL(url string) error {
-	_, _, err := parsePostgresURL(url)
-	return err
-}
-
-// parsePostgresURL quotes nothing, not even pgx's error, which can hold the password.
-func parsePostgresURL(url string) (config *pgx.ConnConfig, poolSize int, err error) {
-	url = strings.TrimSpace(url) // One that was saved in a file ends in a newline.
-	if !plainURL.MatchString(url) {
-		return nil, 0, refusal.Failure("the database is not of the form postgres://USER@HOST:PORT/NAME?OPTION=VALUE").
-			Fix("give such a URL, and put the password in PGPASSWORD; in a URL, write @ / ? # as %%40 %%2F %%3F %%23")
-	}
-	if config, err = pgx.ParseConfig(url); err != nil {
-		return nil, 0, refusal.Failure("the database URL or a PG* variable has a value that cannot be used").
-			Fix("check the port, the sslmode and the certificate files, and put the password in PGPASSWORD; in a URL, write %% as %%25")
-	}
-	poolSize, err = strconv.Atoi(cmp.Or(config.RuntimeParams[poolSizeParameter], strconv.Itoa(defaultPoolSize)))
-	if err != nil || poolSize < 4 {
-		return nil, 0, refusal.Failure("the database URL's " + poolSizeParameter + " is not a number from 4 up").
-			Fix("raise it, or leave it out")
-	}
-	delete(config.RuntimeParams, poolSizeParameter)
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "gitshelf")
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectPatience)
-	// A standby would answer reads without the latest writes.
-	config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
-	return config, poolSize, nil
 }
 
 // PostgreSQL's error codes.
@@ -215,7 +177,8 @@ func fixForPostgres(err error) string {
 		return "use a host name that the database's certificate lists, and point PGSSLROOTCERT at its authority"
 	}
 	if errors.Is(err, outage.Database) {
-		return "check that --database names a primary that is running, and that this machine can reach it"
+		return "check that --database names a primary that is running, that this machine can reach it, " +
+			"and that any pooler before it knows the password and has a connection free"
 	}
 	return ""
 }

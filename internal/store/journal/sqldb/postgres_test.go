@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +29,14 @@ func openShared(t testing.TB, url string) *DB {
 
 // TestPostgres_contract empties one database between tests, which costs far
 // less than making and migrating one for each.
-func TestPostgres_contract(t *testing.T) {
-	url := pgtest.Start(t).NewDatabase(t)
+func TestPostgres_contract(t *testing.T) { runContract(t, pgtest.Start(t).NewDatabase(t)) }
+
+func TestPostgres_contractOnTheNewestBehindPgBouncer(t *testing.T) {
+	server := pgtest.StartNewest(t)
+	runContract(t, server.BehindPgBouncer(server.NewDatabase(t)))
+}
+
+func runContract(t *testing.T, url string) {
 	journaltest.Run(t, func(t *testing.T) journal.Journal {
 		pgtest.Exec(t, url, `DO $$ DECLARE name text; BEGIN
 			FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'goose_db_version' LOOP
@@ -48,6 +56,8 @@ func TestOpenPostgres(t *testing.T) {
 		"outlivesARestart":     outlivesARestart,
 		"frozenWriter":         frozenWriter,
 		"longWork":             longWork,
+		"rotatedPassword":      rotatedPassword,
+		"behindPgBouncer":      behindPgBouncer,
 		"absorbingAMember":     absorbingAMember,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, server.NewDatabase(t)) })
@@ -132,6 +142,7 @@ func postgresRefusals(t *testing.T, server *pgtest.Server, url string) {
 		at("gitshelf", "1/"+secret, "/postgres"):         "%2F",
 		at("gitshelf", secret, "/db&password="+secret):   "NAME?OPTION",
 		at("gitshelf", secret+"%zz", "/postgres"):        "%25",
+		"file:" + filepath.Join(t.TempDir(), "absent"):   "put a postgres:// URL in that file",
 		"mysql" + strings.TrimPrefix(url, "postgres"):    "postgres://USER",
 		"host=127.0.0.1 port=0 password=" + secret + "'": "postgres://USER",
 	} {
@@ -171,6 +182,84 @@ func outlivesARestart(t *testing.T, server *pgtest.Server, url string) {
 	}
 	server.Restart()
 	check(t, db.Append(t.Context(), pushAt(2)))
+}
+
+func rotatedPassword(t *testing.T, server *pgtest.Server, url string) {
+	file, bare := filepath.Join(t.TempDir(), "secret"), "postgres://rotating@"+server.Address+url[strings.LastIndex(url, "/"):]
+	t.Setenv("PGPASSFILE", file)
+	pgtest.Exec(t, url, "CREATE ROLE rotating LOGIN SUPERUSER")
+	for source, format := range map[string]string{bare: "*:*:*:rotating:%s\n", "file:" + file: bare + "&password=%s\n"} {
+		change := func(password string) {
+			pgtest.Exec(t, url, "ALTER ROLE rotating PASSWORD '"+password+"'")
+			pgtest.Exec(t, url, "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'rotating'")
+		}
+		change("first")
+		check(t, os.WriteFile(file, fmt.Appendf(nil, format, "first"), 0o600))
+		db := openShared(t, source)
+		peers := db.OpenPeers()
+		change("second")
+		if err := db.Ping(t.Context()); !errors.Is(err, outage.Database) {
+			t.Errorf("with the old password, got %v", err)
+		}
+		check(t, os.WriteFile(file, fmt.Appendf(nil, format, "second"), 0o600))
+		check(t, errors.Join(db.Ping(t.Context()), db.write(t.Context(), func(session) error { return nil })))
+		turn(t, peers, "project")()
+		hear(t, peers, db.OpenPeers())
+		check(t, peers.Close())
+	}
+}
+
+// hear returns once an announcement has reached the listener. It closes the speaker.
+func hear(t *testing.T, listener, speaker journal.Peers) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	ended := make(chan error, 1)
+	go func() { ended <- listener.Listen(ctx, func(string) { stop() }) }()
+	for ; len(ended) == 0; time.Sleep(5 * time.Millisecond) {
+		check(t, speaker.Announce(t.Context(), "project"))
+	}
+	if err := <-ended; ctx.Err() == nil {
+		t.Errorf("nothing was heard: %v", err)
+	}
+	check(t, speaker.Close())
+}
+
+func behindPgBouncer(t *testing.T, server *pgtest.Server, url string) {
+	pooled := server.BehindPgBouncer(url)
+	for at, want := range map[string]budget{
+		url:                           {writers: 8, readers: 8, locks: 8},
+		pooled:                        {writers: 2, readers: 2, locks: 1, pooled: true},
+		pooled + "&pool_max_conns=12": {writers: 6, readers: 6, locks: 3, pooled: true},
+	} {
+		if got := openShared(t, at).budget; got != want {
+			t.Errorf("the budget is %+v, want %+v", got, want)
+		}
+	}
+	db := openShared(t, pooled)
+	peers := db.OpenPeers()
+	defer func() { check(t, peers.Close()) }()
+	defer turn(t, peers, "one")()
+	if _, err := peers.Lock(t.Context(), "another"); !errors.Is(err, errLocksBusy) {
+		t.Errorf("a second lock got %v", err)
+	}
+	hear(t, peers, db.OpenPeers())
+
+	// Together these want more connections than the pool has, and each keeps its own busy.
+	var servers sync.WaitGroup
+	for range 6 {
+		db := openShared(t, pooled+"&pool_max_conns=8")
+		for range db.budget.readers {
+			servers.Go(func() {
+				for range 10 {
+					if _, err := readAll(t.Context(), db, scanColumn[string], `SELECT pg_sleep(0.1)::text`); err != nil {
+						t.Error(err)
+						return
+					}
+				}
+			})
+		}
+	}
+	servers.Wait()
 }
 
 // frozenWriter stops in mid-write, with the project's row locked.

@@ -137,7 +137,7 @@ const maxRewrittenBytes = 256 << 20
 // Scrub implements journal.Purges.
 func (db *DB) Scrub(ctx context.Context) error {
 	scrub := scrubPostgres
-	if db.pgConfig == nil {
+	if db.postgres == nil {
 		scrub = scrubSQLite
 	}
 	if err := db.writers.run(patient(ctx), scrub); err != nil {

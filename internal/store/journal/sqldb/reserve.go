@@ -35,13 +35,13 @@ const (
 // keeps other restores out until it is closed. Call it before OpenPostgres,
 // whose connections would look like a server's.
 func ReservePostgres(ctx context.Context, url string) (io.Closer, error) {
-	config, _, err := parsePostgresURL(url)
+	at, err := parseAddress(url)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := pgx.ConnectConfig(ctx, config)
+	conn, err := at.connect(ctx)
 	if err != nil {
-		return nil, refusal.Failure("open the database %q at %s: %w", config.Database, config.Host, err).
+		return nil, refusal.Failure("open the database %q at %s: %w", at.config.Database, at.config.Host, err).
 			Fix("%s", fixForPostgres(classifyPostgres(err)))
 	}
 	r := reservation{conn}

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jackc/pgx/v5/stdlib"
-
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -107,13 +105,13 @@ func CheckSQLiteEmpty(ctx context.Context, path string) error {
 
 // CheckPostgresEmpty is CheckSQLiteEmpty for the database at a postgres:// URL.
 func CheckPostgresEmpty(ctx context.Context, url string) error {
-	config, _, err := parsePostgresURL(url)
+	at, err := parseAddress(url)
 	if err != nil {
 		return err
 	}
-	conns := stdlib.OpenDB(*config)
+	conns := at.open(nil)
 	if err := errors.Join(checkEmptyAtAnySchema(ctx, conns, postgresHasSchema), conns.Close()); err != nil {
-		return fmt.Errorf("read the journal in the database %q at %s: %w", config.Database, config.Host, err)
+		return fmt.Errorf("read the journal in the database %q at %s: %w", at.config.Database, at.config.Host, err)
 	}
 	return nil
 }
