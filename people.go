@@ -88,6 +88,10 @@ type LoginInfo struct {
 	ClientID string   `json:"clientId,omitempty" doc:"The public client to sign in with. Its ID tokens are accepted"`
 	Audience string   `json:"audience,omitempty" doc:"JWTs for this audience are accepted"`
 	Scopes   []string `json:"scopes,omitempty"`
+
+	ExactScopes  bool   `json:"exactScopes,omitempty" doc:"The operator chose the scopes. Otherwise leave offline_access out if the issuer does not list it"`
+	ClientSecret string `json:"clientSecret,omitempty" doc:"For an issuer that asks one of a public client. It is not confidential"`
+	CallbackPort uint16 `json:"callbackPort,omitempty" doc:"The loopback port that the client's redirect is registered with. Absent means any"`
 }
 
 // The types of audit events beyond the three of members, with the field that each sets.

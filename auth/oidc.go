@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,16 +19,21 @@ import (
 
 // OIDC is gitserver.OIDCConfig, which documents the fields.
 type OIDC struct {
-	Issuer, Audience, ClientID string
-	Scopes                     []string
-	GroupsClaim                string
-	Admins                     []string
+	Issuer, Audience, ClientID     string
+	Scopes                         []string
+	GroupsClaim                    string
+	Admins                         []string
+	TrustedEmailDomains            []string
+	CallbackPort                   uint16
+	PublishedSecret                string
+	CockpitClientID, CockpitSecret string
 }
 
 // Check says what is wrong with the settings, without contacting the provider.
 func (o OIDC) Check() error {
 	if o.Issuer == "" {
-		if o.Audience != "" || o.ClientID != "" || o.GroupsClaim != "" || len(o.Scopes)+len(o.Admins) > 0 {
+		if cmp.Or(o.Audience, o.ClientID, o.GroupsClaim, o.PublishedSecret, o.CockpitClientID, o.CockpitSecret) != "" ||
+			len(o.Scopes)+len(o.Admins)+len(o.TrustedEmailDomains) > 0 || o.CallbackPort != 0 {
 			return refusal.Failure("OIDC is set up without an issuer").
 				Fix("add --oidc-issuer, or leave the other --oidc settings out")
 		}
@@ -49,12 +55,44 @@ func (o OIDC) Check() error {
 				Fix("give --oidc-admin as an email address, sub:SUBJECT or group:NAME")
 		}
 	}
+	for _, domain := range o.TrustedEmailDomains {
+		if !domainName.MatchString(domain) {
+			return refusal.Failure("the trusted email domain %q is not a domain's name", domain).
+				Fix("give --oidc-trust-email-domain as what follows the @, such as example.com, once for each domain and subdomain")
+		}
+	}
+	return o.checkSecrets()
+}
+
+var domainName = regexp.MustCompile(`^[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*$`)
+
+func (o OIDC) checkSecrets() error {
+	switch {
+	case o.PublishedSecret != "" && o.ClientID == "":
+		return refusal.Failure("GITSHELF_OIDC_PUBLISHED_SECRET belongs to no client").Fix("add --oidc-client-id, or unset it")
+	case o.CockpitSecret != "" && o.CockpitClientID == "":
+		return refusal.Failure("GITSHELF_OIDC_COCKPIT_SECRET belongs to no client").Fix("add --oidc-cockpit-client-id, or unset it")
+	case o.CockpitSecret != "" && strings.TrimSpace(o.CockpitSecret) == strings.TrimSpace(o.PublishedSecret):
+		return refusal.Failure("the cockpit's client secret is also GITSHELF_OIDC_PUBLISHED_SECRET, which the server tells to anyone").
+			Fix("register a second client for gitshelf login, and publish only that one's secret, if it has any")
+	}
 	return nil
 }
+
+func (o OIDC) cockpitClient() oidc.Client {
+	if o.CockpitClientID != "" {
+		return oidc.Client{ID: o.CockpitClientID, Secret: strings.TrimSpace(o.CockpitSecret)}
+	}
+	return oidc.Client{ID: o.ClientID, Secret: strings.TrimSpace(o.PublishedSecret)}
+}
+
+// OffersBrowserLogin reports whether [Authority.BeginLogin] has a client to sign in with.
+func (a *Authority) OffersBrowserLogin() bool { return a.oidc.cockpitClient().ID != "" }
 
 func (o OIDC) newIssuer(roots *x509.CertPool, now func() time.Time) *oidc.Issuer {
 	return oidc.New(oidc.Config{
 		URL: o.Issuer, GroupsClaim: cmp.Or(o.GroupsClaim, "groups"), Now: now,
+		Client: o.cockpitClient(), TrustedEmailDomains: o.TrustedEmailDomains,
 		Audiences: slices.DeleteFunc([]string{o.Audience, o.ClientID}, func(audience string) bool { return audience == "" }),
 		Transport: providerTransport(roots),
 	})
@@ -72,7 +110,11 @@ func providerTransport(roots *x509.CertPool) *http.Transport {
 
 // LoginInfo says how to sign in.
 func (a *Authority) LoginInfo() gitshelf.LoginInfo {
-	info := gitshelf.LoginInfo{Issuer: a.oidc.Issuer, ClientID: a.oidc.ClientID, Audience: cmp.Or(a.oidc.Audience, a.oidc.ClientID), Scopes: a.oidc.Scopes}
+	info := gitshelf.LoginInfo{
+		Issuer: a.oidc.Issuer, ClientID: a.oidc.ClientID, Audience: cmp.Or(a.oidc.Audience, a.oidc.ClientID),
+		Scopes: a.oidc.Scopes, ExactScopes: len(a.oidc.Scopes) > 0,
+		ClientSecret: strings.TrimSpace(a.oidc.PublishedSecret), CallbackPort: a.oidc.CallbackPort,
+	}
 	if info.Issuer != "" && len(info.Scopes) == 0 {
 		info.Scopes = []string{"openid", "profile", "email", "offline_access"}
 	}

@@ -88,7 +88,7 @@ func (a *Authority) withClaims(stored journal.Account, claims oidc.Claims) journ
 // are the accounts with that email, unless it is the person's already.
 func (a *Authority) accountOf(ctx context.Context, claims oidc.Claims) (own journal.Account, holders []journal.Account, _ error) {
 	var email string
-	if claims.EmailVerified {
+	if !claims.EmailDenied {
 		email = journal.EmailKey(claims.Email)
 	}
 	holds := func(account journal.Account) bool {
@@ -102,11 +102,14 @@ func (a *Authority) accountOf(ctx context.Context, claims oidc.Claims) (own jour
 			holders = append(holders, account)
 		}
 	}
-	if own.ID == "" {
-		return waitingAmong(holders), holders, err
-	}
-	if holds(own) {
+	switch {
+	case holds(own), !claims.EmailVerified && !allRemoved(holders):
 		return own, nil, err
+	case !claims.EmailVerified:
+		// An address that nobody vouches for gains nothing, but is enough to keep a removed person out.
+		return firstRemoved(holders), nil, err
+	case own.ID == "":
+		return waitingAmong(holders), holders, err
 	}
 	return own, holders, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/oidc"
+	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 )
 
@@ -98,8 +100,8 @@ type Login oidc.Login
 // with a state and a code. The state must then be the login's.
 func (a *Authority) BeginLogin(ctx context.Context, redirectURL string) (_ Login, providerURL string, err error) {
 	login := oidc.Login{
-		ClientID: a.oidc.ClientID, RedirectURL: redirectURL,
-		State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
+		RedirectURL: redirectURL,
+		State:       rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(),
 	}
 	// A session never refreshes, so nobody is asked to allow that.
 	scopes := slices.DeleteFunc(slices.Clone(a.LoginInfo().Scopes), func(scope string) bool { return scope == "offline_access" })
@@ -114,6 +116,31 @@ func (a *Authority) FinishLogin(ctx context.Context, login Login, code string) (
 		return Caller{}, err
 	}
 	return a.claimant(ctx, claims)
+}
+
+// ConfirmEmail asks the provider whether the caller's address is verified, with
+// the access token that came with their JWT. It returns the caller as they then stand.
+func (a *Authority) ConfirmEmail(ctx context.Context, c Caller, accessToken string) (Caller, error) {
+	switch {
+	case c.credential != oidcJWT:
+		return Caller{}, forbidden("only a JWT of the identity provider comes with an access token").Fix("sign in there: gitshelf login URL")
+	case accessToken == "" || strings.ContainsFunc(accessToken, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return Caller{}, refusal.Invalid("accessToken is not a token").Fix("give the access_token that the provider sent with the JWT")
+	}
+	account, err := a.journal.Account(ctx, c.Account)
+	if err != nil {
+		return Caller{}, fmt.Errorf("look up account %q: %w", c.Account, err)
+	}
+	claims, err := a.issuer.Complete(ctx, oidc.Claims{
+		Subject: account.Subject, Groups: account.Groups, IssuedAt: account.ClaimsAt, EmailVerified: account.EmailVerified,
+	}, accessToken)
+	if err != nil {
+		return Caller{}, err
+	}
+	if account, err = a.signIn(ctx, claims); err != nil {
+		return Caller{}, fmt.Errorf("store a person's address: %w", err)
+	}
+	return a.asPerson(c, account)
 }
 
 const linkPurpose = "cockpit link"

@@ -18,6 +18,12 @@ func (c *Client) LoginInfo(ctx context.Context) (gitshelf.LoginInfo, error) {
 	return call[gitshelf.LoginInfo](ctx, c, to(routes.LoginInfo))
 }
 
+// ConfirmEmail has the server ask the identity provider whether the caller's address
+// is verified. accessToken is the one that came with the client's JWT.
+func (c *Client) ConfirmEmail(ctx context.Context, accessToken string) (gitshelf.Identity, error) {
+	return call[gitshelf.Identity](ctx, c, to(routes.ConfirmEmail).with(wire.EmailProof{AccessToken: accessToken}))
+}
+
 // AddPerson adds a person, or restores the removed one with that email.
 func (c *Client) AddPerson(ctx context.Context, request gitshelf.AccountRequest) (gitshelf.Account, error) {
 	return call[gitshelf.Account](ctx, c, to(routes.AddPerson).with(request))

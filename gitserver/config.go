@@ -43,7 +43,8 @@ type Config struct {
 	SSHURL string
 	// Database is the postgres:// URL of a journal that replicas share. The
 	// default is SQLite in DataDir. With it, Blobs and MasterKey must be set, and
-	// DataDir is only a cache.
+	// DataDir is only a cache. file:PATH names a file that holds the URL, whose
+	// user and password are read again for each new connection.
 	Database string
 	// Blobs is where large packs and LFS objects go: s3://BUCKET/PREFIX, reached
 	// through the usual AWS_* variables. The default is DataDir/blobs. Open
@@ -231,6 +232,18 @@ type OIDCConfig struct {
 	// Admins administer the server. Each is a verified email address,
 	// "sub:SUBJECT" or "group:NAME".
 	Admins []string
+	// TrustedEmailDomains are those whose addresses count as verified when a JWT
+	// does not say. List only domains in which nobody can choose their own address.
+	TrustedEmailDomains []string
+	// CallbackPort is the loopback port to which gitshelf login has the browser
+	// return, for a provider that matches redirects exactly. Zero means any.
+	CallbackPort uint16
+	// PublishedSecret goes with ClientID, for a provider that asks one even of an
+	// installed program, as Google does. The server tells it to anyone who asks.
+	PublishedSecret string
+	// CockpitClientID, unless empty, takes the place of ClientID in the cockpit.
+	// CockpitSecret is its secret, if it has one, and goes only to the provider.
+	CockpitClientID, CockpitSecret string
 }
 
 // check finds what is wrong before anything is written.

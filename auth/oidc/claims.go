@@ -25,7 +25,7 @@ type Claims struct {
 	EmailVerified        bool
 	// Nonce ties an ID token to the login that asked for it.
 	Nonce string
-	// EmailDenied means that email_verified is there, and is not true.
+	// EmailDenied means that the provider says that the address is not verified.
 	EmailDenied bool
 	// Groups are sorted.
 	Groups              []string
@@ -42,7 +42,8 @@ func member[T any](d document, name string) (value T) {
 	return value
 }
 
-func claimsOf(token *oidc.IDToken, groupsClaim string) (Claims, error) {
+func (i *Issuer) claimsOf(token *oidc.IDToken) (Claims, error) {
+	groupsClaim := i.config.GroupsClaim
 	var d document
 	if err := token.Claims(&d); err != nil {
 		return Claims{}, err
@@ -51,18 +52,48 @@ func claimsOf(token *oidc.IDToken, groupsClaim string) (Claims, error) {
 		Subject: token.Subject, Nonce: token.Nonce, IssuedAt: token.IssuedAt.UTC(), ExpiresAt: token.Expiry.UTC(), Groups: d.groups(groupsClaim),
 		Name: cmp.Or(CleanName(member[string](d, "name")), CleanName(member[string](d, "preferred_username"))),
 	}
-	if email := member[string](d, "email"); isEmail(email) {
-		claims.Email = email
-		claims.EmailVerified = member[bool](d, "email_verified") || member[string](d, "email_verified") == "true"
-		claims.EmailDenied = !claims.EmailVerified && d["email_verified"] != nil && string(d["email_verified"]) != "null"
-	}
+	claims.takeEmail(d, i.config.TrustedEmailDomains)
 	switch {
 	case strings.ContainsFunc(claims.Subject, unicode.IsControl):
 		return Claims{}, refuse("the JWT's subject holds control characters").Fix("have the identity provider send a printable sub")
 	case len(claims.Groups) > maxGroups:
 		return Claims{}, refuse("the JWT names more than %d groups", maxGroups).Fix("have the identity provider send only the groups that this server uses")
+	case len(claims.Groups) == 0 && d.withholds(groupsClaim):
+		// To take that for no groups would end the access of the person's tokens and keys too, without a word.
+		return Claims{}, refuse("the identity provider left the groups out of the JWT, as it does for a person in too many").
+			Fix("have its admin send only the groups that are assigned to this application, and then %s", signInAgain)
 	}
 	return claims, nil
+}
+
+// verdictClaims say whether the address is verified, and the first that is there decides.
+// Entra ID has only the second, which means that the owner of its domain vouches for it.
+var verdictClaims = []string{"email_verified", "xms_edov"}
+
+// takeEmail reads the address in a JWT or in userinfo, if there is one.
+func (c *Claims) takeEmail(d document, trustedDomains []string) {
+	email := member[string](d, "email")
+	if !isEmail(email) {
+		return
+	}
+	c.Email = email
+	for _, name := range verdictClaims {
+		if d[name] != nil && string(d[name]) != "null" {
+			c.EmailVerified = member[bool](d, name) || member[string](d, name) == "true"
+			c.EmailDenied = !c.EmailVerified
+			return
+		}
+	}
+	_, domain, _ := strings.Cut(email, "@")
+	// EqualFold alone would take the Kelvin sign for a k, which is longer.
+	c.EmailVerified = slices.ContainsFunc(trustedDomains, func(trusted string) bool {
+		return len(trusted) == len(domain) && strings.EqualFold(trusted, domain)
+	})
+}
+
+// withholds reports whether the JWT only points to where a claim is. Entra ID does so above 200 groups.
+func (d document) withholds(name string) bool {
+	return member[document](d, "_claim_names")[name] != nil || name == "groups" && member[bool](d, "hasgroups")
 }
 
 // groups reads a list or a lone string. A name that is no claim by itself is a

@@ -42,7 +42,7 @@ func (i *Issuer) VerifyLapsedWorkload(ctx context.Context, secret string) (Workl
 func (i *Issuer) verifyWorkload(ctx context.Context, secret string, lapsed bool) (Workload, error) {
 	checks := i.checks
 	checks.SkipExpiryCheck = lapsed
-	token, err := i.verify(ctx, checks, secret, projectAnother+", and read its file at each use")
+	token, err := i.verify(ctx, checks, secret, i.config.Audiences, projectAnother+", and read its file at each use")
 	if err != nil {
 		return Workload{}, err
 	}

@@ -35,6 +35,10 @@ type Config struct {
 	// Audiences are those of which a JWT must name one.
 	Audiences   []string
 	GroupsClaim string
+	// TrustedEmailDomains are those whose addresses are verified unless the provider denies it.
+	TrustedEmailDomains []string
+	// Client is the one for a browser's login.
+	Client Client
 	// Transport is http.DefaultTransport when nil.
 	Transport http.RoundTripper
 	Now       func() time.Time
@@ -63,15 +67,19 @@ func New(config Config) *Issuer {
 // Verify returns what a JWT proves of a person. It refuses with gitshelf.ErrUnavailable
 // when only the provider could tell, since a 401 makes git erase a credential.
 func (i *Issuer) Verify(ctx context.Context, jwt string) (Claims, error) {
-	token, err := i.verify(ctx, i.checks, jwt, signInAgain)
+	return i.verifyPerson(ctx, jwt, i.config.Audiences)
+}
+
+func (i *Issuer) verifyPerson(ctx context.Context, jwt string, audiences []string) (Claims, error) {
+	token, err := i.verify(ctx, i.checks, jwt, audiences, signInAgain)
 	if err != nil {
 		return Claims{}, err
 	}
-	return claimsOf(token, i.config.GroupsClaim)
+	return i.claimsOf(token)
 }
 
 // verify drops the libraries' errors, as they may quote the JWT. getAnother is the fix for one that will not do.
-func (i *Issuer) verify(ctx context.Context, checks oidc.Config, jwt, getAnother string) (*oidc.IDToken, error) {
+func (i *Issuer) verify(ctx context.Context, checks oidc.Config, jwt string, audiences []string, getAnother string) (*oidc.IDToken, error) {
 	signature := &signatureCheck{keys: i.keys}
 	token, err := oidc.NewVerifier(i.config.URL, signature, &checks).Verify(ctx, jwt)
 	if signature.outage != nil {
@@ -84,8 +92,8 @@ func (i *Issuer) verify(ctx context.Context, checks oidc.Config, jwt, getAnother
 	switch {
 	case err != nil || token.Subject == "":
 		return nil, refuse("the JWT was altered, is not valid yet, names nobody, or has a key that %s does not publish", i.config.URL).Fix("%s", getAnother)
-	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return slices.Contains(i.config.Audiences, audience) }):
-		return nil, refuse("the JWT is meant for another service").Fix("get one for the audience %s, or %s", i.config.Audiences[0], getAnother)
+	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return slices.Contains(audiences, audience) }):
+		return nil, refuse("the JWT is meant for another service").Fix("get one for the audience %s, or %s", audiences[0], getAnother)
 	}
 	return token, nil
 }

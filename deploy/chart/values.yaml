@@ -119,6 +119,14 @@ server:
     groupsClaim: ""
     # The server's admins. Each is a verified email, sub:SUBJECT or group:NAME.
     admins: []
+    # Addresses in these domains count as verified when a JWT does not say.
+    trustedEmailDomains: []
+    # The loopback port for gitshelf login, if the provider matches redirects exactly. 0 means any.
+    callbackPort: 0
+    # A separate client for the cockpit. Empty means clientID.
+    cockpitClientID: ""
+    # A Secret with cockpit-secret for cockpitClientID, and for Google published-secret, which the server tells to anyone.
+    existingSecret: ""
   # The blob store, as in docs/large-files.md.
   s3:
     # s3://BUCKET/PREFIX. Empty keeps large files on the volume.

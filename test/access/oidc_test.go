@@ -1,6 +1,7 @@
 package access
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -89,4 +90,46 @@ func TestOIDC_rotationAndOutage(t *testing.T) {
 	if strings.Contains(w.Log(), first) || strings.Contains(w.Log(), personal) {
 		t.Error("the log holds a token")
 	}
+}
+
+func TestOIDC_trustedEmailDomains(t *testing.T) {
+	w := newWorld(t, "--oidc-trust-email-domain", "Work.example")
+	for name, test := range map[string]struct {
+		claims   oidctest.Claims
+		verified bool
+	}{
+		"trusted":             {oidctest.Claims{"email": "a@work.EXAMPLE"}, true},
+		"denied":              {oidctest.Claims{"email": "b@work.example", "email_verified": false}, false},
+		"denied-by-entra":     {oidctest.Claims{"email": "c@work.example", "xms_edov": false}, false},
+		"vouched-by-entra":    {oidctest.Claims{"email": "d@other.example", "xms_edov": true}, true},
+		"another-domain":      {oidctest.Claims{"email": "e@other.example"}, false},
+		"a-subdomain":         {oidctest.Claims{"email": "f@guests.work.example"}, false},
+		"a-longer-name":       {oidctest.Claims{"email": "g@homework.example"}, false},
+		"a-second-at":         {oidctest.Claims{"email": "h@other.example@work.example"}, false},
+		"a-look-alike-letter": {oidctest.Claims{"email": "i@wor\u212a.example"}, false},
+	} {
+		claims := oidctest.Claims{"email_verified": nil}
+		maps.Copy(claims, test.claims)
+		expect.Equal(t, name, w.whoami(w.idp.MintWith(user(name), claims)).Actor.Person.Email != "", test.verified)
+	}
+}
+
+func TestOIDC_userinfoSpeaksOnlyForItsOwnSubject(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	w.idp.Define(user("boss"))
+	w.idp.Define(user("p"))
+	api := w.Client(w.idp.MintWith(user("p"), oidctest.Claims{"email_verified": nil}))
+	_, err := api.ConfirmEmail(ctx, w.idp.Mint(user("boss")))
+	expect.Refused(t, err, gitshelf.ErrUnauthenticated, "another person's")
+	_, err = api.ConfirmEmail(ctx, "two\nlines")
+	expect.Refused(t, err, gitshelf.ErrInvalid, "not a token")
+	expect.Equal(t, "after a token that the provider refuses", expect.Value(api.ConfirmEmail(ctx, "unknown"))(t).Actor.Person.Email, "")
+
+	own := w.idp.Mint(user("p"))
+	w.idp.Down()
+	outage := w.do(w.idp.MintWith(user("p"), oidctest.Claims{"email_verified": nil}), "PUT", wire.Prefix+"/login/email", `{"accessToken": "`+own+`"}`)
+	expect.Equal(t, "in an outage", outage.status, http.StatusServiceUnavailable)
+	w.idp.Up()
+	expect.Equal(t, "after their own", expect.Value(api.ConfirmEmail(ctx, own))(t).Actor.Person.Email, user("p").Email)
+	expect.Lacks(t, w.Log(), own)
 }

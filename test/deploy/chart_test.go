@@ -57,6 +57,8 @@ func combinations(t *testing.T) map[string]combination {
 				"--tls-cert=", "--project=acme/web", "--allow-egress=10.0.0.0/8", "--drain-timeout=50s", "terminationGracePeriodSeconds: 60",
 				"--oidc-issuer=https://id.example.com", "--oidc-client-id=cli", "--oidc-audience=api", "--oidc-scope=groups",
 				"--oidc-groups-claim=roles", `--oidc-admin="group:cn=ops,dc=example"`,
+				"--oidc-trust-email-domain=example.com", "--oidc-callback-port=7421\n", "--oidc-cockpit-client-id=web",
+				`{name: "clients", key: cockpit-secret, optional: false}`, `{name: "clients", key: published-secret, optional: true}`,
 				"--blobs=s3://bucket/prefix", "--presign-downloads=true", "AWS_SECRET_ACCESS_KEY", "https://s3.example.com",
 				"--max-push-size=5GiB", "--one", "--two", "--three", "--ttl=24h", "--image-pull-secret=two", "--image-pull-policy=Always",
 				`"--cache-dir=/mnt/fast disk/cache"`, `{"pool":"agents"}`, `proxy-read-timeout: "60"`, "backend-protocol: HTTPS", "release: prometheus",

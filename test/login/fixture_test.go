@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -34,6 +35,8 @@ type platform struct {
 	t      *testing.T
 	issuer *oidctest.Provider
 	admin  *client.Client
+	// transport trusts the server and the issuer.
+	transport http.RoundTripper
 }
 
 func newPlatform(t *testing.T) platform {
@@ -42,7 +45,15 @@ func newPlatform(t *testing.T) platform {
 }
 
 func startPlatform(t *testing.T, withOIDC bool) platform {
-	p := platform{t: t, issuer: oidctest.StartTLS(t)}
+	issuer := oidctest.StartTLS(t)
+	if !withOIDC {
+		return startPlatformAt(t, issuer, testbed.Options{})
+	}
+	return startPlatformAt(t, issuer, testbed.Options{Flags: issuer.Flags()})
+}
+
+func startPlatformAt(t *testing.T, issuer *oidctest.Provider, options testbed.Options) platform {
+	p := platform{t: t, issuer: issuer}
 	// Every httptest server has the certificate that is in the issuer's CA file.
 	web := httptest.NewTLSServer(nil)
 	defer web.Close()
@@ -51,11 +62,9 @@ func startPlatform(t *testing.T, withOIDC bool) platform {
 	keyFile := filepath.Join(t.TempDir(), "key.pem")
 	expect.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 
-	flags := []string{"--project", "acme/app", "--tls-cert", p.issuer.CAFile, "--tls-key", keyFile, "--ca-file", p.issuer.CAFile}
-	if withOIDC {
-		flags = append(flags, p.issuer.Flags()...)
-	}
-	p.Server = testbed.Start(t, testbed.Options{Flags: flags})
+	options.Flags = append(options.Flags,
+		"--project", "acme/app", "--tls-cert", p.issuer.CAFile, "--tls-key", keyFile, "--ca-file", p.issuer.CAFile)
+	p.Server, p.transport = testbed.Start(t, options), web.Client().Transport
 	p.admin, err = client.New(client.Config{URL: p.URL, Token: testbed.AdminToken, HTTPClient: web.Client()})
 	expect.NoError(t, err)
 	_, err = p.admin.SetMember(t.Context(), "acme", client.Grantee{Group: "engineering"}, gitshelf.AccessWrite)

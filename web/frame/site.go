@@ -113,7 +113,7 @@ func (s *Site) Handle(route Route, h Handler) {
 
 // HasProvider reports whether a browser can sign in through an identity provider.
 func (s *Site) HasProvider() bool {
-	return s.Service.People.LoginInfo().ClientID != "" && s.PublicURL != ""
+	return s.Authority.OffersBrowserLogin() && s.PublicURL != ""
 }
 
 // Routes lists what was added.

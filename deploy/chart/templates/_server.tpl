@@ -18,10 +18,12 @@
 {{- end -}}
 {{- $oidc := $server.oidc -}}
 {{- range $flag, $value := dict "blobs" $server.s3.url "presign-downloads" $server.s3.presignDownloads "oidc-issuer" $oidc.issuer
-  "oidc-client-id" $oidc.clientID "oidc-audience" $oidc.audience "oidc-groups-claim" $oidc.groupsClaim -}}
+  "oidc-client-id" $oidc.clientID "oidc-audience" $oidc.audience "oidc-groups-claim" $oidc.groupsClaim
+  "oidc-cockpit-client-id" $oidc.cockpitClientID "oidc-callback-port" (int $oidc.callbackPort) -}}
 {{- if $value }}{{ $flags = append $flags (printf "--%s=%v" $flag $value) }}{{ end -}}
 {{- end -}}
-{{- range $flag, $values := dict "project" $server.projects "allow-egress" $server.allowEgress "oidc-scope" $oidc.scopes "oidc-admin" $oidc.admins -}}
+{{- range $flag, $values := dict "project" $server.projects "allow-egress" $server.allowEgress "oidc-scope" $oidc.scopes "oidc-admin" $oidc.admins
+  "oidc-trust-email-domain" $oidc.trustedEmailDomains -}}
 {{- range $value := $values -}}
 {{- /* These flags are read as CSV, and a group's name may hold a comma. */ -}}
 {{- if regexMatch `[,"]` $value }}{{ $value = printf `"%s"` (replace `"` `""` $value) }}{{ end -}}
@@ -58,6 +60,12 @@
 {{- if .resolves }}
 - {name: GITSHELF_EGRESS_PROXY_RESOLVES, value: "true"}
 {{- end }}
+{{- end }}
+{{- with .Values.server.oidc.existingSecret }}
+- name: GITSHELF_OIDC_COCKPIT_SECRET
+  valueFrom: {secretKeyRef: {name: {{ quote . }}, key: cockpit-secret, optional: {{ not $.Values.server.oidc.cockpitClientID }}}}
+- name: GITSHELF_OIDC_PUBLISHED_SECRET
+  valueFrom: {secretKeyRef: {name: {{ quote . }}, key: published-secret, optional: {{ not (empty $.Values.server.oidc.cockpitClientID) }}}}
 {{- end }}
 {{- if or .Values.ca.configMap .Values.ca.secret }}
 - {name: GITSHELF_CA_FILE, value: /etc/gitshelf/ca/ca.crt}

@@ -64,7 +64,7 @@
 {{- if and .issuer (not (or .clientID .audience)) }}
 {{- fail "server.oidc.issuer needs to know whom tokens are for\nfix: set server.oidc.clientID or server.oidc.audience" }}
 {{- end }}
-{{- if and (not .issuer) (or .clientID .audience .scopes .groupsClaim .admins) }}
+{{- if and (not .issuer) (or .clientID .audience .scopes .groupsClaim .admins .trustedEmailDomains .callbackPort .cockpitClientID .existingSecret) }}
 {{- fail "server.oidc has settings but no issuer\nfix: set server.oidc.issuer" }}
 {{- end }}
 {{- end }}

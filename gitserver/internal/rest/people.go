@@ -134,8 +134,15 @@ func (a *API) identityRoutes() {
 	huma.Register(a.huma, a.operation(routes.LoginInfo, huma.Operation{}), func(context.Context, *nothing) (*answer[gitshelf.LoginInfo], error) {
 		return reply(a.service.People.LoginInfo(), nil)
 	})
+	handle(a, routes.ConfirmEmail, a.confirmEmail)
 	handle(a, routes.Whoami, whoami)
 	handle(a, routes.RotateSigningKey, a.rotateSigningKey)
+}
+
+type confirmEmailInput struct{ Body wire.EmailProof }
+
+func (a *API) confirmEmail(ctx context.Context, call access.Call, in *confirmEmailInput) (*answer[gitshelf.Identity], error) {
+	return reply(a.service.People.ConfirmEmail(ctx, call, in.Body.AccessToken))
 }
 
 func whoami(_ context.Context, call access.Call, _ *nothing) (*answer[gitshelf.Identity], error) {

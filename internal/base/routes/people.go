@@ -25,7 +25,7 @@ var (
 		ID: "remove-person", Method: "DELETE", Path: person, Needs: "server admin",
 		Summary: "Remove a person",
 		Details: "Their access ends at once, as does that of demand tokens minted by them or in their name. " +
-			"The service tokens that they made stay.",
+			"The service tokens that they made stay. 409 names an account with the same address, unverified, that was not removed with them.",
 	}
 	ListServiceTokensMadeBy = Route{
 		ID: "list-service-tokens-made-by", Method: "GET", Path: person + "/service-tokens", Needs: "server admin",

@@ -70,6 +70,12 @@ var (
 		Summary: "Show how to sign in",
 		Details: "The answer is empty without an identity provider.",
 	}
+	ConfirmEmail = Route{
+		ID: "confirm-email", Method: "PUT", Path: "/login/email", Needs: "a JWT of the identity provider",
+		Summary: "Have the identity provider say whether your address is verified",
+		Details: "The server reads the provider's userinfo with the access token, which it does not keep, and answers as `/whoami` does.",
+		Example: `{"accessToken": "ACCESS_TOKEN"}`,
+	}
 	Whoami = Route{
 		ID: "whoami", Method: "GET", Path: "/whoami", Needs: "any token",
 		Summary: "Show what the server makes of the token",

@@ -55,3 +55,8 @@ type AuditList struct {
 	Events []gitshelf.AuditEvent `json:"events"`
 	Next   string                `json:"next,omitempty" doc:"Pass as after to read on; absent on the last page"`
 }
+
+// EmailProof lets the server read the identity provider's userinfo.
+type EmailProof struct {
+	AccessToken string `json:"accessToken" doc:"The one that the provider sent with the JWT"`
+}

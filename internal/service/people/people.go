@@ -5,6 +5,7 @@ package people
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -200,7 +201,8 @@ func (s *Service) changePerson(ctx context.Context, call access.Call, key write.
 // Remove ends a person's access, and takes their tokens, keys and
 // memberships, and the demand tokens that they issued or that are in their name.
 // The account stays, so that the identity provider's next JWT does not make a
-// new one. Removing them again changes nothing.
+// new one. Removing them again changes nothing. If the person who was meant may
+// have another account, which keeps its access, it fails after all that is done.
 func (s *Service) Remove(ctx context.Context, call access.Call, who string) error {
 	removed, err := s.changePerson(ctx, call, write.Key{}, func(c *journal.Change) (journal.Account, error) {
 		account, err := s.findAccount(ctx, call, who)
@@ -215,7 +217,34 @@ func (s *Service) Remove(ctx context.Context, call access.Call, who string) erro
 		return err
 	}
 	s.Demands.RevokeUnbacked(ctx)
-	return s.leaveProjects(ctx, removed)
+	if err := s.leaveProjects(ctx, removed); err != nil {
+		return err
+	}
+	// The id of someone who has signed in leaves no doubt about who was meant.
+	if removed.Issuer != "" && !input.IsEmail(who) {
+		return nil
+	}
+	return s.reportMissed(ctx, removed)
+}
+
+// reportMissed names those who signed in with a removed account's address, unverified.
+// They are not removed with it, since anyone may have claimed the address.
+func (s *Service) reportMissed(ctx context.Context, removed gitshelf.Account) error {
+	present, err := s.Journal.Accounts(ctx, false, "", 0) // No index has an unverified address.
+	if err != nil {
+		return err
+	}
+	var commands []string
+	for _, account := range present {
+		if !account.EmailVerified && journal.EmailKey(account.Email) == journal.EmailKey(removed.Email) {
+			commands = append(commands, fmt.Sprintf("gitshelf person remove %s   # %q", account.ID, account.Name))
+		}
+	}
+	if len(commands) == 0 {
+		return nil
+	}
+	return refusal.New(gitshelf.ErrConflict, "the account %s is removed, but someone who signed in as %s, unverified, has another that keeps its access",
+		removed.ID, removed.Email).Fix("if that is who you mean, remove them by id:\n%s", strings.Join(commands, "\n"))
 }
 
 // withdrawAll takes all that the directory holds for an account.

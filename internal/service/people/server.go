@@ -26,6 +26,12 @@ func (s *Service) CockpitLink(ctx context.Context, call access.Call) (gitshelf.C
 // LoginInfo says how to sign in. Anyone may ask.
 func (s *Service) LoginInfo() gitshelf.LoginInfo { return s.Authority.LoginInfo() }
 
+// ConfirmEmail has the identity provider say whether the caller's address is verified.
+func (s *Service) ConfirmEmail(ctx context.Context, call access.Call, accessToken string) (gitshelf.Identity, error) {
+	caller, err := s.Authority.ConfirmEmail(ctx, call.Caller, accessToken)
+	return caller.Identity, err
+}
+
 // RotateSigningKey makes a new key sign from now on.
 func (s *Service) RotateSigningKey(ctx context.Context, call access.Call) (string, error) {
 	event, err := s.Writes.Record(ctx, write.DirectoryRequest{

@@ -1,7 +1,7 @@
 // Package oidctest runs an OpenID provider on loopback for tests. The protocol
 // is zitadel/oidc's; this package gives it users, keys and one public client,
 // with the code flow (PKCE required), the device flow and refresh tokens that
-// work once.
+// work once. [StartModel] runs one with the habits of Entra ID, Okta, Google or Dex.
 //
 //	idp := oidctest.Start(t)
 //	user := oidctest.User{Subject: "u1", Email: "u1@example.com", Verified: true}
@@ -43,6 +43,7 @@ const (
 	DiscoveryPath = oidc.DiscoveryEndpoint
 	KeysPath      = "/keys"
 	TokenPath     = "/oauth/token"
+	UserinfoPath  = "/userinfo"
 )
 
 // User is someone who can sign in.
@@ -62,12 +63,15 @@ type Provider struct {
 	t   testing.TB
 	web *httptest.Server
 	op  *op.Provider
+	// model is nil for the plain provider.
+	model *Model
 
 	mu       sync.Mutex
 	down     bool
 	lifetime time.Duration
 	hits     map[string]int
 	users    map[string]User
+	clients  map[string]Client
 	signedIn string
 	keys     []signingKey // the last one signs
 	logins   map[string]*login
@@ -77,20 +81,22 @@ type Provider struct {
 }
 
 // Start runs a provider over plain HTTP.
-func Start(t testing.TB) *Provider { return start(t, httptest.NewServer) }
+func Start(t testing.TB) *Provider { return start(t, httptest.NewServer, nil) }
 
 // StartTLS runs a provider under a private certificate authority.
-func StartTLS(t testing.TB) *Provider {
-	p := start(t, httptest.NewTLSServer)
+func StartTLS(t testing.TB) *Provider { return startTLS(t, nil) }
+
+func startTLS(t testing.TB, model *Model) *Provider {
+	p := start(t, httptest.NewTLSServer, model)
 	p.CAFile = filepath.Join(t.TempDir(), "ca.pem")
 	p.check(os.WriteFile(p.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.web.Certificate().Raw}), 0o600))
 	return p
 }
 
-func start(t testing.TB, serve func(http.Handler) *httptest.Server) *Provider {
+func start(t testing.TB, serve func(http.Handler) *httptest.Server, model *Model) *Provider {
 	t.Helper()
 	p := &Provider{
-		t: t, lifetime: time.Hour, hits: map[string]int{}, users: map[string]User{},
+		t: t, lifetime: time.Hour, hits: map[string]int{}, users: map[string]User{}, model: model, clients: map[string]Client{},
 		logins: map[string]*login{}, codes: map[string]string{}, refresh: map[string]login{}, devices: map[string]*device{},
 	}
 	p.RotateKeys()
@@ -102,6 +108,9 @@ func start(t testing.TB, serve func(http.Handler) *httptest.Server) *Provider {
 		DeviceAuthorization: op.DeviceAuthorizationConfig{
 			Lifetime: 5 * time.Minute, PollInterval: time.Second, UserFormPath: devicePath, UserCode: op.UserCodeBase20,
 		},
+	}
+	if model != nil {
+		config.SupportedScopes = model.scopes
 	}
 	rand.Read(config.CryptoKey[:])
 	var err error
@@ -135,6 +144,8 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		p.serveLogin(w, r)
 	case r.URL.Path == devicePath:
 		p.serveDevice(w, r)
+	case p.model != nil:
+		p.serveModel(w, r)
 	default:
 		p.op.ServeHTTP(w, r)
 	}

@@ -20,9 +20,16 @@ var _ op.DeviceAuthorizationStorage = storage{}
 
 func (s storage) CreateAuthRequest(_ context.Context, request *oidc.AuthRequest, _ string) (op.AuthRequest, error) {
 	defer s.lock()()
-	started := login{id: rand.Text(), request: *request}
+	started := login{id: rand.Text(), request: *request, audience: s.audience(request.ClientID)}
 	s.logins[started.id] = new(started)
 	return &started, nil
+}
+
+func (s storage) audience(clientID string) []string {
+	if s.model != nil {
+		return []string{clientID}
+	}
+	return []string{Audience, clientID}
 }
 
 func (s storage) AuthRequestByID(_ context.Context, id string) (op.AuthRequest, error) {
@@ -64,8 +71,9 @@ func (s storage) CreateAccessAndRefreshTokens(_ context.Context, request op.Toke
 	}
 	delete(s.refresh, current)
 	next := rand.Text()
-	s.refresh[next] = login{subject: request.GetSubject(), authTime: time.Now(), request: oidc.AuthRequest{
-		Scopes: request.GetScopes(), ResponseType: oidc.ResponseTypeCode, // or the library would not rotate the token
+	clientID := request.(op.IDTokenRequest).GetClientID()
+	s.refresh[next] = login{subject: request.GetSubject(), audience: s.audience(clientID), authTime: time.Now(), request: oidc.AuthRequest{
+		ClientID: clientID, Scopes: request.GetScopes(), ResponseType: oidc.ResponseTypeCode, // or the library would not rotate the token
 	}}
 	return rand.Text(), next, time.Now().Add(s.lifetime), nil
 }
@@ -95,7 +103,7 @@ func (s storage) RevokeToken(_ context.Context, token, _, _ string) *oidc.Error 
 func (s storage) StoreDeviceAuthorization(_ context.Context, clientID, deviceCode, userCode string, expires time.Time, scopes []string) error {
 	defer s.lock()()
 	s.devices[deviceCode] = &device{userCode: userCode, DeviceAuthorizationState: op.DeviceAuthorizationState{
-		ClientID: clientID, Audience: []string{Audience}, Scopes: scopes, Expires: expires,
+		ClientID: clientID, Audience: s.audience(clientID), Scopes: scopes, Expires: expires,
 	}}
 	return nil
 }
@@ -127,10 +135,13 @@ func (s storage) KeySet(context.Context) (published []op.Key, _ error) {
 
 func (s storage) GetClientByClientID(_ context.Context, id string) (op.Client, error) {
 	defer s.lock()()
-	if id != ClientID {
+	if registered, ok := s.clients[id]; ok {
+		return client{registered, s.lifetime, op.AccessTokenTypeBearer}, nil
+	}
+	if id != ClientID || s.model != nil {
 		return nil, errUnknown
 	}
-	return client{lifetime: s.lifetime}, nil
+	return client{Client{ID: id}, s.lifetime, op.AccessTokenTypeJWT}, nil
 }
 
 func (s storage) GetPrivateClaimsFromScopes(_ context.Context, subject, _ string, _ []string) (map[string]any, error) {
@@ -138,14 +149,22 @@ func (s storage) GetPrivateClaimsFromScopes(_ context.Context, subject, _ string
 	return s.users[subject].claims(), nil
 }
 
-func (s storage) SetUserinfoFromScopes(_ context.Context, info *oidc.UserInfo, subject, _ string, _ []string) error {
+func (s storage) SetUserinfoFromScopes(_ context.Context, info *oidc.UserInfo, subject, _ string, scopes []string) error {
 	defer s.lock()()
 	info.Subject, info.Claims = subject, s.users[subject].claims()
+	if s.model != nil {
+		info.Claims = s.model.idToken(s.users[subject], scopes)
+	}
 	return nil
 }
 
-func (s storage) SetUserinfoFromToken(ctx context.Context, info *oidc.UserInfo, _, subject, _ string) error {
-	return s.SetUserinfoFromScopes(ctx, info, subject, ClientID, nil)
+func (s storage) SetUserinfoFromToken(_ context.Context, info *oidc.UserInfo, _, subject, _ string) error {
+	defer s.lock()()
+	info.Subject, info.Claims = subject, s.users[subject].claims()
+	if s.model != nil {
+		info.Claims = s.model.userinfo(s.users[subject])
+	}
+	return nil
 }
 
 func (storage) Health(context.Context) error { return nil }

@@ -18,6 +18,10 @@ server:
     scopes: [openid, groups]
     groupsClaim: roles
     admins: ["group:cn=ops,dc=example"]
+    trustedEmailDomains: [example.com]
+    callbackPort: 7421
+    cockpitClientID: web
+    existingSecret: clients
   s3: {url: "s3://bucket/prefix", endpoint: "https://s3.example.com", region: north, existingSecret: keys, presignDownloads: true}
   serviceAccountAnnotations: {example.com/role: git}
   extraArgs: [--max-push-size=5GiB]

@@ -42,7 +42,7 @@ refreshes the login by itself. URL defaults to GITSHELF_URL, then the current lo
 	flags.BoolVar(&l.flow.Device, "device", false, "sign in with a code, in a browser on any device")
 	flags.BoolVar(&l.withToken, "with-token", false, "read a token from standard input")
 	flags.BoolVar(&l.flow.AllowHTTP, login.AllowHTTPFlag, false, "allow unencrypted HTTP to other machines")
-	flags.Uint16Var(&l.flow.CallbackPort, "callback-port", 0, "the loopback `PORT` to which the browser returns (default any)")
+	flags.Uint16Var(&l.flow.CallbackPort, "callback-port", 0, "the loopback `PORT` to which the browser returns (default: the server's, or any)")
 	cmd.AddCommand(loginList(), loginUse())
 	return onLogins(cmd, func(ctx context.Context, k keyring, args []string) (err error) {
 		if l.withToken && l.flow.Device {
@@ -142,6 +142,10 @@ func (l *loggingIn) explain(fresh login.Login, identity gitshelf.Identity) {
 	l.notice("Git now uses this login there: git clone %s/%s.git", fresh.Server, cmp.Or(identity.Project, "ORG/NAME"))
 	if fresh.Grant.RefreshToken == "" && !identity.ExpiresAt.IsZero() {
 		l.notice("It cannot be refreshed, and ends at %s.", formatTime(identity.ExpiresAt))
+	}
+	if fresh.Grant.Issuer != "" && identity.Actor.Person.Email == "" {
+		l.notice("The issuer vouches for no email address of yours, so access that was given to your address does not reach you. "+
+			"An admin can give it to your id, %s, or start the server with --oidc-trust-email-domain.", identity.Account)
 	}
 	l.noteOverrides()
 }

@@ -119,10 +119,14 @@ func personRemove() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := s.server.RemovePerson(ctx, account.ID); err != nil {
+		// It goes as typed, since the server checks an address for accounts that the removal misses.
+		if err := s.server.RemovePerson(ctx, personArg(args[0])); err != nil {
 			return err
 		}
 		s.notice("Removed %s. To let them back in: gitshelf person restore %s", formatPerson(account.Person()), account.ID)
+		if info, err := s.server.LoginInfo(ctx); err == nil && info.Issuer != "" && account.Issuer == "" {
+			s.notice("They never signed in at %s with that address. If they use another there, or none, find them with gitshelf person list.", info.Issuer)
+		}
 		left, err := s.server.ListServiceTokensMadeBy(ctx, account.ID)
 		if err != nil {
 			return fmt.Errorf("list the service tokens that they made: %w", err)

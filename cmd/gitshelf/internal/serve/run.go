@@ -196,6 +196,9 @@ the data folder:
   GITSHELF_OLD_MASTER_KEY   the key before that one, for the start that changes it
   GITSHELF_EGRESS_PROXY     the URL of --egress-proxy, when it holds a login
 
+  GITSHELF_OIDC_COCKPIT_SECRET     that of --oidc-cockpit-client-id
+  GITSHELF_OIDC_PUBLISHED_SECRET   that of --oidc-client-id, which anyone may read
+
 Once it listens, it prints its URL and what to type next; with --json, one line
 that has url, sshUrl and data.
 

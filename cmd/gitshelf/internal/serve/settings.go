@@ -106,6 +106,8 @@ func (s *settings) complete(flags *pflag.FlagSet) (err error) {
 	s.server.AdminToken = os.Getenv("GITSHELF_ADMIN_TOKEN")
 	s.server.MasterKey = os.Getenv("GITSHELF_MASTER_KEY")
 	s.server.OldMasterKey = os.Getenv("GITSHELF_OLD_MASTER_KEY")
+	s.server.OIDC.CockpitSecret = os.Getenv("GITSHELF_OIDC_COCKPIT_SECRET")
+	s.server.OIDC.PublishedSecret = os.Getenv("GITSHELF_OIDC_PUBLISHED_SECRET")
 	if (s.tlsCert == "") != (s.tlsKey == "") {
 		return refusal.Failure("only one of --tls-cert and --tls-key is set").Fix("pass both")
 	}
@@ -158,6 +160,11 @@ func (s *settings) oidcFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&oidc.Scopes, "oidc-scope", nil, "`scope` that a login asks for; repeatable (default openid,profile,email,offline_access)")
 	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "", "`claim` that lists a person's groups (default groups)")
 	flags.StringSliceVar(&oidc.Admins, "oidc-admin", nil, "make `who` an admin: a verified email, sub:SUBJECT or group:NAME; repeatable")
+	flags.StringSliceVar(&oidc.TrustedEmailDomains, "oidc-trust-email-domain", nil,
+		"take addresses in this `domain` as verified when a JWT does not say; repeatable")
+	flags.Uint16Var(&oidc.CallbackPort, "oidc-callback-port", 0, "loopback `port` for gitshelf login, if the provider matches redirects exactly (default any)")
+	flags.StringVar(&oidc.CockpitClientID, "oidc-cockpit-client-id", "",
+		"`id` of a separate client for the cockpit, with any secret in GITSHELF_OIDC_COCKPIT_SECRET")
 }
 
 // ranges is a flag of address ranges, which may be repeated or joined by commas.

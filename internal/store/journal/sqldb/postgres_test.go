@@ -49,16 +49,17 @@ func runContract(t *testing.T, url string) {
 func TestOpenPostgres(t *testing.T) {
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, *pgtest.Server, string){
-		"hasTheSchemaOfSQLite": sameSchema,
-		"manyAtOnce":           manyAtOnce,
-		"refusals":             postgresRefusals,
-		"overridesDefaults":    overridesDefaults,
-		"outlivesARestart":     outlivesARestart,
-		"frozenWriter":         frozenWriter,
-		"longWork":             longWork,
-		"rotatedPassword":      rotatedPassword,
-		"behindPgBouncer":      behindPgBouncer,
-		"absorbingAMember":     absorbingAMember,
+		"hasTheSchemaOfSQLite":   sameSchema,
+		"manyAtOnce":             manyAtOnce,
+		"refusals":               postgresRefusals,
+		"overridesDefaults":      overridesDefaults,
+		"outlivesARestart":       outlivesARestart,
+		"frozenWriter":           frozenWriter,
+		"longWork":               longWork,
+		"rotatedPassword":        rotatedPassword,
+		"behindPgBouncer":        behindPgBouncer,
+		"restoreBehindPgBouncer": restoreBehindPgBouncer,
+		"absorbingAMember":       absorbingAMember,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, server.NewDatabase(t)) })
 	}
@@ -260,6 +261,21 @@ func behindPgBouncer(t *testing.T, server *pgtest.Server, url string) {
 		}
 	}
 	servers.Wait()
+}
+
+// restoreBehindPgBouncer must tell a server's connections from those that the pooler keeps after it has gone.
+func restoreBehindPgBouncer(t *testing.T, server *pgtest.Server, url string) {
+	pooled := server.BehindPgBouncer(url)
+	db := openShared(t, pooled)
+	listener, err := db.postgres.connect(t.Context())
+	check(t, err)
+	if _, err := ReservePostgres(t.Context(), pooled); !errors.Is(err, ErrServed) {
+		t.Errorf("beside a server, got %v", err)
+	}
+	check(t, errors.Join(listener.Close(t.Context()), db.Close()))
+	reserved, err := ReservePostgres(t.Context(), pooled)
+	check(t, err)
+	check(t, reserved.Close())
 }
 
 // frozenWriter stops in mid-write, with the project's row locked.

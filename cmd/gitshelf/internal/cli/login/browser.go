@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -93,9 +94,10 @@ const callbackPath = "/callback"
 
 // byBrowser is the code flow with PKCE and a loopback redirect; see RFC 8252.
 func (f Flow) byBrowser(ctx context.Context, issuer issuer, browser browser, nonce string) (*oauth2.Token, error) {
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", f.CallbackPort))
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", cmp.Or(f.CallbackPort, f.Info.CallbackPort)))
 	if err != nil {
-		return nil, refusal.New(gitshelf.ErrUnavailable, "wait for the browser: %v", err).Fix("pass another --callback-port, or --device")
+		return nil, refusal.New(gitshelf.ErrUnavailable, "wait for the browser: %v", err).
+			Fix("end the program that has the port, pass another --callback-port that the issuer allows, or pass --device")
 	}
 	callback := callback{state: rand.Text(), answers: make(chan url.Values, 1)}
 	defer callback.serve(listener)()

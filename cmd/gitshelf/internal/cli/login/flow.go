@@ -30,7 +30,7 @@ type Flow struct {
 	// Device asks for the device flow even where there is a browser.
 	Device    bool
 	AllowHTTP bool
-	// CallbackPort is the loopback port of the browser flow; 0 takes a free one.
+	// CallbackPort is the loopback port of the browser flow; 0 takes the server's, or else a free one.
 	CallbackPort uint16
 	// Notice prints one line for the person.
 	Notice func(format string, args ...any)
@@ -45,7 +45,7 @@ type issuer struct {
 	options []oauth2.AuthCodeOption
 }
 
-// Run returns a login that is not yet checked or saved.
+// Run returns a login that is not yet saved.
 func (f Flow) Run(ctx context.Context) (Login, error) {
 	ctx, cancel := context.WithTimeout(oidc.ClientContext(ctx, issuerClient(f.Roots)), signInPatience)
 	defer cancel()
@@ -62,7 +62,24 @@ func (f Flow) Run(ctx context.Context) (Login, error) {
 		return Login{}, refusal.New(gitshelf.ErrUnauthenticated, "%v", err).
 			Fix("have the server's admin match --oidc-audience to the issuer's tokens; until then, %s", withTokenFix)
 	}
-	return login, nil
+	return login, f.confirmEmail(ctx, login, answer.AccessToken)
+}
+
+// confirmEmail lets the server ask the issuer about an address that the JWT leaves
+// unverified. The server gets the access token in no other case.
+func (f Flow) confirmEmail(ctx context.Context, login Login, accessToken string) error {
+	api, err := login.api()
+	if err != nil {
+		return err
+	}
+	if identity, err := api.Whoami(ctx); err != nil || identity.Actor.Person.Email != "" {
+		return err
+	}
+	// The login is good without the answer, which an older server cannot give.
+	if _, err := api.ConfirmEmail(ctx, accessToken); err != nil && !errors.Is(err, gitshelf.ErrNotFound) {
+		f.Notice("Your email address could not be confirmed, which your next login tries again: %v", err)
+	}
+	return nil
 }
 
 func (f Flow) discover(ctx context.Context) (issuer, error) {
@@ -70,7 +87,8 @@ func (f Flow) discover(ctx context.Context) (issuer, error) {
 		return issuer{}, err
 	}
 	var more struct {
-		RevocationURL string `json:"revocation_endpoint"`
+		RevocationURL string   `json:"revocation_endpoint"`
+		Scopes        []string `json:"scopes_supported"`
 	}
 	provider, err := oidc.NewProvider(ctx, f.Info.Issuer)
 	if err == nil {
@@ -82,20 +100,30 @@ func (f Flow) discover(ctx context.Context) (issuer, error) {
 	}
 	endpoint := provider.Endpoint()
 	found := issuer{Provider: provider, grant: Grant{
-		Issuer: f.Info.Issuer, ClientID: f.Info.ClientID, Audience: cmp.Or(f.Info.Audience, f.Info.ClientID),
-		TokenURL: endpoint.TokenURL, RevocationURL: more.RevocationURL,
+		Issuer: f.Info.Issuer, ClientID: f.Info.ClientID, ClientSecret: f.Info.ClientSecret,
+		Audience: cmp.Or(f.Info.Audience, f.Info.ClientID), TokenURL: endpoint.TokenURL, RevocationURL: more.RevocationURL,
 	}}
 	found.config = found.grant.config()
 	found.config.Endpoint.AuthURL, found.config.Endpoint.DeviceAuthURL = endpoint.AuthURL, endpoint.DeviceAuthURL
-	found.config.Scopes = f.Info.Scopes
-	if !slices.Contains(f.Info.Scopes, oidc.ScopeOpenID) {
-		found.config.Scopes = append([]string{oidc.ScopeOpenID}, f.Info.Scopes...)
-	}
+	found.config.Scopes = f.scopes(more.Scopes)
 	if found.grant.Audience != found.grant.ClientID {
 		// Some issuers make the access token a JWT for an API only when so asked.
 		found.options = append(found.options, oauth2.SetAuthURLParam("audience", found.grant.Audience))
 	}
 	return found, f.checkEndpoints(endpoint.AuthURL, endpoint.DeviceAuthURL, endpoint.TokenURL, more.RevocationURL)
+}
+
+// scopes are those to ask of an issuer, which may list the ones that it knows.
+func (f Flow) scopes(supported []string) []string {
+	scopes := slices.Clone(f.Info.Scopes)
+	if !slices.Contains(scopes, oidc.ScopeOpenID) {
+		scopes = slices.Insert(scopes, 0, oidc.ScopeOpenID)
+	}
+	// Google refuses the scope, and gives an installed program a refresh token without it.
+	if !f.Info.ExactScopes && len(supported) > 0 && !slices.Contains(supported, oidc.ScopeOfflineAccess) {
+		scopes = slices.DeleteFunc(scopes, func(scope string) bool { return scope == oidc.ScopeOfflineAccess })
+	}
+	return scopes
 }
 
 // checkEndpoints lets only web addresses reach the browser, and no secret travel in the clear.
@@ -148,11 +176,20 @@ func (i issuer) verify(ctx context.Context, answer *oauth2.Token, nonce string) 
 	return err
 }
 
+// clientRefusals are the errors that blame the client's registration, which another try would not mend.
+var clientRefusals = []string{"invalid_client", "unauthorized_client"}
+
+const examplePort = 7421
+
 func (f Flow) byDevice(ctx context.Context, issuer issuer) (*oauth2.Token, error) {
 	// An issuer that demands PKCE of a client demands it here too.
 	verifier := oauth2.GenerateVerifier()
 	device, err := issuer.config.DeviceAuth(ctx, append(issuer.options, oauth2.S256ChallengeOption(verifier))...)
-	if err != nil {
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && slices.Contains(clientRefusals, refused.ErrorCode) {
+		return nil, refusal.Invalid("the issuer does not allow this client the device flow: %v", issuerFailure(err, "")).
+			Fix("log in where there is a browser; over SSH, connect with -L %[1]d:127.0.0.1:%[1]d and pass --callback-port %[1]d; or %s",
+				cmp.Or(f.Info.CallbackPort, examplePort), withTokenFix)
+	} else if err != nil {
 		return nil, issuerFailure(err, "")
 	}
 	f.Notice("To log in, open this address on any device, and give or confirm the code %s:", device.UserCode)

@@ -27,6 +27,7 @@ const (
 type Grant struct {
 	Issuer        string `json:"issuer"`
 	ClientID      string `json:"clientId"`
+	ClientSecret  string `json:"clientSecret,omitempty"`
 	Audience      string `json:"audience"`
 	TokenURL      string `json:"tokenUrl"`
 	RevocationURL string `json:"revocationUrl,omitempty"`
@@ -49,7 +50,9 @@ func issuerClient(roots trust.Roots) *http.Client {
 // config fixes the way of naming the client: left to guess, oauth2 would send
 // a refused token a second time.
 func (g Grant) config() *oauth2.Config {
-	return &oauth2.Config{ClientID: g.ClientID, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: oauth2.AuthStyleInParams}}
+	return &oauth2.Config{
+		ClientID: g.ClientID, ClientSecret: g.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: g.TokenURL, AuthStyle: oauth2.AuthStyleInParams},
+	}
 }
 
 func (l *Login) refresh(ctx context.Context) error {
@@ -134,6 +137,9 @@ func (l Login) Revoke(ctx context.Context) error {
 		return err
 	}
 	form := url.Values{"token": {l.Grant.RefreshToken}, "token_type_hint": {"refresh_token"}, "client_id": {l.Grant.ClientID}}
+	if l.Grant.ClientSecret != "" {
+		form.Set("client_secret", l.Grant.ClientSecret)
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.Grant.RevocationURL, strings.NewReader(form.Encode()))
 	if err != nil {
 		return err

@@ -43,15 +43,19 @@ func (l Login) Address() *url.URL {
 
 // Identify asks the server whom the token names.
 func (l Login) Identify(ctx context.Context) (gitshelf.Identity, error) {
-	roots, err := trust.Load(l.CAFile)
-	if err != nil {
-		return gitshelf.Identity{}, err
-	}
-	api, err := client.New(client.Config{URL: l.Server, Token: l.Token, HTTPClient: roots.HTTPClient()})
+	api, err := l.api()
 	if err != nil {
 		return gitshelf.Identity{}, err
 	}
 	return api.Whoami(ctx)
+}
+
+func (l Login) api() (*client.Client, error) {
+	roots, err := trust.Load(l.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(client.Config{URL: l.Server, Token: l.Token, HTTPClient: roots.HTTPClient()})
 }
 
 // Command is what logs in to server.
