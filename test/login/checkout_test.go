@@ -74,11 +74,13 @@ func TestManual_worksAsTyped(t *testing.T) {
 	l.Write("token.txt", p.personalToken("author@example.com").Token+"\n")
 	l.Shell(testbed.Need(t, "ssh-keygen") + ` -q -t ed25519 -N '' -f "$(mkdir ~/.ssh && echo ~/.ssh/id_ed25519)"`)
 
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "login.md"))
+	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "people.md"))
 	expect.NoError(t, err)
+	_, section, _ := strings.Cut(string(page), "\n## Logging in\n")
+	section, _, _ = strings.Cut(section, "\n## ")
 	var script strings.Builder
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
-		script.WriteString(strings.ReplaceAll(string(block[1]), "https://git.example", p.URL))
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
+		script.WriteString(strings.ReplaceAll(block[1], "https://git.example", p.URL))
 	}
 	shell := l.Command("sh", "-ec", script.String())
 	shell.Env = l.login().Env
