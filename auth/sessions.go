@@ -47,7 +47,12 @@ func (a *Authority) EndSession(ctx context.Context, secret string) error {
 }
 
 // IssueInvitation is [Authority.IssueLink] for a link that is sent to its person.
-func (a *Authority) IssueInvitation(ctx context.Context, c Caller) (secret string, expiresAt time.Time, err error) {
+// It rests on a personal token, which counts as used only once the link is.
+func (a *Authority) IssueInvitation(ctx context.Context, tokenID string) (secret string, expiresAt time.Time, err error) {
+	c, err := a.refresh(ctx, Caller{credential: storedToken, Identity: gitshelf.Identity{Actor: gitshelf.Actor{Token: tokenID}}})
+	if err != nil {
+		return "", time.Time{}, err
+	}
 	return a.issuePass(ctx, invitationPass, c)
 }
 

@@ -170,5 +170,9 @@ func (a *Authority) IssueLink(ctx context.Context, c Caller, idempotencyKey stri
 
 // RedeemLink uses a link's secret up, and returns whom it was issued to.
 func (a *Authority) RedeemLink(ctx context.Context, secret string) (Caller, error) {
-	return a.openPass(ctx, linkPass, secret, a.journal.TakeSession)
+	c, err := a.openPass(ctx, linkPass, secret, a.journal.TakeSession)
+	if err == nil && c.credential == storedToken {
+		a.noteUse(ctx, c.Actor.Token, time.Time{}, a.journal.MarkSecretUsed)
+	}
+	return c, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -56,4 +57,39 @@ func TestForm_sentManyTimesAtOnce(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestForm_thatLocksItsSenderOutIsStillRepeated(t *testing.T) {
+	s := webtest.Start(t, gitserver.Config{})
+	bo := s.SignIn(s.Person("Bo", webtest.Project, gitshelf.AccessAdmin))
+	same := []string{frame.SubmissionField, rand.Text()}
+	members := bo.Get(s.URL.Settings(webtest.Project, "members"))
+	first, second := members.Submit(".remove", same...), members.Submit(".remove", same...)
+	wantEqual(t, "where the repeat of leaving leads", second.Want(http.StatusOK).Link, first.Link)
+
+	tokens := bo.Get(s.URL.Account("tokens"))
+	minted := tokens.Submit("#add", same...).Text("#shown code")
+	// A browser drops the first answer of a double click, and so keeps its cookie.
+	home := bo.Request(http.MethodGet, s.URL.Projects()).URL
+	cookies := bo.Client.Jar.Cookies(home)
+	for _, cookie := range cookies {
+		cookie.Path = home.Path
+	}
+	for range 2 {
+		tokens.Submit(".list form", same...).Want(http.StatusOK).WantText("Sign in")
+		bo.Client.Jar.SetCookies(home, cookies)
+	}
+	if again := tokens.Submit("#add", same...).Want(http.StatusUnauthorized); minted == "" || strings.Contains(again.Body, minted) {
+		t.Error("no secret was shown, or an ended session got it again")
+	}
+}
+
+func TestForm_aPreviewIsNotKept(t *testing.T) {
+	s := webtest.Start(t, gitserver.Config{})
+	s.Write("index/a.md", "a\n")
+	editor := s.SignIn(webtest.Admin).Get(s.URL.Project(webtest.Project) + "/edit/index/a.md")
+	fields := []string{"do", "preview", frame.SubmissionField, rand.Text()}
+	// A page that is made again has new random fields.
+	first, second := editor.Submit("#editor", fields...).Want(http.StatusOK), editor.Submit("#editor", fields...).Want(http.StatusOK)
+	wantEqual(t, "the repeat got a stored page", second.Body == first.Body, false)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -44,8 +45,22 @@ func (e *Engine) awaitTurn(ctx context.Context, m journal.Mirror, pushedAt time.
 }
 
 // isPaused reports whether the remote has asked to be left alone for now.
+// Limits are per account, so another credential is not held to that.
 func (t *try) isPaused() bool {
-	return t.progress.Failure != nil && t.progress.Failure.RetryAt.After(t.Now())
+	failure := t.progress.Failure
+	return failure != nil && failure.RetryAt.After(t.Now()) && failure.PausedSecretID == t.secretID
+}
+
+// secretIDOf names the credential that a mirror uses now, its own or a shared one.
+func (e *Engine) secretIDOf(ctx context.Context, m journal.Mirror) (string, error) {
+	if m.Credential == "" {
+		return m.SecretID, nil
+	}
+	shared, err := e.Journal.SharedCredential(ctx, m.Org, m.Credential)
+	if errors.Is(err, journal.ErrNotFound) {
+		return "", nil // the push reports it
+	}
+	return shared.SecretID, err
 }
 
 // unfinished has the work queue repeat the try, no sooner than the remote wants.

@@ -26,11 +26,16 @@ type try struct {
 	// limited means that the remote refused for a rate limit, which ends at retryAt if it said so.
 	limited bool
 	retryAt time.Time
+	// secretID names the credential in use.
+	secretID string
 }
 
 func (t *try) run(ctx context.Context) error {
 	refs, err := t.Journal.MirrorRefs(ctx, t.mirror.ID)
 	if err != nil {
+		return err
+	}
+	if t.secretID, err = t.secretIDOf(ctx, t.mirror); err != nil {
 		return err
 	}
 	t.claims = newClaims(refs)
@@ -105,7 +110,9 @@ func (t *try) conclude(stopped []journal.StoppedRef, err error) {
 		return
 	}
 	p.Failure = FailureOf(err, t.began)
-	p.Failure.RetryAt = t.retryAt
+	if !t.retryAt.IsZero() {
+		p.Failure.RetryAt, p.Failure.PausedSecretID = t.retryAt, t.secretID
+	}
 	if earlier != nil {
 		p.Failure.Since = earlier.Since
 	}

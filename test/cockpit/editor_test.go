@@ -68,6 +68,25 @@ func TestEditor_goesOnAfterSaveAndBack(t *testing.T) {
 	}
 }
 
+func TestEditor_anEarlierDraftDoesNotUndoASave(t *testing.T) {
+	s := start(t, gitserver.Config{})
+	const path = "index/a.md"
+	ada := s.person(people[0], project, gitshelf.AccessWrite)
+	s.write(ada, "Start", path, "a\nb\nc\nd\ne\n")
+	b := s.signIn(ada)
+	b.open(home + "/edit/" + path)
+	b.retype("a\n", "A\n")
+	b.follow("[value=preview]")
+	b.retype("e\n", "e\nadded\n")
+	b.follow("[value=save]")
+	b.back()
+	b.back()
+	expect.Lacks(t, b.value("textarea"), "added")
+	b.retype("c\n", "C\n")
+	b.follow("[value=save]")
+	expect.Equal(t, "the file", s.read(path), "A\nb\nC\nd\ne\nadded\n")
+}
+
 func TestEditor_keepsANewDocumentThroughEnterReloadAndBack(t *testing.T) {
 	s := start(t, gitserver.Config{})
 	b := s.signIn(s.person(people[0], project, gitshelf.AccessWrite))
@@ -85,6 +104,7 @@ func TestEditor_keepsANewDocumentThroughEnterReloadAndBack(t *testing.T) {
 	expect.Equal(t, "the file", s.read("index/a.md"), "a tpyo")
 	b.back()
 	b.retype("tpyo", "typo")
+	b.follow("[value=preview]")
 	b.follow("[value=save]")
 	expect.Equal(t, "the file", s.read("index/a.md"), "a typo")
 

@@ -67,6 +67,10 @@ func TestMirror_retryAfterHoldsForTheCredential(t *testing.T) {
 	h.Restart()
 	expect.Contains(t, h.sync().Fix, "asked for a pause until")
 	expect.Equal(t, "requests in the pause, through a push, a new mirror, a restart and syncs", h.forge.Requests(), asked)
+
+	_, another := h.asApp()
+	h.put("backup", another)
+	h.recovered()
 }
 
 func TestMirror_resumesWhenTheLimitEnds(t *testing.T) {

@@ -95,3 +95,15 @@ func TestDemand_aRevertIsSeenAfterARenameAndBesideLaterWork(t *testing.T) {
 		t.Errorf("it shows %q as reverted", got)
 	}
 }
+
+func TestDemand_aRevertCoversBothSidesOfARename(t *testing.T) {
+	f := start(t)
+	agent := f.agent("fix", "Ada")
+	f.Write("index/a.md", "one\n")
+	f.commit(agent, "Learn", "index/a.md", "one\ntwo\n")
+	f.commit(f.API, "Move", "index/a.md", "", "index/b.md", "one\ntwo\n")
+	f.commit(agent, "More", "index/b.md", "one\ntwo\nthree\n")
+	page := f.admin.Get(f.URL.Demand(project, "fix") + "/revert").Submit("#confirm")
+	f.wantFiles("index/a.md", "", "index/b.md", "one\n")
+	page.WantText("2 reverted, 0 not")
+}

@@ -26,7 +26,10 @@ type Request struct {
 	// Project is set under paths.ProjectRoute.
 	Project gitshelf.Project
 
-	openAttention map[string]int
+	openAttention  map[string]int
+	keepsNoReceipt bool
+	// submissionKey is the same for every repeat of a form, and empty for other requests.
+	submissionKey string
 }
 
 // Query returns a parameter of the URL.

@@ -148,6 +148,8 @@ func (s *Site) serve(route Route, h Handler) http.Handler {
 			} else {
 				err = h(r)
 			}
+		} else if r.answerLockedOut(route, err) {
+			return
 		}
 		if err == nil {
 			return

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
 	"time"
 
+	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/auth/admission"
 	"github.com/gitshelf/gitshelf/internal/base/timing"
+	"github.com/gitshelf/gitshelf/internal/service/access"
 	"github.com/gitshelf/gitshelf/internal/service/receipts"
 )
 
@@ -30,7 +33,7 @@ const (
 	// submissionTimeout bounds work whose browser may have gone.
 	submissionTimeout = 10 * time.Minute
 	// maxKeptBytes is far above any page that shows a secret. A larger page is a
-	// preview or a refusal, which can be made again.
+	// refusal, which can be made again.
 	maxKeptBytes = 1 << 20
 )
 
@@ -49,14 +52,30 @@ func markForms(html []byte) []byte {
 	return bytes.Join(parts, end)
 }
 
-// submit runs a form's handler, unless the same submission has been answered.
-func (r *Request) submit(route Route, h Handler) error {
+// KeyedCall is Call with an idempotency key, for a handler's only write. A form that
+// is sent again then has one effect even if the first try failed after it was stored.
+// Call has none, since the key outlasts repeatWindow: an order such as "Sync now"
+// would be taken for its own repeat for good.
+func (r *Request) KeyedCall() access.Call {
+	call := r.Call
+	call.IdempotencyKey = r.submissionKey
+	return call
+}
+
+// KeepNoReceipt is for a handler that changes nothing, and so can answer a repeat itself.
+func (r *Request) KeepNoReceipt() { r.keepsNoReceipt = true }
+
+func (r *Request) ticket(route Route) receipts.Ticket {
 	session := r.cookie(sessionCookie)
 	if route.Public {
 		session = "" // The first request may have changed it.
 	}
-	ticket := receipts.NewTicket("form", session, r.Request.URL.RequestURI(), r.PostForm.Encode())
+	return receipts.NewTicket("form", session, r.Request.URL.RequestURI(), r.PostForm.Encode())
+}
 
+// submit runs a form's handler, unless the same submission has been answered.
+func (r *Request) submit(route Route, h Handler) error {
+	ticket := r.ticket(route)
 	ctx, cancel := timing.CancelWith(context.WithoutCancel(r.Context()), r.Closing)
 	defer cancel()
 	ctx, cancelTimeout := context.WithTimeout(ctx, submissionTimeout)
@@ -71,10 +90,39 @@ func (r *Request) submit(route Route, h Handler) error {
 		return err
 	}
 	release() // A browser that reads slowly must not hold up its repeat.
-	maps.Copy(r.Writer.Header(), answer.Headers)
-	r.Writer.WriteHeader(answer.Status)
-	_, _ = r.Writer.Write(answer.Body) // the browser has gone
+	answer.send(r.Writer)
 	return nil
+}
+
+// answerLockedOut answers the repeat of a form that took its own sender's access away,
+// and reports whether it was one. Only a redirect is sent again: a page may hold a secret.
+func (r *Request) answerLockedOut(route Route, cause error) bool {
+	lockedOut := errors.Is(cause, gitshelf.ErrUnauthenticated) || errors.Is(cause, gitshelf.ErrNotFound) || errors.Is(cause, gitshelf.ErrForbidden)
+	if !lockedOut || route.Method != http.MethodPost || !r.isFromThisSite() || r.cookie(sessionCookie) == "" {
+		return false
+	}
+	releaseForm, err := r.readForm(r.publicForms)
+	if err != nil {
+		return false
+	}
+	defer releaseForm()
+	if r.PostForm.Get(SubmissionField) == "" {
+		return false
+	}
+	// The first request may not have kept its receipt yet.
+	ticket := r.ticket(route)
+	held, release, err := r.Service.Receipts.Hold(r.Context(), ticket)
+	if err != nil {
+		return false
+	}
+	kept, err := r.Service.Receipts.Find(held, ticket)
+	release()
+	var answer recording
+	if err != nil || json.Unmarshal(kept, &answer) != nil || answer.Status != http.StatusSeeOther {
+		return false
+	}
+	answer.send(r.Writer)
+	return true
 }
 
 func (r *Request) answerOnce(ctx context.Context, ticket receipts.Ticket, h Handler) (*recording, error) {
@@ -88,11 +136,13 @@ func (r *Request) answerOnce(ctx context.Context, ticket receipts.Ticket, h Hand
 	}
 	recorded := *r
 	recorded.Request, recorded.Writer = r.WithContext(ctx), answer
+	key := receipts.NewTicket("idempotency", string(ticket[:])) // The ticket itself opens the receipt.
+	recorded.submissionKey = hex.EncodeToString(key[:])
 	if err := h(&recorded); err != nil {
 		return nil, err
 	}
 	// Someone who has not signed in gets nothing stored.
-	if recorded.Call.Actor.Token == "" || !answer.isWorthKeeping() {
+	if recorded.Call.Actor.Token == "" || recorded.keepsNoReceipt || !answer.isWorthKeeping() {
 		return answer, nil
 	}
 	if kept, err = json.Marshal(answer); err == nil {
@@ -117,6 +167,12 @@ func (a *recording) WriteHeader(status int) { a.Status = status }
 func (a *recording) Write(p []byte) (int, error) {
 	a.Body = append(a.Body, p...)
 	return len(p), nil
+}
+
+func (a *recording) send(w http.ResponseWriter) {
+	maps.Copy(w.Header(), a.Headers)
+	w.WriteHeader(a.Status)
+	_, _ = w.Write(a.Body) // the browser has gone
 }
 
 // isWorthKeeping leaves out the refusals that changed nothing, so that a reload

@@ -76,6 +76,24 @@ func TestMembers_onlyAServersAdminMakesSignInLinks(t *testing.T) {
 	s.SignIn(webtest.Admin).Get(link).Submit("li:contains('bo@') .link").WantText("It works once, within 1 day")
 }
 
+func TestMembers_aNewSignInLinkReplacesAnUnusedOne(t *testing.T) {
+	s, _ := start(t, gitserver.Config{})
+	s.Person("Bo", "acme", gitshelf.AccessRead)
+	admin := s.SignIn(webtest.Admin)
+	invite := func() string {
+		return admin.Get(s.URL.Org("acme", "members")).Submit("li:contains('Bo') .link").Text("#shown code")
+	}
+	use := func(v *webtest.Visitor, link string) *webtest.Page {
+		address, secret, _ := strings.Cut(link, "#")
+		return v.Get(strings.TrimPrefix(address, s.Web.URL)).Submit("#link", "secret", secret)
+	}
+	bo, astray, replacement := s.Visitor(), invite(), invite()
+	use(s.Visitor(), astray).Want(http.StatusUnauthorized)
+	use(bo, replacement).Want(http.StatusOK).WantText("it signs you in until")
+	invite()
+	bo.Get(s.URL.Account("tokens")).WantText("sign-in link this session")
+}
+
 func TestTokens_areShownOnceAndRevoked(t *testing.T) {
 	s, ada := start(t, gitserver.Config{})
 	for link, isRight := range map[string]func(gitshelf.Identity) bool{

@@ -34,7 +34,7 @@ func registerSecrets(site *frame.Site, group *frame.Group, route string) {
 		if err != nil {
 			return "", err
 		}
-		issued, err := r.Service.People.CreateSecret(r.Context(), r.Call, holderOf(r), r.Field("name"), ttl)
+		issued, err := r.Service.People.CreateSecret(r.Context(), r.KeyedCall(), holderOf(r), r.Field("name"), ttl)
 		if err != nil {
 			return "", err
 		}
@@ -132,7 +132,7 @@ func registerGrants(site *frame.Site, group *frame.Group) {
 		if viewer := r.Call.Actor.Person; viewer.Email != "" {
 			request.Person = viewer
 		}
-		issued, err := r.Service.Demands.CreateToken(r.Context(), r.Call, r.Project.Name, request)
+		issued, err := r.Service.Demands.CreateToken(r.Context(), r.KeyedCall(), r.Project.Name, request)
 		if err != nil {
 			return "", err
 		}

@@ -2,9 +2,12 @@ package settings_test
 
 import (
 	"crypto/rand"
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +15,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/gitserver"
+	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 	"github.com/gitshelf/gitshelf/internal/testkit/webtest"
 )
@@ -51,6 +55,45 @@ func TestMirrors(t *testing.T) {
 	page.Submit(".sync").WantText("A sync has started").Submit(".remove").WantText("No mirrors")
 	if asked := must(s.API.Events(t.Context(), webtest.Project, gitshelf.EventQuery{Type: gitshelf.EventMirrorSyncRequested}))(t).Events; len(asked) != 1 || asked[0].Forced {
 		t.Errorf("syncs: %+v", asked)
+	}
+}
+
+func TestMirrors_editingTheCredential(t *testing.T) {
+	var login atomic.Value
+	remote := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, token, _ := r.BasicAuth()
+		login.Store(user + ":" + token)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer remote.Close()
+	config := reachingLoopback
+	config.CAFile = filepath.Join(t.TempDir(), "ca.pem")
+	expect.NoError(t, os.WriteFile(config.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: remote.Certificate().Raw}), 0o600))
+	s, ada := start(t, config)
+	link, url := s.URL.Settings(webtest.Project, "mirrors"), remote.URL+"/app.git"
+
+	page := ada.Get(link).Submit("#add", "name", webtest.Hostile, "url", strings.Replace(url, "127.0.0.1", "localhost", 1), "token", "first")
+	page = page.Submit("#add", "name", "backup", "url", url).Want(http.StatusBadRequest).WantText("was for another host")
+	expect.Equal(t, "the held token", page.Find("[name=held]").AttrOr("value", ""), "")
+	expect.Equal(t, "the remote was asked", login.Load() != nil, false)
+
+	page.Submit("#add", "token", "first", "username", "bot").WantText("Saved the mirror backup")
+	ada.Get(link+"/backup").Submit("#edit", "token", "second").WantText("Saved the mirror backup")
+	testbed.Eventually(t, "the new token goes with the old name", func() bool { return login.Load() == "bot:second" })
+
+	// It speaks no SSH, which is a failure that leaves the mirror stored.
+	silent := httptest.NewUnstartedServer(nil)
+	silent.Config.ReadHeaderTimeout = time.Millisecond
+	silent.Start()
+	defer silent.Close()
+	keyAt := func(path string) string {
+		ada.Get(link+"/backup").Submit("#edit", "url", "ssh://git@"+silent.Listener.Addr().String()+path).WantText("Saved the mirror backup")
+		return must(s.API.ListMirrors(t.Context(), webtest.Project))(t)[0].PublicKey
+	}
+	key := keyAt("/app.git")
+	expect.Equal(t, "the key for the same remote", keyAt("/app"), key)
+	if other := keyAt("/other.git"); key == "" || other == "" || other == key {
+		t.Errorf("two remotes have the keys %q and %q", key, other)
 	}
 }
 

@@ -46,7 +46,7 @@ func registerMembers(site *frame.Site, group *frame.Group, route string, tab fra
 		view, _ := loadMembers(r) // the link matters more than the list
 		view.Shown = &shown{
 			What: "sign-in link of " + standing.Name, Secret: invitation.URL,
-			Note: "Send it to them alone. It works once, within " + frame.Span(time.Until(invitation.ExpiresAt).Round(time.Minute)) + ".",
+			Note: "Send it to them alone. It works once, within " + frame.Span(time.Until(invitation.ExpiresAt).Round(time.Minute)) + ". Any earlier link has stopped working.",
 		}
 		return "", page.Render(r, view)
 	}))

@@ -13,7 +13,7 @@ import (
 	"github.com/gitshelf/gitshelf/web/frame"
 )
 
-// heldField carries a refused form's token to the next try, sealed.
+// heldField carries a refused form's token to the next try, sealed with its host.
 const heldField = "held"
 
 type mirrorsView struct {
@@ -31,13 +31,7 @@ func registerMirrors(site *frame.Site, group *frame.Group) {
 	site.Get(projectRoute+"/mirrors", page.Show)
 	site.Post(projectRoute+"/mirrors", page.Form(addMirror))
 	site.Get(projectRoute+"/mirrors/{mirror}", editor.Show)
-	site.Post(projectRoute+"/mirrors/{mirror}", editor.Form(func(r *frame.Request) (string, error) {
-		view, err := loadMirror(r)
-		if err != nil {
-			return "", err
-		}
-		return putMirror(r, view.Editing.Name)
-	}))
+	site.Post(projectRoute+"/mirrors/{mirror}", editor.Form(editMirror))
 	site.Post(projectRoute+"/mirrors/{mirror}/sync", page.Form(syncMirror))
 	site.Post(projectRoute+"/mirrors/{mirror}/remove", page.Form(func(r *frame.Request) (string, error) {
 		err := r.Service.Mirrors.Remove(r.Context(), r.Call, r.Project.Name, r.PathValue("mirror"))
@@ -47,8 +41,11 @@ func registerMirrors(site *frame.Site, group *frame.Group) {
 
 func loadMirrors(r *frame.Request) (mirrorsView, error) {
 	mirrors, err := r.Service.Mirrors.List(r.Context(), r.Call, r.Project.Name)
-	token := cmp.Or(r.Field("token"), r.SealedField(heldField))
-	return mirrorsView{place: placeOf(r, "mirrors"), Mirrors: mirrors, HeldToken: r.SealField(heldField, token)}, err
+	view := mirrorsView{place: placeOf(r, "mirrors"), Mirrors: mirrors}
+	if host, token := heldToken(r); token != "" {
+		view.HeldToken = r.SealField(heldField, host+" "+token)
+	}
+	return view, err
 }
 
 // loadMirror shows one mirror alone, above the form that changes it.
@@ -73,14 +70,32 @@ func addMirror(r *frame.Request) (string, error) {
 	case !errors.Is(err, gitshelf.ErrNotFound):
 		return "", err
 	}
-	return putMirror(r, r.Field("name"))
+	request, err := mirrorRequestOf(r)
+	if err != nil {
+		return "", err
+	}
+	mirror, err := r.Service.Mirrors.Put(r.Context(), r.Call, r.Project.Name, r.Field("name"), request)
+	return mirrorSaved(r, mirror, err)
 }
 
-func putMirror(r *frame.Request, name string) (string, error) {
-	mirror, err := r.Service.Mirrors.Put(r.Context(), r.Call, r.Project.Name, name, gitshelf.MirrorRequest{
+func editMirror(r *frame.Request) (string, error) {
+	request, err := mirrorRequestOf(r)
+	if err != nil {
+		return "", err
+	}
+	mirror, err := r.Service.Mirrors.Edit(r.Context(), r.Call, r.Project.Name, r.PathValue("mirror"), request)
+	return mirrorSaved(r, mirror, err)
+}
+
+func mirrorRequestOf(r *frame.Request) (gitshelf.MirrorRequest, error) {
+	token, err := tokenOf(r)
+	return gitshelf.MirrorRequest{
 		URL: r.Field("url"), Credential: r.Field("credential"), KnownHosts: strings.ReplaceAll(r.Field("hosts"), "\r\n", "\n"),
-		MirrorSecret: gitshelf.MirrorSecret{Token: tokenOf(r), Username: r.Field("username")},
-	})
+		MirrorSecret: gitshelf.MirrorSecret{Token: token, Username: r.Field("username")},
+	}, err
+}
+
+func mirrorSaved(r *frame.Request, mirror gitshelf.MirrorStatus, err error) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
@@ -96,12 +111,33 @@ func putMirror(r *frame.Request, name string) (string, error) {
 
 // tokenOf is the token that was typed, or else the one held from a refused try.
 // Nobody can empty that one, so it gives way to any other kind of credential.
-func tokenOf(r *frame.Request) string {
+func tokenOf(r *frame.Request) (string, error) {
 	address, err := repourl.Parse(r.Field("url"))
-	if r.Field("token") != "" || r.Field("credential") != "" || err != nil || address.Scheme != repourl.HTTPS || address.Password() != "" {
-		return r.Field("token")
+	takesHeld := err == nil && address.Scheme == repourl.HTTPS && address.Password() == "" && r.Field("credential") == ""
+	if r.Field("token") != "" || !takesHeld || r.SealedField(heldField) == "" {
+		return r.Field("token"), nil
 	}
-	return r.SealedField(heldField)
+	if _, token := heldToken(r); token != "" {
+		return token, nil
+	}
+	return "", refusal.Invalid("the token that you typed was for another host, and is not sent to %s", address.Host).
+		Fix(`fill in "Token" again, and save`)
+}
+
+// heldToken is the token to carry to the next try, and the host that it is for.
+// It is dropped when the URL names another. One typed with no valid URL has no host yet.
+func heldToken(r *frame.Request) (host, token string) {
+	if address, err := repourl.Parse(r.Field("url")); err == nil {
+		host = strings.ToLower(address.Host)
+	}
+	if typed := r.Field("token"); typed != "" {
+		return host, typed
+	}
+	heldFor, token, _ := strings.Cut(r.SealedField(heldField), " ")
+	if host != "" && heldFor != "" && host != heldFor {
+		return "", ""
+	}
+	return cmp.Or(heldFor, host), token
 }
 
 // syncMirror overwrites a ref only at the value that the page showed.

@@ -35,7 +35,7 @@ func registerWebhooks(site *frame.Site, group *frame.Group, route string, tab fr
 	}
 	site.Get(route+"/webhooks", list.Show)
 	site.Post(route+"/webhooks", list.Form(func(r *frame.Request) (string, error) {
-		issued, err := r.Service.Webhooks.Add(r.Context(), r.Call, scopeOf(r), gitshelf.WebhookRequest{
+		issued, err := r.Service.Webhooks.Add(r.Context(), r.KeyedCall(), scopeOf(r), gitshelf.WebhookRequest{
 			Name: r.Field("name"), URL: r.Field("url"), Types: commaList(r.Field("types")), Paths: commaList(r.Field("paths")),
 		})
 		return reveal(r, issued, err)
@@ -45,7 +45,7 @@ func registerWebhooks(site *frame.Site, group *frame.Group, route string, tab fr
 	site.Get(route+"/webhooks/{webhook}", one.Show)
 	site.Post(route+"/webhooks/{webhook}/replay", one.Form(replay))
 	site.Post(route+"/webhooks/{webhook}/rotate", one.Form(func(r *frame.Request) (string, error) {
-		issued, err := r.Service.Webhooks.RotateSecret(r.Context(), r.Call, scopeOf(r), r.PathValue("webhook"), "")
+		issued, err := r.Service.Webhooks.RotateSecret(r.Context(), r.KeyedCall(), scopeOf(r), r.PathValue("webhook"), "")
 		return reveal(r, issued, err)
 	}))
 	site.Post(route+"/webhooks/{webhook}/remove", one.Form(func(r *frame.Request) (string, error) {

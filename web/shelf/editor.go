@@ -34,8 +34,9 @@ type editorView struct {
 	Merged, Unmerged string
 	// Item is the attention item that keeps Unmerged, which saving decides.
 	Item string
-	// Edit is random, and tells one opening of the editor from another.
-	Edit string
+	// Edit is random, and tells one showing of the form from another. Saves are
+	// the earlier ones under which Text was saved, with spaces between them.
+	Edit, Saves string
 	// Meanwhile are the changes that have just been merged into Text.
 	Meanwhile []browse.Revision
 
@@ -46,7 +47,8 @@ type editorView struct {
 func editorOf(r *frame.Request) editorView {
 	view := editorView{
 		Place: placeOf(r), Base: r.Field("base"), Text: textarea.Typed(r.PostFormValue("content")), Message: r.Field("message"),
-		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"), Edit: r.Field("edit"),
+		Merged: r.PostFormValue("merged"), Unmerged: r.PostFormValue("unmerged"), Item: r.Field("item"),
+		Edit: r.Field("edit"), Saves: r.Field("saves"),
 	}
 	view.Sent = r.Method == http.MethodPost
 	view.IsNew = view.Place.Path == ""
@@ -59,13 +61,13 @@ func editorOf(r *frame.Request) editorView {
 // loadEditor never fails for a form that was sent, so that its text is always shown again.
 func (p *pages) loadEditor(r *frame.Request) (editorView, error) {
 	view := editorOf(r)
+	view.Edit = rand.Text()
 	if view.Sent {
 		if since := r.Field("since"); since != "" {
 			view.Meanwhile, _ = changesSince(r, view.Place, since)
 		}
 		return view, nil
 	}
-	view.Edit = rand.Text()
 	if err := r.Service.Access.Authorize(r.Context(), r.Call, r.Project.Name, auth.WriteProject); err != nil {
 		return view, err
 	}
@@ -139,7 +141,12 @@ func checkEditable(b browse.Browser, d browse.Document) error {
 	return nil
 }
 
-func (p *pages) preview(r *frame.Request, view editorView, original string) error {
+func (p *pages) preview(r *frame.Request, original string) error {
+	r.KeepNoReceipt()
+	view, err := p.loadEditor(r)
+	if err != nil {
+		return err
+	}
 	if view.IsNew && view.Place.Path == "" || strings.HasSuffix(view.Place.Path, "/") || browse.IsMarkdown(view.Place.Path) {
 		view.Preview = new(p.bodyOf(r, view.Place, browse.Document{Markdown: true, Content: browse.Content{Text: view.Text}}, true, 0))
 	}

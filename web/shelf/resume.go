@@ -1,6 +1,8 @@
 package shelf
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -16,27 +18,44 @@ import (
 // the old base. Merged from there, their next save would bring back what they have
 // just removed, or conflict with their own words. So each save leaves a receipt
 // that leads from the form's base to the commit which holds exactly that text.
-// The receipt is tied to one opening of the editor, since the text in another tab
-// does not have what this one saved.
+//
+// Only a text that went through a save may follow its receipt: any other lacks what
+// was saved, and would delete it. So each showing of the form has its own Edit, which
+// is never copied to another, and lists in Saves those that its text was saved under.
 
-// resumableFor is how long a tab may stay open between two saves.
-const resumableFor = 7 * 24 * time.Hour
+const (
+	// resumableFor is how long a tab may stay open between two saves.
+	resumableFor = 7 * 24 * time.Hour
+	// maxSaves bounds the receipts that one form can ask for.
+	maxSaves = 500
+)
 
-func (v editorView) ticket(r *frame.Request) receipts.Ticket {
-	return receipts.NewTicket("edit", v.Edit, r.Call.Account, r.Project.UID, v.Place.Ref, v.Place.Path, v.Base)
+func (v editorView) ticket(r *frame.Request, edit string) receipts.Ticket {
+	return receipts.NewTicket("edit", edit, r.Call.Account, r.Project.UID, v.Place.Ref, v.Place.Path, v.Base)
 }
 
 // resume moves the edit's base past its own earlier saves, and reports whether it had any.
+// It leaves those in the form that was sent, in case that is shown again.
 func (v *editorView) resume(r *frame.Request) (resumed bool, _ error) {
-	for seen := map[string]bool{}; v.Edit != "" && !seen[v.Base]; resumed = true {
-		saved, err := r.Service.Receipts.Find(r.Context(), v.ticket(r))
-		if err != nil || saved == nil {
-			return resumed, err
+	var followed []string
+	edits, seen := strings.Fields(v.Saves+" "+v.Edit), map[string]bool{}
+	for _, edit := range edits[:min(len(edits), maxSaves)] {
+		// Without scripts, a page that the browser kept is saved under one Edit many times.
+		for !seen[v.Base] {
+			saved, err := r.Service.Receipts.Find(r.Context(), v.ticket(r, edit))
+			if err != nil {
+				return false, err
+			}
+			if saved == nil {
+				break
+			}
+			// That save has settled any conflict which the form still names.
+			seen[v.Base], v.Base, v.Merged, v.Item = true, string(saved), "", ""
+			followed = append(followed, edit)
 		}
-		// That save has settled any conflict which the form still names.
-		seen[v.Base], v.Base, v.Merged, v.Item = true, string(saved), "", ""
 	}
-	return resumed, nil
+	r.PostForm.Set("saves", strings.Join(slices.Compact(followed), " "))
+	return len(followed) > 0, nil
 }
 
 // noteSaved only logs a failure, since the file is saved either way.
@@ -46,7 +65,7 @@ func (v editorView) noteSaved(r *frame.Request, event gitshelf.Event) {
 	}
 	own, err := ownCommit(r, event)
 	if err == nil {
-		err = r.Service.Receipts.Keep(r.Context(), v.ticket(r), []byte(own), resumableFor)
+		err = r.Service.Receipts.Keep(r.Context(), v.ticket(r, v.Edit), []byte(own), resumableFor)
 	}
 	admission.RecordOf(r.Context()).Err = err
 }

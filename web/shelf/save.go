@@ -41,7 +41,7 @@ func (p *pages) save(r *frame.Request) (next string, _ error) {
 	case err != nil:
 		return "", err
 	case r.Field("do") == "preview":
-		return "", p.preview(r, edit, original.Text)
+		return "", p.preview(r, original.Text)
 	}
 	exists, content := original.Type != "", textarea.Restore(original.Text, edit.Text)
 	// A new file that this edit has saved before is its own to change.
@@ -164,7 +164,7 @@ func commit(r *frame.Request, at place, base, message string, file gitshelf.File
 		return gitshelf.Event{}, err
 	}
 	file.Path = at.Path
-	return r.Service.Pushes.Commit(r.Context(), r.Call, r.Project.Name, gitshelf.CommitRequest{
+	return r.Service.Pushes.Commit(r.Context(), r.KeyedCall(), r.Project.Name, gitshelf.CommitRequest{
 		Message: message, Base: base, Branch: at.Ref, Files: []gitshelf.FileEdit{file},
 	})
 }

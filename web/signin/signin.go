@@ -77,10 +77,11 @@ func byLink(r *frame.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if r.Query("invited") == "" {
+	if r.Query("invited") == "" || caller.MintsUntil().IsZero() {
 		return enter(r, caller, "")
 	}
-	r.Notify("Welcome. Your link is used up, so create a token here and keep it: it signs you in from now on.")
+	r.Notify("Welcome. Your link is used up, so create a token here and keep it: it signs you in until %s at the latest. "+
+		"Then ask an admin for a new link.", caller.MintsUntil().UTC().Format("2 January 2006"))
 	return enter(r, caller, r.Site.URL.Account("tokens"))
 }
 

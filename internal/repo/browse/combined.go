@@ -98,18 +98,39 @@ func (s stretches) open(path string) *fileChange {
 	return nil
 }
 
+// revert marks the stretches that a change undid. There are several, or one under
+// another path, if another has renamed the file between or after them.
 func (s stretches) revert(undoing odb.Change) {
-	if last := s.open(undoing.Path); last != nil {
-		last.reverted = true
-		return
+	at := undoing.Old
+	last := s.open(undoing.Path)
+	if last != nil {
+		last.reverted, at = true, last.Old
 	}
-	// Another has renamed the file since.
-	for path := range s {
-		if last := s.open(path); last != nil && isSameEntry(last.New, undoing.Old) && isSameEntry(last.Old, undoing.New) {
-			last.reverted = true
+	var chain []*fileChange
+	for !isSameEntry(at, undoing.New) {
+		earlier := s.endingIn(at, undoing.New, chain)
+		if earlier == nil {
 			return
 		}
+		chain, at = append(chain, earlier), earlier.Old
 	}
+	for _, stretch := range chain {
+		stretch.reverted = true
+	}
+}
+
+// endingIn returns an open stretch that left a file as end, best one that found it as start.
+func (s stretches) endingIn(end, start odb.Entry, except []*fileChange) (found *fileChange) {
+	for path := range s {
+		switch last := s.open(path); {
+		case last == nil || !isSameEntry(last.New, end) || slices.Contains(except, last):
+		case isSameEntry(last.Old, start):
+			return last
+		case !last.Deleted() && (found == nil || last.Path < found.Path):
+			found = last
+		}
+	}
+	return found
 }
 
 func (s stretches) list(reverted bool) (changes []fileChange) {

@@ -68,6 +68,32 @@ func (s *Service) Put(ctx context.Context, call access.Call, projectName, name s
 	return engine.Status(project, mirror, s.Now()), err
 }
 
+// Edit is Put for a form, which cannot ask for a key or show a token's user name.
+// A new SSH URL gets a new deploy key, and a new token for the same remote keeps the name.
+func (s *Service) Edit(ctx context.Context, call access.Call, projectName, name string, request gitshelf.MirrorRequest) (gitshelf.MirrorStatus, error) {
+	project, err := s.Access.Open(ctx, call, projectName, auth.ManageProject)
+	if err != nil {
+		return gitshelf.MirrorStatus{}, err
+	}
+	old, err := s.findMirror(ctx, project, name)
+	if err != nil {
+		return gitshelf.MirrorStatus{}, err
+	}
+	switch address, err := repourl.Parse(request.URL); {
+	case err != nil || old.SecretID == "" || request.Credential != "":
+	case !respells(address, old.URL):
+		request.GenerateKey = address.Scheme == repourl.SSH && request.Token == ""
+	case request.Token != "" && request.Username == "":
+		// A credential that the vault has lost is a reason to give a new one.
+		target, err := s.Engine.Target(ctx, project.Name, old.MirrorSettings)
+		if err != nil && !errors.As(err, new(*remote.Failure)) {
+			return gitshelf.MirrorStatus{}, err
+		}
+		request.Username = target.Secret.Username
+	}
+	return s.Put(ctx, call, projectName, name, request)
+}
+
 // settleMirror works out the settings from the request and the stored ones.
 func (s *Service) settleMirror(ctx context.Context, put *mirrorPut, name string) error {
 	address, secret, err := engine.CheckRequest(put.MirrorRequest)

@@ -9,6 +9,8 @@ import (
 	"github.com/gitshelf/gitshelf/internal/service/access"
 )
 
+const linkTokenName = "sign-in link"
+
 // MayInvite refuses a caller who may not let another person in. Whoever holds the
 // link can act as that person, also in organisations that add them later, so an
 // admin of one organisation must not have it.
@@ -27,17 +29,34 @@ func (s *Service) InvitationLink(ctx context.Context, call access.Call, who stri
 	if err := MayInvite(call); err != nil {
 		return gitshelf.CockpitLink{}, err
 	}
-	issued, err := s.CreateSecret(ctx, call, Holder{Person: who}, "sign-in link", 0)
+	holder := Holder{Person: who}
+	if err := s.revokeUnusedLinks(ctx, call, holder); err != nil {
+		return gitshelf.CockpitLink{}, err
+	}
+	issued, err := s.CreateSecret(ctx, call, holder, linkTokenName, 0)
 	if err != nil {
 		return gitshelf.CockpitLink{}, err
 	}
-	person, err := s.Authority.Authenticate(ctx, issued.Token)
-	if err != nil {
-		return gitshelf.CockpitLink{}, err
-	}
-	secret, expiresAt, err := s.Authority.IssueInvitation(ctx, person)
+	secret, expiresAt, err := s.Authority.IssueInvitation(ctx, issued.ID)
 	if err != nil {
 		return gitshelf.CockpitLink{}, err
 	}
 	return gitshelf.CockpitLink{URL: s.SignInURL + "?invited=yes#" + secret, ExpiresAt: expiresAt}, nil
+}
+
+// revokeUnusedLinks withdraws the links that a new one replaces, which may have gone astray.
+func (s *Service) revokeUnusedLinks(ctx context.Context, call access.Call, holder Holder) error {
+	tokens, err := s.Secrets(ctx, call, holder, false)
+	if err != nil {
+		return err
+	}
+	for _, token := range tokens {
+		if token.Name != linkTokenName || !token.LastUsedAt.IsZero() {
+			continue
+		}
+		if err := s.RevokeSecret(ctx, call, holder, token.ID); err != nil {
+			return err
+		}
+	}
+	return nil
 }

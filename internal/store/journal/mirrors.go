@@ -117,6 +117,8 @@ type MirrorFailure struct {
 	Since time.Time
 	// RetryAt is the end of a pause that the remote asked for.
 	RetryAt time.Time `json:",omitzero"`
+	// PausedSecretID is the credential that the pause holds for.
+	PausedSecretID string `json:",omitempty"`
 }
 
 // StoppedRef is a ref that a try could not move.

@@ -6,14 +6,32 @@ const draftPrefix = "draft ";
 
 // The text is kept with the commit that it started from. On a later one it would
 // undo what others wrote since, which is why the browser must not restore it itself.
-const draftFields = ["path", "content", "message", "base", "edit", "merged", "item"];
+const draftFields = ["path", "content", "message", "base", "merged", "item"];
+
+// Whether Save was pressed on the text as it is now. Only then may a draft name this
+// page's edit, since a copy of an earlier text would undo the save: see resume.go.
+let saved = false;
+
+function savesOfText() {
+  const { saves, edit } = form.elements;
+  return saved ? `${saves.value} ${edit.value}` : saves.value;
+}
+
+// A page that is typed in after its save goes on as a new edit.
+function leaveSave() {
+  if (!saved) return;
+  form.elements.saves.value = savesOfText();
+  form.elements.edit.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  saved = false;
+}
 
 // A draft belongs to one entry of the tab's history. Marking the entry also makes
 // a reload ask for the editor, where it would have sent a preview's form again.
 function keepDraft() {
   if (!history.state?.draft) history.replaceState({ draft: draftPrefix + form.elements.submission.value }, "");
   const key = history.state.draft;
-  const draft = JSON.stringify(Object.fromEntries(draftFields.map((name) => [name, form.elements[name]?.value])));
+  const fields = Object.fromEntries(draftFields.map((name) => [name, form.elements[name]?.value]));
+  const draft = JSON.stringify({ ...fields, saves: savesOfText() });
   if (store(key, draft)) return;
   for (const old of Object.keys(sessionStorage)) {
     if (old.startsWith(draftPrefix)) sessionStorage.removeItem(old);
@@ -55,8 +73,15 @@ function showLine(number) {
 if (form) {
   const sent = "unsaved" in form.dataset;
   let unsaved = sent;
-  form.addEventListener("input", () => { unsaved = true; });
-  form.addEventListener("submit", () => { unsaved = false; });
+  form.addEventListener("input", () => {
+    unsaved = true;
+    leaveSave();
+  });
+  form.addEventListener("submit", (event) => {
+    unsaved = false;
+    saved ||= event.submitter?.value !== "preview";
+    if (history.state?.draft) keepDraft();
+  });
   addEventListener("beforeunload", (event) => {
     if (unsaved) event.preventDefault();
   });
