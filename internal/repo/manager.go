@@ -42,7 +42,7 @@ import (
 const (
 	// maxOpen bounds the memory that idle copies hold.
 	maxOpen          = 128
-	objectCacheBytes = 16 << 20
+	objectCacheBytes = 32 << 20
 	scratchFolder    = "tmp"
 )
 
