@@ -35,6 +35,8 @@ type Caller struct {
 	Lapse *Lapse
 
 	credential credential
+	// emailDenied is what the caller's JWT said.
+	emailDenied bool
 	delegation *delegation
 	// namespace is the one for which the operator asks.
 	namespace string

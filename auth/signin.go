@@ -40,7 +40,7 @@ func (a *Authority) claimant(ctx context.Context, claims oidc.Claims) (Caller, e
 	if err != nil {
 		return Caller{}, fmt.Errorf("sign a person in: %w", err)
 	}
-	c := Caller{credential: oidcJWT, Identity: gitshelf.Identity{
+	c := Caller{credential: oidcJWT, emailDenied: claims.EmailDenied, Identity: gitshelf.Identity{
 		Actor: gitshelf.Actor{Token: oidcCredential(account.ID)}, Groups: claims.Groups, ExpiresAt: claims.ExpiresAt,
 	}}
 	return a.asPerson(c, account)
@@ -126,6 +126,9 @@ func (a *Authority) ConfirmEmail(ctx context.Context, c Caller, accessToken stri
 		return Caller{}, forbidden("only a JWT of the identity provider comes with an access token").Fix("sign in there: gitshelf login URL")
 	case accessToken == "" || strings.ContainsFunc(accessToken, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return Caller{}, refusal.Invalid("accessToken is not a token").Fix("give the access_token that the provider sent with the JWT")
+	}
+	if c.emailDenied {
+		return c, nil
 	}
 	account, err := a.journal.Account(ctx, c.Account)
 	if err != nil {

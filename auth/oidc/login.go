@@ -71,7 +71,11 @@ func (i *Issuer) Exchange(ctx context.Context, login Login, code string) (Claims
 	if subtle.ConstantTimeCompare([]byte(claims.Nonce), []byte(login.Nonce)) != 1 {
 		return Claims{}, refuse("the identity provider answered for another login").Fix("sign in again")
 	}
-	return i.Complete(ctx, claims, token.AccessToken)
+	// Userinfo can only add a verified address, so a person still signs in while it is down.
+	if completed, err := i.Complete(ctx, claims, token.AccessToken); err == nil {
+		return completed, nil
+	}
+	return claims, nil
 }
 
 func (c Client) fix() string {

@@ -22,12 +22,13 @@ func (i *Issuer) Complete(ctx context.Context, claims Claims, accessToken string
 	switch {
 	case err != nil:
 		return Claims{}, i.unreachable(err)
-	case info == nil:
+	case member[string](info, "sub") == "":
 		return claims, nil
 	case member[string](info, "sub") != claims.Subject:
 		return Claims{}, refuse("the access token is another person's").Fix("%s", signInAgain)
 	}
-	claims.takeEmail(info, i.config.TrustedEmailDomains)
+	// No domain is trusted here, since Entra ID's userinfo is silent about an address that its ID token denies.
+	claims.takeEmail(info, nil)
 	return claims, nil
 }
 

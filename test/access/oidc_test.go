@@ -126,6 +126,8 @@ func TestOIDC_userinfoSpeaksOnlyForItsOwnSubject(t *testing.T) {
 	expect.Equal(t, "after a token that the provider refuses", expect.Value(api.ConfirmEmail(ctx, "unknown"))(t).Actor.Person.Email, "")
 
 	own := w.idp.Mint(user("p"))
+	denied := w.Client(w.idp.MintWith(user("p"), oidctest.Claims{"email_verified": nil, "xms_edov": false}))
+	expect.Equal(t, "with a JWT that denies the address", expect.Value(denied.ConfirmEmail(ctx, own))(t).Actor.Person.Email, "")
 	w.idp.Down()
 	outage := w.do(w.idp.MintWith(user("p"), oidctest.Claims{"email_verified": nil}), "PUT", wire.Prefix+"/login/email", `{"accessToken": "`+own+`"}`)
 	expect.Equal(t, "in an outage", outage.status, http.StatusServiceUnavailable)

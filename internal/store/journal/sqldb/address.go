@@ -90,9 +90,10 @@ func readURL(source string) (string, error) {
 
 // renewCredentials reads the URL's file and PGPASSFILE again, so that a rotated password
 // needs no restart. The host stays, since one server must never use two databases.
-// A file that cannot be used, as while it is being written, leaves those of the start.
+// A file that cannot be used, as while it is being written, or that names another database, leaves those of the start.
 func (a address) renewCredentials(config *pgx.ConnConfig) {
-	if now, err := parseAddress(a.source); err == nil {
+	now, err := parseAddress(a.source)
+	if err == nil && now.config.Host == a.config.Host && now.config.Port == a.config.Port && now.config.Database == a.config.Database {
 		config.User, config.Password = now.config.User, now.config.Password
 	}
 }

@@ -73,9 +73,18 @@ func (p *peers) Lock(ctx context.Context, name string) (unlock func(), _ error) 
 		discardConnection(conn)
 		return nil, err
 	}
-	ended := make(chan struct{})
-	go holdLock(conn, ended)
-	return func() { close(ended) }, nil
+	ended, released := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(released)
+		holdLock(conn, ended)
+	}()
+	return func() {
+		close(ended)
+		// The next writer would find the only connection in use, and go on without the lock.
+		if p.db.budget.pooled {
+			<-released
+		}
+	}, nil
 }
 
 func holdLock(conn *sql.Conn, ended <-chan struct{}) {
