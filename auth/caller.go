@@ -37,7 +37,7 @@ type Caller struct {
 	credential credential
 	// emailDenied is what the caller's JWT said.
 	emailDenied bool
-	delegation *delegation
+	delegation  *delegation
 	// namespace is the one for which the operator asks.
 	namespace string
 	// memberships are those that Permit read for one decision.
