@@ -27,6 +27,13 @@ func cpuOf(t testing.TB, pid int) (spent time.Duration) {
 	return spent
 }
 
+// awaitIdle lets a server finish what setting it up left to do, which is no operation's cost.
+func awaitIdle(t testing.TB, pid int) {
+	for before, spent := -time.Second, cpuOf(t, pid); spent-before > tick; before, spent = spent, cpuOf(t, pid) {
+		time.Sleep(20 * tick)
+	}
+}
+
 // cost is that of one operation.
 type cost struct {
 	wall, cpu time.Duration

@@ -34,6 +34,7 @@ func compareFlat(t testing.TB, s scale, shelf flat) table {
 		push := func(int) { writer.Git("push", "--quiet", "origin", "HEAD:main") }
 		puller := p.home(t, "reader")
 		puller.Git("clone", "--quiet", "--no-checkout", "--config", "gc.auto=0", p.url, ".")
+		awaitIdle(t, p.pid)
 		heading, reader = append(heading, p.name), puller
 		pushes = append(pushes, contender{pid: p.pid, prepare: commit, do: push})
 		land := func(round int) { commit(round); push(round) }

@@ -112,7 +112,8 @@ func (p platform) loggedIn() *laptop {
 
 // login is the command as typed on a machine with a browser, which notes the page that it is given.
 func (l *laptop) login(args ...string) *exec.Cmd {
-	browser := filepath.Join(l.Home, "my browser")
+	// Each has its own file, since the last login's browser may still be running.
+	browser := filepath.Join(l.t.TempDir(), "my browser")
 	expect.NoError(l.t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
 	return with(l.gitshelf(append([]string{"login"}, args...)...), "BROWSER="+browser, "GITSHELF_CA_FILE="+l.issuer.CAFile)
 }
