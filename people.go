@@ -22,6 +22,7 @@ type Account struct {
 	Name          string    `json:"name"`
 	Email         string    `json:"email,omitempty"`
 	EmailVerified bool      `json:"emailVerified" doc:"The issuer or an admin vouches for the email. Otherwise it is only shown"`
+	EmailAssumed  bool      `json:"emailAssumed,omitempty" doc:"The email is verified only for as long as the server trusts its domain"`
 	Issuer        string    `json:"issuer,omitempty" doc:"Absent until the person signs in through OIDC"`
 	Subject       string    `json:"subject,omitempty"`
 	Groups        []string  `json:"groups,omitempty" doc:"As last seen in a JWT of the issuer"`

@@ -24,6 +24,7 @@ func (a *Authority) asPerson(c Caller, account journal.Account) (Caller, error) 
 		return Caller{}, unauthenticated("%s was removed from this server at %s", account.Name, timestamp(account.RemovedAt)).
 			Fix("ask an admin to let you back in: %s", restoreCommand(account))
 	}
+	account = a.underPresentTrust(account)
 	// A JWT has groups of its own. Other credentials get those last seen.
 	if c.credential == oidcJWT {
 		account.Groups = c.Groups

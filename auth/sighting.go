@@ -40,7 +40,8 @@ func (a *Authority) reconcile(ctx context.Context, claims oidc.Claims) (sighting
 	switch {
 	case stored.ID == "":
 		seen.account.ID, seen.account.CreatedAt, seen.news = uuid.Must(uuid.NewV7()).String(), a.timestamp(), gitshelf.EventPersonAdded
-	case account.Issuer != stored.Issuer || account.Email != stored.Email || account.Person() != stored.Person() || !slices.Equal(account.Groups, stored.Groups):
+	case account.Issuer != stored.Issuer, account.Email != stored.Email, account.EmailAssumed != stored.EmailAssumed,
+		account.Person() != stored.Person(), !slices.Equal(account.Groups, stored.Groups):
 		seen.news = gitshelf.EventPersonUpdated
 	}
 	return seen, nil
@@ -63,7 +64,7 @@ func (a *Authority) absorb(account, waiting journal.Account) sighting {
 
 // withClaims returns the account as the claims leave it.
 func (a *Authority) withClaims(stored journal.Account, claims oidc.Claims) journal.Account {
-	account := stored
+	account := a.underPresentTrust(stored)
 	account.Issuer, account.Subject, account.Groups = a.oidc.Issuer, claims.Subject, claims.Groups
 	account.Invited, account.ClaimsAt = false, claims.IssuedAt
 	// Of two JWTs of one second, either may be the older, so neither adds a group.
@@ -75,8 +76,11 @@ func (a *Authority) withClaims(stored journal.Account, claims oidc.Claims) journ
 	}
 	// An access token often lacks what the ID token said.
 	if claims.Email != "" {
-		stillVerified := stored.EmailVerified && !claims.EmailDenied && journal.EmailKey(claims.Email) == journal.EmailKey(stored.Email)
-		account.Email, account.EmailVerified = claims.Email, claims.EmailVerified || stillVerified
+		// An admin who added the address vouched for no subject, so that does not count here.
+		vouchedBefore := stored.Issuer != "" && stored.EmailVerified && !stored.EmailAssumed &&
+			!claims.EmailDenied && journal.EmailKey(claims.Email) == journal.EmailKey(stored.Email)
+		account.Email, account.EmailVerified = claims.Email, claims.EmailVerified || vouchedBefore
+		account.EmailAssumed = claims.EmailAssumed && !vouchedBefore
 	}
 	mailbox, _, _ := strings.Cut(account.Person().Email, "@")
 	account.Name = cmp.Or(claims.Name, stored.Name, mailbox, oidc.CleanName(claims.Subject), "unnamed")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
@@ -123,6 +124,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := data.adoptJournal(ctx, s.journal); err != nil {
 		return err
 	}
+	endLapsedTrust(ctx, authority, config.Logger)
 	metrics := newMetrics(runner, s.reserve)
 	s.service, err = service.New(ctx, service.Config{
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
@@ -147,6 +149,18 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.handler, s.ssh = s.newHandler(shared), s.newSSH(shared)
 	s.inProcess = sync.OnceValue(func() *client.Client { return s.connectInProcess(config.AdminToken) })
 	return nil
+}
+
+// endLapsedTrust does not stop the start, since a full disk must not, and no request counts such an address as verified.
+func endLapsedTrust(ctx context.Context, authority *auth.Authority, log *slog.Logger) {
+	accounts, err := authority.UnverifyUntrusted(ctx)
+	for _, account := range accounts {
+		log.Warn("a person's address is no longer verified, as its domain is not trusted; they keep the access that their account has",
+			"email", account.Email, "fix", "if they should not: gitshelf person remove "+account.ID)
+	}
+	if err != nil {
+		log.Warn("could not record that some addresses are no longer verified; the next start tries again", "cause", err)
+	}
 }
 
 // openStorage opens the journal and the blob store, if they and the folder belong together.

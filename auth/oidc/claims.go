@@ -27,6 +27,8 @@ type Claims struct {
 	Nonce string
 	// EmailDenied means that the provider says that the address is not verified.
 	EmailDenied bool
+	// EmailAssumed means that the address is verified only because its domain is trusted.
+	EmailAssumed bool
 	// Groups are sorted.
 	Groups              []string
 	IssuedAt, ExpiresAt time.Time
@@ -84,11 +86,15 @@ func (c *Claims) takeEmail(d document, trustedDomains []string) {
 			return
 		}
 	}
-	_, domain, _ := strings.Cut(email, "@")
+	c.EmailAssumed = InDomains(email, trustedDomains)
+	c.EmailVerified = c.EmailAssumed
+}
+
+// InDomains reports whether an address is in exactly one of the domains, and not below it.
+func InDomains(email string, domains []string) bool {
+	_, own, _ := strings.Cut(email, "@")
 	// EqualFold alone would take the Kelvin sign for a k, which is longer.
-	c.EmailVerified = slices.ContainsFunc(trustedDomains, func(trusted string) bool {
-		return len(trusted) == len(domain) && strings.EqualFold(trusted, domain)
-	})
+	return slices.ContainsFunc(domains, func(domain string) bool { return len(domain) == len(own) && strings.EqualFold(domain, own) })
 }
 
 // withholds reports whether the JWT only points to where a claim is. Entra ID does so above 200 groups.

@@ -3,6 +3,7 @@ package access
 import (
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -112,6 +113,34 @@ func TestOIDC_trustedEmailDomains(t *testing.T) {
 		maps.Copy(claims, test.claims)
 		expect.Equal(t, name, w.whoami(w.idp.MintWith(user(name), claims)).Actor.Person.Email != "", test.verified)
 	}
+}
+
+func TestOIDC_anAddressIsVerifiedOnlyWhileItsDomainIsTrusted(t *testing.T) {
+	w, ctx := newWorld(t, "--oidc-admin", "boss@example.com,proven@example.com", "--oidc-trust-email-domain=example.com"), t.Context()
+	silent := func(name string) string { return w.idp.MintWith(user(name), oidctest.Claims{"email_verified": nil}) }
+	w.grant(app, "invited", gitshelf.AccessRead)
+	for _, token := range []string{silent("boss"), silent("invited"), silent("proven"), w.idp.Mint(user("proven")), silent("proven")} {
+		w.expect("while it is trusted", token, 200)
+	}
+	w.whoami(silent("gone"))
+	expect.NoError(t, w.API.RemovePerson(ctx, "gone@example.com"))
+	personal := expect.Must(w.Client(silent("boss")).CreatePersonalToken(ctx, wire.Me, client.SecretRequest{})).Token
+	w.Restart()
+	w.expect("after a restart with the same trust", personal, 200)
+
+	w.Flags = slices.DeleteFunc(w.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--oidc-trust") })
+	w.Restart()
+	w.grant(app, "boss", gitshelf.AccessRead)
+	w.expect("the token of an admin by address, which was also made a member since", personal, 403)
+	w.expect("their JWT", silent("boss"), 403)
+	w.expect("an admin whom the provider once vouched for", silent("proven"), 200)
+	w.expect("a removed person under a new subject", w.idp.MintWith(user("gone"), oidctest.Claims{"sub": "new"}), 401)
+	w.expect("a membership that was taken up", silent("invited"), 200)
+	invited := w.whoami(silent("invited"))
+	expect.Equal(t, "that member's address", invited.Actor.Person.Email, "")
+	expect.Contains(t, w.Log(), "gitshelf person remove "+invited.Account)
+	w.whoami(w.idp.Mint(user("boss")))
+	expect.Equal(t, "an admin once the provider vouches", w.whoami(personal).Admin, true)
 }
 
 func TestOIDC_userinfoSpeaksOnlyForItsOwnSubject(t *testing.T) {
