@@ -39,7 +39,9 @@ type router struct {
 
 func (s *Server) newHandler(parts transportParts) http.Handler {
 	writes, leases := s.service.Engines()
-	s.sandboxes = &sandboxes.Desk{Access: s.service.Access, Writes: writes, Leases: leases, Log: parts.config.Logger, Go: s.untilDrain}
+	s.sandboxes = &sandboxes.Desk{
+		Access: s.service.Access, Demands: s.service.Demands, Writes: writes, Leases: leases, Log: parts.config.Logger, Go: s.untilDrain,
+	}
 	routes := &router{
 		server: s,
 		git:    s.withCockpit(parts, s.withLFS(parts, smarthttp.New(s.service, parts.admission, parts.config.Limits))),

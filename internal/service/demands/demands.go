@@ -51,19 +51,28 @@ type Service struct {
 // eventsInDemandView is how many pushes, and how many lessons, a view shows.
 const eventsInDemandView = 100
 
-// joinDemand opens the demand that a new token is for, unless it is open.
-func (s *Service) joinDemand(ctx context.Context, a *write.Attempt, request gitshelf.TokenRequest) error {
-	demand, err := s.Journal.Demand(ctx, a.Project.UID, request.Demand)
+// joinable returns the demand that a new token would join. If there is none, it is a new one, opened now.
+func (s *Service) joinable(ctx context.Context, project journal.Project, id string, now time.Time) (journal.Demand, error) {
+	demand, err := s.Journal.Demand(ctx, project.UID, id)
 	switch {
 	case errors.Is(err, journal.ErrNotFound):
-		demand.Demand = gitshelf.Demand{ID: request.Demand, State: gitshelf.DemandOpen, OpenedAt: a.Now}
+		demand.Demand = gitshelf.Demand{ID: id, State: gitshelf.DemandOpen, OpenedAt: now}
 	case err != nil:
-		return err
+		return demand, err
 	case demand.State == gitshelf.DemandClosed:
-		return refusal.New(gitshelf.ErrConflict, "demand %s is closed", demand.ID).Fix("use a new demand id for new work")
-	case demand.ID != request.Demand:
-		return refusal.New(gitshelf.ErrConflict, "demand %s exists, and their folders would differ only by letter case", demand.ID).
+		return demand, refusal.New(gitshelf.ErrConflict, "demand %s is closed", demand.ID).Fix("use a new demand id for new work")
+	case demand.ID != id:
+		return demand, refusal.New(gitshelf.ErrConflict, "demand %s exists, and their folders would differ only by letter case", demand.ID).
 			Fix("spell it %s, or use a new demand id", demand.ID)
+	}
+	return demand, nil
+}
+
+// joinDemand opens the demand that a new token is for, unless it is open.
+func (s *Service) joinDemand(ctx context.Context, a *write.Attempt, request gitshelf.TokenRequest) error {
+	demand, err := s.joinable(ctx, a.Project, request.Demand, a.Now)
+	if err != nil {
+		return err
 	}
 	if demand.Person == (gitshelf.Person{}) {
 		demand.Person = request.Person

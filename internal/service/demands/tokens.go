@@ -79,6 +79,19 @@ func (s *Service) CreateToken(ctx context.Context, call access.Call, name string
 	return gitshelf.IssuedToken{ID: token.ID, Token: secret, ExpiresAt: token.ExpiresAt}, err
 }
 
+// CheckMintable refuses a demand or a person for whom [Service.CreateToken] would mint nothing.
+func (s *Service) CheckMintable(ctx context.Context, project journal.Project, demand string, person gitshelf.Person) error {
+	person, err := cleanPerson(person)
+	if err := cmp.Or(input.CheckDemandID(demand), err); err != nil {
+		return err
+	}
+	if _, err := s.Authority.CheckPerson(ctx, person); err != nil {
+		return err
+	}
+	_, err = s.joinable(ctx, project, demand, s.Now())
+	return err
+}
+
 func cleanTokenRequest(request gitshelf.TokenRequest, kind gitshelf.Kind) (_ gitshelf.TokenRequest, err error) {
 	request.IdempotencyKey, request.Agent = "", strings.TrimSpace(request.Agent)
 	request.TTL = cmp.Or(request.TTL, defaultTTL(request.Pod)).Truncate(time.Millisecond)

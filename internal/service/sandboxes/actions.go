@@ -13,7 +13,6 @@ import (
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/sandbox/executor"
 	"github.com/gitshelf/gitshelf/internal/service/access"
-	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
 	"github.com/gitshelf/gitshelf/workspace"
@@ -65,8 +64,12 @@ func (d *Desk) creation(call access.Call, project journal.Project, request works
 		if err := d.permit(ctx, call, auth.RunSandboxes, project, request.Definition); err != nil {
 			return operation, "", err
 		}
+		if err := d.Manager.Check(request); err != nil {
+			return operation, "", err
+		}
+		// The executor asks for the token only once it has a sandbox, which a refusal would leave as failed.
 		demand = cmp.Or(request.Demand, request.Name)
-		return operation, demand, cmp.Or(d.Manager.Check(request), input.CheckDemandID(demand))
+		return operation, demand, d.Demands.CheckMintable(ctx, project, demand, request.Person)
 	}
 	work := func(ctx context.Context, t *task) error {
 		sandbox, err := d.Manager.Create(ctx, request, nil)

@@ -24,6 +24,7 @@ import (
 	"github.com/gitshelf/gitshelf/auth"
 	"github.com/gitshelf/gitshelf/internal/base/refusal"
 	"github.com/gitshelf/gitshelf/internal/service/access"
+	"github.com/gitshelf/gitshelf/internal/service/demands"
 	"github.com/gitshelf/gitshelf/internal/service/input"
 	"github.com/gitshelf/gitshelf/internal/service/write"
 	"github.com/gitshelf/gitshelf/internal/store/journal"
@@ -33,10 +34,11 @@ import (
 
 // Desk is safe for concurrent use.
 type Desk struct {
-	Access *access.Checker
-	Writes *write.Engine
-	Leases *lease.Keeper
-	Log    *slog.Logger
+	Access  *access.Checker
+	Demands *demands.Service
+	Writes  *write.Engine
+	Leases  *lease.Keeper
+	Log     *slog.Logger
 	// Go runs work that outlives its request, or refuses because the server is stopping.
 	Go func(work func(context.Context)) error
 	// Manager is nil on a server that runs no sandboxes.

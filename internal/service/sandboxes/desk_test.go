@@ -3,6 +3,7 @@ package sandboxes_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -187,6 +188,31 @@ func TestDesk_keepsOrganisationsAndDefinitionsApart(t *testing.T) {
 	expect.NoError(t, admin.DeleteProject(ctx, "zeta/app"))
 	expect.Must(zeta.CreateProject(ctx, gitshelf.ProjectRequest{Name: "zeta/app"}))
 	expect.Equal(t, "a later project's sandboxes", expect.Must(zeta.ListSandboxes(ctx, "zeta/app", "")), []gitshelf.Sandbox{})
+}
+
+func TestDesk_aRequestThatCanGetNoTokenLeavesNothing(t *testing.T) {
+	t.Parallel()
+	c, ctx := newCluster(), t.Context()
+	admin, gone := as(c.serve(t, gitserver.Config{}), servertest.Admin), gitshelf.Person{Name: "Gone", Email: "gone@example.com"}
+	for _, demand := range []string{"login", "Open"} {
+		expect.Must(admin.CreateToken(ctx, app, gitshelf.TokenRequest{Demand: demand, Access: gitshelf.AccessWrite}))
+	}
+	expect.Must(admin.CloseDemand(ctx, app, "login"))
+	expect.Must(admin.AddPerson(ctx, gitshelf.AccountRequest{Name: gone.Name, Email: gone.Email}))
+	expect.NoError(t, admin.RemovePerson(ctx, gone.Email))
+	before := expect.Must(admin.Events(ctx, app, gitshelf.EventQuery{})).Events
+
+	for reason, request := range map[string]gitshelf.SandboxRequest{
+		"is closed":     login,
+		"spell it Open": {Workspace: "fix", Name: "open"},
+		"was removed":   {Workspace: "fix", Name: "new", Person: gone},
+	} {
+		c.outcomes <- nil
+		_, err := admin.CreateSandbox(ctx, app, request, "one key")
+		expect.Contains(t, fmt.Sprint(err), reason)
+	}
+	expect.Equal(t, "the starts", c.created, 0)
+	expect.Equal(t, "the events", expect.Must(admin.Events(ctx, app, gitshelf.EventQuery{})).Events, before)
 }
 
 // begin sends a create that waits for nothing.
