@@ -87,6 +87,12 @@ func serve(ctx context.Context, s *settings, stdout io.Writer, log *slog.Logger)
 		return err
 	}
 	defer func() { err = errors.Join(err, stopWorkspaces()) }()
+	if len(projects) == 0 && !s.json {
+		// The welcome suggests making a project only to a server that has none.
+		if projects, err = server.ListProjects(starting); err != nil {
+			return err
+		}
+	}
 	greeting := newWelcome(s, config.PublicURL, projects)
 	if greeting.ssh, err = sshSocket.announce(starting, server, log); err != nil {
 		return err

@@ -45,6 +45,13 @@ func TestServe_startsStopsAndKeepsProjects(t *testing.T) {
 	if project := p.api(t, "GET", "/projects/acme/code", ""); !strings.Contains(project, `"plain"`) {
 		t.Errorf("project: %s", project)
 	}
+	p.api(t, "DELETE", "/projects/acme/app", "")
+	p.drain(t)
+	p.expectExit(t, 0)
+
+	if p = start(t, dir); strings.Contains(p.welcome, "project create") || !strings.Contains(p.welcome, "clone acme/code ") {
+		t.Errorf("want a project that the server has in:\n%s", p.welcome)
+	}
 }
 
 func TestServe_folderIsLockedUntilTheServerDies(t *testing.T) {
