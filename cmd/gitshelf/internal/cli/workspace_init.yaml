@@ -12,7 +12,7 @@ git:
     # as in `match: github.com/acme/`, to keep runs to your own repositories.
     - match: "github.com"
       token: GIT_TOKEN # a variable, for https URLs; while it is unset, clones are anonymous
-      sshKey: git-key # a Secret, for ssh URLs; gitshelf up offers to make it
+      # sshKey: git-key # a Secret, for ssh URLs; gitshelf up then offers to make it
 
 workspaces:
   # gitshelf workspace create dev --name first --input repo=URL
