@@ -147,6 +147,7 @@ func TestProviders_byTheirRecipes(t *testing.T) {
 			expect.Equal(t, "people", len(expect.Value(p.admin.ListPeople(t.Context()))(t)), 2)
 			l.succeed(p.asAdmin(l, "person", "remove", invited.Email), "Removed Test Guest")
 			l.Refused("was removed", "ls-remote", p.CloneURL("acme/app"))
+			expect.Lacks(t, l.fail(l.gitshelf("whoami"), "gitshelf person restore"), "gitshelf login")
 			expect.Contains(t, p.cockpit(invited, http.StatusUnauthorized), "was removed")
 
 			if device := p.laptop(); r.noDevice {
@@ -185,6 +186,23 @@ func TestProviders_anAddressThatNobodyVouchesForGainsNothing(t *testing.T) {
 			l.Refused("403", "ls-remote", p.CloneURL("acme/app"))
 		})
 	}
+}
+
+func TestProviders_theCockpitSignsInWhileUserinfoIsDown(t *testing.T) {
+	p := recipes()["Okta"].start(t)
+	p.issuer.Down(oidctest.UserinfoPath)
+	page := p.cockpit(boss, http.StatusOK)
+	expect.Contains(t, page, boss.Name)
+	expect.Lacks(t, page, "acme/app")
+
+	p.issuer.Up()
+	expect.Contains(t, p.cockpit(boss, http.StatusOK), "acme/app")
+
+	// An outage does not take away what userinfo said before.
+	p.issuer.Down(oidctest.UserinfoPath)
+	expect.Contains(t, p.cockpit(boss, http.StatusOK), "acme/app")
+	expect.Equal(t, "requests for userinfo", p.issuer.Hits(oidctest.UserinfoPath), 3)
+	expect.Equal(t, "people", len(expect.Value(p.admin.ListPeople(t.Context()))(t)), 1)
 }
 
 func TestProviders_aRemovalThatMissesFails(t *testing.T) {

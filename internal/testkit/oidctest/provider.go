@@ -23,6 +23,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -66,18 +67,20 @@ type Provider struct {
 	// model is nil for the plain provider.
 	model *Model
 
-	mu       sync.Mutex
-	down     bool
-	lifetime time.Duration
-	hits     map[string]int
-	users    map[string]User
-	clients  map[string]Client
-	signedIn string
-	keys     []signingKey // the last one signs
-	logins   map[string]*login
-	codes    map[string]string
-	refresh  map[string]login
-	devices  map[string]*device
+	mu   sync.Mutex
+	down bool
+	// downPaths narrow an outage, unless there are none.
+	downPaths []string
+	lifetime  time.Duration
+	hits      map[string]int
+	users     map[string]User
+	clients   map[string]Client
+	signedIn  string
+	keys      []signingKey // the last one signs
+	logins    map[string]*login
+	codes     map[string]string
+	refresh   map[string]login
+	devices   map[string]*device
 }
 
 // Start runs a provider over plain HTTP.
@@ -135,7 +138,7 @@ func (p *Provider) lock() (unlock func()) {
 func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	unlock := p.lock()
 	p.hits[r.URL.Path]++
-	down := p.down
+	down := p.down && (len(p.downPaths) == 0 || slices.Contains(p.downPaths, r.URL.Path))
 	unlock()
 	switch {
 	case down:
@@ -174,10 +177,10 @@ func (p *Provider) RevokeRefreshTokens() {
 	clear(p.refresh)
 }
 
-// Down makes every request fail with 503.
-func (p *Provider) Down() {
+// Down makes every request fail with 503, or only those for the given paths.
+func (p *Provider) Down(paths ...string) {
 	defer p.lock()()
-	p.down = true
+	p.down, p.downPaths = true, paths
 }
 
 // Up undoes Down.

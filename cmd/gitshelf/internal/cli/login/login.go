@@ -67,10 +67,12 @@ func Command(server *url.URL) string {
 	return command
 }
 
-// Explain makes logging in again the fix for a token that server refused.
+// Explain makes logging in again the fix for a token that server refused, unless
+// its person was removed, whom only an admin can help.
 func Explain(err error, server *url.URL) error {
 	refused, ok := errors.AsType[*gitshelf.Error](err)
-	if !ok || refused.Code != gitshelf.ErrUnauthenticated || strings.Contains(refused.Fix, Command(server)) {
+	if !ok || refused.Code != gitshelf.ErrUnauthenticated || strings.Contains(refused.Fix, Command(server)) ||
+		strings.Contains(refused.Fix, "gitshelf person restore") {
 		return err
 	}
 	return refusal.New(refused.Code, "%s", refused.Message).Fix("run %s", Command(server))
