@@ -97,6 +97,7 @@ func cannotRun(program string, err error) int {
 	}
 	fmt.Fprintf(os.Stderr, "gitshelf-sandbox: run %q: %v\n", program, err)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		fmt.Fprintln(os.Stderr, "fix: install it in the workspace's image; for a local sandbox, put it on PATH, list its folder in expose, and create the sandbox again")
 		return notFound
 	}
 	return notRunnable

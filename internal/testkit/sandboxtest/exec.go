@@ -32,8 +32,10 @@ func execPassesStreamsAndStatus(w *world) {
 	equal(w, "stdout is stdin", bytes.Equal(stdout.Bytes(), input), true)
 	equal(w, "stderr", stderr.String(), made.Work+" given two words\n")
 
-	status, err = w.Exec(ctx, "runner", gitshelf.Process{Args: []string{"no-such-program"}})
+	stderr.Reset()
+	status, err = w.Exec(ctx, "runner", gitshelf.Process{Args: []string{"no-such-program"}, Stderr: &stderr})
 	w.check(err)
+	equal(w, "an absent program has a fix", bytes.Contains(stderr.Bytes(), []byte("\nfix: ")), true)
 	equal(w, "the status of an absent program", status, 127)
 	_, status = w.try("runner", "kill -TERM $$")
 	equal(w, "the status after a signal", status, 143)
