@@ -151,7 +151,7 @@ func (s *decision) landNew(ctx context.Context, l policy.Landing, bases []*odb.N
 	if len(corrected) > 0 {
 		v.Notes = append(v.Notes, rewriteNote(*rewritten, corrected))
 	}
-	if len(editedManifests) > 0 && rewritten == nil {
+	if len(editedManifests) > 0 && rewritten == nil && !s.judge.Importing {
 		v.Notes = append(v.Notes, fmt.Sprintf("note: the server generates %.300q, so your edit to it was overwritten. "+
 			"To change a line there, change that document's title or first paragraph", editedManifests[0]))
 	}
