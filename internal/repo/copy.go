@@ -40,8 +40,6 @@ type bareCopy struct {
 
 	stateMu sync.Mutex
 	current *state
-	// openFiles is the number of descriptors that current holds: one for each pack.
-	openFiles atomic.Uint64
 }
 
 // confirmation says that the history of a project's row includes a copy's position.
@@ -77,14 +75,20 @@ func (c *bareCopy) publish(next *state) {
 	c.stateMu.Lock()
 	previous := c.current
 	c.current = next
-	c.openFiles.Store(0)
-	if next != nil {
-		c.openFiles.Store(uint64(len(next.packs)))
-	}
 	c.stateMu.Unlock()
 	if previous != nil {
 		previous.release()
 	}
+}
+
+// openFiles counts the descriptors that the current state holds: one for each pack.
+func (c *bareCopy) openFiles() uint64 {
+	c.stateMu.Lock()
+	defer c.stateMu.Unlock()
+	if c.current == nil {
+		return 0
+	}
+	return uint64(len(c.current.packs))
 }
 
 // intact is cheap enough for every request, and notices a deleted folder.

@@ -217,7 +217,7 @@ func (m *Manager) closeIdle() {
 			if c.users > 0 {
 				continue
 			}
-			files += c.openFiles.Load()
+			files += c.openFiles()
 			if oldest == nil || c.lastUse < oldest.lastUse {
 				oldest = c
 			}
@@ -232,6 +232,7 @@ func (m *Manager) closeIdle() {
 
 // idleFileBudget is a quarter of the files that the process may have open. The rest
 // is for copies in use, connections, git's pipes, the database and the pack cache.
+// The limit is read each time, since prlimit can change it while the server runs.
 func idleFileBudget() uint64 {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // If it fails, no idle copy stays open, which is safe.

@@ -99,7 +99,7 @@ func (c *bareCopy) shrink(bytes int64) (left int64, _ error) {
 	return left, err
 }
 
-// tighten has git look for deltas among all packs but the largest.
+// tighten has git look for deltas among the packs, but for those too large to rewrite while a writer waits.
 func (c *bareCopy) tighten(ctx context.Context, held *state, dir string) (merged *odb.Pack, small, large []*odb.Pack, err error) {
 	const maxTightened = 128 << 20
 	for _, pack := range held.packs {
