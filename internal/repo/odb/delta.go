@@ -196,16 +196,13 @@ func treeDelta(from, to Listing, limit int) []byte {
 			from, to = from.from(shared), to.from(shared)
 			continue
 		}
-		order := 1
-		if from.Len() > 0 {
-			order = from.key(0).compare(to.key(0))
+		if from.Len() > 0 && from.key(0).compare(to.key(0)) < 0 {
+			// The base may be another folder, with thousands of entries to pass.
+			next, _ := from.search(to.key(0))
+			from = from.from(next)
+			continue
 		}
-		if order <= 0 {
-			from = from.from(1)
-		}
-		if order >= 0 {
-			delta, to = appendInsert(delta, to.span(0, 1)), to.from(1)
-		}
+		delta, to = appendInsert(delta, to.span(0, 1)), to.from(1)
 	}
 	return delta
 }

@@ -255,37 +255,37 @@ func (l Listing) With(removed, added []Entry) Listing {
 }
 
 func (l *Listing) copyStart(from Listing, count int) {
-	for _, start := range from.starts[:count] {
-		l.starts = append(l.starts, uint32(len(l.data))+start-from.starts[0])
+	if count == 0 {
+		return
+	}
+	l.starts = append(l.starts, from.starts[:count]...)
+	copied, shift := l.starts[len(l.starts)-count:], uint32(len(l.data))-from.starts[0]
+	for i := range copied {
+		copied[i] += shift
 	}
 	l.data = append(l.data, from.span(0, count)...)
 }
 
 // sharedEntries counts those with which all the listings start.
 func sharedEntries(listings ...Listing) int {
-	texts := make([][]byte, 0, 4)
-	for _, l := range listings {
-		texts = append(texts, l.span(0, l.Len()))
+	shared := listings[0].span(0, listings[0].Len())
+	for _, l := range listings[1:] {
+		shared = shared[:sharedBytes(shared, l.span(0, l.Len()))]
 	}
-	length := sharedBytes(texts...)
-	if length == 0 {
+	if len(shared) <= idSize {
 		return 0
 	}
+	// Each entry is longer than an id, which bounds the search.
 	starts := listings[0].starts
-	after, _ := slices.BinarySearch(starts, starts[0]+uint32(length)+1)
+	after, _ := slices.BinarySearch(starts[:min(len(starts), len(shared)/idSize+1)], starts[0]+uint32(len(shared))+1)
 	return after - 1
 }
 
 // sharedBytes is the length of the texts' common prefix. It compares whole blocks, which is many times faster than a loop.
-func sharedBytes(texts ...[]byte) (length int) {
-	for block, growing := 32, true; block > 0; {
-		end := length + block
-		if slices.ContainsFunc(texts, func(text []byte) bool { return end > len(text) || !bytes.Equal(text[length:end], texts[0][length:end]) }) {
-			block, growing = block/2, false
-			continue
-		}
-		if length = end; growing {
-			block *= 2
+func sharedBytes(a, b []byte) (length int) {
+	for _, block := range [...]int{1024, 64, 8, 1} {
+		for length+block <= min(len(a), len(b)) && bytes.Equal(a[length:length+block], b[length:length+block]) {
+			length += block
 		}
 	}
 	return length
