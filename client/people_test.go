@@ -37,3 +37,17 @@ func TestClient_Person_keepsATokenOutOfTheURL(t *testing.T) {
 		t.Error("a request was sent")
 	}
 }
+
+func TestClient_CreateCockpitLink_isOneThatABrowserCanOpen(t *testing.T) {
+	const path = "/-/sign-in/link#a-b_c"
+	for public, kept := range map[string]bool{"": false, "http://gitshelf.gitshelf.svc:7420": false, "https://git.example/git": true} {
+		server := serve(t, answer(gitshelf.CockpitLink{URL: public + path}))
+		want := server.URL + path
+		if kept {
+			want = public + path
+		}
+		if link, err := server.client(t).CreateCockpitLink(t.Context()); err != nil || link.URL != want {
+			t.Errorf("got %q and %v, want %q", link.URL, err, want)
+		}
+	}
+}
