@@ -18,8 +18,8 @@ const (
 	// gcPercent lets it rest below that, since the live heap is small.
 	gcPercent = 400
 	// A heap counts as settled once it has stayed for this many samples.
-	settlingSamples = 5
-	sampleEvery     = 2 * time.Second
+	settlingSamples = 40
+	sampleEvery     = 250 * time.Millisecond
 )
 
 // tuneCollector keeps a burst's garbage from swelling the process, until ctx ends.
@@ -27,26 +27,41 @@ func tuneCollector(ctx context.Context) {
 	debug.SetGCPercent(gcPercent)
 	debug.SetMemoryLimit(leastMemoryLimit)
 	var heap liveHeap
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for limit := int64(leastMemoryLimit); timing.Sleep(ctx, sampleEvery) == nil; {
-		metrics.Read(sample)
-		// Go counts stacks toward the limit, and those of a few hundred open streams would leave the heap no room.
-		live, stacks := int64(sample[0].Value.Uint64()), int64(sample[1].Value.Uint64())
-		if next := heap.limitAfter(live) + stacks; next != limit {
+		if next := heap.limitAfter(readMemory()); next != limit {
 			limit = next
 			debug.SetMemoryLimit(limit)
 		}
 	}
 }
 
+// memoryUse is what Go counts toward its limit and cannot collect.
+type memoryUse struct {
+	live, stacks int64
+	// overhead is the runtime's own, and the gaps between objects.
+	overhead int64
+}
+
+func readMemory() memoryUse {
+	const class = "/memory/classes/"
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: class + "heap/stacks:bytes"}, {Name: class + "total:bytes"},
+		{Name: class + "heap/objects:bytes"}, {Name: class + "heap/free:bytes"}, {Name: class + "heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return memoryUse{live: bytes(0), stacks: bytes(1), overhead: bytes(2) - bytes(1) - bytes(3) - bytes(4) - bytes(5)}
+}
+
 // liveHeap holds the last samples.
 type liveHeap [settlingSamples]int64
 
-// limitAfter leaves room above a heap that has settled, as a busy server's caches
-// do. Under a fixed limit, the collector would then take half of the CPU.
-func (h *liveHeap) limitAfter(sample int64) int64 {
+// limitAfter leaves ample room above a heap that has settled, as a busy server's caches do, and some
+// above any. Without room the collector runs without a pause, and takes half of the CPU.
+func (h *liveHeap) limitAfter(use memoryUse) int64 {
 	copy(h[:], h[1:])
-	h[len(h)-1] = sample
+	h[len(h)-1] = use.live
 	settled := slices.Min(h[:])
-	return max(leastMemoryLimit, settled+min(2*settled, max(ampleRoom, settled/2)))
+	// The stacks of a few hundred open streams would leave the heap no room.
+	return use.stacks + max(leastMemoryLimit, settled+min(2*settled, max(ampleRoom, settled/2)), use.overhead+use.live+use.live/2)
 }
