@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -122,8 +123,9 @@ func (u *update) outlineOf(path string, page object.TreeEntry) (outline, error) 
 }
 
 // readLines returns a page's rows and links to subfolders, in git order. A page of pages has none.
-func (u *update) readLines(path string, page plumbing.Hash) (lines []line, _ error) {
+func (u *update) readLines(path string, page plumbing.Hash) ([]line, error) {
 	content, err := u.readBlob(path+PagesFolder, page)
+	lines := make([]line, 0, bytes.Count(content, []byte("\n")))
 	for text := range strings.Lines(string(content)) {
 		if rest, ok := strings.CutPrefix(text, rowPrefix); ok {
 			lines = append(lines, line{order: strings.TrimPrefix(parsePathSpan(rest), path), row: text, inPage: text})
@@ -139,7 +141,13 @@ func (u *update) readLines(path string, page plumbing.Hash) (lines []line, _ err
 
 // unfold puts their own lines in the place of the chosen lines that stand for pages.
 func (u *update) unfold(path string, lines []line, chosen func(at int) bool) ([]line, error) {
-	unfolded := make([]line, 0, len(lines))
+	count := len(lines)
+	for at, l := range lines {
+		if l.kept != nil && chosen(at) {
+			count += l.kept.lines
+		}
+	}
+	unfolded := make([]line, 0, count)
 	for at, l := range lines {
 		if l.kept == nil || !chosen(at) {
 			unfolded = append(unfolded, l)

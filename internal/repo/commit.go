@@ -109,6 +109,7 @@ func (c *bareCopy) joinIn(next *state, packs []*odb.Pack) error {
 	if err != nil {
 		return err
 	}
+	defer joined.Recycle()
 	return c.addPack(next, joined.Open())
 }
 

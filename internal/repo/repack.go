@@ -153,6 +153,7 @@ func (c *bareCopy) mergeInProcess(held *state, packs []*odb.Pack, dir string) (*
 	case err != nil:
 		return nil, err
 	}
+	defer merged.Recycle()
 	return merged.Save(dir)
 }
 

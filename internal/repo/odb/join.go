@@ -39,6 +39,9 @@ func (s *Store) Merge(packs ...*Pack) (*MadePack, error) { return s.join(packs, 
 
 func (s *Store) join(packs []*Pack, lasting bool, maxBytes int) (*MadePack, error) {
 	pack := newMadePack()
+	if spare, ok := spareData.Get().(*[]byte); ok {
+		pack.Data = append((*spare)[:0], pack.Data...)
+	}
 	j := s.newJoiner(packs, func(id ID, made []byte, copied extent) error {
 		offset := len(pack.Data)
 		if offset+len(made)+len(copied.data) > maxBytes {
@@ -56,6 +59,16 @@ func (s *Store) join(packs []*Pack, lasting bool, maxBytes int) (*MadePack, erro
 		return nil, err
 	}
 	return pack.finish(), nil
+}
+
+// spareData is from joined packs, which are large beside the push that they hold, and soon on disk.
+var spareData sync.Pool
+
+// Recycle lets the next join have the pack's memory. Neither it nor what Open returned may be read again.
+func (p *MadePack) Recycle() {
+	data := p.Data
+	p.Data = nil
+	spareData.Put(&data)
 }
 
 // extent is some bytes of a pack. The data is valid until that pack's next read.
@@ -80,8 +93,13 @@ type joiner struct {
 	// lasting compresses what Join did not.
 	lasting bool
 	// anchors are the last wide trees that went in whole.
-	anchors []ID
+	anchors []anchor
 	header  bytes.Reader
+}
+
+type anchor struct {
+	id   ID
+	size int
 }
 
 // placement is zero for an object that has yet to be written.
@@ -222,16 +240,20 @@ func (j *joiner) writeByAnchor(id ID) (done bool, _ error) {
 	if err != nil {
 		return false, err
 	}
+	limit := len(listing.data) / 16
 	for _, anchor := range slices.Backward(j.anchors) {
-		delta, err := j.delta(id, anchor, len(listing.data)/16)
+		if max(anchor.size-len(listing.data), len(listing.data)-anchor.size) > limit {
+			continue
+		}
+		delta, err := j.delta(id, anchor.id, limit)
 		if err != nil {
 			return false, err
 		}
 		if delta != nil {
-			return true, j.write(id, 1, appendDeflated(j.deltaHeader(int64(len(delta)), j.placed[anchor]), delta, deflaters), extent{})
+			return true, j.write(id, 1, appendDeflated(j.deltaHeader(int64(len(delta)), j.placed[anchor.id]), delta, deflaters), extent{})
 		}
 	}
-	j.anchors = append(j.anchors[max(len(j.anchors)+1-maxAnchors, 0):], id)
+	j.anchors = append(j.anchors[max(len(j.anchors)+1-maxAnchors, 0):], anchor{id, len(listing.data)})
 	return false, nil
 }
 
