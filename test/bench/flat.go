@@ -32,12 +32,16 @@ func compareFlat(t testing.TB, s scale, shelf flat) table {
 			writer.Git("update-ref", "HEAD", writer.Git("commit-tree", "-p", "HEAD", "-m", "Leave a lesson", writer.Git("write-tree")))
 		}
 		push := func(int) { writer.Git("push", "--quiet", "origin", "HEAD:main") }
+		land := func(round int) { commit(round); push(round) }
+		// The first repack takes in the whole seed, which is no push's cost.
+		for round := range s.rounds * 3 / 10 {
+			land(round)
+		}
 		puller := p.home(t, "reader")
 		puller.Git("clone", "--quiet", "--no-checkout", "--config", "gc.auto=0", p.url, ".")
 		awaitIdle(t, p.pid)
 		heading, reader = append(heading, p.name), puller
 		pushes = append(pushes, contender{pid: p.pid, prepare: commit, do: push})
-		land := func(round int) { commit(round); push(round) }
 		pulls = append(pulls, contender{pid: p.pid, prepare: land, do: func(int) { puller.Git("fetch", "--quiet") }})
 		cloner := cloning(t, p)
 		clones = append(clones, contender{pid: p.pid, prepare: func(round int) { cloner.prepare(round); land(round) }, do: cloner.do})
