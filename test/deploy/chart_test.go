@@ -35,7 +35,8 @@ func combinations(t *testing.T) map[string]combination {
 			"CSIDriver DaemonSet Deployment NetworkPolicy NetworkPolicy PodDisruptionBudget", []string{`"--server-url=https://git.example.com"`, `secretName: "authority"`, "--ca-file="}},
 		"ingress": {`{ingress: {enabled: true, host: git.example.com}, operator: {enabled: false}, networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`,
 			"CSIDriver DaemonSet Ingress NetworkPolicy NetworkPolicy PersistentVolumeClaim Service Service Service Service ServiceMonitor ServiceMonitor StatefulSet",
-			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n"}},
+			[]string{"--public-url=https://git.example.com\n", `proxy-body-size: "0"`, `proxy-request-buffering: "off"`, "backend-protocol: HTTP\n",
+				"[__meta_kubernetes_pod_node_name], targetLabel: instance"}},
 		"scaled out": {`{operator: {enabled: false}, cache: {enabled: false}, server: {replicas: 3, database: {existingSecret: db, key: uri}, s3: {url: "s3://b/p"}}}`,
 			"Deployment PodDisruptionBudget Service Service", []string{
 				"replicas: 3\n", `"file:/etc/gitshelf/database/url"`, "mountPath: /etc/gitshelf/database,",

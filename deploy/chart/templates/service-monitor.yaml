@@ -31,6 +31,10 @@ spec:
   endpoints:
     - port: {{ ternary "http" "metrics" (eq $component "server") }}
       interval: {{ $monitor.interval }}
+      {{- if eq $component "cache" }}
+      {{- /* The dashboard and the alerts name a node by its instance, which would be the pod's address. */}}
+      relabelings: [{action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}]
+      {{- end }}
       {{- if and (eq $component "server") $.Values.server.tlsSecret }}
       scheme: https
       {{- /* Prometheus connects to the pod's address, which no certificate names. */}}

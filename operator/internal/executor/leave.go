@@ -119,7 +119,7 @@ func (e *Executor) awaitStop(ctx context.Context, s *v1alpha1.Sandbox, stopped f
 	s, err := e.follow(ctx, s, func(s *v1alpha1.Sandbox, gone bool) bool {
 		if !gone && !stopped(s) && time.Since(asked) > stopPatience {
 			outcome = refusal.New(gitshelf.ErrUnavailable, "sandbox %s has not stopped yet", s.Name).
-				Fix("check that the operator runs and reaches the server: kubectl describe sandbox %s", s.Name)
+				Fix("check that the operator runs and reaches the server: kubectl describe sandboxes.gitshelf.dev %s", s.Name)
 		}
 		return stopped(s) || outcome != nil
 	})
