@@ -171,6 +171,19 @@ func TestAttach_workIsGroupWritable(t *testing.T) {
 	}))
 }
 
+// The two checkouts run side by side, and git config fails if it meets another writer.
+func TestAttach_leavesGitLFSNothingToConfigure(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "git-lfs")
+	b := newBox(t)
+	b.attach()
+	before := b.clone().git("config", "--local", "--list")
+	b.clone().write(".gitattributes", "*.bin filter=lfs\n")
+	b.clone().write("a.bin", "bytes")
+	b.clone().git("add", "a.bin")
+	b.clone().want(before, "config", "--local", "--list")
+}
+
 // A stand-in for git stops in the middle of a step, with its locks in place.
 func TestAttach_afterAKill(t *testing.T) {
 	t.Parallel()

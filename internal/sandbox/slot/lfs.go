@@ -38,6 +38,8 @@ func lfsSettings(helper, args string) []git.Setting {
 		{Key: "filter.lfs.clean", Value: "git-lfs clean -- %f"},
 		{Key: "filter.lfs.smudge", Value: "git-lfs smudge -- %f"},
 		{Key: "filter.lfs.required", Value: "true"},
+		// git-lfs would write this during one checkout, and lock the config while the other sets its branch's upstream.
+		{Key: "lfs.repositoryformatversion", Value: "0"},
 		{Key: "lfs.standalonetransferagent", Value: "gitshelf"},
 		{Key: "lfs.customtransfer.gitshelf.path", Value: helper},
 		{Key: "lfs.customtransfer.gitshelf.args", Value: args},
