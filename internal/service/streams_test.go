@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -77,15 +78,17 @@ func TestWatch_streamsShareOneRead(t *testing.T) {
 		calls[i] = y.demandCall(fmt.Sprint("d", i))
 	}
 	streams, _ := y.watchPushes(calls...)
-	before := reads.Load()
+	var counts []int64
 	for i := range pushes {
+		before := reads.Load()
 		// Other demands come and go.
 		y.check(y.service.Demands.RevokeToken(y.ctx, asAdmin, shelf, y.demandCall(fmt.Sprint("other", i)).Actor.Token))
 		y.pushTo(streams)
+		counts = append(counts, reads.Load()-before)
 	}
-	// Reading alone would take two for each stream and push.
-	if got := reads.Load() - before; got > streamCount*pushes/4 {
-		t.Errorf("%d pushes to %d streams took %d reads", pushes, streamCount, got)
+	// Reading alone takes two for each stream. A stream does so while it is ahead of a feed that waits for the CPU.
+	if median := slices.Sorted(slices.Values(counts))[pushes/2]; median > streamCount/4 {
+		t.Errorf("the pushes to %d streams took %d reads", streamCount, counts)
 	}
 }
 
