@@ -138,11 +138,10 @@ func (u *update) write(f *folder, text string, pages map[string]string) error {
 // writeOver records an edit unless the present entry has this text.
 func (u *update) writeOver(present object.TreeEntry, path, text string) {
 	id, known := u.knownIDs[text]
-	if known && present.Mode == filemode.Regular && present.Hash == id {
-		return
+	if !known {
+		id = plumbing.ComputeHash(plumbing.BlobObject, []byte(text))
 	}
-	content := []byte(text)
-	if present.Mode != filemode.Regular || present.Hash != plumbing.ComputeHash(plumbing.BlobObject, content) {
-		u.edits = append(u.edits, File{Path: path, Content: content})
+	if present.Mode != filemode.Regular || present.Hash != id {
+		u.edits = append(u.edits, File{Path: path, Content: []byte(text)})
 	}
 }
