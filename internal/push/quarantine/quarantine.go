@@ -70,6 +70,7 @@ func (q *Quarantine) onDisk() (err error) {
 	if err != nil {
 		return err
 	}
+	defer whole.Recycle()
 	written, err := whole.Save(q.packDir())
 	if err == nil {
 		q.packs, q.unwritten = append(q.packs, written), nil
