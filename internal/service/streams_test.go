@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -78,17 +77,18 @@ func TestWatch_streamsShareOneRead(t *testing.T) {
 		calls[i] = y.demandCall(fmt.Sprint("d", i))
 	}
 	streams, _ := y.watchPushes(calls...)
-	var counts []int64
+	var total, most int64
 	for i := range pushes {
 		before := reads.Load()
 		// Other demands come and go.
 		y.check(y.service.Demands.RevokeToken(y.ctx, asAdmin, shelf, y.demandCall(fmt.Sprint("other", i)).Actor.Token))
 		y.pushTo(streams)
-		counts = append(counts, reads.Load()-before)
+		took := reads.Load() - before
+		total, most = total+took, max(most, took)
 	}
-	// Reading alone takes two for each stream. A stream does so while it is ahead of a feed that waits for the CPU.
-	if median := slices.Sorted(slices.Values(counts))[pushes/2]; median > streamCount/4 {
-		t.Errorf("the pushes to %d streams took %d reads", streamCount, counts)
+	// Reading alone would take two for each stream and push. One push may, if the streams get ahead of their feed.
+	if total-most > streamCount*(pushes-1)/4 {
+		t.Errorf("%d pushes to %d streams took %d reads, and one of them %d", pushes, streamCount, total, most)
 	}
 }
 
