@@ -82,15 +82,16 @@ func publisherAloneHoldsTheKeys(m *team) {
 	user.Write("signers", "bot@acme.example "+string(key.Public))
 	m.app.Git("-c", "gpg.ssh.allowedSignersFile="+user.Dir+"/signers", "verify-commit", "work")
 
-	// It shares the pod's network, where nothing listens.
-	seen := m.sh("signed", `env; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ /proc/mounts
+	// A process or a file may go between the listing and the read, as a routine save's do.
+	seen := m.sh("signed", `env; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ /proc/mounts 2>/dev/null || true
 		find /var/run/ /var/lib/gitshelf /work /project /repos /home /tmp -type f ! -name gitshelf-sandbox -exec cat {} + 2>/dev/null || true`)
-	m.contains(seen, "GITSHELF_SANDBOX=signed")
+	m.contains(seen, "GITSHELF_SANDBOX=signed\n", "gitshelf-sandbox\x00pod", "GITSHELF_SANDBOX=signed\x00", "proc /proc", `[remote "origin"]`)
 	for _, forbidden := range []string{m.forge.WriteToken, m.forge.ReadToken, strings.Split(string(key.Private), "\n")[2], "gitshelf-push", "idle"} {
 		if strings.Contains(seen, forbidden) {
 			m.t.Errorf("the agent's container sees %.12q", forbidden)
 		}
 	}
+	// It shares the pod's network, where nothing listens.
 	m.equal("listeners", m.sh("signed", "cat /proc/net/tcp* | grep -c ' 0A ' || true"), "0")
 }
 
