@@ -165,14 +165,25 @@ func (c *bareCopy) maintain() error {
 	return err
 }
 
-// lastCheckpoint is the zero value if there is none.
+// lastCheckpoint is the zero value if there is none. It also brings the counts toward the next one up to date.
 func (c *bareCopy) lastCheckpoint(ctx context.Context) (last journal.Checkpoint, _ error) {
 	checkpoints, err := c.Journal.Checkpoints(ctx, c.uid)
+	if err != nil {
+		return last, err
+	}
 	if len(checkpoints) > 0 {
 		last = checkpoints[0]
 		if c.checkpointed.Swap(last.Seq) < last.Seq {
-			c.inlineBytes.Store(0)
+			c.counted.Store(false)
 		}
+	}
+	if c.counted.Load() {
+		return last, nil
+	}
+	inline, err := c.Journal.InlineBytes(ctx, c.uid, last.Seq)
+	if err == nil {
+		c.inlineBytes.Store(inline)
+		c.counted.Store(true)
 	}
 	return last, err
 }

@@ -30,9 +30,11 @@ type bareCopy struct {
 	maintaining atomic.Bool
 	// checkpointed is a sequence number from which the next checkpoint is counted. It may lag.
 	checkpointed atomic.Int64
-	// inlineBytes counts the packs that the database has gained since, as far as this copy has seen.
+	// inlineBytes counts the packs that the database has gained since.
 	inlineBytes atomic.Int64
-	shrinking   shrinking
+	// counted says that inlineBytes began at the journal's sum, and so has what came before this copy was opened.
+	counted   atomic.Bool
+	shrinking shrinking
 
 	checks checks
 	// confirmed spares the journal a question when the last write moved no ref.
@@ -145,6 +147,9 @@ func (c *bareCopy) catchUp(ctx context.Context, project journal.Project) (*state
 		return nil, err
 	}
 	c.publish(next.clone())
+	if !c.counted.Load() {
+		_, _ = c.lastCheckpoint(ctx) // The copy is good without the count, which the next maintenance asks for again.
+	}
 	c.maintainLater(next)
 	return next, nil
 }

@@ -59,9 +59,17 @@ func TestQuota_repacksBeforeItRefuses(t *testing.T) {
 	y.expectSound()
 }
 
-func TestCheckpoint_followsTheBytesInTheDatabase(t *testing.T) {
+func TestCheckpoint_followsTheBytesInTheDatabaseAcrossARestart(t *testing.T) {
 	y := newYard(t, func(c *Config) { c.CheckpointEvery = 1000 })
+	config := y.config
+	config.ReposDir = t.TempDir()
 	for n := range 90 {
+		if n%45 == 0 {
+			y.check(y.service.Close())
+			restarted := expect.Value(New(y.ctx, config))(t)
+			t.Cleanup(func() { y.check(restarted.Close()) })
+			y.service = restarted
+		}
 		y.check(y.write(fmt.Sprintf("index/%d.bin", n), noise(190<<10)))
 	}
 	testbed.Eventually(t, "there is a checkpoint", func() bool {

@@ -135,6 +135,8 @@ type Repositories interface {
 
 	// Checkpoints returns the project's checkpoints, newest first: at most two.
 	Checkpoints(ctx context.Context, uid string) ([]Checkpoint, error)
+	// InlineBytes sums the packs that rows hold for the entries after a sequence number.
+	InlineBytes(ctx context.Context, uid string, after int64) (int64, error)
 	// AddCheckpoint stores a checkpoint, or fails with ErrMoved unless it is
 	// newer than all others or replaces the newest with fewer bytes, and the project still has the epoch and the event
 	// that it was made from. It keeps the one before and every entry after that

@@ -31,6 +31,9 @@ func entriesRanges(f fixture) {
 	for bounds, want := range map[[2]int64][]int64{{0, 2}: nil, {2, 3}: {3}, {3, 5}: {5}, {3, 6}: {5, 6}, {6, 99}: nil} {
 		equal(f, describe(bounds), f.entrySeqs(uid, bounds[0], bounds[1]), want)
 	}
+	for after, want := range map[int64]int64{2: 6, 3: 0, 6: 0} {
+		equal(f, fmt.Sprint("inline bytes after ", after), read(f.j.InlineBytes(f.Context(), uid, after)).must(f), want)
+	}
 }
 
 func entriesBoundedBytes(f fixture) {

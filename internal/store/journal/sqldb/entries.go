@@ -22,6 +22,7 @@ const (
 	selectEntries    = `SELECT seq, pack_bytes, refs FROM entries WHERE project_uid = $1 AND seq > $2 AND seq <= $3 ORDER BY seq`
 	selectEntryPacks = `SELECT seq, checksum, size, blob_key, data FROM entry_packs
 		WHERE project_uid = $1 AND seq > $2 AND seq <= $3 ORDER BY seq, ordinal`
+	sumInlineBytes = `SELECT CAST(COALESCE(SUM(pack_bytes), 0) AS BIGINT) FROM entries WHERE project_uid = $1 AND seq > $2`
 
 	upsertRefOwner = `INSERT INTO ref_owners (project_uid, ref, owner) VALUES ($1, $2, $3)
 		ON CONFLICT (project_uid, ref) DO UPDATE SET owner = excluded.owner`
@@ -101,6 +102,11 @@ func (db *DB) Entries(ctx context.Context, uid string, after, through int64) ([]
 		return nil, err
 	}
 	return page.entries, nil
+}
+
+// InlineBytes implements journal.Repositories.
+func (db *DB) InlineBytes(ctx context.Context, uid string, after int64) (int64, error) {
+	return firstRow(readAll(ctx, db, scanColumn[int64], sumInlineBytes, uid, after))
 }
 
 type entryPage struct {
