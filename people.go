@@ -133,6 +133,6 @@ type AuditEvent struct {
 
 // CockpitLink signs one browser in to the cockpit, once.
 type CockpitLink struct {
-	URL       string    `json:"url" doc:"Its fragment is a secret. Only a path, if the server has no public URL"`
+	URL       string    `json:"url" doc:"Its fragment is a secret. Only a path, if the server has no public URL that a browser resolves"`
 	ExpiresAt time.Time `json:"expiresAt"`
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/url"
 	"strings"
 
 	"github.com/gitshelf/gitshelf"
@@ -120,9 +119,6 @@ func (c *Client) CreateCockpitLink(ctx context.Context) (gitshelf.CockpitLink, e
 	link, err := call[gitshelf.CockpitLink](ctx, c, to(routes.CreateCockpitLink))
 	if strings.HasPrefix(link.URL, "/") {
 		link.URL = c.url + link.URL
-	} else if at, bad := url.Parse(link.URL); bad == nil && strings.HasSuffix(at.Hostname(), ".svc") {
-		// No browser resolves a Kubernetes Service's name. The caller has another way in, such as a forwarded port.
-		link.URL = c.url + at.EscapedPath() + "#" + at.EscapedFragment()
 	}
 	return link, err
 }

@@ -40,7 +40,7 @@ func TestClient_Person_keepsATokenOutOfTheURL(t *testing.T) {
 
 func TestClient_CreateCockpitLink_isOneThatABrowserCanOpen(t *testing.T) {
 	const path = "/-/sign-in/link#a-b_c"
-	for public, kept := range map[string]bool{"": false, "http://gitshelf.gitshelf.svc:7420": false, "https://git.example/git": true} {
+	for public, kept := range map[string]bool{"": false, "https://git.example/git": true} {
 		server := serve(t, answer(gitshelf.CockpitLink{URL: public + path}))
 		want := server.URL + path
 		if kept {

@@ -216,6 +216,15 @@ func cleanPublicURL(text string) (string, error) {
 	return strings.TrimRight(u.String(), "/"), nil
 }
 
+// browserURL is "" for a Kubernetes Service's name, which no browser resolves. Links are
+// then relative to the way that their reader came in, such as a forwarded port.
+func browserURL(publicURL string) string {
+	if u, err := url.Parse(publicURL); err == nil && strings.HasSuffix(strings.TrimSuffix(u.Hostname(), ".cluster.local"), ".svc") {
+		return ""
+	}
+	return publicURL
+}
+
 // OIDCConfig names the identity provider whose JWTs stand for people. The zero
 // value names none.
 type OIDCConfig struct {

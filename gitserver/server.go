@@ -129,7 +129,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	s.service, err = service.New(ctx, service.Config{
 		Journal: s.journal, Blobs: blobs, Authority: authority, Reserve: s.reserve,
 		Git: runner, ReposDir: data.path(reposFolder), PublicURL: config.PublicURL, SSHURL: config.SSHURL,
-		SignInURL: paths.URLs{Prefix: config.PublicURL}.SignInLink(),
+		SignInURL: paths.URLs{Prefix: browserURL(config.PublicURL)}.SignInLink(),
 		Limits:    config.Limits, ConflictGrace: config.ConflictGrace, KeepSaves: config.KeepSaves,
 		Vault: config.Vault, Egress: egress.Guard{Allow: config.AllowEgress, RootCAs: roots, Proxy: proxy}, MirrorPace: config.MirrorPace,
 		RetryDelay: config.RetryDelay, OutageGrace: config.OutageGrace,

@@ -76,6 +76,27 @@ func TestMembers_onlyAServersAdminMakesSignInLinks(t *testing.T) {
 	s.SignIn(webtest.Admin).Get(link).Submit("li:contains('bo@') .link").WantText("It works once, within 1 day")
 }
 
+func TestSignInLinks_areOnesThatABrowserCanOpen(t *testing.T) {
+	for public, kept := range map[string]bool{
+		"http://gitshelf.gitshelf.svc:7420": false, "http://gitshelf.gitshelf.svc.cluster.local": false, "http://git.svc.example": true,
+	} {
+		s := webtest.Start(t, gitserver.Config{PublicURL: public})
+		s.Person("Bo", "acme", gitshelf.AccessRead)
+		want := s.Web.URL + s.URL.SignInLink()
+		if kept {
+			want = public + s.URL.SignInLink()
+		}
+		admin := s.SignIn(webtest.Admin)
+		press := admin.Request(http.MethodPost, s.URL.Org("acme", "members", "link"), "person", webtest.Email("Bo"))
+		press.Header.Set("Origin", s.Web.URL)
+		for _, link := range []string{admin.Send(press).Text("#shown code"), must(s.API.CreateCockpitLink(t.Context()))(t).URL} {
+			if !strings.HasPrefix(link, want) {
+				t.Errorf("a server at %s gave %q, want %s", public, link, want)
+			}
+		}
+	}
+}
+
 func TestMembers_aNewSignInLinkReplacesAnUnusedOne(t *testing.T) {
 	s, _ := start(t, gitserver.Config{})
 	s.Person("Bo", "acme", gitshelf.AccessRead)

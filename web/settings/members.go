@@ -40,7 +40,7 @@ func registerMembers(site *frame.Site, group *frame.Group, route string, tab fra
 		if err != nil {
 			return "", err
 		}
-		if r.PublicURL == "" {
+		if strings.HasPrefix(invitation.URL, "/") {
 			invitation.URL = r.Header.Get("Origin") + invitation.URL
 		}
 		view, _ := loadMembers(r) // the link matters more than the list
