@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf/cache"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -113,7 +114,7 @@ func (n *node) stopMidPack() (resume func()) {
 	home := filepath.Dir(filepath.Dir(n.upstream.Dir))
 	config, hook := filepath.Join(home, ".gitconfig"), filepath.Join(home, "hook")
 	script := fmt.Sprintf("#!/bin/sh\n\"$@\" | head -c 500000\nwhile [ -e %s ]; do sleep 0.1; done\n", shell.Quote(config))
-	must(n.t, os.WriteFile(hook, []byte(script), 0o700))
+	must(n.t, durable.WriteFile(hook, []byte(script), 0o700))
 	must(n.t, os.WriteFile(config, []byte("[uploadpack]\n\tpackObjectsHook = "+hook+"\n"), 0o600))
 	return func() { _ = os.Remove(config) }
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 )
@@ -35,9 +36,8 @@ func TestSync_threadsTakeTurns(t *testing.T) {
 
 // script writes a program into .git, and returns its path.
 func (u terminal) script(name, body string) string {
-	u.Write(".git/"+name, "#!/bin/sh\n"+body+"\n")
 	path := filepath.Join(u.Dir, ".git", name)
-	if err := os.Chmod(path, 0o700); err != nil {
+	if err := durable.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
 		u.t.Fatal(err)
 	}
 	return path

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/testkit/dockertest"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -51,7 +52,7 @@ func (u user) check(err error) {
 
 func (u user) write(name string, content []byte) string {
 	path := filepath.Join(u.home, name)
-	u.check(os.WriteFile(path, content, 0o755))
+	u.check(durable.WriteFile(path, content, 0o755))
 	return path
 }
 

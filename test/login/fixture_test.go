@@ -18,6 +18,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/testkit/expect"
 	"github.com/gitshelf/gitshelf/internal/testkit/oidctest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
@@ -114,7 +115,7 @@ func (p platform) loggedIn() *laptop {
 func (l *laptop) login(args ...string) *exec.Cmd {
 	// Each has its own file, since the last login's browser may still be running.
 	browser := filepath.Join(l.t.TempDir(), "my browser")
-	expect.NoError(l.t, os.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
+	expect.NoError(l.t, durable.WriteFile(browser, []byte("#!/bin/sh\nprintf %s \"$1\" > \"$HOME/page\"\n"), 0o700))
 	return with(l.gitshelf(append([]string{"login"}, args...)...), "BROWSER="+browser, "GITSHELF_CA_FILE="+l.issuer.CAFile)
 }
 

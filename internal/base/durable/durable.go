@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // WriteFile replaces path with data. The file has exactly the mode perm,
@@ -28,8 +29,14 @@ func WriteFile(path string, data []byte, perm os.FileMode) error {
 }
 
 // Stage makes a synced temporary file in dir from what fill writes, and
-// returns its path. After an error it leaves no file.
+// returns its path. After an error it leaves no file. If perm makes the file a
+// program, fill must start no process.
 func Stage(dir string, perm os.FileMode, fill func(io.Writer) error) (string, error) {
+	if perm&0o111 != 0 {
+		// A child forked now would hold the program open for writing, and running it would fail with ETXTBSY.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	file, err := os.CreateTemp(dir, ".staged-*")
 	if err != nil {
 		return "", err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gitshelf/gitshelf"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/git/forge"
 	"github.com/gitshelf/gitshelf/internal/sandbox/publish"
 	"github.com/gitshelf/gitshelf/internal/testkit/exporttest"
@@ -183,7 +184,7 @@ func (w *world) expect(what, got, want string) {
 func (w *world) file(name string, content []byte) string {
 	w.t.Helper()
 	path := filepath.Join(w.t.TempDir(), name)
-	if err := os.WriteFile(path, content, 0o700); err != nil {
+	if err := durable.WriteFile(path, content, 0o700); err != nil {
 		w.t.Fatal(err)
 	}
 	return path

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/base/shell"
 	"github.com/gitshelf/gitshelf/internal/sandbox"
 	"github.com/gitshelf/gitshelf/internal/sandbox/slot"
@@ -198,7 +199,7 @@ func TestAttach_afterAKill(t *testing.T) {
 			reached := filepath.Join(bin, "reached")
 			script := fmt.Sprintf("#!/bin/sh\nreal=%s\n[ \"$1\" = %s ] || exec \"$real\" \"$@\"\n%s\n: > %s\nexec sleep 600\n",
 				shell.Quote(testbed.Need(t, "git")), step, leave, shell.Quote(reached))
-			must(t, os.WriteFile(filepath.Join(bin, "git"), []byte(script), 0o755))
+			must(t, durable.WriteFile(filepath.Join(bin, "git"), []byte(script), 0o755))
 			killed := b.attachCommand()
 			killed.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH")}
 			must(t, killed.Start())
@@ -231,7 +232,7 @@ func TestAttach_cacheOfAnotherUser(t *testing.T) {
 	helper, err := os.ReadFile(b.spec.Helper)
 	must(t, err)
 	b.spec.Helper = filepath.Join(dir, "helper")
-	must(t, os.WriteFile(b.spec.Helper, helper, 0o755))
+	must(t, durable.WriteFile(b.spec.Helper, helper, 0o755))
 	for _, path := range []string{dir, b.spec.Helper, filepath.Join(dir, "cache")} {
 		must(t, os.Chmod(path, 0o755))
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 // Limit is how a forge answers HTTPS requests over a rate limit. With no Status
@@ -121,7 +123,7 @@ done
 	r.Git("config", "forge.declined", rule.path)
 	must(r.forge.t, os.MkdirAll(filepath.Join(r.Dir, "hooks"), 0o700))
 	if file := filepath.Join(r.Dir, "hooks", "pre-receive"); rule.path != "" {
-		must(r.forge.t, os.WriteFile(file, []byte(hook), 0o700))
+		must(r.forge.t, durable.WriteFile(file, []byte(hook), 0o700))
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 )
 
 // Repo is one repository. It is private, and its default branch is main.
@@ -177,5 +179,5 @@ exit 1
 `
 	r.Git("config", "--add", "forge.protected", "refs/heads/"+branch)
 	must(r.forge.t, os.MkdirAll(filepath.Join(r.Dir, "hooks"), 0o700))
-	must(r.forge.t, os.WriteFile(filepath.Join(r.Dir, "hooks", "update"), []byte(hook), 0o700))
+	must(r.forge.t, durable.WriteFile(filepath.Join(r.Dir, "hooks", "update"), []byte(hook), 0o700))
 }

@@ -104,10 +104,11 @@ func Start(t testing.TB, scheme string, settings ...string) *Server {
 	owner := handOver(t, dir, map[string][]byte{
 		"app.ini": []byte(ini), "cert.pem": certificate, "key.pem": key, "host.pem": key,
 	})
-	// A copy, since its user may be unable to enter the folder that it is in.
+	// A copy, since its user may be unable to enter the folder that it is in. Another process
+	// writes it, or a parallel test's fork could hold it open and fail its start with ETXTBSY.
 	program := filepath.Join(dir, "gitea")
-	if err := os.WriteFile(program, must(os.ReadFile(installed)), 0o755); err != nil {
-		t.Fatal(err)
+	if output, err := exec.Command("install", "-m", "755", installed, program).CombinedOutput(); err != nil {
+		t.Fatalf("copy gitea: %v\n%s", err, output)
 	}
 	g.command = func(args ...string) *exec.Cmd {
 		c := exec.Command(program, append([]string{"--work-path", dir, "--config", dir + "/app.ini"}, args...)...)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/client"
+	"github.com/gitshelf/gitshelf/internal/base/durable"
 	"github.com/gitshelf/gitshelf/internal/testkit/forgetest"
 	"github.com/gitshelf/gitshelf/internal/testkit/testbed"
 	"github.com/gitshelf/gitshelf/workspace"
@@ -31,7 +32,7 @@ func TestHelper_isCopiedOrMissed(t *testing.T) {
 	w.reconfigure(func() { w.options.Helper = filepath.Join(t.TempDir(), "helper") })
 	w.refused(second(w.Create(t.Context(), request("shelf", "early"), nil)), gitshelf.ErrNotFound, "go install ./cmd/...")
 
-	w.check(os.WriteFile(w.options.Helper, program, 0o700))
+	w.check(durable.WriteFile(w.options.Helper, program, 0o700))
 	w.create("fix", "early")
 	w.check(os.Remove(w.options.Helper))
 	w.contains(w.sh("early", inApp+"git fetch -q; gitshelf-sandbox version"), "gitshelf-sandbox ")

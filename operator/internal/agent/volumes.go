@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -94,6 +95,9 @@ func placeOnce(path string, content []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && info.Size() >= int64(len(content)) {
 		return nil
 	}
+	// A git forked now would hold the helper open for writing, and the pod could not run it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(path+".new", content, mode); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"syscall"
 
 	"github.com/gitshelf/gitshelf"
 	"github.com/gitshelf/gitshelf/internal/base/durable"
@@ -64,9 +63,6 @@ func copyHelper(from, to string) error {
 	if err != nil {
 		return err
 	}
-	// A child forked now would hold the file open for writing, and it could not be run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	return durable.WriteFile(to, program, 0o555)
 }
 
